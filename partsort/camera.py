@@ -12,6 +12,7 @@ from . import _arguments, _core
 from ._arguments import Vector
 from ._arrays import Array
 from ._matrices import Vectors, affine
+from ._pickling import Versioned
 from ._table import TableLike, point_table
 
 Metric: TypeAlias = Literal["view", "radial"]
@@ -42,7 +43,7 @@ def _local_axes(matrix: Array, forward_axis: str, up_axis: str) -> tuple[Array, 
     return forward, up
 
 
-class Camera:
+class Camera(Versioned):
     """A point of view. Immutable.
 
     Parameters
@@ -173,7 +174,7 @@ class Camera:
         """
         return depth_of(self, point_table("points", points).position(), metric)
 
-    def __getstate__(self) -> dict[str, Any]:
+    def _save(self) -> dict[str, Any]:
         # The forward that was given, since normalising twice can change the last bit.
         return {
             "eye": self._eye,
@@ -182,7 +183,7 @@ class Camera:
             "fov_y_deg": self._fov_y_deg,
         }
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
+    def _load(self, state: dict[str, Any]) -> None:
         Camera.__init__(self, **state)
 
     def _identity(self) -> tuple[Any, ...]:
@@ -195,9 +196,7 @@ class Camera:
         return hash(self._identity())
 
     def __repr__(self) -> str:
-        return (
-            f"Camera({', '.join(f'{name}={value}' for name, value in self.__getstate__().items())})"
-        )
+        return f"Camera({', '.join(f'{name}={value}' for name, value in self._save().items())})"
 
 
 def depth_of(camera: Camera, position: tuple[Array, ...], metric: Metric) -> NDArray[np.float32]:

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from . import _arguments, _arrays, _core
 from ._arguments import INT64_MAX, UINT32_MAX, UINT64_MAX, Number
 from ._arrays import Array
+from ._pickling import Versioned
 from .schedule import Schedule, as_schedule
 from .trajectory import Trajectory
 
@@ -92,7 +93,7 @@ def _curve_bytes(value: Any) -> tuple[bytes, bytes]:
     return np.array(keys, np.float64).tobytes(), np.array(values, np.float64).tobytes()
 
 
-class Effect:
+class Effect(Versioned):
     """Particles as a pure function of time: any frame directly, with no simulation. Immutable.
 
     Parameters
@@ -198,10 +199,10 @@ class Effect:
             self._compiled, time_us, self._state["max_particles"], _LIVE_PARTICLE
         )
 
-    def __getstate__(self) -> dict[str, Any]:
+    def _save(self) -> dict[str, Any]:
         return dict(self._state)
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
+    def _load(self, state: dict[str, Any]) -> None:
         Effect.__init__(self, **state)
 
     def __repr__(self) -> str:

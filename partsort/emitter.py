@@ -8,6 +8,7 @@ from typing import Any
 from . import _arguments, _core
 from ._arguments import INT64_MAX, Number
 from ._arrays import MAX_ROWS, Array
+from ._pickling import Versioned
 from .schedule import BIRTH, Schedule, as_schedule, birth_limit, held_rate, show_rate
 
 
@@ -25,7 +26,7 @@ class BirthBudgetError(RuntimeError):
         self.max_end_us = max_end_us
 
 
-class Emitter:
+class Emitter(Versioned):
     """A clock that gives each birth its exact time and age, however long the frames are.
 
     Parameters
@@ -127,14 +128,14 @@ class Emitter:
         """The most that one step may give."""
         return self._max_births
 
-    def __getstate__(self) -> dict[str, Any]:
+    def _save(self) -> dict[str, Any]:
         return {
             "rate": self._schedule,
             "max_births": self._max_births,
             "clock": self._clock.state(),
         }
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
+    def _load(self, state: dict[str, Any]) -> None:
         Emitter.__init__(self, state["rate"], max_births=state["max_births"])
         self._clock.restore(*state["clock"])
 

@@ -9,6 +9,7 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 import numpy as np
 
 from . import _arguments
+from ._pickling import Versioned
 from .items import SortMode
 
 ENCODINGS = ("integer", "quantized", "float")  # in the order of ps_encoding
@@ -116,7 +117,7 @@ def _place(width: int, fields: Sequence[Field]) -> list[Slot]:
     return slots
 
 
-class KeyLayout:
+class KeyLayout(Versioned):
     """The table of bits in a sort key.
 
     Parameters
@@ -195,8 +196,11 @@ class KeyLayout:
     def __hash__(self) -> int:
         return hash((self._bits, frozenset(self._slots)))
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return KeyLayout, (self._bits, self._orders if self._mode else self._orders[()])
+    def _save(self) -> dict[str, Any]:
+        return {"bits": self._bits, "fields": self._orders if self._mode else self._orders[()]}
+
+    def _load(self, state: dict[str, Any]) -> None:
+        KeyLayout.__init__(self, **state)
 
     def __repr__(self) -> str:
         lines = [f"KeyLayout of {self._bits} bits ({self.dtype})"]

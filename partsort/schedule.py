@@ -12,6 +12,7 @@ import numpy as np
 from . import _arguments, _arrays, _core
 from ._arguments import INT64_MAX, Number
 from ._arrays import Array
+from ._pickling import Versioned
 from .trajectory import Trajectory
 
 BIRTH = np.dtype([("id", "i8"), ("time_us", "f8"), ("age_us", "f8")], align=True)
@@ -83,7 +84,7 @@ def _show_events(events: list[str]) -> str:
     return f"[{', '.join(shown)}]"
 
 
-class Schedule:
+class Schedule(Versioned):
     """Emission over time: rates, ramps, bursts and loops as one exact count. Immutable.
 
     Parameters
@@ -116,7 +117,7 @@ class Schedule:
         _arguments.choice("interpolation", interpolation, ("step", "linear"))
         if loop_us is not None:
             loop_us = _arguments.microseconds("loop_us", loop_us, 1)
-        self.__setstate__(
+        self._load(
             {
                 "keys": _keys(rates, loop_us),
                 "interpolation": interpolation,
@@ -162,7 +163,7 @@ class Schedule:
                     )
                 keys[max(start_us, 0)], keys[end_us] = held, steady
         schedule = cls.__new__(cls)
-        schedule.__setstate__(
+        schedule._load(
             {
                 "keys": list(keys.items()),
                 "interpolation": "step",
@@ -172,13 +173,13 @@ class Schedule:
         )
         return schedule
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
+    def _load(self, state: dict[str, Any]) -> None:
         self._state = state
         keys, bursts = (np.array(state[name], np.int64).tobytes() for name in ("keys", "bursts"))
         linear = state["interpolation"] == "linear"
         self._compiled = _core.make_schedule(keys, linear, bursts, state["loop_us"] or 0)
 
-    def __getstate__(self) -> dict[str, Any]:
+    def _save(self) -> dict[str, Any]:
         return dict(self._state)
 
     def count_at(self, time_us: int) -> int:

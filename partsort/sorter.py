@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from . import _arguments, _core
 from ._arrays import Array, Order, read_only
 from ._batch import Batch, buckets_of, empty_history
+from ._pickling import Versioned
 from ._table import TableLike
 from .camera import Camera, Metric
 from .particles import PARTICLE, kernel_step
@@ -48,7 +49,7 @@ class _State(NamedTuple):
     kept: tuple[Any, ...] = ()  # what the subclass needs of the last applied batch
 
 
-class _Sorter(abc.ABC):
+class _Sorter(Versioned):
     def __init__(self, step: float = 0) -> None:
         self._step = step
         self._state = _State()
@@ -191,10 +192,10 @@ class TransparentParticleSorter(_Sorter):
         depth = Batch(state.active, *state.kept).depth() if state.kept else np.empty(0)
         return buckets_of(depth, self._step).astype(np.int32)
 
-    def __getstate__(self) -> dict[str, Any]:
+    def _save(self) -> dict[str, Any]:
         return {"depth_step": self.depth_step, **self._state._asdict()}
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
+    def _load(self, state: dict[str, Any]) -> None:
         TransparentParticleSorter.__init__(self, state["depth_step"])
         self._restore(state)
 
@@ -262,11 +263,11 @@ class SteadySorter(_Sorter):
         """How far out of order a particle may be left."""
         return self._tolerance
 
-    def __getstate__(self) -> dict[str, Any]:
+    def _save(self) -> dict[str, Any]:
         with self._lock:
             return _with_own_history({"tolerance": self._tolerance, **self._state._asdict()})
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
+    def _load(self, state: dict[str, Any]) -> None:
         SteadySorter.__init__(self, state["tolerance"])
         self._restore(_with_own_history(state))
 

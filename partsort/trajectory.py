@@ -15,6 +15,7 @@ from . import _arguments, _arrays, _core
 from ._arguments import INT64_MAX
 from ._arrays import Array, read_only
 from ._matrices import Vectors, affine, quaternions_of, unit_rows
+from ._pickling import Versioned
 
 
 def _times(times_us: Any) -> Array:
@@ -44,7 +45,7 @@ def _samples(name: str, values: Any, count: int, width: int) -> Array:
     return array
 
 
-class Trajectory:
+class Trajectory(Versioned):
     """Samples of where an emitter is and which way it points. Immutable.
 
     Parameters
@@ -83,7 +84,7 @@ class Trajectory:
             _arguments.whole(f"teleports[{i}]", index, 1, count - 1)
             for i, index in enumerate(teleports)
         }
-        self.__setstate__(
+        self._load(
             {
                 "times_us": times,
                 "positions": _samples("positions", positions, count, 3),
@@ -118,7 +119,7 @@ class Trajectory:
             teleports=teleports,
         )
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
+    def _load(self, state: dict[str, Any]) -> None:
         self._state = {
             name: read_only(v) if isinstance(v, np.ndarray) else v for name, v in state.items()
         }
@@ -130,7 +131,7 @@ class Trajectory:
         )
         self._compiled = times, positions, turns, jumps.tobytes()
 
-    def __getstate__(self) -> dict[str, Any]:
+    def _save(self) -> dict[str, Any]:
         return dict(self._state)
 
     @property

@@ -1,6 +1,7 @@
 """Stored data keeps opening. The files in data/stored are never written again."""
 
 import pickle
+import re
 from fractions import Fraction
 
 import pytest
@@ -13,11 +14,29 @@ STORED = DATA / "stored" / "v1"
 NEAR_TIE = {"id": [1, 2], "emitter_id": 7, "view_depth": [5.0, 5.002]}
 
 
-def load(name):
-    return pickle.loads((STORED / f"{name}.pickle").read_bytes())
+@pytest.fixture(params=["v1", "v2"])
+def load(request):
+    return lambda name: pickle.loads(
+        (STORED.parent / request.param / f"{name}.pickle").read_bytes()
+    )
 
 
-def test_sorters():
+@pytest.mark.parametrize("path", sorted(STORED.glob("*.pickle")), ids=lambda path: path.stem)
+def test_a_pickle_names_nothing_private_and_a_newer_one_is_refused(path):
+    value = pickle.loads(path.read_bytes())
+    assert not re.search(rb"partsort[.\w]*\._|pathlib", pickle.dumps(value))
+    with pytest.raises(ValueError, match="newer partsort"):
+        value.__setstate__(value.__getstate__() | {"version": 99})
+
+
+def test_a_version_1_scene_with_a_usd_camera(folder):
+    pytest.importorskip("pxr.Usd")
+    (folder / "a.usda").write_text('#usda 1.0\ndef Camera "eye" {}\n')
+    camera = pickle.loads(b"cpartsort.io._usd\nUsdCamera\n(Va.usda\nV/eye\ntR.")
+    assert camera.at(1).forward == (0, 0, -1)
+
+
+def test_sorters(load):
     plain, steady = load("TransparentParticleSorter"), load("SteadySorter")
     assert (plain.active["id"].tolist(), plain.buckets.tolist(), plain.bad_rows.tolist()) == (
         [2, 1],
@@ -27,7 +46,7 @@ def test_sorters():
     assert (steady.tolerance, steady.sort(NEAR_TIE).tolist()) == (0.01, [0, 1])
 
 
-def test_emitter():
+def test_emitter(load):
     emitter = load("Emitter")
     assert (emitter.clock_us, emitter.dropped, emitter.max_births) == (250_000, 2, 99)
     assert emitter.step(300_000).tolist() == [(13, 275_000, 25_000)]
@@ -35,7 +54,7 @@ def test_emitter():
     assert emitter.step(100_000).tolist() == [(1, 100_000, 0)]
 
 
-def test_values():
+def test_values(load):
     assert load("Camera") == partsort.Camera((1, 2, 3), (0, 1, -1), up=(0, 0, 1), fov_y_deg=30)
     assert load("KeyLayout") == partsort.BLEND_SAFE_LAYOUT
     assert load("Schedule") == partsort.Schedule(

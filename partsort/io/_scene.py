@@ -16,6 +16,7 @@ import numpy as np
 from .. import _arguments
 from .._arguments import INT64_MAX, Number
 from .._arrays import Array
+from .._pickling import Versioned
 from ..camera import METRICS, Camera
 from ..effect import Effect
 from ..frames import exact_fps, frame_time_us
@@ -60,8 +61,10 @@ def particles_at(effects: tuple[Effect, ...], time_us: int) -> Array:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Scene:
+class Scene(Versioned):
     """Effects and a camera over frames. `read_scene` makes one."""
+
+    __module__ = "partsort.io"  # the name that pickles hold
 
     effects: tuple[Effect, ...]
     fps: Fraction
@@ -87,6 +90,30 @@ class Scene:
         return self._camera.at(
             _arguments.exact("frame", frame) * self._camera.codes_per_frame(self.fps)
         )
+
+    def _save(self) -> dict[str, Any]:
+        camera = self._camera
+        return {
+            "effects": self.effects,
+            "fps": self.fps,
+            "start_frame": self.start_frame,
+            "frames": self.frames,
+            "camera": camera if isinstance(camera, Camera) else camera.address(),
+            "sort": self._sort,
+            "up_axis": self._info.up_axis,
+            "meters_per_unit": self._info.meters_per_unit,
+            "paths": list(map(str, self._paths)),
+        }
+
+    def _load(self, state: dict[str, Any]) -> None:
+        if "_info" not in state:  # version 1 holds the fields themselves
+            camera = state.pop("camera")
+            state["_camera"] = camera if isinstance(camera, Camera) else UsdCamera(*camera)
+            state["_info"] = StageInfo(
+                float(state["fps"]), state.pop("up_axis"), state.pop("meters_per_unit")
+            )
+            state["_sort"], state["_paths"] = state.pop("sort"), state.pop("paths")
+        vars(self).update(state, _paths=list(map(Path, state["_paths"])))
 
     def __repr__(self) -> str:
         return f"<Scene {self._paths[0].name}: {len(self.effects)} effects at {self.fps} fps>"
@@ -233,7 +260,7 @@ def read_scene(path: PathLike) -> Scene:
     """Reads a TOML scene: ``fps``, ``start_frame``, a ``[camera]`` and ``[[effect]]`` tables.
 
     An effect's keys mirror `Effect` and `Schedule`, with times in seconds. A mistake raises
-    ValueError, in_file the table and the key.
+    ValueError, naming the table and the key.
     """
     with in_file(path):
         top = _table(

@@ -143,8 +143,9 @@ class UsdCamera(UsdPrim):
                 self.world_matrix(code), forward_axis="-z", vectors="row", fov_y_deg=fov_y_deg
             )
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return UsdCamera, (str(self.path.absolute()), str(self.prim.GetPath()))
+    def address(self) -> tuple[str, str]:
+        """The arguments that open this camera again, from any folder."""
+        return str(self.path.absolute()), str(self.prim.GetPath())
 
 
 def read_camera(path: PathLike, *, frame: Number | None = None, prim: str | None = None) -> Camera:
