@@ -10,10 +10,10 @@ from typing import Any
 from .._arrays import Array
 from ..camera import Camera
 from ._files import PathLike, log, protect_inputs
+from ._formats.usd.points import UsdPoints
 from ._points import format_of, is_usd, read_points, write_frames
 from ._sequence import Frames, Pattern, frame_list, show_frames
 from ._usd import StageInfo, UsdCamera
-from ._usd_points import UsdPoints
 
 
 class Source:

@@ -9,8 +9,13 @@ from .. import _arguments
 from .._arguments import Number
 from .._arrays import Array
 from .._table import POSITION_NAMES, Table, TableLike
-from . import _columns, _csv, _npy, _ply, _splat, _usd, _usd_points
+from . import _columns, _usd
 from ._files import PathLike, atomic, in_file
+from ._formats import csv as _csv
+from ._formats import npy as _npy
+from ._formats import ply as _ply
+from ._formats import splat as _splat
+from ._formats.usd import points as _usd_points
 from ._sequence import Pattern
 from ._usd import StageInfo
 

@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from .. import _appearance, _arrays
-from .._appearance import RGB
-from .._arguments import INT64_MAX, Number
-from .._arrays import Array
-from . import _columns
-from ._columns import AXES
-from ._files import PathLike, in_file, log
-from ._usd import StageInfo, UsdPrim, code_for, pxr
+from .... import _appearance, _arrays
+from ...._appearance import RGB
+from ...._arguments import INT64_MAX, Number
+from ...._arrays import Array
+from ... import _columns
+from ..._columns import AXES
+from ..._files import PathLike, in_file, log
+from ..._usd import StageInfo, UsdPrim, code_for, pxr
 
 #: The attributes that have columns of partsort's own. Other primvars keep their names.
 _COLUMNS = {

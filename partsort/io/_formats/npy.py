@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from .._arrays import Array
-from . import _columns
+from ..._arrays import Array
+from .. import _columns
 
 
 def read(path: Path) -> Array:

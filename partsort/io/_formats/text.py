@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from .._arrays import Array
+from ..._arrays import Array
 
 
 def whole_number(cell: str) -> int:

@@ -12,11 +12,11 @@ from pathlib import Path
 
 import numpy as np
 
-from .._appearance import RGB
-from .._arrays import Array
-from . import _columns
-from ._columns import AXES
-from ._text import parse_column
+from ..._appearance import RGB
+from ..._arrays import Array
+from .. import _columns
+from .._columns import AXES
+from .text import parse_column
 
 _SEPARATORS = ",;\t| "
 _TITLE_LINES = 50

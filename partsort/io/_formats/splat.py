@@ -6,12 +6,12 @@ from pathlib import Path
 
 import numpy as np
 
-from .. import _appearance, _arrays
-from .._appearance import HARMONICS, LOG_SCALES, RGB, SPLAT_SCALES
-from .._arrays import Array
-from .._table import Table
-from ._columns import AXES, note_odd_colors
-from ._files import log
+from ... import _appearance, _arrays
+from ..._appearance import HARMONICS, LOG_SCALES, RGB, SPLAT_SCALES
+from ..._arrays import Array
+from ..._table import Table
+from .._columns import AXES, note_odd_colors
+from .._files import log
 
 _RGBA = (*RGB, "alpha")
 _ROTATION = ("rot_w", "rot_x", "rot_y", "rot_z")  # each is 128 + 128 * its part

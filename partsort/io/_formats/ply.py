@@ -12,11 +12,11 @@ from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 
-from .. import _arrays, _core
-from .._arrays import Array
-from . import _columns
-from ._files import log
-from ._text import parse_column
+from ... import _arrays, _core
+from ..._arrays import Array
+from .. import _columns
+from .._files import log
+from .text import parse_column
 
 ENCODINGS = {"binary_little_endian": "<", "binary_big_endian": ">", "ascii": "="}
 MAX_HEADER_BYTES = 1 << 20
