@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import contextlib
 import math
+import sys
+import warnings
 from collections.abc import Collection, Iterator
 from decimal import Decimal
 from fractions import Fraction
@@ -12,7 +14,7 @@ from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
-INT64_MAX = 2**63 - 1
+INT64_MIN, INT64_MAX = -(2**63), 2**63 - 1
 UINT32_MAX = 2**32 - 1
 UINT64_MAX = 2**64 - 1
 
@@ -79,9 +81,28 @@ def microseconds(name: str, value: Any, least: int | None = None) -> int:
         )
     if least is not None and time < least:
         raise ValueError(f"{name} must be at least {least}, not {value}")
-    if not -INT64_MAX - 1 <= time <= INT64_MAX:
+    if not INT64_MIN <= time <= INT64_MAX:
         raise OverflowError(f"{name} is {value}, which does not fit int64")
+    if isinstance(value, float | np.floating):
+        doubt_unit(name, value)
     return int(time)
+
+
+def doubt_unit(name: str, time: Any) -> None:
+    """For a time that came as a float: under a millisecond, it was probably meant as seconds."""
+    if 0 < abs(time) < 1000:
+        warn(
+            f"{name} is in microseconds, so {time} is under a millisecond; for seconds multiply "
+            "by 1_000_000, or pass an int to say that microseconds are meant"
+        )
+
+
+def warn(message: str) -> None:
+    """Warns at the user's own line."""
+    frame, level = sys._getframe(), 1
+    while frame.f_back and frame.f_globals.get("__name__", "").partition(".")[0] == "partsort":
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, stacklevel=level)
 
 
 def float32(name: str, value: Any, *, positive: bool) -> float:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from . import _arguments, _arrays, _core
-from ._arguments import INT64_MAX, UINT32_MAX
+from ._arguments import INT64_MAX, INT64_MIN, UINT32_MAX
 from ._arrays import Array, Order
 from ._table import POSITION_NAMES, Table, TableLike
 from .camera import METRICS, Camera, Metric, depth_of
@@ -72,7 +72,7 @@ class Batch:
     def identities(self) -> tuple[Array, Array | None]:
         """The numbers, and the emitters if there are any."""
         table = self.table
-        number = table.integers(self._number_name(), 0, INT64_MAX)
+        number = table.integers(self._number_name(), INT64_MIN, INT64_MAX)
         emitter = table.integers("emitter_id", 0, UINT32_MAX) if "emitter_id" in table else None
         return number, emitter
 
@@ -85,7 +85,7 @@ class Batch:
         """The rows behind a kernel's status. Raises if the input is wrong, not just refused."""
         number, emitter = self.identities()
         if status == _core.PS_BAD_VALUE:
-            _arrays.check_range(f"column {self._number_name()!r}", number, 0, INT64_MAX)
+            _arrays.check_range(f"column {self._number_name()!r}", number, INT64_MIN, INT64_MAX)
             if emitter is not None:
                 _arrays.check_range("column 'emitter_id'", emitter, 0, UINT32_MAX)
         elif status == _core.PS_NON_FINITE_DEPTH:

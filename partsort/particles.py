@@ -70,7 +70,7 @@ def particle_keys(
     """A uint64 key for each row, for a GPU or any other sort. Rising keys give `sort_particles`.
 
     The key is ``(2**31 - 1 - bucket) << 32 | identity``. With an ``emitter_id`` column, or an
-    identity past 32 bits, the low word is the identity's rank in the batch.
+    identity outside uint32, the low word is the identity's rank in the batch.
 
     >>> hex(particle_keys({"id": [7], "view_depth": [2.0]}, 0.5)[0])
     '0x7ffffffb00000007'

@@ -65,7 +65,6 @@ def test_each_refusal_keeps_the_last_order(sorter, rows, result, bad_rows):
         ({"id": [1, 2], "view_depth": [1, 1e300]}, ValueError, "not finite in float32.*row 1"),
         ({"id": [4, 4], "view_depth": 1}, ValueError, "'id' repeats.*rows 0, 1.*4"),
         ({"id": [1, 2], "view_depth": [1, 3e7]}, OverflowError, "int32 at row 1"),
-        ({"id": [1, -2], "view_depth": 1}, ValueError, "'id', row 1: -2 is outside 0 to"),
         ({"id": [1, 2**63], "view_depth": 1}, ValueError, f"'id', row 1: {2**63} is outside"),
         (
             {"id": [1, 2], "emitter_id": [0, 2**32], "view_depth": 1},
@@ -99,7 +98,7 @@ def test_known_answers(case, every_runtime):
         assert sorter.active["id"].tolist() == frame["active_id"]
 
 
-numbers = st.integers(0, 12) | st.integers(0, 2**63 - 1)
+numbers = st.integers(-3, 12) | st.integers(-(2**63), 2**63 - 1)
 emitters = st.integers(0, 2) | st.integers(0, 2**32 - 1)
 depths = st.floats(-1e4, 1e4, width=32) | st.integers(-6, 6).map(lambda half: half / 8)
 

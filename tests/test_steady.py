@@ -19,7 +19,7 @@ tolerances = st.sampled_from([0, 0.01, 0.25, 3])
 def histories(draw):
     """Frames with births, deaths, returns, shuffles, trembling, camera cuts and spoilt rows."""
     who = st.tuples(
-        st.sampled_from([0, 0, 1, 2**32 - 1]), st.integers(0, 9) | st.integers(0, 2**63 - 1)
+        st.sampled_from([0, 0, 1, 2**32 - 1]), st.integers(0, 9) | st.integers(-(2**63), 2**63 - 1)
     )
     cast = draw(st.lists(who, min_size=2, max_size=25, unique=True))
     rng = np.random.default_rng(draw(st.integers(0, 2**32)))

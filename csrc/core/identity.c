@@ -12,7 +12,7 @@ enum { FALLS = 1, BAD = 2 };
 #define VACANT UINT32_MAX
 
 typedef struct {
-    uint64_t least, most;
+    int64_t least, most;
 } range;
 
 typedef struct {
@@ -40,16 +40,16 @@ void ps_load_identities(const ps_identities *identities, const uint32_t *rows, s
     load_column(identities->number, rows, begin, size, numbers);
 }
 
-/* Widens `found` by the values. Returns their union, in which a negative one shows. */
+/* Widens `found` by the values. Returns their union, in which one that is too large shows. */
 PS_INLINE uint64_t include(range *found, const uint64_t *values, size_t size) {
-    int64_t least = (int64_t)found->least, most = (int64_t)found->most;
+    int64_t least = found->least, most = found->most;
     uint64_t seen = 0;
     for (size_t i = 0; i < size; i++) {
         least = PS_MIN(least, (int64_t)values[i]);
         most = PS_MAX(most, (int64_t)values[i]);
         seen |= values[i];
     }
-    *found = (range){(uint64_t)least, (uint64_t)most};
+    *found = (range){least, most};
     return seen;
 }
 
@@ -57,7 +57,8 @@ PS_INLINE uint64_t include(range *found, const uint64_t *values, size_t size) {
 PS_INLINE unsigned scan(void *argument, ps_span span) {
     identity_job *job = argument;
     bool paired = job->identities.emitter.data;
-    range all_numbers = {INT64_MAX, 0}, all_emitters = {paired ? INT64_MAX : 0, 0};
+    bool is_unsigned = job->identities.number.type == PS_U64;
+    range all_numbers = {INT64_MAX, INT64_MIN}, all_emitters = {paired ? INT64_MAX : 0, 0};
     uint64_t bad = 0;
     bool rises = true;
     /* Blocks and spans overlap by one row, so that every neighbouring pair is in one of them. */
@@ -65,7 +66,7 @@ PS_INLINE unsigned scan(void *argument, ps_span span) {
         uint64_t emitters[PS_BLOCK], numbers[PS_BLOCK];
         size_t size = ps_block_size(row, PS_MIN(span.end + 1, job->count));
         ps_load_identities(&job->identities, job->scanned, row, size, emitters, numbers);
-        bad |= include(&all_numbers, numbers, size) >> 63;
+        bad |= include(&all_numbers, numbers, size) >> 63 & is_unsigned;
         if (paired)
             bad |= include(&all_emitters, emitters, size) >> 32;
         rises = rises && ps_identities_rise(emitters, numbers, size);
@@ -82,14 +83,17 @@ static void merge_ranges(range *ranges, int count) {
                             PS_MAX(ranges[0].most, ranges[i].most)};
 }
 
-static uint64_t length(range values) { return values.most - values.least + 1; }
+/* Held one short for the whole of int64, which would wrap to 0. */
+static uint64_t length(range values) {
+    return PS_MIN((uint64_t)values.most - (uint64_t)values.least, UINT64_MAX - 1) + 1;
+}
 
 /* ---- Dense ---- */
 
 /* On one thread: cores that write all over one table fight for its cache lines. */
 static void drop_rows(const identity_job *job) {
     uint64_t stride = length(job->numbers[0]), last = job->slots - 1;
-    uint64_t origin = job->emitters[0].least * stride + job->numbers[0].least;
+    uint64_t origin = (uint64_t)job->emitters[0].least * stride + (uint64_t)job->numbers[0].least;
     uint32_t *table = job->table;
     memset(table, 0xFF, job->slots * sizeof *table);
     for (size_t row = 0; row < job->count; row += PS_BLOCK) {
@@ -159,7 +163,8 @@ ps_status ps_order_identities(const ps_context *context, const ps_identities *id
         return PS_BAD_VALUE;
     merge_ranges(job.numbers, spans);
     merge_ranges(job.emitters, spans);
-    *result = (ps_identity_order){flags & FALLS ? rows : NULL, job.numbers[0].most};
+    bool narrow = job.numbers[0].least >= 0 && job.numbers[0].most <= UINT32_MAX;
+    *result = (ps_identity_order){flags & FALLS ? rows : NULL, narrow};
     if (!(flags & FALLS))
         return PS_OK;
 

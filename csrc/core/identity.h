@@ -6,7 +6,7 @@
 
 typedef struct {
     const uint32_t *rows; /* by rising identity; NULL if that is the order they came in */
-    uint64_t most_number;
+    bool narrow;          /* every number fits uint32_t */
 } ps_identity_order;
 
 /* Scratch for ps_order_identities, in uint32_t a row. */
@@ -26,7 +26,7 @@ PS_INLINE bool ps_identities_rise(const uint64_t *emitters, const uint64_t *numb
     /* Subtracts the pairs as two-word numbers; the top bit is the borrow. */
     uint64_t borrows = UINT64_MAX;
     for (size_t i = 1; i < size; i++)
-        borrows &= emitters[i - 1] - emitters[i] - ((numbers[i - 1] - numbers[i]) >> 63);
+        borrows &= emitters[i - 1] - emitters[i] - ((int64_t)numbers[i - 1] < (int64_t)numbers[i]);
     return borrows >> 63;
 }
 

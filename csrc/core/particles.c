@@ -91,7 +91,7 @@ ps_status ps_particle_keys(const ps_context *context, const ps_particles *partic
         ps_check_particles(context, particles, depth_step, buckets, rows, &by_identity, scratch);
     if (status != PS_OK)
         return status;
-    if (particles->identities.emitter.data || by_identity.most_number > UINT32_MAX)
+    if (particles->identities.emitter.data || !by_identity.narrow)
         for (size_t rank = 0; rank < count; rank++)
             keys[by_identity.rows ? rows[rank] : rank] = rank;
     else

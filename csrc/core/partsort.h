@@ -156,7 +156,7 @@ void ps_camera_depth(const ps_context *context, const ps_camera *camera, bool ra
 
 /* Who each row is: the pair (emitter, number), both columns of integers. */
 typedef struct {
-    ps_column number;  /* 0 to INT64_MAX */
+    ps_column number;  /* any value of int64_t */
     ps_column emitter; /* 0 to UINT32_MAX; data is NULL if there is one emitter */
 } ps_identities;
 
@@ -183,7 +183,7 @@ ps_status ps_particle_keys(const ps_context *context, const ps_particles *partic
 /* A frame's identities in rising order. A particle's place in it is its rank. */
 typedef struct {
     size_t count;
-    uint64_t *numbers;
+    uint64_t *numbers;  /* the bits of int64_t */
     uint32_t *emitters; /* NULL if the frame has no emitter column */
 } ps_roster;
 

@@ -10,7 +10,7 @@ PS_INLINE uint32_t emitter_at(ps_roster roster, size_t rank) {
 
 PS_INLINE bool is_below(ps_roster roster, size_t rank, uint32_t emitter, uint64_t number) {
     uint32_t own = emitter_at(roster, rank);
-    return own != emitter ? own < emitter : roster.numbers[rank] < number;
+    return own != emitter ? own < emitter : (int64_t)roster.numbers[rank] < (int64_t)number;
 }
 
 typedef struct {
@@ -36,8 +36,6 @@ PS_INLINE unsigned fill_span(void *argument, ps_span span) {
             for (size_t i = 0; i < size; i++)
                 emitters[i] = roster.emitters[rank + i] = (uint32_t)emitters[i];
         rises &= ps_identities_rise(emitters, numbers, size);
-        for (size_t i = 0; i < size; i++)
-            rises &= ~numbers[i] >> 63;
         rises &= rank == span.begin || rises_at(roster, rank);
     }
     return !rises;
