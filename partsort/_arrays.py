@@ -8,7 +8,7 @@ from typing import Any, NoReturn, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from ._arguments import INT64_MAX, UINT32_MAX, UINT64_MAX
+from ._arguments import INT64_MAX, INT64_MIN, UINT32_MAX, UINT64_MAX
 
 Array: TypeAlias = NDArray[Any]
 Order: TypeAlias = NDArray[np.uint32]
@@ -23,21 +23,56 @@ def as_array(what: str, values: Any) -> Array:
         return values
     if isinstance(values, np.ma.MaskedArray):
         raise TypeError(f"{what} is a masked array; drop the masked rows or use .filled()")
+    if getattr(values, "requires_grad", False):
+        values = values.detach()
     try:
         array = np.asarray(values)
     except ValueError as error:
         raise ValueError(f"{what} is not a regular array: {error}") from None
-    # NumPy turns a list that mixes large and small integers into floats.
-    rounded = isinstance(values, list | tuple) and array.dtype.kind == "f" and array.ndim == 1
-    if rounded and (np.abs(array) >= 2**53).any() and all(isinstance(v, Integral) for v in values):
-        return _exact_integers(values)
+    if array.dtype.kind == "f" and _may_hold_integers(values) and (np.abs(array) >= 2**53).any():
+        # Integers come as floats if a list mixes sizes, or a data frame's column has a null.
+        items = values.to_pylist() if hasattr(values, "to_pylist") else list(values)
+        if all(isinstance(item, Integral) for item in items):
+            return _exact_integers(items)
+        if any(map(is_rounded_as_float, items)):
+            return _objects(items)
     return array
+
+
+def _may_hold_integers(values: Any) -> bool:
+    declared = getattr(values, "dtype", getattr(values, "type", ""))  # Arrow calls it a type
+    return not str(declared).lower().removeprefix("torch.").startswith(
+        ("float", "double")
+    ) and hasattr(values, "__len__")
+
+
+def is_rounded_as_float(value: Any) -> bool:
+    return isinstance(value, Integral) and int(value) != float(value)
+
+
+def _objects(items: Any) -> Array:
+    return np.fromiter(items, object, len(items))
+
+
+def as_cargo(what: str, values: Any) -> Array:
+    """A column that is only carried along, so it may be ragged, masked or text of any length.
+
+    What a structured array cannot hold becomes objects, with None for a masked value.
+    """
+    if isinstance(values, np.ma.MaskedArray):
+        array = np.array(values.tolist(), object) if np.ma.is_masked(values) else values.data
+    else:
+        try:
+            array = as_array(what, values)
+        except ValueError:
+            array = _objects(values)
+    return array.astype(object) if array.dtype.kind == "T" else array
 
 
 def _exact_integers(values: Any) -> Array:
     numbers = [int(value) for value in values]
     least, most = min(numbers, default=0), max(numbers, default=0)
-    if least >= -INT64_MAX - 1 and most <= INT64_MAX:
+    if least >= INT64_MIN and most <= INT64_MAX:
         return np.array(numbers, np.int64)
     return np.array(numbers, np.uint64 if least >= 0 and most <= UINT64_MAX else object)
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sized
+from collections.abc import Callable, Iterable, Sized
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -38,6 +38,11 @@ def _names(source: Any, likely: Iterable[str]) -> list[Any] | None:
     return [name for name in likely if present(name)]
 
 
+def _is_array(value: Any) -> bool:
+    """NumPy's, or a tensor of another library."""
+    return hasattr(value, "__dlpack__")
+
+
 def _is_scalar(value: Any) -> bool:
     return (
         isinstance(value, str | bytes)
@@ -57,7 +62,7 @@ class Table:
         self.what = what
         self._records: Array | None = None
         self._columns: dict[str, Any] = {}
-        if isinstance(source, np.ndarray | np.void):
+        if isinstance(source, np.void) or _is_array(source):
             self._open_records(_arrays.as_array(what, source))
         else:
             self._open_columns(source, likely)
@@ -105,14 +110,21 @@ class Table:
         found = ", ".join(self.names) or "none"
         return ValueError(f"{self.what} has no {wanted} (its columns: {found}){advice}")
 
-    def raw(self, name: str) -> Array:
-        """The column in its own dtype, with `count` rows."""
+    def _column(self, name: str, convert: Callable[[str, Any], Array]) -> Array:
         if name not in self:
             raise self.missing(f"column {name!r}")
         if self._records is not None:
             return self._records[name]
-        column = _arrays.as_array(f"column {name!r}", self._columns[name])
+        column = convert(f"column {name!r}", self._columns[name])
         return column if column.ndim else np.broadcast_to(column, (self.count,))
+
+    def raw(self, name: str) -> Array:
+        """The column in its own dtype, with `count` rows."""
+        return self._column(name, _arrays.as_array)
+
+    def cargo(self, name: str) -> Array:
+        """See `_arrays.as_cargo`."""
+        return self._column(name, _arrays.as_cargo)
 
     def _flat(self, name: str) -> Array:
         return _arrays.one_dimensional(f"column {name!r}", self.raw(name))
@@ -138,7 +150,7 @@ class Table:
             taken = np.empty(self.count, self._records.dtype)
             _gather(self._records, order, taken)
             return taken
-        columns = {name: self.raw(name) for name in self.names}
+        columns = {name: self.cargo(name) for name in self.names}
         taken = np.empty(self.count, [(name, c.dtype, c.shape[1:]) for name, c in columns.items()])
         for name, column in columns.items():
             _gather(column, order, taken[name])
@@ -174,7 +186,7 @@ def _split_points(what: str, points: Array) -> tuple[Array, ...]:
 def point_table(what: str, points: Any, likely: Iterable[str] = ()) -> Table:
     """A table, or an (n, 3) array as a table of x, y and z."""
     if isinstance(points, list | tuple) or (
-        isinstance(points, np.ndarray) and not points.dtype.names
+        _is_array(points) and not getattr(getattr(points, "dtype", None), "names", None)
     ):
         points = dict(zip("xyz", _split_points(what, _arrays.as_array(what, points)), strict=True))
     return Table(what, points, (*POSITION_NAMES, *likely))

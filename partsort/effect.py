@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _arguments, _arrays, _core
-from ._arguments import INT64_MAX, UINT32_MAX, UINT64_MAX, Number
+from ._arguments import INT64_MIN, UINT32_MAX, UINT64_MAX, Number
 from ._arrays import Array
 from ._pickling import Versioned
 from .schedule import Schedule, as_schedule
@@ -37,7 +37,7 @@ def id_random(ids: ArrayLike, *, seed: int = 0, channel: int = 0) -> Any:
         _arguments.whole("seed", seed, 0, UINT64_MAX),
         _arguments.whole("channel", channel, 0, UINT64_MAX),
     )
-    column = _arrays.integers("ids", ids, -INT64_MAX - 1, UINT64_MAX)
+    column = _arrays.integers("ids", ids, INT64_MIN, UINT64_MAX)
     _arrays.check_rows("ids", column.size)
     values = np.empty(column.shape)
     _core.id_random(column.reshape(-1), *stream, values)

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _arguments, _arrays, _core
-from ._arguments import INT64_MAX, UINT64_MAX
+from ._arguments import INT64_MIN, UINT64_MAX
 from ._arrays import Array
 
 
@@ -37,7 +37,7 @@ RENDER_ITEM = np.dtype(
 def _wrapped(what: str, values: ArrayLike) -> Array:
     if isinstance(values, int):
         values %= 2**32
-    return _arrays.integers(what, values, -INT64_MAX - 1, UINT64_MAX).astype(np.uint32)
+    return _arrays.integers(what, values, INT64_MIN, UINT64_MAX).astype(np.uint32)
 
 
 def hash_unit(i: ArrayLike, seed: ArrayLike) -> Any:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -12,12 +13,33 @@ from ._arrays import CORE_DTYPES, MAX_ROWS, Array, Order
 
 
 def _keys(keys: Any) -> Array:
+    _refuse_ranked_categories(keys)
     array = _arrays.one_dimensional("keys", keys)
     if array.dtype.kind == "O":
         _arrays.refuse_rows("keys", array, _past_64_bits(array), "does not fit a 64-bit key")
+        if not all(isinstance(key, Integral) for key in array):
+            rounded = list(map(_arrays.is_rounded_as_float, array))
+            problem = "would be rounded, since a null or a fraction makes all the keys floats"
+            _arrays.refuse_rows("keys", array, rounded, problem)
     if array.dtype.kind == "f" and array.dtype.itemsize > 8:
         raise TypeError(f"keys must be integers, float32 or float64, not {array.dtype}")
     return _arrays.numbers("keys", array)
+
+
+def _refuse_ranked_categories(keys: Any) -> None:
+    """NumPy sees a categorical's values, and not the order that it declares for them."""
+    declared = getattr(keys, "dtype", getattr(keys, "type", None))
+    if not getattr(declared, "ordered", False):
+        return
+    if hasattr(declared, "categories"):
+        rankings = [declared.categories]
+    else:
+        rankings = [chunk.dictionary for chunk in getattr(keys, "chunks", [keys])]
+    if any((ranking[1:] < ranking[:-1]).any() for ranking in map(np.asarray, rankings)):
+        raise ValueError(
+            "keys is an ordered categorical whose categories do not rise; sort its codes "
+            "(.cat.codes in pandas, .indices in Arrow), or np.asarray(keys) for the values"
+        )
 
 
 def _past_64_bits(objects: Array) -> list[bool]:

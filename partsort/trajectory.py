@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _arguments, _arrays, _core
-from ._arguments import INT64_MAX
+from ._arguments import INT64_MAX, INT64_MIN
 from ._arrays import Array, read_only
 from ._matrices import Vectors, affine, quaternions_of, unit_rows
 from ._pickling import Versioned
@@ -25,7 +25,8 @@ def _times(times_us: Any) -> Array:
     if given.dtype.kind == "f":
         problem = "is not whole microseconds; frame_time_us(frames, fps) gives the times of frames"
         _arrays.refuse_rows("times_us", given, given != np.floor(given), problem)
-    times = _arrays.checked_integers("times_us", given, -INT64_MAX - 1, INT64_MAX).astype(np.int64)
+        _arguments.doubt_unit("times_us", np.abs(given).max())
+    times = _arrays.checked_integers("times_us", given, INT64_MIN, INT64_MAX).astype(np.int64)
     _arrays.refuse_rows(
         "times_us",
         times,

@@ -1,6 +1,7 @@
 """Faults of emission that people report in engines, made small, with the right answers."""
 
 import numpy as np
+import pytest
 
 from partsort import Effect, Emitter, Schedule, Trajectory, frame_time_us
 
@@ -67,3 +68,25 @@ def test_a_teleport_leaves_no_strays():
 
 def test_no_flood_after_a_long_stall():
     assert Effect(100, lifetime_us=SECOND).at(60 * SECOND)["id"].tolist() == list(range(5901, 6001))
+
+
+@pytest.mark.parametrize("start_us", [0, 10**11, 1_700_000_000_000_000])
+def test_a_birth_on_a_fast_trajectory_is_placed_as_well_on_an_old_clock(start_us):
+    path = Trajectory([start_us, start_us + 100], [(0, 0, 0), (100, 0, 0)])
+    effect = Effect(300_000, lifetime_us=9, origin=path)
+    assert effect.at(start_us + 10)["x"].tolist() == np.float32([10 / 3, 20 / 3, 10]).tolist()
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda: Effect(10, lifetime_us=10**6).at(2.0),
+        lambda: Effect(10, lifetime_us=2.0),
+        lambda: Emitter(10).step(2.0),
+        lambda: Trajectory([0.0, 2.0], np.zeros((2, 3))),
+    ],
+)
+def test_seconds_given_for_microseconds_get_a_warning(call):
+    with pytest.warns(UserWarning, match="in microseconds, so 2.0") as caught:
+        call()
+    assert caught[0].filename == __file__

@@ -178,3 +178,66 @@ def test_a_bad_table_is_named(table, error, message):
 def test_records_have_the_layout_of_the_c_structs():
     dtypes = (partsort.RENDER_ITEM, partsort.PARTICLE, partsort.BIRTH)
     assert [(d.itemsize, d.alignment) for d in dtypes] == [(24, 8), (12, 4), (24, 8)]
+
+
+BIG = [2**60 + 1, 2**60, None]
+NULLABLE = {
+    "pandas": lambda values: pytest.importorskip("pandas").Series(values, dtype="Int64"),
+    "polars": lambda values: pytest.importorskip("polars").Series(values),
+    "arrow": lambda values: pytest.importorskip("pyarrow").chunked_array([values]),
+    "list": lambda values: [np.nan if value is None else value for value in values],
+}
+
+
+@pytest.mark.parametrize("form", NULLABLE)
+def test_a_null_never_rounds_the_integers_beside_it(form):
+    with pytest.raises(ValueError, match=f"row 0: {BIG[0]} would be rounded"):
+        partsort.radix_argsort(NULLABLE[form](BIG))
+    assert partsort.radix_argsort(NULLABLE[form]([5, None, 4])).tolist() == [2, 0, 1]
+    sorter = partsort.SteadySorter(0)
+    sorter.sort({"id": [1, 2, 3], "view_depth": [2, 3, 1], "hash": NULLABLE[form](BIG)})
+    assert sorter.active["hash"][:2].tolist() == [2**60, 2**60 + 1]
+
+
+def test_an_ordered_categorical_is_not_sorted_by_its_values():
+    pandas, pyarrow = map(pytest.importorskip, ["pandas", "pyarrow"])
+    falling = pandas.Categorical([1, 2, 3], [3, 2, 1], ordered=True)
+    for keys in (falling, pandas.Series(falling), pyarrow.array(falling)):
+        with pytest.raises(ValueError, match="ordered categorical"):
+            partsort.radix_argsort(keys)
+    rising = pandas.Categorical([3, 1, 2], [1, 2, 3], ordered=True)
+    assert partsort.radix_argsort(rising).tolist() == [1, 2, 0]
+
+
+def test_a_sorter_carries_any_column():
+    table = {
+        "id": [1, 2],
+        "view_depth": [1, 2],
+        "ragged": [[1], [2, 3]],
+        "masked": np.ma.array([5, 6], mask=[True, False]),
+        "text": np.array(["a", "bc"], "T" if np.__version__ >= "2" else object),
+    }
+    sorter = partsort.TransparentParticleSorter(None)
+    sorter.sort(table)
+    assert sorter.active.tolist() == [(2, 2, [2, 3], 6, "bc"), (1, 1, [1], None, "a")]
+
+
+def test_a_torch_tensor_is_an_array():
+    torch = pytest.importorskip("torch")
+    points = np.random.default_rng(0).random((9, 3), "f4")
+    for tensor in (torch.tensor(points), torch.tensor(points, requires_grad=True)):
+        assert_same(CAMERA.depth(tensor), CAMERA.depth(points))
+        assert_same(partsort.positions({"position": tensor}), points)
+        assert_same(partsort.radix_argsort(tensor[:, 0]), points[:, 0].argsort())
+        with pytest.raises(TypeError, match="named columns"):
+            partsort.sort_particles(tensor)
+
+
+@pytest.mark.parametrize(
+    "ids", [[2**63 - 1, -(2**63), 0], [1, -1, 0], np.int32([2**31 - 1, -9, 0])]
+)
+def test_ids_order_as_signed_numbers(ids):
+    table = {"id": ids, "view_depth": 1}
+    assert partsort.sort_particles(table).tolist() == [1, 2, 0]
+    assert partsort.SteadySorter(1).sort(table).tolist() == [1, 2, 0]
+    assert partsort.particle_keys(table, 1).argsort().tolist() == [1, 2, 0]

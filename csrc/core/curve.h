@@ -11,14 +11,19 @@ typedef struct {
     double along;
 } ps_curve_place;
 
-PS_INLINE ps_curve_place ps_curve_find(ps_curve curve, double x) {
+/* Finds origin + x, without rounding that sum. */
+PS_INLINE ps_curve_place ps_curve_find_from(ps_curve curve, double origin, double x) {
     size_t from = 0;
     for (size_t left = curve.count; left > 1; left -= left / 2)
-        from += curve.keys[from + left / 2] <= x ? left / 2 : 0;
-    if (from + 1 == curve.count || x < curve.keys[0])
+        from += curve.keys[from + left / 2] - origin <= x ? left / 2 : 0;
+    if (from + 1 == curve.count || x < curve.keys[0] - origin)
         return (ps_curve_place){from, from, 0};
-    return (ps_curve_place){from, from + 1,
-                            (x - curve.keys[from]) / (curve.keys[from + 1] - curve.keys[from])};
+    double past = x - (curve.keys[from] - origin);
+    return (ps_curve_place){from, from + 1, past / (curve.keys[from + 1] - curve.keys[from])};
+}
+
+PS_INLINE ps_curve_place ps_curve_find(ps_curve curve, double x) {
+    return ps_curve_find_from(curve, 0, x);
 }
 
 /* Writes out[width]. */

@@ -15,6 +15,10 @@ enum {
     MAX_TRIES = 64 /* for a point in a ball; all fail once in 10^20 */
 };
 
+/* From here on (19 hours) a float64 time is too coarse to place a birth on a fast trajectory, so
+   births are placed by their ages. */
+#define OLD_CLOCK_US (INT64_C(1) << 36)
+
 typedef struct {
     const ps_effect *effect;
     const ps_effect_frame *frame;
@@ -233,13 +237,18 @@ PS_INLINE unsigned write_run(const ps_effect *effect, const particle_run *run,
 PS_INLINE unsigned write_span(void *argument, ps_span span) {
     const effect_job *job = argument;
     size_t place = job->frame->starts[span.index], end = job->frame->starts[span.index + 1];
-    ps_follower origin = {.trajectory = &job->effect->origin};
+    int64_t now_us = job->frame->time_us;
+    /* Without its low bits, so that a double holds it exactly. */
+    int64_t epoch_us = now_us < OLD_CLOCK_US ? 0 : now_us >> 11 << 11;
+    ps_follower origin = {.trajectory = &job->effect->origin, .epoch_us = (double)epoch_us};
     unsigned overflows = 0;
     for (size_t row = span.begin; row < span.end; row += RUN) {
         particle_run run;
         find_living(job, row, PS_MIN(span.end - row, (size_t)RUN), &run);
         /* The count holds, unless a host has given its threads different rounding modes. */
         run.count = PS_MIN(run.count, end - place);
+        for (size_t i = 0; epoch_us && i < run.count; i++)
+            run.times_us[i] = (double)(now_us - epoch_us) - run.ages_us[i];
         launch_run(job->effect, &origin, &run);
         overflows |= write_run(job->effect, &run, job->particles + place);
         place += run.count;

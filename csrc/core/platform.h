@@ -17,16 +17,22 @@ _Static_assert(sizeof(size_t) == 8, "partsort needs a 64-bit CPU, or sizes of sc
 #define PS_UNROLL _Pragma("GCC unroll 4")
 #define PS_INLINE static inline __attribute__((always_inline))
 #define PS_NOINLINE __attribute__((noinline))
-/* Asks for a branch where a conditional move would lengthen a chain of dependent steps. */
-#define PS_RARELY(condition) __builtin_expect_with_probability(condition, 1, 0.001)
 #define PS_PREFETCH(address) __builtin_prefetch(address)
 #else
 #define PS_NO_UNROLL
 #define PS_UNROLL
 #define PS_INLINE static inline
 #define PS_NOINLINE __declspec(noinline)
-#define PS_RARELY(condition) (condition)
 #define PS_PREFETCH(address) ((void)0)
+#endif
+
+/* Asks for a branch where a conditional move would lengthen a chain of dependent steps. */
+#if __GNUC__ >= 9 || __clang_major__ >= 13
+#define PS_RARELY(condition) __builtin_expect_with_probability(condition, 1, 0.001)
+#elif defined(__GNUC__)
+#define PS_RARELY(condition) __builtin_expect(condition, 0)
+#else
+#define PS_RARELY(condition) (condition)
 #endif
 
 #if defined(__GNUC__) && defined(__x86_64__)

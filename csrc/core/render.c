@@ -19,6 +19,8 @@ typedef struct {
 
 /* Added to each radius in quadrature, so that no sprite falls between the pixels. */
 #define BLUR_PIXELS 1.3
+/* A larger sprite is drawn at this radius, which looks the same and keeps its edges within int. */
+#define MAX_RADIUS 1e9
 
 static double along(const double axis[3], const double p[3]) {
     return axis[0] * p[0] + axis[1] * p[1] + axis[2] * p[2];
@@ -43,8 +45,13 @@ static unsigned project(void *argument, ps_span span) {
             double own = job->sprites->diameters[row + i] / 2 * scale;
             double radius = sqrt(own * own + BLUR_PIXELS * BLUR_PIXELS);
             /* Every test fails for NaN. */
-            bool seen = depth > 0 && own > 0 && radius < 1e6 && x > -radius && x < width + radius &&
-                        y > -radius && y < height + radius;
+            bool seen = depth > 0 && own > 0 && isfinite(radius) && x > -radius &&
+                        x < width + radius && y > -radius && y < height + radius;
+            if (radius > MAX_RADIUS) {
+                x *= MAX_RADIUS / radius;
+                y *= MAX_RADIUS / radius;
+                radius = MAX_RADIUS;
+            }
             job->discs[row + i] =
                 seen ? (disc){(float)x, (float)y, (float)radius} : (disc){0, -1, 0};
         }

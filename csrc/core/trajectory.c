@@ -9,10 +9,12 @@ void ps_follow(ps_follower *follower, double time_us) {
     const ps_trajectory *trajectory = follower->trajectory;
     const double *times = trajectory->path.keys;
     ps_curve_place *place = &follower->place;
-    if (times[place->from] <= time_us && time_us < times[place->to])
-        place->along = (time_us - times[place->from]) / (times[place->to] - times[place->from]);
+    double from = times[place->from] - follower->epoch_us,
+           to = times[place->to] - follower->epoch_us;
+    if (from <= time_us && time_us < to)
+        place->along = (time_us - from) / (times[place->to] - times[place->from]);
     else
-        *place = ps_curve_find(trajectory->path, time_us);
+        *place = ps_curve_find_from(trajectory->path, follower->epoch_us, time_us);
     if (trajectory->jumps[place->to])
         *place = (ps_curve_place){place->from, place->from, 0};
 }
@@ -25,7 +27,7 @@ void ps_follower_velocity(const ps_follower *follower, double time_us, double ve
     const ps_curve path = follower->trajectory->path;
     size_t from = follower->place.from, to = follower->place.to;
     /* On the last sample itself the emitter is still arriving. */
-    if (from && from + 1 == path.count && time_us == path.keys[from] &&
+    if (from && from + 1 == path.count && time_us == path.keys[from] - follower->epoch_us &&
         !follower->trajectory->jumps[from])
         from--;
     double per_second = from == to ? 0 : 1e6 / (path.keys[to] - path.keys[from]);
