@@ -13,7 +13,7 @@ test: .venv/built .venv/has-test
 	$(BIN)/python -m pytest
 
 notebook: .venv/built .venv/has-notebook
-	$(BIN)/jupyter lab notebooks
+	$(BIN)/jupyter lab --allow-root notebooks $(ARGS)
 
 bench: .venv/built .venv/has-bench
 	$(BIN)/python -m benchmarks $(ARGS)

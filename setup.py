@@ -1,10 +1,14 @@
 """The C extension. Everything else is in pyproject.toml."""
 
+import sys
 import sysconfig
 from glob import glob
 
 import numpy
 from setuptools import Extension, setup
+
+if sysconfig.get_config_var("Py_GIL_DISABLED"):
+    sys.exit("partsort does not support free-threaded Python; use the usual build, with the GIL")
 
 if sysconfig.get_platform().startswith("win"):
     FLAGS = ["/std:c11", "/experimental:c11atomics", "/fp:precise"]

@@ -28,6 +28,7 @@ TABLES = (
     effects.effects,
     effects.counts,
     files.files,
+    files.text,
     pictures.pictures,
     sorts.plot,
 )

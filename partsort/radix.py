@@ -28,7 +28,7 @@ def _keys(keys: Any) -> Array:
 
 def _refuse_ranked_categories(keys: Any) -> None:
     """NumPy sees a categorical's values, and not the order that it declares for them."""
-    declared = getattr(keys, "dtype", getattr(keys, "type", None))
+    declared: Any = getattr(keys, "dtype", getattr(keys, "type", None))
     if not getattr(declared, "ordered", False):
         return
     if hasattr(declared, "categories"):

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from . import _arguments, _core
+from ._cpus import usable_cpus
 
 __version__ = "0.1.0"
 
@@ -16,8 +17,8 @@ __version__ = "0.1.0"
 def set_num_threads(n: int) -> None:
     """Sets how many threads a large call may use, for the whole process.
 
-    The default is ``PARTSORT_NUM_THREADS``, or else the number of CPUs that the process may use.
-    More than 64 is taken as 64.
+    The default is ``PARTSORT_NUM_THREADS``, or else the number of CPUs that the process may use,
+    within its container's quota. More than 64 is taken as 64.
     """
     _core.set_threads(min(_arguments.whole("n", n, 1), 2**31 - 1))
 
@@ -46,8 +47,7 @@ def _read_environment() -> None:
         raise ValueError(
             f"PARTSORT_NUM_THREADS must be a whole number of at least 1, not {threads!r}"
         )
-    usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    set_num_threads(int(threads) if threads else usable or 1)
+    set_num_threads(int(threads) if threads else usable_cpus())
     simd = os.environ.get("PARTSORT_SIMD", "").strip().lower() or "on"
     _core.set_simd(_arguments.choice("PARTSORT_SIMD", simd, ("on", "off")) == "on")
 

@@ -6,9 +6,11 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 ROOT = Path(__file__).parent.parent
 DATA = ROOT / "tests" / "data"
+posix_only = pytest.mark.skipif(os.name != "posix", reason="is about POSIX itself")
 
 
 def vectors(name):

@@ -185,6 +185,7 @@ def test_an_error_in_a_worker_is_one_line(scene, command):
         ("per_unit = 30", "per_unit = 30\nloop = 1", "per_unit"),
         ("per_unit = 30", "per_unit = 30\nemitter_id = 0", "emitter_id 0 is taken"),
         ("fps = 23.976", "fps = 23,976", "line 2"),
+        pytest.param("23.976", "[" * 5000 + "]" * 5000, "nested", id="deep"),
     ],
 )
 def test_a_mistake_in_a_scene_is_named(scene, old, new, message):
@@ -270,3 +271,13 @@ def test_a_rocket_trail_on_an_animated_prim_bakes_and_reads_back_whole(folder, c
     report = io.audit_files("one/trail.usd", camera="shot/shot.usda")
     assert_same(report["worst_inversion"], np.zeros(100))
     assert report["swaps"].sum() > 0
+
+
+@pytest.mark.parametrize("first", ["2", "2-3", "5-6"])
+def test_resuming_one_usd_file_gives_all_the_frames(scene, command, first):
+    pytest.importorskip("pxr.Usd")
+    command(f"bake a.toml --frames {first} -o a.usda")
+    assert command("bake a.toml --frames 1-4 -o a.usda --resume")[1] == "wrote a.usda\n"
+    command(f"bake a.toml --frames 1-4,{first} -o whole.usda")
+    assert Path("a.usda").read_bytes() == Path("whole.usda").read_bytes()
+    assert command("bake a.toml --frames 1-2 -o a.usda --resume")[1] == "wrote 0 files\n"

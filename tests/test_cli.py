@@ -124,6 +124,7 @@ def test_audit_fails_a_build_on_flicker_that_steady_order_ends(command, tremblin
         (f"sort a.#.ply -o b.#.ply --frames 0-5 {VIEW}", "a.3.ply: No such file"),
         (f"sort a.#.ply -o b.#.ply --frames 1-9999999999 {VIEW}", "more than 1,000,000"),
         (f"sort a.#.ply -o b.#.ply --frames soon {VIEW}", "such as 1-240"),
+        (f"sort a.#.ply -o b.#.ply --frames 0-9x0.0000001 {VIEW}", "must be whole"),
         (f"sort a.####.ply -o b.#.ply {VIEW}", "no file matches"),
         (f"sort a.0.ply -o b.obj {VIEW}", "not supported"),
         (f"sort a.0.ply -o b.ply {VIEW} --depth-step 0", "depth_step"),
@@ -210,3 +211,18 @@ def test_the_splash_cache_with_the_usd_camera_through_the_installed_command(fold
     assert partsort.positions(io.read_points(source, frame=102))[0] == pytest.approx(
         (-7836.7096, -11091.1316, 30.686873)
     )
+
+
+@pytest.mark.parametrize(
+    ("frames", "count"), [("'0 1 2'", 3), ("'0 - 2'", 3), ("0-2:30000000", 3), ("'0, 2'", 2)]
+)
+def test_frames_as_people_type_them(command, trembling, frames, count):
+    assert command(f"sort a.#.ply -o b.#.ply {VIEW} --frames {frames}")[1].startswith(
+        f"wrote {count}"
+    )
+
+
+def test_a_row_that_is_not_finite_is_blamed_on_its_column(command):
+    cloud("a.csv", [1, 2], 0.0, y=[0, np.nan], view_depth=[np.inf, 0])
+    assert "'y' is not finite in float32 at row 1" in command(f"sort a.csv -o b.csv {VIEW}")[2]
+    assert "'view_depth' is not finite in float32 at row 0" in command("sort a.csv -o b.csv")[2]

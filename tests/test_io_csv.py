@@ -111,3 +111,106 @@ def test_text_stays_text_in_a_spreadsheet(folder):
 def test_an_unclear_file_is_refused_with_its_cause(folder, text, message):
     with pytest.raises(ValueError, match=f"a.csv: .*{message}"):
         read(folder, text)
+
+
+@pytest.mark.parametrize("second", ["", '"'])
+def test_a_quote_that_never_closes_is_refused_with_its_line(folder, second):
+    rows = "".join(f"{i},1,{second * (i == 9)}fine\n" for i in range(50))
+    with pytest.raises(ValueError, match="line 2: a quote is never closed"):
+        read(folder, f'id,view_depth,note\n99,1,"oops\n{rows}')
+
+
+@pytest.mark.parametrize("note", ["moved in x y z order", '"a\nx y z\nb"', "a;x;y;z"])
+def test_a_note_is_not_taken_for_the_header(folder, note):
+    assert read(folder, f"id,view_depth,note\n1,5,a\n2,6,{note}\n3,7,b\n")["id"].tolist() == [
+        1,
+        2,
+        3,
+    ]
+
+
+@pytest.mark.parametrize("count", ["", "1\n"])
+def test_cloudcompares_header(folder, count):
+    points = read(folder, f"//X,Y,Z,Intensity\n{count}1,2,3,4\n")
+    assert_same_table(points, {"x": [1], "y": [2], "z": [3], "Intensity": [4]})
+
+
+def test_uint64_and_quoted_spaces_are_kept(folder):
+    points = read(folder, f'id,hash,a,b\n{2**64 - 1},{2**64 - 1}," a ", b \n')
+    assert points.tolist() == [(2**64 - 1, 2**64 - 1, " a ", "b")]
+    with pytest.raises(ValueError, match="line 2: x is '1e999'"):
+        read(folder, "x,y,z\n1e999,inf,0\n")
+
+
+@pytest.mark.parametrize(
+    ("usual", "late", "expected"),
+    [
+        ("1", "2.5", [1, 2.5]),
+        ("1", "", [1, np.nan]),
+        ("1", "007", ["1", "007"]),
+        ("1.50", "-07", ["1.50", "-07"]),
+        ("1.5", "1e-05", [1.5, 1e-5]),
+        ("1", str(2**64 - 1), [1, 2**64 - 1]),
+        ("-1", str(2**64 - 1), ["-1", str(2**64 - 1)]),
+        ("0.5", str(2**60 + 1), ["0.5", str(2**60 + 1)]),
+        (str(2**60 + 1), "0.5", [str(2**60 + 1), "0.5"]),
+        ("", "3", [np.nan, 3]),
+        ("(1 2)", "(1 2 3)", ["(1 2)", "(1 2 3)"]),
+        ("a", " b ", ["a", "b"]),
+    ],
+)
+def test_a_late_cell_counts_as_an_early_one_does(folder, usual, late, expected):
+    for rows in (1, 2000):
+        points = read(folder, "id,n\n" + f"1,{usual}\n" * rows + f"2,{late}\n")
+        assert repr(points["n"][[0, -1]].tolist()) == repr(
+            np.array(expected, points["n"].dtype).tolist()
+        )
+        assert (points["n"].dtype.kind == "U") == isinstance(expected[0], str)
+        assert len(points) == rows + 1
+
+
+@pytest.mark.parametrize(("row", "message"), [("10.5,1", "id is '10.5'"), ("1", "has 1 cells")])
+def test_a_late_fault_has_its_line(folder, row, message):
+    with pytest.raises(ValueError, match=f"line 90002.*{message}"):
+        read(folder, "id,view_depth\n" + "1,2.5\n\n" * 45_000 + f"{row}\n1,2\n")
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "extra"),
+    [
+        ("a.xyz", "1 2 3\n4 5 6\n", {}),
+        ("a.XYZ", "# a scan\r\n1\t2  3\r\n\r\n4 5\t6", {}),
+        (
+            "a.txt",
+            "1,2,3,9,8,7\n4,5,6,0,0,0\n",
+            {"column_4": [9, 0], "column_5": [8, 0], "column_6": [7, 0]},
+        ),
+        ("a.txt", "1,0;2;3\n4;5;6\n", {}),
+        ("a.txt", "X Y Z Id\n1 2 3 7\n4 5 6 8\n", {"id": [7, 8]}),
+        ("a.pts", "1\n1 2 3 -9\n1\n4 5 6 9\n", {"intensity": [-9, 9]}),
+        (
+            "a.pts",
+            "2\n1 2 3 -9 255 0 7\n4 5 6 9 0 0 0\n",
+            {"intensity": [-9, 9], "red": [255, 0], "green": [0, 0], "blue": [7, 0]},
+        ),
+    ],
+)
+def test_scanners_text(folder, name, text, extra):
+    (folder / name).write_bytes(text.encode())
+    assert_same_table(io.read_points(name), {"x": [1, 4], "y": [2, 5], "z": [3, 6]} | extra)
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "message"),
+    [
+        ("a.pts", "3\n1 2 3\n4 5 6\n", "claims 3 rows and holds 2"),
+        ("a.xyz", "1 2 3\n4 5\n", "line 2 has 2 cells"),
+        ("a.xyz", "1 2 oops\n4 5 6\n", "line 1 is not a row of 3 numbers"),
+        ("a.txt", "time east north up\n0 1 2 3\n", "line 1 looks like a header"),
+        ("a.xyz", "2\nwater\nO 0 0 0\nH 0 1 0\n", "three or more numbers"),
+    ],
+)
+def test_unclear_scanners_text_is_refused(folder, name, text, message):
+    (folder / name).write_text(text)
+    with pytest.raises(ValueError, match=f"{name}: .*{message}"):
+        io.read_points(name)

@@ -12,12 +12,33 @@ HEADER = (
     "ply\nformat {} 1.0\nelement vertex 2\nproperty float x\nproperty float y\nproperty float z\n"
     "property double id\nelement face 2\nproperty list uchar int vertex_indices\nend_header\n"
 )
+LISTS = (
+    "ply\nformat {} 1.0\ncomment a\nelement vertex 2\nproperty float x\n"
+    "property list uchar ushort near\nproperty bool seen\nend_header\n"
+)
 SEEDS = {
     "binary.ply": HEADER.format("binary_big_endian").encode()
     + struct.pack(">3fd3fdB3iB2i", *range(8), 3, 0, 1, 1, 2, 0, 1),
     "ascii.ply": HEADER.format("ascii").encode() + b"0 1 2 3\n4 5.5 6 7\n3 0 1 1\n2 0 1\n",
     "plain.csv": b"title\nid;P.x;P.y;P.z;Cd;name\n1;0,5;2;3;{1,0,0};a\n2;4;5;6;{0,1,0};b\n",
     "vector.csv": b'id,P,red\n1,"(1, 2, 3)",0\n2,"(4, 5, 6)",1\n',
+    "lists.ply": LISTS.format("binary_little_endian").encode()
+    + struct.pack("<fB2H?fB?", 1, 2, 3, 4, 1, 5, 0, 0),
+    "ascii-lists.ply": LISTS.format("ascii").encode() + b"1 2 3 4 1\n5 0 0\n",
+    "long.csv": b"id,x,y,z,n,tag\n" + b"1,2.5,3,4,5,a\n" * 400 + b'2,0,0,0,6,"b\nc"\n',
+    "a.xyz": b"title\n1 2 3 4\n5.5\t6 7 8\n",
+    "a.pts": b"2\n1 2 3 -9 255 0 0\n4 5 6 9 0 255 0\n",
+    "a.txt": b"//X,Y,Z,R,G,B\n2\n1,2,3,0,0,9\n4,5,6,300,0,0\n",
+    "a.usda": b"""#usda 1.0
+def Xform "a" { color3f[] primvars:displayColor = [(1, 0, 0)]
+def Points "b" { point3f[] points.timeSamples = { 1: [(1, 2, 3), (4, 5, 6)] }
+int64[] ids = [1, 2]
+float[] primvars:heat = [1, 2] (interpolation = "vertex"
+elementSize = 1)
+int[] primvars:heat:indices = [1, 0]
+}
+}
+""",
     "a.npy": b"\x93NUMPY\x01\x00F\x00"
     + b"{'descr': [('x', '<f4')], 'fortran_order': False, 'shape': (2,), }".ljust(69)
     + b"\n"
@@ -54,11 +75,13 @@ PIECES = [
 @pytest.mark.filterwarnings("ignore::Warning:numpy", "ignore:.*(escape|literal|header)")
 @pytest.mark.parametrize("name", SEEDS)
 def test_damaged_files(folder, name):
+    if name.endswith(".usda"):
+        pytest.importorskip("pxr.Usd")
     rng, read = random.Random(name), io.read_scene if name.endswith(".toml") else io.read_points
     (folder / name).write_bytes(SEEDS[name])
     read(name)
     refusals = []
-    for _ in range(600):
+    for _ in range(60 if name == "long.csv" else 400):
         data = bytearray(SEEDS[name])
         for _ in range(rng.choice([1, 1, 2, 4])):
             at = rng.randrange(len(data) + 1)

@@ -144,3 +144,64 @@ def test_mixed_faces_may_come_before_the_vertices(folder):
 def test_a_bad_file_is_refused_with_its_cause(folder, header, body, encoding, message):
     with pytest.raises(ValueError, match=f"a.ply: .*{message}"):
         read(folder, header, body, encoding)
+
+
+def test_a_number_past_its_type_is_refused(folder):
+    with pytest.raises(ValueError, match="line 9: x is '1e39'.*float32"):
+        read(folder, f"element vertex 2\n{XYZ}", b"inf 0 0\n1e39 0 0\n", "ascii")
+
+
+@pytest.mark.parametrize(
+    ("encoding", "body"),
+    [
+        ("ascii", b"2 7 7 1 2 3 1\n\n0 4 5 6 0\n"),
+        (ENCODINGS[1], struct.pack(">B2i3f?B3f?", 2, 7, 7, 1, 2, 3, 1, 0, 4, 5, 6, 0)),
+    ],
+    ids=["ascii", "binary"],
+)
+def test_a_list_on_the_vertices_is_reported_and_a_bool_kept(folder, caplog, encoding, body):
+    header = f"element vertex 2\nproperty list uchar int near\n{XYZ}property bool seen\n"
+    assert read(folder, header, body, encoding).tolist() == [(1, 2, 3, 1), (4, 5, 6, 0)]
+    assert "not kept: near" in caplog.text
+
+
+def test_comments_go_through_a_sort_or_are_reported(folder, command):
+    read(folder, f"comment SplatRenderMode: mip\nobj_info é\nelement vertex 1\n{XYZ}", ONE_POINT)
+    command("sort a.ply -o b.ply --eye 0 0 9 --target 0 0 0")
+    assert (folder / "b.ply").read_bytes() == (folder / "a.ply").read_bytes()
+    assert "comments" in command("sort a.ply -o b.npy --eye 0 0 9 --target 0 0 0")[2]
+
+
+def test_a_splat_as_ply_has_a_viewers_columns(folder):
+    rng = np.random.default_rng(0)
+    records = np.zeros(99, [("floats", "<f4", 6), ("bytes", "u1", 8)])
+    records["floats"], records["bytes"] = (
+        rng.lognormal(0, 9, (99, 6)),
+        rng.integers(0, 256, (99, 8)),
+    )
+    records[0] = (0, 0, 0, 1, 1, 1), (255, 0, 0, 128, 255, 128, 128, 128)
+    records.tofile("a.splat")
+    io.write_points("a.ply", io.read_points("a.splat"))
+    points = io.read_points("a.ply")
+    first = points[0][["scale_0", "f_dc_0", "opacity", "rot_0", "red"]].tolist()
+    assert first == pytest.approx((0, 1.772, 0.008, 127 / 128, 255), abs=5e-4)
+    np.testing.assert_allclose(points["scale_2"], np.log(records["floats"][:, 5]), 2e-7, 1e-12)
+    io.write_points("b.splat", points[["x", "y", "z", *points.dtype.names[14:]]])
+    assert_same(io.read_points("b.splat")["alpha"], records["bytes"][:, 3])
+
+
+@pytest.mark.parametrize(
+    ("columns", "scales"),
+    [
+        ({"f_dc_0": 9, "scale_1": 0}, (2, 1, 0)),
+        ({"f_dc_0": 9}, (2, 2, 2)),
+        ({"red": np.uint8(255), "scale_1": 0, "scale_2": 0}, (2, 1, 1)),
+    ],
+    ids=["flat", "round", "plain colours"],
+)
+def test_the_splats_of_other_trainers_are_sized(folder, columns, scales):
+    splat = {"x": [0], "y": 0, "z": 0, "opacity": 0, "scale_0": np.log(2), "rot_0": 1} | columns
+    io.write_points("a.splat", splat)
+    assert io.read_points("a.splat")[0].tolist()[3:10] == (*scales, 255, 255, 255, 128)
+    with pytest.raises(ValueError, match="Scaffold-GS"):
+        io.write_points("a.splat", splat | {"f_anchor_feat_0": 0})

@@ -2,7 +2,7 @@ import sys
 
 import numpy as np
 import pytest
-from support import assert_same, assert_same_table
+from support import assert_same, assert_same_table, run_python
 
 import partsort
 from partsort import io
@@ -148,3 +148,8 @@ def test_a_missing_extra_gives_its_install_command(stage, command, monkeypatch):
     code, _, error = command(f"audit {stage}")
     assert code == 2
     assert error.endswith('pip install "partsort[usd]"\n')
+
+
+@pytest.mark.no_sanitizer
+def test_the_first_read_in_a_new_process(stage):
+    run_python(f"from partsort import io; assert len(io.read_points('{stage}', prim='other')) == 1")

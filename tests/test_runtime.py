@@ -4,6 +4,7 @@ import pytest
 from support import run_python
 
 import partsort
+from partsort._cpus import cgroup_quota
 
 INFO = "import partsort; info = partsort.build_info(); print(info['threads'], info['simd'])"
 
@@ -39,3 +40,23 @@ added = {name.split(".")[0] for name in set(sys.modules) - before}
 print(*added - sys.stdlib_module_names - {"numpy"})
 """
     assert run_python(code).stdout == "partsort\n"
+
+
+@pytest.mark.parametrize(
+    ("membership", "files", "expected"),
+    [
+        ("0::/a/b", {"a/cpu.max": "150000 100000", "a/b/cpu.max": "max 100000"}, 2),
+        ("0::/", {"cpu.max": "20000 100000"}, 1),
+        ("0::/", {"cpu.max": "max 100000"}, None),
+        # In a container, the top folder is the group that the host knows by a longer name.
+        ("4:cpu,cpuacct:/docker/x", {"cpu/cpu.cfs_quota_us": "3", "cpu/cpu.cfs_period_us": "1"}, 3),
+        ("4:cpu:/", {"cpu/cpu.cfs_quota_us": "-1", "cpu/cpu.cfs_period_us": "100000"}, None),
+        ("", {}, None),
+    ],
+)
+def test_a_cgroups_cpu_quota(tmp_path, membership, files, expected):
+    tree = {f"sys/fs/cgroup/{name}": text for name, text in files.items()}
+    for name, text in (tree | {"proc/self/cgroup": membership}).items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text + "\n")
+    assert cgroup_quota(tmp_path) == expected

@@ -151,3 +151,35 @@ def test_the_demo_checks_itself_and_writes_its_picture(command):
     assert (code, text.count("  ok  ")) == (0, 4)
     with Image.open("new/a.png") as picture:
         assert picture.size == (1300, 400)
+
+
+def _centre(table):
+    picture = viz.render(
+        {"x": [0], "y": 0, "z": 0} | table, Camera((0, 0, 5), (0, 0, -1)), size=(9, 9)
+    )
+    return np.asarray(picture)[4, 4].tolist()
+
+
+@pytest.mark.parametrize("names", ["diffuse_red diffuse_green diffuse_blue", "R G B"])
+def test_colour_under_another_name_is_drawn(names):
+    assert _centre(dict(zip(names.split(), np.uint8([255, 0, 0]), strict=True))) == [255, 0, 0]
+
+
+def test_an_alpha_of_integer_1_gets_a_warning():
+    with pytest.warns(UserWarning, match="'alpha' run from 0 to 255"):
+        assert max(_centre({"alpha": 1})) < 30
+
+
+@pytest.mark.parametrize("size", [1e6, 1e30])
+def test_a_vast_sprite_covers_the_picture(size):
+    picture = viz.render({"x": [0], "y": 0, "z": 0, "size": size}, Camera((0, 0, 5), (0, 0, -1)))
+    assert np.asarray(picture).min() == 255
+
+
+def test_a_colour_in_one_frame_of_a_gif_shows(folder):
+    frames = np.random.default_rng(0).integers(0, 40, (40, 20, 20, 3), "u1")
+    frames[17, 3, 3] = 0, 255, 0
+    viz.animate(frames).save("a.gif")
+    with Image.open("a.gif") as gif:
+        gif.seek(17)
+        assert gif.convert("RGB").getpixel((3, 3)) == (0, 255, 0)

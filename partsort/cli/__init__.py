@@ -2,25 +2,71 @@
 
 from __future__ import annotations
 
+import contextlib
+import errno
+import os
+import signal
 import sys
-from collections.abc import Sequence
+import threading
+from collections.abc import Iterator, Sequence
 from concurrent.futures import BrokenExecutor
+from io import TextIOWrapper
 
 from . import _commands
 from ._notes import show_notes
 from ._parser import make_parser
 
+_STOPS = [
+    getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGBREAK") if hasattr(signal, name)
+]
+
+
+def _stop(number: int, _: object) -> None:
+    # For good: a second Ctrl-C would cut short the tidying up after the first.
+    for each in _STOPS:
+        signal.signal(each, signal.SIG_IGN)
+    raise KeyboardInterrupt(number)
+
+
+@contextlib.contextmanager
+def _interruptible() -> Iterator[None]:
+    """Ctrl-C, and a farm's request to end, both unwind the command."""
+    is_main = threading.current_thread() is threading.main_thread()
+    heard = [n for n in _STOPS if is_main and signal.getsignal(n) not in (signal.SIG_IGN, None)]
+    before = {number: signal.signal(number, _stop) for number in heard}
+    try:
+        yield
+    finally:
+        for number, handler in before.items():
+            if signal.getsignal(number) is _stop:
+                signal.signal(number, handler)
+
+
+def _reader_has_left(error: OSError) -> bool:
+    """As `head` does. Windows reports a closed pipe as an invalid argument."""
+    closed = (errno.EPIPE, errno.EINVAL) if sys.platform == "win32" else (errno.EPIPE,)
+    return error.errno in closed and not error.filename
+
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Returns 0, or 1 if an audit fails, or 2 on an error."""
+    if isinstance(sys.stdout, TextIOWrapper):
+        # A pipe on Windows has a narrow encoding, and a file's name may not fit it.
+        sys.stdout.reconfigure(errors="backslashreplace")
     options = make_parser().parse_args(argv)
     try:
-        with show_notes():
-            return int(getattr(_commands, options.command)(options))
-    except KeyboardInterrupt:
+        with _interruptible(), show_notes():
+            code = int(getattr(_commands, options.command)(options))
+            sys.stdout.flush()
+            return code
+    except KeyboardInterrupt as stop:
         print("partsort: interrupted", file=sys.stderr)
-        return 130
+        return 128 + int(stop.args[0] if stop.args else signal.SIGINT)
     except OSError as error:
+        if _reader_has_left(error):
+            # Or Python would complain when it flushes at exit.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            return 2
         message = (
             f"{error.filename2 or error.filename}: {error.strerror}"
             if error.filename

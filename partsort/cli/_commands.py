@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import math
 import sys
@@ -11,8 +12,10 @@ from typing import Any
 
 from .. import io
 from .._arrays import Array
+from .._atomic import remove_partials
 from ..camera import Camera
 from ..io._bake import STEADY_IS_SERIAL
+from ..io._sequence import Pattern, frame_list
 from . import _demo
 from ._workers import workers
 
@@ -65,10 +68,16 @@ def bake(options: Namespace) -> int:
         name: getattr(options, name)
         for name in ("frames", "depth_step", "steady", "metric", "resume")
     }
-    with workers(options.jobs, options.scheduler) as executor:
-        return _report_written(
-            io.bake(scene, options.output, executor=executor, progress=True, **chosen)
-        )
+    try:
+        with workers(options.jobs, options.scheduler) as executor:
+            written = io.bake(scene, options.output, executor=executor, progress=True, **chosen)
+    except BaseException:
+        if options.jobs:  # they were killed, so they could not tidy up
+            with contextlib.suppress(ValueError, OSError):
+                frames = frame_list(options.frames or scene.frames)
+                remove_partials(map(Pattern(options.output).at, frames))
+        raise
+    return _report_written(written)
 
 
 def _failures(report: Array, options: Namespace) -> list[str]:

@@ -19,6 +19,7 @@ from .. import (
     viz,
 )
 from .._arrays import Array
+from .._atomic import atomic
 
 _SIZE = (420, 420)
 _FRAME_US, _NOW_US = 125_000, 2_000_000
@@ -123,5 +124,5 @@ def draw(output: Path) -> None:
             f"a trembling camera; bright pixels flicker\n{flickers:,.0f} pairs a frame swap back",
             not flickers,
         )
-    output.parent.mkdir(parents=True, exist_ok=True)
-    figure.savefig(output, dpi=100)
+    with atomic(output) as partial:
+        figure.savefig(partial, dpi=100)

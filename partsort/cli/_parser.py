@@ -12,7 +12,7 @@ from ..runtime import __version__
 
 _SEQUENCES = """\
 A sequence is written name.####.ply (one # a digit), name.%04d.ply or 'name.$F4.ply'.
-Formats: .ply .splat .npy .csv .tsv, and .usd .usda .usdc with partsort[usd]."""
+Formats: .ply .splat .npy .csv .tsv .xyz .pts .txt, and .usd .usda .usdc with partsort[usd]."""
 
 _EXAMPLES = {
     "sort": """\
@@ -62,7 +62,9 @@ def _add_reading(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "source", metavar="IN", help="a file, a sequence or a time-sampled USD file"
     )
-    parser.add_argument("--prim", help="the USD Points prim, where there are several")
+    parser.add_argument(
+        "--prim", help="the USD prim that holds the points, where there are several"
+    )
     _add_frames(parser)
     camera = parser.add_argument_group("camera (without one, depth is the column view_depth)")
     for name in ("--eye", "--target"):

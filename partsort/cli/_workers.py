@@ -6,6 +6,7 @@ import contextlib
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 from collections.abc import Iterator
 from concurrent.futures import Executor, ProcessPoolExecutor
@@ -16,6 +17,7 @@ from ..runtime import set_num_threads
 from ._notes import show_notes
 
 _for_life = contextlib.ExitStack()
+_MOST_ON_WINDOWS = 61  # ProcessPoolExecutor refuses more
 
 
 def _exit_with(parent: Any) -> None:
@@ -34,6 +36,25 @@ def _start_worker() -> None:
 
 
 @contextlib.contextmanager
+def _sigint_blocked() -> Iterator[None]:
+    with contextlib.ExitStack() as undo:
+        if sys.platform != "win32":
+            before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+            undo.callback(signal.pthread_sigmask, signal.SIG_SETMASK, before)
+        yield
+
+
+class _LocalWorkers(ProcessPoolExecutor):
+    def submit(self, *arguments: Any, **options: Any) -> Any:
+        # This may start a worker, which must not hear Ctrl-C before it can ignore it.
+        with _sigint_blocked():
+            future: Any = super().submit(*arguments, **options)
+        # They are killed instead, and before Python 3.12 the pool trips over a cancelled job then.
+        future.cancel = lambda: False
+        return future
+
+
+@contextlib.contextmanager
 def workers(jobs: int | None, scheduler: str | None) -> Iterator[Executor | None]:
     if scheduler is not None:
         with needs_extra("dask", "--scheduler"):
@@ -41,7 +62,16 @@ def workers(jobs: int | None, scheduler: str | None) -> Iterator[Executor | None
         with distributed.Client(scheduler) as client:
             yield client.get_executor(pure=False)
     elif jobs is not None and jobs > 1:
-        with ProcessPoolExecutor(jobs, multiprocessing.get_context("spawn"), _start_worker) as pool:
-            yield pool
+        if sys.platform == "win32":
+            jobs = min(jobs, _MOST_ON_WINDOWS)
+        others = set(multiprocessing.active_children())
+        with _LocalWorkers(jobs, multiprocessing.get_context("spawn"), _start_worker) as pool:
+            try:
+                yield pool
+            except BaseException:
+                # Leaving the block would wait for the frames that they have begun.
+                for worker in set(multiprocessing.active_children()) - others:
+                    worker.kill()
+                raise
     else:
         yield None

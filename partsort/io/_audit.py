@@ -7,9 +7,9 @@ import numpy as np
 from .._arrays import Array
 from ..camera import Camera, Metric
 from ..order_audit import REPORT, Auditor
-from . import _columns
 from ._cache import Source, View
 from ._files import PathLike, in_file
+from ._formats.columns import join
 from ._sequence import Frames, with_progress
 
 
@@ -31,7 +31,8 @@ def audit_files(
     cache, view, auditor = Source(source, frames, prim), View(camera, camera_prim), Auditor(metric)
     rows = []
     for frame in with_progress(cache.frames, len(cache.frames), progress):
-        points, seen_from = cache.read(frame), view.at(frame)
+        points, header = cache.read(frame)
+        seen_from = view.at(frame, header.stage)
         with in_file(cache.name(frame)):
             if len(points) and not {"id", "emission_order"} & set(points.dtype.names or ()):
                 raise ValueError(
@@ -41,4 +42,4 @@ def audit_files(
             rows.append(auditor.add(points, seen_from))
     report = np.array(rows, REPORT)
     numbers = np.array([frame or 0 for frame in cache.frames])
-    return _columns.join({"frame": numbers} | {name: report[name] for name in REPORT.names or ()})
+    return join({"frame": numbers} | {name: report[name] for name in REPORT.names or ()})

@@ -9,16 +9,18 @@ from typing import NamedTuple
 
 from .. import _arguments
 from .._arrays import Array
+from .._atomic import remove_partials
 from ..camera import METRICS, Camera, Metric
 from ..effect import Effect
 from ..sorter import TransparentParticleSorter
 from ._cache import Target
-from ._files import PathLike, in_file, log, remove_partials
-from ._points import write_frames
+from ._files import PathLike, in_file, log
+from ._formats import format_of
+from ._formats.record import Header
+from ._points import open_file, write_frames
 from ._scene import Scene, particles_at, read_scene
-from ._sequence import Frames, frame_list, with_progress
+from ._sequence import Frames, Pattern, frame_list, with_progress
 from ._sort import Sorter, make_sorter
-from ._usd import StageInfo
 
 _MAX_IN_FLIGHT = 1024
 STEADY_IS_SERIAL = "steady order needs its frames in sequence, so it cannot be split among workers"
@@ -33,7 +35,7 @@ class _Job(NamedTuple):
     camera: Camera
     metric: Metric
     path: Path | None  # None hands the table back
-    info: StageInfo
+    header: Header
 
 
 def _bake_frame(job: _Job, sorter: Sorter) -> tuple[int, Array | None]:
@@ -41,7 +43,7 @@ def _bake_frame(job: _Job, sorter: Sorter) -> tuple[int, Array | None]:
         sorter.sort(particles_at(job.effects, job.time_us), camera=job.camera, metric=job.metric)
     if job.path is None:
         return job.frame, sorter.active
-    write_frames(job.path, {job.frame: sorter.active}, job.info)
+    write_frames(job.path, {job.frame: sorter.active}, job.header)
     return job.frame, None
 
 
@@ -63,6 +65,14 @@ def _on_workers(
     finally:
         for future in running:
             future.cancel()
+
+
+def _frames_held(output: PathLike) -> set[int] | None:
+    """If the output is one file for all frames, and exists, the frames in it."""
+    path = Pattern(output).path
+    if "frames" not in format_of(path).keeps or not path.exists():
+        return None
+    return {int(frame) for frame in open_file(path, None).frames if frame.is_integer()}
 
 
 def bake(
@@ -96,7 +106,8 @@ def bake(
         Any ``concurrent.futures`` executor. Its workers write the files of a sequence themselves,
         so they must see the output folder under the same path.
     resume
-        Keep the files that exist. A killed bake leaves only whole ones.
+        Keep the files that exist; a killed bake leaves only whole ones. One USD file that lacks
+        some of the frames is written again, with those and its own.
     progress
         Show a bar if standard error is a terminal.
     """
@@ -115,23 +126,26 @@ def bake(
     numbers = frame_list(shot.frames if frames is None else frames)
     if numbers[-1] < shot.start_frame:
         log.warning("every frame is empty, since the scene starts at frame %s", shot.start_frame)
-    target = Target(output, numbers, shot._info, [path for path in shot._paths if path.exists()])
+    header, held = Header(stage=shot._info), _frames_held(output) if resume else None
+    if held is not None and not held.issuperset(numbers):
+        numbers, resume = sorted(held.union(numbers)), False  # one file is written as a whole
+    target = Target(output, numbers, shot._paths)
     wanted = {frame for frame in numbers if not (resume and target.paths[frame].exists())}
     # Of finished frames too: a writer can be killed between its rename and its tidying up.
     remove_partials(target.paths.values())
 
     def job(frame: int) -> _Job:
-        path = (
-            target.paths[frame].absolute() if frame in wanted and not target.is_one_file else None
-        )
+        own_file = frame in wanted and not target.is_one_file
+        # A worker may be in another folder.
+        path = target.paths[frame].absolute() if executor else target.paths[frame]
         return _Job(
             frame,
             shot.effects,
             shot.time_us(frame),
             shot.camera_at(frame),
             chosen_metric,
-            path,
-            shot._info,
+            path if own_file else None,
+            header,
         )
 
     # Steady order replays the frames that exist, to rebuild its history.
@@ -147,6 +161,6 @@ def bake(
     )
     for frame, table in with_progress(results, len(worked), progress):
         if table is not None and frame in wanted:
-            target.write(frame, table)
+            target.write(frame, table, header)
     target.finish()
     return list(dict.fromkeys(target.paths[frame] for frame in sorted(wanted)))

@@ -2,18 +2,23 @@
 
 from __future__ import annotations
 
+import dataclasses
 import errno
 import os
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
+from .. import _arguments
 from .._arrays import Array
 from ..camera import Camera
-from ._files import PathLike, log, protect_inputs
-from ._formats.usd.points import UsdPoints
-from ._points import format_of, is_usd, read_points, write_frames
+from ..frames import exact_fps
+from ._files import PathLike, in_file, log, protect_inputs
+from ._formats import format_of
+from ._formats.record import Header, StageInfo
+from ._points import open_file, write_frames
 from ._sequence import Frames, Pattern, frame_list, show_frames
-from ._usd import StageInfo, UsdCamera
+from ._usd import UsdCamera
 
 
 class Source:
@@ -21,59 +26,52 @@ class Source:
 
     def __init__(self, path: PathLike, frames: Frames | None, prim: str | None) -> None:
         self._pattern, self._prim = Pattern(path), prim
-        usd = is_usd(self._pattern.path)
-        self._stage = UsdPoints(path, prim) if usd and not self._pattern.is_sequence else None
-        self.frames: list[Any] = self._own_frames() if frames is None else frame_list(frames)
-        self.paths = list(dict.fromkeys(map(self._pattern.at, self.frames)))
-        for file in self.paths:
+        self.format = format_of(self._pattern.path)
+        chosen = None if frames is None else frame_list(frames)
+        self._file = None if self._pattern.is_sequence else open_file(self._pattern.path, prim)
+        self.frames: list[Any] = chosen or self._own_frames()
+        for file in [] if self._file else map(self._pattern.at, self.frames):
             if not file.exists():
                 raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), str(file))
-        self.info = (self._stage or UsdPoints(self.paths[0], prim)).info() if usd else StageInfo()
-        self._still: Array | None = None
 
     def _own_frames(self) -> list[Any]:
-        if self._pattern.is_sequence:
-            frames = self._pattern.on_disk()
-            if frames[-1] - frames[0] >= len(frames):
-                log.info("the sequence has gaps: its frames are %s", show_frames(frames))
-            return frames
-        codes = self._stage.codes if self._stage else []
-        return [int(code) if code.is_integer() else code for code in codes] or [None]
+        if self._file:
+            with in_file(self._pattern.path):
+                return [int(f) if f.is_integer() else f for f in self._file.frames] or [None]
+        frames = self._pattern.on_disk()
+        if frames[-1] - frames[0] >= len(frames):
+            log.info("the sequence has gaps: its frames are %s", show_frames(frames))
+        return frames
 
-    def all_paths(self) -> list[Path]:
-        """With the files of the sequence that are outside the chosen frames."""
-        return (
-            [self._pattern.at(f) for f in self._pattern.on_disk()]
-            if self._pattern.is_sequence
-            else self.paths
-        )
+    def paths(self) -> Iterator[Path]:
+        """Every file of the cache, chosen or not, and those that the chosen ones draw on."""
+        if self._file:
+            yield from self._file.paths
+            return
+        yield from map(self._pattern.at, self._pattern.on_disk())
+        for frame in self.frames if "stage" in self.format.keeps else ():
+            yield from open_file(self._pattern.at(frame), self._prim).paths
 
     def name(self, frame: Any) -> str:
         """A frame, for messages."""
         numbered = self._pattern.is_sequence or len(self.frames) == 1
         return f"{self._pattern.at(frame)}" + ("" if numbered else f", frame {frame}")
 
-    def read(self, frame: Any) -> Array:
-        if self._stage:
-            return self._stage.at(frame)
-        if self._pattern.is_sequence:
-            return read_points(self._pattern.at(frame), frame=frame, prim=self._prim)
-        if self._still is None:
-            self._still = read_points(self._pattern.path, prim=self._prim)
-        return self._still
+    def read(self, frame: Any) -> tuple[Array, Header]:
+        path = self._pattern.at(frame)
+        contents = self._file or open_file(path, self._prim)
+        with in_file(path):
+            return contents.at(frame)
 
 
 class Target:
     """Where frames go: a file each, or all into one USD file when `finish` is called."""
 
-    def __init__(
-        self, path: PathLike, frames: list[Any], info: StageInfo, inputs: list[Path]
-    ) -> None:
+    def __init__(self, path: PathLike, frames: list[Any], inputs: Iterable[Path]) -> None:
         pattern = Pattern(path)
-        format_of(pattern.path)
-        self.info = info
+        self.format = format_of(pattern.path)
         self.is_one_file = not pattern.is_sequence and len(frames) > 1
-        if self.is_one_file and not is_usd(pattern.path):
+        if self.is_one_file and "frames" not in self.format.keeps:
             example = pattern.path.with_suffix(f".####{pattern.path.suffix}")
             raise ValueError(
                 f"{path} can hold one frame, not {len(frames)}; write a sequence such as "
@@ -82,31 +80,44 @@ class Target:
         self.paths = {frame: pattern.at(frame) for frame in frames}
         protect_inputs(inputs, set(self.paths.values()))
         self._held: dict[Any, Array] = {}
+        self._header = Header()
 
-    def write(self, frame: Any, table: Array) -> None:
-        if self.is_one_file:
-            self._held[frame] = table
-        else:
-            write_frames(self.paths[frame], {frame: table}, self.info)
+    def write(self, frame: Any, table: Array, header: Header) -> None:
+        if not self.is_one_file:
+            write_frames(self.paths[frame], {frame: table}, header)
+            return
+        self._held[frame] = table
+        declared = {**self._header.declared, **(header.declared if len(table) else {})}
+        self._header = dataclasses.replace(header, declared=declared)
 
     def finish(self) -> None:
         if self._held:
-            write_frames(
-                next(iter(self.paths.values())), dict(sorted(self._held.items())), self.info
-            )
+            path = next(iter(self.paths.values()))
+            write_frames(path, dict(sorted(self._held.items())), self._header)
 
 
 class View:
     """The camera of each frame: none, a fixed one, or one from a USD file."""
 
     def __init__(self, camera: Camera | PathLike | None, prim: str | None) -> None:
-        fixed = camera is None or isinstance(camera, Camera)
-        if fixed and prim is not None:
+        self._fixed, self._usd = None, None
+        if camera is not None and not isinstance(camera, Camera):
+            self._usd = UsdCamera(camera, prim)
+        elif prim is not None:
             raise ValueError("camera_prim needs a USD file as the camera")
-        self._camera = (
-            camera if camera is None or isinstance(camera, Camera) else UsdCamera(camera, prim)
-        )
-        self.paths = [self._camera.path] if isinstance(self._camera, UsdCamera) else []
+        else:
+            self._fixed = camera
+        self.paths = self._usd.paths if self._usd else []
 
-    def at(self, frame: Any) -> Camera | None:
-        return self._camera.at(frame) if isinstance(self._camera, UsdCamera) else self._camera
+    def stated_fps(self) -> float | None:
+        return self._usd.info().fps if self._usd and self._usd.states_its_rate() else None
+
+    def at(self, frame: Any, cache: StageInfo | None) -> Camera | None:
+        """At the same time in seconds as `frame`, where the cache has a rate."""
+        if not self._usd:
+            return self._fixed
+        if cache and frame is not None:
+            frame = _arguments.exact("frame", frame) * self._usd.codes_per_frame(
+                exact_fps(cache.fps)
+            )
+        return self._usd.at(frame)

@@ -2,51 +2,31 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal
 
 from .. import _arguments
 from .._arguments import Number
 from .._arrays import Array
+from .._atomic import atomic
 from .._table import POSITION_NAMES, Table, TableLike
-from . import _columns, _usd
-from ._files import PathLike, atomic, in_file
-from ._formats import csv as _csv
-from ._formats import npy as _npy
-from ._formats import ply as _ply
-from ._formats import splat as _splat
-from ._formats.usd import points as _usd_points
+from ._files import PathLike, in_file, log
+from ._formats import format_of
+from ._formats.columns import writable
+from ._formats.ply import ENCODINGS
+from ._formats.record import Contents, Header
 from ._sequence import Pattern
-from ._usd import StageInfo
-
-_FORMATS: dict[str, Any] = {
-    ".ply": _ply,
-    ".splat": _splat,
-    ".npy": _npy,
-    ".csv": _csv,
-    ".tsv": _csv,
-}
-_FORMATS |= dict.fromkeys(_usd.EXTENSIONS, _usd_points)
 
 
-def format_of(path: Path) -> Any:
-    if path.is_dir():
-        raise ValueError(
-            f"{path} is a folder; name a file, or a sequence such as {path / 'name.####.ply'}"
-        )
-    if path.suffix.lower() not in _FORMATS:
-        raise ValueError(
-            f"{path}: the extension {path.suffix!r} is not supported; use {', '.join(_FORMATS)}"
-        )
-    return _FORMATS[path.suffix.lower()]
-
-
-def is_usd(path: Path) -> bool:
-    return format_of(path) is _usd_points
+def open_file(path: Path, prim: str | None) -> Contents:
+    form = format_of(path)
+    with in_file(path):
+        return form.open(path, prim)
 
 
 def read_points(path: PathLike, *, frame: Number | None = None, prim: str | None = None) -> Array:
-    """The points in a PLY, .splat, .npy, CSV or USD file, as a structured array.
+    """The points in a PLY, .splat, .npy, CSV, .xyz, .pts or USD file, as a structured array.
 
     Position arrives as ``x``, ``y``, ``z`` and identity as ``id``, whatever the file calls them.
     No id is invented. Other columns keep their names, types and values.
@@ -58,7 +38,8 @@ def read_points(path: PathLike, *, frame: Number | None = None, prim: str | None
     frame
         The frame of a sequence, or the time code in a USD file that has several.
     prim
-        The path or name of the USD ``Points`` prim, where the file has several.
+        The path or name of a USD prim. The default is the ``Points`` that holds any, or else a
+        ``PointInstancer``, or else a ``Mesh``.
 
     Raises
     ------
@@ -66,12 +47,9 @@ def read_points(path: PathLike, *, frame: Number | None = None, prim: str | None
         If the file is truncated, ambiguous or not supported. The message names it and the cause.
     """
     file = Pattern(path).at(frame)
-    if is_usd(file):
-        return _usd_points.UsdPoints(file, prim).at(frame)
+    contents = open_file(file, prim)
     with in_file(file):
-        if prim is not None:
-            raise ValueError("prim applies only to USD")
-        return _columns.standardized(format_of(file).read(file))
+        return contents.at(frame)[0]
 
 
 def write_points(
@@ -82,34 +60,25 @@ def write_points(
         "binary_little_endian", "binary_big_endian", "ascii"
     ] = "binary_little_endian",
 ) -> None:
-    """Writes a table as PLY, .splat, .npy, CSV or USD, with its rows in their order.
+    """Writes a table in any format that `read_points` reads, with its rows in their order.
 
     The write is atomic, and makes any missing folders. `encoding` applies to PLY.
     """
     if Pattern(path).is_sequence:
         raise ValueError(f"{path} is a sequence; write_points takes the name of one file")
-    _arguments.choice("encoding", encoding, _ply.ENCODINGS)
-    write_frames(Path(path), {None: table}, StageInfo(), encoding)
+    _arguments.choice("encoding", encoding, ENCODINGS)
+    write_frames(Path(path), {None: table}, Header(encoding=encoding))
 
 
-def write_frames(
-    path: Path,
-    tables: dict[Any, TableLike],
-    info: StageInfo,
-    encoding: str = "binary_little_endian",
-) -> None:
-    """Writes tables by frame to one file. Only USD takes more than one."""
+def write_frames(path: Path, tables: Mapping[Any, TableLike], header: Header) -> None:
+    """Writes tables by frame to one file: only one, unless the format keeps frames."""
     form = format_of(path)
-    frames = {
-        frame: _columns.split_position(Table("table", t, (*POSITION_NAMES, "id")))
-        for frame, t in tables.items()
+    opened = {
+        frame: Table("table", table, (*POSITION_NAMES, "id")) for frame, table in tables.items()
     }
+    if header.comments and "comments" not in form.keeps:
+        log.info("%s has no place for the input's comments", form.name)
     with in_file(path):
-        if not all(frames.values()):
-            raise ValueError("the table has no columns")
+        frames = {frame: writable(table) for frame, table in opened.items()}
         with atomic(path) as partial:
-            if form is _usd_points:
-                form.write(partial, frames, info)
-            else:
-                (columns,) = frames.values()
-                form.write(partial, columns, *[encoding] * (form is _ply))
+            form.write(partial, frames, header)

@@ -23,9 +23,10 @@ from ..frames import exact_fps, frame_time_us
 from ..schedule import Schedule
 from ..trajectory import Trajectory
 from ._files import PathLike, in_file
+from ._formats.record import StageInfo
 from ._sequence import frame_list
 from ._sort import make_sorter
-from ._usd import StageInfo, UsdCamera, read_trajectory
+from ._usd import UsdCamera, moving_prim, trajectory_of
 
 if sys.version_info >= (3, 11):
     import tomllib
@@ -128,9 +129,8 @@ def _table(value: Any, known: Collection[str], required: Collection[str] = ()) -
             hint = (
                 f"did you mean {nearest[0]!r}?" if nearest else f"the keys are {', '.join(known)}"
             )
-            raise ValueError(
-                f"unknown key {key!r}; {hint}" + " Times are in seconds." * key.endswith("_us")
-            )
+            unit = " Times are in seconds." if key.endswith("_us") else ""
+            raise ValueError(f"unknown key {key!r}; {hint}{unit}")
     for key in required:
         if key not in value:
             raise ValueError(f"the key {key!r} is missing")
@@ -162,13 +162,14 @@ class _Reader:
         self.paths, self.fps, self.start_frame = [path.absolute()], fps, start_frame
 
     def _usd_path(self, name: Any) -> Path:
-        self.paths.append(self.paths[0].parent / _arguments.instance("usd", name, str))
-        return self.paths[-1]
+        return self.paths[0].parent / _arguments.instance("usd", name, str)
 
     def camera(self, value: Any) -> Camera | UsdCamera:
         keys = _table(value, ("eye", "target", "forward", "up", "fov_y_deg", "usd", "prim"))
         if "usd" in keys and not keys.keys() - {"usd", "prim"}:
-            return UsdCamera(self._usd_path(keys["usd"]), keys.get("prim"))
+            camera = UsdCamera(self._usd_path(keys["usd"]), keys.get("prim"))
+            self.paths += camera.paths
+            return camera
         if (
             "eye" not in keys
             or ("target" in keys) == ("forward" in keys)
@@ -188,12 +189,9 @@ class _Reader:
             keys = dict(_table(value, dict.fromkeys(from_usd + from_keys)))
             if "usd" in keys:
                 _table(keys, from_usd)
-                return read_trajectory(
-                    self._usd_path(keys.pop("usd")),
-                    fps=self.fps,
-                    start_frame=self.start_frame,
-                    **keys,
-                )
+                source = moving_prim(self._usd_path(keys.pop("usd")), keys.pop("prim", None))
+                self.paths += source.paths
+                return trajectory_of(source, self.fps, self.start_frame, **keys)
             _table(keys, from_keys, ("times", "positions"))
             times = _arguments.instance("times", keys.pop("times"), list)
             return Trajectory([_microseconds("times", time) for time in times], **keys)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -18,6 +19,7 @@ Frames: TypeAlias = "str | int | Iterable[int]"
 
 MAX_FRAMES = 1_000_000
 _PADDING = re.compile(r"#+|%(?:0\d)?d|\$F\d?")
+_PART = re.compile(r"(-?\d{1,18})(?:-(-?\d{1,18})(?:[xy]-?\d{1,18})?)?", re.ASCII)
 _Item = TypeVar("_Item")
 
 
@@ -53,21 +55,27 @@ class Pattern:
         return frames
 
 
+def _parse_range(text: str) -> list[int]:
+    # fileseq drops spaces, so that "1 2 3" would be frame 123.
+    tidy = re.sub(r"(?<=\d)\s+(?=\d|-\d)", ",", text.strip())
+    # A stagger only changes the order, which is not kept, and takes as long as its number.
+    tidy = re.sub(r"\.0+(?!\d)|\s+|:0*[1-9]\d*", "", tidy)
+    parts = [_PART.fullmatch(part) for part in tidy.split(",") if part]
+    # fileseq spells out a range before it can be measured.
+    if sum(abs(int(p[2] or p[1]) - int(p[1])) + 1 for p in parts if p) > MAX_FRAMES:
+        raise ValueError(f"frames {text[:60]!r} spans more than {MAX_FRAMES:,} frames")
+    with contextlib.suppress(fileseq.FileSeqException):
+        if all(parts):
+            return list(map(int, fileseq.FrameSet(tidy)))
+    raise ValueError(
+        f"frames must be whole, and a range such as 1-240 or 1-99x2,120, not {text[:60]!r}"
+    )
+
+
 def frame_list(frames: Frames) -> list[int]:
     """The frames in rising order, each once."""
     if isinstance(frames, str):
-        # fileseq spells out a range before it can be measured.
-        ends = [int(number) for number in re.findall(r"(?<![x:\d])-?\d+|(?<=\d-)\d+", frames)]
-        if ends and max(map(abs, ends)) - min(map(abs, ends)) >= MAX_FRAMES:
-            raise ValueError(f"frames {frames!r} spans more than {MAX_FRAMES:,} frames")
-        try:
-            frames = [
-                _arguments.whole("a frame", frame, -(2**31)) for frame in fileseq.FrameSet(frames)
-            ]
-        except fileseq.FileSeqException:
-            raise ValueError(
-                f"frames must be a range such as 1-240 or 1-99x2,120, not {frames!r}"
-            ) from None
+        frames = _parse_range(frames)
     numbers = set()
     for frame in frames if isinstance(frames, Iterable) else [frames]:
         numbers.add(_arguments.whole("a frame", frame, -(2**31), 2**31 - 1))

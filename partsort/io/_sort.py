@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import contextlib
+import dataclasses
+import itertools
 from pathlib import Path
 
 import numpy as np
@@ -11,13 +13,14 @@ from .. import _arguments
 from .._arguments import naming
 from .._arrays import Array
 from .._batch import Batch, list_rows, non_finite_rows
+from .._schema import AXES
 from .._table import Table
 from ..camera import METRICS, Camera, Metric
 from ..sorter import SteadySorter, TransparentParticleSorter
-from . import _columns
 from ._cache import Source, Target, View
 from ._files import PathLike, in_file, log
-from ._points import is_usd
+from ._formats.columns import join, split
+from ._formats.record import StageInfo
 from ._sequence import Frames, with_progress
 
 Sorter = SteadySorter | TransparentParticleSorter
@@ -31,6 +34,13 @@ def make_sorter(depth_step: float | None, steady: float | None) -> Sorter:
     return SteadySorter(
         _arguments.float32("steady, a tolerance such as 0.01,", steady, positive=False)
     )
+
+
+def _culprit(batch: Batch, row: int) -> str:
+    """The column that spoils a row's depth."""
+    names = AXES if batch.camera else ("view_depth",)
+    bad = [name for name in names if len(non_finite_rows(batch.table.numbers(name)[row : row + 1]))]
+    return f"column {bad[0]!r}" if bad else "the depth"
 
 
 def _draw_order(
@@ -58,8 +68,8 @@ def _draw_order(
     bad_rows = non_finite_rows(depth)
     if len(bad_rows) and not quarantine:
         raise ValueError(
-            f"the position or depth is not finite at {list_rows(bad_rows)} (from 0); --quarantine "
-            "leaves such rows out"
+            f"{_culprit(batch, bad_rows[0])} is not finite in float32 at {list_rows(bad_rows)} "
+            "(from 0); --quarantine leaves such rows out"
         )
     if len(bad_rows):
         log.warning("%s: left out %s, not finite", name, list_rows(bad_rows))
@@ -69,6 +79,25 @@ def _draw_order(
     )
     with naming("among the rows that are kept") if len(bad_rows) else contextlib.nullcontext():
         return np.asarray(rows[sorter.sort({name: column[rows] for name, column in keys.items()})])
+
+
+def _note_stage(cache: Source, view: View, target: Target) -> StageInfo:
+    """Says what becomes of the rate, up axis and units. Returns those of an input that has none."""
+    has, keeps = ("stage" in end.format.keeps for end in (cache, target))
+    # Its frames are the camera's time codes.
+    assumed = StageInfo(view.stated_fps() or StageInfo().fps)
+    if keeps and not has:
+        log.info(
+            "the input does not say, so the USD is marked %g fps, Y up and 1 metre a unit",
+            assumed.fps,
+        )
+    elif keeps:
+        log.info("only the points are written, in world space, as /particles")
+    elif has:
+        log.info(
+            "%s has no place for the input's frame rate, up axis and units", target.format.name
+        )
+    return assumed
 
 
 def sort_files(
@@ -112,18 +141,16 @@ def sort_files(
     _arguments.choice("metric", metric, METRICS)
     sorter = make_sorter(depth_step, steady)
     cache, view = Source(source, frames, prim), View(camera, camera_prim)
-    target = Target(output, cache.frames, cache.info, cache.all_paths() + view.paths)
-    if is_usd(Path(output)) and not is_usd(Path(source)):
-        log.info("the input does not say, so the USD is marked 24 fps, Y up and 1 metre a unit")
+    target = Target(output, cache.frames, itertools.chain(cache.paths(), view.paths))
+    assumed = _note_stage(cache, view, target)
     for frame in with_progress(cache.frames, len(cache.frames), progress):
-        points, seen_from = cache.read(frame), view.at(frame)
+        points, header = cache.read(frame)
+        seen_from = view.at(frame, header.stage)
         with in_file(cache.name(frame)):
             rows = _draw_order(points, sorter, seen_from, metric, quarantine, cache.name(frame))
         drawn = points.take(rows)
         if add_ids and "id" not in (points.dtype.names or ()):
-            drawn = _columns.join(
-                _columns.split_position(Table("the file", drawn)) | {"id": rows.astype(np.int64)}
-            )
-        target.write(frame, drawn)
+            drawn = join(split(Table("the file", drawn)) | {"id": rows.astype(np.int64)})
+        target.write(frame, drawn, dataclasses.replace(header, stage=header.stage or assumed))
     target.finish()
     return list(dict.fromkeys(target.paths.values()))

@@ -15,6 +15,7 @@ from PIL import Image
 
 from .._arguments import Number
 from .._arrays import Array
+from .._atomic import atomic
 from ..frames import exact_fps
 
 _MAX_FPS = 50  # browsers slow a GIF down if its frames are any shorter
@@ -45,11 +46,21 @@ class Animation:
         """Writes the GIF."""
         if Path(path).suffix.lower() != ".gif":
             raise ValueError(f"an animation is saved as .gif, not as {os.fspath(path)!r}")
-        Path(path).write_bytes(self.gif)
+        with atomic(Path(path)) as partial:
+            partial.write_bytes(self.gif)
 
     def _repr_html_(self) -> str:
         data = base64.b64encode(self.gif).decode()
         return f'<img alt="animation" src="data:image/gif;base64,{data}">'
+
+
+def _palette(frames: list[Array]) -> Image.Image:
+    """It covers every colour of every frame, however rare."""
+    used = np.zeros((256, 256, 256), bool)
+    for frame in frames:
+        used[frame[..., 0], frame[..., 1], frame[..., 2]] = True
+    colors = np.argwhere(used).astype(np.uint8)
+    return Image.fromarray(colors[None]).quantize(255, Image.Quantize.MAXCOVERAGE)
 
 
 def animate(images: Iterable[Any], *, fps: Number | str = 24) -> Animation:
@@ -61,9 +72,7 @@ def animate(images: Iterable[Any], *, fps: Number | str = 24) -> Animation:
     if not frames:
         raise ValueError("images is empty")
     # One palette and no dither, or the GIF would add a flicker of its own.
-    palette = Image.fromarray(np.concatenate(frames[:: len(frames) // 8 + 1])).quantize(
-        255, Image.Quantize.MAXCOVERAGE
-    )
+    palette = _palette(frames)
     first, *rest = (
         Image.fromarray(frame).quantize(palette=palette, dither=Image.Dither.NONE)
         for frame in frames

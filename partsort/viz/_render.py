@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
+import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
 from PIL import Image
 
-from .. import _appearance, _arguments, _core
-from .._appearance import RGB, SIGMAS_ACROSS
+from .. import _arguments, _core, _schema
 from .._arrays import Array
+from .._schema import RGB, SIGMAS_ACROSS
 from .._table import Table, TableLike, point_table
-from ..camera import Camera
+from ..camera import Camera, depth_of
+
+_PIXELS_AT_ONCE = 100_000_000
 
 
 def _screen_axes(camera: Camera) -> tuple[Array, Array]:
@@ -39,7 +42,7 @@ def _covering_diameter(position: tuple[Array, ...], camera: Camera) -> float:
 
 
 def _diameters(table: Table, camera: Camera) -> Array:
-    sigmas = _appearance.sigmas(table)
+    sigmas = _schema.sigmas(table)
     if sigmas is None:
         return np.full(table.count, _covering_diameter(table.position(), camera), np.float32)
     # A flat splat shows its two longer axes, so the round one has their area.
@@ -48,6 +51,14 @@ def _diameters(table: Table, camera: Camera) -> Array:
         return np.asarray(
             SIGMAS_ACROSS * np.sqrt(np.maximum(np.maximum(x * y, y * z), z * x)), np.float32
         )
+
+
+def _short_runs(across: Array, pixels: int) -> Iterator[slice]:
+    """Runs of sprites that each take a moment to draw, so that Ctrl-C is heard between them."""
+    with np.errstate(over="ignore"):
+        work = np.cumsum(np.fmin(across * across, pixels), dtype=np.float64)
+    cuts = np.searchsorted(work, np.arange(0, work[-1], _PIXELS_AT_ONCE)[1:]).tolist()
+    return (slice(*ends) for ends in itertools.pairwise([0, *cuts, len(across)]))
 
 
 def render(
@@ -85,12 +96,15 @@ def render(
     planes = np.empty((3, height, width), np.float32)
     planes.T[...] = behind
     if table.count:
-        colors = np.fmin(np.fmax(_appearance.colors(table), 0), 1)
+        colors = np.fmin(np.fmax(_schema.colors(table), 0), 1)
         focal_pixels = height / 2 / math.tan(math.radians(camera.fov_y_deg) / 2)
         view = (camera.eye, camera.forward, *_screen_axes(camera), focal_pixels)
-        _core.render(
-            table.position(), _diameters(table, camera), colors, *view, (width, height), planes
-        )
+        position, diameters = table.position(), _diameters(table, camera)
+        with np.errstate(all="ignore"):
+            across = focal_pixels * diameters / depth_of(camera, position, "view")
+        for rows in _short_runs(across, width * height):
+            axes = tuple(axis[rows] for axis in position)
+            _core.render(axes, diameters[rows], colors[rows], *view, (width, height), planes)
     planes *= 255
     return Image.merge(
         "RGB", [Image.fromarray(plane) for plane in np.rint(planes, out=planes).astype(np.uint8)]

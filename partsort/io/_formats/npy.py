@@ -3,37 +3,60 @@
 from __future__ import annotations
 
 from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
 
 import numpy as np
 
 from ..._arrays import Array
-from .. import _columns
+from ..._schema import AXES
+from .._files import log
+from .columns import Columns, join
+from .record import Header, one_table
+
+MAX_HEADER_BYTES = 1 << 20
+_FIRST_VERSION_BYTES = 65_000  # what the 16-bit length of a version 1 header leaves for the columns
+# NumPy's own limit, from the version that has one, is about 500 columns.
+_LIMIT: dict[str, Any] = (
+    {"max_header_size": MAX_HEADER_BYTES} if np.lib.NumpyVersion(np.__version__) >= "1.23.5" else {}
+)
 
 
-def read(path: Path) -> Array:
+def _read(path: Path) -> tuple[Array, Header]:
     try:
         # A map never unpickles, and checks the header's claim before anything is allocated.
-        array = np.lib.format.open_memmap(path, "r")
+        mapped = np.lib.format.open_memmap(path, "r", **_LIMIT)
     except OSError:
         raise
     except Exception as error:  # NumPy's header parser lets several kinds through
-        if "Python objects" in str(error):
-            raise ValueError("it holds Python objects, which are never unpickled") from None
-        raise ValueError(f"the file is truncated or is not .npy ({error})") from None
+        raise ValueError(
+            "the file is truncated, is not .npy, or holds Python objects, which are never "
+            f"unpickled ({str(error).partition(chr(10))[0]})"
+        ) from None
+    array, end = np.array(mapped), mapped.offset + mapped.nbytes
+    del mapped  # or an error's traceback would keep the file open, and on Windows locked
+    if rest := path.stat().st_size - end:
+        log.warning("%s: the %s bytes after its first array are not read", path, f"{rest:,}")
     if array.dtype.names and array.ndim == 1:
-        return np.array(array)
+        return array, Header()
     if array.dtype.kind in "fiu" and array.ndim == 2 and array.shape[1] == 3:
-        return _columns.join(dict(zip(_columns.AXES, np.asarray(array).T, strict=True)))
+        return join(dict(zip(AXES, array.T, strict=True))), Header()
     raise ValueError(
         f"it holds {array.dtype} of shape {array.shape}, not a structured array or (n, 3) positions"
     )
 
 
-def write(path: Path, columns: dict[str, Array]) -> None:
-    for name, column in columns.items():
-        if column.dtype.hasobject:
-            # A data frame keeps its text as objects, which .npy could hold only as a pickle.
-            columns = columns | {name: np.array(column.tolist())}
-            if columns[name].dtype.hasobject:
-                raise ValueError(f"column {name!r} holds Python objects, which are never pickled")
-    np.save(path, _columns.join(columns), allow_pickle=False)
+def _write(path: Path, columns: Columns, header: Header) -> None:
+    records = join({n: c.astype(str) if c.dtype.hasobject else c for n, c in columns.items()})
+    described = repr(records.dtype.descr).encode()
+    if len(described) > MAX_HEADER_BYTES - 256:
+        raise ValueError(
+            f"the names of the columns pass the {MAX_HEADER_BYTES:,} bytes of a header"
+        )
+    version = (1, 0) if described.isascii() and len(described) < _FIRST_VERSION_BYTES else (3, 0)
+    with path.open("wb") as file:
+        # Given a real file, NumPy writes through C's stdio and misses an error in the last block.
+        np.lib.format.write_array(SimpleNamespace(write=file.write), records, version, False)
+
+
+FORMAT = one_table(".npy", (".npy",), _read, _write)

@@ -2,21 +2,24 @@
 
 from __future__ import annotations
 
+import io
 import itertools
 import mmap
 import re
 import struct
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, BinaryIO, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ... import _arrays, _core
+from ... import _arrays, _core, _schema
 from ..._arrays import Array
-from .. import _columns
-from .._files import log
-from .text import parse_column
+from .._files import listed, log
+from .columns import Columns, check_readable, join, narrowed, one_number_each, with_legal_names
+from .record import Header, one_table
+from .splat import trained_columns
+from .text.numbers import BLOCK_CHARACTERS, Pile, all_below, parse_column, parse_plain
 
 ENCODINGS = {"binary_little_endian": "<", "binary_big_endian": ">", "ascii": "="}
 MAX_HEADER_BYTES = 1 << 20
@@ -31,10 +34,12 @@ _NAMES = {
     "f4": "float",
     "f8": "double",
 }
-# Sized names such as float32 are common too, and some writers add 64-bit integers.
+# Sized names such as float32 are common too, and some writers add 64-bit integers and bool.
 _CODES = {name: code for code, name in _NAMES.items()} | {
     np.dtype(code).name: code for code in (*_NAMES, "i8", "u8")
 }
+_CODES["bool"] = "u1"
+_COMPRESSED = "packed_position"
 
 
 class _Property(NamedTuple):
@@ -48,8 +53,19 @@ class _Element(NamedTuple):
     rows: int
     properties: list[_Property]
 
+    def scalars(self) -> list[_Property]:
+        return [p for p in self.properties if not p.length_code]
 
-def _header_lines(file: BinaryIO) -> Iterator[tuple[int, list[str]]]:
+
+class _Preamble(NamedTuple):
+    encoding: str
+    elements: list[_Element]
+    vertices: _Element
+    comments: tuple[bytes, ...]
+    lines: int
+
+
+def _header_lines(file: io.BufferedReader) -> Iterator[tuple[int, bytes]]:
     if file.readline(16).removeprefix(b"\xef\xbb\xbf").strip().lower() != b"ply":
         raise ValueError("not a PLY file: it does not begin with 'ply' and a line feed")
     for number in itertools.count(2):
@@ -58,17 +74,19 @@ def _header_lines(file: BinaryIO) -> Iterator[tuple[int, list[str]]]:
             raise ValueError(f"there is no end_header in the first {MAX_HEADER_BYTES:,} bytes")
         if not line.endswith(b"\n") and line.strip() != b"end_header":
             raise ValueError("the file is truncated: its header has no end_header")
-        yield number, line.replace(b"\0", b" ").decode(errors="replace").split()
+        yield number, line.replace(b"\0", b" ").replace(b"\r", b" ").strip()
 
 
-def _read_header(file: BinaryIO) -> tuple[str, list[_Element], int]:
-    """The encoding, the elements and the number of lines."""
-    encoding, elements = "", list[_Element]()
-    for number, words in _header_lines(file):
+def _read_header(file: io.BufferedReader) -> _Preamble:
+    encoding, elements, comments = "", list[_Element](), []
+    for number, line in _header_lines(file):
+        words = line.decode(errors="replace").split()
         folded: list[str] = [word.lower() for word in words]
         match folded:
-            case [] | ["comment" | "obj_info", *_]:
+            case []:
                 pass
+            case ["comment" | "obj_info", *_]:
+                comments.append(line)
             case ["end_header"]:
                 break
             case ["format", encoding, _]:
@@ -78,6 +96,8 @@ def _read_header(file: BinaryIO) -> tuple[str, list[_Element], int]:
                 elements.append(_Element(name, int(rows), []))
             case ["property", kind, _] if elements and kind in _CODES:
                 elements[-1].properties.append(_Property(words[2], _CODES[kind], None))
+                if kind == "bool":
+                    log.warning("PLY has no bool, so %r is read as bytes", words[2])
             case ["property", "list", length, kind, _] if (
                 elements and kind in _CODES and _CODES.get(length, "f")[0] != "f"
             ):
@@ -88,21 +108,15 @@ def _read_header(file: BinaryIO) -> tuple[str, list[_Element], int]:
                 )
     if not encoding:
         raise ValueError("the header has no format line")
-    return encoding, elements, number
+    return _Preamble(encoding, elements, _vertices(elements), tuple(comments), number)
 
 
 def _vertices(elements: list[_Element]) -> _Element:
     found = [element for element in elements if element.name == "vertex"]
-    if len(found) != 1 or not found[0].properties:
+    if len(found) != 1 or not found[0].scalars():
         raise ValueError("the header must declare one vertex element, with properties")
-    _columns.unique([p.name for p in found[0].properties])
-    for p in found[0].properties:
-        if p.name == "packed_position":
-            raise ValueError(
-                "compressed Gaussian-splat PLY is not supported; export it uncompressed"
-            )
-        if p.length_code:
-            raise ValueError(f"the vertex property {p.name!r} is a list, which is not supported")
+    if _COMPRESSED in _schema.unique([p.name for p in found[0].properties]):
+        raise ValueError("compressed Gaussian-splat PLY is not supported; export it uncompressed")
     return found[0]
 
 
@@ -113,23 +127,32 @@ def _truncated(element: _Element) -> ValueError:
     )
 
 
-def _row_end(data: mmap.mmap, offset: int, steps: list[tuple[struct.Struct | None, int]]) -> int:
+# ---- Binary ----
+
+#: For each property, how a list's length is read, and the size of a value.
+_Steps = list[tuple[struct.Struct | None, int]]
+
+
+def _steps(element: _Element, byte_order: str) -> _Steps:
+    # Lengths are read unsigned, so that a negative one runs off the end.
+    unsigned = {"1": "B", "2": "H", "4": "I", "8": "Q"}
+    return [
+        (
+            struct.Struct(byte_order + unsigned[p.length_code[1]]) if p.length_code else None,
+            int(p.code[1]),
+        )
+        for p in element.properties
+    ]
+
+
+def _row_end(data: mmap.mmap, offset: int, steps: _Steps) -> int:
     for length, size in steps:
         offset += length.size + length.unpack_from(data, offset)[0] * size if length else size
     return offset
 
 
 def _element_end(data: mmap.mmap, offset: int, element: _Element, byte_order: str) -> int:
-    # Lengths are read unsigned, so that a negative one runs off the end.
-    steps = [
-        (
-            struct.Struct(byte_order + " BH I   Q"[int(p.length_code[1])])
-            if p.length_code
-            else None,
-            int(p.code[1]),
-        )
-        for p in element.properties
-    ]
+    steps = _steps(element, byte_order)
     least_row = sum(length.size if length else size for length, size in steps)
     if offset + element.rows * least_row > len(data):
         raise _truncated(element)
@@ -154,86 +177,132 @@ def _element_end(data: mmap.mmap, offset: int, element: _Element, byte_order: st
     return offset
 
 
-def _read_binary(
-    file: BinaryIO, elements: list[_Element], vertices: _Element, byte_order: str
-) -> Array:
-    dtype = np.dtype([(p.name, p.code) for p in vertices.properties])
-    offset = file.tell()
-    with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
-        for element in elements:
-            if element is vertices:
-                file.seek(offset)
+def _without_lists(data: mmap.mmap, offset: int, rows: int, steps: _Steps) -> bytearray:
+    kept = bytearray()
+    for length, size in itertools.chain.from_iterable(itertools.repeat(steps, rows)):
+        if length:
+            offset += length.size + length.unpack_from(data, offset)[0] * size
+        else:
+            kept += data[offset : (offset := offset + size)]
+    return kept
+
+
+def _read_binary(file: io.BufferedReader, preamble: _Preamble) -> Array:
+    vertices, byte_order = preamble.vertices, ENCODINGS[preamble.encoding]
+    dtype = np.dtype([(p.name, p.code) for p in vertices.scalars()])
+    start = offset = file.tell()
+    # Through a file of its own, since on Windows a map moves the position of the one it is given.
+    with open(file.name, "rb") as own, mmap.mmap(own.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        for element in preamble.elements:
+            start = offset if element is vertices else start
             offset = _element_end(data, offset, element, byte_order)
         if data[offset:].strip(b"\0\t\n\r "):
             raise ValueError(
                 f"the file holds {len(data) - offset:,} bytes more than its header claims"
             )
-    records = np.fromfile(file, dtype, vertices.rows)
-    if byte_order == ">":
-        _core.swap_bytes(records, bytes(int(p.code[1]) for p in vertices.properties))
-    return records
-
-
-def _read_ascii(
-    file: BinaryIO, elements: list[_Element], vertices: _Element, header_lines: int
-) -> Array:
-    text = file.read().decode(errors="replace")
-    rows = [
-        (number, line)
-        for number, line in enumerate(text.splitlines(), header_lines + 1)
-        if line.strip()
-    ]
-    start = 0
-    for element in elements:
-        end = start + element.rows * bool(element.properties)
-        if end > len(rows):
-            raise _truncated(element)
-        if element is vertices:
-            own = rows[start:end]
-        start = end
-    if start < len(rows):
-        raise ValueError(f"line {rows[start][0]} is past the rows that the header claims")
-    width, cells = len(vertices.properties), []
-    for number, line in own:
-        values = line.split()
-        if len(values) != width:
-            raise ValueError(
-                f"line {number} has {len(values)} values, not {width}: the file is truncated or "
-                "its header is wrong"
-            )
-        cells += values
-    lines = [number for number, _ in own]
-    # An id that is declared as a float is read from its digits, so that none is rounded away.
-    return _columns.join(
-        {
-            p.name: parse_column(
-                p.name,
-                cells[i::width],
-                lines,
-                "i8" if p.name == "id" and p.code[0] == "f" else p.code,
-            )
-            for i, p in enumerate(vertices.properties)
-        }
-    )
-
-
-def read(path: Path) -> Array:
-    with path.open("rb") as file:
-        encoding, elements, header_lines = _read_header(file)
-        vertices = _vertices(elements)
-        if encoding == "ascii":
-            records = _read_ascii(file, elements, vertices, header_lines)
+        if vertices.scalars() == vertices.properties:
+            records = np.empty(vertices.rows, dtype)
+            file.seek(start)
+            if file.readinto(records.view(np.uint8).data) < records.nbytes:
+                raise _truncated(vertices)
         else:
-            records = _read_binary(file, elements, vertices, ENCODINGS[encoding])
-    for element in elements:
-        if element is not vertices and element.rows:
-            log.info("only points are read: the %ss in the PLY are not kept", element.name)
+            steps = _steps(vertices, byte_order)
+            records = np.frombuffer(_without_lists(data, start, vertices.rows, steps), dtype)
+    if byte_order == ">":
+        _core.swap_bytes(records, bytes(int(p.code[1]) for p in vertices.scalars()))
     return records
+
+
+# ---- ASCII ----
+
+
+def _scalar_cells(number: int, line: str, vertices: _Element) -> list[str]:
+    values, cells, place = line.split(), [], 0
+    for p in vertices.properties:
+        if not p.length_code:
+            cells += values[place : place + 1]
+        elif place < len(values):
+            place += int(
+                parse_column(f"the length of {p.name}", values[place : place + 1], [number], "u4")[
+                    0
+                ]
+            )
+        place += 1
+    if len(values) != place:
+        raise ValueError(
+            f"line {number} has {len(values)} values, not {place}: the file is truncated or its "
+            "header is wrong"
+        )
+    return cells
+
+
+def _ascii_vertices(
+    lines: list[str], first: int, vertices: _Element, dtype: np.dtype[Any]
+) -> Array:
+    if vertices.scalars() == vertices.properties:
+        records = parse_plain(lines, dtype, " ")
+        if records is not None and all_below(records, np.inf):
+            return records
+    rows = {
+        n: _scalar_cells(n, line, vertices) for n, line in enumerate(lines, first) if line.strip()
+    }
+    records = np.empty(len(rows), dtype)
+    for name, cells in zip(dtype.names or (), zip(*rows.values(), strict=True), strict=False):
+        records[name] = parse_column(name, cells, list(rows), dtype[name])
+    return records
+
+
+def _read_ascii(file: io.BufferedReader, preamble: _Preamble) -> Array:
+    vertices = preamble.vertices
+    # An id that is declared as a float is read from its digits, so that none is rounded away.
+    dtype = np.dtype(
+        [
+            (p.name, "i8" if p.name == "id" and p.code[0] == "f" else p.code)
+            for p in vertices.scalars()
+        ]
+    )
+    pile, number, lines = Pile(dtype), preamble.lines + 1, list[str]()
+    with io.TextIOWrapper(file, "utf-8", "replace") as text:
+        for element in preamble.elements:
+            left = element.rows if element.properties else 0
+            while left:
+                if not (lines := lines or text.readlines(BLOCK_CHARACTERS)):
+                    raise _truncated(element)
+                own, lines = lines[:left], lines[left:]
+                if element is vertices:
+                    pile.add(_ascii_vertices(own, number, vertices, dtype))
+                    left = element.rows - pile.count
+                else:
+                    left -= len(own) - sum(map(str.isspace, own))
+                number += len(own)
+        for past, line in enumerate(itertools.chain(lines, text), number):
+            if line.strip():
+                raise ValueError(f"line {past} is past the rows that the header claims")
+    return pile.finish()
+
+
+def _read(path: Path) -> tuple[Array, Header]:
+    with path.open("rb") as file:
+        preamble = _read_header(file)
+        records = (_read_ascii if preamble.encoding == "ascii" else _read_binary)(file, preamble)
+    if lists := [p.name for p in preamble.vertices.properties if p.length_code]:
+        log.warning("these lists on the vertices are not kept: %s", listed(lists))
+    for element in preamble.elements:
+        if element is not preamble.vertices and element.rows:
+            log.info("only points are read: the %ss in the PLY are not kept", element.name)
+    return records, Header(comments=preamble.comments)
+
+
+# ---- Writing ----
 
 
 def _stored(name: str, column: Array) -> Array:
     """The column in a type that PLY has, with every value exact."""
-    column = _arrays.numbers(f"column {name!r}, in PLY,", column)
+    if column.dtype.kind == "f" and column.itemsize > 8:
+        return narrowed(name, column, np.float64, "PLY")
+    column = _arrays.numbers(
+        f"column {name!r}, in PLY,", column.astype(str) if column.dtype.hasobject else column
+    )
     if column.dtype.kind == "f" or column.itemsize < 8:
         return column
     for code, least, most in (
@@ -251,21 +320,32 @@ def _stored(name: str, column: Array) -> Array:
     )
 
 
-def write(path: Path, columns: dict[str, Array], encoding: str) -> None:
-    legal = _columns.with_legal_names(
-        _columns.one_number_each(columns), lambda name: re.sub("[^!-~]", "_", name) or "_", "PLY"
+def _legal_name(name: str) -> str:
+    return f"{name}_" if name == _COMPRESSED else re.sub("[^!-~]", "_", name) or "_"
+
+
+def _write(path: Path, columns: Columns, header: Header) -> None:
+    legal = with_legal_names(
+        one_number_each(columns | trained_columns(columns)), _legal_name, "PLY"
     )
     stored = {name: _stored(name, column) for name, column in legal.items()}
-    records: Any = _columns.join(stored)
-    header = [
-        "ply",
-        f"format {encoding} 1.0",
+    check_readable(stored)
+    records: Any = join(stored)
+    encoding = header.encoding
+    declarations = [
         f"element vertex {len(records)}",
         *(f"property {_NAMES[column.dtype.str[1:]]} {name}" for name, column in stored.items()),
         "end_header\n",
     ]
+    preamble = b"\n".join(
+        [f"ply\nformat {encoding} 1.0".encode(), *header.comments, *map(str.encode, declarations)]
+    )
+    if len(preamble) > MAX_HEADER_BYTES:
+        raise ValueError(
+            f"the names of the columns pass the {MAX_HEADER_BYTES:,} bytes of a header"
+        )
     with path.open("wb") as file:
-        file.write("\n".join(header).encode())
+        file.write(preamble)
         if encoding == "ascii":
             formats = [
                 {"f4": "%.9g", "f8": "%.17g"}.get(c.dtype.str[1:], "%d") for c in stored.values()
@@ -277,3 +357,6 @@ def write(path: Path, columns: dict[str, Array], encoding: str) -> None:
                     np.uint8
                 )
             )
+
+
+FORMAT = one_table("PLY", (".ply",), _read, _write, keeps=["comments"])

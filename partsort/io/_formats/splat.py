@@ -1,4 +1,4 @@
-"""The .splat format: 32-byte records with no header."""
+"""The .splat format: 32-byte records with no header. Also its columns as splat PLY has them."""
 
 from __future__ import annotations
 
@@ -6,30 +6,36 @@ from pathlib import Path
 
 import numpy as np
 
-from ... import _appearance, _arrays
-from ..._appearance import HARMONICS, LOG_SCALES, RGB, SPLAT_SCALES
+from ... import _arrays, _schema
 from ..._arrays import Array
-from ..._table import Table
-from .._columns import AXES, note_odd_colors
-from .._files import log
-
-_RGBA = (*RGB, "alpha")
-_ROTATION = ("rot_w", "rot_x", "rot_y", "rot_z")  # each is 128 + 128 * its part
-_PLY_ROTATION = ("rot_0", "rot_1", "rot_2", "rot_3")
-_RECORD = np.dtype(
-    [(n, "<f4") for n in AXES + SPLAT_SCALES] + [(n, "u1") for n in _RGBA + _ROTATION]
+from ..._schema import (
+    AXES,
+    HARMONICS,
+    LOG_SCALES,
+    QUATERNION,
+    RGB,
+    RGBA,
+    SPLAT_ROTATION,
+    SPLAT_SCALES,
 )
-_CONVERTED = {"size", "opacity", *HARMONICS, *LOG_SCALES, *_PLY_ROTATION}
+from ..._table import Table
+from .._files import listed, log
+from .columns import Columns, narrowed, note_odd_colors
+from .record import Header, one_table
+
+_BYTES = RGBA + SPLAT_ROTATION
+_RECORD = np.dtype([(n, "<f4") for n in AXES + SPLAT_SCALES] + [(n, "u1") for n in _BYTES])
+_TRAINED = (*HARMONICS, "opacity", *LOG_SCALES, *QUATERNION)
 
 
-def read(path: Path) -> Array:
+def _read(path: Path) -> tuple[Array, Header]:
     size = path.stat().st_size
     if size % _RECORD.itemsize:
         raise ValueError(
             f"the file is truncated or is not .splat: {size:,} bytes is not a whole number of "
             "32-byte records"
         )
-    return np.fromfile(path, _RECORD)
+    return np.fromfile(path, _RECORD), Header()
 
 
 def _to_bytes(values: Array) -> Array:
@@ -37,36 +43,84 @@ def _to_bytes(values: Array) -> Array:
 
 
 def _rotations(table: Table) -> Array:
-    if all(name in table for name in _ROTATION):
+    if all(name in table for name in SPLAT_ROTATION):
         return np.array(
-            [_arrays.checked_integers(f"column {n!r}", table.raw(n), 0, 255) for n in _ROTATION]
+            [
+                _arrays.checked_integers(f"column {n!r}", table.raw(n), 0, 255)
+                for n in SPLAT_ROTATION
+            ]
         )
-    if not all(name in table for name in _PLY_ROTATION):
+    if not all(name in table for name in QUATERNION):
         return np.array([255, 128, 128, 128])
-    parts = np.array([table.numbers(name) for name in _PLY_ROTATION], np.float64)
+    parts = np.array([table.numbers(name) for name in QUATERNION], np.float64)
     with np.errstate(all="ignore"):
         return _to_bytes(128 + 128 * parts / np.linalg.norm(parts, axis=0))
 
 
-def write(path: Path, columns: dict[str, Array]) -> None:
+def _report_losses(columns: Columns, records: Array) -> None:
+    used = {"size", *_TRAINED, *_schema.color_columns(columns).values(), *(_RECORD.names or ())}
+    if dropped := [name for name in columns if name not in used]:
+        log.warning(
+            ".splat has no place for these columns, which are not written: %s", listed(dropped)
+        )
+    changed = [
+        name
+        for name, column in columns.items()
+        if name in used - set(AXES)
+        and not (name in (_RECORD.names or ()) and np.array_equal(records[name], column, True))
+    ]
+    if changed:
+        log.warning(".splat holds these in its own form, as scales and bytes: %s", listed(changed))
+
+
+def _write(path: Path, columns: Columns, header: Header) -> None:
     table = Table("the table", columns)
-    sigmas = _appearance.sigmas(table)
+    sigmas = _schema.sigmas(table)
     if sigmas is None:
         raise table.missing("'size', nor the scales of a splat, and .splat needs one")
-    if dropped := [
-        name for name in columns if name not in _CONVERTED and name not in (_RECORD.names or ())
-    ]:
-        log.warning(
-            ".splat has no place for these columns, which are not written: %s", ", ".join(dropped)
-        )
     note_odd_colors(columns, "is clamped")
     values = (
-        *table.position(),
+        *narrowed("x, y, z", np.stack(table.position(), axis=1), np.float32, ".splat").T,
         *sigmas.T,
-        *_to_bytes(255 * _appearance.colors(table)).T,
+        *_to_bytes(255 * _schema.colors(table).astype(np.float64)).T,
         *_rotations(table),
     )
     records = np.empty(table.count, _RECORD)
-    for name, column in zip(_RECORD.names or (), values, strict=True):
-        records[name] = column
+    with np.errstate(over="ignore"):
+        for name, column in zip(_RECORD.names or (), values, strict=True):
+            records[name] = column
+    _report_losses(columns, records)
     path.write_bytes(records.view(np.uint8).data)
+
+
+def _log(values: Array) -> Array:
+    """Of positive numbers, to float32's precision. libm's last bit differs between systems."""
+    fraction, exponent = np.frexp(values.astype(np.float64) * 2**0.5)
+    ratio = (fraction - 0.5**0.5) / (fraction + 0.5**0.5)
+    series = np.zeros_like(ratio)
+    for odd in range(15, 0, -2):
+        series = series * ratio * ratio + 2 / odd
+    return np.asarray(series * ratio + (exponent - 1) * 0.6931471805599453)
+
+
+def trained_columns(columns: Columns) -> Columns:
+    """For the columns of a .splat, those that a viewer of splat PLY looks for. Else none."""
+    if any(name in columns for name in _TRAINED) or not all(
+        name in columns for name in _RECORD.names or ()
+    ):
+        return {}
+    table = Table("the table", columns)
+    rgba = _schema.colors(table).astype(np.float64)
+    # A quarter of a level inside, so that the logit is finite and still gives the same byte.
+    alpha = rgba[:, 3].clip(0.25 / 255, 1 - 0.25 / 255)
+    limits = np.finfo(np.float32)
+    values = (
+        *((rgba[:, : len(RGB)] - 0.5) / _schema.FIRST_HARMONIC).T,
+        _log(alpha / (1 - alpha)),
+        *(_log(table.numbers(name).clip(limits.tiny, limits.max)) for name in SPLAT_SCALES),
+        *((table.numbers(name).astype(np.float64) - 128) / 128 for name in SPLAT_ROTATION),
+    )
+    return {name: column.astype(np.float32) for name, column in zip(_TRAINED, values, strict=True)}
+
+
+FORMAT = one_table(".splat", (".splat",), _read, _write)

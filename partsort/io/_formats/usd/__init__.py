@@ -1,1 +1,8 @@
-"""USD."""
+"""USD: `stage` opens a file and finds a prim, and `reader` and `writer` deal in its points."""
+
+from ..record import Format
+from .reader import UsdPoints
+from .stage import EXTENSIONS
+from .writer import write
+
+FORMAT = Format("USD", EXTENSIONS, UsdPoints, write, keeps=["frames", "stage"])

@@ -1,0 +1,211 @@
+"""What a column means: its name, its aliases in files and hosts, its type and its scale.
+
+Readers rename only what `standard_names` renames. Any other alias keeps its name in the table, and
+is understood by `colors` and `sigmas`.
+"""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from . import _arguments
+from ._arrays import Array
+from ._table import Table
+
+AXES = ("x", "y", "z")
+VELOCITY = ("vx", "vy", "vz")
+RGB = ("red", "green", "blue")
+RGBA = (*RGB, "alpha")
+#: Whole numbers, however a file writes them.
+IDENTITIES = ("id", "emitter_id", "emission_order")
+#: Real numbers that an order depends on.
+COORDINATES = (*AXES, "view_depth")
+#: People type the header of a text file, so there these lose their capitals too.
+TYPED_BY_HAND = (*RGBA, "size", *VELOCITY, "age_us", "lifetime_us")
+
+#: A Gaussian splat as .splat holds it. Each byte of the rotation is 128 + 128 * its part.
+SPLAT_SCALES = ("scale_x", "scale_y", "scale_z")
+SPLAT_ROTATION = ("rot_w", "rot_x", "rot_y", "rot_z")
+#: And as trainers write it: colour as spherical harmonics, scale as a log, `opacity` as a logit.
+HARMONICS = ("f_dc_0", "f_dc_1", "f_dc_2")
+LOG_SCALES = ("scale_0", "scale_1", "scale_2")
+QUATERNION = ("rot_0", "rot_1", "rot_2", "rot_3")
+FIRST_HARMONIC = 0.28209479177387814  # 1 / (2 sqrt(pi))
+
+#: A sprite's diameter in standard deviations of its Gaussian, so that sprites and splats match.
+SIGMAS_ACROSS = 6
+
+_RGB_ALIASES = (RGB, ("diffuse_red", "diffuse_green", "diffuse_blue"), ("r", "g", "b"))
+_ALPHA_ALIASES = ("alpha", "diffuse_alpha")
+
+# P, pos, Position, Points, and shader names such as in_POSITION0, SV_Position and aPos.
+_PLAIN = r"p|pos|position|points?"
+_VECTOR = re.compile(rf"{_PLAIN}|(?:\w*[._]|in|a)pos(?:ition)?\d?|position\d")
+_COMPONENT = re.compile(rf"({_VECTOR.pattern})(?:[._ :\[(]*([xyz])|[._ :\[(]+([012]))[\])]?")
+_IDENTITY = re.compile(r"ids|(?:particle|point)[ _.-]?id")
+
+
+# ---- Names ----
+
+
+def _only(what: str, found: Sequence[str]) -> str | None:
+    if len(found) > 1:
+        raise ValueError(f"{' and '.join(map(repr, found))} could each be the {what}; rename one")
+    return found[0] if found else None
+
+
+def names_a_whole_position(name: str) -> bool:
+    return bool(_VECTOR.fullmatch(name.lower()))
+
+
+def _position(names: Sequence[str]) -> dict[str, str]:
+    groups: dict[str, dict[str, list[str]]] = {}
+    for name in names:
+        folded = name.lower()
+        if folded in AXES:
+            stem, part = "", folded
+        elif match := _COMPONENT.fullmatch(folded):
+            stem, part = match[1], match[2] or AXES[int(match[3])]
+        elif names_a_whole_position(name):
+            stem, part = folded, "position"
+        else:
+            continue
+        groups.setdefault(stem, {}).setdefault(part, []).append(name)
+    whole = [stem for stem, parts in groups.items() if "position" in parts or len(parts) == 3]
+    plain = [stem for stem in whole if re.fullmatch(_PLAIN, stem)]
+    chosen = "" if "" in whole else _only("position", plain or whole)
+    if chosen is None:
+        return {}
+    targets = AXES if set(AXES) <= set(groups[chosen]) else ("position",)
+    return {_only(target, groups[chosen][target]) or "": target for target in targets}
+
+
+def standard_names(names: Sequence[str], any_case: Iterable[str] = ()) -> list[str]:
+    """`names`, with those of the position, the identity and the depth replaced by partsort's own.
+
+    A position in one column becomes ``position``. Names in `any_case` lose their capitals too.
+    """
+    renames = {} if set(AXES) <= set(names) else _position(names)
+    folded = [name.lower().replace(" ", "_").replace("-", "_") for name in names]
+    for known in (*IDENTITIES, "view_depth", *any_case):
+        if known not in names:
+            found = [name for name, own in zip(names, folded, strict=True) if own == known]
+            if known == "id" and not found:
+                found = [name for name in names if _IDENTITY.fullmatch(name.lower())]
+            if name := _only(known, found):
+                renames[name] = known
+    return unique([renames.get(name, name) for name in names])
+
+
+def unique(names: list[str]) -> list[str]:
+    for name, count in Counter(names).items():
+        if count > 1:
+            raise ValueError(f"more than one column is called {name!r}")
+    return names
+
+
+# ---- Colour ----
+
+
+def color_columns(names: Iterable[str]) -> dict[str, str]:
+    """For each of red, green, blue and alpha that a table has, the column that holds it."""
+    names = list(names)
+    spelt = {name.lower(): name for name in names} | {name: name for name in names}
+    found = {channel: channel for channel in RGB if channel in names}
+    for aliases in _RGB_ALIASES:
+        if not found and all(alias in spelt for alias in aliases):
+            found = {channel: spelt[alias] for channel, alias in zip(RGB, aliases, strict=True)}
+    alphas = [spelt[alias] for alias in _ALPHA_ALIASES if alias in spelt]
+    return found | ({"alpha": alphas[0]} if alphas else {})
+
+
+def color_groups(names: Iterable[str]) -> list[list[str]]:
+    """The columns that share one scale: red, green and blue, and alpha by itself."""
+    found = color_columns(names)
+    groups = [[found[c] for c in channels if c in found] for channels in (RGB, ["alpha"])]
+    return [group for group in groups if group]
+
+
+def full_scale(dtype: np.dtype[np.generic]) -> int:
+    """The value of a channel at its full: 1 in floats, 65535 in uint16, else 255."""
+    return 1 if dtype.kind == "f" else 65535 if dtype.str[1:] == "u2" else 255
+
+
+def unit_color(column: Array) -> Array:
+    if column.dtype.kind == "f":
+        return column
+    return np.asarray(column / np.float32(full_scale(column.dtype)))
+
+
+def untyped_color(channels: Sequence[Array]) -> np.dtype[np.generic]:
+    """The type that channels of one colour stand for, in a file that declares no types.
+
+    A spreadsheet shortens 1.0 to 1, so whole numbers are integers only if one is above 1.
+    """
+    if any(channel.dtype.kind == "f" for channel in channels):
+        return np.dtype(np.float64)
+    least = min(int(channel.min(initial=0)) for channel in channels)
+    most = max(int(channel.max(initial=0)) for channel in channels)
+    if most <= 1:
+        return np.dtype(np.float64)
+    return np.dtype(np.uint16 if least == 0 and 255 < most <= 65535 else np.int64)
+
+
+def doubt_whole_colors(columns: dict[str, Array]) -> None:
+    """``alpha=1`` is almost nothing. Bytes and uint16 are taken to be meant."""
+    for group in color_groups(columns):
+        channels = [columns[name] for name in group]
+        is_plain_integer = all(channel.dtype.kind == "i" for channel in channels)
+        if is_plain_integer and max(channel.max(initial=0) for channel in channels) == 1:
+            _arguments.warn(
+                f"whole numbers in {', '.join(map(repr, group))} run from 0 to 255, so 1 is almost "
+                "nothing; for 0 to 1 use floats, such as 1.0"
+            )
+
+
+def colors(table: Table) -> Array:
+    """(n, 4) float32 red, green, blue and alpha. White and opaque where the table does not say."""
+    found = color_columns(table.names)
+    columns = {name: table.numbers(name) for name in found.values()}
+    doubt_whole_colors(columns)
+    rgba = np.ones((table.count, 4), np.float32)
+    with np.errstate(over="ignore"):
+        for index, channel in enumerate(RGBA):
+            if channel in found:
+                rgba[:, index] = unit_color(columns[found[channel]])
+            elif channel in RGB and HARMONICS[index] in table:
+                rgba[:, index] = 0.5 + FIRST_HARMONIC * table.numbers(HARMONICS[index])
+            elif channel == "alpha" and "opacity" in table and _is_trained(table):
+                rgba[:, index] = 0.5 + 0.5 * np.tanh(table.numbers("opacity") / 2)
+    return rgba
+
+
+# ---- Shape ----
+
+
+def _is_trained(table: Table) -> bool:
+    """Some trainers write plain colours, and then the other three columns tell."""
+    return HARMONICS[0] in table or all(n in table for n in ("opacity", "scale_0", "rot_0"))
+
+
+def sigmas(table: Table) -> Array | None:
+    """(n, 3) standard deviations along each point's own axes, or None if the table has no size."""
+    if "size" in table:
+        return np.repeat(table.numbers("size")[:, None] / SIGMAS_ACROSS, 3, axis=1)
+    if all(name in table for name in SPLAT_SCALES):
+        return np.stack([table.numbers(name) for name in SPLAT_SCALES], axis=1)
+    if "f_anchor_feat_0" in table:
+        raise ValueError(
+            "these are the anchors of Scaffold-GS, whose splats only its own network can decode"
+        )
+    if not (_is_trained(table) and LOG_SCALES[0] in table):
+        return None
+    with np.errstate(over="ignore"):
+        scales = [np.exp(table.numbers(name)) for name in LOG_SCALES if name in table]
+    if len(scales) == 2:  # the flat splats of 2DGS
+        scales.append(np.zeros_like(scales[0]))
+    return np.stack(scales if len(scales) == 3 else scales * 3, axis=1)

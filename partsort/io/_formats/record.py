@@ -1,0 +1,87 @@
+"""What a format is, to the jobs that read and write it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal, NamedTuple, Protocol, TypeAlias
+
+from ..._arrays import Array
+from .columns import Columns, standardized
+
+#: What a format may hold beside one table: several frames, and the parts of a `Header`.
+Extra: TypeAlias = Literal["frames", "comments", "stage"]
+#: Tables by frame. One that belongs to no frame is under None.
+FrameTables: TypeAlias = Mapping[Any, Columns]
+
+
+class StageInfo(NamedTuple):
+    fps: float = 24  #: time codes a second; a frame is a time code
+    up_axis: str = "Y"
+    meters_per_unit: float = 1
+    playback_fps: float | None = None  #: where that is not `fps`
+
+
+@dataclass(frozen=True)
+class Header:
+    """What a file says beside its points. It goes with them from a reader to a writer."""
+
+    comments: tuple[bytes, ...] = ()
+    stage: StageInfo | None = None
+    declared: Mapping[str, Any] = field(default_factory=dict)  #: USD's types, by attribute
+    encoding: str = "binary_little_endian"  #: of a PLY that is to be written
+
+
+class Contents(Protocol):
+    """An open file."""
+
+    @property
+    def frames(self) -> Sequence[float]:
+        """Empty if it has no time."""
+
+    @property
+    def paths(self) -> Sequence[Path]:
+        """The file, and every other that it draws on."""
+
+    def at(self, frame: Any) -> tuple[Array, Header]: ...
+
+
+class Format(NamedTuple):
+    name: str
+    extensions: tuple[str, ...]
+    open: Callable[[Path, str | None], Contents]  #: from the path and the prim
+    write: Callable[[Path, FrameTables, Header], None]
+    keeps: Collection[Extra] = ()
+
+
+class _Still(NamedTuple):
+    points: Array
+    header: Header
+    paths: Sequence[Path]
+    frames: Sequence[float] = ()
+
+    def at(self, frame: Any) -> tuple[Array, Header]:
+        return self.points, self.header
+
+
+def one_table(
+    name: str,
+    extensions: tuple[str, ...],
+    read: Callable[[Path], tuple[Array, Header]],
+    write: Callable[[Path, Columns, Header], None],
+    keeps: Collection[Extra] = (),
+) -> Format:
+    """The record of a format that has no frames and no prims."""
+
+    def open_file(path: Path, prim: str | None) -> Contents:
+        if prim is not None:
+            raise ValueError("prim applies only to USD")
+        records, header = read(path)
+        return _Still(standardized(records), header, [path])
+
+    def write_only_frame(path: Path, frames: FrameTables, header: Header) -> None:
+        (columns,) = frames.values()
+        write(path, columns, header)
+
+    return Format(name, extensions, open_file, write_only_frame, keeps)

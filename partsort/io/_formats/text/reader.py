@@ -1,0 +1,175 @@
+"""The rows of a delimited file as records, each column in the narrowest type that loses nothing."""
+
+from __future__ import annotations
+
+import contextlib
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from .... import _schema
+from ...._arrays import Array
+from ...._schema import COORDINATES
+from ..columns import join
+from .cells import EXACT_BELOW, Column
+from .layout import Layout, is_count
+from .numbers import Pile, all_below, parse_plain
+from .rows import Block, Lines, Row
+
+_MAX_FIXED_TEXT = 256  # longer text stays str objects, or one long cell would widen every row
+_COMMA_NUMBER = re.compile(r"(?![+-]?[1-9]\d{0,2},\d{3}$)[+-]?\d*,\d+(?:[eE][+-]?\d+)?")
+
+
+def _has_decimal_commas(path: Path, layout: Layout) -> bool:
+    """Whether a coordinate proves it: 1,5 does, 1.5 proves not, and 1,500 could be either."""
+    places = [i for i, name in enumerate(layout.names) if name in COORDINATES]
+    sign = b'"' if layout.separator == "," else b","
+    with Lines(path, layout.skip) as lines, contextlib.suppress(ValueError):
+        for index, block in enumerate(lines.blocks() if places else ()):
+            for row in (
+                lines.rows(block, layout.separator) if not index or sign in block.text else ()
+            ):
+                cells = [row.cells[i] for i in places if i < len(row.cells)]
+                if any(map(_COMMA_NUMBER.fullmatch, cells)):
+                    return True
+                if row.cells != layout.header and any(re.search(r"\.\d", cell) for cell in cells):
+                    return False
+    return False
+
+
+def _has_leading_zero(text: bytes) -> bool:
+    """Whether some number starts as 007 does. A regular expression takes longer than the parse."""
+    codes = np.frombuffer(b"  " + text + b" ", np.uint8)
+    is_digit = codes - np.uint8(ord("0")) < 10
+    starts = (codes[2:-1] == ord("0")) & is_digit[3:] & ~is_digit[1:-2] & (codes[1:-2] != ord("."))
+    two_before = codes[:-3][starts]
+    return bool(((two_before | 0x20) != ord("e")).any())  # 1e-05 has none
+
+
+class _Reader:
+    def __init__(self, path: Path, layout: Layout) -> None:
+        self.path, self.layout = path, layout
+        self.decimal_commas = _has_decimal_commas(path, layout)
+        self.columns = [Column(name, layout.names, self.decimal_commas) for name in layout.names]
+        self.claimed: int | None = None
+
+    def dtype(self) -> np.dtype[Any]:
+        return np.dtype([(column.name, column.dtype) for column in self.columns])
+
+    def _records(self, values: list[Array]) -> Array:
+        records = np.empty(len(values[0]), self.dtype())
+        for column, own in zip(self.columns, values, strict=True):
+            records[column.name] = own
+        return records
+
+    def _quickly(self, block: Block) -> Array | None:
+        """The block by NumPy's parser, if that is sure to give what `_carefully` would."""
+        plain = [column for column in self.columns if column.is_plain]
+        lines = block.lines
+        if not plain or b'"' in block.text:
+            return None
+        if any(column.may_be_label for column in plain) and _has_leading_zero(block.text):
+            return None
+        if self.decimal_commas:
+            if b"." in block.text or len(plain) < len(self.columns):
+                return None
+            lines = [line.replace(",", ".") for line in lines]
+        dtype = np.dtype([(c.name, c.dtype if c.is_plain else object) for c in self.columns])
+        records = parse_plain(lines, dtype, self.layout.separator)
+        if records is None or not all_below(records, EXACT_BELOW):
+            return None
+        for column in plain:
+            column.note(records[column.name])
+        if not dtype.hasobject:
+            return records
+        with contextlib.suppress(ValueError):  # `_carefully` knows the line
+            unknown = [0] * len(records)
+            return self._records(
+                [
+                    records[c.name]
+                    if c in plain
+                    else c.parse([*map(str.strip, records[c.name])], unknown)
+                    for c in self.columns
+                ]
+            )
+        return None
+
+    def _data(self, rows: Iterator[Row]) -> Iterator[tuple[int, list[str]]]:
+        header, least = self.layout.header, self.layout.least_width
+        for line, _, cells in rows:
+            if cells == header or (len(cells) != len(header) and re.match("#( |$)", cells[0])):
+                continue
+            if self.layout.counted and is_count(cells):
+                self.claimed = (self.claimed or 0) + int(cells[0])
+            elif len(cells) < least or any(cells[len(header) :]):
+                cause = (
+                    "the file is truncated, or cells are missing"
+                    if len(cells) < least
+                    else "is a cell with a separator in it not quoted?"
+                )
+                raise ValueError(f"line {line} has {len(cells)} cells, not {least}: {cause}")
+            else:
+                yield line, (cells + [""] * (len(header) - len(cells)))[: len(header)]
+
+    def _carefully(self, rows: Iterator[Row]) -> Array:
+        data = list(self._data(rows))
+        if not data:
+            return np.empty(0, self.dtype())
+        lines, body = zip(*data, strict=True)
+        cells: Iterator[Sequence[str]] = zip(*body, strict=True)
+        return self._records(
+            [c.parse(own, lines) for c, own in zip(self.columns, cells, strict=True)]
+        )
+
+    def read(self) -> Array | None:
+        """None if a column turned out to be text after some of it was kept as numbers, or the
+        other way round. The columns remember, so the next reading gets it right."""
+        pile: Pile | None = Pile(self.dtype())
+        self.claimed = None
+        with Lines(self.path, self.layout.skip) as lines:
+            for block in lines.blocks():
+                were_text = [column.dtype.hasobject for column in self.columns]
+                records = self._quickly(block)
+                if records is None:
+                    records = self._carefully(lines.rows(block, self.layout.separator))
+                if pile and not pile.count:
+                    pile = Pile(records.dtype)
+                elif were_text != [column.dtype.hasobject for column in self.columns]:
+                    pile = None
+                if pile:
+                    pile.add(records)
+        return pile.finish() if pile else None
+
+
+def _settled(records: Array, layout: Layout) -> Array:
+    """Without empty unnamed columns, and with the final types of text and colours."""
+    columns = {}
+    for name, given in zip(layout.names, layout.header, strict=True):
+        column = records[name]
+        is_text = column.dtype.hasobject
+        longest = max(map(len, column), default=0) if is_text else 0
+        if given or longest or (len(column) and not is_text):
+            columns[name] = column.astype(str) if is_text and longest <= _MAX_FIXED_TEXT else column
+    numeric = {n: c for n, c in columns.items() if c.dtype.kind in "if" and c.ndim == 1}
+    for group in [] if layout.colors_are_bytes else _schema.color_groups(numeric):
+        dtype = _schema.untyped_color([columns[name] for name in group])
+        columns.update({name: columns[name].astype(dtype, copy=False) for name in group})
+    unchanged = [(n, c.dtype) for n, c in columns.items()] == [
+        (n, records.dtype[n].base) for n in layout.names
+    ]
+    return records if unchanged else join(columns)
+
+
+def read_table(path: Path, layout: Layout) -> Array:
+    reader = _Reader(path, layout)
+    while (records := reader.read()) is None:
+        pass
+    if reader.claimed not in (None, len(records)):
+        raise ValueError(
+            f"it claims {reader.claimed:,} rows and holds {len(records):,}: the file is truncated, "
+            "or its count is wrong"
+        )
+    return _settled(records, layout)

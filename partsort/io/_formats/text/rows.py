@@ -1,0 +1,116 @@
+"""Lines of a delimited file, and the cells in them."""
+
+from __future__ import annotations
+
+import contextlib
+import csv
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from ..._files import not_utf8
+from .numbers import BLOCK_CHARACTERS
+
+_FORMULA = re.compile(r"'*[=+\-@\t\r]")
+
+
+def escaped(text: str) -> str:
+    """Text that a spreadsheet would run as a formula gets a quote in front."""
+    return "'" + text if _FORMULA.match(text) else text
+
+
+def unescaped(text: str) -> str:
+    return text[1:] if text.startswith("'") and _FORMULA.match(text) else text
+
+
+def quoted(text: str) -> str:
+    return '"' + text.replace('"', '""') + '"'
+
+
+class Row(NamedTuple):
+    line: int
+    last_line: int  # later, if a quoted cell has a line break
+    cells: list[str]
+
+
+class Block(NamedTuple):
+    first_line: int
+    lines: list[str]
+    text: bytes
+
+
+class Lines(contextlib.AbstractContextManager["Lines"]):
+    """A UTF-8 file, in blocks of whole lines."""
+
+    def __init__(self, path: Path, skip: int = 0) -> None:
+        self._file = path.open(encoding="utf-8-sig", errors="surrogateescape", newline="")
+        self._count = 0
+        for _ in range(skip):
+            self._next()
+
+    def __exit__(self, *_: object) -> None:
+        self._file.close()
+
+    def _encoded(self, lines: list[str]) -> bytes:
+        """Also counts the lines, and refuses bytes that were not UTF-8."""
+        try:
+            text = "".join(lines).encode()
+        except UnicodeEncodeError as error:
+            raise not_utf8(self._count + error.object.count("\n", 0, error.start) + 1) from None
+        self._count += len(lines)
+        return text
+
+    def _next(self) -> str:
+        line = self._file.readline()
+        self._encoded([line])
+        return line
+
+    def blocks(self) -> Iterator[Block]:
+        size = BLOCK_CHARACTERS // 64  # the first goes cell by cell, to find the types
+        while lines := self._file.readlines(size):
+            yield Block(self._count + 1, lines, self._encoded(lines))
+            size = BLOCK_CHARACTERS
+
+    def rows(self, block: Block, separator: str) -> Iterator[Row]:
+        """The block's rows that hold anything. A quoted cell may run on past its end."""
+        lines, number = iter(block.lines), block.first_line
+        for line in lines:
+            first = number
+            if '"' not in line:
+                cells = (
+                    line.split() if separator == " " else [*map(str.strip, line.split(separator))]
+                )
+            else:
+                cells, count = self._quoted_cells(line, lines, separator, first)
+                number += count - 1
+            if any(cells):
+                yield Row(first, number, cells)
+            number += 1
+
+    def _quoted_cells(
+        self, line: str, rest: Iterator[str], separator: str, number: int
+    ) -> tuple[list[str], int]:
+        """The cells of the row that starts with `line`, and how many lines it takes."""
+        taken = [line]
+
+        def feed() -> Iterator[str]:
+            yield line
+            while more := next(rest, None) or self._next():
+                taken.append(more)
+                yield more
+            raise csv.Error
+
+        try:
+            cells = next(csv.reader(feed(), delimiter=separator, skipinitialspace=True))
+            if len(taken) > 1:
+                # Two stray quotes swallow the rows between them, and text follows the second.
+                tidy = (re.sub(r'" +', '"', own) if separator != " " else own for own in taken)
+                next(csv.reader(tidy, delimiter=separator, skipinitialspace=True, strict=True))
+        except csv.Error:
+            raise ValueError(
+                f"line {number}: a quote is never closed, or its cell passes "
+                f"{csv.field_size_limit():,} characters"
+            ) from None
+        whole = "".join(taken)
+        return [c if c == c.strip() or quoted(c) in whole else c.strip() for c in cells], len(taken)

@@ -1,0 +1,93 @@
+"""Writing a delimited file. Text has no types, so the file is read back to see what it kept."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+
+from .... import _schema
+from ...._arguments import naming
+from ...._arrays import Array
+from ..._files import listed, log
+from ..columns import Columns, standardized
+from ..record import Header
+from .rows import escaped, quoted
+
+_ROWS_AT_ONCE = 16384
+
+
+def _cell(text: str, separator: str) -> str:
+    special = r'^$|[\s"]' if separator == " " else rf'^\s|\s$|["\r\n{separator}]'
+    return quoted(text) if re.search(special, text) else text
+
+
+def _cells(column: Array, separator: str) -> list[str]:
+    """Floats keep every digit of their float64 value, so that they come back exact."""
+    if column.dtype.kind == "b":
+        column = column.view(np.uint8)
+    if column.ndim > 1:
+        vectors = (f"({', '.join(map(str, row.ravel().tolist()))})" for row in column)
+        return [_cell(vector, separator) for vector in vectors]
+    if column.dtype.kind in "fiu":
+        return list(map(str, column.tolist()))
+    texts = column.astype(str) if column.dtype.kind == "S" else column
+    return [_cell(escaped(str(text)), separator) for text in texts]
+
+
+def header_line(columns: Columns, separator: str) -> str:
+    return separator.join(_cell(escaped(name), separator) for name in columns)
+
+
+def with_plain_colors(columns: Columns) -> Columns:
+    """With colours from 0 to 1 where a reader would take their whole numbers on another scale."""
+    columns = dict(columns)
+    whole = {n: c for n, c in columns.items() if c.dtype.kind in "iuf" and c.ndim == 1}
+    for group in _schema.color_groups(whole):
+        scale = _schema.full_scale(_schema.untyped_color([columns[name] for name in group]))
+        for name in group:
+            column = columns[name]
+            if _schema.full_scale(column.dtype) == scale or not column.any():
+                continue
+            if column.dtype.str[1:] in ("u1", "u2"):
+                columns |= {own: _schema.unit_color(columns[own]) for own in group}
+                log.warning("text has no types, so %s are written from 0 to 1", listed(group))
+            else:
+                log.warning("text has no types, so %r will be read as 0 to %d", name, scale)
+    return columns
+
+
+def _is_kept(written: Array, read: Array) -> bool:
+    if written.shape != read.shape or (written.dtype.kind in "fiub") != (read.dtype.kind in "fiu"):
+        return False
+    if written.dtype.kind not in "fiub":
+        return bool(written.tolist() == read.tolist())
+    with np.errstate(invalid="ignore", over="ignore"):
+        return np.array_equal(written, read.astype(written.dtype), equal_nan=True)
+
+
+def write_table(
+    path: Path,
+    first_line: str | None,
+    columns: Columns,
+    separator: str,
+    read: Callable[[Path], tuple[Array, Header]],
+) -> None:
+    count = len(next(iter(columns.values())))
+    with path.open("w", encoding="utf-8", newline="") as file:
+        if first_line is not None:
+            file.write(first_line + "\r\n")
+        for start in range(0, count, _ROWS_AT_ONCE):
+            cells = [_cells(c[start : start + _ROWS_AT_ONCE], separator) for c in columns.values()]
+            file.write("\r\n".join(map(separator.join, zip(*cells, strict=True))) + "\r\n")
+
+    with naming("the table could not be read back"):
+        back = read(path)[0]
+        standardized(back)
+        if len(back) != count or len(back.dtype.names or ()) != len(columns):
+            raise ValueError("some of its rows or columns would be taken for titles, or as empty")
+    pairs = zip(columns, back.dtype.names or (), strict=True)
+    if count and (changed := [n for n, own in pairs if not _is_kept(columns[n], back[own])]):
+        log.warning("text has no types, so these will be read as other values: %s", listed(changed))

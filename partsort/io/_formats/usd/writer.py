@@ -1,0 +1,326 @@
+"""Tables to UsdGeom.Points, written so that a host follows each particle between the frames."""
+
+from __future__ import annotations
+
+import errno
+import itertools
+import math
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from .... import _arrays, _schema
+from ...._arguments import INT64_MAX, INT64_MIN
+from ...._arrays import Array
+from ...._schema import AXES, RGB
+from ...._table import Table
+from ..._files import log
+from ..columns import Columns, check_readable, narrowed, note_odd_colors, with_legal_names
+from ..record import FrameTables, Header, StageInfo
+from .attributes import (
+    BRIDGES,
+    COLUMNS,
+    DERIVED,
+    OWN_IDS,
+    SIXTEEN_BITS,
+    VECTORS,
+    Declared,
+    needs_float64,
+)
+from .stage import pxr, usd_errors
+
+#: The values of one time, by the name of the attribute that holds them.
+Sample: TypeAlias = dict[str, Array]
+
+_TYPES = {
+    "f2": "Half",
+    "f4": "Float",
+    "f8": "Double",
+    "u1": "UChar",
+    "i4": "Int",
+    "u4": "UInt",
+    "i8": "Int64",
+    "u8": "UInt64",
+    "b1": "Bool",
+}
+_COLOR, _OPACITY = "primvars:displayColor", "primvars:displayOpacity"
+#: How far a bridge stands from one frame to the next. Motion blur's shutter closes well before.
+_BRIDGE_SHARE = 1 - 2**-10
+_EMITTER_SHIFT = 40  # bits; a million births a second take twelve days to get there
+
+
+# ---- Columns to attributes ----
+
+
+def _position(columns: Columns) -> Array:
+    if not all(axis in columns for axis in AXES):
+        raise ValueError("USD points need a position: columns 'x', 'y', 'z'")
+    return np.stack(Table("the table", columns).position(), axis=1)
+
+
+def _origin(frames: FrameTables) -> Array | None:
+    """Points are float32, so ones that are far away go under a translation, which is float64."""
+    for points in map(_position, frames.values()):
+        if points.dtype != np.float32 and needs_float64(points.astype(np.float64)):
+            return np.asarray(np.rint(np.median(points[np.isfinite(points).all(axis=1)], axis=0)))
+    return None
+
+
+def _legal_name(name: str) -> str:
+    legal = ":".join(map(pxr("Tf").MakeValidIdentifier, name.split(":")))
+    taken = f"primvars:{legal}" in (*COLUMNS, OWN_IDS) or legal in ("widths", *VECTORS)
+    return f"{legal}_" if taken or legal.rpartition(":")[2] == "indices" else legal
+
+
+def _as_primvar(name: str, column: Array) -> Array:
+    if column.dtype.kind == "f" and column.itemsize > 8:
+        return narrowed(name, column, np.float64, "USD")
+    if column.dtype.kind not in "fiubUSO":
+        raise ValueError(f"USD has no type for column {name!r} of {column.dtype}")
+    if column.dtype.kind in "SO":
+        column = column.astype(str)
+    if column.dtype.kind == "U" and any("\0" in text for text in column.ravel().tolist()):
+        raise ValueError(f"column {name!r} has a NUL character, which USD cannot hold")
+    return column
+
+
+def _sample(columns: Columns, origin: Array | None) -> Sample:
+    table, rest = Table("the table", columns), dict(columns)
+    note_odd_colors(columns, "is written as it is")
+    sample: Sample = {}
+    for attribute, names in COLUMNS.items():
+        if not all(name in rest and rest[name].ndim == 1 for name in names):
+            continue
+        for name in names:
+            del rest[name]
+        if attribute == "ids":
+            ids = _arrays.checked_integers("column 'id'", columns["id"], INT64_MIN, INT64_MAX)
+            sample[attribute] = ids.astype(np.int64)
+            continue
+        parts = [table.numbers(name) for name in names]
+        if attribute in (_COLOR, _OPACITY) and any(part.dtype.kind != "f" for part in parts):
+            _schema.doubt_whole_colors(dict(zip(names, parts, strict=True)))
+            log.warning("USD holds %s from 0 to 1, so they are scaled", ", ".join(names))
+            parts = list(map(_schema.unit_color, parts))
+        exact = np.stack(parts, axis=1) if len(parts) > 1 else parts[0]
+        if attribute == "points" and origin is not None:
+            exact = exact - origin
+        sample[attribute] = narrowed(", ".join(names), exact, np.float32, "USD")
+    for name in VECTORS:
+        if name in rest and rest[name].shape[1:] == (3,) and rest[name].dtype == np.float32:
+            sample[name] = rest.pop(name)
+    rest = with_legal_names(rest, _legal_name, "USD")
+    check_readable({name: columns[name] for name in (*AXES, "id") if name in columns} | rest)
+    return sample | {f"primvars:{name}": _as_primvar(name, column) for name, column in rest.items()}
+
+
+# ---- What hosts need beside the table ----
+
+
+def _are_unique(ids: Array) -> bool:
+    ordered = np.sort(ids)
+    return bool((ordered[1:] != ordered[:-1]).all())
+
+
+def _unique_ids(sample: Sample) -> Array:
+    """Hosts match particles by `ids` alone, so the emitter must become part of them."""
+    order, emitter = (sample.get(f"primvars:{name}") for name in ("emission_order", "emitter_id"))
+    for number, group in itertools.product(
+        (sample["ids"], order), (emitter, np.zeros(1, np.int64))
+    ):
+        if all(
+            part is not None and part.dtype.kind in "iu" and part.ndim == 1
+            for part in (number, group)
+        ):
+            ids = np.asarray(number, np.int64) + (np.asarray(group, np.int64) << _EMITTER_SHIFT)
+            if _are_unique(ids):
+                return ids
+    log.warning("nothing tells apart the points that share an id, so hosts are given row numbers")
+    return np.arange(len(sample["ids"]), dtype=np.int64)
+
+
+def _add_derived(samples: Mapping[Any, Sample], frames: FrameTables) -> list[str]:
+    """Adds unique ids, and colour that the table has under other names. Returns their names."""
+    derived = []
+    with_ids = [sample for sample in samples.values() if "ids" in sample]
+    if not all(_are_unique(sample["ids"]) for sample in with_ids):
+        log.info(
+            "some ids repeat, so hosts are given unique ones; read_points gives the table's own"
+        )
+        for sample in with_ids:
+            sample[OWN_IDS], sample["ids"] = sample["ids"], _unique_ids(sample)
+        derived.append("ids")
+    if not any(_COLOR in sample for sample in samples.values()):
+        for sample, columns in zip(samples.values(), frames.values(), strict=True):
+            found = _schema.color_columns(columns)
+            channels = [columns[found[channel]] for channel in RGB if channel in found]
+            if len(channels) == len(RGB) and all(
+                c.dtype.kind in "fiu" and c.ndim == 1 for c in channels
+            ):
+                with np.errstate(over="ignore"):
+                    sample[_COLOR] = np.stack(list(map(_schema.unit_color, channels)), 1).astype(
+                        np.float32
+                    )
+                derived.append(_COLOR)
+    return list(dict.fromkeys(derived))
+
+
+def _bridge(before: Sample, after: Sample, seconds: float) -> Sample | None:
+    """A sample to stand just before `after`, if one is needed.
+
+    Hosts blend two arrays of one length row by row, whatever their ids. In a sorted cache that
+    would mix unrelated particles, so this repeats the rows of `before`, moved on to where they go.
+    """
+    points = before["points"]
+    if not len(points) or len(points) != len(after["points"]):
+        return None
+    has_ids = "ids" in before and "ids" in after
+    telling = ["ids"] if has_ids else before
+    if all(np.array_equal(before[name], after.get(name, ())) for name in telling):
+        return None
+    with np.errstate(all="ignore"):
+        goal = points + before.get("velocities", np.zeros(3)) * np.float64(seconds)
+        if has_ids:
+            _, rows, next_rows = np.intersect1d(before["ids"], after["ids"], True, True)
+            goal[rows] = after["points"][next_rows]
+        moved = (points + (goal - points) * _BRIDGE_SHARE).astype(np.float32)
+    return before | {"points": np.where(np.isfinite(moved), moved, points)}
+
+
+def _extent(sample: Sample) -> Array:
+    points = sample["points"][np.isfinite(sample["points"]).all(axis=1)]
+    if not len(points):
+        return np.zeros((2, 3), np.float32)
+    radius = np.nanmax(sample.get("widths", np.zeros(1)), initial=0) / 2
+    with np.errstate(over="ignore"):
+        return np.array([points.min(axis=0) - radius, points.max(axis=0) + radius], np.float32)
+
+
+# ---- The stage ----
+
+
+def _value_type(
+    name: str, dtype: np.dtype[Any], shape: tuple[int, ...], was: Declared | None
+) -> Any:
+    types = pxr("Sdf").ValueTypeNames
+    if name == _COLOR:
+        return types.Color3fArray
+    # An asset's path is read as plain text.
+    fits = was and was.shape == shape and not was.type_name.startswith("asset")
+    if was and fits and (was.dtype == dtype or was.dtype.kind == dtype.kind == "U"):
+        return types.Find(was.type_name).arrayType
+    kind = "String" if dtype.kind == "U" else _TYPES[dtype.str[1:]]
+    return getattr(types, f"{kind}{math.prod(shape)}Array", None) or getattr(types, f"{kind}Array")
+
+
+def _set(attribute: Any, values: Array, code: Any) -> int:
+    """Returns the length of USD's array."""
+    array_type = attribute.GetTypeName().type.pythonClass
+    if values.dtype.kind == "U" or not values.size:
+        array = array_type(values.ravel().tolist())
+    else:
+        array = array_type.FromNumpy(np.ascontiguousarray(values))
+    attribute.Set(array, code)
+    return len(array)
+
+
+def _write_attribute(
+    points: Any, name: str, samples: Mapping[Any, Sample], was: Declared | None
+) -> None:
+    # Empty frames have no say in the type.
+    found = [sample[name] for sample in samples.values() if name in sample]
+    found = [values for values in found if len(values)] or found
+    shape, dtype = found[0].shape[1:], np.result_type(*{v.dtype for v in found}).newbyteorder("=")
+    if any(v.shape[1:] != shape or (v.dtype.kind == "U") != (dtype.kind == "U") for v in found):
+        raise ValueError(f"{name} changes its shape, or from numbers to text, between the frames")
+    if dtype.kind in "iu" and dtype.str[1:] not in _TYPES:
+        dtype = np.dtype(np.int32)
+    interpolation = was.interpolation if was and was.interpolation == "varying" else "vertex"
+    if was and was.interpolation == "constant" and all((v == v[:1]).all() for v in found):
+        interpolation = "constant"
+
+    if name.startswith("primvars:"):
+        value_type = _value_type(name, dtype, shape, was)
+        primvars = pxr("UsdGeom").PrimvarsAPI(points)
+        attribute = primvars.CreatePrimvar(name, value_type, interpolation).GetAttr()
+    else:
+        attribute = points.GetPrim().GetAttribute(name)
+        if name not in ("widths", "normals"):
+            interpolation = "vertex"
+        elif interpolation != "vertex":
+            attribute.SetMetadata("interpolation", interpolation)
+    for code, sample in samples.items():
+        values = sample.get(name, found[0][:0])[: 1 if interpolation == "constant" else None]
+        stored = values.astype(dtype).reshape(len(values), *shape)
+        if dtype.kind == "f" and values.dtype.kind in "iu":
+            stored = narrowed(name, values, dtype, "USD")
+        if (length := _set(attribute, stored, code)) > len(values):
+            attribute.SetMetadata("elementSize", length // len(values))
+    before, now = was[:2] if was else None, (str(attribute.GetTypeName()), interpolation)
+    if before and before != now:
+        log.info("%s was %s %s, and is written as %s %s", name, *before[::-1], *now[::-1])
+    if not was and len(shape) != (math.prod(shape) > 1):
+        log.warning("USD holds each row of %s flat, not in the shape %s", name, shape)
+
+
+def _new_stage(info: StageInfo, frames: FrameTables) -> Any:
+    geom, stage = pxr("UsdGeom"), pxr("Usd").Stage.CreateInMemory()
+    geom.SetStageUpAxis(stage, info.up_axis)
+    geom.SetStageMetersPerUnit(stage, info.meters_per_unit)
+    stage.SetTimeCodesPerSecond(info.fps)
+    stage.SetFramesPerSecond(info.playback_fps or info.fps)
+    if None not in frames:
+        stage.SetStartTimeCode(min(frames))
+        stage.SetEndTimeCode(max(frames))
+    return stage
+
+
+def _export(stage: Any, path: Path) -> None:
+    try:
+        with usd_errors("USD could not write it"):
+            if not stage.GetRootLayer().Export(str(path)):
+                raise ValueError("USD could not write it")
+    except ValueError as error:
+        raise OSError(errno.EIO, str(error).replace(str(path), path.name)) from None
+
+
+def write(path: Path, frames: FrameTables, header: Header) -> None:
+    """Writes tables by frame as time samples, or the one under None as plain values."""
+    if path.suffix == ".usdz":
+        raise ValueError("writing .usdz is not supported; write .usd, .usdc or .usda")
+    info, origin = header.stage or StageInfo(), _origin(frames)
+    stage = _new_stage(info, frames)
+    points = pxr("UsdGeom").Points.Define(stage, "/particles")
+    stage.SetDefaultPrim(points.GetPrim())
+    if origin is not None:
+        points.AddTranslateOp().Set(tuple(origin.tolist()))
+
+    samples = {
+        pxr("Usd").TimeCode.Default() if frame is None else float(frame): _sample(columns, origin)
+        for frame, columns in frames.items()
+    }
+    if derived := _add_derived(samples, frames):
+        points.GetPrim().SetCustomDataByKey(DERIVED, pxr("Vt").StringArray(derived))
+    bridges = {
+        a + (b - a) * _BRIDGE_SHARE: bridge
+        for a, b in itertools.pairwise(samples)
+        if (bridge := _bridge(samples[a], samples[b], (b - a) / info.fps))
+    }
+    if bridges:
+        points.GetPrim().SetCustomDataByKey(BRIDGES, pxr("Vt").DoubleArray(list(bridges)))
+    samples |= bridges
+
+    for code, sample in samples.items():
+        _set(points.GetExtentAttr(), _extent(sample), code)
+    # Empty frames have no say in the columns.
+    telling = [s for s in samples.values() if len(s["points"])] or list(samples.values())
+    for name in dict.fromkeys(name for sample in telling for name in sample):
+        _write_attribute(points, name, samples, header.declared.get(name))
+    for columns in frames.values():
+        for name in _schema.color_columns(columns).values():
+            primvar = points.GetPrim().GetAttribute(f"primvars:{name}")
+            if primvar and columns[name].dtype.str[1:] == "u2":
+                primvar.SetCustomDataByKey(SIXTEEN_BITS, True)
+    _export(stage, path)

@@ -1,0 +1,73 @@
+"""Scanners' text, which mostly has no header: .xyz and .txt, and .pts with its count of rows."""
+
+from __future__ import annotations
+
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from ... import _schema
+from ..._arrays import Array
+from ..._schema import AXES, RGB
+from ..._table import Table
+from .._files import listed, log
+from .columns import Columns, note_odd_colors, one_number_each
+from .record import Header, one_table
+from .text.layout import find_bare_rows, find_header
+from .text.reader import read_table
+from .text.writer import header_line, with_plain_colors, write_table
+
+#: What follows the position in .pts, by the width of a row. No other bare column has a meaning.
+_PTS_COLUMNS: dict[int, tuple[str, ...]] = {4: ("intensity",), 7: ("intensity", *RGB)}
+
+
+def _read(known: dict[int, tuple[str, ...]], path: Path) -> tuple[Array, Header]:
+    # With no header, no points are an empty file, or a count of 0.
+    if path.stat().st_size <= len("0\r\n") and path.read_bytes().strip() in (b"", b"0"):
+        return np.empty(0, [(axis, "f8") for axis in AXES]), Header()
+    layout = find_header(path, any_names=False)
+    if not layout or len(layout.names) == 1:  # a lone word such as "points" is a title
+        layout = find_bare_rows(path, known)
+    return read_table(path, layout._replace(counted=True)), Header()
+
+
+def _position(columns: Columns) -> Columns:
+    return dict(zip(AXES, Table("the table", columns).position(), strict=True))
+
+
+def _write_xyz(path: Path, columns: Columns, header: Header) -> None:
+    columns = with_plain_colors(one_number_each(_position(columns) | columns))
+    # Other programs take the first three numbers, and pass over this as a comment.
+    names = "//" + header_line(columns, " ") if len(columns) > len(AXES) else None
+    write_table(path, names, columns, " ", partial(_read, {}))
+
+
+def _write_pts(path: Path, columns: Columns, header: Header) -> None:
+    table, kept = Table("the table", columns), _position(columns)
+    sources = _schema.color_columns(columns)
+    has_color = all(channel in sources for channel in RGB)
+    if has_color or "intensity" in table:
+        kept["intensity"] = (
+            table.numbers("intensity") if "intensity" in table else np.zeros(table.count, np.uint8)
+        )
+    if has_color:
+        note_odd_colors(
+            {sources[channel]: columns[sources[channel]] for channel in RGB}, "is clamped"
+        )
+        levels = np.rint(255 * np.nan_to_num(_schema.colors(table)).clip(0, 1)).astype(np.uint8)
+        kept |= dict(zip(RGB, levels.T, strict=False))
+    if lost := [
+        n for n in columns if n not in kept or (n in RGB and (kept[n] != columns[n]).any())
+    ]:
+        log.warning(
+            ".pts holds a position, an intensity and colour bytes, so it drops or converts: %s",
+            listed(lost),
+        )
+    write_table(path, str(table.count), kept, " ", partial(_read, _PTS_COLUMNS))
+
+
+FORMATS = (
+    one_table(".xyz", (".xyz", ".txt"), partial(_read, {}), _write_xyz),
+    one_table(".pts", (".pts",), partial(_read, _PTS_COLUMNS), _write_pts),
+)
