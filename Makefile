@@ -4,13 +4,20 @@ BIN := .venv/bin
 C_FILES := $(wildcard csrc/*/*.[ch] benchmarks/*.c tests/*/*.c examples/*.c)
 WARNINGS := -std=c11 -Wall -Wextra -Wshadow -Wconversion -Werror -fsyntax-only -Icsrc/core
 
-.PHONY: demo test notebook bench lint format clean
+.PHONY: demo test test-hosts notebook bench lint format clean
 
 demo: .venv/built .venv/has-viz
 	$(BIN)/partsort demo
 
 test: .venv/built .venv/has-test
 	$(BIN)/python -m pytest
+
+# Needs Debian, root and micromamba. HOSTS=windows picks one.
+HOSTS ?= windows oldest
+test-hosts: $(HOSTS:%=host-%)
+
+host-%: .venv/built .venv/has-test
+	bash .ci/hosts/$*.sh $(ARGS)
 
 notebook: .venv/built .venv/has-notebook
 	$(BIN)/jupyter lab --allow-root notebooks $(ARGS)
@@ -33,7 +40,7 @@ format: .venv/has-lint
 	$(BIN)/ruff check --fix --output-format concise .
 
 clean:
-	rm -rf .venv build dist partsort/*.so *.egg-info
+	rm -rf .venv .hosts build dist partsort/*.so *.egg-info
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

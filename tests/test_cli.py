@@ -139,7 +139,7 @@ def test_audit_fails_a_build_on_flicker_that_steady_order_ends(command, tremblin
     ],
 )
 def test_an_error_is_one_line_and_writes_nothing(command, trembling, line, message):
-    os.symlink("a.0.ply", "link.ply")
+    os.link("a.0.ply", "link.ply")
     before = {name: Path(name).read_bytes() for name in os.listdir()}
     code, output, error = command(line)
     assert (code, output, error.count("\n")) == (2, "", 1)
@@ -169,9 +169,10 @@ def test_a_bar_shows_on_a_terminal(trembling):
 
 
 def installed(*arguments):
-    program = Path(sys.executable).with_name("partsort")
+    script = Path(sys.executable).with_name("partsort")
+    program = [script] if os.name == "posix" else [sys.executable, "-m", "partsort"]
     return subprocess.run(
-        [program, *map(str, arguments)], capture_output=True, text=True, check=True
+        [*program, *map(str, arguments)], capture_output=True, text=True, check=True
     ).stderr
 
 

@@ -7,6 +7,7 @@ blocks, whose output is compared. In `sh` blocks, the make and pip lines are lef
 import doctest
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -19,9 +20,18 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r'^```(\w+)(?: title="(.+)")?\n((?s:.*?))^```$', re.MULTILINE)
 
 
+def run_shell(code):
+    if os.name == "posix":
+        subprocess.run(["sh", "-ec", code], check=True)
+        return
+    # The other lines drive a POSIX compiler. .ci/core.sh builds the same with MinGW.
+    for line in re.findall(r"(?m)^partsort .*", code):
+        subprocess.run([sys.executable, "-m", *shlex.split(line)], check=True)
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_examples_run(page, folder, monkeypatch):
-    text, namespace = page.read_text(), {}
+    text, namespace = page.read_text("utf-8"), {}
     for needed, module in ((".usd", "pxr.Usd"), ("viz", "partsort.viz")):
         if any(needed in code for _, _, code in BLOCK.findall(text)):
             pytest.importorskip(module)
@@ -30,7 +40,7 @@ def test_examples_run(page, folder, monkeypatch):
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
     for language, title, code in BLOCK.findall(text):
         if title:
-            Path(title).write_text(code)
+            Path(title).write_text(code, "utf-8")
         elif language == "python":
             exec(compile(code, page.name, "exec"), namespace)
         elif language == "pycon":
@@ -43,17 +53,17 @@ def test_examples_run(page, folder, monkeypatch):
             )
             namespace.update(example.globs)
         elif language == "sh":
-            subprocess.run(["sh", "-ec", re.sub(r"(?m)^(make|pip) .*", "", code)], check=True)
+            run_shell(re.sub(r"(?m)^(make|pip) .*", "", code))
         else:
             assert language == "text", f"a {language} block that is neither run nor saved"
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
         path = page.parent / target if target else page
         assert path.exists()
         assert not anchor or anchor in [
             re.sub(r"[^\w -]", "", h).lower().replace(" ", "-")
-            for h in re.findall(r"(?m)^#+ (.*)", path.read_text())
+            for h in re.findall(r"(?m)^#+ (.*)", path.read_text("utf-8"))
         ]

@@ -205,6 +205,8 @@ def test_scanners_text(folder, name, text, extra):
     [
         ("a.pts", "3\n1 2 3\n4 5 6\n", "claims 3 rows and holds 2"),
         ("a.xyz", "1 2 3\n4 5\n", "line 2 has 2 cells"),
+        ("a.xyz", "", "three or more numbers"),
+        ("a.xyz", "n/a 2 3\n4 5 6\n", "line 1 is not a row of 3 numbers"),
         ("a.xyz", "1 2 oops\n4 5 6\n", "line 1 is not a row of 3 numbers"),
         ("a.txt", "time east north up\n0 1 2 3\n", "line 1 looks like a header"),
         ("a.xyz", "2\nwater\nO 0 0 0\nH 0 1 0\n", "three or more numbers"),

@@ -20,6 +20,14 @@ SCENE = (ROOT / "scenes" / "campfire.toml").as_posix()
 pytestmark = pytest.mark.no_sanitizer
 
 
+@pytest.fixture(autouse=True)
+def _hear_ctrl_c():
+    """A shell starts its background jobs with it ignored, and their children inherit that."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
 def cloud(count):
     return dict(
         zip(["x", "y", "z", "size"], np.random.default_rng(0).random((4, count), "f4"), strict=True)

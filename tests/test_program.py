@@ -80,7 +80,7 @@ def test_a_fault_in_a_program_is_reported_as_any_other():
             60,
             "exited with code 3.*oh no",
         ),
-        ("import os; input(); os.kill(os.getpid(), 9)", 60, "died: Killed"),
+        ("import os; input(); os.kill(os.getpid(), 9)", 60, "(died: Killed|exited with code 9)"),
         ("input(); print('starting up')", 60, "starting up.*not a JSON object"),
         ("input(); print('{}')", 60, 'with "order"'),
     ],

@@ -83,7 +83,7 @@ def test_imports_point_one_way():
     may_import = {"cli": {"io", "viz"}, "__main__": {"cli"}, "__init__": {"io", "viz", "testing"}}
     for path in package.rglob("*.py"):
         parts = path.relative_to(package).with_suffix("").parts
-        for node in ast.walk(ast.parse(path.read_text())):
+        for node in ast.walk(ast.parse(path.read_text("utf-8"))):
             if isinstance(node, ast.ImportFrom) and node.level == len(parts):
                 targets = (
                     {node.module.split(".")[0]}

@@ -122,11 +122,12 @@ def test_a_frame_loop_allocates_only_its_results(make):
 
 
 def resident_bytes():
+    if sys.platform != "linux":
+        return pytest.importorskip("psutil").Process().memory_info().rss
     with open("/proc/self/statm") as file:
         return int(file.read().split()[1]) * os.sysconf("SC_PAGE_SIZE")
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 @pytest.mark.no_sanitizer
 def test_a_million_calls_and_failures_leak_no_memory_and_no_references():
     keys, out, items = (

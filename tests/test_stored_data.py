@@ -77,3 +77,13 @@ def test_the_scene_still_bakes_to_the_written_cache(folder, extension):
     assert len(stored.dtype.names) == 15
     assert len(stored) > 10
     assert_same_table(stored[list(fresh.dtype.names)], fresh)
+
+
+def test_a_usd_cache_with_additions_for_hosts():
+    pytest.importorskip("pxr.Usd")
+    path = STORED.parent / "v2" / "cache.usda"
+    assert io.audit_files(path)["frame"].tolist() == [1, 2]
+    points = io.read_points(path, frame=1.5)
+    assert points.dtype.names == ("x", "y", "z", "id", "emitter_id", "R", "G", "B")
+    assert points.tolist() == [(-9, 0, 0.5, 7, 0, 65535, 0, 0), (9, 0, 0.5, 7, 1, 0, 0, 0)]
+    assert points["R"].dtype == "u2"

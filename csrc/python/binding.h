@@ -7,6 +7,13 @@
 #define PY_SSIZE_T_CLEAN
 #include <Python.h>
 
+/* NumPy's macros take the address of a type, which old GCC refuses while the type is opaque. */
+#if defined(__GNUC__) && !defined(__clang__) && __GNUC__ < 11
+struct _typeobject {
+    PyVarObject ob_base;
+};
+#endif
+
 #define NPY_NO_DEPRECATED_API NPY_1_23_API_VERSION
 #define NPY_TARGET_VERSION NPY_1_23_API_VERSION
 #define PY_ARRAY_UNIQUE_SYMBOL partsort_array_api

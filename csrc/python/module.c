@@ -32,11 +32,11 @@ static PyMethodDef setting_functions[] = {
 };
 
 #if defined(__clang__)
-#define COMPILER "clang " __clang_version__
+#define BUILT_BY "clang " __clang_version__
 #elif defined(__GNUC__)
-#define COMPILER "gcc " __VERSION__
+#define BUILT_BY "gcc " __VERSION__
 #else
-#define COMPILER "msvc " Py_STRINGIFY(_MSC_FULL_VER)
+#define BUILT_BY "msvc " Py_STRINGIFY(_MSC_FULL_VER)
 #endif
 
 #define CONSTANT(name) {#name, name}
@@ -56,7 +56,7 @@ static bool add_constants(PyObject *module) {
     for (size_t i = 0; i < sizeof constants / sizeof *constants; i++)
         if (PyModule_AddIntConstant(module, constants[i].name, constants[i].value) < 0)
             return false;
-    return PyModule_AddStringMacro(module, COMPILER) == 0;
+    return PyModule_AddStringConstant(module, "COMPILER", BUILT_BY) == 0;
 }
 
 static int exec_module(PyObject *module) {

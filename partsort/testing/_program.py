@@ -8,6 +8,7 @@ import math
 import os
 import signal
 import subprocess
+import sys
 import tempfile
 import threading
 from collections.abc import Callable, Sequence
@@ -83,7 +84,8 @@ class Program:
         """Stops the program. The next request starts it again."""
         running, self._running = self._running, None
         if running:
-            with contextlib.suppress(BrokenPipeError):
+            # A broken pipe, which Windows reports as an invalid argument.
+            with contextlib.suppress(OSError):
                 running.close()
 
     def _start(self) -> None:
@@ -107,7 +109,10 @@ class Program:
 
     def _kill(self) -> None:
         # With its children, since a launcher such as `cargo run` would leave the engine running.
-        if hasattr(os, "killpg"):
+        if sys.platform == "win32":
+            stop = ["taskkill", "/F", "/T", "/PID", str(self._process.pid)]
+            subprocess.run(stop, stdin=subprocess.DEVNULL, capture_output=True, check=False)
+        else:
             with contextlib.suppress(ProcessLookupError, PermissionError):
                 os.killpg(self._process.pid, signal.SIGKILL)
         self._process.kill()

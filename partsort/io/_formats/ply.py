@@ -252,6 +252,18 @@ def _ascii_vertices(
     return records
 
 
+def _read_plain_ascii(path: Path, preamble: _Preamble, dtype: np.dtype[Any]) -> Array | None:
+    """A file of nothing but vertices, which NumPy reads fastest by itself."""
+    vertices = preamble.vertices
+    if vertices.scalars() != vertices.properties or any(
+        e.rows for e in preamble.elements if e is not vertices
+    ):
+        return None
+    records = parse_plain(path, dtype, " ", preamble.lines)
+    is_whole = records is not None and len(records) == vertices.rows and all_below(records, np.inf)
+    return records if is_whole else None
+
+
 def _read_ascii(file: io.BufferedReader, preamble: _Preamble) -> Array:
     vertices = preamble.vertices
     # An id that is declared as a float is read from its digits, so that none is rounded away.
@@ -261,6 +273,8 @@ def _read_ascii(file: io.BufferedReader, preamble: _Preamble) -> Array:
             for p in vertices.scalars()
         ]
     )
+    if (records := _read_plain_ascii(Path(file.name), preamble, dtype)) is not None:
+        return records
     pile, number, lines = Pile(dtype), preamble.lines + 1, list[str]()
     with io.TextIOWrapper(file, "utf-8", "replace") as text:
         for element in preamble.elements:

@@ -23,8 +23,7 @@ _PTS_COLUMNS: dict[int, tuple[str, ...]] = {4: ("intensity",), 7: ("intensity", 
 
 
 def _read(known: dict[int, tuple[str, ...]], path: Path) -> tuple[Array, Header]:
-    # With no header, no points are an empty file, or a count of 0.
-    if path.stat().st_size <= len("0\r\n") and path.read_bytes().strip() in (b"", b"0"):
+    if path.stat().st_size <= len("0\r\n") and path.read_bytes().strip() == b"0":  # a count alone
         return np.empty(0, [(axis, "f8") for axis in AXES]), Header()
     layout = find_header(path, any_names=False)
     if not layout or len(layout.names) == 1:  # a lone word such as "points" is a title
@@ -39,7 +38,8 @@ def _position(columns: Columns) -> Columns:
 def _write_xyz(path: Path, columns: Columns, header: Header) -> None:
     columns = with_plain_colors(one_number_each(_position(columns) | columns))
     # Other programs take the first three numbers, and pass over this as a comment.
-    names = "//" + header_line(columns, " ") if len(columns) > len(AXES) else None
+    is_plain = len(columns) == len(AXES) and len(columns["x"])
+    names = None if is_plain else "//" + header_line(columns, " ")
     write_table(path, names, columns, " ", partial(_read, {}))
 
 

@@ -1,5 +1,5 @@
 """What the text formats share.
 
-A file is read a block of lines at a time. NumPy's C parser takes each block of plain numbers. A
-block that it cannot take, or might misread, goes cell by cell, which is also what names a bad line.
+NumPy's C parser takes a file of plain numbers whole. Any other is read a block of lines at a time,
+and a block that NumPy cannot take, or might misread, goes cell by cell, and a bad line is named.
 """

@@ -17,6 +17,7 @@ from .rows import Lines, Row, unescaped
 TITLE_ROWS = 50
 _SEPARATORS = ",;\t| "
 _NUMBER = re.compile(r"[+-]?(?:\d+(?:[.,]\d+|\.)?|[.,]\d+)(?:e[+-]?\d+)?|[+-]?(?:nan|inf\w*)", re.I)
+_ONLY_DIGITS = re.compile(r"[\d\s.,;|+-]*")
 _NO_NAME_KNOWN = 0.5  # the score of a first row that merely looks like a header
 
 
@@ -91,7 +92,7 @@ def _candidates(
     rows: list[Row], separator: str, failures: list[ValueError]
 ) -> Iterator[tuple[float, Row, Layout]]:
     for row in rows[:TITLE_ROWS]:
-        if all(_NUMBER.fullmatch(cell) or not cell for cell in row.cells):
+        if _ONLY_DIGITS.fullmatch("".join(row.cells)):
             continue
         try:
             layout = _as_header(row, separator)
@@ -150,11 +151,12 @@ def find_bare_rows(path: Path, known: dict[int, tuple[str, ...]]) -> Layout:
     if titles and is_count(titles[-1].cells):
         line = titles.pop().line
     for title in titles:
-        if _NUMBER.fullmatch(title.cells[0]):
+        numbers = [bool(_NUMBER.fullmatch(cell)) for cell in title.cells]
+        if numbers[0] or sum(numbers) >= width - 1:
             raise ValueError(
                 f"line {title.line} is not a row of {width} numbers, as those after it are"
             )
-    if titles and width > len(AXES) and len(titles[-1].cells) == width:
+    if titles and width > len(AXES) and sum(map(bool, titles[-1].cells)) == width:
         raise ValueError(
             f"line {titles[-1].line} looks like a header, but does not name x, y and z"
         )

@@ -6,6 +6,7 @@ import threading
 import warnings
 from collections.abc import Sequence
 from decimal import Decimal, InvalidOperation
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -18,21 +19,29 @@ BLOCK_CHARACTERS = 1 << 18
 _warning_filters = threading.Lock()
 
 
-def parse_plain(lines: list[str], dtype: np.dtype[Any], separator: str) -> Array | None:
+def parse_plain(
+    lines: list[str] | Path, dtype: np.dtype[Any], separator: str, skip: int = 0
+) -> Array | None:
     """Records by NumPy's parser, or None if any line needs a closer look."""
+    source = str(lines.absolute()) if isinstance(lines, Path) else lines  # never taken for a URL
+    delimiter = None if separator == " " else separator
     # Before 2.3, NumPy cuts 10.5 to the integer 10 with only a warning.
     with _warning_filters, warnings.catch_warnings():
         warnings.simplefilter("error")
         try:
-            return np.loadtxt(lines, dtype, None, None if separator == " " else separator, ndmin=1)
+            return np.loadtxt(
+                source, dtype, None, delimiter, skiprows=skip, ndmin=1, encoding="utf-8-sig"
+            )
         except (ValueError, Warning):
             return None
 
 
 def all_below(records: Array, limit: float) -> bool:
     """Whether every float is NaN or less than `limit` in size."""
-    floats = (records[n] for n in records.dtype.names or () if records.dtype[n].kind == "f")
-    return not any((np.abs(column) >= limit).any() for column in floats)
+    names = [name for name in records.dtype.names or () if records.dtype[name].kind == "f"]
+    step = BLOCK_CHARACTERS // records.itemsize + 1
+    blocks = (records[start : start + step] for start in range(0, len(records), step))
+    return not any((np.abs(block[name]) >= limit).any() for block in blocks for name in names)
 
 
 def whole_number(cell: str) -> int:

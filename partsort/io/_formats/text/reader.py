@@ -26,7 +26,7 @@ _COMMA_NUMBER = re.compile(r"(?![+-]?[1-9]\d{0,2},\d{3}$)[+-]?\d*,\d+(?:[eE][+-]
 def _has_decimal_commas(path: Path, layout: Layout) -> bool:
     """Whether a coordinate proves it: 1,5 does, 1.5 proves not, and 1,500 could be either."""
     places = [i for i, name in enumerate(layout.names) if name in COORDINATES]
-    sign = b'"' if layout.separator == "," else b","
+    sign = '"' if layout.separator == "," else ","
     with Lines(path, layout.skip) as lines, contextlib.suppress(ValueError):
         for index, block in enumerate(lines.blocks() if places else ()):
             for row in (
@@ -40,13 +40,16 @@ def _has_decimal_commas(path: Path, layout: Layout) -> bool:
     return False
 
 
-def _has_leading_zero(text: bytes) -> bool:
-    """Whether some number starts as 007 does. A regular expression takes longer than the parse."""
-    codes = np.frombuffer(b"  " + text + b" ", np.uint8)
-    is_digit = codes - np.uint8(ord("0")) < 10
-    starts = (codes[2:-1] == ord("0")) & is_digit[3:] & ~is_digit[1:-2] & (codes[1:-2] != ord("."))
-    two_before = codes[:-3][starts]
-    return bool(((two_before | 0x20) != ord("e")).any())  # 1e-05 has none
+def _has_leading_zero(raw: bytes, separator: str) -> bool:
+    """Whether some number may start as 007 does. A regular expression is slower than the parse."""
+    codes = np.frombuffer(b"  " + raw + b" ", np.uint8)
+    # Signs, commas and white space all come before the point in ASCII, and digits after it.
+    opens = codes[1:-2] < ord(".")
+    if separator > ".":
+        opens |= codes[1:-2] == ord(separator)
+    opens &= codes[2:-1] == ord("0")
+    opens &= codes[3:] - np.uint8(ord("0")) < 10
+    return bool(opens.any() and (codes[:-3][opens] | 0x20 != ord("e")).any())  # 1e-05 has none
 
 
 class _Reader:
@@ -68,17 +71,18 @@ class _Reader:
     def _quickly(self, block: Block) -> Array | None:
         """The block by NumPy's parser, if that is sure to give what `_carefully` would."""
         plain = [column for column in self.columns if column.is_plain]
-        lines = block.lines
-        if not plain or b'"' in block.text:
-            return None
-        if any(column.may_be_label for column in plain) and _has_leading_zero(block.text):
+        text, separator = block.text, self.layout.separator
+        if not plain or '"' in text:
             return None
         if self.decimal_commas:
-            if b"." in block.text or len(plain) < len(self.columns):
+            if "." in text or len(plain) < len(self.columns):
                 return None
-            lines = [line.replace(",", ".") for line in lines]
+            text = text.replace(",", ".")
+        raw = text.encode() if self.decimal_commas else block.raw
+        if any(column.may_be_label for column in plain) and _has_leading_zero(raw, separator):
+            return None
         dtype = np.dtype([(c.name, c.dtype if c.is_plain else object) for c in self.columns])
-        records = parse_plain(lines, dtype, self.layout.separator)
+        records = parse_plain(text.split("\n"), dtype, separator)
         if records is None or not all_below(records, EXACT_BELOW):
             return None
         for column in plain:
@@ -124,6 +128,23 @@ class _Reader:
             [c.parse(own, lines) for c, own in zip(self.columns, cells, strict=True)]
         )
 
+    def read_at_once(self) -> Array | None:
+        """A file of nothing but plain numbers, which NumPy reads fastest by itself."""
+        separator = self.layout.separator
+        with Lines(self.path, self.layout.skip) as lines:
+            blocks = lines.blocks()
+            if self.decimal_commas or not (first := next(blocks, None)):
+                return None
+            self._carefully(lines.rows(first, separator))
+            if not all(column.is_plain for column in self.columns):
+                return None
+            rest = blocks if any(column.may_be_label for column in self.columns) else ()
+            if any(_has_leading_zero(block.raw, separator) for block in rest):
+                return None
+        skip = self.layout.skip + (self.claimed is not None)
+        records = parse_plain(self.path, self.dtype(), separator, skip)
+        return records if records is not None and all_below(records, EXACT_BELOW) else None
+
     def read(self) -> Array | None:
         """None if a column turned out to be text after some of it was kept as numbers, or the
         other way round. The columns remember, so the next reading gets it right."""
@@ -165,8 +186,9 @@ def _settled(records: Array, layout: Layout) -> Array:
 
 def read_table(path: Path, layout: Layout) -> Array:
     reader = _Reader(path, layout)
-    while (records := reader.read()) is None:
-        pass
+    records = reader.read_at_once()
+    while records is None:
+        records = reader.read()
     if reader.claimed not in (None, len(records)):
         raise ValueError(
             f"it claims {reader.claimed:,} rows and holds {len(records):,}: the file is truncated, "

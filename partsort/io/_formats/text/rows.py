@@ -4,14 +4,18 @@ from __future__ import annotations
 
 import contextlib
 import csv
+import io
 import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
 from ..._files import not_utf8
 from .numbers import BLOCK_CHARACTERS
 
+_LONE_RETURN = re.compile(rb"\r(?!\n)")
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 
 
@@ -36,8 +40,8 @@ class Row(NamedTuple):
 
 class Block(NamedTuple):
     first_line: int
-    lines: list[str]
-    text: bytes
+    text: str
+    raw: bytes
 
 
 class Lines(contextlib.AbstractContextManager["Lines"]):
@@ -52,29 +56,30 @@ class Lines(contextlib.AbstractContextManager["Lines"]):
     def __exit__(self, *_: object) -> None:
         self._file.close()
 
-    def _encoded(self, lines: list[str]) -> bytes:
-        """Also counts the lines, and refuses bytes that were not UTF-8."""
+    def _take(self, text: str) -> Block:
+        """Counts the lines, and refuses bytes that were not UTF-8."""
+        first_line = self._count + 1
         try:
-            text = "".join(lines).encode()
+            raw = text.encode()
         except UnicodeEncodeError as error:
-            raise not_utf8(self._count + error.object.count("\n", 0, error.start) + 1) from None
-        self._count += len(lines)
-        return text
+            raise not_utf8(first_line + text.count("\n", 0, error.start)) from None
+        self._count += int(np.count_nonzero(np.frombuffer(raw, np.uint8) == ord("\n")))
+        if "\r" in text:
+            self._count += len(_LONE_RETURN.findall(raw))
+        return Block(first_line, text, raw)
 
     def _next(self) -> str:
-        line = self._file.readline()
-        self._encoded([line])
-        return line
+        return self._take(self._file.readline()).text
 
     def blocks(self) -> Iterator[Block]:
         size = BLOCK_CHARACTERS // 64  # the first goes cell by cell, to find the types
-        while lines := self._file.readlines(size):
-            yield Block(self._count + 1, lines, self._encoded(lines))
+        while text := self._file.read(size):
+            yield self._take(text + self._file.readline())
             size = BLOCK_CHARACTERS
 
     def rows(self, block: Block, separator: str) -> Iterator[Row]:
         """The block's rows that hold anything. A quoted cell may run on past its end."""
-        lines, number = iter(block.lines), block.first_line
+        lines, number = io.StringIO(block.text, newline=""), block.first_line
         for line in lines:
             first = number
             if '"' not in line:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import importlib
+import threading
 import uuid
 from collections.abc import Callable, Iterator
 from fractions import Fraction
@@ -23,9 +24,13 @@ from ..record import StageInfo
 EXTENSIONS = (".usd", ".usda", ".usdc", ".usdz")
 
 
+# USD takes locks of its own while it holds the GIL, so two threads in it can deadlock.
+_one_thread = threading.RLock()
+
+
 def pxr(name: str) -> Any:
     """A module of USD's, imported only when a USD file is used."""
-    with needs_extra("usd", "USD"):
+    with _one_thread, needs_extra("usd", "USD"):
         # Before 25.8, Sdf finds no file formats unless Usd came first.
         importlib.import_module("pxr.Usd")
         return importlib.import_module(f"pxr.{name}")
@@ -41,13 +46,14 @@ def usd_errors(meaning: str) -> Iterator[None]:
 
     Each that matters is checked for, and worded, by partsort.
     """
-    catcher = pxr("UsdUtils").CoalescingDiagnosticDelegate()
-    try:
-        yield
-    except pxr("Tf").ErrorException as error:
-        raise ValueError(f"{meaning} ({one_line(error.args[0].commentary)})") from None
-    finally:
-        del catcher
+    with _one_thread:
+        catcher = pxr("UsdUtils").CoalescingDiagnosticDelegate()
+        try:
+            yield
+        except pxr("Tf").ErrorException as error:
+            raise ValueError(f"{meaning} ({one_line(error.args[0].commentary)})") from None
+        finally:
+            del catcher
 
 
 DAMAGED = "the file is truncated or is not USD"

@@ -286,6 +286,7 @@ def _export(stage: Any, path: Path) -> None:
         raise OSError(errno.EIO, str(error).replace(str(path), path.name)) from None
 
 
+@usd_errors("USD cannot hold it")
 def write(path: Path, frames: FrameTables, header: Header) -> None:
     """Writes tables by frame as time samples, or the one under None as plain values."""
     if path.suffix == ".usdz":

@@ -1,0 +1,23 @@
+#!/usr/bin/env bash
+# A studio's machine: the package built by GCC 8.5, with the oldest usd-core. And the one line with
+# which free-threaded Python is refused.
+source "$(dirname "$0")/common.sh"
+conda "$hosts/gcc8" gcc_impl_linux-64=8.5.0
+[ -d "$hosts/oldest" ] || python3 -m venv "$hosts/oldest"
+oldest_usd=$(sed -n 's/.*"usd-core>=\([0-9.]*\)".*/\1/p' pyproject.toml)
+copy_tree "$hosts/oldest/source"
+cd "$hosts/oldest/source"
+
+echo "== GCC 8.5, usd-core $oldest_usd"
+gcc8=$hosts/gcc8/bin/x86_64-conda-linux-gnu-gcc
+CC=$gcc8 LDSHARED="$gcc8 -shared" ../bin/pip install --quiet --editable ".[testing]" "numpy<2" "usd-core==$oldest_usd"
+../bin/python -c "import partsort; assert '8.5' in partsort.build_info()['compiler']"
+../bin/python -m pytest -q tests/test_{io_*,bake,stored_data,effect,radix,steady}.py
+
+echo "== free-threaded Python"
+conda "$hosts/free-threaded" python-freethreading pip
+if output=$("$hosts/free-threaded/bin/python" -m pip install --dry-run . 2>&1); then
+    echo "it was not refused"
+    exit 1
+fi
+grep "does not support free-threaded" <<<"$output"

@@ -1,0 +1,52 @@
+#!/usr/bin/env bash
+# The tests on Windows CPython under Wine, with the extension built by MinGW; then the README's
+# commands there and on Linux, which must give the same bytes. Arguments go to pytest.
+source "$(dirname "$0")/common.sh"
+bash .ci/packages.sh wine wine64 gcc-mingw-w64-x86-64-win32
+windows=$hosts/windows
+packages=$windows/python/Lib/site-packages
+export WINEPREFIX=$windows/prefix WINEDEBUG=-all WINEDLLOVERRIDES="mscoree=;mshtml="
+
+if [ ! -e "$windows/ready" ]; then
+    conda "$windows/python" --platform win-64 python=3.11
+    # pip judges markers by the running system, so what only Windows needs is named too.
+    .venv/bin/pip install --quiet --upgrade --target "$packages" --platform win_amd64 --python-version 3.11 \
+        --only-binary :all: "numpy<2.3" fileseq tqdm usd-core matplotlib pillow hypothesis pytest pandas polars \
+        pyarrow trimesh distributed "ipykernel<7" ipywidgets nbclient colorama pywin32 tzdata
+    wine winecfg -v win10 </dev/null >/dev/null 2>&1
+    wineserver --wait
+    touch "$windows/ready"
+fi
+# Microsoft's own C runtime, which comes with this Python. Wine needs its own to make the prefix.
+WINEDLLOVERRIDES+=";ucrtbase=n,b"
+trap 'wineserver --kill || true' EXIT
+
+copy_tree "$windows/partsort"
+cd "$windows/partsort"
+x86_64-w64-mingw32-gcc -std=c11 -O2 -ffp-contract=off -fno-trapping-math -fno-math-errno -shared -static-libgcc \
+    -DMS_WIN64 -DPy_LIMITED_API=0x030A0000 -Icsrc/core -isystem "$windows/python/include" \
+    -isystem "$packages/numpy/_core/include" csrc/core/*.c csrc/python/*.c \
+    -L"$windows/python/libs" -lpython3 -o partsort/_core.pyd
+echo "Z:$PWD" >"$packages/partsort.pth"
+# Windows' clock ticks 64 times a second. Wine's is finer, and Dask waits for a tick for ever.
+echo "import time; time.time = lambda now=time.time: now() // 2**-6 * 2**-6" >"$packages/clock.pth"
+
+# Python needs a pipe for its output, and no terminal for its input.
+python() { wine "$windows/python/python.exe" "$@" </dev/null 2>&1 | cat; }
+
+echo "== Windows: the README's commands"
+run_readme() {
+    rm -rf out
+    grep -E '^partsort (bake|sort|audit) ' README.md | while read -r _ arguments; do
+        # shellcheck disable=SC2086
+        "$@" $arguments >/dev/null
+    done
+    (cd out && sha256sum -- *)
+}
+on_windows=$(run_readme python -m partsort)
+on_linux=$(run_readme "$root/.venv/bin/partsort")
+diff <(echo "$on_linux") <(echo "$on_windows")
+echo "$(wc -l <<<"$on_windows") files, the same on both"
+
+echo "== Windows: the tests"
+python -m pytest -q "$@"
