@@ -1,7 +1,8 @@
 # Each target sets up what it needs in .venv.
 PYTHON ?= python3
 BIN := .venv/bin
-C_FILES := $(wildcard csrc/*/*.[ch] benchmarks/*.c tests/*/*.c examples/*.c)
+SOURCES := $(wildcard csrc/*/*.[ch] csrc/core/*/*.[ch])
+C_FILES := $(SOURCES) $(wildcard benchmarks/*.c tests/c/*.c examples/*.c)
 WARNINGS := -std=c11 -Wall -Wextra -Wshadow -Wconversion -Werror -fsyntax-only -Icsrc/core
 
 .PHONY: demo test test-hosts notebook bench lint format clean
@@ -45,7 +46,7 @@ clean:
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
-.venv/built: $(wildcard csrc/*/*.[ch]) setup.py pyproject.toml | $(BIN)/python
+.venv/built: $(SOURCES) setup.py pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable .
 	@touch $@
 

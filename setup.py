@@ -23,7 +23,7 @@ setup(
         Extension(
             "partsort._core",
             sources=sorted(glob("csrc/*/*.c")),
-            depends=sorted(glob("csrc/*/*.h")),
+            depends=sorted(glob("csrc/**/*.[ch]", recursive=True)),
             include_dirs=["csrc/core", numpy.get_include()],
             define_macros=[("Py_LIMITED_API", "0x030A0000")],
             extra_compile_args=FLAGS,

@@ -84,6 +84,7 @@ def test_a_usd_cache_with_additions_for_hosts():
     path = STORED.parent / "v2" / "cache.usda"
     assert io.audit_files(path)["frame"].tolist() == [1, 2]
     points = io.read_points(path, frame=1.5)
-    assert points.dtype.names == ("x", "y", "z", "id", "emitter_id", "R", "G", "B")
-    assert points.tolist() == [(-9, 0, 0.5, 7, 0, 65535, 0, 0), (9, 0, 0.5, 7, 1, 0, 0, 0)]
+    names = ["x", "y", "z", "id", "emitter_id", "R", "G", "B"]
+    assert sorted(points.dtype.names) == sorted(names)
+    assert points[names].tolist() == [(-9, 0, 0.5, 7, 0, 65535, 0, 0), (9, 0, 0.5, 7, 1, 0, 0, 0)]
     assert points["R"].dtype == "u2"

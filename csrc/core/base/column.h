@@ -1,0 +1,34 @@
+/* Reading columns. A kernel copies a block of rows to the stack and works on that, so its
+   arithmetic is written once for every type and stride, vectorises, and sees each value once. */
+#ifndef PS_COLUMN_H
+#define PS_COLUMN_H
+
+#include "platform.h"
+
+enum { PS_BLOCK = 512 };
+
+/* The number of rows in the block that starts at `row`. */
+PS_INLINE size_t ps_block_size(size_t row, size_t end) {
+    return PS_MIN(end - row, (size_t)PS_BLOCK);
+}
+
+PS_INLINE const char *ps_cell(ps_column column, size_t row) {
+    return (const char *)column.data + (ptrdiff_t)row * column.stride;
+}
+
+PS_INLINE ps_column ps_column_of(const void *data, ps_type type) {
+    return (ps_column){data, (ptrdiff_t)ps_type_size(type), type};
+}
+
+/* Integers wrap to the width asked for, and floats give their bits. */
+PS_PRIVATE void ps_load_u32(ps_column column, size_t row, size_t count, uint32_t *out);
+PS_PRIVATE void ps_load_u64(ps_column column, size_t row, size_t count, uint64_t *out);
+
+/* As ps_load_u64, for a block of chosen rows. */
+PS_PRIVATE void ps_load_u64_at(ps_column column, const uint32_t *rows, size_t count, uint64_t *out);
+
+/* Any type gives its nearest float. */
+PS_PRIVATE void ps_load_f32(ps_column column, size_t row, size_t count, float *out);
+PS_PRIVATE void ps_load_f64(ps_column column, size_t row, size_t count, double *out);
+
+#endif

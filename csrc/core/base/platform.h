@@ -1,0 +1,102 @@
+/* Everything that depends on the compiler or the CPU. */
+#ifndef PS_PLATFORM_H
+#define PS_PLATFORM_H
+
+#include <string.h>
+
+#include "../partsort.h"
+
+_Static_assert(sizeof(size_t) == 8, "partsort needs a 64-bit CPU, or sizes of scratch could wrap");
+
+#if defined(__BYTE_ORDER__) && __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__
+#error "partsort needs a little-endian CPU"
+#endif
+
+#if defined(__GNUC__)
+#define PS_NO_UNROLL _Pragma("GCC unroll 1") /* or a short loop is unrolled, not vectorised */
+#define PS_UNROLL _Pragma("GCC unroll 4")
+#define PS_INLINE static inline __attribute__((always_inline))
+#define PS_NOINLINE __attribute__((noinline))
+#define PS_PREFETCH(address) __builtin_prefetch(address)
+#else
+#define PS_NO_UNROLL
+#define PS_UNROLL
+#define PS_INLINE static inline
+#define PS_NOINLINE __declspec(noinline)
+#define PS_PREFETCH(address) ((void)0)
+#endif
+
+/* Asks for a branch where a conditional move would lengthen a chain of dependent steps. */
+#if __GNUC__ >= 9 || __clang_major__ >= 13
+#define PS_RARELY(condition) __builtin_expect_with_probability(condition, 1, 0.001)
+#elif defined(__GNUC__)
+#define PS_RARELY(condition) __builtin_expect(condition, 0)
+#else
+#define PS_RARELY(condition) (condition)
+#endif
+
+#if defined(__GNUC__) && defined(__x86_64__)
+#define PS_HAS_AVX2 1
+#define PS_AVX2 __attribute__((target("avx2,bmi2")))
+#else
+#define PS_HAS_AVX2 0
+#define PS_AVX2
+#endif
+
+/* Compiles the PS_INLINE function `name` twice, so that the AVX2 kernel and its portable twin
+   are one source and cannot drift apart. PS_PICK chooses between them. */
+#define PS_TWINS(type, name, parameters, arguments) \
+    PS_NOINLINE static type name##_portable parameters { return name arguments; } \
+    PS_NOINLINE PS_AVX2 static type name##_avx2 parameters { return name arguments; }
+#define PS_PICK(simd, name) (PS_HAS_AVX2 && (simd) ? name##_avx2 : name##_portable)
+
+/* What the files share and callers do not see. The files also compile one by one, for tools. */
+#ifdef PS_ONE_FILE
+#define PS_PRIVATE static
+#else
+#define PS_PRIVATE
+#endif
+
+#define PS_MIN(a, b) ((a) < (b) ? (a) : (b))
+#define PS_MAX(a, b) ((a) > (b) ? (a) : (b))
+
+/* The number of bits needed to write `value`. */
+PS_INLINE int ps_bit_width(uint64_t value) {
+#if defined(__GNUC__)
+    return value ? 64 - __builtin_clzll(value) : 0;
+#else
+    int width = 0;
+    for (; value; value >>= 1)
+        width++;
+    return width;
+#endif
+}
+
+PS_INLINE uint64_t ps_reverse_bytes(uint64_t value) {
+#if defined(__GNUC__)
+    return __builtin_bswap64(value);
+#else
+    const uint64_t bytes = UINT64_C(0x00FF00FF00FF00FF), pairs = UINT64_C(0x0000FFFF0000FFFF);
+    value = (value & bytes) << 8 | (value >> 8 & bytes);
+    value = (value & pairs) << 16 | (value >> 16 & pairs);
+    return value << 32 | value >> 32;
+#endif
+}
+
+PS_INLINE uint32_t ps_float_bits(float value) {
+    uint32_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    return bits;
+}
+
+PS_INLINE uint64_t ps_double_bits(double value) {
+    uint64_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    return bits;
+}
+
+PS_INLINE bool ps_float_is_finite(float value) {
+    return (ps_float_bits(value) & 0x7F800000u) != 0x7F800000u;
+}
+
+#endif

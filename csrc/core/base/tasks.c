@@ -1,0 +1,36 @@
+#include "tasks.h"
+
+typedef struct {
+    ps_span_fn *fn;
+    void *job;
+    size_t count;
+    int spans;
+    unsigned flags[PS_MAX_TASKS];
+} span_loop;
+
+int ps_span_count(const ps_context *context, size_t count, size_t grain) {
+    if (!context->run || context->threads < 2 || count < 2 * grain)
+        return 1;
+    /* Several spans a thread, so that one which wakes late holds nobody up. */
+    size_t most = PS_MIN((size_t)context->threads * 4, (size_t)PS_MAX_TASKS);
+    size_t spans = PS_MIN(count / grain, most);
+    size_t threads = (size_t)context->threads;
+    return (int)(spans > threads ? spans - spans % threads : spans);
+}
+
+static void run_span(void *argument, int index) {
+    span_loop *loop = argument;
+    loop->flags[index] = loop->fn(loop->job, ps_span_at(loop->count, loop->spans, index));
+}
+
+unsigned ps_for_spans(const ps_context *context, size_t count, int spans, ps_span_fn *fn,
+                      void *job) {
+    if (spans == 1)
+        return fn(job, (ps_span){0, count, 0});
+    span_loop loop = {fn, job, count, spans, {0}};
+    context->run(context, run_span, &loop, spans);
+    unsigned flags = 0;
+    for (int i = 0; i < spans; i++)
+        flags |= loop.flags[i];
+    return flags;
+}

@@ -1,0 +1,36 @@
+/* Cumulative emission, in units so small that every whole segment and loop is an integer. */
+#ifndef PS_SCHEDULE_H
+#define PS_SCHEDULE_H
+
+#include "../base/u128.h"
+
+#define PS_US_PER_SECOND 1000000
+
+/* The units in one particle. A held rate adds 2 * rate of them each microsecond, and a ramp the sum
+   of its two rates on average. */
+#define PS_PARTICLE ((uint64_t)(2 * PS_RATE_SCALE * PS_US_PER_SECOND))
+
+/* units + remainder / ramp_us */
+typedef struct {
+    ps_u128 units;
+    uint64_t remainder;
+} ps_emission;
+
+/* What the piece's rate emits in the first `t` microseconds after its key. */
+PS_PRIVATE ps_emission ps_piece_emission(const ps_piece *piece, uint64_t t);
+
+/* All emission up to a time within the piece, rounded down. */
+PS_INLINE ps_u128 ps_piece_units(const ps_piece *piece, int64_t time_us) {
+    return u128_add(piece->base,
+                    ps_piece_emission(piece, (uint64_t)(time_us - piece->key_us)).units);
+}
+
+/* All emission up to a time from 0 on, rounded down. Saturates well past the last id. */
+PS_PRIVATE ps_u128 ps_schedule_units(const ps_schedule *schedule, int64_t time_us);
+
+/* Of a schedule that loops. */
+PS_INLINE ps_u128 ps_loop_units(const ps_schedule *schedule) {
+    return schedule->pieces[schedule->piece_count - 1].reach;
+}
+
+#endif

@@ -1,0 +1,83 @@
+/* Where a moving emitter is, and which way it points, between its samples. */
+#include "trajectory.h"
+
+#include <math.h>
+
+#include "../base/column.h"
+
+void ps_follow(ps_follower *follower, double time_us) {
+    const ps_trajectory *trajectory = follower->trajectory;
+    const double *times = trajectory->path.keys;
+    ps_curve_place *place = &follower->place;
+    double from = times[place->from] - follower->epoch_us,
+           to = times[place->to] - follower->epoch_us;
+    if (from <= time_us && time_us < to)
+        place->along = (time_us - from) / (times[place->to] - times[place->from]);
+    else
+        *place = ps_curve_find_from(trajectory->path, follower->epoch_us, time_us);
+    if (trajectory->jumps[place->to])
+        *place = (ps_curve_place){place->from, place->from, 0};
+}
+
+void ps_follower_position(const ps_follower *follower, double position[3]) {
+    ps_curve_read(follower->trajectory->path, 3, follower->place, position);
+}
+
+void ps_follower_velocity(const ps_follower *follower, double time_us, double velocity[3]) {
+    const ps_curve path = follower->trajectory->path;
+    size_t from = follower->place.from, to = follower->place.to;
+    /* On the last sample itself the emitter is still arriving. */
+    if (from && from + 1 == path.count && time_us == path.keys[from] - follower->epoch_us &&
+        !follower->trajectory->jumps[from])
+        from--;
+    double per_second = from == to ? 0 : 1e6 / (path.keys[to] - path.keys[from]);
+    for (size_t i = 0; i < 3; i++)
+        velocity[i] = (path.values[3 * to + i] - path.values[3 * from + i]) * per_second;
+}
+
+static double dot(const double a[4], const double b[4]) {
+    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2] + a[3] * b[3];
+}
+
+/* The shorter arc from a to b, as an angle and the unit quaternion at right angles to a. */
+static void find_arc(ps_follower *follower, const double a[4], const double b[4]) {
+    double cosine = dot(a, b), *across = follower->across;
+    for (int i = 0; i < 4; i++)
+        across[i] = b[i] - a[i] * cosine;
+    double sine = sqrt(dot(across, across));
+    double scale = sine == 0 ? 0 : (cosine < 0 ? -1 : 1) / sine;
+    for (int i = 0; i < 4; i++)
+        across[i] *= scale;
+    follower->angle = atan2(sine, fabs(cosine));
+}
+
+void ps_follower_rotation(ps_follower *follower, double rotation[4]) {
+    ps_curve_place place = follower->place;
+    const double *from = follower->trajectory->rotations + 4 * place.from;
+    memcpy(rotation, from, 4 * sizeof *from);
+    if (place.along == 0)
+        return;
+    if (follower->arc_to != place.to)
+        find_arc(follower, from, from + 4);
+    follower->arc_to = place.to;
+    double cosine = cos(follower->angle * place.along), sine = sin(follower->angle * place.along);
+    for (int i = 0; i < 4; i++)
+        rotation[i] = from[i] * cosine + follower->across[i] * sine;
+}
+
+void ps_trajectory_read(const ps_trajectory *trajectory, ps_column times_us, size_t count,
+                        double *positions, double *rotations) {
+    ps_follower follower = {.trajectory = trajectory};
+    for (size_t row = 0; row < count; row += PS_BLOCK) {
+        double times[PS_BLOCK];
+        size_t size = ps_block_size(row, count);
+        ps_load_f64(times_us, row, size, times);
+        for (size_t i = 0; i < size; i++) {
+            ps_follow(&follower, times[i]);
+            if (positions)
+                ps_follower_position(&follower, positions + 3 * (row + i));
+            if (rotations)
+                ps_follower_rotation(&follower, rotations + 4 * (row + i));
+        }
+    }
+}

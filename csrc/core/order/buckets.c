@@ -1,0 +1,102 @@
+/* Particle order from one frame alone: a stable sort by depth, of rows in order of identity. */
+#include "buckets.h"
+
+#include <math.h>
+
+#include "../base/column.h"
+#include "../base/gather.h"
+#include "../base/tasks.h"
+#include "../sort/argsort.h"
+
+enum { NON_FINITE = 1, OVERFLOWS = 2 };
+
+typedef struct {
+    ps_column depth;
+    float step;
+    int32_t *levels;
+} level_job;
+
+/* Halves go to even. From 2^23 up every float is whole. */
+PS_INLINE float round_to_even(float value) {
+    float magic = copysignf(fabsf(value) < 0x1p23f ? 0x1p23f : 0.0f, value);
+    return value + magic - magic;
+}
+
+PS_INLINE unsigned find_levels(void *argument, ps_span span) {
+    const level_job job = *(level_job *)argument;
+    unsigned non_finite = 0, overflows = 0;
+    for (size_t row = span.begin; row < span.end; row += PS_BLOCK) {
+        float depths[PS_BLOCK];
+        size_t size = ps_block_size(row, span.end);
+        ps_load_f32(job.depth, row, size, depths);
+        for (size_t i = 0; i < size; i++)
+            non_finite |= !ps_float_is_finite(depths[i]);
+        if (job.step == 0)
+            memcpy(job.levels + row, depths, size * sizeof *depths);
+        else
+            for (size_t i = 0; i < size; i++) {
+                float bucket = round_to_even(depths[i] / job.step);
+                int fits = (bucket >= -0x1p31f) & (bucket < 0x1p31f);
+                overflows |= (unsigned)!fits;
+                job.levels[row + i] = (int32_t)(fits ? bucket : 0.0f);
+            }
+    }
+    return (non_finite ? NON_FINITE : 0) | (overflows ? OVERFLOWS : 0);
+}
+PS_SPAN_TWINS(find_levels)
+
+ps_status ps_check_particles(const ps_context *context, const ps_particles *particles,
+                             float depth_step, void *levels, uint32_t *rows,
+                             ps_identity_order *by_identity, void *scratch) {
+    level_job job = {particles->depth, depth_step, levels};
+    unsigned flags =
+        ps_for_rows(context, particles->count, PS_PICK(context->simd, find_levels), &job);
+    ps_status status = ps_order_identities(context, &particles->identities, particles->count, rows,
+                                           by_identity, scratch);
+    if (status != PS_BAD_VALUE && flags & NON_FINITE)
+        return PS_NON_FINITE_DEPTH;
+    return status == PS_OK && flags & OVERFLOWS ? PS_OVERFLOW : status;
+}
+
+size_t ps_sort_particles_scratch(size_t count) {
+    return (PS_IDENTITY_SCRATCH + 2) * count * sizeof(uint32_t);
+}
+
+ps_status ps_sort_particles(const ps_context *context, const ps_particles *particles,
+                            float depth_step, uint32_t *order, void *scratch) {
+    size_t count = particles->count;
+    uint32_t *rows = (uint32_t *)scratch + PS_IDENTITY_SCRATCH * count;
+    void *levels = rows + count;
+    ps_identity_order by_identity;
+    ps_status status =
+        ps_check_particles(context, particles, depth_step, levels, rows, &by_identity, scratch);
+    if (status != PS_OK)
+        return status;
+    if (by_identity.rows) {
+        void *listed = (char *)scratch + ps_argsort_scratch(count);
+        ps_gather32(context, levels, rows, count, listed);
+        levels = listed;
+    }
+    ps_column keys = ps_column_of(levels, depth_step == 0 ? PS_F32 : PS_I32);
+    ps_sort_labels(context, keys, by_identity.rows, count, true, order, scratch);
+    return PS_OK;
+}
+
+ps_status ps_particle_keys(const ps_context *context, const ps_particles *particles,
+                           float depth_step, uint64_t *keys, void *scratch) {
+    size_t count = particles->count;
+    uint32_t *rows = (uint32_t *)scratch + PS_IDENTITY_SCRATCH * count, *buckets = rows + count;
+    ps_identity_order by_identity;
+    ps_status status =
+        ps_check_particles(context, particles, depth_step, buckets, rows, &by_identity, scratch);
+    if (status != PS_OK)
+        return status;
+    if (particles->identities.emitter.data || !by_identity.narrow)
+        for (size_t rank = 0; rank < count; rank++)
+            keys[by_identity.rows ? rows[rank] : rank] = rank;
+    else
+        ps_load_u64(particles->identities.number, 0, count, keys);
+    for (size_t row = 0; row < count; row++)
+        keys[row] |= (uint64_t)((uint32_t)INT32_MAX - buckets[row]) << 32;
+    return PS_OK;
+}

@@ -1,0 +1,13 @@
+/* The checks that come before every particle sort. */
+#ifndef PS_BUCKETS_H
+#define PS_BUCKETS_H
+
+#include "identity.h"
+
+/* Writes each row's bucket, or with a step of 0 its float depth, to levels[count], and finds the
+   order of identities. `rows` and `scratch` are as for ps_order_identities. */
+PS_PRIVATE ps_status ps_check_particles(const ps_context *context, const ps_particles *particles,
+                                        float depth_step, void *levels, uint32_t *rows,
+                                        ps_identity_order *by_identity, void *scratch);
+
+#endif

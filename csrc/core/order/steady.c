@@ -1,0 +1,242 @@
+/* Particle order that holds still. The rule lists the survivors in their last order, gives each the
+   key max(depth, least depth so far + tolerance), appends the newcomers and sorts stably.
+
+   Those whose key is the second term stay: their keys already fall along the list. So only the
+   movers and the newcomers are sorted, and then merged in, after any stayer that they tie with. */
+#include <math.h>
+
+#include "../base/gather.h"
+#include "../base/tasks.h"
+#include "buckets.h"
+#include "roster.h"
+
+/* A particle, by its rank in this frame's roster. The key starts as its depth. */
+typedef struct {
+    float key;
+    uint32_t rank;
+} steady_entry;
+
+typedef struct {
+    const ps_steady_history *last;
+    const uint32_t *matches;
+    const float *depths;
+    float tolerance;
+    steady_entry *listed; /* in the last order; then each span's stayers, at its start */
+    steady_entry
+        *movers; /* all by their last rank; then each span's movers; then all movers, sorted */
+    size_t mover_count;
+    uint32_t *newcomers; /* each span's, from its first rank on */
+    const uint32_t *rows;
+    uint32_t *ranks, *order;
+    struct {
+        uint32_t first_rank, end_rank, newcomers; /* of the ranks that its matches cover */
+        size_t stayers, movers, place;
+        float least; /* of the span; then of all spans before it */
+    } spans[PS_MAX_TASKS];
+} steady_job;
+
+/* Matches rise, so this reads depths in order, which saves the next phase a second random read.
+   Newcomers are the gaps between the matches. */
+static unsigned pair_with_depths(void *argument, ps_span span) {
+    steady_job *job = argument;
+    const uint32_t *matches = job->matches;
+    const float *depths = job->depths;
+    steady_entry *entries = job->movers;
+    uint32_t first = PS_ABSENT;
+    for (size_t i = span.begin; i < span.end && first == PS_ABSENT; i++)
+        first = matches[i];
+    uint32_t next = first, newcomers = 0;
+    for (size_t i = span.begin; i < span.end; i++) {
+        uint32_t rank = matches[i];
+        if (PS_RARELY(rank == PS_ABSENT)) {
+            entries[i] = (steady_entry){INFINITY, rank};
+            continue;
+        }
+        entries[i] = (steady_entry){depths[rank], rank};
+        while (PS_RARELY(next < rank))
+            job->newcomers[first + newcomers++] = next++;
+        next++;
+    }
+    job->spans[span.index].first_rank = first;
+    job->spans[span.index].end_rank = next;
+    job->spans[span.index].newcomers = newcomers;
+    return 0;
+}
+
+static unsigned list_in_last_order(void *argument, ps_span span) {
+    enum { CHAINS = 4 }; /* minima side by side, since each waits for the one before */
+    steady_job *job = argument;
+    size_t count = span.end - span.begin, i = 0;
+    steady_entry *listed = job->listed + span.begin;
+    ps_gather_rows(job->movers, sizeof(steady_entry), sizeof(steady_entry),
+                   job->last->ranks + span.begin, count, (uint32_t)(job->last->roster.count - 1),
+                   listed, sizeof(steady_entry));
+    float least[CHAINS] = {INFINITY, INFINITY, INFINITY, INFINITY};
+    for (; i + CHAINS <= count; i += CHAINS)
+        for (size_t j = 0; j < CHAINS; j++)
+            least[j] = PS_MIN(least[j], listed[i + j].key);
+    for (; i < count; i++)
+        least[0] = PS_MIN(least[0], listed[i].key);
+    job->spans[span.index].least = fminf(fminf(least[0], least[1]), fminf(least[2], least[3]));
+    return 0;
+}
+
+static unsigned separate_movers(void *argument, ps_span span) {
+    steady_job *job = argument;
+    steady_entry *listed = job->listed + span.begin, *movers = job->movers + span.begin;
+    float least = job->spans[span.index].least, tolerance = job->tolerance;
+    size_t stayed = 0, moved = 0;
+    for (size_t i = 0; i < span.end - span.begin; i++) {
+        steady_entry particle = listed[i];
+        least = PS_MIN(least, particle.key); /* no mover is the least, so this needs no branch */
+        float limit = least + tolerance;
+        if (particle.rank == PS_ABSENT)
+            continue;
+        if (particle.key > limit)
+            movers[moved++] = particle;
+        else
+            listed[stayed++] = (steady_entry){limit, particle.rank};
+    }
+    job->spans[span.index].stayers = stayed;
+    job->spans[span.index].movers = moved;
+    return 0;
+}
+
+/* Leaves the movers together, in list order. Returns the number of stayers. */
+static size_t find_movers(const ps_context *context, steady_job *job, int spans) {
+    size_t last_count = job->last->roster.count, stayers = 0;
+    ps_for_spans(context, last_count, spans, pair_with_depths, job);
+    ps_for_spans(context, last_count, spans, list_in_last_order, job);
+    float least = INFINITY;
+    for (int i = 0; i < spans; i++) {
+        float own = job->spans[i].least;
+        job->spans[i].least = least;
+        least = PS_MIN(least, own);
+    }
+    ps_for_spans(context, last_count, spans, separate_movers, job);
+    for (int i = 0; i < spans; i++) {
+        memmove(job->movers + job->mover_count,
+                job->movers + ps_span_at(last_count, spans, i).begin,
+                job->spans[i].movers * sizeof(steady_entry));
+        job->mover_count += job->spans[i].movers;
+        job->spans[i].place = stayers;
+        stayers += job->spans[i].stayers;
+    }
+    return stayers;
+}
+
+static void add_newcomers(steady_job *job, size_t rank, size_t end_rank, size_t room) {
+    for (; rank < end_rank && job->mover_count < room; rank++)
+        job->movers[job->mover_count++] =
+            (steady_entry){job->depths[rank] + job->tolerance, (uint32_t)rank};
+}
+
+static void append_newcomers(steady_job *job, int spans, size_t count) {
+    size_t rank = 0;
+    for (int index = 0; index < spans; index++) {
+        size_t first = job->spans[index].first_rank;
+        if (first == PS_ABSENT)
+            continue;
+        add_newcomers(job, rank, first, count);
+        for (size_t i = first; i < first + job->spans[index].newcomers; i++)
+            add_newcomers(job, job->newcomers[i], job->newcomers[i] + (size_t)1, count);
+        rank = job->spans[index].end_rank;
+    }
+    add_newcomers(job, rank, count, count);
+}
+
+/* How many of the sorted movers go before the span: those whose key is above all in it. */
+static size_t movers_before(const steady_job *job, int index) {
+    float limit = job->spans[index].least + job->tolerance;
+    size_t low = 0, high = job->mover_count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (job->movers[middle].key > limit)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static unsigned merge_movers(void *argument, ps_span span) {
+    const steady_job *job = argument;
+    size_t first = movers_before(job, span.index);
+    size_t end =
+        span.end == job->last->roster.count ? job->mover_count : movers_before(job, span.index + 1);
+    const steady_entry *stayer = job->listed + span.begin,
+                       *stayers_end = stayer + job->spans[span.index].stayers;
+    size_t place = job->spans[span.index].place + first;
+    uint32_t *ranks = job->ranks + place, *out = ranks;
+    for (size_t i = first; i < end; i++) {
+        steady_entry mover = job->movers[i];
+        for (; stayer < stayers_end && stayer->key >= mover.key; stayer++)
+            *out++ = stayer->rank;
+        *out++ = mover.rank;
+    }
+    for (; stayer < stayers_end; stayer++)
+        *out++ = stayer->rank;
+
+    size_t count = (size_t)(out - ranks);
+    if (job->rows)
+        ps_gather_rows(job->rows, 4, 4, ranks, count, UINT32_MAX, job->order + place, 4);
+    else
+        memcpy(job->order + place, ranks, count * sizeof *ranks);
+    return 0;
+}
+
+size_t ps_sort_steady_scratch(size_t count, size_t last_count) {
+    return ps_sort_particles_scratch(count) +
+           (PS_MAX(count, last_count) + last_count) * sizeof(steady_entry) +
+           last_count * sizeof(uint32_t);
+}
+
+ps_status ps_sort_steady(const ps_context *context, const ps_particles *particles, float tolerance,
+                         const ps_steady_history *last, const ps_steady_history *next,
+                         uint32_t *order, void *scratch) {
+    size_t count = particles->count, last_count = last->roster.count;
+    uint32_t *rows = (uint32_t *)scratch + PS_IDENTITY_SCRATCH * count;
+    float *depths = (float *)(rows + count);
+    steady_entry *listed = (steady_entry *)(depths + count), *movers = listed + last_count;
+    uint32_t *matches = (uint32_t *)(movers + PS_MAX(count, last_count));
+
+    ps_identity_order by_identity;
+    ps_status status =
+        ps_check_particles(context, particles, 0, depths, rows, &by_identity, scratch);
+    if (status != PS_OK)
+        return status;
+    if (by_identity.rows) {
+        ps_gather32(context, depths, rows, count, scratch);
+        depths = scratch;
+    }
+    if (!ps_fill_roster(context, &particles->identities, by_identity.rows, &next->roster))
+        return PS_BAD_VALUE;
+    ps_match_rosters(context, &last->roster, &next->roster, matches);
+
+    steady_job job = {
+        .last = last,
+        .matches = matches,
+        .depths = depths,
+        .tolerance = tolerance,
+        .listed = listed,
+        .movers = movers,
+        .newcomers = (uint32_t *)scratch + count,
+        .rows = by_identity.rows,
+        .ranks = next->ranks,
+        .order = order,
+    };
+    int spans = ps_span_count(context, last_count, PS_GRAIN);
+    size_t stayers = find_movers(context, &job, spans);
+    append_newcomers(&job, spans, count);
+    if (stayers + job.mover_count != count)
+        return PS_BAD_VALUE; /* the history is damaged, or the input changed under us */
+
+    uint32_t *by_key = (uint32_t *)((char *)scratch + ps_argsort_scratch(count));
+    ps_argsort(context, (ps_column){movers, sizeof(steady_entry), PS_F32}, job.mover_count, true,
+               by_key, scratch);
+    job.movers = scratch;
+    ps_gather(context, movers, sizeof(steady_entry), sizeof(steady_entry), by_key, job.mover_count,
+              job.movers, sizeof(steady_entry));
+    ps_for_spans(context, last_count, spans, merge_movers, &job);
+    return PS_OK;
+}

@@ -1,0 +1,37 @@
+/* The whole library as one file: cc -std=c11 -O2 -c partsort.c
+
+   A folder uses only those above it. Nothing but the names in partsort.h has linkage. */
+#define PS_ONE_FILE
+
+/* First, since it sets the floating-point rules for all that follows. */
+#include "base/platform.h"
+
+#include "base/byte_order.c"
+#include "base/column.c"
+#include "base/gather.c"
+#include "base/platform.c"
+#include "base/random.c"
+#include "base/tasks.c"
+
+#include "sort/argsort.c"
+#include "sort/cache_sort.c"
+#include "sort/is_sorted.c"
+#include "sort/nearly_sorted.c"
+#include "sort/pack_keys.c"
+#include "sort/split_sort.c"
+#include "sort/test_scene.c"
+
+#include "order/audit.c"
+#include "order/buckets.c"
+#include "order/depth.c"
+#include "order/identity.c"
+#include "order/roster.c"
+#include "order/steady.c"
+
+#include "emit/births.c"
+#include "emit/effect.c"
+#include "emit/emitter.c"
+#include "emit/schedule.c"
+#include "emit/trajectory.c"
+
+#include "draw/render.c"

@@ -1,0 +1,32 @@
+#ifndef PS_IS_SORTED_H
+#define PS_IS_SORTED_H
+
+#include "key_bits.h"
+
+/* Whether no key is less than the one before it; if `strictly`, whether each is greater. */
+PS_PRIVATE bool ps_keys_rise(const ps_context *context, ps_column keys, size_t count,
+                             bool descending, bool strictly);
+
+/* The same for the `size` keys from `row` on, at most PS_BLOCK + 1. */
+PS_INLINE bool ps_block_rises(ps_column column, bool descending, bool strictly, size_t row,
+                              size_t size) {
+    unsigned falls = 0, ties = 0;
+    if (ps_is_wide(column.type)) {
+        uint64_t keys[PS_BLOCK + 1];
+        ps_load_key_bits64(column, descending, row, size, keys);
+        for (size_t i = 1; i < size; i++) {
+            falls |= keys[i] < keys[i - 1];
+            ties |= keys[i] == keys[i - 1];
+        }
+    } else {
+        uint32_t keys[PS_BLOCK + 1];
+        ps_load_key_bits32(column, descending, row, size, keys);
+        for (size_t i = 1; i < size; i++) {
+            falls |= keys[i] < keys[i - 1];
+            ties |= keys[i] == keys[i - 1];
+        }
+    }
+    return !falls && !(ties && strictly);
+}
+
+#endif
