@@ -11,7 +11,7 @@ demo: .venv/built .venv/has-viz
 	$(BIN)/partsort demo
 
 test: .venv/built .venv/has-test
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest --numprocesses 2 $(ARGS)
 
 # Needs Debian, root and micromamba. HOSTS=windows picks one.
 HOSTS ?= windows oldest
@@ -31,7 +31,7 @@ lint: .venv/built .venv/has-test .venv/has-bench .venv/has-lint
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/clang-format --dry-run --Werror $(C_FILES)
-	$(CC) $(WARNINGS) -Wpedantic csrc/core/*.c
+	$(CC) $(WARNINGS) -Wpedantic csrc/core/*.c csrc/core/*/*.c
 	$(CC) $(WARNINGS) -DPy_LIMITED_API=0x030A0000 csrc/python/*.c $$($(BIN)/python -c \
 	  "import numpy, sysconfig; print('-isystem', numpy.get_include(), '-isystem', sysconfig.get_path('include'))")
 

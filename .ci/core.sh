@@ -1,23 +1,76 @@
 #!/usr/bin/env bash
-# csrc/core alone: its known answers on two CPUs, with both kinds of 128-bit arithmetic.
+# csrc/core alone: the same known answers from every compiler and CPU, with warnings as errors.
 set -euo pipefail
+cd "$(dirname "$0")/.."
+bash .ci/packages.sh build-essential cmake pkg-config clang lld wasi-libc libclang-rt-dev-wasm32 \
+    qemu-user gcc-aarch64-linux-gnu libc6-dev-arm64-cross gcc-mingw-w64-x86-64-win32 wine wine64
+command -v node >/dev/null || bash .ci/packages.sh nodejs
 work=$(mktemp -d)
-trap 'rm -rf "$work"' EXIT
+export WINEPREFIX=$work/wine WINEDEBUG=-all WINEDLLOVERRIDES="mscoree=;mshtml="
+trap 'wineserver --kill 2>/dev/null || true; rm -rf "$work"' EXIT
+warnings=(-Wall -Wextra -Wshadow -Wconversion -Wpedantic -Werror -Icsrc/core)
 
-build() {
-    "$@" -std=c11 -O2 -ffp-contract=off -Wall -Wextra -Wshadow -Wconversion -Wpedantic -Werror \
-        -Icsrc/core examples/embed.c csrc/core/*.c -lm -o "$work/embed"
+# Prints only what fails.
+quietly() { "$@" >"$work/log" 2>&1 </dev/null || { cat "$work/log"; return 1; }; }
+
+# check RUNNER COMPILER FLAG...
+check() {
+    local runner=$1 program
+    shift
+    echo "== core: $*"
+    "$@" "${warnings[@]}" -c csrc/core/partsort.c -o "$work/core.o"
+    for program in examples/embed.c tests/c/contracts.c; do
+        "$@" "${warnings[@]}" "$program" "$work/core.o" -lm -o "$work/program.exe"
+        # shellcheck disable=SC2086
+        quietly $runner "$work/program.exe"
+    done
 }
 
-echo "== core: x86-64, portable 128-bit arithmetic"
-build gcc -DPS_PORTABLE_U128
-"$work/embed"
+# On the last build.
+check_stack() {
+    gcc -O1 "${warnings[@]}" tests/c/stack.c "$work/core.o" -lm -Wl,-z,now -o "$work/stack"
+    "$work/stack"
+}
 
-for arithmetic in -UPS_PORTABLE_U128 -DPS_PORTABLE_U128; do
-    echo "== core: aarch64, $arithmetic"
-    build aarch64-linux-gnu-gcc -static "$arithmetic"
-    qemu-aarch64 "$work/embed"
+# Every name with linkage is in the header, and the other way round.
+check_names() {
+    diff <(grep -Po '^PS_API .*?\Kps_\w+(?=\()' csrc/core/partsort.h | sort) \
+        <(nm --defined-only --extern-only --format just-symbols "$@" | sort)
+}
+
+echo "== core: the first release's example, by its own command line"
+cc -std=c11 -O2 -ffp-contract=off -Icsrc/core tests/data/released/embed.c csrc/core/*.c -lm -o "$work/released"
+quietly "$work/released"
+
+check env gcc -std=c11 -O2 -DPS_PORTABLE_U128
+check_stack
+check_names "$work/core.o"
+check env clang -std=c11 -O2
+check_stack
+for compiler in g++ clang++; do
+    $compiler -std=c++11 "${warnings[@]}" tests/c/from_cpp.cpp "$work/core.o" -o "$work/cpp"
+    "$work/cpp"
+done
+check env gcc -std=c11 -O1 -fsanitize=address,undefined -fno-sanitize-recover=all
+check wine x86_64-w64-mingw32-gcc -std=c11 -O2
+check "node --no-warnings --experimental-wasi-unstable-preview1 tests/c/wasi.mjs" clang --target=wasm32-wasi -std=c11 -O2
+
+# An engine's flags: each of these would fuse multiplies with adds if the core let it.
+check qemu-aarch64 aarch64-linux-gnu-gcc -static -O2
+check env gcc -O3 -march=native -ffp-contract=fast -DNDEBUG
+check_stack
+check env clang -O2 -march=native -ffp-contract=fast
+
+echo "== core: fast-math is refused"
+for flags in "gcc -ffast-math" "gcc -funsafe-math-optimizations" "gcc -ffinite-math-only" "clang -ffast-math"; do
+    ($flags -fsyntax-only csrc/core/partsort.c 2>&1 || true) | grep -c "without fast-math" >/dev/null
 done
 
-echo "== core and thread pool: compiled for Windows, not run"
-build x86_64-w64-mingw32-gcc csrc/python/pool.c
+echo "== core: a shared library, under an engine's fast-math, found by pkg-config"
+quietly cmake -S csrc/core -B "$work/build" -DBUILD_SHARED_LIBS=ON -DCMAKE_INSTALL_LIBDIR=lib -DCMAKE_C_FLAGS="-ffast-math -Werror"
+quietly cmake --build "$work/build"
+quietly cmake --install "$work/build" --prefix "$work/installed"
+check_names --dynamic "$work/installed/lib/libpartsort.so"
+# shellcheck disable=SC2046
+cc examples/embed.c $(PKG_CONFIG_PATH=$work/installed/lib/pkgconfig pkg-config --cflags --libs partsort) -o "$work/embed"
+LD_LIBRARY_PATH=$work/installed/lib quietly "$work/embed"

@@ -1,7 +1,7 @@
 /* partsort's core inside a C program, with no Python. It checks known answers, so it also tests a
    new compiler or CPU:
 
-       cc -std=c11 -O2 -ffp-contract=off -Icsrc/core examples/embed.c csrc/core/[a-z]*.c -lm */
+       cc -std=c11 -O2 -ffp-contract=off -Icsrc/core examples/embed.c csrc/core/partsort.c -lm */
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -103,7 +103,6 @@ static void sort_particles(const ps_context *context, const ps_live_particle *li
                                          allocate(count * sizeof(uint32_t))};
     for (int frame = 0; frame < 3 && status == PS_OK; frame++) {
         ps_steady_history *last = history + frame % 2, *next = history + (frame + 1) % 2;
-        next->roster.count = count;
         camera.eye[1] = 0.125 * frame;
         ps_camera_depth(context, &camera, true, position, count, depths);
         status = ps_sort_steady(context, &particles, 0.01f, last, next, order, scratch);
@@ -121,12 +120,11 @@ static void sort_particles(const ps_context *context, const ps_live_particle *li
 
 static void play_effect(const ps_context *context, const ps_schedule *schedule) {
     static const double zero[3], ends[] = {0, 1}, sizes[] = {0.1, 0.7}, white[] = {1, 1, 1, 1};
-    static const uint8_t no_jump[1];
     ps_effect effect = {
         .schedule = schedule,
         .least_lifetime_us = 1000000,
         .most_lifetime_us = 3000000,
-        .origin = {.path = {1, zero, zero}, .jumps = no_jump},
+        .origin = {.path = {1, zero, zero}},
         .velocity = {0, 3, 0},
         .velocity_spread = 1.1,
         .acceleration = {0, -9.8, 0},
@@ -134,7 +132,8 @@ static void play_effect(const ps_context *context, const ps_schedule *schedule) 
         .color = {1, zero, white},
     };
     ps_effect_frame frame;
-    if (ps_effect_count(context, &effect, 60000000, UINT32_MAX, &frame) != PS_OK)
+    if (ps_effect_fault(&effect) ||
+        ps_effect_count(context, &effect, 60000000, UINT32_MAX, &frame) != PS_OK)
         abort();
     ps_live_particle *live = allocate(frame.count * sizeof *live);
     check("effect", ps_effect_write(context, &effect, &frame, live), live,
@@ -164,7 +163,7 @@ static void emit(const ps_context *context) {
 }
 
 int main(void) {
-    ps_context plain = {0}, tuned = {.run = run_tasks, .threads = 4, .simd = ps_cpu_has_simd()};
+    ps_context plain = {0}, tuned = {.run = run_tasks, .threads = 4, .simd = ps_cpu_simd()};
     sort_render_items(&plain);
     emit(&plain);
     sort_render_items(&tuned);

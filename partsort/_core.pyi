@@ -12,6 +12,7 @@ _Trajectory: TypeAlias = tuple[bytes, bytes, bytes, bytes]
 
 COMPILER: str
 PS_RATE_SCALE: int
+PS_VERSION: int
 PS_OK: int
 PS_BAD_VALUE: int
 PS_NON_FINITE_DEPTH: int
@@ -66,9 +67,8 @@ def id_random(ids: _Array, seed: int, channel: int, out: _Array, /) -> None: ...
 def read_trajectory(
     trajectory: _Trajectory, times: _Array, rotations: bool, out: _Array, /
 ) -> None: ...
-def effect_at(
-    effect: tuple[Any, ...], time_us: int, most: int, dtype: np.dtype[Any], /
-) -> _Array: ...
+def make_effect(settings: dict[str, object], /) -> object: ...
+def effect_at(effect: object, time_us: int, most: int, dtype: np.dtype[Any], /) -> _Array: ...
 def render(
     position: tuple[_Array, ...],
     diameters: _Array,

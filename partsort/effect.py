@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
-from numbers import Number as AnyNumber
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _arguments, _arrays, _core
-from ._arguments import INT64_MIN, UINT32_MAX, UINT64_MAX, Number
+from ._arguments import INT64_MIN, UINT64_MAX, Number
 from ._arrays import Array
+from ._effect_settings import SETTINGS
 from ._pickling import Versioned
-from .schedule import Schedule, as_schedule
+from .schedule import Schedule
 from .trajectory import Trajectory
 
 _FLOATS = ("x", "y", "z", "vx", "vy", "vz", "size", "red", "green", "blue", "alpha")
@@ -42,55 +42,6 @@ def id_random(ids: ArrayLike, *, seed: int = 0, channel: int = 0) -> Any:
     values = np.empty(column.shape)
     _core.id_random(column.reshape(-1), *stream, values)
     return values[()]
-
-
-def _is_number(value: Any) -> bool:
-    return (
-        isinstance(value, AnyNumber | str)
-        or not isinstance(value, Iterable)
-        or getattr(value, "ndim", 1) == 0
-    )
-
-
-def _lifetimes(lifetime_us: Any) -> tuple[int, int]:
-    given = [lifetime_us] * 2 if _is_number(lifetime_us) else list(lifetime_us)
-    times = [_arguments.microseconds("lifetime_us", time, 1) for time in given]
-    if len(times) != 2 or times[0] > times[1]:
-        raise ValueError(f"lifetime_us must be a number or (least, most), not {lifetime_us!r}")
-    return times[0], times[1]
-
-
-def _size(name: str, value: Any) -> float:
-    return _arguments.float32(name, value, positive=False)
-
-
-def _color(name: str, value: Any) -> tuple[float, ...]:
-    parts = value if _is_number(value) else [*value]
-    rgba = _arguments.reals(
-        name, [*parts, 1] if isinstance(parts, list) and len(parts) == 3 else parts, 4
-    )
-    if not all(0 <= part <= 1 for part in rgba):
-        raise ValueError(f"{name} must be red, green, blue and alpha from 0 to 1, not {value!r}")
-    return rgba
-
-
-def _curve(name: str, keys: Any, check: Callable[[str, Any], Any]) -> list[tuple[float, Any]]:
-    curve: list[tuple[float, Any]] = []
-    for i, (given, value) in enumerate(_arguments.pairs(name, keys, "(fraction of life, value)")):
-        fraction = _arguments.real(f"the fraction of {name}[{i}]", given)
-        if not 0 <= fraction <= 1 or (curve and fraction <= curve[-1][0]):
-            raise ValueError(
-                f"{name}[{i}] is at {given}, but fractions of life must rise from 0 to 1"
-            )
-        curve.append((fraction, check(f"{name}[{i}]", value)))
-    if not curve:
-        raise ValueError(f"{name} must have at least one key")
-    return curve
-
-
-def _curve_bytes(value: Any) -> tuple[bytes, bytes]:
-    keys, values = zip(*(value if isinstance(value, list) else [(0, value)]), strict=True)
-    return np.array(keys, np.float64).tobytes(), np.array(values, np.float64).tobytes()
 
 
 class Effect(Versioned):
@@ -144,43 +95,12 @@ class Effect(Versioned):
         emitter_id: int = 0,
         max_particles: int = 50_000_000,
     ) -> None:
-        plain_color = _is_number(color) or all(map(_is_number, color))
-        given: dict[str, Any] = {
-            "rate": as_schedule(rate),
-            "lifetime_us": _lifetimes(lifetime_us),
-            "origin": origin
-            if isinstance(origin, Trajectory)
-            else _arguments.vector("origin", origin),
-            "origin_radius": _arguments.real("origin_radius", origin_radius, 0),
-            "velocity": _arguments.vector("velocity", velocity),
-            "velocity_spread": _arguments.real("velocity_spread", velocity_spread, 0),
-            "inherit_velocity": _arguments.real("inherit_velocity", inherit_velocity),
-            "acceleration": _arguments.vector("acceleration", acceleration),
-            "size": _size("size", size) if _is_number(size) else _curve("size", size, _size),
-            "color": _color("color", color) if plain_color else _curve("color", color, _color),
-            "seed": _arguments.whole("seed", seed, 0, UINT64_MAX),
-            "emitter_id": _arguments.whole("emitter_id", emitter_id, 0, UINT32_MAX),
-            "max_particles": _arguments.whole("max_particles", max_particles, 1, _arrays.MAX_ROWS),
-        }
-        self._state = given
-        path = origin if isinstance(origin, Trajectory) else Trajectory([0], [given["origin"]])
-        motion = (
-            "origin_radius",
-            "velocity",
-            "velocity_spread",
-            "inherit_velocity",
-            "acceleration",
-        )
-        self._compiled = (
-            given["rate"]._compiled,
-            *given["lifetime_us"],
-            path._compiled,
-            *(given[name] for name in motion),
-            *_curve_bytes(given["size"]),
-            *_curve_bytes(given["color"]),
-            given["seed"],
-            given["emitter_id"],
-        )
+        given = locals()
+        self._state = {name: setting.check(name, given[name]) for name, setting in SETTINGS.items()}
+        fields: dict[str, object] = {}
+        for name, value in self._state.items():
+            fields |= SETTINGS[name].fields(name, value)
+        self._compiled = _core.make_effect(fields)
 
     @property
     def emitter_id(self) -> int:

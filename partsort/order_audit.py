@@ -11,7 +11,7 @@ import numpy as np
 from . import _core
 from ._arguments import naming
 from ._arrays import Array
-from ._batch import Batch, empty_history
+from ._particle_table import ParticleTable, empty_history
 from ._table import TableLike
 from .camera import Camera, Metric
 
@@ -28,7 +28,7 @@ class Auditor:
         self._scratch: list[Array] = []
 
     def add(self, frame: TableLike, camera: Camera | None) -> tuple[int, int, int, float]:
-        batch = Batch(frame, camera, self._metric, "the frame")
+        batch = ParticleTable(frame, camera, self._metric, "the frame")
         history = empty_history(batch.count, 2, paired="emitter_id" in batch.table)
         swaps, flickers, worst = 0, 0, 0.0
         if batch.count:

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from . import _arguments, _core
 from ._arrays import Array, Order
-from ._batch import Batch, non_finite_rows
+from ._particle_table import ParticleTable, non_finite_rows
 from ._table import TableLike
 from .camera import Camera, Metric
 
@@ -53,7 +53,7 @@ def sort_particles(
     [2, 1, 0]
     """
     step = kernel_step(depth_step)
-    batch = Batch(particles, camera, metric)
+    batch = ParticleTable(particles, camera, metric)
     order = np.empty(batch.count, np.uint32)
     if batch.count and (status := _core.sort_particles(batch.columns(), step, order, None)):
         raise batch.explain(status, step).error
@@ -78,23 +78,25 @@ def particle_keys(
     if depth_step is None:
         raise ValueError("particle_keys needs a depth_step; sort_particles can sort without one")
     step = kernel_step(depth_step)
-    batch = Batch(particles, camera, metric)
+    batch = ParticleTable(particles, camera, metric)
     keys = np.empty(batch.count, np.uint64)
     if batch.count and (status := _core.particle_keys(batch.columns(), step, keys)):
         raise batch.explain(status, step).error
     return keys
 
 
-def quarantine(particles: TableLike, *, camera: Camera | None = None) -> tuple[Array, Order]:
+def quarantine(
+    particles: TableLike, *, camera: Camera | None = None, metric: Metric = "view"
+) -> tuple[Array, Order]:
     """Sets aside the rows whose depth is not finite, so that the rest can be sorted.
 
     Returns ``(kept, bad_rows)``: a new structured array of the other rows with all their columns,
-    and the numbers of the rows left out.
+    and the numbers of the rows left out. Give it the `camera` and `metric` that the sort will have.
 
     >>> kept, bad_rows = quarantine({"id": [1, 2, 3], "view_depth": [1.0, float("nan"), 2.0]})
     >>> kept["id"].tolist(), bad_rows.tolist()
     ([1, 3], [1])
     """
-    batch = Batch(particles, camera, "view")
+    batch = ParticleTable(particles, camera, metric)
     bad_rows = non_finite_rows(batch.depth()) if batch.count else np.empty(0, np.uint32)
     return np.delete(batch.table.records(), bad_rows), bad_rows

@@ -11,7 +11,7 @@ import numpy as np
 from . import _arguments, _core
 from ._cpus import usable_cpus
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 
 def set_num_threads(n: int) -> None:

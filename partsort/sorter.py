@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from . import _arguments, _core
 from ._arrays import Array, Order, read_only
-from ._batch import Batch, buckets_of, empty_history
+from ._particle_table import ParticleTable, buckets_of, empty_history
 from ._pickling import Versioned
 from ._table import TableLike
 from .camera import Camera, Metric
@@ -58,10 +58,10 @@ class _Sorter(Versioned):
         _sorters.add(self)
 
     @abc.abstractmethod
-    def _run(self, batch: Batch, order: Order) -> tuple[int, tuple[Any, ...]]:
+    def _run(self, batch: ParticleTable, order: Order) -> tuple[int, tuple[Any, ...]]:
         """Fills `order`. Returns the kernel's status, and what to keep if that is PS_OK."""
 
-    def _apply(self, batch: Batch) -> tuple[SortResult, Order | Exception]:
+    def _apply(self, batch: ParticleTable) -> tuple[SortResult, Order | Exception]:
         order = np.empty(batch.count, np.uint32)
         with self._lock:
             status, kept = self._run(batch, order)
@@ -84,7 +84,7 @@ class _Sorter(Versioned):
         The arguments are those of `sort_particles`. It checks for an empty batch, then a depth
         that is not finite, then a repeated identity. A bucket past int32 raises OverflowError.
         """
-        batch = Batch(particles, camera, metric)
+        batch = ParticleTable(particles, camera, metric)
         if batch.count:
             return self._apply(batch)[0]
         with self._lock:
@@ -98,7 +98,7 @@ class _Sorter(Versioned):
 
         As `try_sort`, but a refusal raises ValueError, and an empty batch clears the sorter.
         """
-        batch = Batch(particles, camera, metric)
+        batch = ParticleTable(particles, camera, metric)
         if not batch.count:
             active = batch.table.take(_NO_ROWS) if batch.table.names else np.empty(0, PARTICLE)
             with self._lock:
@@ -174,7 +174,7 @@ class TransparentParticleSorter(_Sorter):
     def __init__(self, depth_step: float | None) -> None:
         super().__init__(kernel_step(depth_step))
 
-    def _run(self, batch: Batch, order: Order) -> tuple[int, tuple[Any, ...]]:
+    def _run(self, batch: ParticleTable, order: Order) -> tuple[int, tuple[Any, ...]]:
         status = _core.sort_particles(batch.columns(), self._step, order, self._scratch)
         return status, (batch.camera, batch.metric)
 
@@ -189,7 +189,7 @@ class TransparentParticleSorter(_Sorter):
         if not self._step:
             return None
         state = self._state
-        depth = Batch(state.active, *state.kept).depth() if state.kept else np.empty(0)
+        depth = ParticleTable(state.active, *state.kept).depth() if state.kept else np.empty(0)
         return buckets_of(depth, self._step).astype(np.int32)
 
     def _save(self) -> dict[str, Any]:
@@ -236,7 +236,7 @@ class SteadySorter(_Sorter):
         self._tolerance = _arguments.float32("tolerance", tolerance, positive=False)
         self._histories: list[tuple[Any, ...]] = [(), ()]
 
-    def _run(self, batch: Batch, order: Order) -> tuple[int, tuple[Any, ...]]:
+    def _run(self, batch: ParticleTable, order: Order) -> tuple[int, tuple[Any, ...]]:
         last = self._state.kept or empty_history(0, 1)
         history = self._spare_history(batch.count, "emitter_id" in batch.table)
         return _core.sort_steady(

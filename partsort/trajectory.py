@@ -184,8 +184,7 @@ class Trajectory(Versioned):
                 yield start_us, end_us, Fraction(math.sqrt(x * x + y * y + z * z))
 
     def __repr__(self) -> str:
-        notes = ", with rotations" * (
-            self.rotations is not None
-        ) + f", {len(self.teleports)} teleports" * bool(self.teleports)
+        notes = "" if self.rotations is None else ", with rotations"
+        notes += f", {len(self.teleports)} teleports" if self.teleports else ""
         times = self.times_us
         return f"<Trajectory of {len(times):,} samples from {times[0]} to {times[-1]} us{notes}>"

@@ -172,6 +172,8 @@ def test_an_error_in_a_worker_is_one_line(scene, command):
             r"\[\[effect\]\] 1: unknown key 'velocty_spread'; did you mean 'velocity_spread'",
         ),
         ("lifetime = 1", "lifetime_us = 1", r"\[\[effect\]\] 2.*'lifetime'.*seconds"),
+        ("velocity_spread", "gravity", "unknown key 'gravity'; the keys are"),
+        ("velocity_spread", "lift", "unknown key 'lift'; the keys are"),
         ("fps", "FPS", "did you mean 'fps'"),
         ("target", "taget", r"\[camera\].*'target'"),
         ("times", "time", "origin: .*'times'"),

@@ -35,12 +35,17 @@ def test_examples_run(page, folder, monkeypatch):
     for needed, module in ((".usd", "pxr.Usd"), ("viz", "partsort.viz")):
         if any(needed in code for _, _, code in BLOCK.findall(text)):
             pytest.importorskip(module)
+    if "cmake" in text and os.name == "posix" and not shutil.which("cmake"):
+        pytest.skip("needs cmake")
     for name in ("scenes", "csrc", "examples"):
         shutil.copytree(ROOT / name, name)
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
     for language, title, code in BLOCK.findall(text):
         if title:
+            Path(title).parent.mkdir(exist_ok=True)
             Path(title).write_text(code, "utf-8")
+        elif os.name != "posix" and "ctypes" in code:
+            continue  # it loads what a POSIX compiler built
         elif language == "python":
             exec(compile(code, page.name, "exec"), namespace)
         elif language == "pycon":

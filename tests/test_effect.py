@@ -1,5 +1,8 @@
 import copy
+import inspect
 import pickle
+import sys
+import threading
 
 import numpy as np
 import pytest
@@ -9,6 +12,7 @@ from support import assert_same, rotation_matrices, sha256
 
 import partsort
 from partsort import Effect, Schedule, Trajectory, id_random
+from partsort._effect_settings import SETTINGS
 from partsort.testing import reference
 
 SECOND = 10**6
@@ -209,3 +213,31 @@ def test_copies_and_reprs():
         repr(Effect(3, lifetime_us=5, color=(1, 0, 0)))
         == "Effect(rate=Schedule(3), lifetime_us=(5, 5), color=(1.0, 0.0, 0.0, 1.0))"
     )
+
+
+def test_a_tiny_effect_keeps_the_gil_and_a_large_one_gives_it_up():
+    tiny, large = (Effect(rate, lifetime_us=SECOND, origin_radius=1) for rate in (100, 300_000))
+    go, turns = threading.Event(), []
+    other = threading.Thread(target=lambda: go.wait() and turns.append(1))
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(100)  # so that the other thread runs only when it is let
+    try:
+        other.start()
+        go.set()
+        for _ in range(5000):
+            tiny.at(SECOND)
+        assert not turns
+        assert any(len(large.at(SECOND)) and turns for _ in range(100))
+    finally:
+        sys.setswitchinterval(interval)
+        other.join()
+
+
+def test_the_settings_table_is_the_signature():
+    assert list(inspect.signature(Effect).parameters) == list(SETTINGS)
+
+
+def test_the_core_refuses_what_only_it_can_see():
+    path = Trajectory([2**62, 2**62 + 1], np.eye(3)[:2])
+    with pytest.raises(ValueError, match="rise in float64"):
+        Effect(1, lifetime_us=1, origin=path)

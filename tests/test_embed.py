@@ -44,6 +44,21 @@ def answers():
     ]
 
 
+def test_the_header_and_the_package_have_one_version():
+    major, minor, patch = map(int, re.findall(r"\d+", partsort.__version__)[:3])
+    assert major * 10000 + minor * 100 + patch == partsort._core.PS_VERSION
+
+
+def test_each_folder_of_the_core_includes_only_those_before_it():
+    core = ROOT / "csrc" / "core"
+    included = re.findall(r'#include "(\w+)/(\w+\.c)"', (core / "partsort.c").read_text())
+    assert sorted(core / folder / name for folder, name in included) == sorted(core.glob("*/*.c"))
+    folders = list(dict.fromkeys(folder for folder, _ in included))
+    for path in core.glob("*/*.[ch]"):
+        used = set(re.findall(r'#include "\.\./(\w+)/', path.read_text()))
+        assert used <= set(folders[: folders.index(path.parent.name)]), path
+
+
 def test_the_example_checks_for_the_packages_answers():
     written = re.findall(r"\b0x([0-9a-f]{16})\);", (ROOT / "examples" / "embed.c").read_text())
     assert sorted(written) == sorted(f"{fnv1a(answer):016x}" for answer in answers())

@@ -1,7 +1,9 @@
 """A thread that rewrites an input may spoil that call's result, never memory or a later call."""
 
+import collections
 import contextlib
 import itertools
+import re
 import threading
 import time
 
@@ -17,12 +19,14 @@ COUNT = 100_000
 @contextlib.contextmanager
 def rewriting(array, versions):
     stop = threading.Event()
+    pauses = itertools.cycle([0] * 6 + [0.005])  # so that some calls meet no write, and most do
 
     def write():
         for version in itertools.cycle(versions):
             if stop.is_set():
                 return
             np.copyto(array, version)
+            time.sleep(next(pauses))
 
     thread = threading.Thread(target=write)
     thread.start()
@@ -63,14 +67,23 @@ def test_sorters_and_audits_give_a_permutation_or_refuse(make):
     rng = np.random.default_rng(1)
     rising, sorter = np.arange(COUNT), make(0.01)
     table = {"id": rising.copy(), "view_depth": rng.random(COUNT)}
-    with rewriting(
-        table["id"], [rising, rng.permutation(rising), rising % 9, rising << 40, -rising]
-    ):
-        for _ in range(40):
-            with contextlib.suppress(ValueError):
+    valid = [rising, rising + COUNT, rising << 40, -rising]
+    # While one of these is copied over another, ids may repeat or not.
+    outcomes = collections.Counter()
+    with rewriting(table["id"], [*valid, rng.permutation(rising), rising % 9]):
+        while min(outcomes["sorted"], outcomes["audited"], outcomes["refused"]) < 5:
+            assert outcomes.total() < 20_000, outcomes
+            try:
                 assert_same(np.bincount(sorter.sort(table)), np.ones(COUNT))
-            with contextlib.suppress(ValueError):
-                assert partsort.audit_order([table] * 3)["swaps"].max() <= COUNT**2 // 2
+                outcomes["sorted"] += 1
+                assert partsort.audit_order([table] * 2)["swaps"].max() <= COUNT**2 // 2
+                outcomes["audited"] += 1
+            except ValueError as error:
+                assert re.search("repeats an identity|changed during", str(error))  # noqa: PT017
+                outcomes["refused"] += 1
+    table["id"][:] = rising
+    worst = partsort.audit_order([table, {n: c[sorter.sort(table)] for n, c in table.items()}])
+    assert worst["worst_inversion"][1] <= 0.0101
 
 
 def test_a_raced_frame_does_not_spoil_the_steady_history():

@@ -14,6 +14,7 @@ from partsort import (
     SortResult,
     TransparentParticleSorter,
     particle_keys,
+    quarantine,
     radix_argsort,
     sort_particles,
 )
@@ -247,3 +248,9 @@ def test_a_copy_has_the_state_and_goes_on_by_itself(sorter, clone):
     assert repr(twin) == "<TransparentParticleSorter depth_step=0.01, 4 active>"
     assert twin.buckets.tolist() == [1820, 1200, 1200, 750]
     assert not twin.active.flags.writeable
+
+
+def test_quarantine_uses_the_sorts_metric():
+    table, camera = {"id": [1, 2], "x": [0, 1e39], "y": 0, "z": 0}, Camera((0, 0, 5), (0, 0, -1))
+    assert quarantine(table, camera=camera)[1].tolist() == []
+    assert quarantine(table, camera=camera, metric="radial")[1].tolist() == [1]

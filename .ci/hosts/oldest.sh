@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# A studio's machine: the package built by GCC 8.5, with the oldest usd-core. And the one line with
-# which free-threaded Python is refused.
+# A studio's machine: the package built by GCC 8.5, with the oldest usd-core and with PyTorch. And
+# the one line with which free-threaded Python is refused.
 source "$(dirname "$0")/common.sh"
 conda "$hosts/gcc8" gcc_impl_linux-64=8.5.0
 [ -d "$hosts/oldest" ] || python3 -m venv "$hosts/oldest"
@@ -10,9 +10,9 @@ cd "$hosts/oldest/source"
 
 echo "== GCC 8.5, usd-core $oldest_usd"
 gcc8=$hosts/gcc8/bin/x86_64-conda-linux-gnu-gcc
-CC=$gcc8 LDSHARED="$gcc8 -shared" ../bin/pip install --quiet --editable ".[testing]" "numpy<2" "usd-core==$oldest_usd"
+CC=$gcc8 LDSHARED="$gcc8 -shared" ../bin/pip install --quiet --editable ".[testing]" "numpy<2" torch==2.13.0 "usd-core==$oldest_usd"
 ../bin/python -c "import partsort; assert '8.5' in partsort.build_info()['compiler']"
-../bin/python -m pytest -q tests/test_{io_*,bake,stored_data,effect,radix,steady}.py
+../bin/python -m pytest -q tests/test_{io_*,stored_data,table,effect,radix,steady}.py
 
 echo "== free-threaded Python"
 conda "$hosts/free-threaded" python-freethreading pip

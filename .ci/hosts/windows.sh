@@ -15,6 +15,10 @@ if [ ! -e "$windows/ready" ]; then
         pyarrow trimesh distributed "ipykernel<7" ipywidgets nbclient colorama pywin32 tzdata
     wine winecfg -v win10 </dev/null >/dev/null 2>&1
     wineserver --wait
+    # Extensions in Rust need this of Windows 10, and Wine has it only from 8.14.
+    x86_64-w64-mingw32-gcc -shared -x c - -o "$windows/python/bcryptprimitives.dll" <<<'
+        unsigned char SystemFunction036(void *data, unsigned long size);
+        int ProcessPrng(void *data, unsigned long long size) { return SystemFunction036(data, size); }'
     touch "$windows/ready"
 fi
 # Microsoft's own C runtime, which comes with this Python. Wine needs its own to make the prefix.
@@ -24,7 +28,7 @@ trap 'wineserver --kill || true' EXIT
 copy_tree "$windows/partsort"
 cd "$windows/partsort"
 x86_64-w64-mingw32-gcc -std=c11 -O2 -ffp-contract=off -fno-trapping-math -fno-math-errno -shared -static-libgcc \
-    -DMS_WIN64 -DPy_LIMITED_API=0x030A0000 -Icsrc/core -isystem "$windows/python/include" \
+    -DMS_WIN64 -DPy_LIMITED_API=0x030A0000 -Wall -Werror -Icsrc/core -isystem "$windows/python/include" \
     -isystem "$packages/numpy/_core/include" csrc/core/*.c csrc/python/*.c \
     -L"$windows/python/libs" -lpython3 -o partsort/_core.pyd
 echo "Z:$PWD" >"$packages/partsort.pth"
@@ -49,4 +53,5 @@ diff <(echo "$on_linux") <(echo "$on_windows")
 echo "$(wc -l <<<"$on_windows") files, the same on both"
 
 echo "== Windows: the tests"
+export PARTSORT_SAMPLE_DATA=${PARTSORT_SAMPLE_DATA:+Z:$PARTSORT_SAMPLE_DATA}
 python -m pytest -q "$@"

@@ -29,6 +29,7 @@
 #include "order/steady.c"
 
 #include "emit/births.c"
+#include "emit/check_effect.c"
 #include "emit/effect.c"
 #include "emit/emitter.c"
 #include "emit/schedule.c"

@@ -1,12 +1,21 @@
 /* partsort: exact particle births and stable draw orders.
 
-   The core allocates nothing and keeps no state of its own. The caller owns every buffer, and each
-   prototype states their sizes. Scratch is aligned to 8 bytes, and an output must not overlap an
-   input. Counts of rows are at most UINT32_MAX. If another thread writes to a column during a call,
-   the result may be wrong but no memory outside the buffers is touched.
-
-   A call, and each of its tasks, needs up to 100 KiB of stack. Compile as C11 for a 64-bit,
-   little-endian CPU, with floating-point contraction off, and never with fast-math. */
+   Memory    The core allocates nothing and keeps no state. The caller owns every buffer, and each
+             prototype states their sizes. Scratch is aligned to 8 bytes and holds nothing between
+             calls; its size is SIZE_MAX where size_t cannot count it. An output must not overlap
+             an input. Counts of rows are at most UINT32_MAX, and may be 0.
+   Stack     An optimised call, and each of its tasks, needs at most 32 KiB.
+   Threads   Calls may run at once if they share no output and no scratch. If another thread writes
+             to a column during a call, the result may be wrong but no memory outside the buffers
+             is touched.
+   Errors    Bad data gives a ps_status. A broken precondition is the caller's bug, and trips
+             PS_ASSERT, which is assert unless it is defined when the core is compiled. The
+             ps_*_fault functions check a definition in any build.
+   Results   The same bits on every little-endian CPU, in the default floating-point mode; only a
+             trajectory's rotations pass through libm. Fast-math is refused at compile time.
+   Versions  A program that compiles against this header does so in every later release, with the
+             same results. Structs may gain fields at their ends, which mean the old behaviour when
+             they are zero, so start each from zeros. */
 #ifndef PARTSORT_H
 #define PARTSORT_H
 
@@ -14,23 +23,47 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#define PS_VERSION_MAJOR 0
+#define PS_VERSION_MINOR 2
+#define PS_VERSION_PATCH 0
+#define PS_VERSION (PS_VERSION_MAJOR * 10000 + PS_VERSION_MINOR * 100 + PS_VERSION_PATCH)
+
+/* Define PS_SHARED to use a shared library, and PS_BUILDING too to build one. */
+#ifndef PS_API
+#if !defined(PS_SHARED)
+#define PS_API
+#elif !defined(_WIN32)
+#define PS_API __attribute__((visibility("default")))
+#elif defined(PS_BUILDING)
+#define PS_API __declspec(dllexport)
+#else
+#define PS_API __declspec(dllimport)
+#endif
+#endif
+
 #ifdef __cplusplus
 extern "C" {
 #endif
+
+/* The PS_VERSION with which the library was built. */
+PS_API int ps_version(void);
 
 typedef enum {
     PS_OK,
     PS_BAD_VALUE, /* a value does not fit its column's range */
     PS_NON_FINITE_DEPTH,
     PS_DUPLICATE_IDENTITY,
-    PS_OVERFLOW, /* a bucket is past int32, or an id past int64 */
-    PS_BACKWARDS,
-    PS_TOO_MANY
+    PS_OVERFLOW,  /* a bucket is past int32, or an id past int64 */
+    PS_BACKWARDS, /* a time is before the clock */
+    PS_TOO_MANY   /* more particles than the caller allows */
 } ps_status;
 
 /* ---- Threads and SIMD ---- */
 
 enum { PS_MAX_TASKS = 64 };
+
+/* Instruction sets. Each includes those before it. */
+enum { PS_SIMD_NONE, PS_SIMD_AVX2 };
 
 typedef void ps_task(void *argument, int index);
 
@@ -41,10 +74,12 @@ typedef struct ps_context {
     void (*run)(const struct ps_context *context, ps_task *task, void *argument, int count);
     void *user;
     int threads;
-    bool simd; /* only where ps_cpu_has_simd() */
+    int simd; /* the highest PS_SIMD_ level to use: at most ps_cpu_simd() */
 } ps_context;
 
-bool ps_cpu_has_simd(void);
+/* The highest level that this build can use on this CPU, and whether that is above none. */
+PS_API int ps_cpu_simd(void);
+PS_API bool ps_cpu_has_simd(void);
 
 /* ---- Columns ---- */
 
@@ -73,15 +108,21 @@ typedef struct {
     ps_type type;
 } ps_column;
 
-/* Copies the `size` bytes of source row rows[i] to target row i. Strides are in bytes. A row number
-   past `count` is read as the last row. */
-void ps_gather(const ps_context *context, const void *source, ptrdiff_t source_stride, size_t size,
-               const uint32_t *rows, size_t count, void *target, ptrdiff_t target_stride);
+/* Copies the `size` bytes of source row rows[i] to target row i, for each i below `count`. Strides
+   are in bytes. A row number past the `source_count` rows is read as the last of them. */
+PS_API void ps_gather_from(const ps_context *context, const void *source, ptrdiff_t source_stride,
+                           size_t source_count, size_t size, const uint32_t *rows, size_t count,
+                           void *target, ptrdiff_t target_stride);
+
+/* The same for a permutation, where the source has `count` rows too. */
+PS_API void ps_gather(const ps_context *context, const void *source, ptrdiff_t source_stride,
+                      size_t size, const uint32_t *rows, size_t count, void *target,
+                      ptrdiff_t target_stride);
 
 /* Reverses the bytes of each field of records[count], which are packed fields of
    sizes[field_count] bytes: 1, 2, 4 or 8. */
-void ps_swap_bytes(const ps_context *context, const uint8_t *sizes, size_t field_count,
-                   size_t count, void *records);
+PS_API void ps_swap_bytes(const ps_context *context, const uint8_t *sizes, size_t field_count,
+                          size_t count, void *records);
 
 /* ---- Sort keys ---- */
 
@@ -111,35 +152,40 @@ typedef struct {
     bool wide;                    /* keys are uint64_t, not uint32_t */
 } ps_key_layout;
 
-/* Writes keys[count]. They are undefined after PS_BAD_VALUE. */
-ps_status ps_pack_keys(const ps_context *context, const ps_key_layout *layout, size_t count,
-                       void *keys);
+/* NULL if the layout is sound, and otherwise a static sentence that says what is wrong. */
+PS_API const char *ps_key_layout_fault(const ps_key_layout *layout);
+
+/* Writes keys[count] by a sound layout. PS_BAD_VALUE means an integer that does not fit its field,
+   a mode that is not one, or a depth that cannot be encoded; the keys are then undefined. */
+PS_API ps_status ps_pack_keys(const ps_context *context, const ps_key_layout *layout, size_t count,
+                              void *keys);
 
 typedef struct {
     uint32_t pipeline_id, material_id, mesh_id, mode;
     double depth;
 } ps_render_item;
 
-double ps_hash_unit(uint32_t i, uint32_t seed);
+/* A repeatable number in [0, 1), from which the test scene is made. */
+PS_API double ps_hash_unit(uint32_t i, uint32_t seed);
 
 /* Writes the repeatable test scene to items[count]. */
-void ps_make_items(uint32_t seed, size_t count, ps_render_item *items);
+PS_API void ps_make_items(uint32_t seed, size_t count, ps_render_item *items);
 
 /* ---- Radix sort ---- */
 
-size_t ps_argsort_scratch(size_t count);
+PS_API size_t ps_argsort_scratch(size_t count);
 
 /* Writes the stable order of `keys` to order[count]. In both directions ties keep their input
    order, -0 ties with +0, and NaNs go last. */
-void ps_argsort(const ps_context *context, ps_column keys, size_t count, bool descending,
-                uint32_t *order, void *scratch);
+PS_API void ps_argsort(const ps_context *context, ps_column keys, size_t count, bool descending,
+                       uint32_t *order, void *scratch);
 
-size_t ps_is_sorted_scratch(size_t count);
+PS_API size_t ps_is_sorted_scratch(size_t count);
 
 /* Whether the keys are in order. With an `order` column of `count` integers, whether that is a
    permutation which puts them in order; only then is scratch needed. */
-bool ps_is_sorted(const ps_context *context, ps_column keys, const ps_column *order, size_t count,
-                  bool descending, void *scratch);
+PS_API bool ps_is_sorted(const ps_context *context, ps_column keys, const ps_column *order,
+                         size_t count, bool descending, void *scratch);
 
 /* ---- Cameras ---- */
 
@@ -149,8 +195,8 @@ typedef struct {
 } ps_camera;
 
 /* Writes depths[count]: along `forward`, or if `radial` the distance to the eye. */
-void ps_camera_depth(const ps_context *context, const ps_camera *camera, bool radial,
-                     const ps_column position[3], size_t count, float *depths);
+PS_API void ps_camera_depth(const ps_context *context, const ps_camera *camera, bool radial,
+                            const ps_column position[3], size_t count, float *depths);
 
 /* ---- Particle order ---- */
 
@@ -166,19 +212,19 @@ typedef struct {
     size_t count;
 } ps_particles;
 
-size_t ps_sort_particles_scratch(size_t count);
+PS_API size_t ps_sort_particles_scratch(size_t count);
 
 /* Writes order[count], by bucket descending and then by identity. The bucket is the float32
    depth / depth_step, rounded half to even; a step of 0 sorts by the depth itself.
    Refuses with PS_BAD_VALUE, PS_NON_FINITE_DEPTH, PS_DUPLICATE_IDENTITY or PS_OVERFLOW, the first
    that applies, and then leaves `order` alone. */
-ps_status ps_sort_particles(const ps_context *context, const ps_particles *particles,
-                            float depth_step, uint32_t *order, void *scratch);
+PS_API ps_status ps_sort_particles(const ps_context *context, const ps_particles *particles,
+                                   float depth_step, uint32_t *order, void *scratch);
 
 /* Writes keys[count], which rise in that same order. The step is positive; scratch and refusals are
    those of ps_sort_particles. */
-ps_status ps_particle_keys(const ps_context *context, const ps_particles *particles,
-                           float depth_step, uint64_t *keys, void *scratch);
+PS_API ps_status ps_particle_keys(const ps_context *context, const ps_particles *particles,
+                                  float depth_step, uint64_t *keys, void *scratch);
 
 /* A frame's identities in rising order. A particle's place in it is its rank. */
 typedef struct {
@@ -193,14 +239,18 @@ typedef struct {
     uint32_t *ranks; /* in draw order */
 } ps_steady_history;
 
-size_t ps_sort_steady_scratch(size_t count, size_t last_count);
+PS_API size_t ps_sort_steady_scratch(size_t count, size_t last_count);
 
 /* Writes order[count]: the last order, changed only where a particle would be drawn before one that
-   is more than `tolerance` farther. Fills the buffers of `next`, which hold `count` items each, as
-   its roster says. Refusals are those of ps_sort_particles. */
-ps_status ps_sort_steady(const ps_context *context, const ps_particles *particles, float tolerance,
-                         const ps_steady_history *last, const ps_steady_history *next,
-                         uint32_t *order, void *scratch);
+   is more than `tolerance` (finite, and at least 0) farther. Refusals are those of
+   ps_sort_particles, and leave `order` and `last` alone.
+
+   The buffers of `next` hold `count` items each, and are filled; it needs `emitters` if the
+   particles have them. Its count is set too, so `next` may be const only if that is right already.
+ */
+PS_API ps_status ps_sort_steady(const ps_context *context, const ps_particles *particles,
+                                float tolerance, const ps_steady_history *last,
+                                const ps_steady_history *next, uint32_t *order, void *scratch);
 
 /* ---- Auditing an order ---- */
 
@@ -217,17 +267,18 @@ typedef struct {
     double worst_inversion; /* the most by which a particle is farther than one drawn before it */
 } ps_order_audit;
 
-size_t ps_audit_order_scratch(size_t count, const ps_audit_history *last);
+PS_API size_t ps_audit_order_scratch(size_t count, const ps_audit_history *last);
 
 /* Audits particles that are in drawn order. `next` and refusals are as in ps_sort_steady. */
-ps_status ps_audit_order(const ps_context *context, const ps_particles *particles,
-                         const ps_audit_history *last, ps_audit_history *next,
-                         ps_order_audit *audit, void *scratch);
+PS_API ps_status ps_audit_order(const ps_context *context, const ps_particles *particles,
+                                const ps_audit_history *last, ps_audit_history *next,
+                                ps_order_audit *audit, void *scratch);
 
 /* ---- Emission ---- */
 
-/* Rates are integers, in births a second times this. At most INT32_MAX births a second. */
+/* Rates are integers, in births a second times this, which makes the 1001 frame rates exact. */
 #define PS_RATE_SCALE INT64_C(900900000)
+#define PS_MAX_RATE (INT32_MAX * PS_RATE_SCALE)
 
 typedef struct {
     uint64_t high, low;
@@ -259,20 +310,24 @@ typedef struct {
     int64_t whole_rate; /* births a second where that is a whole number for ever, or 0 */
 } ps_schedule;
 
+/* NULL if these make a schedule, and otherwise a static sentence that says what is wrong. Times
+   rise from 0; a key may stand at loop_us and a burst may not; bursts total at most INT64_MAX. */
+PS_API const char *ps_schedule_fault(const ps_event *keys, size_t key_count, const ps_event *bursts,
+                                     size_t burst_count, int64_t loop_us);
+
 /* Makes a schedule that lives in pieces[key_count + burst_count + 1]. Rates ramp between keys if
-   `linear`, and a `loop_us` of 0 means no loop. Times rise from 0; a key may stand at loop_us and
-   a burst may not; bursts total at most INT64_MAX. Anything else is PS_BAD_VALUE. */
-ps_status ps_schedule_init(ps_schedule *schedule, ps_piece *pieces, const ps_event *keys,
-                           size_t key_count, bool linear, const ps_event *bursts,
-                           size_t burst_count, int64_t loop_us);
+   `linear`, and a `loop_us` of 0 means no loop. A fault is PS_BAD_VALUE, and writes nothing. */
+PS_API ps_status ps_schedule_init(ps_schedule *schedule, ps_piece *pieces, const ps_event *keys,
+                                  size_t key_count, bool linear, const ps_event *bursts,
+                                  size_t burst_count, int64_t loop_us);
 
 /* The number of births up to and at `time_us`, or -1 if that is past INT64_MAX. */
-int64_t ps_schedule_count(const ps_schedule *schedule, int64_t time_us);
+PS_API int64_t ps_schedule_count(const ps_schedule *schedule, int64_t time_us);
 
 /* Writes births[count], the ones that follow the first `before`, with their ages at `end_us`. All
    are born by then, and fewer than 2^32 others are born between them and then. */
-void ps_schedule_births(const ps_context *context, const ps_schedule *schedule, int64_t before,
-                        size_t count, int64_t end_us, ps_birth *births);
+PS_API void ps_schedule_births(const ps_context *context, const ps_schedule *schedule,
+                               int64_t before, size_t count, int64_t end_us, ps_birth *births);
 
 /* A clock on a schedule. Start with the schedule and zeros; it may be copied. */
 typedef struct {
@@ -287,19 +342,20 @@ typedef struct {
 /* A step is three calls. The first finds how many births are due by `end_us`, or refuses with
    PS_BACKWARDS or PS_OVERFLOW; the second writes births[due]; the third moves the clock. To skip
    births, leave out the second. */
-ps_status ps_emitter_due(const ps_emitter *emitter, int64_t end_us, int64_t *due);
-void ps_emitter_births(const ps_context *context, const ps_emitter *emitter, int64_t end_us,
-                       size_t due, ps_birth *births);
-void ps_emitter_advance(ps_emitter *emitter, int64_t end_us, int64_t due);
+PS_API ps_status ps_emitter_due(const ps_emitter *emitter, int64_t end_us, int64_t *due);
+PS_API void ps_emitter_births(const ps_context *context, const ps_emitter *emitter, int64_t end_us,
+                              size_t due, ps_birth *births);
+PS_API void ps_emitter_advance(ps_emitter *emitter, int64_t end_us, int64_t due);
 
-/* Holds `rate` for all time after the clock. The fraction of a birth already earned carries on. */
-void ps_emitter_set_rate(ps_emitter *emitter, int64_t rate);
+/* Holds `rate`, from 0 to PS_MAX_RATE, for all time after the clock. The fraction of a birth
+   already earned carries on. */
+PS_API void ps_emitter_set_rate(ps_emitter *emitter, int64_t rate);
 
 /* ---- Effects ---- */
 
 /* Writes values[count], in [0, 1), from a column of integer ids. */
-void ps_id_random(const ps_context *context, ps_column ids, size_t count, uint64_t seed,
-                  uint64_t channel, double *values);
+PS_API void ps_id_random(const ps_context *context, ps_column ids, size_t count, uint64_t seed,
+                         uint64_t channel, double *values);
 
 /* Linear between keys, and held beyond the ends. There is at least one key, and they rise. */
 typedef struct {
@@ -310,23 +366,35 @@ typedef struct {
 typedef struct {
     ps_curve path;           /* from microseconds to x, y, z */
     const double *rotations; /* a unit quaternion x, y, z, w for each sample, or NULL */
-    const uint8_t *jumps;    /* for each sample, whether it is reached by a jump */
+    const uint8_t *jumps;    /* for each sample, whether it is reached by a jump; or NULL */
 } ps_trajectory;
+
+/* NULL if the trajectory is sound, and otherwise a static sentence that says what is wrong. */
+PS_API const char *ps_trajectory_fault(const ps_trajectory *trajectory);
 
 /* Writes positions[3 * count] and rotations[4 * count]. Either may be NULL, and the second must be
    if the trajectory has none. */
-void ps_trajectory_read(const ps_trajectory *trajectory, ps_column times_us, size_t count,
-                        double *positions, double *rotations);
+PS_API void ps_trajectory_read(const ps_trajectory *trajectory, ps_column times_us, size_t count,
+                               double *positions, double *rotations);
 
+/* Lengths are in any one unit, and speeds in those units a second. */
 typedef struct {
     const ps_schedule *schedule;
-    int64_t least_lifetime_us, most_lifetime_us; /* positive */
-    ps_trajectory origin;
-    double origin_radius, velocity[3], velocity_spread, inherit_velocity, acceleration[3];
+    int64_t least_lifetime_us, most_lifetime_us; /* positive; each particle draws its own */
+    ps_trajectory origin;                        /* read at each birth */
+    double origin_radius;                        /* of a ball of random offsets */
+    double velocity[3];                          /* at birth, turned by the origin's rotation */
+    double velocity_spread;                      /* the radius of a ball of random velocities */
+    double inherit_velocity;                     /* the share of the origin's that is added */
+    double acceleration[3];
     ps_curve size, color; /* from the fraction of life to one value, and to four */
     uint64_t seed;
-    uint32_t emitter_id;
+    uint32_t emitter_id; /* keys the randomness, as the seed does */
 } ps_effect;
+
+/* NULL if the effect and its origin are sound, and otherwise a static sentence that says what is
+   wrong. The calls below take a sound one. */
+PS_API const char *ps_effect_fault(const ps_effect *effect);
 
 typedef struct {
     int64_t id;
@@ -346,13 +414,13 @@ typedef struct {
 
 /* Counts the particles at a time. Refuses at once with PS_OVERFLOW, or with PS_TOO_MANY if there
    are more than `most` candidates. */
-ps_status ps_effect_count(const ps_context *context, const ps_effect *effect, int64_t time_us,
-                          uint32_t most, ps_effect_frame *frame);
+PS_API ps_status ps_effect_count(const ps_context *context, const ps_effect *effect,
+                                 int64_t time_us, uint32_t most, ps_effect_frame *frame);
 
 /* Writes particles[frame->count], by id, under the context that counted them. PS_BAD_VALUE means
    that a position or a velocity does not fit a float. */
-ps_status ps_effect_write(const ps_context *context, const ps_effect *effect,
-                          const ps_effect_frame *frame, ps_live_particle *particles);
+PS_API ps_status ps_effect_write(const ps_context *context, const ps_effect *effect,
+                                 const ps_effect_frame *frame, ps_live_particle *particles);
 
 /* ---- Preview pictures ---- */
 
@@ -373,11 +441,11 @@ typedef struct {
     float *planes; /* [3 * height * width]: all red, then green, then blue, each from the top */
 } ps_picture;
 
-size_t ps_render_scratch(size_t count);
+PS_API size_t ps_render_scratch(size_t count);
 
 /* Blends the sprites over the picture in row order. Those that are not finite are left out. */
-void ps_render(const ps_context *context, const ps_sprites *sprites, const ps_picture *picture,
-               void *scratch);
+PS_API void ps_render(const ps_context *context, const ps_sprites *sprites,
+                      const ps_picture *picture, void *scratch);
 
 #ifdef __cplusplus
 }

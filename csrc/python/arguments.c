@@ -6,6 +6,12 @@ static bool refuse(const char *expected) {
     return false;
 }
 
+bool is_sound(const char *fault) {
+    if (fault)
+        PyErr_SetString(PyExc_ValueError, fault);
+    return !fault;
+}
+
 bool row_count(PyObject *object, size_t *count) {
     PyArrayObject *array = (PyArrayObject *)object;
     if (!PyArray_Check(object) || PyArray_NDIM(array) != 1 ||

@@ -29,10 +29,12 @@ struct _typeobject {
 /* The threads and SIMD level in force. Call with the GIL held. */
 ps_context current_context(void);
 
+enum { LONG_KERNEL_ROWS = 8192 };
+
 /* Runs a statement without the GIL, unless its rows are too few to repay giving it up. */
 #define RUN_KERNEL(rows, statement) \
     do { \
-        PyThreadState *saved_thread = (rows) >= 8192 ? PyEval_SaveThread() : NULL; \
+        PyThreadState *saved_thread = (rows) >= LONG_KERNEL_ROWS ? PyEval_SaveThread() : NULL; \
         statement; \
         if (saved_thread) \
             PyEval_RestoreThread(saved_thread); \
@@ -52,6 +54,9 @@ bool as_columns(PyObject *tuple, int width, size_t count, ps_column *columns);
 /* The data of a contiguous, aligned array of exactly `count` items of `size` bytes. */
 const void *as_input(PyObject *array, size_t count, size_t size);
 void *as_output(PyObject *array, size_t count, size_t size);
+
+/* Raises ValueError for what a ps_*_fault function gave, unless that is NULL. */
+bool is_sound(const char *fault);
 
 /* ---- scratch.c ---- */
 

@@ -65,44 +65,113 @@ static PyObject *id_random(PyObject *Py_UNUSED(module), PyObject *args) {
     Py_RETURN_NONE;
 }
 
-/* An O& converter for a tuple of the fields of ps_effect, in order. */
-static int as_effect(PyObject *tuple, void *address) {
-    ps_effect *effect = address;
-    PyObject *schedule, *size_keys, *sizes, *color_keys, *colors;
-    long long least, most;
-    unsigned long long seed;
-    double *v = effect->velocity, *g = effect->acceleration;
-    if (!PyArg_ParseTuple(tuple, "OLLO&d(ddd)dd(ddd)SSSSKI", &schedule, &least, &most,
-                          as_trajectory, &effect->origin, &effect->origin_radius, v, v + 1, v + 2,
-                          &effect->velocity_spread, &effect->inherit_velocity, g, g + 1, g + 2,
-                          &size_keys, &sizes, &color_keys, &colors, &seed, &effect->emitter_id) ||
-        !(effect->schedule = as_schedule(schedule)) ||
-        !as_curve(size_keys, sizes, 1, &effect->size) ||
-        !as_curve(color_keys, colors, 4, &effect->color))
-        return 0;
-    effect->least_lifetime_us = least;
-    effect->most_lifetime_us = most;
-    effect->seed = seed;
-    if (least < 1 || most < least)
-        PyErr_SetString(PyExc_ValueError, "lifetimes must be positive and in order");
-    return least >= 1 && most >= least;
+/* ---- Effects: a capsule holds the struct, and keeps alive the settings that it points into ----
+ */
+
+static const char EFFECT_CAPSULE[] = "partsort.effect";
+
+typedef enum { PLAIN, SCHEDULE, TRAJECTORY, CURVE } setting_kind;
+
+#define SETTING(kind, field, width) \
+    {#field, kind, offsetof(ps_effect, field), sizeof((ps_effect){0}.field), width}
+
+/* A PLAIN setting comes as the bytes of its field, and a CURVE as those of its keys and values. */
+static const struct setting {
+    const char *name;
+    setting_kind kind;
+    size_t offset, size;
+    Py_ssize_t width;
+} effect_settings[] = {
+    SETTING(SCHEDULE, schedule, 0),
+    SETTING(PLAIN, least_lifetime_us, 0),
+    SETTING(PLAIN, most_lifetime_us, 0),
+    SETTING(TRAJECTORY, origin, 0),
+    SETTING(PLAIN, origin_radius, 0),
+    SETTING(PLAIN, velocity, 0),
+    SETTING(PLAIN, velocity_spread, 0),
+    SETTING(PLAIN, inherit_velocity, 0),
+    SETTING(PLAIN, acceleration, 0),
+    SETTING(CURVE, size, 1),
+    SETTING(CURVE, color, 4),
+    SETTING(PLAIN, seed, 0),
+    SETTING(PLAIN, emitter_id, 0),
+};
+
+static bool read_setting(const struct setting *setting, PyObject *value, void *field) {
+    PyObject *keys, *values;
+    switch (setting->kind) {
+    case SCHEDULE:
+        return (*(const ps_schedule **)field = as_schedule(value)) != NULL;
+    case TRAJECTORY:
+        return as_trajectory(value, field);
+    case CURVE:
+        return PyArg_ParseTuple(value, "SS", &keys, &values) &&
+               as_curve(keys, values, setting->width, field);
+    case PLAIN:
+        break;
+    }
+    if (!PyBytes_Check(value) || (size_t)PyBytes_Size(value) != setting->size)
+        return is_sound("a setting has the wrong size");
+    memcpy(field, PyBytes_AsString(value), setting->size);
+    return true;
+}
+
+static void free_effect(PyObject *capsule) {
+    Py_XDECREF((PyObject *)PyCapsule_GetContext(capsule));
+    PyMem_Free(PyCapsule_GetPointer(capsule, EFFECT_CAPSULE));
+}
+
+/* From a dict of settings, by the names of their fields. */
+static PyObject *make_effect(PyObject *Py_UNUSED(module), PyObject *given) {
+    PyObject *capsule = NULL, *settings = PyDict_Copy(given);
+    ps_effect *effect = settings ? PyMem_Calloc(1, sizeof *effect) : NULL;
+    if (!effect) {
+        if (settings)
+            PyErr_NoMemory();
+        goto fail;
+    }
+    for (size_t i = 0; i < sizeof effect_settings / sizeof *effect_settings; i++) {
+        const struct setting *setting = effect_settings + i;
+        PyObject *value = PyDict_GetItemString(settings, setting->name);
+        if (value && !read_setting(setting, value, (char *)effect + setting->offset))
+            goto fail;
+    }
+    if (!is_sound(ps_effect_fault(effect)) ||
+        !(capsule = PyCapsule_New(effect, EFFECT_CAPSULE, free_effect)))
+        goto fail;
+    PyCapsule_SetContext(capsule, settings);
+    return capsule;
+fail:
+    PyMem_Free(effect);
+    Py_XDECREF(settings);
+    return NULL;
+}
+
+/* Gives up the GIL only once it knows that there is much to count. */
+static ps_status count_particles(const ps_context *context, const ps_effect *effect,
+                                 int64_t time_us, uint32_t most, ps_effect_frame *frame) {
+    uint32_t few = most < LONG_KERNEL_ROWS ? most : LONG_KERNEL_ROWS;
+    ps_status status = ps_effect_count(context, effect, time_us, few, frame);
+    if (status == PS_TOO_MANY && frame->candidates <= most)
+        RUN_KERNEL(most, status = ps_effect_count(context, effect, time_us, most, frame));
+    return status;
 }
 
 static PyObject *effect_at(PyObject *Py_UNUSED(module), PyObject *args) {
-    ps_effect effect;
+    PyObject *capsule;
+    const ps_effect *effect;
     long long time_us;
     unsigned int most;
     PyArray_Descr *dtype;
-    if (!PyArg_ParseTuple(args, "O&LIO!", as_effect, &effect, &time_us, &most, &PyArrayDescr_Type,
-                          &dtype))
+    if (!PyArg_ParseTuple(args, "OLIO!", &capsule, &time_us, &most, &PyArrayDescr_Type, &dtype) ||
+        !(effect = PyCapsule_GetPointer(capsule, EFFECT_CAPSULE)))
         return NULL;
     if (PyDataType_ELSIZE(dtype) != sizeof(ps_live_particle) || PyDataType_REFCHK(dtype))
         return PyErr_Format(PyExc_ValueError, "expected the dtype of a live particle");
 
     ps_context context = current_context();
     ps_effect_frame frame;
-    ps_status status;
-    RUN_KERNEL(most, status = ps_effect_count(&context, &effect, time_us, most, &frame));
+    ps_status status = count_particles(&context, effect, time_us, most, &frame);
     if (status == PS_OVERFLOW)
         return PyErr_Format(PyExc_OverflowError, "by %lld microseconds ids would pass 2**63 - 1",
                             time_us);
@@ -119,7 +188,7 @@ static PyObject *effect_at(PyObject *Py_UNUSED(module), PyObject *args) {
     if (!result)
         return NULL;
     ps_live_particle *particles = PyArray_DATA((PyArrayObject *)result);
-    RUN_KERNEL(frame.candidates, status = ps_effect_write(&context, &effect, &frame, particles));
+    RUN_KERNEL(frame.candidates, status = ps_effect_write(&context, effect, &frame, particles));
     if (status == PS_OK)
         return result;
     Py_DECREF(result);
@@ -131,6 +200,7 @@ static PyObject *effect_at(PyObject *Py_UNUSED(module), PyObject *args) {
 PyMethodDef effect_functions[] = {
     {"read_trajectory", read_trajectory, METH_VARARGS, NULL},
     {"id_random", id_random, METH_VARARGS, NULL},
+    {"make_effect", make_effect, METH_O, NULL},
     {"effect_at", effect_at, METH_VARARGS, NULL},
     {0},
 };

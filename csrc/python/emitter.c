@@ -95,7 +95,7 @@ static PyObject *clock_skip_to(PyObject *object, PyObject *end) {
     return result;
 }
 
-static bool rate_fits(long long rate) { return rate >= 0 && rate <= INT32_MAX * PS_RATE_SCALE; }
+static bool rate_fits(long long rate) { return rate >= 0 && rate <= PS_MAX_RATE; }
 
 static PyObject *clock_set_rate(PyObject *object, PyObject *args) {
     long long rate;

@@ -9,11 +9,7 @@ static bool as_field(PyObject *tuple, size_t count, ps_key_field *field) {
         return false;
     field->encoding = (ps_encoding)encoding;
     field->descending = descending;
-    if (field->bits >= 1 && field->bits <= (encoding == PS_INTEGER ? 64 : 32) &&
-        field->shift >= 0 && field->shift <= 64 - field->bits)
-        return true;
-    PyErr_SetString(PyExc_ValueError, "a field lies outside the key");
-    return false;
+    return true;
 }
 
 static PyObject *pack_keys(PyObject *Py_UNUSED(module), PyObject *args) {
@@ -38,11 +34,9 @@ static PyObject *pack_keys(PyObject *Py_UNUSED(module), PyObject *args) {
     for (size_t i = 0; i < layout.field_count; i++)
         if (!as_field(PyTuple_GetItem(field_tuples, (Py_ssize_t)i), count, fields + i))
             goto done;
-    if (layout.modes && layout.field_count && fields[0].bits > 5) {
-        PyErr_SetString(PyExc_ValueError, "a mode has at most 5 bits");
-        goto done;
-    }
     layout.fields = fields;
+    if (!is_sound(ps_key_layout_fault(&layout)))
+        goto done;
     ps_context context = current_context();
     ps_status status;
     RUN_KERNEL(count, status = ps_pack_keys(&context, &layout, count, keys));

@@ -16,7 +16,7 @@ static PyObject *set_threads(PyObject *Py_UNUSED(module), PyObject *args) {
 }
 
 static PyObject *set_simd(PyObject *Py_UNUSED(module), PyObject *allowed) {
-    context.simd = allowed == Py_True && ps_cpu_has_simd();
+    context.simd = allowed == Py_True ? ps_cpu_simd() : PS_SIMD_NONE;
     Py_RETURN_NONE;
 }
 
@@ -46,6 +46,7 @@ static bool add_constants(PyObject *module) {
         const char *name;
         long value;
     } constants[] = {
+        CONSTANT(PS_VERSION),
         CONSTANT(PS_OK),
         CONSTANT(PS_BAD_VALUE),
         CONSTANT(PS_NON_FINITE_DEPTH),

@@ -27,16 +27,15 @@ static PyObject *make_schedule(PyObject *Py_UNUSED(module), PyObject *args) {
         return NULL;
     size_t key_count = (size_t)key_bytes / sizeof(ps_event),
            burst_count = (size_t)burst_bytes / sizeof(ps_event);
+    if (!is_sound(ps_schedule_fault(keys, key_count, bursts, burst_count, loop_us)))
+        return NULL;
     owned_schedule *owned =
         PyMem_Malloc(sizeof *owned + (key_count + burst_count + 1) * sizeof(ps_piece));
     if (!owned)
         return PyErr_NoMemory();
-    PyObject *capsule = NULL;
-    if (ps_schedule_init(&owned->schedule, owned->pieces, keys, key_count, linear, bursts,
-                         burst_count, loop_us) == PS_OK)
-        capsule = PyCapsule_New(owned, CAPSULE_NAME, free_schedule);
-    else
-        PyErr_SetString(PyExc_ValueError, "the keys, bursts and loop do not make a schedule");
+    ps_schedule_init(&owned->schedule, owned->pieces, keys, key_count, linear, bursts, burst_count,
+                     loop_us);
+    PyObject *capsule = PyCapsule_New(owned, CAPSULE_NAME, free_schedule);
     if (!capsule)
         PyMem_Free(owned);
     return capsule;

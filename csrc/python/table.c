@@ -1,18 +1,17 @@
 #include "binding.h"
 
-/* (source, rows, target): target[:] = source[rows], for arrays of one dtype that holds no objects.
- */
+/* (source, rows, target): target[:] = source[rows], for one dtype that holds no objects. */
 static PyObject *gather(PyObject *Py_UNUSED(module), PyObject *args) {
     PyArrayObject *source, *target;
     PyObject *rows_array;
-    size_t count, target_count;
+    size_t source_count, count;
     const uint32_t *rows;
     if (!PyArg_ParseTuple(args, "O!OO!", &PyArray_Type, &source, &rows_array, &PyArray_Type,
                           &target) ||
-        !row_count((PyObject *)source, &count) || !row_count((PyObject *)target, &target_count) ||
+        !row_count((PyObject *)source, &source_count) || !row_count((PyObject *)target, &count) ||
         !(rows = as_input(rows_array, count, sizeof *rows)))
         return NULL;
-    if (target_count != count || PyArray_ITEMSIZE(source) != PyArray_ITEMSIZE(target) ||
+    if ((count && !source_count) || PyArray_ITEMSIZE(source) != PyArray_ITEMSIZE(target) ||
         !PyArray_ISWRITEABLE(target) || PyDataType_REFCHK(PyArray_DESCR(target)))
         return PyErr_Format(PyExc_TypeError, "expected a writable target of the source's size");
     const void *from = PyArray_DATA(source);
@@ -20,7 +19,8 @@ static PyObject *gather(PyObject *Py_UNUSED(module), PyObject *args) {
     ptrdiff_t from_stride = PyArray_STRIDE(source, 0), to_stride = PyArray_STRIDE(target, 0);
     size_t size = (size_t)PyArray_ITEMSIZE(source);
     ps_context context = current_context();
-    RUN_KERNEL(count, ps_gather(&context, from, from_stride, size, rows, count, to, to_stride));
+    RUN_KERNEL(count, ps_gather_from(&context, from, from_stride, source_count, size, rows, count,
+                                     to, to_stride));
     Py_RETURN_NONE;
 }
 

@@ -106,7 +106,7 @@ def make_parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
     def command(name: str, summary: str) -> argparse.ArgumentParser:
-        epilog = f"examples:\n{_EXAMPLES[name]}" + f"\n\n{_SEQUENCES}" * (name != "demo")
+        epilog = f"examples:\n{_EXAMPLES[name]}" + ("" if name == "demo" else f"\n\n{_SEQUENCES}")
         return commands.add_parser(name, help=summary, description=summary, epilog=epilog)
 
     sort = command("sort", "write the same rows in draw order, far to near")

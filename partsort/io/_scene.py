@@ -16,6 +16,7 @@ import numpy as np
 from .. import _arguments
 from .._arguments import INT64_MAX, Number
 from .._arrays import Array
+from .._effect_settings import SETTINGS
 from .._pickling import Versioned
 from ..camera import METRICS, Camera
 from ..effect import Effect
@@ -35,18 +36,8 @@ else:
 
 _TOP = ("fps", "start_frame", "frames", "up_axis", "meters_per_unit", "camera", "sort", "effect")
 _EMISSION = ("rate", "interpolation", "bursts", "loop", "per_unit")
-_AS_IN_EFFECT = (
-    "origin_radius",
-    "velocity",
-    "velocity_spread",
-    "inherit_velocity",
-    "acceleration",
-    "size",
-    "color",
-    "seed",
-    "emitter_id",
-    "max_particles",
-)
+_AS_IN_EFFECT = tuple(name for name, setting in SETTINGS.items() if setting.is_scene_key)
+_CLOSE_SPELLING = 0.75  # difflib's ratio; one slip in four letters
 
 
 def particles_at(effects: tuple[Effect, ...], time_us: int) -> Array:
@@ -125,7 +116,7 @@ def _table(value: Any, known: Collection[str], required: Collection[str] = ()) -
         raise ValueError(f"must be a table with keys such as {', '.join(list(known)[:3])}")
     for key in value:
         if key not in known:
-            nearest = difflib.get_close_matches(key.lower(), known, 1, 0.5)
+            nearest = difflib.get_close_matches(key.lower(), known, 1, _CLOSE_SPELLING)
             hint = (
                 f"did you mean {nearest[0]!r}?" if nearest else f"the keys are {', '.join(known)}"
             )

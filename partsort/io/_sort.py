@@ -12,7 +12,7 @@ import numpy as np
 from .. import _arguments
 from .._arguments import naming
 from .._arrays import Array
-from .._batch import Batch, list_rows, non_finite_rows
+from .._particle_table import ParticleTable, list_rows, non_finite_rows
 from .._schema import AXES
 from .._table import Table
 from ..camera import METRICS, Camera, Metric
@@ -36,7 +36,7 @@ def make_sorter(depth_step: float | None, steady: float | None) -> Sorter:
     )
 
 
-def _culprit(batch: Batch, row: int) -> str:
+def _culprit(batch: ParticleTable, row: int) -> str:
     """The column that spoils a row's depth."""
     names = AXES if batch.camera else ("view_depth",)
     bad = [name for name in names if len(non_finite_rows(batch.table.numbers(name)[row : row + 1]))]
@@ -52,7 +52,7 @@ def _draw_order(
     name: str,
 ) -> Array:
     """The rows to draw, in order."""
-    batch = Batch(points, camera, metric, "the file")
+    batch = ParticleTable(points, camera, metric, "the file")
     if not batch.count:
         return sorter.sort([])
     if camera is None and "view_depth" not in batch.table:

@@ -122,12 +122,9 @@ def check_emitter(
 
     def show(case: Case) -> str:
         (rate, skip_us), ends = case
-        return (
-            f"make({rate}), "
-            + f"skip_to({skip_us}), " * (skip_us is not None)
-            + f"then steps to {ends}"
-            + ", each after a refused step back" * refuses
-        )
+        skip = "" if skip_us is None else f"skip_to({skip_us}), "
+        refusals = ", each after a refused step back" if refuses else ""
+        return f"make({rate}), {skip}then steps to {ends}{refusals}"
 
     boundary = (
         Case((rate, None), kept)

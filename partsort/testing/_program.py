@@ -123,7 +123,7 @@ class Program:
         self.close()
         return ProgramError(
             f"The program {what}.\nRequest: {request[:300]}"
-            + f"\nIts standard error ends:\n{last_words}" * bool(last_words)
+            + (f"\nIts standard error ends:\n{last_words}" if last_words else "")
         )
 
     def _exchange(self, request: str) -> bytes:
@@ -171,7 +171,7 @@ class Program:
         if isinstance(answer, dict) and "error" in answer:
             raise ValueError(str(answer["error"]))
         if not isinstance(answer, dict) or (field and field not in answer):
-            wanted = "a JSON object" + f' with "{field}"' * bool(field)
+            wanted = f'a JSON object with "{field}"' if field else "a JSON object"
             raise self._fail(
                 f"answered {line[:200]!r}, which is not {wanted}; logs go to standard error",
                 request,

@@ -92,12 +92,9 @@ def plot_layout(layout: KeyLayout, *, ax: Axes | None = None) -> Axes:
                 colors[name] = next(palette)
             ax.barh(y, bits, 0.9, shift, color=colors[name], edgecolor="0.3")
             narrow = bits / layout.bits < 0.011 * len(name)
-            label = (
-                name
-                if narrow
-                else f"{name}\n{bits} bits"
-                + f"\n{note}" * (bool(note) and bits / layout.bits > 0.008 * len(note))
-            )
+            label = name if narrow else f"{name}\n{bits} bits"
+            if note and not narrow and bits / layout.bits > 0.008 * len(note):
+                label += f"\n{note}"
             ax.text(
                 shift + bits / 2,
                 y,

@@ -39,7 +39,9 @@ static unsigned swap_span(void *argument, ps_span span) {
 void ps_swap_bytes(const ps_context *context, const uint8_t *sizes, size_t field_count,
                    size_t count, void *records) {
     swap_job job = {records, sizes, field_count, 0};
-    for (size_t field = 0; field < field_count; field++)
+    for (size_t field = 0; field < field_count; field++) {
+        PS_ASSERT(sizes[field] == 1 || sizes[field] == 2 || sizes[field] == 4 || sizes[field] == 8);
         job.stride += sizes[field];
+    }
     ps_for_rows(context, count, swap_span, &job);
 }

@@ -1,3 +1,4 @@
+/* Any type and stride to a plain block. */
 #include "column.h"
 
 #include "gather.h"
@@ -45,6 +46,7 @@ DEFINE_LOAD(ps_load_f32, float, float, double)
 DEFINE_LOAD(ps_load_f64, double, float, double)
 
 void ps_load_u64_at(ps_column column, const uint32_t *rows, size_t count, uint64_t *out) {
+    PS_ASSERT(count <= PS_BLOCK);
     uint64_t cells[PS_BLOCK];
     size_t size = ps_type_size(column.type);
     ps_gather_rows(column.data, column.stride, size, rows, count, UINT32_MAX, cells,

@@ -5,7 +5,13 @@
 
 #include "platform.h"
 
-enum { PS_BLOCK = 512 };
+enum { PS_BLOCK = 512 }; /* rows; a few blocks of doubles fit the first cache, and the stack */
+
+PS_INLINE bool ps_is_column(ps_column column, size_t count) {
+    return count == (uint32_t)count && (column.data || !count) && (unsigned)column.type <= PS_F64;
+}
+
+PS_INLINE bool ps_holds_integers(ps_column column) { return column.type < PS_F32; }
 
 /* The number of rows in the block that starts at `row`. */
 PS_INLINE size_t ps_block_size(size_t row, size_t end) {

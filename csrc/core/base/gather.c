@@ -3,7 +3,7 @@
 
 #include "tasks.h"
 
-enum { GATHER_LOOKAHEAD = 48 };
+enum { GATHER_LOOKAHEAD = 48 }; /* rows; about as many as are copied while one is fetched */
 
 typedef struct {
     const char *source;
@@ -57,9 +57,16 @@ void ps_gather_rows(const void *source, ptrdiff_t source_stride, size_t size, co
     gather_span(&job, (ps_span){0, count, 0});
 }
 
-void ps_gather(const ps_context *context, const void *source, ptrdiff_t source_stride, size_t size,
-               const uint32_t *rows, size_t count, void *target, ptrdiff_t target_stride) {
-    gather_job job = {source, source_stride, size, rows, (uint32_t)(count - 1),
+void ps_gather_from(const ps_context *context, const void *source, ptrdiff_t source_stride,
+                    size_t source_count, size_t size, const uint32_t *rows, size_t count,
+                    void *target, ptrdiff_t target_stride) {
+    PS_ASSERT(!count || (source && source_count && rows && target));
+    gather_job job = {source, source_stride, size, rows, (uint32_t)(source_count - 1),
                       target, target_stride};
     ps_for_rows(context, count, gather_span, &job);
+}
+
+void ps_gather(const ps_context *context, const void *source, ptrdiff_t source_stride, size_t size,
+               const uint32_t *rows, size_t count, void *target, ptrdiff_t target_stride) {
+    ps_gather_from(context, source, source_stride, count, size, rows, count, target, target_stride);
 }

@@ -1,3 +1,4 @@
+/* Gathering, as the other kernels use it. */
 #ifndef PS_GATHER_H
 #define PS_GATHER_H
 

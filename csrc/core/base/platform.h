@@ -2,11 +2,33 @@
 #ifndef PS_PLATFORM_H
 #define PS_PLATFORM_H
 
+#include <float.h>
+
+/* Every result is defined to the bit, so each operation must round by itself, as it is written. */
+#if defined(__FAST_MATH__) || __FINITE_MATH_ONLY__ || defined(__ASSOCIATIVE_MATH__) || \
+    defined(__RECIPROCAL_MATH__) || defined(__NO_SIGNED_ZEROS__) || defined(_M_FP_FAST)
+#error "partsort's results need exact floating point: compile it without fast-math"
+#endif
+#if FLT_EVAL_METHOD == 1 || FLT_EVAL_METHOD == 2
+#error "partsort's results need floats with no excess precision: use SSE2, not x87"
+#endif
+#if defined(__clang__)
+#pragma clang fp contract(off)
+#pragma clang fp reassociate(off)
+#elif defined(__GNUC__) && defined(__FP_FAST_FMA)
+#pragma GCC optimize("fp-contract=off")
+#elif defined(_MSC_VER)
+#pragma fp_contract(off)
+#endif
+
 #include <string.h>
 
 #include "../partsort.h"
 
-_Static_assert(sizeof(size_t) == 8, "partsort needs a 64-bit CPU, or sizes of scratch could wrap");
+#ifndef PS_ASSERT
+#include <assert.h>
+#define PS_ASSERT(condition) assert(condition)
+#endif
 
 #if defined(__BYTE_ORDER__) && __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__
 #error "partsort needs a little-endian CPU"
@@ -48,7 +70,7 @@ _Static_assert(sizeof(size_t) == 8, "partsort needs a 64-bit CPU, or sizes of sc
 #define PS_TWINS(type, name, parameters, arguments) \
     PS_NOINLINE static type name##_portable parameters { return name arguments; } \
     PS_NOINLINE PS_AVX2 static type name##_avx2 parameters { return name arguments; }
-#define PS_PICK(simd, name) (PS_HAS_AVX2 && (simd) ? name##_avx2 : name##_portable)
+#define PS_PICK(simd, name) (PS_HAS_AVX2 && (simd) >= PS_SIMD_AVX2 ? name##_avx2 : name##_portable)
 
 /* What the files share and callers do not see. The files also compile one by one, for tools. */
 #ifdef PS_ONE_FILE
@@ -94,6 +116,8 @@ PS_INLINE uint64_t ps_double_bits(double value) {
     memcpy(&bits, &value, sizeof bits);
     return bits;
 }
+
+PS_INLINE bool ps_double_is_finite(double value) { return value >= -DBL_MAX && value <= DBL_MAX; }
 
 PS_INLINE bool ps_float_is_finite(float value) {
     return (ps_float_bits(value) & 0x7F800000u) != 0x7F800000u;

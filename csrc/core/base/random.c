@@ -1,3 +1,4 @@
+/* Random numbers for a column of ids. */
 #include "random.h"
 
 #include "column.h"
@@ -23,6 +24,7 @@ static unsigned random_span(void *argument, ps_span span) {
 
 void ps_id_random(const ps_context *context, ps_column ids, size_t count, uint64_t seed,
                   uint64_t channel, double *values) {
+    PS_ASSERT(ps_is_column(ids, count) && ps_holds_integers(ids));
     random_job job = {ids, ps_stream(seed, channel), values};
     ps_for_rows(context, count, random_span, &job);
 }

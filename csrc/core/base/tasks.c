@@ -1,4 +1,7 @@
+/* Loops over spans of rows, on the caller's job system. */
 #include "tasks.h"
+
+enum { SPANS_PER_THREAD = 4 }; /* several, so that a thread which wakes late holds nobody up */
 
 typedef struct {
     ps_span_fn *fn;
@@ -9,10 +12,10 @@ typedef struct {
 } span_loop;
 
 int ps_span_count(const ps_context *context, size_t count, size_t grain) {
+    PS_ASSERT(context);
     if (!context->run || context->threads < 2 || count < 2 * grain)
         return 1;
-    /* Several spans a thread, so that one which wakes late holds nobody up. */
-    size_t most = PS_MIN((size_t)context->threads * 4, (size_t)PS_MAX_TASKS);
+    size_t most = PS_MIN((size_t)context->threads * SPANS_PER_THREAD, (size_t)PS_MAX_TASKS);
     size_t spans = PS_MIN(count / grain, most);
     size_t threads = (size_t)context->threads;
     return (int)(spans > threads ? spans - spans % threads : spans);
@@ -25,6 +28,7 @@ static void run_span(void *argument, int index) {
 
 unsigned ps_for_spans(const ps_context *context, size_t count, int spans, ps_span_fn *fn,
                       void *job) {
+    PS_ASSERT(spans >= 1 && spans <= PS_MAX_TASKS && (spans == 1 || context->run));
     if (spans == 1)
         return fn(job, (ps_span){0, count, 0});
     span_loop loop = {fn, job, count, spans, {0}};

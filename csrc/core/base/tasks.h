@@ -6,7 +6,8 @@
 
 enum {
     /* Below this many rows of light work, waking a thread costs more than it saves. */
-    PS_GRAIN = 32768
+    PS_GRAIN = 32768,
+    PS_SCAN_GRAIN = 4 * PS_GRAIN /* the same for a plain read or fill */
 };
 
 /* The rows [begin, end): span number `index` of a loop. */

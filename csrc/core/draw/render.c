@@ -3,6 +3,7 @@
  */
 #include <math.h>
 
+#include "../base/arena.h"
 #include "../base/column.h"
 #include "../base/tasks.h"
 
@@ -45,7 +46,7 @@ static unsigned project(void *argument, ps_span span) {
             double own = job->sprites->diameters[row + i] / 2 * scale;
             double radius = sqrt(own * own + BLUR_PIXELS * BLUR_PIXELS);
             /* Every test fails for NaN. */
-            bool seen = depth > 0 && own > 0 && isfinite(radius) && x > -radius &&
+            bool seen = depth > 0 && own > 0 && ps_double_is_finite(radius) && x > -radius &&
                         x < width + radius && y > -radius && y < height + radius;
             if (radius > MAX_RADIUS) {
                 x *= MAX_RADIUS / radius;
@@ -98,10 +99,16 @@ PS_INLINE unsigned blend_band(void *argument, ps_span band) {
 }
 PS_SPAN_TWINS(blend_band)
 
-size_t ps_render_scratch(size_t count) { return count * sizeof(disc); }
+size_t ps_render_scratch(size_t count) {
+    ps_arena arena = {0};
+    PS_TAKE(&arena, disc, count);
+    return arena.used;
+}
 
 void ps_render(const ps_context *context, const ps_sprites *sprites, const ps_picture *picture,
                void *scratch) {
+    PS_ASSERT(picture->width >= 1 && picture->width <= PS_MAX_PIXELS);
+    PS_ASSERT(picture->height >= 1 && picture->height <= PS_MAX_PIXELS);
     render_job job = {picture, sprites, scratch};
     ps_for_rows(context, sprites->count, project, &job);
     size_t height = (size_t)picture->height;

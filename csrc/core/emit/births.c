@@ -157,6 +157,7 @@ PS_SPAN_TWINS(whole_rate_births)
 
 void ps_schedule_births(const ps_context *context, const ps_schedule *schedule, int64_t before,
                         size_t count, int64_t end_us, ps_birth *births) {
+    PS_ASSERT(before >= 0 && (births || !count));
     birth_job job = {schedule, before, end_us, births};
     ps_for_rows(context, count,
                 schedule->whole_rate ? PS_PICK(context->simd, whole_rate_births) : scheduled_births,

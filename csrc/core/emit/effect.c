@@ -10,9 +10,9 @@
 enum { LIFETIME = 0, ORIGIN = 0x100, VELOCITY = 0x200 };
 
 enum {
-    EFFECT_GRAIN = 4096,
-    RUN = 128,
-    MAX_TRIES = 64 /* for a point in a ball; all fail once in 10^20 */
+    EFFECT_GRAIN = 4096, /* particles that repay a thread */
+    RUN = 128,           /* particles worked on at once; all their columns fit the first cache */
+    MAX_TRIES = 64       /* for a point in a ball; all fail once in 10^20 */
 };
 
 /* From here on (19 hours) a float64 time is too coarse to place a birth on a fast trajectory, so
@@ -22,7 +22,7 @@ enum {
 typedef struct {
     const ps_effect *effect;
     const ps_effect_frame *frame;
-    bool simd;
+    int simd;
     size_t counts[PS_MAX_TASKS];
     ps_live_particle *particles;
 } effect_job;
@@ -66,6 +66,8 @@ static unsigned count_living(void *argument, ps_span span) {
 
 ps_status ps_effect_count(const ps_context *context, const ps_effect *effect, int64_t time_us,
                           uint32_t most, ps_effect_frame *frame) {
+    PS_ASSERT(effect->least_lifetime_us > 0 &&
+              effect->least_lifetime_us <= effect->most_lifetime_us);
     int64_t born = ps_schedule_count(effect->schedule, time_us);
     if (born < 0)
         return PS_OVERFLOW;
@@ -210,8 +212,8 @@ PS_INLINE unsigned write_run(const ps_effect *effect, const particle_run *run,
             double v = run->velocities[axis][i], g = effect->acceleration[axis], age = ages[i];
             positions[axis][i] = (float)(run->positions[axis][i] + v * age + g * (age * age / 2));
             velocities[axis][i] = (float)(v + g * age);
-            overflows |=
-                !ps_float_is_finite(positions[axis][i]) | !ps_float_is_finite(velocities[axis][i]);
+            overflows |= !ps_float_is_finite(positions[axis][i]);
+            overflows |= !ps_float_is_finite(velocities[axis][i]);
         }
 
     const ps_curve sizes = effect->size, colors = effect->color;
@@ -259,6 +261,7 @@ PS_SPAN_TWINS(write_span)
 
 ps_status ps_effect_write(const ps_context *context, const ps_effect *effect,
                           const ps_effect_frame *frame, ps_live_particle *particles) {
+    PS_ASSERT(effect->origin.path.count && effect->size.count && effect->color.count);
     effect_job job = {
         .effect = effect, .frame = frame, .simd = context->simd, .particles = particles};
     return ps_for_spans(context, (size_t)frame->candidates, frame->spans,

@@ -27,6 +27,7 @@ void ps_emitter_births(const ps_context *context, const ps_emitter *emitter, int
 }
 
 void ps_emitter_advance(ps_emitter *emitter, int64_t end_us, int64_t due) {
+    PS_ASSERT(end_us >= emitter->clock_us && due >= 0);
     emitter->clock_us = end_us;
     emitter->count += due;
 }
@@ -34,6 +35,7 @@ void ps_emitter_advance(ps_emitter *emitter, int64_t end_us, int64_t due) {
 /* All the past becomes one number, so the emitter never grows. A burst at time 0 that no step has
    collected yet is in that number, and is still due. */
 void ps_emitter_set_rate(ps_emitter *emitter, int64_t rate) {
+    PS_ASSERT(rate >= 0 && rate <= PS_MAX_RATE);
     ps_schedule schedule = schedule_in_force(emitter);
     int64_t now = emitter->clock_us;
     ps_piece held = {.start_us = now,

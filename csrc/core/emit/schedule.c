@@ -45,6 +45,7 @@ ps_u128 ps_schedule_units(const ps_schedule *schedule, int64_t time_us) {
 }
 
 int64_t ps_schedule_count(const ps_schedule *schedule, int64_t time_us) {
+    PS_ASSERT(schedule->pieces && schedule->piece_count);
     if (time_us < 0)
         return 0;
     ps_u128 units = ps_schedule_units(schedule, time_us);
@@ -55,12 +56,29 @@ int64_t ps_schedule_count(const ps_schedule *schedule, int64_t time_us) {
 
 /* ---- Building ---- */
 
-static bool events_fit(const ps_event *events, size_t count, int64_t last_us, int64_t most) {
+static bool times_rise(const ps_event *events, size_t count, int64_t last_us) {
     for (size_t i = 0; i < count; i++)
-        if (events[i].time_us <= (i ? events[i - 1].time_us : -1) || events[i].time_us > last_us ||
-            events[i].value < 0 || events[i].value > most)
+        if (events[i].time_us <= (i ? events[i - 1].time_us : -1) || events[i].time_us > last_us)
             return false;
     return true;
+}
+
+const char *ps_schedule_fault(const ps_event *keys, size_t key_count, const ps_event *bursts,
+                              size_t burst_count, int64_t loop_us) {
+    if (loop_us < 0)
+        return "loop_us must be positive, or 0 for no loop";
+    if (!times_rise(keys, key_count, loop_us ? loop_us : INT64_MAX))
+        return "the times of the keys must rise from 0, and not pass loop_us";
+    if (!times_rise(bursts, burst_count, loop_us ? loop_us - 1 : INT64_MAX))
+        return "the times of the bursts must rise from 0, and be before loop_us";
+    for (size_t i = 0; i < key_count; i++)
+        if (keys[i].value < 0 || keys[i].value > PS_MAX_RATE)
+            return "a rate must be from 0 to INT32_MAX births a second";
+    int64_t room = INT64_MAX;
+    for (size_t i = 0; i < burst_count; room -= bursts[i++].value)
+        if (bursts[i].value < 0 || bursts[i].value > room)
+            return "the counts of the bursts must be at least 0, and total at most INT64_MAX";
+    return NULL;
 }
 
 /* Begins the segment of `key` where the piece's own ends. `next` is NULL unless it ramps there. */
@@ -83,10 +101,9 @@ static int64_t whole_rate(const ps_schedule *schedule) {
 ps_status ps_schedule_init(ps_schedule *schedule, ps_piece *pieces, const ps_event *keys,
                            size_t key_count, bool linear, const ps_event *bursts,
                            size_t burst_count, int64_t loop_us) {
-    int64_t end_us = loop_us ? loop_us : INT64_MAX;
-    if (loop_us < 0 || !events_fit(keys, key_count, end_us, INT32_MAX * PS_RATE_SCALE) ||
-        !events_fit(bursts, burst_count, end_us - (loop_us != 0), INT64_MAX))
+    if (ps_schedule_fault(keys, key_count, bursts, burst_count, loop_us))
         return PS_BAD_VALUE;
+    int64_t end_us = loop_us ? loop_us : INT64_MAX;
 
     /* Walks both lists by time, and starts a piece at each event. */
     ps_piece piece = {0};
@@ -99,8 +116,6 @@ ps_status ps_schedule_init(ps_schedule *schedule, ps_piece *pieces, const ps_eve
         }
         if (burst < burst_count && bursts[burst].time_us == piece.start_us) {
             int64_t size = bursts[burst++].value;
-            if (size > INT64_MAX - burst_total)
-                return PS_BAD_VALUE;
             burst_total += size;
             piece.base = u128_add(piece.base, u128_product((uint64_t)size, PS_PARTICLE));
         }

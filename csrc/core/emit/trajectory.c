@@ -5,6 +5,10 @@
 
 #include "../base/column.h"
 
+static bool is_jump(const ps_trajectory *trajectory, size_t sample) {
+    return trajectory->jumps && trajectory->jumps[sample];
+}
+
 void ps_follow(ps_follower *follower, double time_us) {
     const ps_trajectory *trajectory = follower->trajectory;
     const double *times = trajectory->path.keys;
@@ -15,7 +19,7 @@ void ps_follow(ps_follower *follower, double time_us) {
         place->along = (time_us - from) / (times[place->to] - times[place->from]);
     else
         *place = ps_curve_find_from(trajectory->path, follower->epoch_us, time_us);
-    if (trajectory->jumps[place->to])
+    if (is_jump(trajectory, place->to))
         *place = (ps_curve_place){place->from, place->from, 0};
 }
 
@@ -28,7 +32,7 @@ void ps_follower_velocity(const ps_follower *follower, double time_us, double ve
     size_t from = follower->place.from, to = follower->place.to;
     /* On the last sample itself the emitter is still arriving. */
     if (from && from + 1 == path.count && time_us == path.keys[from] - follower->epoch_us &&
-        !follower->trajectory->jumps[from])
+        !is_jump(follower->trajectory, from))
         from--;
     double per_second = from == to ? 0 : 1e6 / (path.keys[to] - path.keys[from]);
     for (size_t i = 0; i < 3; i++)
@@ -67,6 +71,8 @@ void ps_follower_rotation(ps_follower *follower, double rotation[4]) {
 
 void ps_trajectory_read(const ps_trajectory *trajectory, ps_column times_us, size_t count,
                         double *positions, double *rotations) {
+    PS_ASSERT(trajectory->path.count && ps_is_column(times_us, count));
+    PS_ASSERT(!rotations || trajectory->rotations);
     ps_follower follower = {.trajectory = trajectory};
     for (size_t row = 0; row < count; row += PS_BLOCK) {
         double times[PS_BLOCK];

@@ -1,3 +1,4 @@
+/* Following a trajectory, as effects do. */
 #ifndef PS_TRAJECTORY_H
 #define PS_TRAJECTORY_H
 

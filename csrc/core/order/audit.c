@@ -1,12 +1,12 @@
 /* Counting the pairs that swap between frames, without looking at every pair. */
 #include <math.h>
 
+#include "../base/arena.h"
 #include "../base/tasks.h"
 #include "buckets.h"
 #include "roster.h"
 
-/* The frames are a, b and c, oldest first. The last three counts are over particles in all three.
- */
+/* The frames are a, b and c, oldest first. AB, BC and AC count only particles in all three. */
 enum { SWAPS, AB, BC, AC, COUNTS };
 
 /* Distinct rows of one frame, or PS_ABSENT, listed in the order of another. */
@@ -60,46 +60,70 @@ static double worst_inversion(const float *depths, size_t count) {
     return worst;
 }
 
-static size_t most_rows(size_t count, const ps_audit_history *last) {
-    return PS_MAX(count, PS_MAX(last->roster.count, last->earlier_count));
+typedef struct {
+    float *depths;
+    void *check;       /* while checking */
+    uint32_t *matches; /* while counting */
+    tally tallies[COUNTS];
+} audit_scratch;
+
+/* For frames of a, b and c particles. */
+static audit_scratch lay_out_audit(ps_arena *arena, size_t a, size_t b, size_t c) {
+    audit_scratch memory = {
+        .depths = PS_TAKE(arena, float, c),
+        .tallies[SWAPS] = {.length = b, .bound = c},
+        .tallies[AB] = {.length = b, .bound = a},
+        .tallies[BC] = {.length = b, .bound = c},
+        .tallies[AC] = {.length = a, .bound = c},
+    };
+    ps_arena checking = *arena;
+    memory.check = PS_TAKE(&checking, char, ps_order_identities_scratch(c));
+    memory.matches = PS_TAKE(arena, uint32_t, b);
+    for (tally *list = memory.tallies; list < memory.tallies + COUNTS; list++) {
+        list->rows = PS_TAKE(arena, uint32_t, list->length);
+        list->seen = PS_TAKE(arena, uint64_t, 2 * seen_words(list->bound));
+    }
+    ps_arena_cover(arena, checking);
+    return memory;
 }
 
+/* As for three frames of the largest size, so that scratch for one frame serves all like it. */
 size_t ps_audit_order_scratch(size_t count, const ps_audit_history *last) {
-    size_t rows = most_rows(count, last);
-    return ps_sort_particles_scratch(rows) + COUNTS * 2 * seen_words(rows) * sizeof(uint64_t);
+    size_t most = PS_MAX(count, PS_MAX(last->roster.count, last->earlier_count));
+    ps_arena arena = {0};
+    lay_out_audit(&arena, most, most, most);
+    return arena.used;
 }
 
 ps_status ps_audit_order(const ps_context *context, const ps_particles *particles,
                          const ps_audit_history *last, ps_audit_history *next,
                          ps_order_audit *audit, void *scratch) {
     size_t a = last->earlier_count, b = last->roster.count, c = particles->count;
-    size_t most = most_rows(c, last);
-    uint32_t *lists = scratch;
-    float *depths = (float *)(lists + PS_IDENTITY_SCRATCH * most);
+    PS_ASSERT(last != next && (!c || (next->roster.numbers && next->rows && next->earlier_rows)));
+    ps_arena arena = ps_arena_on(scratch);
+    audit_scratch memory = lay_out_audit(&arena, a, b, c);
+
+    /* Rank the particles by identity, and find the last frame's among them. */
     ps_identity_order by_identity;
-    ps_status status =
-        ps_check_particles(context, particles, 0, depths, next->rows, &by_identity, scratch);
+    ps_status status = ps_check_particles(context, particles, 0, memory.depths, next->rows,
+                                          &by_identity, memory.check);
     if (status != PS_OK)
         return status;
     for (size_t rank = 0; !by_identity.rows && rank < c; rank++)
         next->rows[rank] = (uint32_t)rank;
-    uint32_t *matches = lists + COUNTS * most;
+    uint32_t *matches = memory.matches;
+    next->roster.count = c;
     if (!ps_fill_roster(context, &particles->identities, by_identity.rows, &next->roster))
         return PS_BAD_VALUE;
     ps_match_rosters(context, &last->roster, &next->roster, matches);
 
-    uint64_t *seen = (uint64_t *)((char *)scratch + ps_sort_particles_scratch(most));
-    tally tallies[COUNTS] = {
-        [SWAPS] = {.length = b, .bound = c},
-        [AB] = {.length = b, .bound = a},
-        [BC] = {.length = b, .bound = c},
-        [AC] = {.length = a, .bound = c},
-    };
-    for (size_t i = 0; i < COUNTS; i++) {
-        tallies[i].rows = memset(lists + i * most, 0xFF, tallies[i].length * sizeof *lists);
-        tallies[i].seen = seen + i * 2 * seen_words(most);
-    }
-    memset(next->earlier_rows, 0xFF, c * sizeof *next->earlier_rows);
+    /* List each survivor's row in one frame at its row in another. */
+    tally *tallies = memory.tallies;
+    for (size_t i = 0; i < COUNTS; i++)
+        for (size_t row = 0; row < tallies[i].length; row++)
+            tallies[i].rows[row] = PS_ABSENT;
+    for (size_t rank = 0; rank < c; rank++)
+        next->earlier_rows[rank] = PS_ABSENT;
     next->earlier_count = b;
     for (size_t rank = 0; rank < b; rank++) {
         uint32_t in_b = last->rows[rank];
@@ -117,9 +141,9 @@ ps_status ps_audit_order(const ps_context *context, const ps_particles *particle
     ps_for_spans(context, COUNTS, ps_span_count(context, b, PS_GRAIN / 8) > 1 ? COUNTS : 1,
                  count_tallies, tallies);
 
-    /* A pair that swaps once is in K(a, c) too. One that swaps back is counted twice, and is not.
-     */
+    /* A pair that swaps once differs from a to c too. One that swaps back counts twice. */
     uint64_t twice = tallies[AB].inversions + tallies[BC].inversions - tallies[AC].inversions;
-    *audit = (ps_order_audit){tallies[SWAPS].inversions, twice / 2, worst_inversion(depths, c)};
+    *audit =
+        (ps_order_audit){tallies[SWAPS].inversions, twice / 2, worst_inversion(memory.depths, c)};
     return PS_OK;
 }

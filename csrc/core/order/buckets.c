@@ -3,6 +3,7 @@
 
 #include <math.h>
 
+#include "../base/arena.h"
 #include "../base/column.h"
 #include "../base/gather.h"
 #include "../base/tasks.h"
@@ -48,6 +49,8 @@ PS_SPAN_TWINS(find_levels)
 ps_status ps_check_particles(const ps_context *context, const ps_particles *particles,
                              float depth_step, void *levels, uint32_t *rows,
                              ps_identity_order *by_identity, void *scratch) {
+    PS_ASSERT(ps_is_column(particles->depth, particles->count));
+    PS_ASSERT(depth_step >= 0 && ps_float_is_finite(depth_step));
     level_job job = {particles->depth, depth_step, levels};
     unsigned flags =
         ps_for_rows(context, particles->count, PS_PICK(context->simd, find_levels), &job);
@@ -58,45 +61,67 @@ ps_status ps_check_particles(const ps_context *context, const ps_particles *part
     return status == PS_OK && flags & OVERFLOWS ? PS_OVERFLOW : status;
 }
 
+typedef struct {
+    uint32_t *rows;   /* by rising identity */
+    uint32_t *levels; /* by row */
+    void *check;      /* while checking */
+    uint32_t *ranked; /* while sorting: the levels by identity */
+    void *sort;
+} bucket_scratch;
+
+static bucket_scratch lay_out_buckets(ps_arena *arena, size_t count) {
+    bucket_scratch memory;
+    memory.rows = PS_TAKE(arena, uint32_t, count);
+    memory.levels = PS_TAKE(arena, uint32_t, count);
+    ps_arena checking = *arena;
+    memory.check = PS_TAKE(&checking, char, ps_order_identities_scratch(count));
+    memory.sort = PS_TAKE(arena, char, ps_argsort_scratch(count));
+    memory.ranked = PS_TAKE(arena, uint32_t, count);
+    ps_arena_cover(arena, checking);
+    return memory;
+}
+
 size_t ps_sort_particles_scratch(size_t count) {
-    return (PS_IDENTITY_SCRATCH + 2) * count * sizeof(uint32_t);
+    ps_arena arena = {0};
+    lay_out_buckets(&arena, count);
+    return arena.used;
 }
 
 ps_status ps_sort_particles(const ps_context *context, const ps_particles *particles,
                             float depth_step, uint32_t *order, void *scratch) {
     size_t count = particles->count;
-    uint32_t *rows = (uint32_t *)scratch + PS_IDENTITY_SCRATCH * count;
-    void *levels = rows + count;
+    ps_arena arena = ps_arena_on(scratch);
+    bucket_scratch memory = lay_out_buckets(&arena, count);
     ps_identity_order by_identity;
-    ps_status status =
-        ps_check_particles(context, particles, depth_step, levels, rows, &by_identity, scratch);
+    ps_status status = ps_check_particles(context, particles, depth_step, memory.levels,
+                                          memory.rows, &by_identity, memory.check);
     if (status != PS_OK)
         return status;
-    if (by_identity.rows) {
-        void *listed = (char *)scratch + ps_argsort_scratch(count);
-        ps_gather32(context, levels, rows, count, listed);
-        levels = listed;
-    }
-    ps_column keys = ps_column_of(levels, depth_step == 0 ? PS_F32 : PS_I32);
-    ps_sort_labels(context, keys, by_identity.rows, count, true, order, scratch);
+    if (by_identity.rows)
+        ps_gather32(context, memory.levels, memory.rows, count, memory.ranked);
+    ps_column keys = ps_column_of(by_identity.rows ? memory.ranked : memory.levels,
+                                  depth_step == 0 ? PS_F32 : PS_I32);
+    ps_sort_labels(context, keys, by_identity.rows, count, true, order, memory.sort);
     return PS_OK;
 }
 
 ps_status ps_particle_keys(const ps_context *context, const ps_particles *particles,
                            float depth_step, uint64_t *keys, void *scratch) {
+    PS_ASSERT(depth_step > 0);
     size_t count = particles->count;
-    uint32_t *rows = (uint32_t *)scratch + PS_IDENTITY_SCRATCH * count, *buckets = rows + count;
+    ps_arena arena = ps_arena_on(scratch);
+    bucket_scratch memory = lay_out_buckets(&arena, count);
     ps_identity_order by_identity;
-    ps_status status =
-        ps_check_particles(context, particles, depth_step, buckets, rows, &by_identity, scratch);
+    ps_status status = ps_check_particles(context, particles, depth_step, memory.levels,
+                                          memory.rows, &by_identity, memory.check);
     if (status != PS_OK)
         return status;
     if (particles->identities.emitter.data || !by_identity.narrow)
         for (size_t rank = 0; rank < count; rank++)
-            keys[by_identity.rows ? rows[rank] : rank] = rank;
+            keys[by_identity.rows ? memory.rows[rank] : rank] = rank;
     else
         ps_load_u64(particles->identities.number, 0, count, keys);
     for (size_t row = 0; row < count; row++)
-        keys[row] |= (uint64_t)((uint32_t)INT32_MAX - buckets[row]) << 32;
+        keys[row] |= (uint64_t)((uint32_t)INT32_MAX - memory.levels[row]) << 32;
     return PS_OK;
 }

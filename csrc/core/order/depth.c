@@ -32,6 +32,8 @@ PS_SPAN_TWINS(depth_span)
 
 void ps_camera_depth(const ps_context *context, const ps_camera *camera, bool radial,
                      const ps_column position[3], size_t count, float *depths) {
+    for (int axis = 0; axis < 3; axis++)
+        PS_ASSERT(ps_is_column(position[axis], count));
     depth_job job = {*camera, radial, position, depths};
     ps_for_rows(context, count, PS_PICK(context->simd, depth_span), &job);
 }

@@ -2,6 +2,7 @@
    sorted. */
 #include "identity.h"
 
+#include "../base/arena.h"
 #include "../base/column.h"
 #include "../base/gather.h"
 #include "../base/tasks.h"
@@ -16,9 +17,36 @@ typedef struct {
 } id_range;
 
 typedef struct {
+    uint32_t *table;                /* dense: the row of each identity */
+    uint32_t *by_number, *emitters; /* sparse: the first sort's order, and the emitters in it */
+    uint32_t *row_emitters;         /* sparse, between the sorts */
+    void *sort;
+} identity_scratch;
+
+static identity_scratch lay_out_identities(ps_arena *arena, size_t count) {
+    identity_scratch memory;
+    ps_arena dense = *arena;
+    memory.table = ps_arena_take(&dense, count, DENSE_SLOTS * sizeof(uint32_t));
+    memory.by_number = PS_TAKE(arena, uint32_t, count);
+    memory.emitters = PS_TAKE(arena, uint32_t, count);
+    ps_arena between_sorts = *arena;
+    memory.row_emitters = PS_TAKE(&between_sorts, uint32_t, count);
+    memory.sort = PS_TAKE(arena, char, ps_argsort_scratch(count));
+    ps_arena_cover(arena, dense);
+    ps_arena_cover(arena, between_sorts);
+    return memory;
+}
+
+size_t ps_order_identities_scratch(size_t count) {
+    ps_arena arena = {0};
+    lay_out_identities(&arena, count);
+    return arena.used;
+}
+
+typedef struct {
     ps_identities identities;
     size_t count;
-    const uint32_t *scanned; /* the order in which scan() reads */
+    const uint32_t *scanned; /* the order in which the scan reads */
     id_range numbers[PS_MAX_TASKS], emitters[PS_MAX_TASKS];
     uint32_t *table, *rows;
     size_t slots, filled[PS_MAX_TASKS];
@@ -91,7 +119,7 @@ static uint64_t range_length(id_range values) {
 /* ---- Dense ---- */
 
 /* On one thread: cores that write all over one table fight for its cache lines. */
-static void drop_rows(const identity_job *job) {
+PS_NOINLINE static void drop_rows(const identity_job *job) {
     uint64_t stride = range_length(job->numbers[0]), last = job->slots - 1;
     uint64_t origin = (uint64_t)job->emitters[0].least * stride + (uint64_t)job->numbers[0].least;
     uint32_t *table = job->table;
@@ -136,18 +164,17 @@ static bool order_dense(const ps_context *context, identity_job *job) {
 
 /* ---- Sparse ---- */
 
-static bool order_sparse(const ps_context *context, identity_job *job, uint32_t *scratch) {
+static bool order_sparse(const ps_context *context, identity_job *job, identity_scratch memory) {
     size_t count = job->count;
-    ps_column emitter = job->identities.emitter;
+    ps_column number = job->identities.number;
     if (range_length(job->emitters[0]) == 1) {
-        ps_argsort(context, job->identities.number, count, false, job->rows, scratch);
+        ps_argsort(context, number, count, false, job->rows, memory.sort);
     } else {
-        uint32_t *by_number = scratch + 4 * count, *emitters = by_number + count;
-        ps_argsort(context, job->identities.number, count, false, by_number, scratch);
-        ps_load_u32(emitter, 0, count, scratch);
-        ps_gather32(context, scratch, by_number, count, emitters);
-        ps_sort_labels(context, ps_column_of(emitters, PS_U32), by_number, count, false, job->rows,
-                       scratch);
+        ps_argsort(context, number, count, false, memory.by_number, memory.sort);
+        ps_load_u32(job->identities.emitter, 0, count, memory.row_emitters);
+        ps_gather32(context, memory.row_emitters, memory.by_number, count, memory.emitters);
+        ps_sort_labels(context, ps_column_of(memory.emitters, PS_U32), memory.by_number, count,
+                       false, job->rows, memory.sort);
     }
     job->scanned = job->rows;
     return !ps_for_rows(context, count, PS_PICK(context->simd, scan_identities), job);
@@ -156,7 +183,12 @@ static bool order_sparse(const ps_context *context, identity_job *job, uint32_t 
 ps_status ps_order_identities(const ps_context *context, const ps_identities *identities,
                               size_t count, uint32_t *rows, ps_identity_order *result,
                               void *scratch) {
-    identity_job job = {.identities = *identities, .count = count, .table = scratch, .rows = rows};
+    PS_ASSERT(ps_is_column(identities->number, count) && ps_holds_integers(identities->number));
+    PS_ASSERT(!identities->emitter.data || ps_holds_integers(identities->emitter));
+    ps_arena arena = ps_arena_on(scratch);
+    identity_scratch memory = lay_out_identities(&arena, count);
+    identity_job job = {
+        .identities = *identities, .count = count, .table = memory.table, .rows = rows};
     int spans = ps_span_count(context, count, PS_GRAIN);
     unsigned flags =
         ps_for_spans(context, count, spans, PS_PICK(context->simd, scan_identities), &job);
@@ -172,6 +204,6 @@ ps_status ps_order_identities(const ps_context *context, const ps_identities *id
     uint64_t numbers = range_length(job.numbers[0]), emitters = range_length(job.emitters[0]);
     bool dense = numbers <= (uint64_t)count * DENSE_SLOTS / emitters;
     job.slots = (size_t)(numbers * emitters);
-    bool unique = dense ? order_dense(context, &job) : order_sparse(context, &job, scratch);
+    bool unique = dense ? order_dense(context, &job) : order_sparse(context, &job, memory);
     return unique ? PS_OK : PS_DUPLICATE_IDENTITY;
 }

@@ -9,8 +9,7 @@ typedef struct {
     bool narrow;          /* every number fits uint32_t */
 } ps_identity_order;
 
-/* Scratch for ps_order_identities, in uint32_t a row. */
-enum { PS_IDENTITY_SCRATCH = 6 };
+PS_PRIVATE size_t ps_order_identities_scratch(size_t count);
 
 /* Refuses with PS_BAD_VALUE or PS_DUPLICATE_IDENTITY. May use rows[count] for the result. */
 PS_PRIVATE ps_status ps_order_identities(const ps_context *context, const ps_identities *identities,

@@ -35,6 +35,8 @@ PS_INLINE unsigned fill_span(void *argument, ps_span span) {
         if (roster.emitters)
             for (size_t i = 0; i < size; i++)
                 emitters[i] = roster.emitters[rank + i] = (uint32_t)emitters[i];
+        else if (job->identities->emitter.data)
+            memset(emitters, 0, size * sizeof *emitters); /* the numbers must rise by themselves */
         rises &= ps_identities_rise(emitters, numbers, size);
         rises &= rank == span.begin || rises_at(roster, rank);
     }
@@ -58,7 +60,7 @@ typedef struct {
     uint32_t *matches;
 } match_job;
 
-enum { MATCH_STRIDE = 16 };
+enum { MATCH_STRIDE = 16 }; /* identities that are compared at once, in vectors */
 
 /* How many identities from these ranks on are the same in both rosters, in whole strides. */
 static size_t common_run(const match_job *job, size_t rank, size_t next, size_t most) {

@@ -5,6 +5,7 @@
    movers and the newcomers are sorted, and then merged in, after any stayer that they tie with. */
 #include <math.h>
 
+#include "../base/arena.h"
 #include "../base/gather.h"
 #include "../base/tasks.h"
 #include "buckets.h"
@@ -179,64 +180,115 @@ static unsigned merge_movers(void *argument, ps_span span) {
 
     size_t count = (size_t)(out - ranks);
     if (job->rows)
-        ps_gather_rows(job->rows, 4, 4, ranks, count, UINT32_MAX, job->order + place, 4);
+        ps_gather_rows(job->rows, sizeof *ranks, sizeof *ranks, ranks, count, UINT32_MAX,
+                       job->order + place, sizeof *ranks);
     else
         memcpy(job->order + place, ranks, count * sizeof *ranks);
     return 0;
 }
 
+typedef struct {
+    uint32_t *rows; /* by rising identity */
+    float *depths;  /* by row */
+    steady_entry *listed, *movers;
+    uint32_t *matches;
+    void *check;          /* while checking */
+    float *ranked_depths; /* while finding the movers */
+    uint32_t *newcomers;
+    uint32_t *by_key; /* while sorting them */
+    void *sort;
+    steady_entry *sorted_movers; /* while merging */
+} steady_scratch;
+
+static steady_scratch lay_out_steady(ps_arena *arena, size_t count, size_t last_count) {
+    steady_scratch memory;
+    memory.rows = PS_TAKE(arena, uint32_t, count);
+    memory.depths = PS_TAKE(arena, float, count);
+    memory.listed = PS_TAKE(arena, steady_entry, last_count);
+    memory.movers = PS_TAKE(arena, steady_entry, PS_MAX(count, last_count));
+    memory.matches = PS_TAKE(arena, uint32_t, last_count);
+
+    ps_arena checking = *arena, finding = *arena;
+    memory.check = PS_TAKE(&checking, char, ps_order_identities_scratch(count));
+    memory.ranked_depths = PS_TAKE(&finding, float, count);
+    memory.newcomers = PS_TAKE(&finding, uint32_t, count);
+    memory.by_key = PS_TAKE(arena, uint32_t, count);
+    ps_arena merging = *arena;
+    memory.sort = PS_TAKE(arena, char, ps_argsort_scratch(count));
+    memory.sorted_movers = PS_TAKE(&merging, steady_entry, count);
+    ps_arena_cover(arena, checking);
+    ps_arena_cover(arena, finding);
+    ps_arena_cover(arena, merging);
+    return memory;
+}
+
 size_t ps_sort_steady_scratch(size_t count, size_t last_count) {
-    return ps_sort_particles_scratch(count) +
-           (PS_MAX(count, last_count) + last_count) * sizeof(steady_entry) +
-           last_count * sizeof(uint32_t);
+    ps_arena arena = {0};
+    lay_out_steady(&arena, count, last_count);
+    return arena.used;
+}
+
+/* A function of its own, so that its job is off the stack while the identities are sorted. */
+PS_NOINLINE static bool reorder(const ps_context *context, const ps_steady_history *last,
+                                size_t count, const uint32_t *rows, float tolerance,
+                                steady_scratch memory, uint32_t *ranks, uint32_t *order) {
+    steady_job job = {
+        .last = last,
+        .matches = memory.matches,
+        .depths = rows ? memory.ranked_depths : memory.depths,
+        .tolerance = tolerance,
+        .listed = memory.listed,
+        .movers = memory.movers,
+        .newcomers = memory.newcomers,
+        .rows = rows,
+        .ranks = ranks,
+        .order = order,
+    };
+    int spans = ps_span_count(context, last->roster.count, PS_GRAIN);
+    size_t stayers = find_movers(context, &job, spans);
+    append_newcomers(&job, spans, count);
+    if (stayers + job.mover_count != count)
+        return false; /* the history is damaged, or the input changed under us */
+
+    enum { SIZE = sizeof(steady_entry) };
+    ps_argsort(context, (ps_column){job.movers, SIZE, PS_F32}, job.mover_count, true, memory.by_key,
+               memory.sort);
+    ps_gather(context, job.movers, SIZE, SIZE, memory.by_key, job.mover_count, memory.sorted_movers,
+              SIZE);
+    job.movers = memory.sorted_movers;
+    ps_for_spans(context, last->roster.count, spans, merge_movers, &job);
+    return true;
 }
 
 ps_status ps_sort_steady(const ps_context *context, const ps_particles *particles, float tolerance,
                          const ps_steady_history *last, const ps_steady_history *next,
                          uint32_t *order, void *scratch) {
-    size_t count = particles->count, last_count = last->roster.count;
-    uint32_t *rows = (uint32_t *)scratch + PS_IDENTITY_SCRATCH * count;
-    float *depths = (float *)(rows + count);
-    steady_entry *listed = (steady_entry *)(depths + count), *movers = listed + last_count;
-    uint32_t *matches = (uint32_t *)(movers + PS_MAX(count, last_count));
+    size_t count = particles->count;
+    PS_ASSERT(tolerance >= 0 && last != next);
+    PS_ASSERT(!count || (next->roster.numbers && next->ranks && order));
+    ps_arena arena = ps_arena_on(scratch);
+    steady_scratch memory = lay_out_steady(&arena, count, last->roster.count);
 
+    /* Rank the particles by identity. */
     ps_identity_order by_identity;
-    ps_status status =
-        ps_check_particles(context, particles, 0, depths, rows, &by_identity, scratch);
+    ps_status status = ps_check_particles(context, particles, 0, memory.depths, memory.rows,
+                                          &by_identity, memory.check);
     if (status != PS_OK)
         return status;
-    if (by_identity.rows) {
-        ps_gather32(context, depths, rows, count, scratch);
-        depths = scratch;
-    }
-    if (!ps_fill_roster(context, &particles->identities, by_identity.rows, &next->roster))
+    if (by_identity.rows)
+        ps_gather32(context, memory.depths, memory.rows, count, memory.ranked_depths);
+
+    /* Find the last frame's among them, and apply the rule. */
+    ps_roster roster = {count, next->roster.numbers, next->roster.emitters};
+    if (!ps_fill_roster(context, &particles->identities, by_identity.rows, &roster))
         return PS_BAD_VALUE;
-    ps_match_rosters(context, &last->roster, &next->roster, matches);
+    ps_match_rosters(context, &last->roster, &roster, memory.matches);
+    if (count &&
+        !reorder(context, last, count, by_identity.rows, tolerance, memory, next->ranks, order))
+        return PS_BAD_VALUE;
 
-    steady_job job = {
-        .last = last,
-        .matches = matches,
-        .depths = depths,
-        .tolerance = tolerance,
-        .listed = listed,
-        .movers = movers,
-        .newcomers = (uint32_t *)scratch + count,
-        .rows = by_identity.rows,
-        .ranks = next->ranks,
-        .order = order,
-    };
-    int spans = ps_span_count(context, last_count, PS_GRAIN);
-    size_t stayers = find_movers(context, &job, spans);
-    append_newcomers(&job, spans, count);
-    if (stayers + job.mover_count != count)
-        return PS_BAD_VALUE; /* the history is damaged, or the input changed under us */
-
-    uint32_t *by_key = (uint32_t *)((char *)scratch + ps_argsort_scratch(count));
-    ps_argsort(context, (ps_column){movers, sizeof(steady_entry), PS_F32}, job.mover_count, true,
-               by_key, scratch);
-    job.movers = scratch;
-    ps_gather(context, movers, sizeof(steady_entry), sizeof(steady_entry), by_key, job.mover_count,
-              job.movers, sizeof(steady_entry));
-    ps_for_spans(context, last_count, spans, merge_movers, &job);
+    /* A caller that sets the count itself may pass a const object, which is then never written. */
+    if (next->roster.count != count)
+        ((ps_steady_history *)next)->roster.count = count;
     return PS_OK;
 }

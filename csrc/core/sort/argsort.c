@@ -34,15 +34,20 @@ static bool sort_if_monotone(const ps_context *context, ps_column keys, const ui
         run.first = (uint32_t)last;
         run.step = UINT32_MAX;
     }
-    int spans = ps_span_count(context, count, 4 * PS_GRAIN);
+    int spans = ps_span_count(context, count, PS_SCAN_GRAIN);
     ps_for_spans(context, count, spans, PS_PICK(context->simd, write_monotone), &run);
     return true;
 }
 
-size_t ps_argsort_scratch(size_t count) { return 2 * count * sizeof(uint64_t); }
+size_t ps_argsort_scratch(size_t count) {
+    size_t split = ps_split_sort_scratch(count), strays = ps_nearly_sorted_scratch(count);
+    return PS_MAX(split, strays);
+}
 
 void ps_sort_labels(const ps_context *context, ps_column keys, const uint32_t *labels, size_t count,
                     bool descending, uint32_t *order, void *scratch) {
+    PS_ASSERT(ps_is_column(keys, count) && (!count || order));
+    PS_ASSERT(!labels || !ps_is_wide(keys.type));
     if (sort_if_monotone(context, keys, labels, count, descending, order))
         return;
     if (!ps_sort_if_nearly_sorted(context, keys, count, descending, order, scratch))

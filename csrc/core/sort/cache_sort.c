@@ -10,11 +10,13 @@
 #endif
 
 enum {
-    TINY_LIMIT = 16,
-    CROWD = 8,         /* a slot with this many words is sorted again; a power of two */
-    REACH = CROWD - 2, /* so any other word is at most this far from its place */
-    FINE_BITS = 15,
-    FINE_LIMIT = 49152, /* more words than this are first dealt into a few coarse slots */
+    TINY_LIMIT = 16,       /* up to here, comparing all pairs beats counting */
+    CROWD = 8,             /* a slot with this many words is sorted again; a power of two */
+    REACH = CROWD - 2,     /* so any other word is at most this far from its place */
+    MOST_SLOTS = 1 << 15,  /* their counters still fit the second cache beside the words */
+    STACK_SLOTS = 1 << 12, /* more counters than this borrow the rows, which are written last */
+    PADDING = 16,          /* a vector of zeros on each side of the counters */
+    FINE_LIMIT = 49152,    /* more words than this are first dealt into a few coarse slots */
     COARSE_BITS = 8
 };
 
@@ -33,8 +35,9 @@ PS_INLINE void rank_all(uint64_t *restrict words, size_t count, const int lanes)
         keys[i] = signed_key(words[i]);
     }
     for (int32_t other = 0; other < (int32_t)count; other++)
-        PS_NO_UNROLL for (int32_t i = 0; i < lanes; i++) place[i] +=
-            (keys[other] < keys[i]) | ((keys[other] == keys[i]) & (other < i));
+        PS_NO_UNROLL
+    for (int32_t i = 0; i < lanes; i++)
+        place[i] += (keys[other] < keys[i]) | ((keys[other] == keys[i]) & (other < i));
     for (size_t i = 0; i < count; i++)
         words[place[i]] = copy[i];
 }
@@ -127,16 +130,17 @@ PS_INLINE size_t chain_crowds(const uint16_t *ends, size_t slots, uint64_t *word
 }
 
 /* Deals `words` into `dealt`, and returns the chain of slots that need sorting again. */
-PS_INLINE size_t deal_fine(bool simd, uint64_t *restrict words, uint64_t *restrict dealt,
-                           size_t count, slot_map map) {
-    /* A vector of zeros on each side of the slots. */
-    uint16_t padded[(1 << FINE_BITS) + 1 + 32], *next = padded + 16;
-    memset(padded, 0, (map.slots + 32) * sizeof *next);
+PS_INLINE size_t deal_fine(int simd, uint64_t *restrict words, uint64_t *restrict dealt,
+                           size_t count, slot_map map, uint32_t *idle) {
+    uint16_t own[STACK_SLOTS + 1 + 2 * PADDING];
+    uint16_t *padded = map.slots <= STACK_SLOTS + 1 ? own : (uint16_t *)idle;
+    uint16_t *restrict next = padded + PADDING;
+    memset(next - PADDING, 0, (map.slots + 2 * PADDING) * sizeof *next);
     PS_UNROLL
     for (size_t i = 0; i < count; i++)
         next[slot_of(map, words[i])]++;
-    bool crowded =
-        simd ? counts_to_starts_avx2(next, map.slots) : counts_to_starts(next, map.slots);
+    bool crowded = simd >= PS_SIMD_AVX2 ? counts_to_starts_avx2(next, map.slots)
+                                        : counts_to_starts(next, map.slots);
     PS_UNROLL
     for (size_t i = 0; i < count; i++)
         dealt[next[slot_of(map, words[i])]++] = words[i];
@@ -145,8 +149,8 @@ PS_INLINE size_t deal_fine(bool simd, uint64_t *restrict words, uint64_t *restri
 }
 
 /* As deal_fine, for more words than the cache holds. Every slot counts as crowded. */
-static size_t deal_coarse(uint64_t *restrict words, uint64_t *restrict dealt, size_t count,
-                          slot_map map) {
+PS_NOINLINE static size_t deal_coarse(uint64_t *restrict words, uint64_t *restrict dealt,
+                                      size_t count, slot_map map) {
     uint32_t next[(1 << COARSE_BITS) + 2] = {0};
     for (size_t i = 0; i < count; i++)
         next[slot_of(map, words[i]) + 1]++;
@@ -217,8 +221,8 @@ PS_INLINE uint64_t key_range(const uint64_t *words, size_t count) {
 /* Functions of their own, so that their tables are off the stack when ps_cache_sort recurses. */
 PS_TWINS(bool, sort_tiny, (uint64_t *words, size_t count), (words, count))
 PS_TWINS(size_t, deal_fine,
-         (bool simd, uint64_t *words, uint64_t *dealt, size_t count, slot_map map),
-         (simd, words, dealt, count, map))
+         (int simd, uint64_t *words, uint64_t *dealt, size_t count, slot_map map, uint32_t *idle),
+         (simd, words, dealt, count, map, idle))
 PS_TWINS(bool, settle, (const uint64_t *dealt, size_t count, uint64_t *words, uint32_t *rows),
          (dealt, count, words, rows))
 PS_TWINS(uint64_t, key_range, (const uint64_t *words, size_t count), (words, count))
@@ -231,33 +235,45 @@ static void deliver(const uint64_t *sorted, size_t count, uint64_t *words, uint3
         memcpy(words, sorted, count * sizeof *words);
 }
 
-void ps_cache_sort(bool simd, uint64_t *words, uint64_t *spare, size_t count, uint32_t *rows) {
+/* How many slots to deal `count` words into, whose keys are within `range` of each other. */
+static size_t fine_slots(size_t count, uint32_t range) {
+    /* Where keys are dense enough, each gets a slot, and the words need no settling. */
+    size_t wanted = range < 4 * count ? 4 * count : count + count / 2;
+    size_t borrowed = count * sizeof(uint32_t) / sizeof(uint16_t) - (1 + 2 * PADDING);
+    return PS_MIN(wanted, PS_MIN(PS_MAX(borrowed, (size_t)STACK_SLOTS), (size_t)MOST_SLOTS));
+}
+
+void ps_cache_sort(int simd, uint64_t *words, uint64_t *spare, size_t count, uint32_t *rows,
+                   bool only_rows) {
+    uint32_t *out = only_rows ? rows : NULL;
     if (count <= TINY_LIMIT) {
         PS_PICK(simd, sort_tiny)(words, count);
-        deliver(words, count, words, rows);
+        deliver(words, count, words, out);
         return;
     }
     uint64_t range = PS_PICK(simd, key_range)(words, count);
     uint32_t least = (uint32_t)range, most = ps_word_key(range);
     if (least == most) {
-        deliver(words, count, words, rows);
+        deliver(words, count, words, out);
         return;
     }
 
-    /* Each level divides the range by more than TINY_LIMIT / 2, so there are at most eight. */
+    /* Deal the words into slots by their top bits. */
     bool fine = count <= FINE_LIMIT;
-    size_t slots = most - least < 4 * count ? 4 * count : count + count / 2;
-    slot_map map =
-        map_keys(least, most, fine ? PS_MIN(slots, (size_t)1 << FINE_BITS) : 1 << COARSE_BITS);
-    size_t start = fine ? PS_PICK(simd, deal_fine)(simd, words, spare, count, map)
+    slot_map map = map_keys(least, most, fine ? fine_slots(count, most - least) : 1 << COARSE_BITS);
+    size_t start = fine ? PS_PICK(simd, deal_fine)(simd, words, spare, count, map, rows)
                         : deal_coarse(words, spare, count, map);
+
+    /* Sort the crowded slots. A level divides the range by 8 or more, so there are at most 11. */
     while (start < count) {
         uint64_t link = words[start];
-        ps_cache_sort(simd, spare + start, words + start, ps_word_key(link) - start, NULL);
+        ps_cache_sort(simd, spare + start, words + start, ps_word_key(link) - start, rows, false);
         start = (uint32_t)link;
     }
+
+    /* Settle the rest among their neighbours. */
     if (fine && !is_exact(map))
-        PS_PICK(simd, settle)(spare, count, words, rows);
+        PS_PICK(simd, settle)(spare, count, words, out);
     else
-        deliver(spare, count, words, rows);
+        deliver(spare, count, words, out);
 }

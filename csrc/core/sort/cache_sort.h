@@ -7,10 +7,10 @@
 PS_INLINE uint64_t ps_word(uint32_t key, uint32_t row) { return (uint64_t)key << 32 | row; }
 PS_INLINE uint32_t ps_word_key(uint64_t word) { return (uint32_t)(word >> 32); }
 
-/* Sorts words[count] stably by key, using spare[count]. With rows[count], only the sorted rows are
-   written, there, and `words` is spoilt. */
-PS_PRIVATE void ps_cache_sort(bool simd, uint64_t *words, uint64_t *spare, size_t count,
-                              uint32_t *rows);
+/* Sorts words[count] stably by key, and spoils spare[count]. With `only_rows`, the result is just
+   the sorted rows, in rows[count], and `words` is spoilt; without, it is `rows` that is spoilt. */
+PS_PRIVATE void ps_cache_sort(int simd, uint64_t *words, uint64_t *spare, size_t count,
+                              uint32_t *rows, bool only_rows);
 
 /* Finds the next run of two or more equal keys from *begin on. Moves *begin to it and returns its
    length, or 0 if there is none. */

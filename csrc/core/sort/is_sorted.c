@@ -3,7 +3,7 @@
 
 #include "../base/tasks.h"
 
-enum { GLANCE = 8 };
+enum { GLANCE = 8 }; /* keys that are looked at before any thread is woken */
 
 typedef struct {
     ps_column keys;
@@ -30,15 +30,20 @@ bool ps_keys_rise(const ps_context *context, ps_column keys, size_t count, bool 
     /* Most unsorted input shows it at once, and wakes no thread. */
     if (find(&job, (ps_span){0, PS_MIN(count - 1, (size_t)GLANCE), 0}))
         return false;
-    return !ps_for_spans(context, count - 1, ps_span_count(context, count, 4 * PS_GRAIN), find,
+    return !ps_for_spans(context, count - 1, ps_span_count(context, count, PS_SCAN_GRAIN), find,
                          &job);
 }
 
-size_t ps_is_sorted_scratch(size_t count) { return (count + 63) / 64 * 8; }
+/* A bit for each row. */
+size_t ps_is_sorted_scratch(size_t count) {
+    return (count / 64 + (count % 64 != 0)) * sizeof(uint64_t);
+}
 
 bool ps_is_sorted(const ps_context *context, ps_column keys, const ps_column *order, size_t count,
                   bool descending, void *scratch) {
-    if (!order)
+    PS_ASSERT(ps_is_column(keys, count));
+    PS_ASSERT(!order || (ps_is_column(*order, count) && ps_holds_integers(*order)));
+    if (!order || !count)
         return ps_keys_rise(context, keys, count, descending, false);
     uint64_t *seen = scratch, last = 0;
     memset(seen, 0, ps_is_sorted_scratch(count));

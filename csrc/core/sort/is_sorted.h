@@ -1,3 +1,4 @@
+/* Checking an order, as the sort's short cuts use it. */
 #ifndef PS_IS_SORTED_H
 #define PS_IS_SORTED_H
 

@@ -3,6 +3,7 @@
    then merged in. */
 #include "nearly_sorted.h"
 
+#include "../base/arena.h"
 #include "cache_sort.h"
 #include "is_sorted.h"
 #include "split_sort.h"
@@ -10,15 +11,38 @@
 enum {
     ROWS_PER_STRAY = 128, /* with more strays than this, the radix sort is quicker */
     HEAD_START = 8,       /* strays allowed before any row has earned one */
-    STRETCH = 64
+    STRETCH = 64          /* rows that are checked at once, in vectors */
 };
+
+typedef struct {
+    uint64_t *strays; /* words with the row as their key */
+    uint64_t *keys;
+    uint32_t *by_key;
+    void *sort;
+} stray_scratch;
+
+PS_INLINE stray_scratch lay_out_strays(ps_arena *arena, size_t count) {
+    size_t most = count < ROWS_PER_STRAY ? 0 : count / ROWS_PER_STRAY + 2; /* they come in pairs */
+    stray_scratch memory;
+    memory.strays = PS_TAKE(arena, uint64_t, most);
+    memory.keys = PS_TAKE(arena, uint64_t, most);
+    memory.by_key = PS_TAKE(arena, uint32_t, most);
+    memory.sort = PS_TAKE(arena, char, ps_split_sort_scratch(most));
+    return memory;
+}
+
+size_t ps_nearly_sorted_scratch(size_t count) {
+    ps_arena arena = {0};
+    lay_out_strays(&arena, count);
+    return arena.used;
+}
 
 typedef struct {
     ps_column keys;
     bool descending;
     uint32_t *order;
     size_t kept, stray_count;
-    uint64_t *strays; /* words with the row as their key */
+    stray_scratch memory;
 } stray_job;
 
 PS_INLINE uint64_t key_at(const stray_job *job, size_t row) {
@@ -50,8 +74,8 @@ PS_INLINE bool set_strays_aside(stray_job *job, size_t count) {
             }
             if (job->stray_count > PS_MIN(most, HEAD_START + row / ROWS_PER_STRAY))
                 return false;
-            job->strays[job->stray_count++] = ps_word(order[--kept], 0);
-            job->strays[job->stray_count++] = ps_word((uint32_t)row, 0);
+            job->memory.strays[job->stray_count++] = ps_word(order[--kept], 0);
+            job->memory.strays[job->stray_count++] = ps_word((uint32_t)row, 0);
             top = kept ? key_at(job, order[kept - 1]) : 0;
         }
     }
@@ -83,15 +107,17 @@ static size_t place_of(const stray_job *job, size_t end, uint64_t key, uint32_t 
 
 static void merge_strays(const ps_context *context, const stray_job *job) {
     size_t count = job->stray_count, end = job->kept;
-    uint64_t *keys = job->strays + count;
-    uint32_t *by_key = (uint32_t *)(keys + count);
-    ps_cache_sort(context->simd, job->strays, keys, count, NULL); /* so that ties go by row */
+    uint64_t *keys = job->memory.keys;
+    uint32_t *by_key = job->memory.by_key;
+    /* By row first, so that ties go by row. */
+    ps_cache_sort(context->simd, job->memory.strays, keys, count, by_key, false);
     for (size_t i = 0; i < count; i++)
-        keys[i] = key_at(job, ps_word_key(job->strays[i]));
-    ps_split_sort(context, ps_column_of(keys, PS_U64), NULL, count, false, by_key, by_key + count);
+        keys[i] = key_at(job, ps_word_key(job->memory.strays[i]));
+    ps_split_sort(context, ps_column_of(keys, PS_U64), NULL, count, false, by_key,
+                  job->memory.sort);
 
     for (size_t i = count; i-- > 0;) {
-        uint32_t stray = ps_word_key(job->strays[by_key[i]]);
+        uint32_t stray = ps_word_key(job->memory.strays[by_key[i]]);
         size_t place = place_of(job, end, keys[by_key[i]], stray);
         memmove(job->order + place + i + 1, job->order + place, (end - place) * sizeof(uint32_t));
         job->order[place + i] = stray;
@@ -101,8 +127,11 @@ static void merge_strays(const ps_context *context, const stray_job *job) {
 
 bool ps_sort_if_nearly_sorted(const ps_context *context, ps_column keys, size_t count,
                               bool descending, uint32_t *order, void *scratch) {
-    stray_job job = {keys, descending, order, 0, 0, scratch};
-    if (count < ROWS_PER_STRAY || !PS_PICK(context->simd, set_strays_aside)(&job, count))
+    if (count < ROWS_PER_STRAY)
+        return false;
+    ps_arena arena = ps_arena_on(scratch);
+    stray_job job = {keys, descending, order, 0, 0, lay_out_strays(&arena, count)};
+    if (!PS_PICK(context->simd, set_strays_aside)(&job, count))
         return false;
     if (job.stray_count) /* there are none if the keys changed since they were found to fall */
         merge_strays(context, &job);

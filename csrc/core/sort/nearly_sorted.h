@@ -1,7 +1,10 @@
+/* The short cut for input that is almost in order. */
 #ifndef PS_NEARLY_SORTED_H
 #define PS_NEARLY_SORTED_H
 
 #include "../base/platform.h"
+
+PS_PRIVATE size_t ps_nearly_sorted_scratch(size_t count);
 
 /* As ps_argsort, if all but a few keys are in order. Otherwise it spoils `order` and says false. */
 PS_PRIVATE bool ps_sort_if_nearly_sorted(const ps_context *context, ps_column keys, size_t count,

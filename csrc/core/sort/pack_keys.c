@@ -175,8 +175,50 @@ PS_INLINE unsigned pack_span(void *argument, ps_span span) {
 }
 PS_SPAN_TWINS(pack_span)
 
+/* ---- Checking a layout ---- */
+
+enum { MAX_MODE_BITS = 5 }; /* so that a uint32_t has a bit for each mode */
+
+/* What the kernel's memory safety rests on. */
+static const char *field_fault(const ps_key_layout *layout, const ps_key_field *field) {
+    if ((unsigned)field->encoding > PS_FLOAT || (unsigned)field->column.type > PS_F64)
+        return "a field has an unknown encoding or type";
+    if (field->bits < 1 || field->bits > (field->encoding == PS_INTEGER ? 64 : 32))
+        return "a field has 1 to 32 bits, or up to 64 if it is an integer";
+    if (field->shift < 0 || field->shift > (layout->wide ? 64 : 32) - field->bits)
+        return "a field lies outside the key";
+    if (layout->modes && field == layout->fields && field->bits > MAX_MODE_BITS)
+        return "with modes, the first field is the mode, of at most 5 bits";
+    return NULL;
+}
+
+const char *ps_key_layout_fault(const ps_key_layout *layout) {
+    if (!layout->field_count || !layout->fields)
+        return "a layout needs at least one field";
+    for (size_t i = 0; i < layout->field_count; i++) {
+        const ps_key_field *field = layout->fields + i;
+        const char *fault = field_fault(layout, field);
+        if (fault)
+            return fault;
+        if (field->encoding == PS_INTEGER && !ps_holds_integers(field->column))
+            return "an integer field needs a column of integers";
+        double length = layout->depth_far - layout->depth_near;
+        if (field->encoding == PS_QUANTIZED && !(length > 0 && length <= DBL_MAX))
+            return "a quantized field needs a finite depth_near below depth_far";
+        for (const ps_key_field *other = layout->fields; other < field; other++)
+            if ((!layout->modes || field->modes & other->modes) &&
+                field->shift < other->shift + other->bits &&
+                other->shift < field->shift + field->bits)
+                return "two fields of one mode share bits";
+    }
+    return NULL;
+}
+
 ps_status ps_pack_keys(const ps_context *context, const ps_key_layout *layout, size_t count,
                        void *keys) {
+    for (const ps_key_field *field = layout->fields; field < layout->fields + layout->field_count;
+         field++)
+        PS_ASSERT(!field_fault(layout, field) && ps_is_column(field->column, count));
     pack_job job = {layout, keys};
     return ps_for_rows(context, count, PS_PICK(context->simd, pack_span), &job) ? PS_BAD_VALUE
                                                                                 : PS_OK;

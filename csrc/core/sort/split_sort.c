@@ -4,17 +4,20 @@
    tie on those are sorted again on the rest. */
 #include "split_sort.h"
 
+#include "../base/arena.h"
 #include "../base/tasks.h"
 #include "cache_sort.h"
 #include "key_bits.h"
 
 enum {
     SPLIT_LIMIT = 40000, /* the fewest keys that are split, and that repay a second thread */
-    PART_SIZE = 4096,
-    MAX_PARTS = 1024,
+    SPAN_KEYS = SPLIT_LIMIT / 2,
+    PART_SIZE = 4096,   /* keys; a part's words, spare and counters stay in cache */
+    MAX_PARTS = 1024,   /* more streams of writes than this thrash the page tables' cache */
+    LEAST_SAMPLES = 32, /* and two more for each part */
     MAX_SAMPLES = 1024,
     FEW_TIES = 4,
-    TIE_LOOKAHEAD = 24
+    TIE_LOOKAHEAD = 24 /* words whose keys are fetched before their ties are sorted */
 };
 
 /* A range of keys, and the shift that brings it down to a given number of bits. */
@@ -23,19 +26,41 @@ typedef struct {
     int shift;
 } key_window;
 
+typedef uint32_t part_tally[MAX_PARTS];
+
+typedef struct {
+    uint64_t *words;
+    uint64_t *spare;     /* while the parts are finished */
+    uint32_t *copy;      /* while splitting: counting and scattering must see the same keys */
+    part_tally *tallies; /* while splitting: each span's count of each part, then its place there */
+} split_scratch;
+
+PS_INLINE split_scratch lay_out_split(ps_arena *arena, size_t count) {
+    split_scratch memory = {.words = PS_TAKE(arena, uint64_t, count)};
+    ps_arena splitting = *arena;
+    memory.spare = PS_TAKE(arena, uint64_t, count);
+    memory.copy = PS_TAKE(&splitting, uint32_t, count);
+    memory.tallies = PS_TAKE(&splitting, part_tally, count / SPAN_KEYS);
+    ps_arena_cover(arena, splitting);
+    return memory;
+}
+
+size_t ps_split_sort_scratch(size_t count) {
+    ps_arena arena = {0};
+    lay_out_split(&arena, count);
+    return arena.used;
+}
+
 typedef struct {
     ps_column keys;
     const uint32_t *labels;
     size_t count;
-    bool descending, simd;
+    bool descending;
+    int simd;
     uint32_t *order;
-    uint64_t *words, *spare;
-    key_window wide; /* 64-bit keys to 32 bits */
-
-    /* Of the split. The first two live in `spare`, which the parts need only afterwards. */
-    uint32_t *copy;                 /* counting and scattering must see the same keys */
-    uint32_t (*tallies)[MAX_PARTS]; /* each span's count of each part, then its place there */
-    key_window parts;
+    split_scratch memory;
+    key_window wide;  /* 64-bit keys to 32 bits */
+    key_window parts; /* 32-bit keys to their parts */
     uint32_t part_start[MAX_PARTS + 1];
 } sort_job;
 
@@ -53,7 +78,7 @@ PS_INLINE uint32_t narrow_key(key_window window, uint64_t key) {
    and never changes the result. ---- */
 
 static size_t take_samples(const sort_job *job, uint64_t *samples) {
-    size_t count = PS_MIN(32 + job->count / 2048, (size_t)MAX_SAMPLES);
+    size_t count = PS_MIN(LEAST_SAMPLES + job->count / (PART_SIZE / 2), (size_t)MAX_SAMPLES);
     for (size_t i = 0; i < count; i++) {
         /* Steps of the golden ratio fall in with no period of the data. */
         uint64_t row = (uint64_t)((uint32_t)i * 0x9E3779B9u) * job->count >> 32;
@@ -72,7 +97,7 @@ static key_window range_of(const uint64_t *keys, size_t count) {
 }
 
 /* The window for 64-bit keys, with room on both sides for those that the sample missed. */
-static key_window choose_wide(const sort_job *job) {
+PS_NOINLINE static key_window choose_wide(const sort_job *job) {
     uint64_t samples[MAX_SAMPLES];
     key_window range = range_of(samples, take_samples(job, samples));
     uint64_t length = range.most - range.least;
@@ -84,17 +109,18 @@ static key_window choose_wide(const sort_job *job) {
 /* The window that gives each key its part. Where a few keys lie far from the rest, as transparent
    items do, it covers the rest and leaves those to the two end parts. */
 static key_window choose_parts(const sort_job *job) {
-    uint64_t *samples = job->words;
-    size_t count = take_samples(job, samples), tail = count / 12;
+    uint64_t *samples = job->memory.words;
+    enum { TAIL_SHARE = 12, FAR = 16 }; /* a twelfth at each end may lie four widths away */
+    size_t count = take_samples(job, samples), tail = count / TAIL_SHARE;
     for (size_t i = 0; i < count; i++)
         samples[i] = ps_word(ps_is_wide(job->keys.type) ? narrow_key(job->wide, samples[i])
                                                         : (uint32_t)samples[i],
                              0);
-    ps_cache_sort(job->simd, samples, job->spare, count, NULL);
+    ps_cache_sort(job->simd, samples, job->memory.spare, count, job->order, false);
     uint64_t least = ps_word_key(samples[0]), most = ps_word_key(samples[count - 1]);
     uint64_t low = ps_word_key(samples[tail]), high = ps_word_key(samples[count - 1 - tail]);
     uint64_t room = (high - low) / 4 + 1;
-    if (most - least > 16 * room) {
+    if (most - least > FAR * room) {
         least = low - PS_MIN(room, low - least);
         most = high + PS_MIN(room, most - high);
     }
@@ -145,8 +171,8 @@ static void sort_few(const sort_job *job, uint64_t *words, size_t count) {
 }
 
 /* Sorts words that tie on `narrow`, by their whole keys. Two levels cover 64 bits. */
-static void sort_tie(const sort_job *job, uint64_t *words, uint64_t *spare, size_t count,
-                     int levels) {
+static void sort_tie(const sort_job *job, uint64_t *words, uint64_t *spare, uint32_t *idle,
+                     size_t count, int levels) {
     if (count <= FEW_TIES) {
         sort_few(job, words, count);
         return;
@@ -156,20 +182,19 @@ static void sort_tie(const sort_job *job, uint64_t *words, uint64_t *spare, size
     key_window window = range_of(spare, count);
     for (size_t i = 0; i < count; i++)
         words[i] = ps_word(narrow_key(window, spare[i]), (uint32_t)words[i]);
-    ps_cache_sort(job->simd, words, spare, count, NULL);
+    ps_cache_sort(job->simd, words, spare, count, idle, false);
     if (window.shift && levels > 1)
         for (size_t at = 0, run; (run = ps_next_tie(words, count, &at)); at += run)
-            sort_tie(job, words + at, spare, run, levels - 1);
+            sort_tie(job, words + at, spare, idle, run, levels - 1);
 }
 
 PS_INLINE void finish_part(const sort_job *job, size_t begin, size_t count, uint64_t *spare) {
-    uint64_t *words = job->words + begin;
+    uint64_t *words = job->memory.words + begin;
     uint32_t *order = job->order + begin;
-    if (!ps_is_wide(job->keys.type)) {
-        ps_cache_sort(job->simd, words, spare, count, order);
+    bool is_wide = ps_is_wide(job->keys.type);
+    ps_cache_sort(job->simd, words, spare, count, order, !is_wide);
+    if (!is_wide)
         return;
-    }
-    ps_cache_sort(job->simd, words, spare, count, NULL);
     for (size_t at = 0, fetched = 0, run; (run = ps_next_tie(words, count, &at)); at += run) {
         uint32_t key = ps_word_key(words[at]);
         if (!job->wide.shift && key != 0 && key != narrow_key(job->wide, UINT64_MAX))
@@ -177,7 +202,7 @@ PS_INLINE void finish_part(const sort_job *job, size_t begin, size_t count, uint
         for (fetched = PS_MAX(fetched, at + run); fetched < PS_MIN(at + run + TIE_LOOKAHEAD, count);
              fetched++)
             PS_PREFETCH(ps_cell(job->keys, (uint32_t)words[fetched]));
-        sort_tie(job, words + at, spare, run, 2);
+        sort_tie(job, words + at, spare, order, run, 2);
     }
     for (size_t i = 0; i < count; i++)
         order[i] = (uint32_t)words[i];
@@ -189,9 +214,9 @@ PS_INLINE unsigned sort_whole(void *argument, ps_span span) {
         uint32_t keys[PS_BLOCK];
         size_t size = ps_block_size(row, span.end);
         load_keys(job, row, size, keys);
-        make_words(job, keys, row, size, job->words + row);
+        make_words(job, keys, row, size, job->memory.words + row);
     }
-    finish_part(job, 0, span.end, job->spare);
+    finish_part(job, 0, span.end, job->memory.spare);
     return 0;
 }
 PS_SPAN_TWINS(sort_whole)
@@ -203,7 +228,7 @@ PS_INLINE unsigned finish_parts(void *argument, ps_span span) {
     size_t part = 0;
     while (start[part] < span.begin)
         part++;
-    uint64_t *spare = job->spare + start[part];
+    uint64_t *spare = job->memory.spare + start[part];
     for (; start[part] < span.end; part++)
         finish_part(job, start[part], start[part + 1] - start[part], spare);
     return 0;
@@ -225,13 +250,13 @@ PS_INLINE unsigned count_parts(void *argument, ps_span span) {
     for (size_t row = span.begin; row < span.end; row += PS_BLOCK) {
         uint32_t parts[PS_BLOCK];
         size_t size = ps_block_size(row, span.end);
-        load_keys(job, row, size, job->copy + row);
-        find_parts(job->parts, job->copy + row, size, parts);
+        load_keys(job, row, size, job->memory.copy + row);
+        find_parts(job->parts, job->memory.copy + row, size, parts);
         PS_UNROLL
         for (size_t i = 0; i < size; i++)
             counts[parts[i]]++;
     }
-    memcpy(job->tallies[span.index], counts, sizeof counts);
+    memcpy(job->memory.tallies[span.index], counts, sizeof counts);
     return 0;
 }
 PS_SPAN_TWINS(count_parts)
@@ -243,8 +268,8 @@ static void place_parts(sort_job *job, int spans) {
     for (size_t part = 0; part < parts; part++) {
         job->part_start[part] = place;
         for (int span = 0; span < spans; span++) {
-            uint32_t count = job->tallies[span][part];
-            job->tallies[span][part] = place;
+            uint32_t count = job->memory.tallies[span][part];
+            job->memory.tallies[span][part] = place;
             place += count;
         }
     }
@@ -254,13 +279,13 @@ static void place_parts(sort_job *job, int spans) {
 PS_INLINE unsigned scatter(void *argument, ps_span span) {
     const sort_job *job = argument;
     uint32_t next[MAX_PARTS];
-    memcpy(next, job->tallies[span.index], sizeof next);
-    uint64_t *out = job->words;
+    memcpy(next, job->memory.tallies[span.index], sizeof next);
+    uint64_t *out = job->memory.words;
     const uint32_t *labels = job->labels;
     for (size_t row = span.begin; row < span.end; row += PS_BLOCK) {
         uint32_t parts[PS_BLOCK];
         size_t size = ps_block_size(row, span.end);
-        const uint32_t *keys = job->copy + row;
+        const uint32_t *keys = job->memory.copy + row;
         find_parts(job->parts, keys, size, parts);
         PS_UNROLL
         for (size_t i = 0; i < size; i++) {
@@ -276,10 +301,7 @@ PS_SPAN_TWINS(scatter)
 static void sort_by_parts(const ps_context *context, sort_job *job) {
     size_t count = job->count;
     job->parts = choose_parts(job);
-    job->copy = (uint32_t *)job->spare;
-    job->tallies = (uint32_t (*)[MAX_PARTS])(job->copy + count);
-
-    int spans = ps_span_count(context, count, SPLIT_LIMIT / 2);
+    int spans = ps_span_count(context, count, SPAN_KEYS);
     ps_for_spans(context, count, spans, PS_PICK(job->simd, count_parts), job);
     place_parts(job, spans);
     ps_for_spans(context, count, spans, PS_PICK(job->simd, scatter), job);
@@ -295,8 +317,8 @@ void ps_split_sort(const ps_context *context, ps_column keys, const uint32_t *la
     job.descending = descending;
     job.simd = context->simd;
     job.order = order;
-    job.words = scratch;
-    job.spare = job.words + count;
+    ps_arena arena = ps_arena_on(scratch);
+    job.memory = lay_out_split(&arena, count);
     if (ps_is_wide(keys.type))
         job.wide = choose_wide(&job);
     if (count >= SPLIT_LIMIT)

@@ -1,5 +1,5 @@
 /* The repeatable test scene. */
-#include "../partsort.h"
+#include "../base/platform.h"
 
 enum { MODE_OPAQUE = 0, MODE_TRANSPARENT = 2 };
 

@@ -26,9 +26,10 @@ def _read(path: Path) -> tuple[Array, Header]:
     try:
         # A map never unpickles, and checks the header's claim before anything is allocated.
         mapped = np.lib.format.open_memmap(path, "r", **_LIMIT)
-    except OSError:
-        raise
     except Exception as error:  # NumPy's header parser lets several kinds through
+        # On Windows, a map that is longer than its file is an OSError too, but names no file.
+        if isinstance(error, OSError) and error.filename:
+            raise
         raise ValueError(
             "the file is truncated, is not .npy, or holds Python objects, which are never "
             f"unpickled ({str(error).partition(chr(10))[0]})"

@@ -34,7 +34,7 @@ def list_rows(rows: Array) -> str:
     return f"row{'s' if len(rows) > 1 else ''} {shown}{more}"
 
 
-class Batch:
+class ParticleTable:
     """A table of particles, and the camera that it is seen from."""
 
     def __init__(

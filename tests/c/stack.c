@@ -1,0 +1,147 @@
+/* Runs each kernel on a painted fiber, with its tasks inline, and sees how deep it went. Keys are
+   chosen to make the sort recurse as far as it can. */
+#define _XOPEN_SOURCE 600
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <ucontext.h>
+
+#include "partsort.h"
+
+enum { PROMISED = 32 << 10, PAINT = 0xA5, COUNT = 300000, SIDE = 64 };
+
+static ps_context context;
+static size_t count;
+static uint64_t keys[COUNT], numbers[2][COUNT], scratch[16 * COUNT];
+static uint32_t order[COUNT], emitters[3][COUNT], lists[4][COUNT];
+static float floats[4 * COUNT], planes[4 * SIDE * SIDE];
+static ps_live_particle live[COUNT];
+
+static const ps_column wide = {keys, 8, PS_U64}, narrow = {keys, 8, PS_U32},
+                       real = {floats, 4, PS_F32};
+
+static ps_particles particles(void) {
+    return (ps_particles){narrow, {{keys, 8, PS_I64}, {emitters[2], 4, PS_U32}}, count};
+}
+
+static void require(bool holds) {
+    if (!holds)
+        abort();
+}
+
+static void argsort(void) {
+    ps_argsort(&context, wide, count, false, order, scratch);
+    ps_argsort(&context, narrow, count, true, order, scratch);
+    require(ps_is_sorted(&context, narrow, &(ps_column){order, 4, PS_U32}, count, true, scratch));
+}
+
+static void pack_keys(void) {
+    ps_key_field fields[] = {{wide, PS_INTEGER, 0, 16, false, 0},
+                             {real, PS_QUANTIZED, 16, 16, false, 0},
+                             {real, PS_FLOAT, 32, 32, false, 0}};
+    ps_key_layout layout = {fields, 3, .depth_far = 1, .wrap = true, .wide = true};
+    require(ps_pack_keys(&context, &layout, count, numbers[0]) == PS_OK);
+}
+
+static void sort_particles(void) {
+    ps_particles frame = particles();
+    require(ps_sort_particles(&context, &frame, 0, order, scratch) == PS_OK);
+    require(ps_particle_keys(&context, &frame, 4, numbers[0], scratch) == PS_OK);
+}
+
+static void sort_steady(void) {
+    ps_particles frame = particles();
+    ps_steady_history history[3] = {{.ranks = NULL}};
+    for (int i = 0; i < 2; i++, frame.depth = wide) {
+        history[i + 1] = (ps_steady_history){{0, numbers[i], emitters[i]}, lists[i]};
+        require(ps_sort_steady(&context, &frame, 0, history + i, history + i + 1, order, scratch) ==
+                PS_OK);
+    }
+}
+
+static void audit_order(void) {
+    ps_particles frame = particles();
+    ps_audit_history none = {.rows = NULL},
+                     next = {{0, numbers[0], emitters[0]}, lists[0], lists[1], 0};
+    require(ps_audit_order(&context, &frame, &none, &next, &(ps_order_audit){0}, scratch) == PS_OK);
+}
+
+static void effect(void) {
+    static const double ends[] = {0, 1e6}, values[] = {0, 0, 0, 1, 1, 0, 0, 0};
+    ps_event ramp[] = {{0, 0}, {1000000, (int64_t)count * PS_RATE_SCALE}};
+    ps_schedule schedule;
+    ps_piece pieces[3];
+    require(ps_schedule_init(&schedule, pieces, ramp, 2, true, NULL, 0, 0) == PS_OK);
+    ps_curve curve = {2, ends, values};
+    ps_effect sparks = {&schedule,     1, 1000000, {curve, values, NULL}, 1, .size = curve,
+                        .color = curve};
+    ps_effect_frame frame;
+    require(ps_effect_count(&context, &sparks, 1000000, COUNT, &frame) == PS_OK);
+    require(ps_effect_write(&context, &sparks, &frame, live) == PS_OK);
+}
+
+static void render(void) {
+    ps_sprites sprites = {count, {real, real, real}, .diameters = floats, .colors = floats};
+    ps_picture picture = {{{0, 0, 5}, {0, 0, -1}}, {1, 0, 0}, {0, 1, 0}, 9, SIDE, SIDE,
+                          .planes = planes};
+    ps_camera_depth(&context, &picture.camera, true, sprites.position, count, (void *)order);
+    ps_render(&context, &sprites, &picture, scratch);
+}
+
+static size_t depth_of(void (*kernel)(void)) {
+    static unsigned char stack[1 << 18];
+    static ucontext_t caller, fiber;
+    memset(stack, PAINT, sizeof stack);
+    getcontext(&fiber);
+    fiber.uc_stack = (stack_t){.ss_sp = stack, .ss_size = sizeof stack};
+    fiber.uc_link = &caller;
+    makecontext(&fiber, kernel, 0);
+    swapcontext(&caller, &fiber);
+    size_t untouched = 0;
+    while (stack[untouched] == PAINT)
+        untouched++;
+    return sizeof stack - untouched;
+}
+
+static void run_tasks(const ps_context *own, ps_task *task, void *argument, int tasks) {
+    (void)own;
+    while (tasks--)
+        task(argument, tasks);
+}
+
+/* Either clusters within clusters, or keys that rise but for a few such. */
+static void make_keys(bool nearly_sorted) {
+    for (uint32_t i = 0; i < count; i++) {
+        uint64_t nested = (uint64_t)(ps_hash_unit(i, 1) * 0x1p32) << 31 >> (i % 63);
+        keys[i] = nearly_sorted && i % 400 ? (uint64_t)i << 12 : nested;
+        emitters[2][i] = i * 7919; /* so that no identity repeats */
+    }
+}
+
+int main(void) {
+#define KERNEL(name) \
+    { \
+        #name, name \
+    }
+    static const struct {
+        const char *name;
+        void (*run)(void);
+    } kernels[] = {KERNEL(argsort),     KERNEL(pack_keys),   KERNEL(sort_particles),
+                   KERNEL(sort_steady), KERNEL(audit_order), KERNEL(effect),
+                   KERNEL(render)};
+    int failures = 0;
+    for (size_t k = 0; k < sizeof kernels / sizeof *kernels; k++) {
+        size_t deepest = 0;
+        for (int variant = 0; variant < 8; variant++) {
+            count = variant & 1 ? COUNT : 2000;
+            make_keys(variant & 2);
+            context = (ps_context){run_tasks, NULL, 4, variant & 4 ? ps_cpu_simd() : PS_SIMD_NONE};
+            size_t depth = depth_of(kernels[k].run);
+            deepest = depth > deepest ? depth : deepest;
+        }
+        printf("%s %5zu bytes of stack: %s\n", deepest <= PROMISED ? "ok  " : "FAIL", deepest,
+               kernels[k].name);
+        failures += deepest > PROMISED;
+    }
+    return failures != 0;
+}
