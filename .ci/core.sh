@@ -2,9 +2,7 @@
 # csrc/core alone: the same known answers from every compiler and CPU, with warnings as errors.
 set -euo pipefail
 cd "$(dirname "$0")/.."
-bash .ci/packages.sh build-essential cmake pkg-config clang lld wasi-libc libclang-rt-dev-wasm32 \
-    qemu-user gcc-aarch64-linux-gnu libc6-dev-arm64-cross gcc-mingw-w64-x86-64-win32 wine wine64
-command -v node >/dev/null || bash .ci/packages.sh nodejs
+bash .ci/packages.sh build core windows
 work=$(mktemp -d)
 export WINEPREFIX=$work/wine WINEDEBUG=-all WINEDLLOVERRIDES="mscoree=;mshtml="
 trap 'wineserver --kill 2>/dev/null || true; rm -rf "$work"' EXIT

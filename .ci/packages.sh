@@ -1,7 +1,19 @@
 #!/usr/bin/env bash
-# Installs those of the named Debian packages that are missing. Needs root if any is.
+# Installs the Debian packages of the named groups, or of "all". Needs root if any is missing.
 set -euo pipefail
-if ! dpkg --status "$@" >/dev/null 2>&1; then
+declare -A groups=(
+    [build]="build-essential git"
+    [windows]="wine wine64 gcc-mingw-w64-x86-64-win32"
+    [core]="cmake pkg-config clang lld wasi-libc libclang-rt-dev-wasm32 qemu-user
+            gcc-aarch64-linux-gnu libc6-dev-arm64-cross $(command -v node >/dev/null || echo nodejs)"
+)
+[ "$1" != all ] || set -- "${!groups[@]}"
+packages=()
+for group in "$@"; do
+    # shellcheck disable=SC2206
+    packages+=(${groups[$group]})
+done
+if ! dpkg --status "${packages[@]}" >/dev/null 2>&1; then
     apt-get update -qq
-    DEBIAN_FRONTEND=noninteractive apt-get install -qq --yes --no-install-recommends "$@" >/dev/null
+    DEBIAN_FRONTEND=noninteractive apt-get install -qq --yes --no-install-recommends "${packages[@]}" >/dev/null
 fi

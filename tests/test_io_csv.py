@@ -6,6 +6,8 @@ from support import assert_same_table
 
 from partsort import io
 
+pytestmark = pytest.mark.no_sanitizer
+
 CLEAN = {"id": [7, 8], "x": [1.5, 4], "y": [2, -5.25], "z": [3, 6]}
 
 

@@ -8,6 +8,8 @@ from support import ROOT
 
 from partsort import io
 
+pytestmark = pytest.mark.no_sanitizer
+
 HEADER = (
     "ply\nformat {} 1.0\nelement vertex 2\nproperty float x\nproperty float y\nproperty float z\n"
     "property double id\nelement face 2\nproperty list uchar int vertex_indices\nend_header\n"

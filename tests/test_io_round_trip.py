@@ -13,6 +13,8 @@ from partsort import _schema, io
 from partsort._table import Table
 from partsort.io._formats import FORMATS
 
+pytestmark = pytest.mark.no_sanitizer
+
 EXTENSIONS = [
     extension
     for form in FORMATS
@@ -87,6 +89,7 @@ def test_every_pair_of_formats(folder, caplog, first):
     assert crossings > len(EXTENSIONS)
 
 
+@pytest.mark.filterwarnings("ignore:whole numbers")
 @pytest.mark.parametrize("extension", EXTENSIONS)
 def test_a_colour_gives_the_same_picture(folder, extension):
     colors = [

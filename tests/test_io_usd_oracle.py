@@ -10,6 +10,8 @@ from support import assert_same, assert_same_table
 import partsort
 from partsort import io
 
+pytestmark = pytest.mark.no_sanitizer
+
 Usd, UsdGeom, Sdf, Gf, Vt = (
     pytest.importorskip(f"pxr.{n}") for n in ("Usd", "UsdGeom", "Sdf", "Gf", "Vt")
 )

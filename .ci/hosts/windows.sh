@@ -2,7 +2,7 @@
 # The tests on Windows CPython under Wine, with the extension built by MinGW; then the README's
 # commands there and on Linux, which must give the same bytes. Arguments go to pytest.
 source "$(dirname "$0")/common.sh"
-bash .ci/packages.sh wine wine64 gcc-mingw-w64-x86-64-win32
+bash .ci/packages.sh windows
 windows=$hosts/windows
 packages=$windows/python/Lib/site-packages
 export WINEPREFIX=$windows/prefix WINEDEBUG=-all WINEDLLOVERRIDES="mscoree=;mshtml="

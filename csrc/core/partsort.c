@@ -3,6 +3,15 @@
    A folder uses only those above it. Nothing but the names in partsort.h has linkage. */
 #define PS_ONE_FILE
 
+/* Clang's -ffp-contract=fast ignores every pragma, so the instruction is taken away instead. That
+   rules out intrinsics, but such a build vectorises the portable code for its own CPU. */
+#if defined(__clang__) && defined(__FMA__)
+#define PS_NO_FMA
+#include <math.h>
+#include <string.h>
+#pragma clang attribute push(__attribute__((target("no-fma"))), apply_to = function)
+#endif
+
 /* First, since it sets the floating-point rules for all that follows. */
 #include "base/platform.h"
 
@@ -36,3 +45,7 @@
 #include "emit/trajectory.c"
 
 #include "draw/render.c"
+
+#ifdef PS_NO_FMA
+#pragma clang attribute pop
+#endif

@@ -57,7 +57,7 @@
 #define PS_RARELY(condition) (condition)
 #endif
 
-#if defined(__GNUC__) && defined(__x86_64__)
+#if defined(__GNUC__) && defined(__x86_64__) && !defined(PS_NO_FMA)
 #define PS_HAS_AVX2 1
 #define PS_AVX2 __attribute__((target("avx2,bmi2")))
 #else

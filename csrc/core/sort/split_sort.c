@@ -1,7 +1,10 @@
 /* The radix sort. Every key becomes 32 ordered bits and joins its row in one word. A small input
    goes straight to the in-cache sort. A large one is split once on its top bits into parts, which
    threads finish in cache. A 64-bit key is sorted by its 32 most telling bits, and the words that
-   tie on those are sorted again on the rest. */
+   tie on those are sorted again on the rest.
+
+   Counting and scattering are a dependent load and store for each key, which AVX2 cannot vectorise,
+   so speed comes from making few such passes: one split, and one deal in cache. */
 #include "split_sort.h"
 
 #include "../base/arena.h"
