@@ -12,7 +12,7 @@ import numpy as np
 
 import partsort
 
-from . import effects, files, flicker, kernels, pictures, sorts
+from . import effects, files, kernels, pictures, pops, sorts, steady
 
 TABLES = (
     sorts.peers,
@@ -23,8 +23,9 @@ TABLES = (
     kernels.frame,
     kernels.steps,
     kernels.layouts,
-    flicker.flicker,
-    flicker.steady,
+    pops.pops,
+    pops.fading,
+    steady.steady,
     effects.effects,
     effects.counts,
     files.files,

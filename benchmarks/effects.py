@@ -101,7 +101,7 @@ def effects() -> None:
         ):
             effect = _effect(RATE, moving=moving)
             peer = partial(_numpy_effect, 10 * SECOND, effect.at(0).dtype, moving)
-            yield versus(name, partial(effect.at, 10 * SECOND), peer, 4, agree=_close, rounds=5)
+            yield versus(name, partial(effect.at, 10 * SECOND), peer, agree=_close, rounds=5)
 
     print_table("`effect.at` with 1M alive, ms", HEADER, against_numpy())
 

@@ -43,7 +43,7 @@ def _rows(path: Path) -> Iterator[Sequence[Any]]:
                 f"{name}, `{encoding}`",
                 t["ours"] * 1e3,
                 t["numpy"] * 1e3,
-                f"{slower:.2f}" + " (**over 2**)" * (slower > 2),
+                f"{slower:.2f}",
             )
 
 

@@ -18,11 +18,9 @@ RNG = np.random.default_rng(0)
 HEADER = ["work", "partsort", "1 thread", "NumPy", "ratio"]
 
 
-def versus(
-    name: str, ours: Call, numpy: Call, target: float | None, unit: float = 1e-3, **options: Any
-) -> Sequence[Any]:
+def versus(name: str, ours: Call, numpy: Call, unit: float = 1e-3, **options: Any) -> Sequence[Any]:
     t = race_threads(ours, {"numpy": numpy}, **options)
-    return name, *(seconds / unit for seconds in t.values()), ratio(t["numpy"] / t["all"], target)
+    return name, *(seconds / unit for seconds in t.values()), ratio(t["numpy"] / t["all"])
 
 
 def shuffled_particles(count: int) -> Array:
@@ -60,36 +58,32 @@ def _numpy_depth(camera: partsort.Camera, points: Array) -> Array:
 
 
 def _frame_rows() -> Iterator[Sequence[Any]]:
-    for count, target in ((200_000, 12), (10**6, 20)):
+    for count in (200_000, 10**6):
         rows = shuffled_particles(count)
         sort = partial(_try_sort, partsort.TransparentParticleSorter(0.01))
         yield versus(
             f"`try_sort`, {size(count)} shuffled",
             partial(sort, rows),
             partial(_numpy_sort, rows),
-            target,
         )
     rising = rows[np.argsort(rows["id"])]
     yield versus(
-        "`try_sort`, 1M with rising ids", partial(sort, rising), partial(_numpy_sort, rising), None
+        "`try_sort`, 1M with rising ids", partial(sort, rising), partial(_numpy_sort, rising)
     )
     sparse = rows.astype([("id", "i4"), ("view_depth", "f4"), ("emission_order", "i8")])
     sparse["emission_order"] += RNG.integers(0, 2**43, len(rows)) << 20
     yield versus(
-        "`try_sort`, 1M with 63-bit ids", partial(sort, sparse), partial(_numpy_sort, sparse), None
+        "`try_sort`, 1M with 63-bit ids", partial(sort, sparse), partial(_numpy_sort, sparse)
     )
 
     items = partsort.make_items(200_000, 11)
-    yield versus(
-        "`pack_key`, 200k", partial(partsort.pack_key, items), partial(_numpy_pack, items), 3
-    )
+    yield versus("`pack_key`, 200k", partial(partsort.pack_key, items), partial(_numpy_pack, items))
     points = RNG.normal(size=(10**6, 3)).astype(np.float32)
     camera = partsort.Camera.look_at((1, 2, 9), (0, 0, 0))
     yield versus(
         "`camera.depth`, 1M",
         partial(camera.depth, points),
         partial(_numpy_depth, camera, points),
-        4,
     )
 
 
@@ -127,10 +121,10 @@ def _hundred_steps(emitter: Any, step_us: int) -> Call:
 
 def steps() -> None:
     def rows() -> Iterator[Sequence[Any]]:
-        for births, target in ((2, 10), (4096, 4)):
+        for births in (2, 4096):
             emitters = {"ours": partsort.Emitter(1000), "numpy": NumpyEmitter(1000)}
             t = race({name: _hundred_steps(e, births * 1000) for name, e in emitters.items()})
-            yield births, t["ours"] * 1e4, t["numpy"] * 1e4, ratio(t["numpy"] / t["ours"], target)
+            yield births, t["ours"] * 1e4, t["numpy"] * 1e4, ratio(t["numpy"] / t["ours"])
 
     print_table("`Emitter.step`, microseconds", ["births", "partsort", "NumPy", "ratio"], rows())
 

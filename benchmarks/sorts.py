@@ -72,12 +72,12 @@ def _against_peers() -> Rows:
         t = race_threads(
             partial(partsort.radix_argsort, keys), peers, rounds=5 if count > 10**6 else 9
         )
-        fastest, large = min(t["packed"], t["polars"], t["arrow"]), count >= 10**6
+        fastest = min(t["packed"], t["polars"], t["arrow"])
         yield (
             f"{name} {size(count)}",
             *(seconds / count * 1e9 for seconds in t.values()),
-            ratio(t["stable"] / t["all"], 20 if large else 12),
-            ratio(fastest / t["all"], 4 if large else 2.5),
+            ratio(t["stable"] / t["all"]),
+            ratio(fastest / t["all"]),
         )
 
 
@@ -147,7 +147,7 @@ def shapes() -> None:
     times = (
         (name, [_race_stable(make, count) for count in counts]) for name, make in makers.items()
     )
-    rows = ((name, *(ratio(t["stable"] / t["ours"], 1) for t in row)) for name, row in times)
+    rows = ((name, *(ratio(t["stable"] / t["ours"]) for t in row)) for name, row in times)
     print_table(
         "Shapes of input, against stable `np.argsort`", ["uint32 keys", *map(size, counts)], rows
     )
@@ -155,31 +155,25 @@ def shapes() -> None:
 
 def types() -> None:
     count = 10**6
+    items = partsort.make_items(count, 11)
+    particles = {"id": RNG.permutation(count), "view_depth": RNG.uniform(1, 100, count)}
     cases = {
-        "float32 depths": (RNG.uniform(1, 100, count).astype(np.float32), 18),
-        "uint64, random": (RNG.integers(0, 2**64, count, dtype=np.uint64), 10),
-        "uint64, `BLEND_SAFE_LAYOUT`": (
-            partsort.pack_key(partsort.make_items(count, 11), layout=partsort.BLEND_SAFE_LAYOUT),
-            10,
-        ),
-        "uint64, `particle_keys`": (
-            partsort.particle_keys(
-                {"id": RNG.permutation(count), "view_depth": RNG.uniform(1, 100, count)}, 0.01
-            ),
-            10,
-        ),
-        "float64, normal": (RNG.normal(size=count), None),
+        "float32 depths": RNG.uniform(1, 100, count).astype(np.float32),
+        "uint64, random": RNG.integers(0, 2**64, count, dtype=np.uint64),
+        "uint64, `BLEND_SAFE_LAYOUT`": partsort.pack_key(items, layout=partsort.BLEND_SAFE_LAYOUT),
+        "uint64, `particle_keys`": partsort.particle_keys(particles, 0.01),
+        "float64, normal": RNG.normal(size=count),
     }
 
     def rows() -> Rows:
-        for name, (keys, target) in cases.items():
+        for name, keys in cases.items():
             t = race_threads(
                 partial(partsort.radix_argsort, keys), {"stable": partial(stable, keys)}
             )
             yield (
                 name,
                 *(s / count * 1e9 for s in t.values()),
-                ratio(t["stable"] / t["all"], target),
+                ratio(t["stable"] / t["all"]),
             )
 
     print_table(

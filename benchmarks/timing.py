@@ -81,9 +81,8 @@ def size(count: int) -> str:
     )
 
 
-def ratio(value: float, target: float | None = None) -> str:
-    missed = f" (**under {target:g}x**)" if target and value < target else ""
-    return f"{value:.1f}x{missed}"
+def ratio(value: float) -> str:
+    return f"{value:.1f}x"
 
 
 def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:

@@ -96,6 +96,15 @@ static void sort_particles(const ps_context *context, const ps_live_particle *li
     ps_status status = ps_sort_particles(context, &particles, 0.01f, order, scratch);
     check("order in buckets", status, order, count * sizeof *order, 0x8bf90a1b9e7d9a01);
 
+    ps_draw *draws = allocate(2 * count * sizeof *draws);
+    void *fade_scratch = allocate(ps_crossfade_scratch(count));
+    ps_fade fade = {.depth_step = 0.05f, .band = 0.75f, .pivot_depth = 5};
+    size_t draw_count = 0;
+    status = ps_crossfade(context, &particles, &fade, draws, &draw_count, fade_scratch);
+    check("cross-fade", status, draws, draw_count * sizeof *draws, 0x1d6aece23c9c9a67);
+    free(fade_scratch);
+    free(draws);
+
     /* Two histories take turns as the last frame's and this one's. */
     ps_steady_history history[2];
     for (int i = 0; i < 2; i++)

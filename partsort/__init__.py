@@ -8,12 +8,14 @@ from .birth_audit import BirthFault, audit_births
 from .camera import Camera
 from .effect import Effect, id_random
 from .emitter import BirthBudgetError, Emitter
+from .fades import DRAW, crossfade
 from .frames import frame_time_us
 from .items import RENDER_ITEM, SortMode, hash_unit, make_items
 from .keys import draw_batches, pack_key, unpack_key
 from .layout import BLEND_SAFE_LAYOUT, KEY_LAYOUT, DepthField, KeyField, KeyLayout
 from .order_audit import audit_order
 from .particles import PARTICLE, particle_keys, quarantine, sort_particles
+from .pixel_audit import audit_pixels
 from .radix import is_sorted, radix_argsort
 from .runtime import __version__, build_info, get_num_threads, set_num_threads
 from .schedule import BIRTH, Schedule
@@ -36,6 +38,7 @@ else:
 __all__ = [
     "BIRTH",
     "BLEND_SAFE_LAYOUT",
+    "DRAW",
     "KEY_LAYOUT",
     "PARTICLE",
     "RENDER_ITEM",
@@ -56,7 +59,9 @@ __all__ = [
     "__version__",
     "audit_births",
     "audit_order",
+    "audit_pixels",
     "build_info",
+    "crossfade",
     "draw_batches",
     "frame_time_us",
     "get_num_threads",

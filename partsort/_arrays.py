@@ -161,6 +161,8 @@ def refuse_rows(what: str, array: Array, bad: Any, problem: str) -> None:
 def out_of_range(array: Array, least: int, most: int) -> Array:
     if array.dtype.kind == "O":
         return np.asarray((array < least) | (array > most))
+    if most < least:
+        return np.ones(array.shape, bool)
     # Bounds of the array's own type, since old NumPy compares mixed 64-bit integers as floats.
     limits, kind = np.iinfo(array.dtype), array.dtype.type
     return np.asarray(

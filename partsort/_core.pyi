@@ -17,6 +17,7 @@ PS_OK: int
 PS_BAD_VALUE: int
 PS_NON_FINITE_DEPTH: int
 PS_DUPLICATE_IDENTITY: int
+PS_OVERFLOW: int
 PS_MAX_PIXELS: int
 
 def set_threads(threads: int, /) -> None: ...
@@ -43,6 +44,7 @@ def sort_particles(
     particles: _Particles, step: float, order: _Array, scratch: list[_Array] | None, /
 ) -> int: ...
 def particle_keys(particles: _Particles, step: float, out: _Array, /) -> int: ...
+def crossfade(particles: _Particles, fade: _Vector, out: _Array, /) -> tuple[int, int]: ...
 def sort_steady(
     particles: _Particles,
     tolerance: float,
@@ -70,16 +72,11 @@ def read_trajectory(
 def make_effect(settings: dict[str, object], /) -> object: ...
 def effect_at(effect: object, time_us: int, most: int, dtype: np.dtype[Any], /) -> _Array: ...
 def render(
-    position: tuple[_Array, ...],
-    diameters: _Array,
-    colors: _Array,
-    eye: _Vector,
-    forward: _Vector,
-    right: _Array,
-    up: _Array,
-    focal_pixels: float,
-    size: tuple[int, int],
+    sprites: tuple[Any, ...],
+    view: tuple[Any, ...],
+    additive: bool,
     planes: _Array,
+    coverage: _Array | None,
     /,
 ) -> None: ...
 

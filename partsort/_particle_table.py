@@ -9,11 +9,12 @@ import numpy as np
 from . import _arguments, _arrays, _core
 from ._arguments import INT64_MAX, INT64_MIN, UINT32_MAX
 from ._arrays import Array, Order
+from ._schema import IDENTITIES
 from ._table import POSITION_NAMES, Table, TableLike
 from .camera import METRICS, Camera, Metric, depth_of
 from .radix import radix_argsort
 
-_LIKELY = ("id", "view_depth", "emission_order", "emitter_id", *POSITION_NAMES)
+_LIKELY = (*IDENTITIES, "view_depth", *POSITION_NAMES)
 
 
 class Refusal(NamedTuple):

@@ -24,6 +24,8 @@ RGBA = (*RGB, "alpha")
 IDENTITIES = ("id", "emitter_id", "emission_order")
 #: Real numbers that an order depends on.
 COORDINATES = (*AXES, "view_depth")
+#: In a table with a row for each draw of a cross-fade, the draw's start and end.
+FADE = ("fade_start", "fade_end")
 #: People type the header of a text file, so there these lose their capitals too.
 TYPED_BY_HAND = (*RGBA, "size", *VELOCITY, "age_us", "lifetime_us")
 
@@ -209,3 +211,12 @@ def sigmas(table: Table) -> Array | None:
     if len(scales) == 2:  # the flat splats of 2DGS
         scales.append(np.zeros_like(scales[0]))
     return np.stack(scales if len(scales) == 3 else scales * 3, axis=1)
+
+
+def rotations(table: Table) -> Array:
+    """(n, 4) float32 quaternions x, y, z, w of any length. Zeros where the table has none."""
+    for names, zero in ((SPLAT_ROTATION, 128), (QUATERNION, 0)):
+        if all(name in table for name in names):
+            w, *xyz = (table.numbers(name).astype(np.float32) - zero for name in names)
+            return np.stack([*xyz, w], axis=1)
+    return np.zeros((table.count, 4), np.float32)

@@ -53,7 +53,11 @@ class Camera(Versioned):
     forward
         The way it looks, of any length.
     up, fov_y_deg
-        These matter only to pictures.
+        These and the next two matter only to pictures.
+    ortho_height
+        Makes the picture orthographic, and this many units high.
+    shift
+        Moves the picture's frame right and up, in picture heights, as a shift lens does.
 
     Examples
     --------
@@ -68,6 +72,8 @@ class Camera(Versioned):
         *,
         up: ArrayLike = (0, 1, 0),
         fov_y_deg: float = 50.0,
+        ortho_height: float | None = None,
+        shift: ArrayLike = (0, 0),
     ) -> None:
         self._eye = _arguments.vector("eye", eye)
         self._given_forward = _arguments.vector("forward", forward)
@@ -77,6 +83,13 @@ class Camera(Versioned):
         self._fov_y_deg = _arguments.real("fov_y_deg", fov_y_deg)
         if not 0 < self._fov_y_deg < 180:
             raise ValueError(f"fov_y_deg must be between 0 and 180, not {fov_y_deg}")
+        self._ortho_height = (
+            None
+            if ortho_height is None
+            else _arguments.float32("ortho_height", ortho_height, positive=True)
+        )
+        right, above = _arguments.reals("shift", shift, 2)
+        self._shift = right, above
 
     @classmethod
     def look_at(
@@ -86,12 +99,21 @@ class Camera(Versioned):
         *,
         up: ArrayLike = (0, 1, 0),
         fov_y_deg: float = 50.0,
+        ortho_height: float | None = None,
+        shift: ArrayLike = (0, 0),
     ) -> Camera:
         """A camera at `eye` that looks at `target`."""
         start, end = _arguments.vector("eye", eye), _arguments.vector("target", target)
         if start == end:
             raise ValueError(f"eye and target are both {start}, so the camera looks nowhere")
-        return cls(start, np.subtract(end, start), up=up, fov_y_deg=fov_y_deg)
+        return cls(
+            start,
+            np.subtract(end, start),
+            up=up,
+            fov_y_deg=fov_y_deg,
+            ortho_height=ortho_height,
+            shift=shift,
+        )
 
     @classmethod
     def from_transform(
@@ -102,6 +124,8 @@ class Camera(Versioned):
         vectors: Vectors,
         up_axis: str = "+y",
         fov_y_deg: float = 50.0,
+        ortho_height: float | None = None,
+        shift: ArrayLike = (0, 0),
     ) -> Camera:
         """A camera from its 4x4 camera-to-world matrix.
 
@@ -115,7 +139,14 @@ class Camera(Versioned):
         """
         matrix = affine("m", m, vectors)
         forward, up = _local_axes(matrix, forward_axis, up_axis)
-        return cls(matrix[:3, 3], forward, up=up, fov_y_deg=fov_y_deg)
+        return cls(
+            matrix[:3, 3],
+            forward,
+            up=up,
+            fov_y_deg=fov_y_deg,
+            ortho_height=ortho_height,
+            shift=shift,
+        )
 
     @classmethod
     def from_view_matrix(
@@ -126,6 +157,8 @@ class Camera(Versioned):
         vectors: Vectors,
         up_axis: str = "+y",
         fov_y_deg: float = 50.0,
+        ortho_height: float | None = None,
+        shift: ArrayLike = (0, 0),
     ) -> Camera:
         """A camera from its 4x4 world-to-camera matrix. See `from_transform` for the rest."""
         matrix = affine("m", m, vectors)
@@ -137,7 +170,14 @@ class Camera(Versioned):
             raise ValueError("m cannot be inverted, so it is not a view matrix")
         inverse = adjugate / determinant
         forward, up = _local_axes(inverse, forward_axis, up_axis)
-        return cls(0.0 - (inverse * matrix[:3, 3]).sum(axis=1), forward, up=up, fov_y_deg=fov_y_deg)
+        return cls(
+            0.0 - (inverse * matrix[:3, 3]).sum(axis=1),
+            forward,
+            up=up,
+            fov_y_deg=fov_y_deg,
+            ortho_height=ortho_height,
+            shift=shift,
+        )
 
     @property
     def eye(self) -> Vector:
@@ -159,6 +199,16 @@ class Camera(Versioned):
         """The vertical field of view of a picture, in degrees."""
         return self._fov_y_deg
 
+    @property
+    def ortho_height(self) -> float | None:
+        """The height of an orthographic picture in world units, or None for perspective."""
+        return self._ortho_height
+
+    @property
+    def shift(self) -> tuple[float, float]:
+        """How far a picture's frame is moved right and up, in picture heights."""
+        return self._shift
+
     def depth(
         self, points: ArrayLike | TableLike, *, metric: Metric = "view"
     ) -> NDArray[np.float32]:
@@ -176,18 +226,20 @@ class Camera(Versioned):
 
     def _save(self) -> dict[str, Any]:
         # The forward that was given, since normalising twice can change the last bit.
-        return {
+        state = {
             "eye": self._eye,
             "forward": self._given_forward,
             "up": self._up,
             "fov_y_deg": self._fov_y_deg,
         }
+        lens = {"ortho_height": self._ortho_height, "shift": self._shift}
+        return state | {name: value for name, value in lens.items() if value not in (None, (0, 0))}
 
     def _load(self, state: dict[str, Any]) -> None:
         Camera.__init__(self, **state)
 
     def _identity(self) -> tuple[Any, ...]:
-        return self._eye, self._forward, self._up, self._fov_y_deg
+        return self._eye, self._forward, self._up, self._fov_y_deg, self._ortho_height, self._shift
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Camera) and self._identity() == other._identity()

@@ -11,6 +11,7 @@ import numpy as np
 from . import _core
 from ._arguments import naming
 from ._arrays import Array
+from ._draws import main_rows
 from ._particle_table import ParticleTable, empty_history
 from ._table import TableLike
 from .camera import Camera, Metric
@@ -29,6 +30,8 @@ class Auditor:
 
     def add(self, frame: TableLike, camera: Camera | None) -> tuple[int, int, int, float]:
         batch = ParticleTable(frame, camera, self._metric, "the frame")
+        if (rows := main_rows(batch)) is not None:
+            batch = ParticleTable(batch.table.take(rows), camera, self._metric, "the frame")
         history = empty_history(batch.count, 2, paired="emitter_id" in batch.table)
         swaps, flickers, worst = 0, 0, 0.0
         if batch.count:
@@ -44,7 +47,7 @@ class Auditor:
         return batch.count, swaps, flickers, worst
 
 
-def _with_cameras(
+def with_cameras(
     frames: Iterable[TableLike], camera: Camera | Iterable[Camera] | None
 ) -> Iterator[tuple[TableLike, Camera | None]]:
     if isinstance(frames, Mapping) or (
@@ -76,7 +79,8 @@ def audit_order(
     ----------
     frames
         Tables with their rows in drawn order. They are read one at a time, so a generator will do.
-        Identity and depth are as in `sort_particles`.
+        Identity and depth are as in `sort_particles`. Where the rows are the draws of a cross-fade,
+        each particle stands at the one with its greater share.
     camera
         One camera, or one a frame.
 
@@ -97,7 +101,7 @@ def audit_order(
     [(2, 0, 0, 0.5), (2, 1, 0, 0.5), (2, 1, 1, 0.5)]
     """
     auditor, report = Auditor(metric), []
-    for index, (frame, own_camera) in enumerate(_with_cameras(frames, camera)):
+    for index, (frame, own_camera) in enumerate(with_cameras(frames, camera)):
         with naming(f"frames[{index}]"):
             report.append(auditor.add(frame, own_camera))
     return np.array(report, REPORT)

@@ -213,7 +213,7 @@ class SteadySorter(_Sorter):
     3. While their last order still satisfies 1, the survivors keep it exactly.
 
     The order depends on the frames before, so they must come in sequence. For frames rendered out
-    of order, see `TransparentParticleSorter`.
+    of order, or sprites large enough to pop, see `crossfade`.
 
     Parameters
     ----------

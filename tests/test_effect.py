@@ -241,3 +241,16 @@ def test_the_core_refuses_what_only_it_can_see():
     path = Trajectory([2**62, 2**62 + 1], np.eye(3)[:2])
     with pytest.raises(ValueError, match="rise in float64"):
         Effect(1, lifetime_us=1, origin=path)
+
+
+def test_a_birth_on_the_last_sample_inherits_the_velocity_of_arrival():
+    path = Trajectory([0, SECOND], [(0, 0, 0), (3, 0, 0)])
+    live = Effect(1, lifetime_us=9 * SECOND, origin=path, inherit_velocity=1).at(2 * SECOND)
+    assert live["vx"].tolist() == [3, 0]
+
+
+def test_the_count_of_the_living_is_exact_where_lifetimes_barely_differ(every_runtime):
+    live = Effect(100_000, lifetime_us=(SECOND, 1_009_000)).at(3 * SECOND)
+    ids = np.arange(1, 300_001)
+    lifetimes = SECOND + 9000 * id_random(ids, channel=2**63)
+    assert_same(live["id"], ids[3 * SECOND - 10 * ids < lifetimes])

@@ -40,6 +40,7 @@ def answers():
         live,
         cameras[0].depth(live),
         partsort.sort_particles(live, 0.01, camera=cameras[0]),
+        partsort.crossfade(live, 0.05, camera=cameras[0], band=0.75, pivot=(0, 0, 0)),
         [steady.sort(live, camera=camera, metric="radial") for camera in cameras][-1],
     ]
 

@@ -202,3 +202,11 @@ def test_a_copy_goes_on_by_itself(clone):
     assert repr(twin) == repr(emitter)
     assert (twin.max_births, twin.dropped) == (99, 3)
     assert twin.step(SECOND).tolist() == emitter.step(SECOND).tolist() != []
+
+
+def test_ids_that_go_on_after_a_reset_cannot_pass_int64():
+    emitter = Emitter(2**31 - 1)
+    emitter.skip_to(3 * 10**15)
+    emitter.reset(keep_ids=True)
+    with pytest.raises(OverflowError, match="ids"):
+        emitter.skip_to(3 * 10**15)

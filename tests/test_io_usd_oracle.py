@@ -1,6 +1,7 @@
 """USD against pxr's own answers: what we read of generated stages, and what it reads of ours."""
 
 import itertools
+import pickle
 from pathlib import Path
 
 import numpy as np
@@ -305,3 +306,26 @@ def test_usd_to_usd_keeps_roles_types_and_rates(command):
         was, now = (UsdGeom.PrimvarsAPI(next(iter(s.Traverse()))).GetPrimvar(name) for s in stages)
         assert (was.GetDeclarationInfo(), was.Get()) == (now.GetDeclarationInfo(), now.Get())
     assert (stages[1].GetTimeCodesPerSecond(), stages[1].GetFramesPerSecond()) == (48, 24)
+
+
+@pytest.mark.parametrize("projection", ["perspective", "orthographic"])
+def test_a_picture_puts_a_point_where_usds_projection_does(folder, projection):
+    viz = pytest.importorskip("partsort.viz")
+    lens = {
+        "horizontalAperture": 60,
+        "verticalAperture": 30,
+        "horizontalApertureOffset": 6,
+        "verticalApertureOffset": -3,
+    }
+    lines = [f"float {name} = {value}" for name, value in lens.items()]
+    save(points(*lines, f'token projection = "{projection}"', moved(" = (1, 0, 9)"), kind="Camera"))
+    stage = Usd.Stage.Open("a.usda")
+    frustum = UsdGeom.Camera(stage.GetPrimAtPath("/p")).GetCamera(0).frustum
+    x, y, _ = (frustum.ComputeViewMatrix() * frustum.ComputeProjectionMatrix()).Transform(
+        (2, 0.5, 0)
+    )
+    camera = io.read_camera("a.usda")
+    assert pickle.loads(pickle.dumps(camera)) == eval(repr(camera), vars(partsort)) == camera
+    picture = viz.render({"x": [2], "y": 0.5, "z": 0, "size": 0.1}, camera, size=(400, 200))
+    row, column = np.unravel_index(np.asarray(picture)[..., 0].argmax(), (200, 400))
+    assert (column + 0.5, row + 0.5) == pytest.approx((200 * (1 + x), 100 * (1 - y)), abs=0.51)

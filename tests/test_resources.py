@@ -167,6 +167,8 @@ def test_a_million_calls_and_failures_leak_no_memory_and_no_references():
         lambda: partsort.pack_key(items),
         lambda: partsort.pack_key(bad_items),
         lambda: partsort.particle_keys(good, 1),
+        lambda: (partsort.crossfade(good, 0.3), partsort.crossfade(repeated, 1)),
+        lambda: partsort.Effect(schedule, lifetime_us=1, origin=path),
         lambda: partsort.audit_order([good, repeated]),
         lambda: partsort.Emitter(3).step(10**10),
         lambda: (emitter.set_rate(2), emitter.skip_to(10**5), emitter.reset()),

@@ -254,3 +254,11 @@ def test_quarantine_uses_the_sorts_metric():
     table, camera = {"id": [1, 2], "x": [0, 1e39], "y": 0, "z": 0}, Camera((0, 0, 5), (0, 0, -1))
     assert quarantine(table, camera=camera)[1].tolist() == []
     assert quarantine(table, camera=camera, metric="radial")[1].tolist() == [1]
+
+
+@pytest.mark.parametrize("row", [511, 512, 1022, 1023, 1024])
+def test_a_repeat_among_rising_ids_is_found_at_the_seam_of_two_blocks(row):
+    ids = np.arange(1500)
+    ids[row] -= 1
+    with pytest.raises(ValueError, match=f"rows {row - 1}, {row}"):
+        sort_particles({"id": ids, "view_depth": 1})

@@ -176,3 +176,9 @@ def test_a_copy_has_the_history(sorter, clone):
 def test_a_bad_tolerance_is_refused(tolerance):
     with pytest.raises(ValueError, match="tolerance"):
         SteadySorter(tolerance)
+
+
+def test_a_newcomer_goes_after_the_stayers_that_it_ties_with_in_every_span(every_runtime):
+    sorter = SteadySorter(1)
+    sorter.sort({"id": np.arange(1, 140_001), "view_depth": 5})
+    assert sorter.sort({"id": np.arange(140_001), "view_depth": 5})[-1] == 0

@@ -2,7 +2,7 @@ import io
 
 import numpy as np
 import pytest
-from support import assert_same
+from support import assert_same, rotation_matrices
 
 import partsort
 from partsort import Camera
@@ -183,3 +183,102 @@ def test_a_colour_in_one_frame_of_a_gif_shows(folder):
     with Image.open("a.gif") as gif:
         gif.seek(17)
         assert gif.convert("RGB").getpixel((3, 3)) == (0, 255, 0)
+
+
+PAIR = {"x": [0, 0.5], "y": 0, "z": 0, "size": 4, "red": [1.0, 0], "blue": [0.0, 1], "alpha": 0.6}
+
+
+def test_an_order_is_as_the_rows_in_that_order():
+    turned = {name: np.flip(column) for name, column in PAIR.items()}
+    assert_same(viz.render(PAIR, CAMERA, order=[1, 0]), viz.render(turned, CAMERA))
+    assert np.any(np.asarray(viz.render(PAIR, CAMERA)) != viz.render(turned, CAMERA))
+
+
+@pytest.mark.parametrize(
+    ("order", "error"),
+    [
+        ([2], ValueError),
+        ([-1], ValueError),
+        ([True, False], TypeError),
+        (np.array([(2, 0, 1)], partsort.DRAW), ValueError),
+        (np.array([(0, 1, 1)], partsort.DRAW), ValueError),
+        (np.array([(0, 0, np.nan)], partsort.DRAW), ValueError),
+    ],
+)
+def test_an_order_that_does_not_fit_is_refused(order, error):
+    with pytest.raises(error, match="order"):
+        viz.render(PAIR, CAMERA, order=order)
+
+
+def test_fade_columns_with_another_meaning_get_a_warning():
+    with pytest.warns(UserWarning, match="drawn whole"):
+        assert_same(pixels(PAIR | {"fade_start": 2, "fade_end": 3}), pixels(PAIR))
+
+
+@pytest.mark.parametrize("blend", ["over", "add"])
+def test_rgba_over_a_background_gives_the_picture(blend):
+    behind = np.array((0.2, 0.4, 0) if blend == "over" else BLACK)
+    rgba = np.asarray(viz.render(PAIR, CAMERA, background=None, blend=blend)) / 255
+    mixed = rgba[..., :3] * rgba[..., 3:] + behind * (1 - rgba[..., 3:])
+    assert (
+        np.abs(255 * mixed - viz.render(PAIR, CAMERA, background=behind, blend=blend)).max() < 1.5
+    )
+    assert rgba[0, 0].tolist() == [0, 0, 0, 0]
+    assert blend == "over" or (rgba[rgba[..., 3] > 0][:, :3].max(axis=1) == 1).all()
+
+
+def test_added_sprites_sum_and_saturate():
+    picture = viz.render(
+        PAIR | {"x": [0, 0], "red": [0.5, 0.25]},
+        CAMERA,
+        size=(61, 41),
+        background=BLACK,
+        blend="add",
+    )
+    assert np.asarray(picture)[20, 30].tolist() == [115, 255, 153]
+
+
+def moments(picture):
+    """The centre of the light in (x, y), and its covariance."""
+    weights = np.asarray(picture, float)[..., 0].ravel()
+    places = np.mgrid[: picture.height, : picture.width].reshape(2, -1)[::-1] + 0.5
+    return np.average(places, 1, weights), np.cov(places, aweights=weights, bias=True)
+
+
+@pytest.mark.parametrize(
+    ("lens", "expected"),
+    [
+        ({"fov_y_deg": 90}, (125, 37.5)),
+        ({"fov_y_deg": 90, "shift": (0.1, 0.2)}, (115, 57.5)),
+        ({"ortho_height": 10}, (120, 40)),
+        ({"ortho_height": 10, "shift": (-0.1, 0)}, (130, 40)),
+    ],
+)
+def test_a_lens_puts_a_point_where_it_should(lens, expected):
+    point = {"x": [2], "y": 1, "z": 1, "size": 1}
+    picture = viz.render(
+        point, Camera((0, 0, 5), (0, 0, -1), **lens), size=(200, 100), background=BLACK
+    )
+    np.testing.assert_allclose(moments(picture)[0], expected, atol=0.02)
+
+
+@pytest.mark.parametrize("lens", [{"fov_y_deg": 40, "shift": (0.05, 0)}, {"ortho_height": 6}])
+def test_a_splat_is_the_ellipse_of_its_projected_samples(lens):
+    camera = Camera((0, 0, 9), (0, 0, -1), **lens)
+    for rng in map(np.random.default_rng, range(6)):
+        centre, sigmas, turn = (
+            rng.uniform(-1.6, 1.6, 3),
+            rng.permutation([0.3, 0.1, 0.02]),
+            rng.normal(size=4),
+        )
+        axes = rotation_matrices(np.roll(turn, -1)[None] / np.linalg.norm(turn))[0] * sigmas
+        x, y, z = (centre + 1e-4 * np.r_[axes.T, -axes.T]).T
+        scale = 50 if camera.ortho_height else 150 / np.tan(np.radians(20)) / (9 - z)
+        covariance = 3e8 * np.cov([x * scale, -y * scale], bias=True)
+        splat = {"position": [centre], "f_dc_0": 9, "opacity": 99}
+        splat |= {f"scale_{i}": np.log(sigmas[i]) for i in range(3)} | {
+            f"rot_{i}": turn[i] for i in range(4)
+        }
+        found = moments(viz.render(splat, camera, size=(400, 300), background=BLACK))[1]
+        # The falloff's own variance is a tenth of the squared radius.
+        np.testing.assert_allclose(found, (9 * covariance + 1.3**2 * np.eye(2)) / 10, 0.02, 0.3)

@@ -32,6 +32,7 @@
 
 #include "order/audit.c"
 #include "order/buckets.c"
+#include "order/crossfade.c"
 #include "order/depth.c"
 #include "order/identity.c"
 #include "order/roster.c"

@@ -252,6 +252,34 @@ PS_API ps_status ps_sort_steady(const ps_context *context, const ps_particles *p
                                 float tolerance, const ps_steady_history *last,
                                 const ps_steady_history *next, uint32_t *order, void *scratch);
 
+/* One of a particle's one or two draws. A shader replaces each fragment's alpha `a` by
+   a * (end - start) / (1 - a * start), or for additive blending by a * (end - start). */
+typedef struct {
+    uint32_t row;
+    float start, end;
+} ps_draw;
+
+typedef struct {
+    float depth_step; /* of a slice; positive and finite */
+    float band;       /* the share of a slice in which a particle is drawn twice, up to 1; 0 is 1 */
+    float pivot_depth; /* slices are counted from this; finite */
+} ps_fade;
+
+PS_API size_t ps_crossfade_scratch(size_t count);
+
+/* Writes *draw_count draws to draws[2 * count], by slice descending and then by identity. In
+   double:
+
+       u = (depth - pivot_depth) / depth_step,  k = floor(u)
+       w = (float)clamp((0.5 - (u - k)) / band + 0.5, 0, 1)
+
+   Slice k gets the draw (row, 0, w), and slice k + 1 gets (row, w, 1); one with no share is left
+   out. Refusals are those of ps_sort_particles, with PS_OVERFLOW if k or k + 1 is past int32, and
+   before them PS_TOO_MANY for more than INT32_MAX particles. They leave the outputs alone. */
+PS_API ps_status ps_crossfade(const ps_context *context, const ps_particles *particles,
+                              const ps_fade *fade, ps_draw *draws, size_t *draw_count,
+                              void *scratch);
+
 /* ---- Auditing an order ---- */
 
 /* What the audit of one frame hands to the next. All zeros is no history. */
@@ -431,6 +459,10 @@ typedef struct {
     ps_column position[3];
     const float *diameters; /* [count], in world units */
     const float *colors;    /* [4 * count]: red, green, blue and alpha, from 0 to 1 */
+    /* [3 * count] and [4 * count], or NULL: ellipsoids in place of the diameters, by their half
+       lengths and a quaternion x, y, z, w of any length. */
+    const float *radii, *rotations;
+    const float *fades; /* [2 * count]: each one's start and end, as in ps_draw; or NULL */
 } ps_sprites;
 
 typedef struct {
@@ -439,6 +471,10 @@ typedef struct {
     double focal_pixels;
     int width, height;
     float *planes; /* [3 * height * width]: all red, then green, then blue, each from the top */
+    double ortho_pixels;    /* pixels a world unit in an orthographic view; 0 for perspective */
+    double shift_pixels[2]; /* how far the picture's centre is right of `forward`, and above it */
+    bool additive;          /* add each colour times its alpha */
+    float *coverage; /* [height * width], or NULL: alpha, blended as the sprites are over it */
 } ps_picture;
 
 PS_API size_t ps_render_scratch(size_t count);

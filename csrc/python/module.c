@@ -51,6 +51,7 @@ static bool add_constants(PyObject *module) {
         CONSTANT(PS_BAD_VALUE),
         CONSTANT(PS_NON_FINITE_DEPTH),
         CONSTANT(PS_DUPLICATE_IDENTITY),
+        CONSTANT(PS_OVERFLOW),
         CONSTANT(PS_RATE_SCALE),
         CONSTANT(PS_MAX_PIXELS),
     };

@@ -47,6 +47,27 @@ static PyObject *particle_keys(PyObject *Py_UNUSED(module), PyObject *args) {
     return PyLong_FromLong(status);
 }
 
+/* Returns the status, and how many of the draws were written. */
+static PyObject *crossfade(PyObject *Py_UNUSED(module), PyObject *args) {
+    ps_particles particles;
+    ps_fade fade;
+    PyObject *out;
+    ps_draw *draws;
+    scratch memory;
+    if (!PyArg_ParseTuple(args, "O&(fff)O", as_particles, &particles, &fade.depth_step, &fade.band,
+                          &fade.pivot_depth, &out) ||
+        !(draws = as_output(out, 2 * particles.count, sizeof *draws)) ||
+        !scratch_take(Py_None, ps_crossfade_scratch(particles.count), &memory))
+        return NULL;
+    ps_context context = current_context();
+    ps_status status;
+    size_t count = 0;
+    RUN_KERNEL(particles.count,
+               status = ps_crossfade(&context, &particles, &fade, draws, &count, memory.data));
+    scratch_return(&memory);
+    return Py_BuildValue("in", (int)status, (Py_ssize_t)count);
+}
+
 /* Reads the tuple (numbers, emitters or None, uint32 list, ...) into a roster and its lists. */
 static bool as_history(PyObject *tuple, ps_roster *roster, uint32_t **first, uint32_t **second) {
     PyObject *numbers, *emitters, *lists[2];
@@ -120,6 +141,7 @@ PyMethodDef particles_functions[] = {
     {"sort_steady", sort_steady, METH_VARARGS, NULL},
     {"audit_order", audit_order, METH_VARARGS, NULL},
     {"sort_particles", sort_particles, METH_VARARGS, NULL},
+    {"crossfade", crossfade, METH_VARARGS, NULL},
     {"particle_keys", particle_keys, METH_VARARGS, NULL},
     {0},
 };

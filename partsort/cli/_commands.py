@@ -15,6 +15,7 @@ from .._arrays import Array
 from .._atomic import remove_partials
 from ..camera import Camera
 from ..io._bake import STEADY_IS_SERIAL
+from ..io._ordering import Ordering
 from ..io._sequence import Pattern, frame_list
 from . import _demo
 from ._workers import workers
@@ -47,9 +48,7 @@ def _report_written(paths: list[Path]) -> int:
 
 
 def sort(options: Namespace) -> int:
-    chosen = {
-        name: getattr(options, name) for name in ("depth_step", "steady", "quarantine", "add_ids")
-    }
+    chosen = {name: getattr(options, name) for name in (*Ordering._fields, "quarantine", "add_ids")}
     return _report_written(
         io.sort_files(options.source, options.output, **chosen, **_reading(options))
     )
@@ -57,16 +56,11 @@ def sort(options: Namespace) -> int:
 
 def bake(options: Namespace) -> int:
     scene = io.read_scene(options.scene)
-    steady = (
-        options.steady
-        if options.depth_step or options.steady is not None
-        else scene._sort.get("steady")
-    )
-    if steady is not None and options.scheduler:
+    asked = Ordering(*(getattr(options, name) for name in Ordering._fields))
+    if asked.over(scene._ordering()).steady is not None and options.scheduler:
         raise ValueError(STEADY_IS_SERIAL)  # before waiting on a connection
     chosen = {
-        name: getattr(options, name)
-        for name in ("frames", "depth_step", "steady", "metric", "resume")
+        name: getattr(options, name) for name in (*Ordering._fields, "frames", "metric", "resume")
     }
     try:
         with workers(options.jobs, options.scheduler) as executor:
@@ -85,6 +79,7 @@ def _failures(report: Array, options: Namespace) -> list[str]:
     for column, flag, limit in (
         ("flickers", "--max-flickers", options.max_flickers),
         ("worst_inversion", "--max-inversion", options.max_inversion),
+        ("worst", "--max-pop", options.max_pop),
     ):
         if limit is not None:
             worst = report[report[column].argmax()]
@@ -93,15 +88,20 @@ def _failures(report: Array, options: Namespace) -> list[str]:
                     f"{flag} needs depths: a view_depth column, --eye and --target, or --camera"
                 )
             if worst[column] > limit:
-                failures.append(
-                    f"frame {worst['frame']} has {column} {worst[column]:.10g}, past {flag} "
-                    f"{limit:g}"
-                )
+                what = "a pop of" if column == "worst" else column
+                found = f"frame {worst['frame']} has {what} {worst[column]:.10g}"
+                failures.append(f"{found}, past {flag} {limit:g}")
     return failures
 
 
+def _shown(value: float | None) -> str:
+    return "-" if value is None else f"{value:,}" if isinstance(value, int) else f"{value:.6g}"
+
+
 def audit(options: Namespace) -> int:
-    report = io.audit_files(options.source, **_reading(options))
+    report = io.audit_files(
+        options.source, pixels=options.pixels or options.max_pop is not None, **_reading(options)
+    )
     failures = _failures(report, options)
     names = report.dtype.names or ()
     rows = [[None if math.isnan(value) else value for value in row] for row in report.tolist()]
@@ -111,16 +111,9 @@ def audit(options: Namespace) -> int:
             json.dumps({"passed": not failures, "failures": failures, "frames": frames}, indent=1)
         )
     else:
-        line = "{:>8} {:>12} {:>16} {:>16} {:>16}".format
-        print(line(*names))
-        for frame, *counts, worst in rows:
-            print(
-                line(
-                    frame,
-                    *(f"{count:,}" for count in counts),
-                    "-" if worst is None else f"{worst:.6g}",
-                )
-            )
+        widths = [8, 12, 16, 16, 16, 9, 9, 9]
+        for cells in [names, *([str(frame), *map(_shown, rest)] for frame, *rest in rows)]:
+            print(*map(str.rjust, cells, widths))
     for failure in failures:
         print(f"partsort: failed: {failure}", file=sys.stderr)
     return int(bool(failures))

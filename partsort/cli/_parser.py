@@ -23,7 +23,7 @@ _EXAMPLES = {
   partsort bake scenes/fireworks.toml -o out/fireworks.usd""",
     "audit": """\
   partsort audit capture.####.csv --max-flickers 0
-  partsort audit drawn.####.ply --camera shot.usd --max-inversion 0.02 --json""",
+  partsort audit drawn.####.ply --camera shot.usd --pixels --max-pop 4 --json""",
     "demo": "  partsort demo -o out/demo.png",
 }
 
@@ -93,6 +93,23 @@ def _add_writing(parser: argparse.ArgumentParser) -> None:
         metavar="TOLERANCE",
         help="keep the last order until it is wrong by this much (0.01 if not given)",
     )
+    order.add_argument(
+        "--crossfade",
+        type=float,
+        metavar="STEP",
+        help="draw each point in two slices of this depth, so that none pops",
+    )
+    fade = parser.add_argument_group("with --crossfade")
+    fade.add_argument(
+        "--band", type=float, help="the share of a slice in which a point is drawn twice (1)"
+    )
+    fade.add_argument(
+        "--pivot",
+        nargs=3,
+        type=float,
+        metavar=("X", "Y", "Z"),
+        help="count slices from this point, if the camera moves",
+    )
 
 
 def make_parser() -> argparse.ArgumentParser:
@@ -142,6 +159,16 @@ def make_parser() -> argparse.ArgumentParser:
         type=_at_least(0, float),
         metavar="DEPTH",
         help="exit with 1 if any frame is more out of order",
+    )
+
+    audit.add_argument(
+        "--pixels", action="store_true", help="also draw each frame, and measure its pops"
+    )
+    audit.add_argument(
+        "--max-pop",
+        type=_at_least(0, float),
+        metavar="LEVELS",
+        help="exit with 1 if any pixel pops by more, of 255; implies --pixels",
     )
 
     demo = command("demo", "run and check the whole pipeline, and draw a picture of it")

@@ -7,20 +7,23 @@ from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
 from pathlib import Path
 from typing import NamedTuple
 
+from numpy.typing import ArrayLike
+
 from .. import _arguments
 from .._arrays import Array
 from .._atomic import remove_partials
+from .._draws import drawn_table
+from .._table import Table
 from ..camera import METRICS, Camera, Metric
 from ..effect import Effect
-from ..sorter import TransparentParticleSorter
 from ._cache import Target
 from ._files import PathLike, in_file, log
 from ._formats import format_of
 from ._formats.record import Header
+from ._ordering import Ordering, Sort
 from ._points import open_file, write_frames
 from ._scene import Scene, particles_at, read_scene
 from ._sequence import Frames, Pattern, frame_list, with_progress
-from ._sort import Sorter, make_sorter
 
 _MAX_IN_FLIGHT = 1024
 STEADY_IS_SERIAL = "steady order needs its frames in sequence, so it cannot be split among workers"
@@ -38,25 +41,25 @@ class _Job(NamedTuple):
     header: Header
 
 
-def _bake_frame(job: _Job, sorter: Sorter) -> tuple[int, Array | None]:
+def _bake_frame(job: _Job, sort: Sort) -> tuple[int, Array | None]:
     with in_file(f"frame {job.frame}"):
-        sorter.sort(particles_at(job.effects, job.time_us), camera=job.camera, metric=job.metric)
+        particles = particles_at(job.effects, job.time_us)
+        order = sort(particles, camera=job.camera, metric=job.metric)
+    drawn = drawn_table(Table("the frame", particles), order)
     if job.path is None:
-        return job.frame, sorter.active
-    write_frames(job.path, {job.frame: sorter.active}, job.header)
+        return job.frame, drawn
+    write_frames(job.path, {job.frame: drawn}, job.header)
     return job.frame, None
 
 
 def _on_workers(
-    executor: Executor, jobs: Iterator[_Job], depth_step: float | None
+    executor: Executor, jobs: Iterator[_Job], sort: Sort
 ) -> Iterator[tuple[int, Array | None]]:
     running: set[Future[tuple[int, Array | None]]] = set()
     try:
         while True:
             while len(running) < _MAX_IN_FLIGHT and (job := next(jobs, None)):
-                running.add(
-                    executor.submit(_bake_frame, job, TransparentParticleSorter(depth_step))
-                )
+                running.add(executor.submit(_bake_frame, job, sort))
             if not running:
                 return
             done, running = wait(running, return_when=FIRST_COMPLETED)
@@ -86,6 +89,9 @@ def bake(
     executor: Executor | None = None,
     resume: bool = False,
     progress: bool = False,
+    crossfade: float | None = None,
+    band: float | None = None,
+    pivot: ArrayLike | None = None,
 ) -> list[Path]:
     """Evaluates a scene's effects, sorts them for its camera and writes each frame.
 
@@ -100,7 +106,7 @@ def bake(
         A sequence such as ``out/smoke.####.ply``, or one time-sampled USD file.
     frames
         Such as ``"1-240"``. The default is the scene's own.
-    depth_step, steady, metric
+    depth_step, steady, crossfade, band, pivot, metric
         As in `sort_files`. They override the scene's ``[sort]`` table.
     executor
         Any ``concurrent.futures`` executor. Its workers write the files of a sequence themselves,
@@ -112,9 +118,8 @@ def bake(
         Show a bar if standard error is a terminal.
     """
     shot = scene if isinstance(scene, Scene) else read_scene(scene)
-    if depth_step is None and steady is None:
-        depth_step, steady = shot._sort.get("depth_step"), shot._sort.get("steady")
-    sorter = make_sorter(depth_step, steady)
+    ordering = Ordering(depth_step, steady, crossfade, band, pivot).over(shot._ordering())
+    sort, steady = ordering.start(), ordering.steady
     chosen_metric: Metric = metric or shot._sort["metric"]
     _arguments.choice("metric", chosen_metric, METRICS)
     if steady is not None and executor is not None:
@@ -130,6 +135,7 @@ def bake(
     if held is not None and not held.issuperset(numbers):
         numbers, resume = sorted(held.union(numbers)), False  # one file is written as a whole
     target = Target(output, numbers, shot._paths)
+    ordering.check_kept_by(target.format)
     wanted = {frame for frame in numbers if not (resume and target.paths[frame].exists())}
     # Of finished frames too: a writer can be killed between its rename and its tidying up.
     remove_partials(target.paths.values())
@@ -155,9 +161,9 @@ def bake(
     ]
     jobs = map(job, worked)
     results = (
-        (_bake_frame(j, sorter) for j in jobs)
+        (_bake_frame(j, sort) for j in jobs)
         if executor is None
-        else _on_workers(executor, jobs, depth_step)
+        else _on_workers(executor, jobs, sort)
     )
     for frame, table in with_progress(results, len(worked), progress):
         if table is not None and frame in wanted:

@@ -25,8 +25,8 @@ from ..schedule import Schedule
 from ..trajectory import Trajectory
 from ._files import PathLike, in_file
 from ._formats.record import StageInfo
+from ._ordering import Ordering
 from ._sequence import frame_list
-from ._sort import make_sorter
 from ._usd import UsdCamera, moving_prim, trajectory_of
 
 if sys.version_info >= (3, 11):
@@ -50,6 +50,10 @@ def particles_at(effects: tuple[Effect, ...], time_us: int) -> Array:
             )
         part["id"] = (part["id"] - 1) * len(parts) + index + 1
     return np.concatenate(parts)
+
+
+def _ordering_of(sort: dict[str, Any]) -> Ordering:
+    return Ordering(*map(sort.get, Ordering._fields))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -82,6 +86,9 @@ class Scene(Versioned):
         return self._camera.at(
             _arguments.exact("frame", frame) * self._camera.codes_per_frame(self.fps)
         )
+
+    def _ordering(self) -> Ordering:
+        return _ordering_of(self._sort)
 
     def _save(self) -> dict[str, Any]:
         camera = self._camera
@@ -156,7 +163,10 @@ class _Reader:
         return self.paths[0].parent / _arguments.instance("usd", name, str)
 
     def camera(self, value: Any) -> Camera | UsdCamera:
-        keys = _table(value, ("eye", "target", "forward", "up", "fov_y_deg", "usd", "prim"))
+        keys = _table(
+            value,
+            ("eye", "target", "forward", "up", "fov_y_deg", "ortho_height", "shift", "usd", "prim"),
+        )
         if "usd" in keys and not keys.keys() - {"usd", "prim"}:
             camera = UsdCamera(self._usd_path(keys["usd"]), keys.get("prim"))
             self.paths += camera.paths
@@ -267,8 +277,8 @@ def read_scene(path: PathLike) -> Scene:
         with in_file("[camera]"):
             camera = reader.camera(top["camera"])
         with in_file("[sort]"):
-            sort = _table(top.get("sort", {}), ("depth_step", "steady", "metric"))
-            make_sorter(sort.get("depth_step"), sort.get("steady"))
+            sort = _table(top.get("sort", {}), (*Ordering._fields, "metric"))
+            _ordering_of(sort).start()
             sort["metric"] = _arguments.choice(
                 "metric", _folded(sort.get("metric", "view")), METRICS
             )

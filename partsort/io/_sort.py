@@ -2,38 +2,28 @@
 
 from __future__ import annotations
 
-import contextlib
 import dataclasses
 import itertools
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from .. import _arguments
 from .._arguments import naming
 from .._arrays import Array
+from .._draws import drawn_table, main_rows
 from .._particle_table import ParticleTable, list_rows, non_finite_rows
-from .._schema import AXES
+from .._schema import AXES, FADE
 from .._table import Table
 from ..camera import METRICS, Camera, Metric
-from ..sorter import SteadySorter, TransparentParticleSorter
+from ..fades import DRAW
 from ._cache import Source, Target, View
 from ._files import PathLike, in_file, log
 from ._formats.columns import join, split
 from ._formats.record import StageInfo
+from ._ordering import Ordering, Sort
 from ._sequence import Frames, with_progress
-
-Sorter = SteadySorter | TransparentParticleSorter
-
-
-def make_sorter(depth_step: float | None, steady: float | None) -> Sorter:
-    if steady is None:
-        return TransparentParticleSorter(depth_step)
-    if depth_step is not None:
-        raise ValueError("depth_step and steady are two different orders; choose one")
-    return SteadySorter(
-        _arguments.float32("steady, a tolerance such as 0.01,", steady, positive=False)
-    )
 
 
 def _culprit(batch: ParticleTable, row: int) -> str:
@@ -43,18 +33,23 @@ def _culprit(batch: ParticleTable, row: int) -> str:
     return f"column {bad[0]!r}" if bad else "the depth"
 
 
+def _without_fades(points: Array, refade: bool) -> Array:
+    """A cross-faded cache as its particles, each once. If each is there once already, its columns
+    are kept, unless it is to be faded again."""
+    particles = ParticleTable(points, None, "view", "the file")
+    if (rows := main_rows(particles)) is None or (len(rows) == particles.count and not refade):
+        return points
+    log.info("the input is cross-faded, so its draws are taken back to particles")
+    return join({name: points[name][rows] for name in particles.table.names if name not in FADE})
+
+
 def _draw_order(
-    points: Array,
-    sorter: Sorter,
-    camera: Camera | None,
-    metric: Metric,
-    quarantine: bool,
-    name: str,
+    points: Array, sort: Sort, camera: Camera | None, metric: Metric, quarantine: bool, name: str
 ) -> Array:
-    """The rows to draw, in order."""
+    """Row numbers or DRAW rows."""
     batch = ParticleTable(points, camera, metric, "the file")
     if not batch.count:
-        return sorter.sort([])
+        return sort([], camera=camera, metric=metric)
     if camera is None and "view_depth" not in batch.table:
         raise ValueError(
             "it has no view_depth column, so a camera is needed: --eye and --target, or --camera"
@@ -64,8 +59,7 @@ def _draw_order(
     else:
         log.info("the points have no ids, so their row numbers stand in")
         number, emitter = np.arange(batch.count), None
-    depth = batch.depth()
-    bad_rows = non_finite_rows(depth)
+    bad_rows = non_finite_rows(batch.depth())
     if len(bad_rows) and not quarantine:
         raise ValueError(
             f"{_culprit(batch, bad_rows[0])} is not finite in float32 at {list_rows(bad_rows)} "
@@ -74,11 +68,18 @@ def _draw_order(
     if len(bad_rows):
         log.warning("%s: left out %s, not finite", name, list_rows(bad_rows))
     rows = np.delete(np.arange(batch.count), bad_rows)
-    keys = {"id": number, "view_depth": depth} | (
-        {} if emitter is None else {"emitter_id": emitter}
-    )
-    with naming("among the rows that are kept") if len(bad_rows) else contextlib.nullcontext():
-        return np.asarray(rows[sorter.sort({name: column[rows] for name, column in keys.items()})])
+    keys = {"id": number} | ({} if emitter is None else {"emitter_id": emitter})
+    keys |= {name: batch.table.numbers(name) for name in (AXES if camera else ["view_depth"])}
+    if not len(bad_rows):
+        return sort(keys, camera=camera, metric=metric)
+    with naming("among the rows that are kept"):
+        order = sort(
+            {name: column[rows] for name, column in keys.items()}, camera=camera, metric=metric
+        )
+    if order.dtype != DRAW:
+        return np.asarray(rows[order], np.uint32)
+    order["row"] = rows[order["row"]]
+    return order
 
 
 def _note_stage(cache: Source, view: View, target: Target) -> StageInfo:
@@ -114,6 +115,9 @@ def sort_files(
     prim: str | None = None,
     camera_prim: str | None = None,
     progress: bool = False,
+    crossfade: float | None = None,
+    band: float | None = None,
+    pivot: ArrayLike | None = None,
 ) -> list[Path]:
     """Writes the same rows in draw order, far to near. Returns the files that it wrote.
 
@@ -129,6 +133,9 @@ def sort_files(
     depth_step, steady
         The step of a `TransparentParticleSorter`, or the tolerance of a `SteadySorter`. With
         neither, the order is exact.
+    crossfade, band, pivot
+        Instead, the step of `partsort.crossfade`, and its options. Then there is a row for each
+        draw, with the columns ``fade_start`` and ``fade_end``.
     quarantine
         Leave out rows that are not finite, instead of refusing the file.
     add_ids
@@ -139,18 +146,24 @@ def sort_files(
         Show a bar if standard error is a terminal.
     """
     _arguments.choice("metric", metric, METRICS)
-    sorter = make_sorter(depth_step, steady)
+    ordering = Ordering(depth_step, steady, crossfade, band, pivot)
+    sort = ordering.start()
     cache, view = Source(source, frames, prim), View(camera, camera_prim)
     target = Target(output, cache.frames, itertools.chain(cache.paths(), view.paths))
+    ordering.check_kept_by(target.format)
     assumed = _note_stage(cache, view, target)
     for frame in with_progress(cache.frames, len(cache.frames), progress):
         points, header = cache.read(frame)
         seen_from = view.at(frame, header.stage)
         with in_file(cache.name(frame)):
-            rows = _draw_order(points, sorter, seen_from, metric, quarantine, cache.name(frame))
-        drawn = points.take(rows)
-        if add_ids and "id" not in (points.dtype.names or ()):
-            drawn = join(split(Table("the file", drawn)) | {"id": rows.astype(np.int64)})
+            points = _without_fades(points, crossfade is not None)
+            order = _draw_order(points, sort, seen_from, metric, quarantine, cache.name(frame))
+            table = Table("the file", points)
+            if add_ids and "id" not in table:
+                table = Table(
+                    "the file", split(table) | {"id": np.arange(table.count, dtype=np.int64)}
+                )
+            drawn = drawn_table(table, order)
         target.write(frame, drawn, dataclasses.replace(header, stage=header.stage or assumed))
     target.finish()
     return list(dict.fromkeys(target.paths.values()))

@@ -28,14 +28,16 @@ class UsdCamera(UsdPrim):
     def at(self, frame: Number | None) -> Camera:
         with in_file(self.path), usd_errors(DAMAGED):
             code = code_for(frame, self.motion_codes() if frame is None else [], "camera")
-            lens = pxr("UsdGeom").Camera(self.prim)
-            height, focal_length = (
-                lens.GetVerticalApertureAttr().Get(code),
-                lens.GetFocalLengthAttr().Get(code),
-            )
-            fov_y_deg = math.degrees(2 * math.atan2(height / 2, focal_length))
+            usd = pxr("UsdGeom").Camera(self.prim).GetCamera(code)
+            height = _arguments.float32("verticalAperture", usd.verticalAperture, positive=True)
+            offsets = usd.horizontalApertureOffset, usd.verticalApertureOffset
+            lens: dict[str, Any] = {"shift": [offset / height for offset in offsets]}
+            if usd.projection == usd.Orthographic:
+                lens["ortho_height"] = height * usd.APERTURE_UNIT
+            else:
+                lens["fov_y_deg"] = math.degrees(2 * math.atan2(height / 2, usd.focalLength))
             return Camera.from_transform(
-                self.world_matrix(code), forward_axis="-z", vectors="row", fov_y_deg=fov_y_deg
+                self.world_matrix(code), forward_axis="-z", vectors="row", **lens
             )
 
     def address(self) -> tuple[str, str]:

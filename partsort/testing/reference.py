@@ -22,6 +22,7 @@ __all__ = [
     "audit_order",
     "bucket",
     "compare_items",
+    "crossfade",
     "depth",
     "hash_unit",
     "id_random",
@@ -174,6 +175,22 @@ def sort_particles(particles: Sequence[Item], depth_step: float | None = None) -
     depths, identities = _depths_and_identities(particles)
     levels = [d if depth_step is None else bucket(d, depth_step) for d in depths]
     return sorted(range(len(levels)), key=lambda row: (-levels[row], identities[row]))
+
+
+def crossfade(
+    particles: Sequence[Item], depth_step: float, *, pivot_depth: float = 0.0, band: float = 1.0
+) -> list[tuple[int, float, float]]:
+    """The twin of `partsort.crossfade`, which takes the pivot as its depth."""
+    depths, identities = _depths_and_identities(particles)
+    draws = []
+    for row, own in enumerate(depths):
+        u = (own - float32(pivot_depth)) / float32(depth_step)
+        k = math.floor(u)
+        if not -(2**31) <= k < 2**31 - 1:
+            raise OverflowError("the slice does not fit int32")
+        w = float32(min(max((0.5 - (u - k)) / float32(band) + 0.5, 0), 1))
+        draws += [(-k, identities[row], row, 0.0, w), (-k - 1, identities[row], row, w, 1.0)]
+    return [(row, start, end) for _, _, row, start, end in sorted(draws) if start != end]
 
 
 class SteadySorter:

@@ -49,6 +49,13 @@ static void sort_particles(void) {
     require(ps_particle_keys(&context, &frame, 4, numbers[0], scratch) == PS_OK);
 }
 
+static void crossfade(void) {
+    ps_particles frame = particles();
+    size_t draw_count;
+    for (ps_fade fade = {4, 1, 0}; fade.depth_step < 1e8; fade.depth_step *= 1e7f)
+        require(ps_crossfade(&context, &frame, &fade, (void *)live, &draw_count, scratch) == PS_OK);
+}
+
 static void sort_steady(void) {
     ps_particles frame = particles();
     ps_steady_history history[3] = {{.ranks = NULL}};
@@ -126,9 +133,9 @@ int main(void) {
     static const struct {
         const char *name;
         void (*run)(void);
-    } kernels[] = {KERNEL(argsort),     KERNEL(pack_keys),   KERNEL(sort_particles),
-                   KERNEL(sort_steady), KERNEL(audit_order), KERNEL(effect),
-                   KERNEL(render)};
+    } kernels[] = {KERNEL(argsort),   KERNEL(pack_keys),   KERNEL(sort_particles),
+                   KERNEL(crossfade), KERNEL(sort_steady), KERNEL(audit_order),
+                   KERNEL(effect),    KERNEL(render)};
     int failures = 0;
     for (size_t k = 0; k < sizeof kernels / sizeof *kernels; k++) {
         size_t deepest = 0;

@@ -17,7 +17,7 @@ static unsigned random_span(void *argument, ps_span span) {
         size_t size = ps_block_size(row, span.end);
         ps_load_u64(job.ids, row, size, ids);
         for (size_t i = 0; i < size; i++)
-            job.values[row + i] = ps_draw(ps_mix(ids[i]), job.stream);
+            job.values[row + i] = ps_random_unit(ps_mix(ids[i]), job.stream);
     }
     return 0;
 }

@@ -17,7 +17,7 @@ PS_INLINE uint64_t ps_stream(uint64_t seed, uint64_t channel) {
 }
 
 /* `mixed_id` is ps_mix(id), which all of a particle's draws share. */
-PS_INLINE double ps_draw(uint64_t mixed_id, uint64_t stream) {
+PS_INLINE double ps_random_unit(uint64_t mixed_id, uint64_t stream) {
     return (double)(int64_t)(ps_mix(mixed_id ^ stream) >> 11) * 0x1p-53;
 }
 

@@ -1,99 +1,223 @@
-/* A preview: soft round sprites, blended one over another in exactly the order given. Each thread
-   takes a band of the picture and goes through all the sprites, so the order holds in every pixel.
- */
+/* A preview: soft sprites, blended one over another in exactly the order given. Each thread takes a
+   band of the picture and goes through all the sprites, so the order holds in every pixel. */
 #include <math.h>
 
 #include "../base/arena.h"
 #include "../base/column.h"
 #include "../base/tasks.h"
 
-/* In pixels. A radius of 0 is not drawn. */
+/* An ellipse in pixels, as a stack of lines: the one at `dy` from its centre is centred on
+   x + skew * dy. A half_height of 0 is not drawn. */
 typedef struct {
-    float x, y, radius;
-} disc;
+    float x, y, half_width, half_height, skew;
+} footprint;
 
 typedef struct {
     const ps_picture *picture;
     const ps_sprites *sprites;
-    disc *discs;
+    footprint *footprints;
 } render_job;
+
+enum { BAND_LINES = 16, VECTOR_PIXELS = 8 };
 
 /* Added to each radius in quadrature, so that no sprite falls between the pixels. */
 #define BLUR_PIXELS 1.3
-/* A larger sprite is drawn at this radius, which looks the same and keeps its edges within int. */
+/* A larger sprite is shrunk to this, which looks the same and keeps its edges within int. */
 #define MAX_RADIUS 1e9
+/* An ellipsoid is projected as seen from at most this many half-pictures off the centre, or one
+   beside the eye would be stretched across everything. */
+#define MAX_OFF_CENTRE 1.3
+
+/* ---- Projecting ---- */
 
 static double measure_along(const double axis[3], const double p[3]) {
     return axis[0] * p[0] + axis[1] * p[1] + axis[2] * p[2];
 }
 
+/* The squared radii of a footprint: a symmetric matrix. */
+typedef struct {
+    double xx, xy, yy;
+} spread;
+
+static double clamp_between(double value, double least, double most) {
+    return PS_MIN(PS_MAX(value, least), most);
+}
+
+/* Of an ellipsoid, through the linear part of the projection at the pixel (x, y). */
+static spread ellipsoid_spread(const ps_picture *picture, const float radii[3], const float q[4],
+                               double scale, double x, double y) {
+    /* How the picture of a point slides as it moves away. */
+    double slide_x = 0, slide_y = 0;
+    if (picture->ortho_pixels == 0) {
+        double reach_x = MAX_OFF_CENTRE * picture->width / 2,
+               reach_y = MAX_OFF_CENTRE * picture->height / 2;
+        x = clamp_between(x - picture->width / 2.0, -reach_x, reach_x);
+        y = clamp_between(picture->height / 2.0 - y, -reach_y, reach_y);
+        slide_x = (x + picture->shift_pixels[0]) / picture->focal_pixels;
+        slide_y = (y + picture->shift_pixels[1]) / picture->focal_pixels;
+    }
+
+    double i = q[0], j = q[1], k = q[2], w = q[3], norm = i * i + j * j + k * k + w * w;
+    double s = norm == 0 ? 0 : 2 / norm;
+    const double axes[3][3] = {
+        {1 - s * (j * j + k * k), s * (i * j + k * w), s * (i * k - j * w)},
+        {s * (i * j - k * w), 1 - s * (i * i + k * k), s * (j * k + i * w)},
+        {s * (i * k + j * w), s * (j * k - i * w), 1 - s * (i * i + j * j)},
+    };
+    spread sum = {0};
+    for (int axis = 0; axis < 3; axis++) {
+        double away = measure_along(picture->camera.forward, axes[axis]),
+               length = radii[axis] * scale;
+        double dx = (measure_along(picture->right, axes[axis]) - slide_x * away) * length;
+        double dy = (slide_y * away - measure_along(picture->up, axes[axis])) * length;
+        sum = (spread){sum.xx + dx * dx, sum.xy + dx * dy, sum.yy + dy * dy};
+    }
+    return sum;
+}
+
+/* Every test here fails for NaN. */
+static footprint footprint_of(const render_job *job, size_t row, const double offset[3]) {
+    const ps_picture *picture = job->picture;
+    const ps_sprites *sprites = job->sprites;
+    const footprint unseen = {0, -1, 0, 0, 0};
+    double depth = measure_along(picture->camera.forward, offset);
+    double scale =
+        picture->ortho_pixels != 0 ? picture->ortho_pixels : picture->focal_pixels / depth;
+    double x = picture->width / 2.0 - picture->shift_pixels[0] +
+               measure_along(picture->right, offset) * scale;
+    double y = picture->height / 2.0 + picture->shift_pixels[1] -
+               measure_along(picture->up, offset) * scale;
+
+    spread own;
+    if (sprites->radii) {
+        own = ellipsoid_spread(picture, sprites->radii + 3 * row, sprites->rotations + 4 * row,
+                               scale, x, y);
+    } else {
+        double radius = PS_MAX(sprites->diameters[row], 0) / 2 * scale;
+        own = (spread){radius * radius, 0, radius * radius};
+    }
+    if (!(depth > 0 && own.xx + own.yy > 0 && ps_double_is_finite(own.xx + own.yy)))
+        return unseen;
+
+    const double blur = BLUR_PIXELS * BLUR_PIXELS;
+    double reach_x = sqrt(own.xx + blur), reach_y = sqrt(own.yy + blur);
+    if (!(x > -reach_x && x < picture->width + reach_x && y > -reach_y &&
+          y < picture->height + reach_y))
+        return unseen;
+    double skew = own.xy / (own.yy + blur),
+           half_width = sqrt(PS_MAX(own.xx - skew * own.xy, 0) + blur);
+    double shrink = PS_MIN(MAX_RADIUS / 2 / PS_MAX(reach_x, reach_y), 1);
+    return (footprint){(float)(x * shrink), (float)(y * shrink),
+                       (float)PS_MAX(half_width * shrink, BLUR_PIXELS),
+                       (float)PS_MAX(reach_y * shrink, BLUR_PIXELS), (float)skew};
+}
+
 static unsigned project(void *argument, ps_span span) {
     const render_job *job = argument;
-    const ps_picture *picture = job->picture;
-    double width = picture->width, height = picture->height;
+    const double *eye = job->picture->camera.eye;
     for (size_t row = span.begin; row < span.end; row += PS_BLOCK) {
         double p[3][PS_BLOCK];
         size_t size = ps_block_size(row, span.end);
         for (int axis = 0; axis < 3; axis++)
             ps_load_f64(job->sprites->position[axis], row, size, p[axis]);
         for (size_t i = 0; i < size; i++) {
-            const double *eye = picture->camera.eye;
             double offset[3] = {p[0][i] - eye[0], p[1][i] - eye[1], p[2][i] - eye[2]};
-            double depth = measure_along(picture->camera.forward, offset),
-                   scale = picture->focal_pixels / depth;
-            double x = width / 2 + measure_along(picture->right, offset) * scale;
-            double y = height / 2 - measure_along(picture->up, offset) * scale;
-            double own = job->sprites->diameters[row + i] / 2 * scale;
-            double radius = sqrt(own * own + BLUR_PIXELS * BLUR_PIXELS);
-            /* Every test fails for NaN. */
-            bool seen = depth > 0 && own > 0 && ps_double_is_finite(radius) && x > -radius &&
-                        x < width + radius && y > -radius && y < height + radius;
-            if (radius > MAX_RADIUS) {
-                x *= MAX_RADIUS / radius;
-                y *= MAX_RADIUS / radius;
-                radius = MAX_RADIUS;
-            }
-            job->discs[row + i] =
-                seen ? (disc){(float)x, (float)y, (float)radius} : (disc){0, -1, 0};
+            job->footprints[row + i] = footprint_of(job, row + i, offset);
         }
     }
     return 0;
 }
 
+/* ---- Blending. The flags are constants wherever these are inlined, so no pixel tests them. ----
+ */
+
+enum { ADDS = 1, FADES = 2, COVERS = 4 };
+
+typedef struct {
+    float red, green, blue, opacity, start, share;
+} paint;
+
+typedef struct {
+    int left, right;
+    float centre, room, scale;
+} scanline;
+
 PS_INLINE void blend_line(float *restrict red, float *restrict green, float *restrict blue,
-                          int left, int right, float centre, float room, float scale,
-                          const float color[4]) {
-    float r = color[0], g = color[1], b = color[2], opacity = color[3];
-    for (int x = left; x < right; x++) {
-        float dx = (float)x - centre, inside = PS_MAX(room - dx * dx * scale, 0.0f);
-        float alpha = inside * inside * inside * opacity;
-        red[x] += (r - red[x]) * alpha;
-        green[x] += (g - green[x]) * alpha;
-        blue[x] += (b - blue[x]) * alpha;
+                          float *restrict coverage, scanline line, paint own, const int flags) {
+    for (int x = line.left; x < line.right; x++) {
+        float dx = (float)x - line.centre, inside = PS_MAX(line.room - dx * dx * line.scale, 0.0f);
+        float alpha = inside * inside * inside * own.opacity;
+        /* A sum needs no order, so an added draw takes just its share. */
+        float over = flags & FADES ? alpha * own.share / (1 - alpha * own.start) : alpha;
+        if (flags & ADDS) {
+            red[x] += own.red * own.share * alpha;
+            green[x] += own.green * own.share * alpha;
+            blue[x] += own.blue * own.share * alpha;
+        } else {
+            red[x] += (own.red - red[x]) * over;
+            green[x] += (own.green - green[x]) * over;
+            blue[x] += (own.blue - blue[x]) * over;
+        }
+        if (flags & COVERS)
+            coverage[x] += (1 - coverage[x]) * over;
     }
 }
 
-PS_INLINE unsigned blend_band(void *argument, ps_span band) {
-    const render_job *job = argument;
-    int width = job->picture->width;
-    size_t plane = (size_t)width * (size_t)job->picture->height;
+PS_INLINE int pixel_between(float edge, int least, int most) {
+    return (int)PS_MIN(PS_MAX(edge + 0.5f, (float)least), (float)most);
+}
+
+PS_INLINE void blend_sprites(const render_job *job, ps_span band, const int flags) {
+    const ps_picture *picture = job->picture;
+    const int width = picture->width, first = (int)band.begin, end = (int)band.end;
+    const size_t plane = (size_t)width * (size_t)picture->height;
     for (size_t row = 0; row < job->sprites->count; row++) {
-        disc sprite = job->discs[row];
-        int top = PS_MAX((int)(sprite.y - sprite.radius + 0.5f), (int)band.begin);
-        int bottom = PS_MIN((int)(sprite.y + sprite.radius + 0.5f), (int)band.end);
+        footprint sprite = job->footprints[row];
+        int top = pixel_between(sprite.y - sprite.half_height, first, end);
+        int bottom = pixel_between(sprite.y + sprite.half_height, first, end);
         if (top >= bottom)
             continue;
-        int left = PS_MAX((int)(sprite.x - sprite.radius + 0.5f), 0);
-        int right = PS_MIN((int)(sprite.x + sprite.radius + 0.5f), width);
-        /* Whole vectors are quicker than a ragged end, and the extra pixels get no alpha. */
-        right = PS_MIN(left + (right - left + 7) / 8 * 8, width);
-        float scale = 1 / (sprite.radius * sprite.radius);
-        for (int y = top; y < bottom; y++) {
-            float dy = (float)y + 0.5f - sprite.y,
-                  *line = job->picture->planes + (size_t)y * (size_t)width;
-            blend_line(line, line + plane, line + 2 * plane, left, right, sprite.x - 0.5f,
-                       1 - dy * dy * scale, scale, job->sprites->colors + 4 * row);
+        const float *color = job->sprites->colors + 4 * row;
+        paint own = {color[0], color[1], color[2], color[3], 0, 1};
+        if (flags & FADES) {
+            own.start = job->sprites->fades[2 * row];
+            own.share = job->sprites->fades[2 * row + 1] - own.start;
         }
+        float across = 1 / (sprite.half_width * sprite.half_width),
+              down = 1 / (sprite.half_height * sprite.half_height);
+        for (int y = top; y < bottom; y++) {
+            float dy = (float)y + 0.5f - sprite.y, centre = sprite.x + sprite.skew * dy;
+            int left = pixel_between(centre - sprite.half_width, 0, width);
+            int length = pixel_between(centre + sprite.half_width, 0, width) - left;
+            /* Whole vectors are quicker than a ragged end, and the extra pixels get no alpha. */
+            length = (length + VECTOR_PIXELS - 1) / VECTOR_PIXELS * VECTOR_PIXELS;
+            scanline line = {left, PS_MIN(left + length, width), centre - 0.5f, 1 - dy * dy * down,
+                             across};
+            size_t start = (size_t)y * (size_t)width;
+            float *red = picture->planes + start;
+            blend_line(red, red + plane, red + 2 * plane,
+                       flags & COVERS ? picture->coverage + start : NULL, line, own, flags);
+        }
+    }
+}
+
+#define BLEND_CASE(flags) \
+    case flags: \
+        blend_sprites(job, band, flags); \
+        break;
+
+PS_INLINE unsigned blend_band(void *argument, ps_span band) {
+    const render_job *job = argument;
+    switch ((job->picture->additive ? ADDS : 0) | (job->sprites->fades ? FADES : 0) |
+            (job->picture->coverage ? COVERS : 0)) {
+        BLEND_CASE(0)
+        BLEND_CASE(FADES)
+        BLEND_CASE(COVERS)
+        BLEND_CASE(COVERS | FADES)
+        BLEND_CASE(ADDS)
+        BLEND_CASE(ADDS | FADES)
+        BLEND_CASE(ADDS | COVERS)
+        BLEND_CASE(ADDS | COVERS | FADES)
     }
     return 0;
 }
@@ -101,7 +225,7 @@ PS_SPAN_TWINS(blend_band)
 
 size_t ps_render_scratch(size_t count) {
     ps_arena arena = {0};
-    PS_TAKE(&arena, disc, count);
+    PS_TAKE(&arena, footprint, count);
     return arena.used;
 }
 
@@ -109,9 +233,10 @@ void ps_render(const ps_context *context, const ps_sprites *sprites, const ps_pi
                void *scratch) {
     PS_ASSERT(picture->width >= 1 && picture->width <= PS_MAX_PIXELS);
     PS_ASSERT(picture->height >= 1 && picture->height <= PS_MAX_PIXELS);
+    PS_ASSERT(!sprites->count || (sprites->radii ? sprites->rotations : sprites->diameters));
     render_job job = {picture, sprites, scratch};
     ps_for_rows(context, sprites->count, project, &job);
     size_t height = (size_t)picture->height;
-    ps_for_spans(context, height, ps_span_count(context, height, 16),
+    ps_for_spans(context, height, ps_span_count(context, height, BAND_LINES),
                  PS_PICK(context->simd, blend_band), &job);
 }

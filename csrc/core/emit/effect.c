@@ -33,7 +33,7 @@ static uint64_t stream_of(const ps_effect *effect, uint64_t channel) {
 
 PS_INLINE double lifetime_of(const ps_effect *effect, uint64_t mixed_id, uint64_t stream) {
     double range = (double)(effect->most_lifetime_us - effect->least_lifetime_us);
-    return (double)effect->least_lifetime_us + range * ps_draw(mixed_id, stream);
+    return (double)effect->least_lifetime_us + range * ps_random_unit(mixed_id, stream);
 }
 
 static void load_births(const effect_job *job, size_t row, size_t size, ps_birth *births) {
@@ -109,7 +109,7 @@ static void draw_in_ball(const ps_effect *effect, uint64_t channel, double radiu
             uint16_t row = waiting[i];
             double p[3];
             for (int axis = 0; axis < 3; axis++)
-                p[axis] = 2 * ps_draw(mixed_ids[row], streams[axis]) - 1;
+                p[axis] = 2 * ps_random_unit(mixed_ids[row], streams[axis]) - 1;
             for (int axis = 0; axis < 3; axis++)
                 offsets[axis][row] = radius * p[axis];
             waiting[left] = row;

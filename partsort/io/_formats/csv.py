@@ -25,4 +25,4 @@ def _write(path: Path, columns: Columns, header: Header) -> None:
     write_table(path, header_line(columns, separator), with_plain_colors(columns), separator, _read)
 
 
-FORMAT = one_table("CSV", (".csv", ".tsv"), _read, _write)
+FORMAT = one_table("CSV", (".csv", ".tsv"), _read, _write, keeps=["any column"])

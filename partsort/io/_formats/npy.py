@@ -60,4 +60,4 @@ def _write(path: Path, columns: Columns, header: Header) -> None:
         np.lib.format.write_array(SimpleNamespace(write=file.write), records, version, False)
 
 
-FORMAT = one_table(".npy", (".npy",), _read, _write)
+FORMAT = one_table(".npy", (".npy",), _read, _write, keeps=["any column"])

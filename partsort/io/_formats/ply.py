@@ -373,4 +373,4 @@ def _write(path: Path, columns: Columns, header: Header) -> None:
             )
 
 
-FORMAT = one_table("PLY", (".ply",), _read, _write, keeps=["comments"])
+FORMAT = one_table("PLY", (".ply",), _read, _write, keeps=["any column", "comments"])

@@ -10,8 +10,8 @@ from typing import Any, Literal, NamedTuple, Protocol, TypeAlias
 from ..._arrays import Array
 from .columns import Columns, standardized
 
-#: What a format may hold beside one table: several frames, and the parts of a `Header`.
-Extra: TypeAlias = Literal["frames", "comments", "stage"]
+#: What a format may hold: columns of any name, several frames, and the parts of a `Header`.
+Extra: TypeAlias = Literal["any column", "frames", "comments", "stage"]
 #: Tables by frame. One that belongs to no frame is under None.
 FrameTables: TypeAlias = Mapping[Any, Columns]
 

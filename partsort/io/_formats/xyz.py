@@ -68,6 +68,6 @@ def _write_pts(path: Path, columns: Columns, header: Header) -> None:
 
 
 FORMATS = (
-    one_table(".xyz", (".xyz", ".txt"), partial(_read, {}), _write_xyz),
+    one_table(".xyz", (".xyz", ".txt"), partial(_read, {}), _write_xyz, keeps=["any column"]),
     one_table(".pts", (".pts",), partial(_read, _PTS_COLUMNS), _write_pts),
 )

@@ -5,4 +5,4 @@ from .reader import UsdPoints
 from .stage import EXTENSIONS
 from .writer import write
 
-FORMAT = Format("USD", EXTENSIONS, UsdPoints, write, keeps=["frames", "stage"])
+FORMAT = Format("USD", EXTENSIONS, UsdPoints, write, keeps=["any column", "frames", "stage"])

@@ -14,7 +14,7 @@ import numpy as np
 from .... import _arrays, _schema
 from ...._arguments import INT64_MAX, INT64_MIN
 from ...._arrays import Array
-from ...._schema import AXES, RGB
+from ...._schema import AXES, FADE, RGB
 from ...._table import Table
 from ..._files import log
 from ..columns import Columns, check_readable, narrowed, note_odd_colors, with_legal_names
@@ -48,6 +48,7 @@ _TYPES = {
 _COLOR, _OPACITY = "primvars:displayColor", "primvars:displayOpacity"
 #: How far a bridge stands from one frame to the next. Motion blur's shutter closes well before.
 _BRIDGE_SHARE = 1 - 2**-10
+_DRAW_SHIFT = 62
 _EMITTER_SHIFT = 40  # bits; a million births a second take twelve days to get there
 
 
@@ -125,8 +126,10 @@ def _are_unique(ids: Array) -> bool:
 
 
 def _unique_ids(sample: Sample) -> Array:
-    """Hosts match particles by `ids` alone, so the emitter must become part of them."""
+    """Hosts match particles by `ids` alone, so those must tell emitters and draws apart."""
     order, emitter = (sample.get(f"primvars:{name}") for name in ("emission_order", "emitter_id"))
+    start = sample.get(f"primvars:{FADE[0]}", np.zeros(1))
+    second_draw = (start != 0).astype(np.int64) << _DRAW_SHIFT if start.ndim == 1 else 0
     for number, group in itertools.product(
         (sample["ids"], order), (emitter, np.zeros(1, np.int64))
     ):
@@ -135,6 +138,7 @@ def _unique_ids(sample: Sample) -> Array:
             for part in (number, group)
         ):
             ids = np.asarray(number, np.int64) + (np.asarray(group, np.int64) << _EMITTER_SHIFT)
+            ids ^= second_draw
             if _are_unique(ids):
                 return ids
     log.warning("nothing tells apart the points that share an id, so hosts are given row numbers")

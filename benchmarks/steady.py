@@ -1,80 +1,20 @@
-"""How still each sorter holds, and what that costs."""
+"""What steady order and its audit cost."""
 
 from __future__ import annotations
 
 import itertools
-import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 import partsort
-from partsort import Camera, SteadySorter, TransparentParticleSorter
+from partsort import SteadySorter, TransparentParticleSorter
 from partsort._arrays import Array
 
 from .kernels import shuffled_particles
 from .timing import Call, print_table, race, race_threads, size
-
-FRAMES = 30
-Motion = Callable[[Array, int], tuple[Array, Camera]]
-
-
-def _camera(eye: Any, yaw_deg: float = 0, pitch_deg: float = 0) -> Camera:
-    return Camera(eye, (np.tan(np.radians(yaw_deg)), np.tan(np.radians(pitch_deg)), -1))
-
-
-def _tremble(points: Array, frame: int) -> tuple[Array, Camera]:
-    rng = np.random.default_rng(frame)
-    return points, _camera(rng.normal((0, 0, 5), 0.001), *rng.normal(0, 0.02, 2))
-
-
-def _drift(points: Array, frame: int) -> tuple[Array, Camera]:
-    return points + np.random.default_rng(0).normal(0, 0.001, points.shape) * frame, _camera(
-        (0, 0, 5)
-    )
-
-
-MOTIONS: dict[str, Motion] = {
-    "tremble": _tremble,
-    "dolly": lambda points, frame: (points, _camera((0, 0, 5 - 0.003 * frame))),
-    "pan": lambda points, frame: (points, _camera((0, 0, 5), 0.1 * frame)),
-    "drift": _drift,
-}
-
-
-def _clouds() -> Iterator[tuple[str, Array]]:
-    yield "generated", np.random.default_rng(1).normal(0, 0.25, (100_000, 3))
-    if folder := os.environ.get("PARTSORT_SAMPLE_DATA"):
-        yield (
-            "`plant.splat`",
-            np.fromfile(Path(folder) / "plant.splat", "<f4").reshape(-1, 8)[:, :3],
-        )
-
-
-def _flicker_rows() -> Iterator[Sequence[Any]]:
-    for (cloud, points), (name, motion) in itertools.product(_clouds(), MOTIONS.items()):
-        shots = [motion(points, frame) for frame in range(FRAMES)]
-        cells = []
-        for sorter in (
-            TransparentParticleSorter(0.01),
-            TransparentParticleSorter(None),
-            SteadySorter(0.01),
-        ):
-            frames = []
-            for moved, camera in shots:
-                sorter.sort({"id": np.arange(len(moved)), "position": moved}, camera=camera)
-                frames.append(sorter.active)
-            report = partsort.audit_order(frames, camera=[camera for _, camera in shots])[2:]
-            cells.append(f"{report['flickers'].mean():,.0f} of {report['swaps'].mean():,.0f}")
-        yield f"{cloud}, {name}", *cells, f"{report['worst_inversion'].max():.4f}"
-
-
-def flicker() -> None:
-    header = ["scene", "buckets of 0.01", "exact", "`SteadySorter(0.01)`", "its worst inversion"]
-    print_table("Pairs a frame that swap back, of those that swap", header, _flicker_rows())
 
 
 def _quiet_frames(count: int, rows: str) -> list[Array]:
@@ -117,7 +57,7 @@ def steady() -> None:
                 f"{size(count)}, {kind}",
                 plain * 1e3,
                 held * 1e3,
-                f"{held / plain:.2f}" + " (**over 2**)" * (held > 2 * plain),
+                f"{held / plain:.2f}",
             )
 
     print_table(

@@ -1,0 +1,235 @@
+/* The bucket order with soft edges: each particle is drawn in the two slices nearest to it, with
+   its opacity shared between them.
+
+   Slices are few, as a rule, so one counting pass puts each draw straight into its place. Where
+   they are many, as with a far outlier, the draws go through the radix sort. */
+#include <math.h>
+
+#include "../base/arena.h"
+#include "../base/column.h"
+#include "../base/gather.h"
+#include "../base/tasks.h"
+#include "../sort/argsort.h"
+#include "buckets.h"
+
+enum {
+    MAX_COUNTED_SLICES = 1
+        << 15, /* beyond this, the places being written no longer stay in cache */
+    DRAW_LOOKAHEAD = 16
+};
+
+typedef struct {
+    uint32_t *rows; /* by rising identity */
+    float *depths;  /* by row */
+    void *check;    /* while checking */
+    /* The rest is by rank. */
+    float *shares;     /* first the depth; then w, the share of the nearer slice */
+    int32_t *slices;   /* the nearer of the two */
+    uint32_t *tallies; /* counted: each span's count of each slice, then its place there */
+    int32_t *keys;     /* sorted: the slice of each of the two draws */
+    uint32_t *by_key;
+    void *sort;
+} fade_scratch;
+
+static size_t most_tallies(size_t count) { return 2 * count; }
+
+static fade_scratch lay_out_fade(ps_arena *arena, size_t count) {
+    fade_scratch memory;
+    size_t draws = count > SIZE_MAX / 2 ? SIZE_MAX : 2 * count;
+    memory.rows = PS_TAKE(arena, uint32_t, count);
+    memory.depths = PS_TAKE(arena, float, count);
+    ps_arena checking = *arena;
+    memory.check = PS_TAKE(&checking, char, ps_order_identities_scratch(count));
+    memory.shares = PS_TAKE(arena, float, count);
+    memory.slices = PS_TAKE(arena, int32_t, count);
+    ps_arena counting = *arena;
+    memory.tallies = PS_TAKE(&counting, uint32_t, most_tallies(count));
+    memory.keys = PS_TAKE(arena, int32_t, draws);
+    memory.by_key = PS_TAKE(arena, uint32_t, draws);
+    memory.sort = PS_TAKE(arena, char, ps_argsort_scratch(draws));
+    ps_arena_cover(arena, checking);
+    ps_arena_cover(arena, counting);
+    return memory;
+}
+
+size_t ps_crossfade_scratch(size_t count) {
+    ps_arena arena = {0};
+    lay_out_fade(&arena, count);
+    return arena.used;
+}
+
+typedef struct {
+    ps_fade fade;
+    fade_scratch memory;
+    const uint32_t *rows; /* NULL if the identities came in order */
+    int32_t nearest[PS_MAX_TASKS], farthest[PS_MAX_TASKS];
+    size_t slice_count;
+    ps_draw *draws;
+} fade_job;
+
+/* Returns nonzero if a slice does not fit. */
+PS_INLINE unsigned find_shares(void *argument, ps_span span) {
+    fade_job *job = argument;
+    const double pivot = job->fade.pivot_depth, step = job->fade.depth_step;
+    const double band = job->fade.band == 0 ? 1 : job->fade.band;
+    float *restrict shares = job->memory.shares;
+    int32_t *restrict slices = job->memory.slices;
+    if (job->rows)
+        ps_gather_rows(job->memory.depths, sizeof(float), sizeof(float), job->rows + span.begin,
+                       span.end - span.begin, UINT32_MAX, shares + span.begin, sizeof(float));
+    else
+        memcpy(shares + span.begin, job->memory.depths + span.begin,
+               (span.end - span.begin) * sizeof(float));
+
+    int32_t nearest = INT32_MAX, farthest = INT32_MIN;
+    for (size_t rank = span.begin; rank < span.end; rank++) {
+        double u = (shares[rank] - pivot) / step;
+        /* Whatever does not fit becomes INT32_MAX, which has no slice behind it. */
+        double slice = floor(u >= INT32_MIN && u < INT32_MAX ? u : INT32_MAX);
+        double share = (0.5 - (u - slice)) / band + 0.5;
+        shares[rank] = (float)PS_MIN(PS_MAX(share, 0.0), 1.0);
+        slices[rank] = (int32_t)slice;
+        nearest = PS_MIN(nearest, slices[rank]);
+        farthest = PS_MAX(farthest, slices[rank]);
+    }
+    job->nearest[span.index] = nearest;
+    job->farthest[span.index] = farthest;
+    return farthest == INT32_MAX;
+}
+PS_SPAN_TWINS(find_shares)
+
+/* ---- Few slices. Tally 0 is the farthest slice, so a particle's farther draw has the lower. ----
+ */
+
+static unsigned count_draws(void *argument, ps_span span) {
+    const fade_job *job = argument;
+    uint32_t *tallies = job->memory.tallies + (size_t)span.index * job->slice_count;
+    const float *shares = job->memory.shares;
+    const int32_t *slices = job->memory.slices, farthest = job->farthest[0];
+    memset(tallies, 0, job->slice_count * sizeof *tallies);
+    for (size_t rank = span.begin; rank < span.end; rank++) {
+        uint32_t *pair = tallies + (farthest - slices[rank]);
+        pair[0] += shares[rank] < 1;
+        pair[1] += shares[rank] > 0;
+    }
+    return 0;
+}
+
+/* Within a slice the spans follow each other, which keeps the identities rising. */
+static size_t place_slices(const fade_job *job, int spans) {
+    uint32_t place = 0;
+    for (size_t slice = 0; slice < job->slice_count; slice++)
+        for (size_t span = 0; span < (size_t)spans; span++) {
+            uint32_t *tally = job->memory.tallies + span * job->slice_count + slice, count = *tally;
+            *tally = place;
+            place += count;
+        }
+    return place;
+}
+
+static unsigned scatter_draws(void *argument, ps_span span) {
+    const fade_job *job = argument;
+    uint32_t *next = job->memory.tallies + (size_t)span.index * job->slice_count;
+    const float *shares = job->memory.shares;
+    const int32_t *slices = job->memory.slices, farthest = job->farthest[0];
+    const uint32_t *rows = job->rows;
+    ps_draw *draws = job->draws, left_out;
+    for (size_t rank = span.begin; rank < span.end; rank++) {
+        if (rank + DRAW_LOOKAHEAD < span.end) {
+            const uint32_t *soon = next + (farthest - slices[rank + DRAW_LOOKAHEAD]);
+            PS_PREFETCH(draws + soon[0]);
+            PS_PREFETCH(draws + soon[1]);
+        }
+        uint32_t row = rows ? rows[rank] : (uint32_t)rank, *pair = next + (farthest - slices[rank]);
+        float share = shares[rank];
+        /* Chosen by index: under a narrow band, a branch here could not be predicted. */
+        ps_draw *farther[] = {&left_out, draws + pair[0]}, *nearer[] = {&left_out, draws + pair[1]};
+        pair[0] += share < 1;
+        pair[1] += share > 0;
+        *farther[share < 1] = (ps_draw){row, share, 1};
+        *nearer[share > 0] = (ps_draw){row, 0, share};
+    }
+    return 0;
+}
+
+/* ---- Many slices. Draw 2 * rank is the nearer, and the next the farther. ---- */
+
+static unsigned list_slices(void *argument, ps_span span) {
+    const fade_scratch memory = ((const fade_job *)argument)->memory;
+    for (size_t rank = span.begin; rank < span.end; rank++) {
+        memory.keys[2 * rank] = memory.slices[rank];
+        memory.keys[2 * rank + 1] = memory.slices[rank] + 1;
+    }
+    return 0;
+}
+
+static unsigned write_sorted_draws(void *argument, ps_span span) {
+    const fade_job *job = argument;
+    const uint32_t *by_key = job->memory.by_key;
+    for (size_t i = span.begin; i < span.end; i++) {
+        uint32_t rank = by_key[i] / 2, is_farther = by_key[i] % 2;
+        const float cuts[] = {0, job->memory.shares[rank], 1};
+        job->draws[i] =
+            (ps_draw){job->rows ? job->rows[rank] : rank, cuts[is_farther], cuts[is_farther + 1]};
+    }
+    return 0;
+}
+
+static size_t sort_draws(const ps_context *context, fade_job *job, size_t count) {
+    ps_for_rows(context, count, list_slices, job);
+    ps_argsort(context, ps_column_of(job->memory.keys, PS_I32), 2 * count, true, job->memory.by_key,
+               job->memory.sort);
+    ps_for_rows(context, 2 * count, write_sorted_draws, job);
+    size_t kept = 0;
+    for (size_t i = 0; i < 2 * count; i++) {
+        ps_draw draw = job->draws[i];
+        job->draws[kept] = draw;
+        kept += draw.start != draw.end;
+    }
+    return kept;
+}
+
+ps_status ps_crossfade(const ps_context *context, const ps_particles *particles,
+                       const ps_fade *fade, ps_draw *draws, size_t *draw_count, void *scratch) {
+    PS_ASSERT(fade->depth_step > 0 && fade->band >= 0 && fade->band <= 1);
+    PS_ASSERT(ps_float_is_finite(fade->depth_step) && ps_float_is_finite(fade->pivot_depth));
+    size_t count = particles->count;
+    if (count > INT32_MAX)
+        return PS_TOO_MANY;
+    ps_arena arena = ps_arena_on(scratch);
+    fade_job job = {.fade = *fade, .memory = lay_out_fade(&arena, count), .draws = draws};
+
+    /* Rank the particles by identity. */
+    ps_identity_order by_identity;
+    ps_status status = ps_check_particles(context, particles, 0, job.memory.depths, job.memory.rows,
+                                          &by_identity, job.memory.check);
+    if (status != PS_OK)
+        return status;
+    job.rows = by_identity.rows;
+    if (!count) {
+        *draw_count = 0;
+        return PS_OK;
+    }
+
+    /* Find each one's slices and shares. */
+    int spans = ps_span_count(context, count, PS_GRAIN);
+    if (ps_for_spans(context, count, spans, PS_PICK(context->simd, find_shares), &job))
+        return PS_OVERFLOW;
+    for (int i = 1; i < spans; i++) {
+        job.nearest[0] = PS_MIN(job.nearest[0], job.nearest[i]);
+        job.farthest[0] = PS_MAX(job.farthest[0], job.farthest[i]);
+    }
+
+    /* Put the draws in order. One span a thread, since each has tallies of its own. */
+    int64_t slices = (int64_t)job.farthest[0] - job.nearest[0] + 2;
+    spans = PS_MIN(spans, PS_MAX(context->threads, 1));
+    if (slices > MAX_COUNTED_SLICES || (size_t)(slices * spans) > most_tallies(count)) {
+        *draw_count = sort_draws(context, &job, count);
+        return PS_OK;
+    }
+    job.slice_count = (size_t)slices;
+    ps_for_spans(context, count, spans, count_draws, &job);
+    *draw_count = place_slices(&job, spans);
+    ps_for_spans(context, count, spans, scatter_draws, &job);
+    return PS_OK;
+}
