@@ -3,8 +3,6 @@
 
    Slices are few, as a rule, so one counting pass puts each draw straight into its place. Where
    they are many, as with a far outlier, the draws go through the radix sort. */
-#include <math.h>
-
 #include "../base/arena.h"
 #include "../base/column.h"
 #include "../base/gather.h"
@@ -23,15 +21,13 @@ typedef struct {
     float *depths;  /* by row */
     void *check;    /* while checking */
     /* The rest is by rank. */
-    float *shares;     /* first the depth; then w, the share of the nearer slice */
+    float *shares;     /* w, the share of the nearer slice */
     int32_t *slices;   /* the nearer of the two */
-    uint32_t *tallies; /* counted: each span's count of each slice, then its place there */
+    uint64_t *tallies; /* counted: each span's count of each slice, then its place there */
     int32_t *keys;     /* sorted: the slice of each of the two draws */
     uint32_t *by_key;
     void *sort;
 } fade_scratch;
-
-static size_t most_tallies(size_t count) { return 2 * count; }
 
 static fade_scratch lay_out_fade(ps_arena *arena, size_t count) {
     fade_scratch memory;
@@ -43,7 +39,7 @@ static fade_scratch lay_out_fade(ps_arena *arena, size_t count) {
     memory.shares = PS_TAKE(arena, float, count);
     memory.slices = PS_TAKE(arena, int32_t, count);
     ps_arena counting = *arena;
-    memory.tallies = PS_TAKE(&counting, uint32_t, most_tallies(count));
+    memory.tallies = PS_TAKE(&counting, uint64_t, draws);
     memory.keys = PS_TAKE(arena, int32_t, draws);
     memory.by_key = PS_TAKE(arena, uint32_t, draws);
     memory.sort = PS_TAKE(arena, char, ps_argsort_scratch(draws));
@@ -72,25 +68,38 @@ PS_INLINE unsigned find_shares(void *argument, ps_span span) {
     fade_job *job = argument;
     const double pivot = job->fade.pivot_depth, step = job->fade.depth_step;
     const double band = job->fade.band == 0 ? 1 : job->fade.band;
-    float *restrict shares = job->memory.shares;
-    int32_t *restrict slices = job->memory.slices;
-    if (job->rows)
-        ps_gather_rows(job->memory.depths, sizeof(float), sizeof(float), job->rows + span.begin,
-                       span.end - span.begin, UINT32_MAX, shares + span.begin, sizeof(float));
-    else
-        memcpy(shares + span.begin, job->memory.depths + span.begin,
-               (span.end - span.begin) * sizeof(float));
-
     int32_t nearest = INT32_MAX, farthest = INT32_MIN;
-    for (size_t rank = span.begin; rank < span.end; rank++) {
-        double u = (shares[rank] - pivot) / step;
-        /* Whatever does not fit becomes INT32_MAX, which has no slice behind it. */
-        double slice = floor(u >= INT32_MIN && u < INT32_MAX ? u : INT32_MAX);
-        double share = (0.5 - (u - slice)) / band + 0.5;
-        shares[rank] = (float)PS_MIN(PS_MAX(share, 0.0), 1.0);
-        slices[rank] = (int32_t)slice;
-        nearest = PS_MIN(nearest, slices[rank]);
-        farthest = PS_MAX(farthest, slices[rank]);
+    for (size_t rank = span.begin; rank < span.end; rank += PS_BLOCK) {
+        float gathered[PS_BLOCK], *restrict shares = job->memory.shares + rank;
+        int32_t *restrict slices = job->memory.slices + rank;
+        size_t size = ps_block_size(rank, span.end);
+        if (job->rows)
+            ps_gather_rows(job->memory.depths, sizeof(float), sizeof(float), job->rows + rank, size,
+                           UINT32_MAX, gathered, sizeof(float));
+        const float *depths = job->rows ? gathered : job->memory.depths + rank;
+
+        /* Short loops, with no floor(), are what compilers vectorise. */
+        double within[PS_BLOCK], floors[PS_BLOCK];
+        for (size_t i = 0; i < size; i++)
+            within[i] = (depths[i] - pivot) / step;
+        for (size_t i = 0; i < size; i++) {
+            /* Whatever does not fit becomes INT32_MAX, which has no slice behind it. */
+            double u = PS_MIN(within[i] < INT32_MIN ? INT32_MAX : within[i], INT32_MAX);
+            double rounded = u + 0x1.8p52 - 0x1.8p52;
+            floors[i] = rounded - (rounded > u ? 1.0 : 0.0);
+            within[i] = 0.5 - (u - floors[i]);
+        }
+        for (size_t i = 0; i < size; i++)
+            slices[i] = (int32_t)floors[i];
+        if (band != 1)
+            for (size_t i = 0; i < size; i++)
+                within[i] /= band;
+        for (size_t i = 0; i < size; i++)
+            shares[i] = (float)PS_MIN(PS_MAX(within[i] + 0.5, 0.0), 1.0);
+        for (size_t i = 0; i < size; i++) {
+            nearest = PS_MIN(nearest, slices[i]);
+            farthest = PS_MAX(farthest, slices[i]);
+        }
     }
     job->nearest[span.index] = nearest;
     job->farthest[span.index] = farthest;
@@ -103,51 +112,61 @@ PS_SPAN_TWINS(find_shares)
 
 static unsigned count_draws(void *argument, ps_span span) {
     const fade_job *job = argument;
-    uint32_t *tallies = job->memory.tallies + (size_t)span.index * job->slice_count;
+    uint64_t *tallies = job->memory.tallies + (size_t)span.index * job->slice_count;
     const float *shares = job->memory.shares;
     const int32_t *slices = job->memory.slices, farthest = job->farthest[0];
     memset(tallies, 0, job->slice_count * sizeof *tallies);
-    for (size_t rank = span.begin; rank < span.end; rank++) {
-        uint32_t *pair = tallies + (farthest - slices[rank]);
-        pair[0] += shares[rank] < 1;
-        pair[1] += shares[rank] > 0;
-    }
+    /* One addition counts both draws: the farther in the low half, and the nearer in the high. */
+    PS_UNROLL
+    for (size_t rank = span.begin; rank < span.end; rank++)
+        tallies[farthest - slices[rank]] += (uint64_t)(shares[rank] > 0) << 32 | (shares[rank] < 1);
+    for (size_t slice = job->slice_count - 1; slice > 0; slice--)
+        tallies[slice] = (uint32_t)tallies[slice] + (tallies[slice - 1] >> 32);
+    tallies[0] = (uint32_t)tallies[0];
     return 0;
 }
 
 /* Within a slice the spans follow each other, which keeps the identities rising. */
 static size_t place_slices(const fade_job *job, int spans) {
-    uint32_t place = 0;
+    uint64_t place = 0;
     for (size_t slice = 0; slice < job->slice_count; slice++)
         for (size_t span = 0; span < (size_t)spans; span++) {
-            uint32_t *tally = job->memory.tallies + span * job->slice_count + slice, count = *tally;
+            uint64_t *tally = job->memory.tallies + span * job->slice_count + slice, count = *tally;
             *tally = place;
             place += count;
         }
-    return place;
+    return (size_t)place;
+}
+
+/* Without a branch, which under a narrow band could not be predicted. */
+PS_INLINE void put_draw(ps_draw *draws, uint64_t *next, ps_draw *left_out, uint32_t row,
+                        float start, float end) {
+    bool is_kept = start < end;
+    ps_draw *targets[] = {left_out, draws + *next}, *target = targets[is_kept];
+    *next += is_kept;
+    target->row = row;
+    target->start = start;
+    target->end = end;
 }
 
 static unsigned scatter_draws(void *argument, ps_span span) {
     const fade_job *job = argument;
-    uint32_t *next = job->memory.tallies + (size_t)span.index * job->slice_count;
+    uint64_t *next = job->memory.tallies + (size_t)span.index * job->slice_count;
     const float *shares = job->memory.shares;
     const int32_t *slices = job->memory.slices, farthest = job->farthest[0];
     const uint32_t *rows = job->rows;
     ps_draw *draws = job->draws, left_out;
     for (size_t rank = span.begin; rank < span.end; rank++) {
         if (rank + DRAW_LOOKAHEAD < span.end) {
-            const uint32_t *soon = next + (farthest - slices[rank + DRAW_LOOKAHEAD]);
-            PS_PREFETCH(draws + soon[0]);
-            PS_PREFETCH(draws + soon[1]);
+            const uint64_t *soon = next + (farthest - slices[rank + DRAW_LOOKAHEAD]);
+            PS_PREFETCH(draws + soon[0] + 2);
+            PS_PREFETCH(draws + soon[1] + 2);
         }
-        uint32_t row = rows ? rows[rank] : (uint32_t)rank, *pair = next + (farthest - slices[rank]);
+        uint32_t row = rows ? rows[rank] : (uint32_t)rank;
+        uint64_t *pair = next + (farthest - slices[rank]);
         float share = shares[rank];
-        /* Chosen by index: under a narrow band, a branch here could not be predicted. */
-        ps_draw *farther[] = {&left_out, draws + pair[0]}, *nearer[] = {&left_out, draws + pair[1]};
-        pair[0] += share < 1;
-        pair[1] += share > 0;
-        *farther[share < 1] = (ps_draw){row, share, 1};
-        *nearer[share > 0] = (ps_draw){row, 0, share};
+        put_draw(draws, pair, &left_out, row, share, 1);
+        put_draw(draws, pair + 1, &left_out, row, 0, share);
     }
     return 0;
 }
@@ -223,7 +242,7 @@ ps_status ps_crossfade(const ps_context *context, const ps_particles *particles,
     /* Put the draws in order. One span a thread, since each has tallies of its own. */
     int64_t slices = (int64_t)job.farthest[0] - job.nearest[0] + 2;
     spans = PS_MIN(spans, PS_MAX(context->threads, 1));
-    if (slices > MAX_COUNTED_SLICES || (size_t)(slices * spans) > most_tallies(count)) {
+    if (slices > MAX_COUNTED_SLICES || (size_t)(slices * spans) > 2 * count) {
         *draw_count = sort_draws(context, &job, count);
         return PS_OK;
     }

@@ -16,7 +16,7 @@ from ...._schema import COORDINATES
 from ..columns import join
 from .cells import EXACT_BELOW, Column
 from .layout import Layout, is_count
-from .numbers import Pile, all_below, parse_plain
+from .numbers import BLOCK_CHARACTERS, Pile, all_below, parse_plain
 from .rows import Block, Lines, Row
 
 _MAX_FIXED_TEXT = 256  # longer text stays str objects, or one long cell would widen every row
@@ -132,15 +132,17 @@ class _Reader:
         """A file of nothing but plain numbers, which NumPy reads fastest by itself."""
         separator = self.layout.separator
         with Lines(self.path, self.layout.skip) as lines:
-            blocks = lines.blocks()
-            if self.decimal_commas or not (first := next(blocks, None)):
+            if self.decimal_commas or not (first := next(lines.blocks(), None)):
                 return None
             self._carefully(lines.rows(first, separator))
-            if not all(column.is_plain for column in self.columns):
-                return None
-            rest = blocks if any(column.may_be_label for column in self.columns) else ()
-            if any(_has_leading_zero(block.raw, separator) for block in rest):
-                return None
+        if not all(column.is_plain for column in self.columns):
+            return None
+        if any(column.may_be_label for column in self.columns):
+            with self.path.open("rb") as file:
+                file.seek(first.start)  # past a title, where a date may have one
+                while raw := file.read(BLOCK_CHARACTERS):
+                    if _has_leading_zero(raw + file.readline(), separator):
+                        return None
         skip = self.layout.skip + (self.claimed is not None)
         records = parse_plain(self.path, self.dtype(), separator, skip)
         return records if records is not None and all_below(records, EXACT_BELOW) else None

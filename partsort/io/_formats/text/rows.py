@@ -40,6 +40,7 @@ class Row(NamedTuple):
 
 class Block(NamedTuple):
     first_line: int
+    start: int  # in bytes, not counting a byte order mark
     text: str
     raw: bytes
 
@@ -49,7 +50,7 @@ class Lines(contextlib.AbstractContextManager["Lines"]):
 
     def __init__(self, path: Path, skip: int = 0) -> None:
         self._file = path.open(encoding="utf-8-sig", errors="surrogateescape", newline="")
-        self._count = 0
+        self._count = self._size = 0
         for _ in range(skip):
             self._next()
 
@@ -66,7 +67,8 @@ class Lines(contextlib.AbstractContextManager["Lines"]):
         self._count += int(np.count_nonzero(np.frombuffer(raw, np.uint8) == ord("\n")))
         if "\r" in text:
             self._count += len(_LONE_RETURN.findall(raw))
-        return Block(first_line, text, raw)
+        self._size += len(raw)
+        return Block(first_line, self._size - len(raw), text, raw)
 
     def _next(self) -> str:
         return self._take(self._file.readline()).text
