@@ -4,6 +4,7 @@ set -euo pipefail
 declare -A groups=(
     [build]="build-essential git"
     [windows]="wine wine64 gcc-mingw-w64-x86-64-win32"
+    [opengl]="libegl1 libgl1 libgl1-mesa-dri glslang-tools"
     [core]="cmake pkg-config clang lld wasi-libc libclang-rt-dev-wasm32 qemu-user
             gcc-aarch64-linux-gnu libc6-dev-arm64-cross $(command -v node >/dev/null || echo nodejs)"
 )

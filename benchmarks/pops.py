@@ -54,13 +54,13 @@ def _shots() -> Iterator[Shot]:
             0.01,
         )
     fire = io.read_scene(Path(__file__).parent.parent / "scenes" / "campfire.toml")
-    yield Shot("campfire", fire.at, (0, 1.3, 0), 5.2, 0.1, 0.01)
+    yield Shot("campfire", fire.at, (0, 1.3, 0), 5.2, 0.3, 0.01)
     if folder := os.environ.get("PARTSORT_SAMPLE_DATA"):
         splats = io.read_points(Path(folder) / "plant.splat")
         plant = {name: splats[name] for name in splats.dtype.names or ()} | {
             "id": np.arange(len(splats))
         }
-        yield Shot("`plant.splat`", lambda _: plant, (0, 0, 0), 1.6, 0.01, 0.001, (0, -1, 0))
+        yield Shot("`plant.splat`", lambda _: plant, (0, 0, 0), 1.6, 0.006, 0.001, (0, -1, 0))
 
 
 def _camera(shot: Shot, motion: str, frame: int) -> Camera:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,19 +12,19 @@ import numpy as np
 from .. import (
     Camera,
     Effect,
-    SteadySorter,
     Trajectory,
-    TransparentParticleSorter,
-    audit_order,
+    crossfade,
     positions,
     sort_particles,
     viz,
 )
 from .._arrays import Array
 from .._atomic import atomic
+from ..pixel_audit import PixelAuditor
 
 _SIZE = (420, 420)
 _FRAME_US, _NOW_US = 125_000, 2_000_000
+_WHITE_POP = 48  # levels
 _BACKGROUND = "#0d0f17"
 
 
@@ -56,24 +58,21 @@ def _trails() -> tuple[Array, Array]:
 
 
 def _smoke() -> Array:
-    """Two plumes that pass through each other, in a thin sheet that faces the camera."""
-    plumes = [
-        Effect(
-            900,
-            lifetime_us=2_400_000,
-            origin=(-side, -1.3, 0),
-            origin_radius=0.08,
-            velocity=(0.6 * side, 0.9, 0),
-            velocity_spread=0.3,
-            size=[(0, 0.2), (1, 0.65)],
-            color=[(0, (*color, 0.9)), (0.7, (*color, 0.6)), (1, (*color, 0))],
-            emitter_id=number,
-        ).at(3_000_000)
-        for number, (side, color) in enumerate([(0.8, (1, 0.55, 0.15)), (-0.8, (0.2, 0.6, 1))])
+    """Large sprites of two colours, mixed through a ball."""
+    clouds = [
+        Effect(35, lifetime_us=10**6, origin_radius=1.05, size=1.3, color=color, emitter_id=number)
+        for number, color in enumerate([(1, 0.5, 0.1, 0.9), (0.1, 0.4, 1, 0.9)])
     ]
-    smoke = np.concatenate(plumes)
-    smoke["z"] *= 0.04
-    return smoke
+    return np.concatenate([cloud.at(10**6) for cloud in clouds])
+
+
+def _worst_pops(smoke: Array, sort: Callable[..., Array], cameras: list[Camera]) -> Array:
+    """For each pixel, in levels."""
+    auditor, worst = PixelAuditor("view", _SIZE), np.zeros(_SIZE)
+    for camera in cameras:
+        auditor.add((smoke, sort(smoke, camera=camera)), camera)
+        worst = np.maximum(worst, auditor.pops)
+    return worst
 
 
 def draw(output: Path) -> None:
@@ -99,30 +98,21 @@ def draw(output: Path) -> None:
             good,
         )
 
-    smoke, rng = _smoke(), np.random.default_rng(0)
-    trembling = [
-        Camera(rng.normal(camera.eye, 0.001), camera.forward, fov_y_deg=44) for _ in range(16)
+    smoke, turns = _smoke(), np.radians(np.arange(-12, 13) / 2)
+    orbit = [
+        Camera.look_at((4 * np.sin(t), 0, 4 * np.cos(t)), (0, 0, 0), fov_y_deg=44) for t in turns
     ]
-    for ax, sorter, title in zip(
-        axes[2:],
-        (TransparentParticleSorter(0.01), SteadySorter(0.01)),
-        ("Depth buckets", "SteadySorter"),
-        strict=True,
-    ):
-        frames = [smoke[sorter.sort(smoke, camera=view)] for view in trembling]
-        images = [
-            viz.render(frame, view, size=_SIZE)
-            for frame, view in zip(frames, trembling, strict=True)
-        ]
-        ax.imshow(images[-1], alpha=0.55)
-        changes = viz.plot_changes(images, ax=ax, vmax=24).images[-1]
-        changes.set_alpha(np.clip((np.asarray(changes.get_array()) - 1) / 5, 0, 1))
-        flickers = audit_order(frames)["flickers"][2:].mean()
-        label(
-            ax,
-            title,
-            f"a trembling camera; bright pixels flicker\n{flickers:,.0f} pairs a frame swap back",
-            not flickers,
+    sorts: dict[str, Callable[..., Array]] = {
+        "Sorted exactly": sort_particles,
+        "Cross-faded": partial(crossfade, depth_step=0.1, pivot=(0, 0, 0)),
+    }
+    for ax, (title, sort), good in zip(axes[2:], sorts.items(), (False, True), strict=True):
+        pops = _worst_pops(smoke, sort, orbit)
+        ax.imshow(
+            viz.render(smoke, camera, size=_SIZE, order=sort(smoke, camera=camera)), alpha=0.7
         )
-    with atomic(output) as partial:
-        figure.savefig(partial, dpi=100)
+        ax.imshow(np.dstack([np.ones((*_SIZE, 3)), np.clip(pops / _WHITE_POP, 0, 1)]))
+        worst = f"the worst is {pops.max():.0f} levels of 255"
+        label(ax, title, f"an orbiting camera; white shows the pops\n{worst}", good)
+    with atomic(output) as file:
+        figure.savefig(file, dpi=100)
