@@ -2,7 +2,7 @@ import csv
 
 import numpy as np
 import pytest
-from support import assert_same_table
+from support import assert_same, assert_same_table
 
 from partsort import io
 
@@ -187,6 +187,7 @@ def test_a_late_fault_has_its_line(folder, row, message):
             "1,2,3,9,8,7\n4,5,6,0,0,0\n",
             {"column_4": [9, 0], "column_5": [8, 0], "column_6": [7, 0]},
         ),
+        ("a.xyz", "1 2 3 a\n4 5 6 b\n", {"column_4": ["a", "b"]}),
         ("a.txt", "1,0;2;3\n4;5;6\n", {}),
         ("a.txt", "X Y Z Id\n1 2 3 7\n4 5 6 8\n", {"id": [7, 8]}),
         ("a.pts", "1\n1 2 3 -9\n1\n4 5 6 9\n", {"intensity": [-9, 9]}),
@@ -209,6 +210,7 @@ def test_scanners_text(folder, name, text, extra):
         ("a.xyz", "1 2 3\n4 5\n", "line 2 has 2 cells"),
         ("a.xyz", "", "three or more numbers"),
         ("a.xyz", "n/a 2 3\n4 5 6\n", "line 1 is not a row of 3 numbers"),
+        ("a.xyz", "NA NA NA\n4 5 6\n", "line 1 is not a row of 3 numbers"),
         ("a.xyz", "1 2 oops\n4 5 6\n", "line 1 is not a row of 3 numbers"),
         ("a.txt", "time east north up\n0 1 2 3\n", "line 1 looks like a header"),
         ("a.xyz", "2\nwater\nO 0 0 0\nH 0 1 0\n", "three or more numbers"),
@@ -218,3 +220,18 @@ def test_unclear_scanners_text_is_refused(folder, name, text, message):
     (folder / name).write_text(text)
     with pytest.raises(ValueError, match=f"{name}: .*{message}"):
         io.read_points(name)
+
+
+@pytest.mark.parametrize(
+    ("text", "name", "expected"),
+    [
+        ("x;y;z;v\n1,5;2;3;(0,5 0,25 1)\n", "v", [[0.5, 0.25, 1]]),
+        (f"id,v\n1,[{2**53 + 1} 1]\n", "v", [f"[{2**53 + 1} 1]"]),
+        ('// "ID","x"\n7,1\n', "id", [7]),
+        ("x y z w \n1 2 3 \n4 5 6 7\n", "w", [np.nan, 7]),
+        ("a title\n" * 50 + "id\n7\n", "id", [7]),
+    ],
+    ids=["decimal commas", "long", "marked and quoted", "blank last cell", "longest title"],
+)
+def test_rarer_spellings(folder, text, name, expected):
+    assert_same(read(folder, text)[name], expected)

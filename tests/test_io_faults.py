@@ -54,9 +54,8 @@ def test_a_full_disk(command, extension):
                 code, _, notes = command(f"{line} -o out{extension}")
             finally:
                 resource.setrlimit(resource.RLIMIT_FSIZE, unlimited)
-            errors = [note for note in notes.splitlines() if not note.startswith("partsort: note")]
-            assert (code, len(errors)) == (2, 1)
-            assert errors[0].startswith(f"partsort: error: out{extension}: ")
+            assert (code, notes.count("\n")) == (2, 1)
+            assert notes.startswith(f"partsort: error: out{extension}: ")
             assert snapshot() == before
 
 

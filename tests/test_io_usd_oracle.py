@@ -329,3 +329,8 @@ def test_a_picture_puts_a_point_where_usds_projection_does(folder, projection):
     picture = viz.render({"x": [2], "y": 0.5, "z": 0, "size": 0.1}, camera, size=(400, 200))
     row, column = np.unravel_index(np.asarray(picture)[..., 0].argmax(), (200, 400))
     assert (column + 0.5, row + 0.5) == pytest.approx((200 * (1 + x), 100 * (1 - y)), abs=0.51)
+
+
+def test_an_attribute_of_the_wrong_type_is_named(folder):
+    with pytest.raises(ValueError, match="widths must be float"):
+        io.read_points(save(points(ONE, "float widths = 1")))

@@ -459,10 +459,6 @@ typedef struct {
     ps_column position[3];
     const float *diameters; /* [count], in world units */
     const float *colors;    /* [4 * count]: red, green, blue and alpha, from 0 to 1 */
-    /* [3 * count] and [4 * count], or NULL: ellipsoids in place of the diameters, by their half
-       lengths and a quaternion x, y, z, w of any length. */
-    const float *radii, *rotations;
-    const float *fades; /* [2 * count]: each one's start and end, as in ps_draw; or NULL */
 } ps_sprites;
 
 typedef struct {
@@ -471,17 +467,29 @@ typedef struct {
     double focal_pixels;
     int width, height;
     float *planes; /* [3 * height * width]: all red, then green, then blue, each from the top */
+} ps_picture;
+
+/* All zeros is a perspective view of round sprites, each drawn whole. */
+typedef struct {
+    /* [3 * count] and [4 * count], or NULL: ellipsoids in place of the diameters, by their half
+       lengths and a quaternion x, y, z, w of any length. */
+    const float *radii, *rotations;
+    const float *fades;     /* [2 * count]: each sprite's start and end, as in ps_draw; or NULL */
     double ortho_pixels;    /* pixels a world unit in an orthographic view; 0 for perspective */
     double shift_pixels[2]; /* how far the picture's centre is right of `forward`, and above it */
     bool additive;          /* add each colour times its alpha */
-    float *coverage; /* [height * width], or NULL: alpha, blended as the sprites are over it */
-} ps_picture;
+    float *coverage;        /* [height * width], or NULL: alpha, over which sprites are blended */
+} ps_render_options;
 
 PS_API size_t ps_render_scratch(size_t count);
 
-/* Blends the sprites over the picture in row order. Those that are not finite are left out. */
+/* Blends the sprites over the picture in row order. Those whose place or size is not finite are
+   left out. */
 PS_API void ps_render(const ps_context *context, const ps_sprites *sprites,
                       const ps_picture *picture, void *scratch);
+PS_API void ps_render_with(const ps_context *context, const ps_sprites *sprites,
+                           const ps_picture *picture, const ps_render_options *options,
+                           void *scratch);
 
 #ifdef __cplusplus
 }

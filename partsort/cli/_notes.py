@@ -14,19 +14,26 @@ from tqdm import tqdm
 class _Once(logging.Handler):
     """A sequence would otherwise repeat a note for every frame."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, at_once: bool) -> None:
         super().__init__()
-        self._shown: set[str] = set()
+        self._notes: dict[str, bool] = {}  # whether each has been shown
+        self._at_once = at_once
 
     def emit(self, record: logging.LogRecord) -> None:
-        if (note := record.getMessage()) not in self._shown:
-            self._shown.add(note)
+        self._notes.setdefault(record.getMessage(), False)
+        if self._at_once:
+            self.show()
+
+    def show(self) -> None:
+        for note in [note for note, shown in self._notes.items() if not shown]:
+            self._notes[note] = True
             tqdm.write(f"partsort: note: {note}", sys.stderr)
 
 
 @contextlib.contextmanager
-def show_notes() -> Iterator[None]:
-    logger, handler = logging.getLogger("partsort"), _Once()
+def show_notes(*, at_once: bool = False) -> Iterator[None]:
+    """They wait for the end of the job, so that one which fails prints only its error."""
+    logger, handler = logging.getLogger("partsort"), _Once(at_once=at_once)
     level = logger.level
     logger.addHandler(handler)
     logger.setLevel(logging.INFO)
@@ -34,6 +41,7 @@ def show_notes() -> Iterator[None]:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: logger.warning("%s", message)
             yield
+        handler.show()
     finally:
         logger.removeHandler(handler)
         logger.setLevel(level)

@@ -28,7 +28,7 @@ def _exit_with(parent: Any) -> None:
 def _start_worker() -> None:
     set_num_threads(1)
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent reports it, once
-    _for_life.enter_context(show_notes())
+    _for_life.enter_context(show_notes(at_once=True))
     # Otherwise the workers of a killed bake would wait for work for ever.
     threading.Thread(
         target=_exit_with, args=[multiprocessing.parent_process()], daemon=True

@@ -68,6 +68,7 @@ static void nothing_needs_no_buffers(void) {
     ps_argsort(&plain, none, 0, false, NULL, NULL);
     CHECK(ps_is_sorted(&plain, none, &none, 0, false, NULL));
     CHECK(ps_sort_particles(&plain, &particles, 1, NULL, NULL) == PS_OK);
+    ps_render(&plain, &(ps_sprites){0}, &(ps_picture){.width = 0}, NULL);
 }
 
 static void a_size_of_scratch_never_wraps(void) {

@@ -39,12 +39,14 @@
 #define PS_UNROLL _Pragma("GCC unroll 4")
 #define PS_INLINE static inline __attribute__((always_inline))
 #define PS_NOINLINE __attribute__((noinline))
+#define PS_MAY_ALIAS __attribute__((may_alias))
 #define PS_PREFETCH(address) __builtin_prefetch(address)
 #else
 #define PS_NO_UNROLL
 #define PS_UNROLL
 #define PS_INLINE static inline
 #define PS_NOINLINE __declspec(noinline)
+#define PS_MAY_ALIAS
 #define PS_PREFETCH(address) ((void)0)
 #endif
 

@@ -15,6 +15,7 @@ typedef struct {
 typedef struct {
     const ps_picture *picture;
     const ps_sprites *sprites;
+    ps_render_options options;
     footprint *footprints;
 } render_job;
 
@@ -22,8 +23,8 @@ enum { BAND_LINES = 16, VECTOR_PIXELS = 8 };
 
 /* Added to each radius in quadrature, so that no sprite falls between the pixels. */
 #define BLUR_PIXELS 1.3
-/* A larger sprite is shrunk to this, which looks the same and keeps its edges within int. */
-#define MAX_RADIUS 1e9
+/* A larger sprite is shrunk to this, which looks the same and keeps its square within float. */
+#define MAX_RADIUS 1e18
 /* An ellipsoid is projected as seen from at most this many half-pictures off the centre, or one
    beside the eye would be stretched across everything. */
 #define MAX_OFF_CENTRE 1.3
@@ -44,17 +45,18 @@ static double clamp_between(double value, double least, double most) {
 }
 
 /* Of an ellipsoid, through the linear part of the projection at the pixel (x, y). */
-static spread ellipsoid_spread(const ps_picture *picture, const float radii[3], const float q[4],
+static spread ellipsoid_spread(const render_job *job, const float radii[3], const float q[4],
                                double scale, double x, double y) {
+    const ps_picture *picture = job->picture;
     /* How the picture of a point slides as it moves away. */
     double slide_x = 0, slide_y = 0;
-    if (picture->ortho_pixels == 0) {
+    if (job->options.ortho_pixels == 0) {
         double reach_x = MAX_OFF_CENTRE * picture->width / 2,
                reach_y = MAX_OFF_CENTRE * picture->height / 2;
         x = clamp_between(x - picture->width / 2.0, -reach_x, reach_x);
         y = clamp_between(picture->height / 2.0 - y, -reach_y, reach_y);
-        slide_x = (x + picture->shift_pixels[0]) / picture->focal_pixels;
-        slide_y = (y + picture->shift_pixels[1]) / picture->focal_pixels;
+        slide_x = (x + job->options.shift_pixels[0]) / picture->focal_pixels;
+        slide_y = (y + job->options.shift_pixels[1]) / picture->focal_pixels;
     }
 
     double i = q[0], j = q[1], k = q[2], w = q[3], norm = i * i + j * j + k * k + w * w;
@@ -82,15 +84,15 @@ static footprint footprint_of(const render_job *job, size_t row, const double of
     const footprint unseen = {0, -1, 0, 0, 0};
     double depth = measure_along(picture->camera.forward, offset);
     double scale =
-        picture->ortho_pixels != 0 ? picture->ortho_pixels : picture->focal_pixels / depth;
-    double x = picture->width / 2.0 - picture->shift_pixels[0] +
+        job->options.ortho_pixels != 0 ? job->options.ortho_pixels : picture->focal_pixels / depth;
+    double x = picture->width / 2.0 - job->options.shift_pixels[0] +
                measure_along(picture->right, offset) * scale;
-    double y = picture->height / 2.0 + picture->shift_pixels[1] -
+    double y = picture->height / 2.0 + job->options.shift_pixels[1] -
                measure_along(picture->up, offset) * scale;
 
     spread own;
-    if (sprites->radii) {
-        own = ellipsoid_spread(picture, sprites->radii + 3 * row, sprites->rotations + 4 * row,
+    if (job->options.radii) {
+        own = ellipsoid_spread(job, job->options.radii + 3 * row, job->options.rotations + 4 * row,
                                scale, x, y);
     } else {
         double radius = PS_MAX(sprites->diameters[row], 0) / 2 * scale;
@@ -106,7 +108,7 @@ static footprint footprint_of(const render_job *job, size_t row, const double of
         return unseen;
     double skew = own.xy / (own.yy + blur),
            half_width = sqrt(PS_MAX(own.xx - skew * own.xy, 0) + blur);
-    double shrink = PS_MIN(MAX_RADIUS / 2 / PS_MAX(reach_x, reach_y), 1);
+    double shrink = PS_MIN(MAX_RADIUS / PS_MAX(reach_x, reach_y), 1);
     return (footprint){(float)(x * shrink), (float)(y * shrink),
                        (float)PS_MAX(half_width * shrink, BLUR_PIXELS),
                        (float)PS_MAX(reach_y * shrink, BLUR_PIXELS), (float)skew};
@@ -180,8 +182,8 @@ PS_INLINE void blend_sprites(const render_job *job, ps_span band, const int flag
         const float *color = job->sprites->colors + 4 * row;
         paint own = {color[0], color[1], color[2], color[3], 0, 1};
         if (flags & FADES) {
-            own.start = job->sprites->fades[2 * row];
-            own.share = job->sprites->fades[2 * row + 1] - own.start;
+            own.start = job->options.fades[2 * row];
+            own.share = job->options.fades[2 * row + 1] - own.start;
         }
         float across = 1 / (sprite.half_width * sprite.half_width),
               down = 1 / (sprite.half_height * sprite.half_height);
@@ -196,7 +198,7 @@ PS_INLINE void blend_sprites(const render_job *job, ps_span band, const int flag
             size_t start = (size_t)y * (size_t)width;
             float *red = picture->planes + start;
             blend_line(red, red + plane, red + 2 * plane,
-                       flags & COVERS ? picture->coverage + start : NULL, line, own, flags);
+                       flags & COVERS ? job->options.coverage + start : NULL, line, own, flags);
         }
     }
 }
@@ -208,8 +210,8 @@ PS_INLINE void blend_sprites(const render_job *job, ps_span band, const int flag
 
 PS_INLINE unsigned blend_band(void *argument, ps_span band) {
     const render_job *job = argument;
-    switch ((job->picture->additive ? ADDS : 0) | (job->sprites->fades ? FADES : 0) |
-            (job->picture->coverage ? COVERS : 0)) {
+    switch ((job->options.additive ? ADDS : 0) | (job->options.fades ? FADES : 0) |
+            (job->options.coverage ? COVERS : 0)) {
         BLEND_CASE(0)
         BLEND_CASE(FADES)
         BLEND_CASE(COVERS)
@@ -229,14 +231,19 @@ size_t ps_render_scratch(size_t count) {
     return arena.used;
 }
 
-void ps_render(const ps_context *context, const ps_sprites *sprites, const ps_picture *picture,
-               void *scratch) {
-    PS_ASSERT(picture->width >= 1 && picture->width <= PS_MAX_PIXELS);
-    PS_ASSERT(picture->height >= 1 && picture->height <= PS_MAX_PIXELS);
-    PS_ASSERT(!sprites->count || (sprites->radii ? sprites->rotations : sprites->diameters));
-    render_job job = {picture, sprites, scratch};
+void ps_render_with(const ps_context *context, const ps_sprites *sprites, const ps_picture *picture,
+                    const ps_render_options *options, void *scratch) {
+    PS_ASSERT(picture->width >= 0 && picture->width <= PS_MAX_PIXELS);
+    PS_ASSERT(picture->height >= 0 && picture->height <= PS_MAX_PIXELS);
+    PS_ASSERT(!sprites->count || (options->radii ? options->rotations : sprites->diameters));
+    render_job job = {picture, sprites, *options, scratch};
     ps_for_rows(context, sprites->count, project, &job);
     size_t height = (size_t)picture->height;
     ps_for_spans(context, height, ps_span_count(context, height, BAND_LINES),
                  PS_PICK(context->simd, blend_band), &job);
+}
+
+void ps_render(const ps_context *context, const ps_sprites *sprites, const ps_picture *picture,
+               void *scratch) {
+    ps_render_with(context, sprites, picture, &(ps_render_options){0}, scratch);
 }

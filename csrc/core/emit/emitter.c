@@ -11,7 +11,7 @@ ps_status ps_emitter_due(const ps_emitter *emitter, int64_t end_us, int64_t *due
         return PS_BACKWARDS;
     ps_schedule schedule = schedule_in_force(emitter);
     int64_t count = ps_schedule_count(&schedule, end_us);
-    if (count < 0 || count > INT64_MAX - emitter->id_base)
+    if (count < 0 || count > INT64_MAX - PS_MAX(emitter->id_base, 0))
         return PS_OVERFLOW;
     *due = count - emitter->count;
     return PS_OK;

@@ -50,7 +50,7 @@ ps_status ps_check_particles(const ps_context *context, const ps_particles *part
                              float depth_step, void *levels, uint32_t *rows,
                              ps_identity_order *by_identity, void *scratch) {
     PS_ASSERT(ps_is_column(particles->depth, particles->count));
-    PS_ASSERT(depth_step >= 0 && ps_float_is_finite(depth_step));
+    PS_ASSERT(depth_step == depth_step);
     level_job job = {particles->depth, depth_step, levels};
     unsigned flags =
         ps_for_rows(context, particles->count, PS_PICK(context->simd, find_levels), &job);
@@ -107,7 +107,7 @@ ps_status ps_sort_particles(const ps_context *context, const ps_particles *parti
 
 ps_status ps_particle_keys(const ps_context *context, const ps_particles *particles,
                            float depth_step, uint64_t *keys, void *scratch) {
-    PS_ASSERT(depth_step > 0);
+    PS_ASSERT(depth_step != 0);
     size_t count = particles->count;
     ps_arena arena = ps_arena_on(scratch);
     bucket_scratch memory = lay_out_buckets(&arena, count);

@@ -131,8 +131,8 @@ static size_t place_slices(const fade_job *job, int spans) {
     uint64_t place = 0;
     for (size_t slice = 0; slice < job->slice_count; slice++)
         for (size_t span = 0; span < (size_t)spans; span++) {
-            uint64_t *tally = job->memory.tallies + span * job->slice_count + slice, count = *tally;
-            *tally = place;
+            uint64_t *own = job->memory.tallies + span * job->slice_count + slice, count = *own;
+            *own = place;
             place += count;
         }
     return (size_t)place;

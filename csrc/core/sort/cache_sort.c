@@ -52,6 +52,8 @@ PS_INLINE bool sort_tiny(uint64_t *words, size_t count) {
 
 /* ---- Dealing ---- */
 
+typedef uint16_t PS_MAY_ALIAS slot_counter; /* they may lie in a buffer of rows */
+
 typedef struct {
     int shift;
     size_t first, slots;
@@ -71,7 +73,7 @@ PS_INLINE size_t slot_of(slot_map map, uint64_t word) {
 PS_INLINE bool is_exact(slot_map map) { return map.shift == 32; }
 
 /* Turns counts into starts, four at a time, and says whether any slot is crowded. */
-PS_INLINE bool counts_to_starts(uint16_t *counts, size_t slots) {
+PS_INLINE bool counts_to_starts(slot_counter *counts, size_t slots) {
     const uint64_t lanes = UINT64_C(0x0001000100010001);
     uint64_t total = 0, seen = 0;
     for (size_t i = 0; i < slots; i += 4) {
@@ -87,7 +89,7 @@ PS_INLINE bool counts_to_starts(uint16_t *counts, size_t slots) {
 
 #if PS_HAS_AVX2
 /* The same, sixteen at a time. No compiler vectorises a running sum. */
-PS_AVX2 static bool counts_to_starts_avx2(uint16_t *counts, size_t slots) {
+PS_AVX2 static bool counts_to_starts_avx2(slot_counter *counts, size_t slots) {
     const __m256i last = _mm256_set1_epi16(0x0F0E);
     __m256i total = _mm256_setzero_si256(), seen = total;
     for (size_t i = 0; i < slots; i += 16) {
@@ -111,11 +113,12 @@ PS_AVX2 static bool counts_to_starts_avx2(uint16_t *counts, size_t slots) {
 
 /* Chains the crowded slots through the spent `words`: each holds, at its start, its end above the
    start of the next. Returns the first start; the chain ends with `count`. */
-PS_INLINE size_t chain_crowds(const uint16_t *ends, size_t slots, uint64_t *words, size_t count) {
+PS_INLINE size_t chain_crowds(const slot_counter *ends, size_t slots, uint64_t *words,
+                              size_t count) {
     enum { GROUP = 64 };
     size_t chain = count;
     for (size_t first = 0; first < slots; first += GROUP) {
-        const uint16_t *group = ends + first, *starts = group - 1;
+        const slot_counter *group = ends + first, *starts = group - 1;
         size_t size = PS_MIN(slots - first, (size_t)GROUP);
         uint16_t seen = 0;
         for (size_t i = 0; i < size; i++)
@@ -132,9 +135,9 @@ PS_INLINE size_t chain_crowds(const uint16_t *ends, size_t slots, uint64_t *word
 /* Deals `words` into `dealt`, and returns the chain of slots that need sorting again. */
 PS_INLINE size_t deal_fine(int simd, uint64_t *restrict words, uint64_t *restrict dealt,
                            size_t count, slot_map map, uint32_t *idle) {
-    uint16_t own[STACK_SLOTS + 1 + 2 * PADDING];
-    uint16_t *padded = map.slots <= STACK_SLOTS + 1 ? own : (uint16_t *)idle;
-    uint16_t *restrict next = padded + PADDING;
+    slot_counter own[STACK_SLOTS + 1 + 2 * PADDING];
+    slot_counter *padded = map.slots <= STACK_SLOTS + 1 ? own : (slot_counter *)idle;
+    slot_counter *restrict next = padded + PADDING;
     memset(next - PADDING, 0, (map.slots + 2 * PADDING) * sizeof *next);
     PS_UNROLL
     for (size_t i = 0; i < count; i++)
@@ -239,7 +242,7 @@ static void deliver(const uint64_t *sorted, size_t count, uint64_t *words, uint3
 static size_t fine_slots(size_t count, uint32_t range) {
     /* Where keys are dense enough, each gets a slot, and the words need no settling. */
     size_t wanted = range < 4 * count ? 4 * count : count + count / 2;
-    size_t borrowed = count * sizeof(uint32_t) / sizeof(uint16_t) - (1 + 2 * PADDING);
+    size_t borrowed = count * sizeof(uint32_t) / sizeof(slot_counter) - (1 + 2 * PADDING);
     return PS_MIN(wanted, PS_MIN(PS_MAX(borrowed, (size_t)STACK_SLOTS), (size_t)MOST_SLOTS));
 }
 

@@ -218,7 +218,8 @@ ps_status ps_pack_keys(const ps_context *context, const ps_key_layout *layout, s
                        void *keys) {
     for (const ps_key_field *field = layout->fields; field < layout->fields + layout->field_count;
          field++)
-        PS_ASSERT(!field_fault(layout, field) && ps_is_column(field->column, count));
+        PS_ASSERT((!field->bits || !field_fault(layout, field)) &&
+                  ps_is_column(field->column, count));
     pack_job job = {layout, keys};
     return ps_for_rows(context, count, PS_PICK(context->simd, pack_span), &job) ? PS_BAD_VALUE
                                                                                 : PS_OK;

@@ -24,6 +24,14 @@ _WHOLE = re.compile(r"[\d\n+-]*")
 _LONG = re.compile(r"^[+-]?\d{16,}$", re.M)
 
 
+def _vector_parts(cell: str) -> list[str]:
+    inside = cell.strip("()[]{} ")
+    # Where spaces or semicolons part the numbers, a comma within one marks its decimals.
+    if re.search(r"\d,\d", inside) and re.search(r"\d[\s;]+[\d+-]", inside):
+        return re.split(r"[\s;]+", inside.replace(",", "."))
+    return re.split(r"\s*[,;]\s*|\s+", inside)
+
+
 class Column:
     def __init__(self, name: str, others: Collection[str], decimal_commas: bool) -> None:
         self.name, self._decimal_commas = name, decimal_commas
@@ -119,13 +127,15 @@ class Column:
         return values
 
     def _vectors(self, cells: Sequence[str], lines: Sequence[int], width: int | None) -> Array:
-        parts = [re.split(r"\s*[,;]\s*|\s+", cell.strip("()[]{} ")) for cell in cells]
+        parts = list(map(_vector_parts, cells))
         width = width or len(parts[0])
         for line, cell, own in zip(lines, cells, parts, strict=True):
             if len(own) != width:
                 raise ValueError(
                     f"line {line}: {self.name} is {cell[:60]!r}, which is not {width} numbers"
                 )
+        if self.may_be_label and any(_LONG.fullmatch(part) for own in parts for part in own):
+            raise ValueError
         axes = [parse_column(self.name, axis, lines, "f8") for axis in zip(*parts, strict=True)]
         self._seen.add(width)
         return np.stack(axes, axis=1)

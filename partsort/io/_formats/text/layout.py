@@ -43,17 +43,18 @@ def _first_rows(path: Path, separator: str) -> list[Row]:
     # A fault further down is met again, and named, when the rows are read.
     with Lines(path) as lines, contextlib.suppress(ValueError):
         every = (row for block in lines.blocks() for row in lines.rows(block, separator))
-        rows.extend(itertools.islice(every, TITLE_ROWS + 1))
+        rows.extend(itertools.islice(every, TITLE_ROWS + 2))
     return rows
 
 
 def _as_header(row: Row, separator: str) -> Layout:
-    header = list(row.cells)
+    header = row.cells[:-1] if separator == " " and not row.cells[-1] else list(row.cells)
     counted = header[0].startswith("//")  # CloudCompare's mark
     if separator == " " and header[0] in ("#", "//") and len(header) > 1:  # np.savetxt's
         del header[0]
     names = [unescaped(name) or f"column_{i + 1}" for i, name in enumerate(header)]
-    names[0] = names[0].removeprefix("//").lstrip("# ") or names[0]
+    if (bare := names[0].removeprefix("//").lstrip("# ")) and bare != names[0]:
+        names[0] = bare.strip('"')  # the mark hid that it was quoted
     names = _schema.standard_names(names, _schema.TYPED_BY_HAND)
     return Layout(separator, names, header, row.last_line, counted and len(names) > 1)
 
@@ -91,7 +92,7 @@ def _looks_like_header(rows: list[Row], separator: str) -> bool:
 def _candidates(
     rows: list[Row], separator: str, failures: list[ValueError]
 ) -> Iterator[tuple[float, Row, Layout]]:
-    for row in rows[:TITLE_ROWS]:
+    for row in rows[: TITLE_ROWS + 1]:
         if _ONLY_DIGITS.fullmatch("".join(row.cells)):
             continue
         try:
@@ -141,9 +142,9 @@ def find_bare_rows(path: Path, known: dict[int, tuple[str, ...]]) -> Layout:
     for separator in " ,;|":
         rows = _first_rows(path, separator)
         for index, row in enumerate(rows):
-            cells = list(itertools.takewhile(bool, row.cells))
-            if len(cells) >= len(AXES) and all(map(_NUMBER.fullmatch, cells)):
-                found.append((row.line, separator, len(cells), rows[:index]))
+            if sum(bool(_NUMBER.fullmatch(cell)) for cell in row.cells[: len(AXES)]) == len(AXES):
+                width = max(i for i, cell in enumerate(row.cells) if cell) + 1
+                found.append((row.line, separator, width, rows[:index]))
                 break
     if not found:
         raise refusal(path, "is a header that names x, y and z, or a row of three or more numbers")
@@ -152,7 +153,8 @@ def find_bare_rows(path: Path, known: dict[int, tuple[str, ...]]) -> Layout:
         line = titles.pop().line
     for title in titles:
         numbers = [bool(_NUMBER.fullmatch(cell)) for cell in title.cells]
-        if numbers[0] or sum(numbers) >= width - 1:
+        is_gap = len(title.cells) == width and len(set(title.cells)) == 1  # such as NA NA NA
+        if numbers[0] or sum(numbers) >= width - 1 or is_gap:
             raise ValueError(
                 f"line {title.line} is not a row of {width} numbers, as those after it are"
             )

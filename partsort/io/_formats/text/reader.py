@@ -104,7 +104,9 @@ class _Reader:
     def _data(self, rows: Iterator[Row]) -> Iterator[tuple[int, list[str]]]:
         header, least = self.layout.header, self.layout.least_width
         for line, _, cells in rows:
-            if cells == header or (len(cells) != len(header) and re.match("#( |$)", cells[0])):
+            if cells[: len(header)] == header or (
+                len(cells) != len(header) and re.match("#( |$)", cells[0])
+            ):
                 continue
             if self.layout.counted and is_count(cells):
                 self.claimed = (self.claimed or 0) + int(cells[0])

@@ -84,10 +84,10 @@ class Lines(contextlib.AbstractContextManager["Lines"]):
         lines, number = io.StringIO(block.text, newline=""), block.first_line
         for line in lines:
             first = number
-            if '"' not in line:
-                cells = (
-                    line.split() if separator == " " else [*map(str.strip, line.split(separator))]
-                )
+            if '"' not in line and separator != " ":
+                cells = list(map(str.strip, line.split(separator)))
+            elif '"' not in line:
+                cells = line.split() + ([""] if line.rstrip("\r\n").endswith(" ") else [])
             else:
                 cells, count = self._quoted_cells(line, lines, separator, first)
                 number += count - 1

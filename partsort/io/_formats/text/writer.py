@@ -54,8 +54,8 @@ def with_plain_colors(columns: Columns) -> Columns:
             if column.dtype.str[1:] in ("u1", "u2"):
                 columns |= {own: _schema.unit_color(columns[own]) for own in group}
                 log.warning("text has no types, so %s are written from 0 to 1", listed(group))
-            else:
-                log.warning("text has no types, so %r will be read as 0 to %d", name, scale)
+                break
+            log.warning("text has no types, so %r will be read as 0 to %d", name, scale)
     return columns
 
 

@@ -50,9 +50,19 @@ def _position(prim: Any) -> Any:
     return prim.GetAttribute("positions" if _kind(prim) == "PointInstancer" else "points")
 
 
+def _array_at(attribute: Any, code: float) -> Any:
+    """The value of one of the schema's arrays, which a file may have given another type."""
+    value = attribute.Get(code)
+    if value is not None and not type(value).__name__.endswith("Array"):
+        raise ValueError(
+            f"{attribute.GetName()} must be {attribute.GetTypeName()}, not {type(value).__name__}"
+        )
+    return value
+
+
 def _holds_any(prim: Any) -> bool:
     position = _position(prim)
-    return any(position.Get(code) for code in position.GetTimeSamples() or [0])
+    return any(_array_at(position, code) for code in position.GetTimeSamples() or [0])
 
 
 def _prefer(prims: list[Any]) -> list[Any]:
@@ -99,10 +109,11 @@ class _Source(NamedTuple):
 
     def elements(self, code: float) -> Array | None:
         """A row for each element, through the indices if there are any."""
-        value = self.attribute.Get(code)
+        is_array = self.attribute.GetTypeName().isArray
+        value = _array_at(self.attribute, code) if is_array else self.attribute.Get(code)
         if value is None:
             return None
-        values = _as_array(value if self.attribute.GetTypeName().isArray else [value])
+        values = _as_array(value if is_array else [value])
         if self.attribute.GetCustomDataByKey(SIXTEEN_BITS):
             values = values.astype(np.uint16)
         size = self.primvar.GetElementSize() if self.primvar else 1
@@ -194,7 +205,7 @@ class UsdPoints(UsdPrim):
         return list(map(float, whole)) if len(whole) > 1 else keys
 
     def _count(self, code: float) -> int:
-        return len(self._position.Get(code) or ())
+        return len(_array_at(self._position, code) or ())
 
     def _has_velocities(self, sample: float) -> bool:
         """Whether USD would move the points of `sample` along their velocities."""

@@ -59,6 +59,11 @@ def usd_errors(meaning: str) -> Iterator[None]:
 DAMAGED = "the file is truncated or is not USD"
 
 
+def _every_prim(stage: Any) -> Any:
+    """Also those that are only an `over`, as one whose reference is missing may be."""
+    return stage.Traverse(pxr("Usd").TraverseInstanceProxies(pxr("Usd").PrimIsActive))
+
+
 class _OwnLayers:
     """Private copies of a layer and all that it draws on.
 
@@ -77,8 +82,20 @@ class _OwnLayers:
         self.paths.append(Path(pxr("Ar").SplitPackageRelativePathOuter(path)[0]))
         return str(layers.CreateIdentifier(path, arguments | self._mark))
 
-    def open(self, identifier: str) -> Any:
-        own = self._marked(identifier)
+    def open_stage(self, path: Path) -> Any:
+        usd, own = pxr("Usd"), self._marked(str(path.absolute()))
+        if not (root := pxr("Sdf").Layer.FindOrOpen(own)):
+            raise ValueError(DAMAGED)
+        stage = usd.Stage.Open(root)
+        # Only if there is more to it: on a damaged file, the walk below can abort the process.
+        has_clips = any(prim.HasAuthoredMetadata("clips") for prim in _every_prim(stage))
+        if has_clips or len(set(stage.GetUsedLayers()) - {stage.GetSessionLayer()}) > 1:
+            del stage
+            self._open(own)
+            return usd.Stage.Open(root)
+        return stage
+
+    def _open(self, own: str) -> None:
         if own not in self._layers:
             layer = self._layers[own] = pxr("Sdf").Layer.FindOrOpen(own)
             if layer:
@@ -86,7 +103,6 @@ class _OwnLayers:
                 pxr("UsdUtils").ModifyAssetPaths(
                     layer, lambda a: self._redirect(layer, a, a in composed)
                 )
-        return self._layers[own]
 
     def _redirect(self, layer: Any, asset: str, is_composed: bool) -> str:
         if not asset.lower().endswith(EXTENSIONS):
@@ -98,7 +114,7 @@ class _OwnLayers:
             with contextlib.suppress(
                 pxr("Tf").ErrorException
             ):  # composing the stage meets it again
-                self.open(identifier)
+                self._open(self._marked(identifier))
         return self._marked(identifier)  # a clip is opened only when its time comes
 
     def unmarked(self, text: object) -> str:
@@ -154,11 +170,8 @@ class UsdPrim:
         path.open("rb").close()  # for the system's own words about a missing file
         self._layers = _OwnLayers()
         with usd_errors(DAMAGED):
-            if not (root := self._layers.open(str(path.absolute()))):
-                raise ValueError(DAMAGED)
-            self.stage = pxr("Usd").Stage.Open(root)
-            usd = pxr("Usd")
-            every = list(self.stage.Traverse(usd.TraverseInstanceProxies(usd.PrimIsActive)))
+            self.stage = self._layers.open_stage(path)
+            every = _every_prim(self.stage)
             faults = {p: f for p in (self.stage.GetPseudoRoot(), *every) if (f := self._fault(p))}
             if faults and prim is None:
                 # What is missing could have held the prim that was meant.
