@@ -53,20 +53,29 @@ class Sprites(NamedTuple):
         if not table.count:
             nothing = np.empty(0, np.float32)
             return cls((nothing,) * 3, nothing.reshape(0, 4), nothing, None, None)
-        position, sigmas = table.position(), _schema.sigmas(table)
-        colors = np.fmin(np.fmax(_schema.colors(table), 0), 1)
+        position, colors = table.position(), _schema.colors(table)
+        np.fmin(np.fmax(colors, 0, out=colors), 1, out=colors)
         with np.errstate(all="ignore"):
+            if "size" in table:
+                return cls(position, colors, table.numbers("size").astype(np.float32), None, None)
+            sigmas = _schema.sigmas(table)
             if sigmas is None:
                 diameter = _covering_diameter(tuple(axis[distinct] for axis in position), camera)
                 return cls(position, colors, np.full(table.count, diameter, np.float32), None, None)
             radii = np.asarray(np.maximum(sigmas, 0) * (SIGMAS_ACROSS / 2), np.float32, order="C")
-            if "size" in table:
-                return cls(position, colors, 2 * radii[:, 0], None, None)
             return cls(position, colors, 2 * radii.max(axis=1), radii, _schema.rotations(table))
 
-    def take(self, rows: Array) -> Sprites:
-        arrays: Any = (a if a is None else a.take(rows, axis=0) for a in self[1:])
-        return Sprites(tuple(axis.take(rows) for axis in self.position), *arrays)
+    def take(self, rows: Array | slice) -> Sprites:
+        def pick(array: Any) -> Any:
+            return (
+                array
+                if array is None
+                else array[rows]
+                if isinstance(rows, slice)
+                else array.take(rows, axis=0)
+            )
+
+        return Sprites(tuple(map(pick, self.position)), *map(pick, self[1:]))
 
 
 def _screen_axes(camera: Camera) -> tuple[Array, Array]:
@@ -127,7 +136,11 @@ class Canvas:
         rows = draws["row"].astype(np.intp)
         is_whole = not draws["start"].any() and bool((draws["end"] == 1).all())
         fades = None if is_whole else np.stack([draws["start"], draws["end"]], axis=1)
+        in_order = np.array_equal(rows, np.arange(len(sprites.diameters)))
         for run in self._short_runs(sprites, rows):
-            own = (*sprites.take(rows[run]), None if fades is None else fades[run])
+            own = (
+                *sprites.take(run if in_order else rows[run]),
+                None if fades is None else fades[run],
+            )
             _core.render(own, self._view, additive, self.planes, self.coverage)
         return self

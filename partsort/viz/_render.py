@@ -33,7 +33,8 @@ def _draws(table: Table, order: Any) -> tuple[Array, Any]:
 
 def _straight(planes: Array, alpha: Array) -> Array:
     """From colour that is multiplied by its alpha."""
-    return np.concatenate([np.divide(planes, alpha, out=planes, where=alpha > 0), alpha[None]])
+    np.divide(planes, alpha, out=planes, where=alpha > 0)
+    return np.concatenate([np.minimum(planes, 1), alpha[None]])
 
 
 def render(
@@ -75,10 +76,11 @@ def render(
     draws, distinct = _draws(table, order)
     canvas = Canvas(camera, sides, behind, covers=background is None and not additive)
     canvas.draw(Sprites.of(table, camera, distinct), draws, additive=additive)
-    planes = np.minimum(canvas.planes, 1, out=canvas.planes)
+    planes = np.minimum(canvas.planes, 1, out=canvas.planes) if additive else canvas.planes
     if background is None:
         planes = _straight(
             planes, planes.max(axis=0) if canvas.coverage is None else canvas.coverage
         )
-    levels = np.rint(255 * np.minimum(planes, 1, out=planes)).astype(np.uint8)
+    planes *= 255
+    levels = np.rint(planes, out=planes).astype(np.uint8)
     return Image.merge("RGBA"[: len(levels)], list(map(Image.fromarray, levels)))

@@ -102,10 +102,13 @@ static footprint footprint_of(const render_job *job, size_t row, const double of
         return unseen;
 
     const double blur = BLUR_PIXELS * BLUR_PIXELS;
-    double reach_x = sqrt(own.xx + blur), reach_y = sqrt(own.yy + blur);
+    bool is_round = !job->options.radii;
+    double reach_x = sqrt(own.xx + blur), reach_y = is_round ? reach_x : sqrt(own.yy + blur);
     if (!(x > -reach_x && x < picture->width + reach_x && y > -reach_y &&
           y < picture->height + reach_y))
         return unseen;
+    if (is_round && reach_x < MAX_RADIUS)
+        return (footprint){(float)x, (float)y, (float)reach_x, (float)reach_x, 0};
     double skew = own.xy / (own.yy + blur),
            half_width = sqrt(PS_MAX(own.xx - skew * own.xy, 0) + blur);
     double shrink = PS_MIN(MAX_RADIUS / PS_MAX(reach_x, reach_y), 1);
@@ -169,16 +172,25 @@ PS_INLINE int pixel_between(float edge, int least, int most) {
     return (int)PS_MIN(PS_MAX(edge + 0.5f, (float)least), (float)most);
 }
 
+PS_INLINE scanline scanline_at(float centre, float half_width, float scale, int width) {
+    int left = pixel_between(centre - half_width, 0, width);
+    int length = pixel_between(centre + half_width, 0, width) - left;
+    /* Whole vectors are quicker than a ragged end, and the extra pixels get no alpha. */
+    length = (length + VECTOR_PIXELS - 1) & -VECTOR_PIXELS;
+    return (scanline){left, PS_MIN(left + length, width), centre - 0.5f, 1, scale};
+}
+
 PS_INLINE void blend_sprites(const render_job *job, ps_span band, const int flags) {
     const ps_picture *picture = job->picture;
     const int width = picture->width, first = (int)band.begin, end = (int)band.end;
     const size_t plane = (size_t)width * (size_t)picture->height;
     for (size_t row = 0; row < job->sprites->count; row++) {
         footprint sprite = job->footprints[row];
+        if (sprite.y + sprite.half_height <= (float)first ||
+            sprite.y - sprite.half_height >= (float)end)
+            continue;
         int top = pixel_between(sprite.y - sprite.half_height, first, end);
         int bottom = pixel_between(sprite.y + sprite.half_height, first, end);
-        if (top >= bottom)
-            continue;
         const float *color = job->sprites->colors + 4 * row;
         paint own = {color[0], color[1], color[2], color[3], 0, 1};
         if (flags & FADES) {
@@ -187,14 +199,12 @@ PS_INLINE void blend_sprites(const render_job *job, ps_span band, const int flag
         }
         float across = 1 / (sprite.half_width * sprite.half_width),
               down = 1 / (sprite.half_height * sprite.half_height);
+        scanline line = scanline_at(sprite.x, sprite.half_width, across, width);
         for (int y = top; y < bottom; y++) {
-            float dy = (float)y + 0.5f - sprite.y, centre = sprite.x + sprite.skew * dy;
-            int left = pixel_between(centre - sprite.half_width, 0, width);
-            int length = pixel_between(centre + sprite.half_width, 0, width) - left;
-            /* Whole vectors are quicker than a ragged end, and the extra pixels get no alpha. */
-            length = (length + VECTOR_PIXELS - 1) / VECTOR_PIXELS * VECTOR_PIXELS;
-            scanline line = {left, PS_MIN(left + length, width), centre - 0.5f, 1 - dy * dy * down,
-                             across};
+            float dy = (float)y + 0.5f - sprite.y;
+            if (sprite.skew != 0)
+                line = scanline_at(sprite.x + sprite.skew * dy, sprite.half_width, across, width);
+            line.room = 1 - dy * dy * down;
             size_t start = (size_t)y * (size_t)width;
             float *red = picture->planes + start;
             blend_line(red, red + plane, red + 2 * plane,
