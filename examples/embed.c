@@ -151,6 +151,49 @@ static void play_effect(const ps_context *context, const ps_schedule *schedule) 
     free(live);
 }
 
+/* A swirling flame on a turning torch, whose embers burst as they die or meet the floor. */
+static void play_family(const ps_context *context, const ps_schedule *schedule) {
+    static const double ends[] = {0, 3e6}, path[] = {0, 1, 0, 3, 2, 0}, zero[3],
+                        turns[] = {0, 0, 0, 1, 0.5, 0.5, 0.5, 0.5}, ones[] = {1, 1, 1, 1};
+    ps_piece pieces[2];
+    ps_schedule twice;
+    if (ps_schedule_init(&twice, pieces, &(ps_event){0, 0}, 1, false, &(ps_event){0, 2}, 1, 0))
+        abort();
+    ps_full_effect flame = {
+        .base = {.schedule = schedule,
+                 .least_lifetime_us = 300000,
+                 .most_lifetime_us = 900000,
+                 .origin = {.path = {2, ends, path}, .rotations = turns},
+                 .acceleration = {0, -9.8, 0},
+                 .size = {1, zero, ones},
+                 .color = {1, zero, ones}},
+        .shape = {.kind = PS_SPHERE, .size = {0.5}},
+        .cone_deg = 40,
+        .speed = {1, 3},
+        .drag = 1.5,
+        .turbulence = {.amplitude = 0.25, .wavelength = 2, .period_us = 700000, .ramp_us = 500000},
+        .kill_plane = {.normal = {0, 1, 0}},
+        .is_portable = true,
+    };
+    ps_full_effect embers = flame;
+    embers.base.schedule = &twice;
+    embers.base.origin = (ps_trajectory){.path = {1, zero, zero}};
+    embers.base.inherit_velocity = 0.5;
+    embers.spin_deg = (ps_range){-90, 90};
+    embers.parent = &flame;
+    embers.trigger = PS_AT_DEATH;
+
+    ps_effect_frame frame;
+    if (ps_full_effect_fault(&embers) ||
+        ps_full_effect_count(context, &embers, 2000000, UINT32_MAX, &frame) != PS_OK)
+        abort();
+    ps_turning_particle *live = allocate(frame.count * sizeof *live);
+    ps_effect_rows rows = {live, sizeof *live, true};
+    check("family of effects", ps_full_effect_write(context, &embers, &frame, rows), live,
+          frame.count * sizeof *live, 0xedc7aafaa5e3dd84);
+    free(live);
+}
+
 static void emit(const ps_context *context) {
     const int64_t ten_years_us = INT64_C(315576000000000);
     ps_schedule schedule;
@@ -169,6 +212,7 @@ static void emit(const ps_context *context) {
     step(context, "births on looped ramps", schedule, ten_years_us, ten_years_us + 2000000,
          0xfaf2914bcfaae743);
     play_effect(context, &schedule);
+    play_family(context, &schedule);
 }
 
 int main(void) {

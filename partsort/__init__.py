@@ -19,6 +19,7 @@ from .pixel_audit import audit_pixels
 from .radix import is_sorted, radix_argsort
 from .runtime import __version__, build_info, get_num_threads, set_num_threads
 from .schedule import BIRTH, Schedule
+from .shapes import Box, Disc, Mesh, Sphere, Turbulence
 from .sorter import SortResult, SteadySorter, TransparentParticleSorter
 from .trajectory import Trajectory
 
@@ -44,18 +45,23 @@ __all__ = [
     "RENDER_ITEM",
     "BirthBudgetError",
     "BirthFault",
+    "Box",
     "Camera",
     "DepthField",
+    "Disc",
     "Effect",
     "Emitter",
     "KeyField",
     "KeyLayout",
+    "Mesh",
     "Schedule",
     "SortMode",
     "SortResult",
+    "Sphere",
     "SteadySorter",
     "Trajectory",
     "TransparentParticleSorter",
+    "Turbulence",
     "__version__",
     "audit_births",
     "audit_order",

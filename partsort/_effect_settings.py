@@ -5,6 +5,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterable
 from functools import partial
 from numbers import Number
@@ -16,7 +17,18 @@ from . import _arguments
 from ._arguments import UINT32_MAX, UINT64_MAX
 from ._arrays import MAX_ROWS
 from .schedule import as_schedule
+from .shapes import Box, Disc, Mesh, Sphere, Turbulence
 from .trajectory import Trajectory
+
+_BRIGHTEST = 3e38  # the end of float32
+_SHAPES: tuple[type, ...] = (
+    type(None),
+    Box,
+    Disc,
+    Sphere,
+    Mesh,
+)  # in the order of PS_POINT and the rest
+_TRIGGERS = ("life", "death")  # and of PS_ALONG_LIFE
 
 
 class Setting(NamedTuple):
@@ -75,14 +87,61 @@ def _color(name: str, value: Any) -> tuple[float, ...]:
     rgba = _arguments.reals(
         name, [*parts, 1] if isinstance(parts, list) and len(parts) == 3 else parts, 4
     )
-    if not all(0 <= part <= 1 for part in rgba):
-        raise ValueError(f"{name} must be red, green, blue and alpha from 0 to 1, not {value!r}")
+    if not (all(0 <= part < _BRIGHTEST for part in rgba) and rgba[3] <= 1):
+        raise ValueError(
+            f"{name} must be red, green and blue from 0 up, and alpha from 0 to 1, not {value!r}"
+        )
     return rgba
 
 
 def _colors(name: str, value: Any) -> Any:
     is_constant = _is_number(value) or all(map(_is_number, value))
     return _color(name, value) if is_constant else _curve(name, value, _color)
+
+
+def _range(name: str, value: Any, least: float = -math.inf) -> Any:
+    if _is_number(value):
+        return _arguments.real(name, value, least)
+    ends = tuple(_arguments.real(name, end, least) for end in value)
+    if len(ends) != 2 or ends[0] > ends[1]:
+        raise ValueError(f"{name} must be a number or (least, most), not {value!r}")
+    return ends
+
+
+def _optional(check: Callable[[str, Any], Any]) -> Callable[[str, Any], Any]:
+    return lambda name, value: None if value is None else check(name, value)
+
+
+def _direction(name: str, value: Any) -> Any:
+    if not any(vector := _arguments.vector(name, value)):
+        raise ValueError(f"{name} must have a direction, not {vector}")
+    return vector
+
+
+def _cone(name: str, value: Any) -> float:
+    if (degrees := _arguments.real(name, value, 0)) > 180:
+        raise ValueError(f"{name} is a half-angle, from 0 to 180, not {value}")
+    return degrees
+
+
+def _shape(name: str, value: Any) -> Any:
+    if not isinstance(value, _SHAPES):
+        raise TypeError(f"{name} must be a Box, Disc, Sphere or Mesh, not {type(value).__name__}")
+    return value
+
+
+def _plane(name: str, value: Any) -> Any:
+    if _is_number(value) or len(parts := list(value)) != 2:
+        raise ValueError(f"{name} must be (point, normal), not {value!r}")
+    return _arguments.vector(f"the point of {name}", parts[0]), _direction(
+        f"the normal of {name}", parts[1]
+    )
+
+
+def _parent(name: str, value: Any) -> Any:
+    from .effect import Effect  # which stands on this module
+
+    return _arguments.instance(name, value, Effect)
 
 
 # ---- Fields ----
@@ -105,7 +164,26 @@ def _curve_field(name: str, value: Any) -> dict[str, object]:
     return {name: tuple(np.array(part, np.float64).tobytes() for part in keys_and_values)}
 
 
-_RADIUS = Setting(partial(_arguments.real, least=0), _plain("f8"))
+def _range_field(name: str, value: Any) -> dict[str, object]:
+    return _plain("f8")(name, value if isinstance(value, tuple) else [value or 0] * 2)
+
+
+def _shape_fields(name: str, shape: Any) -> dict[str, object]:
+    kind = _plain("i4")(
+        "shape.kind", next(i for i, own in enumerate(_SHAPES) if isinstance(shape, own))
+    )
+    if isinstance(shape, Mesh):
+        return kind | {"shape.mesh": shape._compiled}
+    size = shape.size if isinstance(shape, Box) else (getattr(shape, "radius", 0), 0, 0)
+    return kind | _plain("f8")("shape.size", size)
+
+
+def _turbulence_field(name: str, own: Turbulence | None) -> dict[str, object]:
+    parts = (own.amplitude, own.wavelength, own.period_us or 0, own.ramp_us) if own else (0,) * 4
+    return _plain("f8,f8,i8,i8")(name, parts)
+
+
+_NOT_NEGATIVE = Setting(partial(_arguments.real, least=0), _plain("f8"))
 _VECTOR = Setting(_arguments.vector, _plain("f8"))
 
 SETTINGS = {
@@ -114,9 +192,9 @@ SETTINGS = {
     ),
     "lifetime_us": Setting(_lifetimes, _lifetime_fields, False),
     "origin": Setting(_origin, _origin_field, False),
-    "origin_radius": _RADIUS,
+    "origin_radius": _NOT_NEGATIVE,
     "velocity": _VECTOR,
-    "velocity_spread": _RADIUS,
+    "velocity_spread": _NOT_NEGATIVE,
     "inherit_velocity": Setting(_arguments.real, _plain("f8")),
     "acceleration": _VECTOR,
     "size": Setting(_sizes, _curve_field),
@@ -124,4 +202,36 @@ SETTINGS = {
     "seed": Setting(partial(_arguments.whole, most=UINT64_MAX), _plain("u8")),
     "emitter_id": Setting(partial(_arguments.whole, most=UINT32_MAX), _plain("u4")),
     "max_particles": Setting(partial(_arguments.whole, least=1, most=MAX_ROWS), lambda *_: {}),
+    "shape": Setting(_shape, _shape_fields, False),
+    "direction": Setting(_direction, _plain("f8")),
+    "speed": Setting(_range, _range_field),
+    "cone_deg": Setting(_cone, _plain("f8")),
+    "drag": _NOT_NEGATIVE,
+    "wind": _VECTOR,
+    "turbulence": Setting(
+        _optional(partial(_arguments.instance, kind=Turbulence)), _turbulence_field, False
+    ),
+    "kill_plane": Setting(
+        _optional(_plane), lambda name, plane: _plain("f8")(name, plane or [0] * 6), False
+    ),
+    "space": Setting(
+        partial(_arguments.choice, options=("world", "local")),
+        lambda _, space: _plain("?")("is_local", space == "local"),
+    ),
+    "size_scale": Setting(
+        partial(_range, least=0),
+        lambda name, scale: _range_field(name, scale) | _plain("?")("scales_size", scale != 1),
+    ),
+    "rotation_deg": Setting(_optional(_range), _range_field),
+    "spin_deg": Setting(_optional(_range), _range_field),
+    "parent": Setting(
+        _optional(_parent), lambda name, parent: {name: parent._compiled} if parent else {}, False
+    ),
+    "trigger": Setting(
+        partial(_arguments.choice, options=_TRIGGERS),
+        lambda name, trigger: _plain("i4")(name, _TRIGGERS.index(trigger)),
+    ),
 }
+
+#: With none of these, an origin's rotations go through libm, as they did before there were any.
+PORTABLE_SETTINGS = tuple(SETTINGS)[list(SETTINGS).index("shape") :]

@@ -16,6 +16,7 @@ from ._table import Table
 from .camera import Camera, depth_of
 
 BACKGROUND = (0.05, 0.06, 0.09)
+_BRIGHTEST = np.array([1e3, 1e3, 1e3, 1], np.float32)  # blending loses its digits far past this
 _PIXELS_AT_ONCE = 100_000_000  # a tenth of a second's blending, or less
 _COVERING_SHARE, _LARGEST_COVER = 4.5, 0.08  # see _covering_diameter
 
@@ -38,6 +39,20 @@ def _covering_diameter(position: tuple[Array, ...], camera: Camera) -> float:
     return extent * min(_COVERING_SHARE / math.sqrt(len(finite)), _LARGEST_COVER)
 
 
+def _rotations(table: Table, camera: Camera) -> Array:
+    """A splat's own, and then `rotation_deg` anticlockwise on the screen."""
+    own = _schema.rotations(table)
+    if "rotation_deg" not in table:
+        return own
+    own[~own.any(axis=1), 3] = 1
+    half = np.radians(table.numbers("rotation_deg"))[:, None] / 2
+    axis, w = -np.sin(half) * camera.forward, np.cos(half)
+    turned = w * own[:, :3] + own[:, 3:] * axis + np.cross(axis, own[:, :3])
+    return np.ascontiguousarray(
+        np.c_[turned, w[:, 0] * own[:, 3] - (axis * own[:, :3]).sum(axis=1)], np.float32
+    )
+
+
 class Sprites(NamedTuple):
     """A row for each sprite, as the kernel takes them."""
 
@@ -54,7 +69,7 @@ class Sprites(NamedTuple):
             nothing = np.empty(0, np.float32)
             return cls((nothing,) * 3, nothing.reshape(0, 4), nothing, None, None)
         position, colors = table.position(), _schema.colors(table)
-        np.fmin(np.fmax(colors, 0, out=colors), 1, out=colors)
+        np.fmin(np.fmax(colors, 0, out=colors), _BRIGHTEST, out=colors)
         with np.errstate(all="ignore"):
             if "size" in table:
                 return cls(position, colors, table.numbers("size").astype(np.float32), None, None)
@@ -63,7 +78,7 @@ class Sprites(NamedTuple):
                 diameter = _covering_diameter(tuple(axis[distinct] for axis in position), camera)
                 return cls(position, colors, np.full(table.count, diameter, np.float32), None, None)
             radii = np.asarray(np.maximum(sigmas, 0) * (SIGMAS_ACROSS / 2), np.float32, order="C")
-            return cls(position, colors, 2 * radii.max(axis=1), radii, _schema.rotations(table))
+            return cls(position, colors, 2 * radii.max(axis=1), radii, _rotations(table, camera))
 
     def take(self, rows: Array | slice) -> Sprites:
         def pick(array: Any) -> Any:
@@ -131,6 +146,10 @@ class Canvas:
                 )
             cuts = np.searchsorted(work, np.arange(0, work[-1], _PIXELS_AT_ONCE)[1:]).tolist()
         return itertools.starmap(slice, itertools.pairwise([0, *cuts, len(rows)]))
+
+    def shown(self) -> Array:
+        """The planes, as a screen clips them."""
+        return np.minimum(self.planes, 1, out=self.planes)
 
     def draw(self, sprites: Sprites, draws: Array, *, additive: bool = False) -> Canvas:
         rows = draws["row"].astype(np.intp)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,17 +11,18 @@ from numpy.typing import ArrayLike
 from . import _arguments, _arrays, _core
 from ._arguments import INT64_MIN, UINT64_MAX, Number
 from ._arrays import Array
-from ._effect_settings import SETTINGS
+from ._effect_settings import PORTABLE_SETTINGS, SETTINGS
 from ._pickling import Versioned
 from .schedule import Schedule
+from .shapes import Shape, Turbulence
 from .trajectory import Trajectory
 
 _FLOATS = ("x", "y", "z", "vx", "vy", "vz", "size", "red", "green", "blue", "alpha")
-_LIVE_PARTICLE = np.dtype(
-    [("id", "i8"), ("age_us", "f8"), ("lifetime_us", "f8"), ("emitter_id", "u4")]
-    + [(name, "f4") for name in _FLOATS],
-    align=True,
-)
+_COLUMNS = [("id", "i8"), ("age_us", "f8"), ("lifetime_us", "f8"), ("emitter_id", "u4")]
+_COLUMNS += [(name, "f4") for name in _FLOATS]
+_LIVE_PARTICLE = np.dtype(_COLUMNS, align=True)
+_TURNING_PARTICLE = np.dtype([*_COLUMNS, ("rotation_deg", "f4")], align=True)
+_Range: TypeAlias = "float | tuple[float, float]"
 
 
 def id_random(ids: ArrayLike, *, seed: int = 0, channel: int = 0) -> Any:
@@ -64,12 +65,33 @@ class Effect(Versioned):
     acceleration
         In units a second squared, in world space.
     size, color
-        A diameter, and red, green, blue, alpha from 0 to 1. Each is a constant or a linear curve
-        ``[(fraction of life, value), ...]``.
+        A diameter; and red, green, blue and alpha from 0 to 1, which the first three may pass. Each
+        is a constant or a linear curve ``[(fraction of life, value), ...]``.
     seed, emitter_id
         Both key the randomness. Effects with different `emitter_id`s concatenate and sort as one.
     max_particles
         A frame in which more than this many could be alive raises ValueError.
+    shape
+        A `Box`, `Disc`, `Sphere` or `Mesh`, which stands at the origin and turns with it.
+    direction, speed, cone_deg
+        A birth is aimed along a sphere's or a mesh's normal, or else `direction`. That is scattered
+        over a cone of this half-angle, times `speed`, and added to `velocity`.
+    drag, wind
+        The velocity changes by ``acceleration + drag * (wind - velocity)`` a second.
+    turbulence
+        A `Turbulence`.
+    kill_plane
+        ``(point, normal)``. A particle dies when its path, without turbulence, is first behind it.
+    space
+        ``"local"`` works the path in the origin's frame, and the origin carries it as it is now.
+    size_scale, rotation_deg, spin_deg
+        As `speed`, a number or a range ``(least, most)``. Either of the last two, the second in
+        degrees a second, adds a column ``rotation_deg``.
+    parent, trigger
+        Each particle of another effect is an origin. It runs this one's schedule from its birth
+        until its death (``"life"``), or from its death (``"death"``).
+
+    Every argument is also a read-only attribute.
 
     Examples
     --------
@@ -94,30 +116,63 @@ class Effect(Versioned):
         seed: int = 0,
         emitter_id: int = 0,
         max_particles: int = 50_000_000,
+        shape: Shape | None = None,
+        direction: ArrayLike = (0, 1, 0),
+        speed: _Range = 0.0,
+        cone_deg: float = 0.0,
+        drag: float = 0.0,
+        wind: ArrayLike = (0, 0, 0),
+        turbulence: Turbulence | None = None,
+        kill_plane: tuple[ArrayLike, ArrayLike] | None = None,
+        space: Literal["world", "local"] = "world",
+        size_scale: _Range = 1.0,
+        rotation_deg: _Range | None = None,
+        spin_deg: _Range | None = None,
+        parent: Effect | None = None,
+        trigger: Literal["life", "death"] = "life",
     ) -> None:
         given = locals()
         self._state = {name: setting.check(name, given[name]) for name, setting in SETTINGS.items()}
-        fields: dict[str, object] = {}
+        if parent is not None and self._state["origin"] != (0, 0, 0):
+            raise ValueError("with a parent there is no origin: a child starts where its parent is")
+        if parent is None and trigger != "life":
+            raise ValueError(f"trigger={trigger!r} needs a parent")
+        changed = self._changed()
+        fields: dict[str, object] = {
+            "is_portable": bytes([not changed.keys().isdisjoint(PORTABLE_SETTINGS)])
+        }
         for name, value in self._state.items():
             fields |= SETTINGS[name].fields(name, value)
         self._compiled = _core.make_effect(fields)
+        self._dtype = (
+            _LIVE_PARTICLE if rotation_deg is None and spin_deg is None else _TURNING_PARTICLE
+        )
 
-    @property
-    def emitter_id(self) -> int:
-        """The value of the ``emitter_id`` column."""
-        return int(self._state["emitter_id"])
+    if TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any: ...
+
+    def _changed(self) -> dict[str, Any]:
+        defaults = Effect.__init__.__kwdefaults__ or {}
+        return {name: value for name, value in self._state.items() if value != defaults.get(name)}
+
+    def replace(self, **changes: Any) -> Effect:
+        """A new effect, with these arguments changed.
+
+        >>> Effect(10, lifetime_us=10**6).replace(drag=2).drag
+        2.0
+        """
+        return Effect(**self._state | changes)
 
     def at(self, time_us: int) -> Array:
         """The particles alive at `time_us`, by id. There are none before time 0.
 
         The columns are ``id`` (int64), ``age_us`` and ``lifetime_us`` (float64), ``emitter_id``
         (uint32), and in float32 ``x y z``, the current ``vx vy vz``, ``size`` and
-        ``red green blue alpha``.
+        ``red green blue alpha``; and ``rotation_deg`` if the effect has a rotation or a spin.
         """
         time_us = _arguments.microseconds("time_us", time_us)
-        return _core.effect_at(
-            self._compiled, time_us, self._state["max_particles"], _LIVE_PARTICLE
-        )
+        return _core.effect_at(self._compiled, time_us, self._state["max_particles"], self._dtype)
 
     def _save(self) -> dict[str, Any]:
         return dict(self._state)
@@ -126,10 +181,16 @@ class Effect(Versioned):
         Effect.__init__(self, **state)
 
     def __repr__(self) -> str:
-        defaults = Effect.__init__.__kwdefaults__ or {}
-        changed = (
-            f"{name}={value!r}"
-            for name, value in self._state.items()
-            if value != defaults.get(name)
-        )
-        return f"Effect({', '.join(changed)})"
+        return f"Effect({', '.join(f'{n}={value!r}' for n, value in self._changed().items())})"
+
+
+def _attribute(name: str) -> property:
+    def read(effect: Effect) -> Any:
+        value = effect._state[name]
+        return list(value) if isinstance(value, list) else value  # a curve
+
+    return property(read, doc=f"The argument `{name}`.")
+
+
+for _name in SETTINGS:
+    setattr(Effect, _name, _attribute(_name))

@@ -101,6 +101,20 @@ class Emitter(Versioned):
         """Moves the clock with no births, and returns how many it passed. Their ids are used up."""
         return self._clock.skip_to(_end_time(end_us))
 
+    def burst(self, count: int) -> None:
+        """Adds `count` births at the clock's time. The next step returns them first.
+
+        Later births take later ids. It raises BirthBudgetError if more than `max_births` would be
+        waiting.
+        """
+        count = _arguments.whole("count", count)
+        if count > INT64_MAX or not self._clock.burst(count):
+            limit = "2**32 - 1" if self._max_births is None else f"max_births={self._max_births}"
+            raise BirthBudgetError(
+                f"a burst of {count:,}, with {self._clock.state()[-1]:,} births already waiting, "
+                f"passes {limit}"
+            )
+
     def set_rate(self, rate: Number) -> None:
         """Holds `rate`, which may be 0, for all time after the clock.
 
@@ -140,11 +154,12 @@ class Emitter(Versioned):
         self._clock.restore(*state["clock"])
 
     def __repr__(self) -> str:
-        clock_us, count, id_base, dropped, rate, *_ = self._clock.state()
+        clock_us, count, id_base, dropped, rate, *_, waiting = self._clock.state()
+        bursts = f", {waiting} waiting" if waiting else ""
         return (
             f"<Emitter rate={self._schedule if rate < 0 else show_rate(rate)}, "
             f"clock_us={clock_us}, "
-            f"next id {id_base + count + 1}, dropped={dropped}>"
+            f"next id {id_base + count + 1}, dropped={dropped}{bursts}>"
         )
 
 

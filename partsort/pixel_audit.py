@@ -60,7 +60,7 @@ class PixelAuditor:
         self.has_seen_any = False
 
     def _picture(self, camera: Camera, sprites: Sprites, draws: Array) -> Array:
-        return Canvas(camera, self._size).draw(sprites, draws).planes
+        return Canvas(camera, self._size).draw(sprites, draws).shown()
 
     def _open(self, frame: Any, camera: Camera) -> tuple[Table, Sprites, Array]:
         """The identities and depths of the frame's particles, their sprites, and their draws."""
@@ -96,7 +96,7 @@ class PixelAuditor:
         assert exact.coverage is not None
         covered = exact.coverage >= _LEAST_COVER
         error = (
-            255 * np.abs(picture - exact.planes)[:, covered].mean(dtype=np.float64)
+            255 * np.abs(picture - exact.shown())[:, covered].mean(dtype=np.float64)
             if covered.any()
             else 0
         )

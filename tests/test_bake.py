@@ -1,4 +1,3 @@
-import os
 import pickle
 import subprocess
 import sys
@@ -196,10 +195,11 @@ def test_a_mistake_in_a_scene_is_named(scene, old, new, message):
         io.read_scene(scene)
 
 
-@pytest.mark.parametrize("name", sorted(os.listdir(ROOT / "scenes")))
+@pytest.mark.parametrize("name", sorted(path.name for path in (ROOT / "scenes").glob("*.toml")))
 def test_the_shipped_scenes_bake(folder, name):
-    (path,) = io.bake(ROOT / "scenes" / name, "a.ply", frames=60)
-    assert set(io.read_points(path)["emitter_id"]) == {0, 1, 2}
+    (path,) = io.bake(ROOT / "scenes" / name, "a.ply", frames=50)
+    emitters = {effect.emitter_id for effect in io.read_scene(ROOT / "scenes" / name).effects}
+    assert set(io.read_points(path)["emitter_id"]) == emitters
 
 
 SHOT = """#usda 1.0

@@ -18,6 +18,31 @@ def fnv1a(array):
     return value
 
 
+def family(schedule):
+    turns = [(0, 0, 0, 1), (0.5, 0.5, 0.5, 0.5)]
+    flame = partsort.Effect(
+        schedule,
+        lifetime_us=(300_000, 900_000),
+        origin=partsort.Trajectory([0, 3 * 10**6], [(0, 1, 0), (3, 2, 0)], rotations=turns),
+        acceleration=(0, -9.8, 0),
+        size=1,
+        shape=partsort.Sphere(0.5),
+        cone_deg=40,
+        speed=(1, 3),
+        drag=1.5,
+        turbulence=partsort.Turbulence(0.25, 2, period_us=700_000),
+        kill_plane=((0, 0, 0), (0, 1, 0)),
+    )
+    return flame.replace(
+        rate=partsort.Schedule(bursts=[(0, 2)]),
+        origin=(0, 0, 0),
+        inherit_velocity=0.5,
+        spin_deg=(-90, 90),
+        parent=flame,
+        trigger="death",
+    )
+
+
 def answers():
     keys = partsort.pack_key(partsort.make_items(200_000, 11))
     ramps = partsort.Schedule(
@@ -38,6 +63,7 @@ def answers():
         partsort.Schedule(7).births(TEN_YEARS, TEN_YEARS + 400_000),
         ramps.births(TEN_YEARS, TEN_YEARS + 2 * 10**6),
         live,
+        family(ramps).at(2 * 10**6).view(np.uint8),
         cameras[0].depth(live),
         partsort.sort_particles(live, 0.01, camera=cameras[0]),
         partsort.crossfade(live, 0.05, camera=cameras[0], band=0.75, pivot=(0, 0, 0)),

@@ -38,10 +38,7 @@ def describe(name, value):
     elif isinstance(value, enum.EnumMeta):
         yield f"{name} = {[(member.name, member.value) for member in value]}"
     elif inspect.isclass(value):
-        made_by_users = inspect.isfunction(value.__init__) and value.__name__ not in (
-            "Scene",
-            "Animation",
-        )
+        made_by_users = inspect.isfunction(value.__init__) and value.__name__ != "Animation"
         yield name + (signature(value.__init__) if made_by_users else "")
         for member in sorted(
             {

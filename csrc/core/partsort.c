@@ -42,6 +42,8 @@
 #include "emit/check_effect.c"
 #include "emit/effect.c"
 #include "emit/emitter.c"
+#include "emit/launch.c"
+#include "emit/motion.c"
 #include "emit/schedule.c"
 #include "emit/trajectory.c"
 

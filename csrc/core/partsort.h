@@ -365,6 +365,7 @@ typedef struct {
     int64_t id_base; /* birth k has the id id_base + k */
     bool rate_set;   /* `held` has taken over from the schedule */
     ps_piece held;
+    int64_t waiting; /* births of ps_emitter_burst that no step has passed */
 } ps_emitter;
 
 /* A step is three calls. The first finds how many births are due by `end_us`, or refuses with
@@ -374,6 +375,10 @@ PS_API ps_status ps_emitter_due(const ps_emitter *emitter, int64_t end_us, int64
 PS_API void ps_emitter_births(const ps_context *context, const ps_emitter *emitter, int64_t end_us,
                               size_t due, ps_birth *births);
 PS_API void ps_emitter_advance(ps_emitter *emitter, int64_t end_us, int64_t due);
+
+/* Adds `count` births at the clock's time, which the next step gives first. Later births take later
+   ids. Refuses with PS_OVERFLOW. */
+PS_API ps_status ps_emitter_burst(ps_emitter *emitter, int64_t count);
 
 /* Holds `rate`, from 0 to PS_MAX_RATE, for all time after the clock. The fraction of a birth
    already earned carries on. */
@@ -449,6 +454,88 @@ PS_API ps_status ps_effect_count(const ps_context *context, const ps_effect *eff
    that a position or a velocity does not fit a float. */
 PS_API ps_status ps_effect_write(const ps_context *context, const ps_effect *effect,
                                  const ps_effect_frame *frame, ps_live_particle *particles);
+
+/* ---- Effects with shapes, forces and parents ---- */
+
+/* Each particle draws its own value from it, by its id. */
+typedef struct {
+    double least, most;
+} ps_range;
+
+typedef struct {
+    size_t vertex_count, triangle_count;
+    const double *vertices;    /* [3 * vertex_count] */
+    const uint32_t *triangles; /* [3 * triangle_count], counter-clockwise from outside */
+    const double *areas;       /* [triangle_count]: the running total of their areas, in any unit */
+} ps_mesh;
+
+enum { PS_POINT, PS_BOX, PS_DISC, PS_SPHERE, PS_MESH };
+
+/* Stands at the origin and turns with it. A box is filled by volume, and the others by area. */
+typedef struct {
+    int kind;
+    double size[3]; /* a box's edges, or first the radius of a disc or a sphere */
+    ps_mesh mesh;
+} ps_shape;
+
+/* A smooth displacement with no divergence, the same for all effects of one seed. */
+typedef struct {
+    double amplitude; /* the root mean square of its length; 0 for none */
+    double wavelength;
+    int64_t period_us; /* after which the field is as it was; 0 holds it still */
+    int64_t ramp_us;   /* the age by which a particle has all of it */
+} ps_turbulence;
+
+enum { PS_ALONG_LIFE, PS_AT_DEATH };
+enum { PS_MAX_GENERATIONS = 8 };
+
+/* With all but `base` zero, it is `base`. */
+typedef struct ps_full_effect {
+    ps_effect base;
+    ps_shape shape;
+    /* A birth is aimed along a sphere's or a mesh's normal, or else this; zeros are +y. That is
+       scattered over a cone of this half-angle, 0 to 180, and times `speed` added to the velocity.
+     */
+    double direction[3], cone_deg;
+    ps_range speed;
+    double drag, wind[3]; /* v' = acceleration + drag * (wind - v) */
+    ps_turbulence turbulence;
+    struct {
+        double point[3], normal[3]; /* zeros are no plane */
+    } kill_plane; /* a particle dies when its path, without turbulence, is first behind it */
+    bool
+        is_local; /* the path is in the origin's frame, and is carried by the origin as it is now */
+    bool scales_size;
+    bool is_portable; /* the origin's rotations do not use libm, so they are the same everywhere */
+    ps_range size_scale, rotation_deg, spin_deg;
+    /* Each particle of the parent is an origin, in place of base.origin, and runs the schedule from
+       its birth until its death, or from its death. Child k of parent p has the id (p - 1) * M + k,
+       where M is the most children that one parent can have. */
+    const struct ps_full_effect *parent;
+    int trigger;
+} ps_full_effect;
+
+typedef struct {
+    ps_live_particle live;
+    float rotation_deg;
+    uint32_t zero;
+} ps_turning_particle;
+
+/* Where particles are written: each row begins with one of the two structs, and is aligned for it.
+ */
+typedef struct {
+    void *particles;
+    size_t stride;
+    bool has_rotation;
+} ps_effect_rows;
+
+/* As ps_effect_fault, ps_effect_count and ps_effect_write. In a family that is refused as too many,
+   `candidates` is as far as the count got. */
+PS_API const char *ps_full_effect_fault(const ps_full_effect *effect);
+PS_API ps_status ps_full_effect_count(const ps_context *context, const ps_full_effect *effect,
+                                      int64_t time_us, uint32_t most, ps_effect_frame *frame);
+PS_API ps_status ps_full_effect_write(const ps_context *context, const ps_full_effect *effect,
+                                      const ps_effect_frame *frame, ps_effect_rows rows);
 
 /* ---- Preview pictures ---- */
 

@@ -65,15 +65,16 @@ static PyObject *id_random(PyObject *Py_UNUSED(module), PyObject *args) {
     Py_RETURN_NONE;
 }
 
-/* ---- Effects: a capsule holds the struct, and keeps alive the settings that it points into ----
- */
+/* ---- Effects: a capsule holds the struct, and keeps alive what it points into ---- */
 
 static const char EFFECT_CAPSULE[] = "partsort.effect";
 
-typedef enum { PLAIN, SCHEDULE, TRAJECTORY, CURVE } setting_kind;
+typedef enum { PLAIN, SCHEDULE, TRAJECTORY, CURVE, MESH, PARENT } setting_kind;
 
-#define SETTING(kind, field, width) \
-    {#field, kind, offsetof(ps_effect, field), sizeof((ps_effect){0}.field), width}
+#define NAMED(name, kind, field, width) \
+    {name, kind, offsetof(ps_full_effect, field), sizeof(((ps_full_effect *)0)->field), width}
+#define BASE(kind, field, width) NAMED(#field, kind, base.field, width)
+#define SETTING(kind, field) NAMED(#field, kind, field, 0)
 
 /* A PLAIN setting comes as the bytes of its field, and a CURVE as those of its keys and values. */
 static const struct setting {
@@ -82,20 +83,51 @@ static const struct setting {
     size_t offset, size;
     Py_ssize_t width;
 } effect_settings[] = {
-    SETTING(SCHEDULE, schedule, 0),
-    SETTING(PLAIN, least_lifetime_us, 0),
-    SETTING(PLAIN, most_lifetime_us, 0),
-    SETTING(TRAJECTORY, origin, 0),
-    SETTING(PLAIN, origin_radius, 0),
-    SETTING(PLAIN, velocity, 0),
-    SETTING(PLAIN, velocity_spread, 0),
-    SETTING(PLAIN, inherit_velocity, 0),
-    SETTING(PLAIN, acceleration, 0),
-    SETTING(CURVE, size, 1),
-    SETTING(CURVE, color, 4),
-    SETTING(PLAIN, seed, 0),
-    SETTING(PLAIN, emitter_id, 0),
+    BASE(SCHEDULE, schedule, 0),
+    BASE(PLAIN, least_lifetime_us, 0),
+    BASE(PLAIN, most_lifetime_us, 0),
+    BASE(TRAJECTORY, origin, 0),
+    BASE(PLAIN, origin_radius, 0),
+    BASE(PLAIN, velocity, 0),
+    BASE(PLAIN, velocity_spread, 0),
+    BASE(PLAIN, inherit_velocity, 0),
+    BASE(PLAIN, acceleration, 0),
+    BASE(CURVE, size, 1),
+    BASE(CURVE, color, 4),
+    BASE(PLAIN, seed, 0),
+    BASE(PLAIN, emitter_id, 0),
+    SETTING(PLAIN, shape.kind),
+    SETTING(PLAIN, shape.size),
+    SETTING(PLAIN, direction),
+    SETTING(PLAIN, cone_deg),
+    SETTING(PLAIN, speed),
+    SETTING(PLAIN, drag),
+    SETTING(PLAIN, wind),
+    SETTING(PLAIN, turbulence),
+    SETTING(PLAIN, kill_plane),
+    SETTING(PLAIN, is_local),
+    SETTING(PLAIN, scales_size),
+    SETTING(PLAIN, is_portable),
+    SETTING(PLAIN, size_scale),
+    SETTING(PLAIN, rotation_deg),
+    SETTING(PLAIN, spin_deg),
+    SETTING(PLAIN, trigger),
+    SETTING(MESH, shape.mesh),
+    SETTING(PARENT, parent),
 };
+
+/* From the tuple of bytes (vertices, triangles, areas). */
+static bool as_mesh(PyObject *tuple, ps_mesh *mesh) {
+    PyObject *vertices, *triangles, *areas;
+    if (!PyArg_ParseTuple(tuple, "SSS", &vertices, &triangles, &areas))
+        return false;
+    *mesh =
+        (ps_mesh){(size_t)PyBytes_Size(vertices) / (3 * sizeof(double)),
+                  (size_t)PyBytes_Size(areas) / sizeof(double), (void *)PyBytes_AsString(vertices),
+                  (void *)PyBytes_AsString(triangles), (void *)PyBytes_AsString(areas)};
+    bool fits = (size_t)PyBytes_Size(triangles) == 3 * mesh->triangle_count * sizeof(uint32_t);
+    return is_sound(fits ? NULL : "a mesh needs an area for each triangle");
+}
 
 static bool read_setting(const struct setting *setting, PyObject *value, void *field) {
     PyObject *keys, *values;
@@ -107,6 +139,11 @@ static bool read_setting(const struct setting *setting, PyObject *value, void *f
     case CURVE:
         return PyArg_ParseTuple(value, "SS", &keys, &values) &&
                as_curve(keys, values, setting->width, field);
+    case MESH:
+        return as_mesh(value, field);
+    case PARENT:
+        return (*(const ps_full_effect **)field = PyCapsule_GetPointer(value, EFFECT_CAPSULE)) !=
+               NULL;
     case PLAIN:
         break;
     }
@@ -124,7 +161,7 @@ static void free_effect(PyObject *capsule) {
 /* From a dict of settings, by the names of their fields. */
 static PyObject *make_effect(PyObject *Py_UNUSED(module), PyObject *given) {
     PyObject *capsule = NULL, *settings = PyDict_Copy(given);
-    ps_effect *effect = settings ? PyMem_Calloc(1, sizeof *effect) : NULL;
+    ps_full_effect *effect = settings ? PyMem_Calloc(1, sizeof *effect) : NULL;
     if (!effect) {
         if (settings)
             PyErr_NoMemory();
@@ -136,7 +173,7 @@ static PyObject *make_effect(PyObject *Py_UNUSED(module), PyObject *given) {
         if (value && !read_setting(setting, value, (char *)effect + setting->offset))
             goto fail;
     }
-    if (!is_sound(ps_effect_fault(effect)) ||
+    if (!is_sound(ps_full_effect_fault(effect)) ||
         !(capsule = PyCapsule_New(effect, EFFECT_CAPSULE, free_effect)))
         goto fail;
     PyCapsule_SetContext(capsule, settings);
@@ -148,25 +185,29 @@ fail:
 }
 
 /* Gives up the GIL only once it knows that there is much to count. */
-static ps_status count_particles(const ps_context *context, const ps_effect *effect,
+static ps_status count_particles(const ps_context *context, const ps_full_effect *effect,
                                  int64_t time_us, uint32_t most, ps_effect_frame *frame) {
     uint32_t few = most < LONG_KERNEL_ROWS ? most : LONG_KERNEL_ROWS;
-    ps_status status = ps_effect_count(context, effect, time_us, few, frame);
-    if (status == PS_TOO_MANY && frame->candidates <= most)
-        RUN_KERNEL(most, status = ps_effect_count(context, effect, time_us, most, frame));
+    ps_status status =
+        effect->parent ? PS_TOO_MANY : ps_full_effect_count(context, effect, time_us, few, frame);
+    if (effect->parent || (status == PS_TOO_MANY && frame->candidates <= most))
+        RUN_KERNEL(LONG_KERNEL_ROWS,
+                   status = ps_full_effect_count(context, effect, time_us, most, frame));
     return status;
 }
 
 static PyObject *effect_at(PyObject *Py_UNUSED(module), PyObject *args) {
     PyObject *capsule;
-    const ps_effect *effect;
+    const ps_full_effect *effect;
     long long time_us;
     unsigned int most;
     PyArray_Descr *dtype;
     if (!PyArg_ParseTuple(args, "OLIO!", &capsule, &time_us, &most, &PyArrayDescr_Type, &dtype) ||
         !(effect = PyCapsule_GetPointer(capsule, EFFECT_CAPSULE)))
         return NULL;
-    if (PyDataType_ELSIZE(dtype) != sizeof(ps_live_particle) || PyDataType_REFCHK(dtype))
+    ps_effect_rows rows = {.stride = (size_t)PyDataType_ELSIZE(dtype)};
+    rows.has_rotation = rows.stride == sizeof(ps_turning_particle);
+    if ((!rows.has_rotation && rows.stride != sizeof(ps_live_particle)) || PyDataType_REFCHK(dtype))
         return PyErr_Format(PyExc_ValueError, "expected the dtype of a live particle");
 
     ps_context context = current_context();
@@ -187,8 +228,8 @@ static PyObject *effect_at(PyObject *Py_UNUSED(module), PyObject *args) {
     PyObject *result = PyArray_NewFromDescr(&PyArray_Type, dtype, 1, &length, NULL, NULL, 0, NULL);
     if (!result)
         return NULL;
-    ps_live_particle *particles = PyArray_DATA((PyArrayObject *)result);
-    RUN_KERNEL(frame.candidates, status = ps_effect_write(&context, effect, &frame, particles));
+    rows.particles = PyArray_DATA((PyArrayObject *)result);
+    RUN_KERNEL(frame.candidates, status = ps_full_effect_write(&context, effect, &frame, rows));
     if (status == PS_OK)
         return result;
     Py_DECREF(result);

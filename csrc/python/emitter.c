@@ -95,6 +95,20 @@ static PyObject *clock_skip_to(PyObject *object, PyObject *end) {
     return result;
 }
 
+/* Returns False where the waiting births would exceed the budget. */
+static PyObject *clock_burst(PyObject *object, PyObject *args) {
+    clock_object *self = (clock_object *)object;
+    long long count;
+    if (!PyArg_ParseTuple(args, "L", &count))
+        return NULL;
+    if (count < 0 || count > self->budget - self->emitter.waiting)
+        Py_RETURN_FALSE;
+    if (ps_emitter_burst(&self->emitter, count) != PS_OK)
+        return PyErr_Format(PyExc_OverflowError, "with %lld more births ids would pass 2**63 - 1",
+                            count);
+    Py_RETURN_TRUE;
+}
+
 static bool rate_fits(long long rate) { return rate >= 0 && rate <= PS_MAX_RATE; }
 
 static PyObject *clock_set_rate(PyObject *object, PyObject *args) {
@@ -116,34 +130,37 @@ static PyObject *clock_reset(PyObject *object, PyObject *keep_ids) {
     Py_RETURN_NONE;
 }
 
-/* (clock_us, count, id_base, dropped, rate, since_us, carry high, carry low). The rate is -1 until
-   one is set; the carry is all emission up to since_us. */
+/* (clock_us, count, id_base, dropped, rate, since_us, carry high, carry low, waiting). The rate is
+   -1 until one is set; the carry is all emission up to since_us. */
 static PyObject *clock_state(PyObject *object, PyObject *Py_UNUSED(args)) {
     const clock_object self = *(clock_object *)object;
     const ps_piece *held = &self.emitter.held;
-    return Py_BuildValue(
-        "LLLLLLKK", (long long)self.emitter.clock_us, (long long)self.emitter.count,
-        (long long)self.emitter.id_base, (long long)self.dropped,
-        self.emitter.rate_set ? (long long)held->rate : -1LL, (long long)held->start_us,
-        (unsigned long long)held->base.high, (unsigned long long)held->base.low);
+    return Py_BuildValue("LLLLLLKKL", (long long)self.emitter.clock_us,
+                         (long long)self.emitter.count, (long long)self.emitter.id_base,
+                         (long long)self.dropped,
+                         self.emitter.rate_set ? (long long)held->rate : -1LL,
+                         (long long)held->start_us, (unsigned long long)held->base.high,
+                         (unsigned long long)held->base.low, (long long)self.emitter.waiting);
 }
 
 static PyObject *clock_restore(PyObject *object, PyObject *args) {
     clock_object *self = (clock_object *)object;
-    long long clock_us, count, id_base, dropped, rate, since_us;
+    long long clock_us, count, id_base, dropped, rate, since_us, waiting = 0;
     unsigned long long high, low;
-    if (!PyArg_ParseTuple(args, "LLLLLLKK", &clock_us, &count, &id_base, &dropped, &rate, &since_us,
-                          &high, &low))
+    if (!PyArg_ParseTuple(args, "LLLLLLKK|L", &clock_us, &count, &id_base, &dropped, &rate,
+                          &since_us, &high, &low, &waiting))
         return NULL;
     ps_emitter emitter = {self->emitter.schedule,
                           since_us,
                           count,
                           id_base,
                           rate != -1,
-                          {.start_us = since_us, .key_us = since_us, .base = {high, low}}};
+                          {.start_us = since_us, .key_us = since_us, .base = {high, low}},
+                          waiting};
     int64_t due = -1;
-    if (since_us >= 0 && since_us <= clock_us && id_base >= 0 && dropped >= 0 && dropped <= count &&
-        high >> 50 == 0 && (rate == -1 || rate_fits(rate))) {
+    if (since_us >= 0 && since_us <= clock_us && id_base >= 0 && dropped >= 0 &&
+        dropped - id_base <= count && waiting >= 0 && high >> 50 == 0 &&
+        (rate == -1 || rate_fits(rate))) {
         if (emitter.rate_set)
             ps_emitter_set_rate(&emitter, rate);
         emitter.clock_us = clock_us;
@@ -162,6 +179,7 @@ static PyMethodDef clock_methods[] = {
     {"due", clock_due, METH_O, NULL},
     {"step", clock_step, METH_O, NULL},
     {"skip_to", clock_skip_to, METH_O, NULL},
+    {"burst", clock_burst, METH_VARARGS, NULL},
     {"set_rate", clock_set_rate, METH_VARARGS, NULL},
     {"reset", clock_reset, METH_O, NULL},
     {"state", clock_state, METH_NOARGS, NULL},

@@ -6,7 +6,8 @@ Whatever a file cannot keep is reported through the ``partsort`` logger.
 from ._audit import audit_files
 from ._bake import bake
 from ._points import read_points, write_points
-from ._scene import Scene, read_scene
+from ._scene import Scene
+from ._scene_file import read_scene
 from ._sort import sort_files
 from ._usd import read_camera, read_trajectory
 

@@ -16,13 +16,15 @@ from .._draws import drawn_table
 from .._table import Table
 from ..camera import METRICS, Camera, Metric
 from ..effect import Effect
+from ..radix import radix_argsort
 from ._cache import Target
 from ._files import PathLike, in_file, log
 from ._formats import format_of
 from ._formats.record import Header
 from ._ordering import Ordering, Sort
 from ._points import open_file, write_frames
-from ._scene import Scene, particles_at, read_scene
+from ._scene import Scene, particles_at
+from ._scene_file import read_scene
 from ._sequence import Frames, Pattern, frame_list, with_progress
 
 _MAX_IN_FLIGHT = 1024
@@ -35,7 +37,7 @@ class _Job(NamedTuple):
     frame: int
     effects: tuple[Effect, ...]
     time_us: int
-    camera: Camera
+    camera: Camera | None
     metric: Metric
     path: Path | None  # None hands the table back
     header: Header
@@ -44,7 +46,11 @@ class _Job(NamedTuple):
 def _bake_frame(job: _Job, sort: Sort) -> tuple[int, Array | None]:
     with in_file(f"frame {job.frame}"):
         particles = particles_at(job.effects, job.time_us)
-        order = sort(particles, camera=job.camera, metric=job.metric)
+        order = (
+            sort(particles, camera=job.camera, metric=job.metric)
+            if job.camera
+            else radix_argsort(particles["id"])
+        )
     drawn = drawn_table(Table("the frame", particles), order)
     if job.path is None:
         return job.frame, drawn
@@ -101,7 +107,7 @@ def bake(
     Parameters
     ----------
     scene
-        A TOML file, or what `read_scene` gave.
+        A `Scene`, or a TOML file. With no camera, the rows are in order of id.
     output
         A sequence such as ``out/smoke.####.ply``, or one time-sampled USD file.
     frames
@@ -120,6 +126,8 @@ def bake(
     shot = scene if isinstance(scene, Scene) else read_scene(scene)
     ordering = Ordering(depth_step, steady, crossfade, band, pivot).over(shot._ordering())
     sort, steady = ordering.start(), ordering.steady
+    if shot._camera is None and ordering.kinds():
+        raise ValueError(f"{ordering.kinds()[0]} needs a camera, and the scene has none")
     chosen_metric: Metric = metric or shot._sort["metric"]
     _arguments.choice("metric", chosen_metric, METRICS)
     if steady is not None and executor is not None:

@@ -14,6 +14,8 @@ from collections.abc import Mapping, Sequence
 from fractions import Fraction
 from typing import Any, TypeAlias
 
+from ._effect_twin import live_particles
+
 __all__ = [
     "Emitter",
     "Schedule",
@@ -24,6 +26,7 @@ __all__ = [
     "compare_items",
     "crossfade",
     "depth",
+    "effect_at",
     "hash_unit",
     "id_random",
     "make_items",
@@ -333,3 +336,11 @@ class Emitter:
         """Moves the clock with no births, and counts them."""
         ids = self._advance(end_us)
         return ids.stop - ids.start
+
+
+def effect_at(effect: Any, time_us: int) -> list[Item]:
+    """The twin of `Effect.at`, as a dict a row, to about one part in a million.
+
+    It takes times of birth and the origin from the effect's own `Schedule` and `Trajectory`.
+    """
+    return list(live_particles(effect, id_random, time_us))

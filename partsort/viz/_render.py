@@ -76,7 +76,7 @@ def render(
     draws, distinct = _draws(table, order)
     canvas = Canvas(camera, sides, behind, covers=background is None and not additive)
     canvas.draw(Sprites.of(table, camera, distinct), draws, additive=additive)
-    planes = np.minimum(canvas.planes, 1, out=canvas.planes) if additive else canvas.planes
+    planes = canvas.shown()
     if background is None:
         planes = _straight(
             planes, planes.max(axis=0) if canvas.coverage is None else canvas.coverage

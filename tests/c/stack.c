@@ -85,6 +85,24 @@ static void effect(void) {
     ps_effect_frame frame;
     require(ps_effect_count(&context, &sparks, 1000000, COUNT, &frame) == PS_OK);
     require(ps_effect_write(&context, &sparks, &frame, live) == PS_OK);
+
+    /* The longest family, in which each has at most one child. */
+    ps_schedule once;
+    ps_piece own_pieces[2];
+    require(!ps_schedule_init(&once, own_pieces, ramp, 1, false, &(ps_event){0, 1}, 1, 0));
+    static ps_full_effect family[PS_MAX_GENERATIONS];
+    ps_full_effect *youngest = family + PS_MAX_GENERATIONS - 1;
+    for (ps_full_effect *own = family; own <= youngest; own++) {
+        *own = (ps_full_effect){
+            sparks,    {.kind = PS_SPHERE},        .speed = {0, 1},
+            .drag = 1, .turbulence = {1, 1, 9, 9}, .kill_plane = {{0, -9}, {0, 1}}};
+        own->parent = own > family ? own - 1 : NULL;
+        own->base.schedule = own > family ? &once : &schedule;
+    }
+    require(ps_full_effect_count(&context, youngest, 100000, COUNT, &frame) == PS_OK &&
+            frame.count);
+    ps_effect_rows rows = {live, sizeof *live, false};
+    require(ps_full_effect_write(&context, youngest, &frame, rows) == PS_OK);
 }
 
 static void render(void) {

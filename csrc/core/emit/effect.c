@@ -1,271 +1,413 @@
 /* The live particles of an effect at any time, each from its id and its age alone. One pass counts
-   them, so that the second can write them from many threads with no gaps. */
-#include "../base/column.h"
-#include "../base/random.h"
-#include "../base/tasks.h"
-#include "trajectory.h"
+   them, so that the second can write them from many threads with no gaps.
 
-/* An effect's channels of ps_id_random: FIRST_CHANNEL + (emitter_id << 16) + one of these. */
-#define FIRST_CHANNEL (UINT64_C(1) << 63)
-enum { LIFETIME = 0, ORIGIN = 0x100, VELOCITY = 0x200 };
+   A family is walked depth first from its eldest generation, which keeps the ids rising and needs
+   no memory. Each generation is visited only at the ages that can have living descendants. */
+#include "../base/tasks.h"
+#include "run.h"
+#include "schedule.h"
 
 enum {
-    EFFECT_GRAIN = 4096, /* particles that repay a thread */
-    RUN = 128,           /* particles worked on at once; all their columns fit the first cache */
-    MAX_TRIES = 64       /* for a point in a ball; all fail once in 10^20 */
+    EFFECT_GRAIN = 4096,     /* particles that repay a thread */
+    MOST_ANCESTORS = 1 << 26 /* that are walked, unless the caller allows more particles */
 };
+enum { PAST_FLOAT = 1, PAST_INT64 = 2 };
 
 /* From here on (19 hours) a float64 time is too coarse to place a birth on a fast trajectory, so
    births are placed by their ages. */
 #define OLD_CLOCK_US (INT64_C(1) << 36)
 
 typedef struct {
-    const ps_effect *effect;
-    const ps_effect_frame *frame;
-    int simd;
-    size_t counts[PS_MAX_TASKS];
-    ps_live_particle *particles;
-} effect_job;
+    ps_generation own;
+    int64_t least_age_us, most_age_us; /* of those that are visited */
+    int64_t litter;                    /* the most that one parent can have */
+} family_level;
 
-static uint64_t stream_of(const ps_effect *effect, uint64_t channel) {
-    return ps_stream(effect->seed, FIRST_CHANNEL + ((uint64_t)effect->emitter_id << 16) + channel);
+typedef enum { TALLYING, COUNTING, WRITING } family_pass;
+
+typedef struct {
+    family_level levels[PS_MAX_GENERATIONS]; /* the eldest first */
+    int youngest;
+    int64_t before, eldest_count;
+    family_pass pass;
+    int64_t most, totals[PS_MAX_TASKS];
+    const size_t *starts;
+    ps_effect_rows rows;
+} family_job;
+
+/* One task's way through the family. */
+typedef struct {
+    const family_job *job;
+    ps_follower origin;
+    int64_t total, ancestors; /* tallying: candidates. Counting and writing: the living. */
+    size_t held, room;        /* slots of the run that are in use; rows that may be written */
+    char *place;
+    unsigned flags;
+    ps_run run;
+} family_walk;
+
+typedef struct {
+    int64_t id;
+    double age_us, death_us;
+    ps_vector position, velocity; /* at its birth */
+} ancestor;
+
+/* ---- The ages that matter ---- */
+
+static int64_t add_times(int64_t a, int64_t b) { return a > INT64_MAX - b ? INT64_MAX : a + b; }
+
+static int64_t whole_time(double time_us) {
+    return time_us < -1 ? -1 : time_us >= 0x1p63 ? INT64_MAX : (int64_t)time_us;
 }
 
-PS_INLINE double lifetime_of(const ps_effect *effect, uint64_t mixed_id, uint64_t stream) {
-    double range = (double)(effect->most_lifetime_us - effect->least_lifetime_us);
-    return (double)effect->least_lifetime_us + range * ps_random_unit(mixed_id, stream);
+/* The most children of one parent, or -1 if that is past INT64_MAX. */
+static int64_t litter_of(const ps_full_effect *effect) {
+    const ps_schedule *schedule = effect->base.schedule;
+    if (effect->trigger == PS_AT_DEATH)
+        return ps_schedule_count(schedule, ps_schedule_end_us(schedule));
+    return ps_schedule_count_before(schedule, effect->parent->base.most_lifetime_us);
 }
 
-static void load_births(const effect_job *job, size_t row, size_t size, ps_birth *births) {
-    ps_context this_thread = {.simd = job->simd};
-    ps_schedule_births(&this_thread, job->effect->schedule, job->frame->before + (int64_t)row, size,
-                       job->frame->time_us, births);
-}
+static ps_status plan_family(const ps_context *context, const ps_full_effect *effect,
+                             int64_t time_us, family_job *job) {
+    job->youngest = 0;
+    for (const ps_full_effect *elder = effect->parent; elder; elder = elder->parent)
+        job->youngest++;
+    PS_ASSERT(job->youngest < PS_MAX_GENERATIONS);
 
-/* ---- Counting ---- */
-
-static unsigned count_living(void *argument, ps_span span) {
-    effect_job *job = argument;
-    uint64_t stream = stream_of(job->effect, LIFETIME);
-    size_t count = 0;
-    for (size_t row = span.begin; row < span.end; row += PS_BLOCK) {
-        ps_birth births[PS_BLOCK];
-        size_t size = ps_block_size(row, span.end);
-        load_births(job, row, size, births);
-        if (births[0].age_us < (double)job->effect->least_lifetime_us * (1 - 0x1p-40) - 1) {
-            count += span.end - row; /* the rest are younger still, whatever the rounding */
+    int64_t least_us = 0, most_us = effect->base.most_lifetime_us;
+    for (family_level *level = job->levels + job->youngest;; level--, effect = effect->parent) {
+        PS_ASSERT(effect->base.least_lifetime_us > 0 &&
+                  effect->base.least_lifetime_us <= effect->base.most_lifetime_us);
+        level->own.effect = effect;
+        level->own.now_us = time_us;
+        level->own.simd = context->simd;
+        if (effect->turbulence.amplitude != 0)
+            ps_make_waves(&level->own);
+        level->least_age_us = least_us;
+        level->most_age_us = most_us;
+        if (!effect->parent)
             break;
+        if ((level->litter = litter_of(effect)) < 0)
+            return PS_OVERFLOW;
+        const ps_effect *parent = &effect->parent->base;
+        int64_t end_us = ps_schedule_end_us(effect->base.schedule);
+        if (effect->trigger == PS_AT_DEATH) {
+            least_us = add_times(least_us,
+                                 ps_has_kill_plane(effect->parent) ? 0 : parent->least_lifetime_us);
+            most_us = add_times(most_us, add_times(parent->most_lifetime_us, end_us));
+        } else {
+            most_us = add_times(most_us, PS_MIN(parent->most_lifetime_us, end_us));
         }
-        for (size_t i = 0; i < size; i++)
-            count +=
-                births[i].age_us < lifetime_of(job->effect, ps_mix((uint64_t)births[i].id), stream);
     }
-    job->counts[span.index] = count;
-    return 0;
-}
 
-ps_status ps_effect_count(const ps_context *context, const ps_effect *effect, int64_t time_us,
-                          uint32_t most, ps_effect_frame *frame) {
-    PS_ASSERT(effect->least_lifetime_us > 0 &&
-              effect->least_lifetime_us <= effect->most_lifetime_us);
-    int64_t born = ps_schedule_count(effect->schedule, time_us);
-    if (born < 0)
+    const ps_schedule *schedule = effect->base.schedule;
+    if (ps_schedule_count(schedule, time_us) < 0)
         return PS_OVERFLOW;
-    int64_t before =
-        time_us < 0 ? 0 : ps_schedule_count(effect->schedule, time_us - effect->most_lifetime_us);
-    *frame = (ps_effect_frame){.time_us = time_us, .before = before, .candidates = born - before};
-    if (frame->candidates > most)
-        return PS_TOO_MANY;
-
-    effect_job job = {.effect = effect, .frame = frame, .simd = context->simd};
-    frame->spans = ps_span_count(context, (size_t)frame->candidates, EFFECT_GRAIN);
-    ps_for_spans(context, (size_t)frame->candidates, frame->spans, count_living, &job);
-    for (int i = 0; i < frame->spans; i++) {
-        frame->count += job.counts[i];
-        frame->starts[i + 1] = frame->count;
-    }
+    job->before = time_us < 0 ? 0 : ps_schedule_count(schedule, time_us - most_us);
+    job->eldest_count =
+        time_us < 0 ? 0 : ps_schedule_count(schedule, time_us - least_us) - job->before;
     return PS_OK;
 }
 
 /* ---- Writing ---- */
 
-/* Writes `size` offsets, each even over a ball: the first of some points in a cube to fall
-   inside it. That needs no trigonometry, so it is the same on every platform. Each try goes over
-   all who still need one, which leaves no branch to mispredict. */
-static void draw_in_ball(const ps_effect *effect, uint64_t channel, double radius,
-                         const uint64_t *mixed_ids, size_t size, double offsets[3][RUN]) {
-    if (radius == 0) {
-        memset(offsets, 0, 3 * sizeof *offsets);
-        return;
-    }
-    uint16_t waiting[RUN];
-    for (size_t i = 0; i < size; i++)
-        waiting[i] = (uint16_t)i;
-    for (int attempt = 0; size && attempt < MAX_TRIES; attempt++, channel += 3) {
-        uint64_t streams[3] = {stream_of(effect, channel), stream_of(effect, channel + 1),
-                               stream_of(effect, channel + 2)};
-        size_t left = 0;
-        for (size_t i = 0; i < size; i++) {
-            uint16_t row = waiting[i];
-            double p[3];
-            for (int axis = 0; axis < 3; axis++)
-                p[axis] = 2 * ps_random_unit(mixed_ids[row], streams[axis]) - 1;
-            for (int axis = 0; axis < 3; axis++)
-                offsets[axis][row] = radius * p[axis];
-            waiting[left] = row;
-            left += p[0] * p[0] + p[1] * p[1] + p[2] * p[2] > 1;
-        }
-        size = left;
-    }
-    for (size_t i = 0; i < size; i++)
-        offsets[0][waiting[i]] = offsets[1][waiting[i]] = offsets[2][waiting[i]] = 0;
-}
-
-PS_INLINE void rotate(const double q[4], double v[3]) {
-    double x = 2 * (q[1] * v[2] - q[2] * v[1]);
-    double y = 2 * (q[2] * v[0] - q[0] * v[2]);
-    double z = 2 * (q[0] * v[1] - q[1] * v[0]);
-    v[0] += q[3] * x + (q[1] * z - q[2] * y);
-    v[1] += q[3] * y + (q[2] * x - q[0] * z);
-    v[2] += q[3] * z + (q[0] * y - q[1] * x);
-}
-
-/* The place and velocity at birth, before their random offsets. */
-PS_INLINE void launch(const ps_effect *effect, ps_follower *origin, double time_us,
-                      double position[3], double velocity[3]) {
-    ps_follow(origin, time_us);
-    ps_follower_position(origin, position);
-    memcpy(velocity, effect->velocity, sizeof effect->velocity);
-    if (effect->origin.rotations) {
-        double rotation[4];
-        ps_follower_rotation(origin, rotation);
-        rotate(rotation, velocity);
-    }
-    if (effect->inherit_velocity != 0) {
-        double own[3];
-        ps_follower_velocity(origin, time_us, own);
-        for (int axis = 0; axis < 3; axis++)
-            velocity[axis] += effect->inherit_velocity * own[axis];
-    }
-}
-
-/* A run of live particles, a column at a time so that the arithmetic vectorises. */
-typedef struct {
-    size_t count;
-    int64_t ids[RUN];
-    uint64_t mixed_ids[RUN];
-    double times_us[RUN], ages_us[RUN], lifetimes_us[RUN], positions[3][RUN], velocities[3][RUN];
-} particle_run;
-
-PS_INLINE void find_living(const effect_job *job, size_t row, size_t size,
-                           particle_run *restrict run) {
-    uint64_t stream = stream_of(job->effect, LIFETIME);
-    ps_birth births[RUN];
-    uint64_t mixed_ids[RUN];
-    double lifetimes_us[RUN];
-    load_births(job, row, size, births);
-    for (size_t i = 0; i < size; i++) {
-        mixed_ids[i] = ps_mix((uint64_t)births[i].id);
-        lifetimes_us[i] = lifetime_of(job->effect, mixed_ids[i], stream);
-    }
-    size_t alive = 0;
-    for (size_t i = 0; i < size; i++) {
-        run->ids[alive] = births[i].id;
-        run->times_us[alive] = births[i].time_us;
-        run->ages_us[alive] = births[i].age_us;
-        run->mixed_ids[alive] = mixed_ids[i];
-        run->lifetimes_us[alive] = lifetimes_us[i];
-        alive += births[i].age_us < lifetimes_us[i];
-    }
-    run->count = alive;
-}
-
-PS_INLINE void launch_run(const ps_effect *effect, ps_follower *origin, particle_run *run) {
-    draw_in_ball(effect, ORIGIN, effect->origin_radius, run->mixed_ids, run->count, run->positions);
-    draw_in_ball(effect, VELOCITY, effect->velocity_spread, run->mixed_ids, run->count,
-                 run->velocities);
-    /* An origin of one sample launches every particle alike. */
-    size_t alike = effect->origin.path.count == 1 ? run->count : 1;
-    for (size_t first = 0; first < run->count; first += alike) {
-        double position[3], velocity[3];
-        launch(effect, origin, run->times_us[first], position, velocity);
-        for (int axis = 0; axis < 3; axis++)
-            for (size_t i = first; i < first + alike; i++) {
-                run->positions[axis][i] += position[axis];
-                run->velocities[axis][i] += velocity[axis];
-            }
-    }
-}
-
 /* Returns nonzero if a position or a velocity does not fit a float. */
-PS_INLINE unsigned write_run(const ps_effect *effect, const particle_run *run,
-                             ps_live_particle *restrict out) {
-    double ages[RUN], lives[RUN];
-    float positions[3][RUN], velocities[3][RUN];
+PS_INLINE unsigned write_particles(const ps_full_effect *effect, const ps_run *run, size_t count,
+                                   char *out, ps_effect_rows rows) {
+    const ps_effect *base = &effect->base;
+    double lives[PS_RUN], scales[PS_RUN];
+    float positions[3][PS_RUN], velocities[3][PS_RUN];
     unsigned overflows = 0;
-    for (size_t i = 0; i < run->count; i++) {
-        ages[i] = run->ages_us[i] / 1e6;
+    for (size_t i = 0; i < count; i++) {
         lives[i] = run->ages_us[i] / run->lifetimes_us[i];
+        scales[i] = 1;
     }
     for (int axis = 0; axis < 3; axis++)
-        for (size_t i = 0; i < run->count; i++) {
-            double v = run->velocities[axis][i], g = effect->acceleration[axis], age = ages[i];
-            positions[axis][i] = (float)(run->positions[axis][i] + v * age + g * (age * age / 2));
-            velocities[axis][i] = (float)(v + g * age);
+        for (size_t i = 0; i < count; i++) {
+            positions[axis][i] = (float)run->positions[axis][i];
+            velocities[axis][i] = (float)run->velocities[axis][i];
             overflows |= !ps_float_is_finite(positions[axis][i]);
             overflows |= !ps_float_is_finite(velocities[axis][i]);
         }
+    uint64_t stream = ps_effect_stream(base, PS_FOR_SIZE);
+    for (size_t i = 0; effect->scales_size && i < count; i++)
+        scales[i] = ps_within(effect->size_scale, ps_random_unit(run->mixed_ids[i], stream));
 
-    const ps_curve sizes = effect->size, colors = effect->color;
-    for (size_t i = 0; i < run->count; i++) {
+    const ps_curve sizes = base->size, colors = base->color;
+    for (size_t i = 0; i < count; i++) {
         double size, color[4];
         ps_curve_read(sizes, 1, ps_curve_find(sizes, lives[i]), &size);
         ps_curve_read(colors, 4, ps_curve_find(colors, lives[i]), color);
-        out[i].id = run->ids[i];
-        out[i].age_us = run->ages_us[i];
-        out[i].lifetime_us = run->lifetimes_us[i];
-        out[i].emitter_id = effect->emitter_id;
+        ps_live_particle *particle = (void *)(out + i * rows.stride);
+        particle->id = run->ids[i];
+        particle->age_us = run->ages_us[i];
+        particle->lifetime_us = run->lifetimes_us[i];
+        particle->emitter_id = base->emitter_id;
         for (int axis = 0; axis < 3; axis++) {
-            out[i].position[axis] = positions[axis][i];
-            out[i].velocity[axis] = velocities[axis][i];
+            particle->position[axis] = positions[axis][i];
+            particle->velocity[axis] = velocities[axis][i];
         }
-        out[i].size = (float)size;
+        particle->size = (float)(size * scales[i]);
         for (int channel = 0; channel < 4; channel++)
-            out[i].color[channel] = (float)color[channel];
+            particle->color[channel] = (float)color[channel];
+    }
+
+    uint64_t turns = ps_effect_stream(base, PS_FOR_ROTATION),
+             spins = ps_effect_stream(base, PS_FOR_ROTATION + 1);
+    for (size_t i = 0; rows.has_rotation && i < count; i++) {
+        double start = ps_within(effect->rotation_deg, ps_random_unit(run->mixed_ids[i], turns));
+        double spin = ps_within(effect->spin_deg, ps_random_unit(run->mixed_ids[i], spins));
+        ps_turning_particle *particle = (void *)(out + i * rows.stride);
+        particle->rotation_deg = (float)(start + spin * (run->ages_us[i] / 1e6));
+        particle->zero = 0;
     }
     return overflows;
+}
+PS_TWINS(unsigned, write_particles,
+         (const ps_full_effect *effect, const ps_run *run, size_t count, char *out,
+          ps_effect_rows rows),
+         (effect, run, count, out, rows))
+
+/* ---- Walking ---- */
+
+static void start_slots(family_walk *walk, const family_level *level, ps_slots slots) {
+    ps_run *run = &walk->run;
+    if (level->own.effect->parent)
+        ps_advance(&level[-1].own, &walk->origin, run, slots, run->times_us, run->ago_us);
+    ps_launch(&level->own, &walk->origin, run, slots);
 }
 
-PS_INLINE unsigned write_span(void *argument, ps_span span) {
-    const effect_job *job = argument;
-    size_t place = job->frame->starts[span.index], end = job->frame->starts[span.index + 1];
-    int64_t now_us = job->frame->time_us;
-    /* Without its low bits, so that a double holds it exactly. */
-    int64_t epoch_us = now_us < OLD_CLOCK_US ? 0 : now_us >> 11 << 11;
-    ps_follower origin = {.trajectory = &job->effect->origin, .epoch_us = (double)epoch_us};
-    unsigned overflows = 0;
-    for (size_t row = span.begin; row < span.end; row += RUN) {
-        particle_run run;
-        find_living(job, row, PS_MIN(span.end - row, (size_t)RUN), &run);
-        /* The count holds, unless a host has given its threads different rounding modes. */
-        run.count = PS_MIN(run.count, end - place);
-        for (size_t i = 0; epoch_us && i < run.count; i++)
-            run.times_us[i] = (double)(now_us - epoch_us) - run.ages_us[i];
-        launch_run(job->effect, &origin, &run);
-        overflows |= write_run(job->effect, &run, job->particles + place);
-        place += run.count;
-    }
-    return overflows;
+/* Counts or writes the youngest that the run holds, and empties it. */
+static void flush_run(family_walk *walk) {
+    const family_job *job = walk->job;
+    const family_level *level = job->levels + job->youngest;
+    const ps_full_effect *effect = level->own.effect;
+    size_t count = walk->held;
+    walk->held = 0;
+    if (job->pass == WRITING || ps_has_kill_plane(effect))
+        start_slots(walk, level, (ps_slots){0, count});
+    if (ps_has_kill_plane(effect))
+        count = ps_drop_killed(&level->own, &walk->run, count);
+    walk->total += (int64_t)count;
+    if (job->pass != WRITING)
+        return;
+    /* The count holds, unless a host has given its threads different rounding modes. */
+    count = PS_MIN(count, walk->room);
+    ps_advance(&level->own, &walk->origin, &walk->run, (ps_slots){0, count}, walk->run.ages_us,
+               NULL);
+    if (count && PS_PICK(level->own.simd, write_particles)(effect, &walk->run, count, walk->place,
+                                                           job->rows))
+        walk->flags |= PAST_FLOAT;
+    walk->room -= count;
+    walk->place += count * job->rows.stride;
 }
-PS_SPAN_TWINS(write_span)
+
+/* Puts into slots from `first` on those of `size` births that have happened, and if `must_live`
+   are within their lifetimes. Returns how many. */
+PS_INLINE size_t fill_slots(family_walk *walk, const family_level *level, const ancestor *parent,
+                            int64_t before, size_t size, size_t first, bool must_live) {
+    const ps_full_effect *effect = level->own.effect;
+    ps_run *run = &walk->run;
+    ps_birth births[PS_RUN];
+    ps_context this_thread = {.simd = level->own.simd};
+    ps_schedule_births(&this_thread, effect->base.schedule, before, size,
+                       parent ? INT64_MAX : level->own.now_us, births);
+
+    const double epoch_us = walk->origin.epoch_us,
+                 now_us = (double)(level->own.now_us - (int64_t)epoch_us);
+    for (size_t i = 0; !parent && epoch_us != 0 && i < size; i++)
+        births[i].time_us = now_us - births[i].age_us;
+    for (size_t i = 0; parent && i < size; i++) {
+        bool at_death = effect->trigger == PS_AT_DEATH;
+        double time_us = births[i].time_us,
+               age_us = parent->age_us - (at_death ? parent->death_us : 0) - time_us;
+        births[i] = (ps_birth){(parent->id - 1) * level->litter + births[i].id,
+                               at_death ? parent->death_us : time_us,
+                               at_death || time_us < parent->death_us ? age_us : -1};
+    }
+
+    const uint64_t stream = ps_effect_stream(&effect->base, PS_FOR_LIFETIME);
+    const double least_us = (double)effect->base.least_lifetime_us;
+    const double range_us =
+        (double)(effect->base.most_lifetime_us - effect->base.least_lifetime_us);
+    size_t slot = first;
+    for (size_t i = 0; i < size; i++) {
+        uint64_t mixed_id = ps_mix((uint64_t)births[i].id);
+        double age_us = births[i].age_us,
+               lifetime_us = least_us + range_us * ps_random_unit(mixed_id, stream);
+        run->ids[slot] = births[i].id;
+        run->mixed_ids[slot] = mixed_id;
+        run->times_us[slot] = births[i].time_us;
+        run->ages_us[slot] = age_us;
+        run->lifetimes_us[slot] = lifetime_us;
+        slot += (size_t)((age_us >= 0) & (!must_live | (age_us < lifetime_us)));
+    }
+    for (size_t i = first; parent && i < slot; i++) {
+        run->ago_us[i] = parent->age_us - run->times_us[i];
+        ps_set_slot(run->positions, i, parent->position);
+        ps_set_slot(run->velocities, i, parent->velocity);
+    }
+    return slot - first;
+}
+PS_TWINS(size_t, fill_slots,
+         (family_walk * walk, const family_level *level, const ancestor *parent, int64_t before,
+          size_t size, size_t first, bool must_live),
+         (walk, level, parent, before, size, first, must_live))
+
+static void visit_youngest(family_walk *walk, const family_level *level, const ancestor *parent,
+                           int64_t before, int64_t last) {
+    const ps_full_effect *effect = level->own.effect;
+    if (walk->job->pass == TALLYING) {
+        walk->total = add_times(walk->total, last - before);
+        return;
+    }
+    if (walk->job->pass == COUNTING && !parent && !ps_has_kill_plane(effect)) {
+        /* These are too young to have died, whatever the rounding. */
+        int64_t safe_us =
+            effect->base.least_lifetime_us - (effect->base.least_lifetime_us >> 40) - 2;
+        int64_t doubtful =
+            safe_us <= 0 || level->own.now_us < 0
+                ? last
+                : ps_schedule_count(effect->base.schedule, level->own.now_us - safe_us);
+        doubtful = PS_MIN(PS_MAX(doubtful, before), last);
+        walk->total += last - doubtful;
+        last = doubtful;
+    }
+    while (before < last) {
+        size_t size = (size_t)PS_MIN(last - before, (int64_t)(PS_RUN - walk->held));
+        walk->held += PS_PICK(level->own.simd, fill_slots)(walk, level, parent, before, size,
+                                                           walk->held, true);
+        before += (int64_t)size;
+        if (walk->held >= PS_RUN / 2)
+            flush_run(walk);
+    }
+}
+
+/* Visits the births (before, last] of one parent's schedule, or of the eldest's, and all theirs. */
+static void visit_births(family_walk *walk, const family_level *level, const ancestor *parent,
+                         int64_t before, int64_t last) {
+    const family_job *job = walk->job;
+    if (level == job->levels + job->youngest) {
+        visit_youngest(walk, level, parent, before, last);
+        return;
+    }
+    const family_level *next = level + 1;
+    const ps_full_effect *child = next->own.effect;
+    if ((walk->ancestors = add_times(walk->ancestors, last - before)) >
+        PS_MAX(job->most, MOST_ANCESTORS))
+        walk->total = PS_MAX(walk->total, walk->ancestors);
+    for (; before < last && walk->total <= job->most; before++) {
+        ps_run *run = &walk->run;
+        if (!PS_PICK(level->own.simd, fill_slots)(walk, level, parent, before, 1, PS_RUN, false))
+            continue;
+        start_slots(walk, level, (ps_slots){PS_RUN, PS_RUN + 1});
+        ancestor own = {
+            run->ids[PS_RUN], run->ages_us[PS_RUN], ps_death_us(level->own.effect, run, PS_RUN),
+            ps_slot_vector(run->positions, PS_RUN), ps_slot_vector(run->velocities, PS_RUN)};
+
+        /* A microsecond to spare on each side; fill_slots is exact. */
+        double since_us = own.age_us - (child->trigger == PS_AT_DEATH ? own.death_us : 0);
+        double latest_us = since_us - (double)next->least_age_us;
+        if (child->trigger == PS_ALONG_LIFE)
+            latest_us = PS_MIN(latest_us, own.death_us);
+        int64_t first = ps_schedule_count(child->base.schedule,
+                                          whole_time(since_us - (double)next->most_age_us - 1));
+        int64_t end = ps_schedule_count(child->base.schedule, whole_time(latest_us + 1));
+        end = end < 0 ? next->litter : PS_MIN(end, next->litter);
+        if (first < 0 || first >= end)
+            continue;
+        if (own.id - 1 > (INT64_MAX - end) / next->litter)
+            walk->flags |= PAST_INT64;
+        else
+            visit_births(walk, next, &own, first, end);
+    }
+}
+
+static unsigned walk_span(void *argument, ps_span span) {
+    family_job *job = argument;
+    const ps_generation *eldest = &job->levels->own;
+    family_walk walk; /* not cleared: its run would cost more than a small effect */
+    walk.job = job;
+    walk.total = walk.ancestors = 0;
+    walk.held = walk.room = walk.flags = 0;
+    /* Without its low bits, so that a double holds it exactly. */
+    int64_t epoch_us = eldest->now_us < OLD_CLOCK_US ? 0 : eldest->now_us >> 11 << 11;
+    walk.origin = (ps_follower){.trajectory = &eldest->effect->base.origin,
+                                .epoch_us = (double)epoch_us,
+                                .is_portable = job->levels[job->youngest].own.effect->is_portable};
+    if (job->pass == WRITING) {
+        walk.room = job->starts[span.index + 1] - job->starts[span.index];
+        if (!walk.room)
+            return 0;
+        walk.place = (char *)job->rows.particles + job->starts[span.index] * job->rows.stride;
+    }
+    visit_births(&walk, job->levels, NULL, job->before + (int64_t)span.begin,
+                 job->before + (int64_t)span.end);
+    if (walk.held)
+        flush_run(&walk);
+    job->totals[span.index] = walk.total;
+    return walk.flags;
+}
+
+ps_status ps_full_effect_count(const ps_context *context, const ps_full_effect *effect,
+                               int64_t time_us, uint32_t most, ps_effect_frame *frame) {
+    family_job job;
+    if (plan_family(context, effect, time_us, &job) != PS_OK)
+        return PS_OVERFLOW;
+    *frame =
+        (ps_effect_frame){.time_us = time_us, .before = job.before, .candidates = job.eldest_count};
+    if (job.eldest_count > (job.youngest ? PS_MAX((int64_t)most, MOST_ANCESTORS) : most))
+        return PS_TOO_MANY;
+    size_t count = (size_t)job.eldest_count, grain = EFFECT_GRAIN;
+    for (int level = 1; level <= job.youngest; level++)
+        grain = grain / (size_t)PS_MIN(PS_MAX(job.levels[level].litter, 1), EFFECT_GRAIN) + 1;
+    frame->spans = ps_span_count(context, count, grain);
+
+    /* A family's candidates are found from the parents alone, before any child is looked at. */
+    job.most = most;
+    if (job.youngest) {
+        job.pass = TALLYING;
+        if (ps_for_spans(context, count, frame->spans, walk_span, &job))
+            return PS_OVERFLOW;
+        frame->candidates = 0;
+        for (int i = 0; i < frame->spans; i++)
+            frame->candidates = add_times(frame->candidates, job.totals[i]);
+        if (frame->candidates > most)
+            return PS_TOO_MANY;
+    }
+    job.pass = COUNTING;
+    ps_for_spans(context, count, frame->spans, walk_span, &job);
+    for (int i = 0; i < frame->spans; i++) {
+        frame->count += (size_t)job.totals[i];
+        frame->starts[i + 1] = frame->count;
+    }
+    return PS_OK;
+}
+
+ps_status ps_full_effect_write(const ps_context *context, const ps_full_effect *effect,
+                               const ps_effect_frame *frame, ps_effect_rows rows) {
+    PS_ASSERT(effect->base.size.count && effect->base.color.count);
+    PS_ASSERT(rows.stride >=
+              (rows.has_rotation ? sizeof(ps_turning_particle) : sizeof(ps_live_particle)));
+    family_job job;
+    plan_family(context, effect, frame->time_us, &job);
+    job.pass = WRITING;
+    job.most = UINT32_MAX;
+    job.starts = frame->starts;
+    job.rows = rows;
+    return ps_for_spans(context, (size_t)job.eldest_count, frame->spans, walk_span, &job)
+               ? PS_BAD_VALUE
+               : PS_OK;
+}
+
+ps_status ps_effect_count(const ps_context *context, const ps_effect *effect, int64_t time_us,
+                          uint32_t most, ps_effect_frame *frame) {
+    return ps_full_effect_count(context, &(ps_full_effect){.base = *effect}, time_us, most, frame);
+}
 
 ps_status ps_effect_write(const ps_context *context, const ps_effect *effect,
                           const ps_effect_frame *frame, ps_live_particle *particles) {
-    PS_ASSERT(effect->origin.path.count && effect->size.count && effect->color.count);
-    effect_job job = {
-        .effect = effect, .frame = frame, .simd = context->simd, .particles = particles};
-    return ps_for_spans(context, (size_t)frame->candidates, frame->spans,
-                        PS_PICK(context->simd, write_span), &job)
-               ? PS_BAD_VALUE
-               : PS_OK;
+    return ps_full_effect_write(context, &(ps_full_effect){.base = *effect}, frame,
+                                (ps_effect_rows){particles, sizeof *particles, false});
 }

@@ -54,6 +54,30 @@ int64_t ps_schedule_count(const ps_schedule *schedule, int64_t time_us) {
     return (int64_t)u128_quotient(units, u128(PS_PARTICLE));
 }
 
+int64_t ps_schedule_end_us(const ps_schedule *schedule) {
+    const ps_piece *last = schedule->pieces + schedule->piece_count - 1;
+    if (schedule->loop_us)
+        return u128_less(u128(0), ps_loop_units(schedule)) ? INT64_MAX : 0;
+    return last->rate || last->end_rate ? INT64_MAX : last->start_us;
+}
+
+int64_t ps_schedule_count_before(const ps_schedule *schedule, int64_t time_us) {
+    int64_t low = ps_schedule_count(schedule, time_us - 1),
+            high = ps_schedule_count(schedule, time_us);
+    if (high < 0)
+        return -1;
+    while (low < high) {
+        int64_t middle = low + (high - low) / 2;
+        ps_birth birth;
+        ps_schedule_births(&(ps_context){0}, schedule, middle, 1, time_us, &birth);
+        if (birth.age_us > 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
 /* ---- Building ---- */
 
 static bool times_rise(const ps_event *events, size_t count, int64_t last_us) {

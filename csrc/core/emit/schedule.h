@@ -28,6 +28,12 @@ PS_INLINE ps_u128 ps_piece_units(const ps_piece *piece, int64_t time_us) {
 /* All emission up to a time from 0 on, rounded down. Saturates well past the last id. */
 PS_PRIVATE ps_u128 ps_schedule_units(const ps_schedule *schedule, int64_t time_us);
 
+/* The time after which nothing is born, or INT64_MAX if there is none. */
+PS_PRIVATE int64_t ps_schedule_end_us(const ps_schedule *schedule);
+
+/* As ps_schedule_count, without the births at exactly that time, which is positive. */
+PS_PRIVATE int64_t ps_schedule_count_before(const ps_schedule *schedule, int64_t time_us);
+
 /* Of a schedule that loops. */
 PS_INLINE ps_u128 ps_loop_units(const ps_schedule *schedule) {
     return schedule->pieces[schedule->piece_count - 1].reach;

@@ -27,13 +27,20 @@ void ps_follower_position(const ps_follower *follower, double position[3]) {
     ps_curve_read(follower->trajectory->path, 3, follower->place, position);
 }
 
+/* The segment that is being travelled. On the last sample itself the emitter is still arriving. */
+static ps_curve_place segment_at(const ps_follower *follower, double time_us) {
+    const ps_curve path = follower->trajectory->path;
+    ps_curve_place place = follower->place;
+    if (place.from && place.from + 1 == path.count &&
+        time_us == path.keys[place.from] - follower->epoch_us &&
+        !is_jump(follower->trajectory, place.from))
+        place.from--;
+    return place;
+}
+
 void ps_follower_velocity(const ps_follower *follower, double time_us, double velocity[3]) {
     const ps_curve path = follower->trajectory->path;
-    size_t from = follower->place.from, to = follower->place.to;
-    /* On the last sample itself the emitter is still arriving. */
-    if (from && from + 1 == path.count && time_us == path.keys[from] - follower->epoch_us &&
-        !is_jump(follower->trajectory, from))
-        from--;
+    size_t from = segment_at(follower, time_us).from, to = follower->place.to;
     double per_second = from == to ? 0 : 1e6 / (path.keys[to] - path.keys[from]);
     for (size_t i = 0; i < 3; i++)
         velocity[i] = (path.values[3 * to + i] - path.values[3 * from + i]) * per_second;
@@ -52,7 +59,8 @@ static void find_arc(ps_follower *follower, const double a[4], const double b[4]
     double scale = sine == 0 ? 0 : (cosine < 0 ? -1 : 1) / sine;
     for (int i = 0; i < 4; i++)
         across[i] *= scale;
-    follower->angle = atan2(sine, fabs(cosine));
+    follower->angle = follower->is_portable ? ps_radians_of((ps_angle){sine, fabs(cosine)})
+                                            : atan2(sine, fabs(cosine));
 }
 
 void ps_follower_rotation(ps_follower *follower, double rotation[4]) {
@@ -64,9 +72,27 @@ void ps_follower_rotation(ps_follower *follower, double rotation[4]) {
     if (follower->arc_to != place.to)
         find_arc(follower, from, from + 4);
     follower->arc_to = place.to;
-    double cosine = cos(follower->angle * place.along), sine = sin(follower->angle * place.along);
+    double radians = follower->angle * place.along;
+    ps_angle angle = follower->is_portable ? ps_angle_of_turns(radians / PS_TURN)
+                                           : (ps_angle){sin(radians), cos(radians)};
     for (int i = 0; i < 4; i++)
-        rotation[i] = from[i] * cosine + follower->across[i] * sine;
+        rotation[i] = from[i] * angle.cosine + follower->across[i] * angle.sine;
+}
+
+/* Twice the rotation's rate of change times its inverse, which is the same all along an arc. */
+ps_vector ps_follower_spin(ps_follower *follower, double time_us) {
+    ps_curve_place place = segment_at(follower, time_us);
+    if (place.from == place.to)
+        return (ps_vector){0, 0, 0};
+    const double *q = follower->trajectory->rotations + 4 * place.from,
+                 *times = follower->trajectory->path.keys;
+    if (follower->arc_to != place.to)
+        find_arc(follower, q, q + 4);
+    follower->arc_to = place.to;
+    ps_vector own = ps_vector_of(q), across = ps_vector_of(follower->across);
+    ps_vector axis = ps_sum(ps_less(ps_scaled(across, q[3]), ps_scaled(own, follower->across[3])),
+                            ps_cross(own, across));
+    return ps_scaled(axis, 2e6 * follower->angle / (times[place.to] - times[place.from]));
 }
 
 void ps_trajectory_read(const ps_trajectory *trajectory, ps_column times_us, size_t count,

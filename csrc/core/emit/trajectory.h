@@ -2,13 +2,15 @@
 #ifndef PS_TRAJECTORY_H
 #define PS_TRAJECTORY_H
 
+#include "../base/maths.h"
 #include "curve.h"
 
 /* Reads a trajectory. It keeps what it worked out for the last segment, since times mostly rise.
    Start with the trajectory and zeros. */
 typedef struct {
     const ps_trajectory *trajectory;
-    double epoch_us; /* times are counted from this */
+    double epoch_us;  /* times are counted from this */
+    bool is_portable; /* as in ps_full_effect */
     ps_curve_place place;
     size_t arc_to; /* the segment that the rest describes; none ends at sample 0 */
     double angle, across[4];
@@ -21,5 +23,6 @@ PS_PRIVATE void ps_follower_position(const ps_follower *follower, double positio
 PS_PRIVATE void ps_follower_velocity(const ps_follower *follower, double time_us,
                                      double velocity[3]);
 PS_PRIVATE void ps_follower_rotation(ps_follower *follower, double rotation[4]);
+PS_PRIVATE ps_vector ps_follower_spin(ps_follower *follower, double time_us); /* radians a second */
 
 #endif

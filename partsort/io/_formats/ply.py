@@ -1,4 +1,4 @@
-"""PLY, in its three encodings. Only the vertex element is kept."""
+"""PLY, in its three encodings. Of the faces, only a scene's mesh keeps anything."""
 
 from __future__ import annotations
 
@@ -16,8 +16,16 @@ import numpy as np
 from ... import _arrays, _core, _schema
 from ..._arrays import Array
 from .._files import listed, log
-from .columns import Columns, check_readable, join, narrowed, one_number_each, with_legal_names
-from .record import Header, one_table
+from .columns import (
+    Columns,
+    check_readable,
+    join,
+    narrowed,
+    one_number_each,
+    standardized,
+    with_legal_names,
+)
+from .record import Header, Polygons, one_table
 from .splat import trained_columns
 from .text.numbers import BLOCK_CHARACTERS, Pile, all_below, parse_column, parse_plain
 
@@ -307,6 +315,62 @@ def _read(path: Path) -> tuple[Array, Header]:
     return records, Header(comments=preamble.comments)
 
 
+# ---- Faces ----
+
+
+def _ascii_lists(
+    file: io.BufferedReader, preamble: _Preamble, faces: _Element, index: int
+) -> Iterator[Any]:
+    earlier = itertools.takewhile(lambda element: element is not faces, preamble.elements)
+    start = sum(element.rows for element in earlier if element.properties)
+    for words in itertools.islice(filter(None, map(bytes.split, file)), start, start + faces.rows):
+        for p in faces.properties[:index]:
+            del words[: 1 + int(words[0]) if p.length_code else 1]
+        if not words or not 0 <= int(words[0]) < len(words):
+            raise _truncated(faces)
+        yield list(map(int, words[1 : 1 + int(words[0])]))
+
+
+def _binary_lists(
+    file: io.BufferedReader, preamble: _Preamble, faces: _Element, index: int
+) -> Iterator[Any]:
+    byte_order, offset = ENCODINGS[preamble.encoding], file.tell()
+    steps, dtype = _steps(faces, byte_order), np.dtype(byte_order + faces.properties[index].code)
+    length = steps[index][0]
+    assert length
+    with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        for element in itertools.takewhile(lambda element: element is not faces, preamble.elements):
+            offset = _element_end(data, offset, element, byte_order)
+        for _ in range(faces.rows):
+            start = _row_end(data, offset, steps[:index]) + length.size
+            yield np.frombuffer(
+                data[start : _row_end(data, offset, steps[: index + 1])], dtype
+            ).tolist()
+            offset = _row_end(data, offset, steps)
+
+
+def _read_polygons(path: Path, prim: str | None) -> Polygons:
+    if prim is not None:
+        raise ValueError("prim applies only to USD")
+    with path.open("rb") as file:  # which also checks the file's length
+        preamble = _read_header(file)
+        vertices = standardized(
+            (_read_ascii if preamble.encoding == "ascii" else _read_binary)(file, preamble)
+        )
+    with path.open("rb") as file:
+        preamble = _read_header(file)
+        for faces in (element for element in preamble.elements if element.name == "face"):
+            for index, p in enumerate(faces.properties):
+                if p.length_code and p.name.lower() in ("vertex_indices", "vertex_index"):
+                    read = _ascii_lists if preamble.encoding == "ascii" else _binary_lists
+                    lists = list(read(file, preamble, faces, index))
+                    corners = np.array(list(itertools.chain.from_iterable(lists)))
+                    return Polygons(
+                        vertices, np.array(list(map(len, lists)), np.int64), corners, [path]
+                    )
+    raise ValueError("it has no faces")
+
+
 # ---- Writing ----
 
 
@@ -373,4 +437,6 @@ def _write(path: Path, columns: Columns, header: Header) -> None:
             )
 
 
-FORMAT = one_table("PLY", (".ply",), _read, _write, keeps=["any column", "comments"])
+FORMAT = one_table("PLY", (".ply",), _read, _write, keeps=["any column", "comments"])._replace(
+    read_polygons=_read_polygons
+)

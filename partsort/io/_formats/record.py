@@ -47,12 +47,20 @@ class Contents(Protocol):
     def at(self, frame: Any) -> tuple[Array, Header]: ...
 
 
+class Polygons(NamedTuple):
+    vertices: Array  #: a table, or (n, 3)
+    sizes: Array  #: how many corners each has
+    corners: Array  #: rows of the vertices, counter-clockwise from outside
+    paths: Sequence[Path]
+
+
 class Format(NamedTuple):
     name: str
     extensions: tuple[str, ...]
     open: Callable[[Path, str | None], Contents]  #: from the path and the prim
     write: Callable[[Path, FrameTables, Header], None]
     keeps: Collection[Extra] = ()
+    read_polygons: Callable[[Path, str | None], Polygons] | None = None
 
 
 class _Still(NamedTuple):

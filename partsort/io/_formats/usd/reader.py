@@ -83,7 +83,7 @@ def _as_array(value: Any) -> Array:
     return array.astype(str) if array.dtype.hasobject else array
 
 
-def _to_world(name: str, values: Array, matrix: Array) -> Array:
+def to_world(name: str, values: Array, matrix: Array) -> Array:
     """In float64, unless there is nothing to do."""
     linear = matrix[:3, :3]
     if np.array_equal(matrix, np.eye(4)):
@@ -333,7 +333,7 @@ class UsdPoints(UsdPrim):
         matrix = self.world_matrix(code)
         with np.errstate(all="ignore"):
             for name in filter(arrays.__contains__, _IN_WORLD):
-                world = _to_world(name, arrays[name], matrix)
+                world = to_world(name, arrays[name], matrix)
                 dtype = np.dtype(np.float32) if name == "points" else arrays[name].dtype
                 if name != "points" or (world.dtype != dtype and not needs_float64(world)):
                     world = world.astype(dtype, copy=False)

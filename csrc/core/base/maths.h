@@ -1,0 +1,107 @@
+/* The few functions that would otherwise come from libm, whose last bits differ between systems.
+   Each is good to about 1e-9, well past the float32 that it ends in, and has no branch. */
+#ifndef PS_MATHS_H
+#define PS_MATHS_H
+
+#include <math.h>
+
+#include "platform.h"
+
+#define PS_TURN 6.283185307179586 /* radians */
+#define PS_ROUNDER 0x1.8p52       /* adding it rounds to a whole number, left in the low bits */
+
+typedef struct {
+    double sine, cosine;
+} ps_angle;
+
+/* Taylor series of a quarter of the angle, doubled twice. */
+PS_INLINE ps_angle ps_angle_of_turns(double turns) {
+    double x = (turns - (turns + PS_ROUNDER - PS_ROUNDER)) * (PS_TURN / 4), xx = x * x;
+    double s =
+        x + x * xx * (-1 / 6.0 + xx * (1 / 120.0 + xx * (-1 / 5040.0 + xx * (1 / 362880.0))));
+    double c =
+        1 + xx * (-0.5 +
+                  xx * (1 / 24.0 + xx * (-1 / 720.0 + xx * (1 / 40320.0 - xx * (1 / 3628800.0)))));
+    double half_sine = 2 * s * c, half_cosine = 1 - 2 * s * s;
+    return (ps_angle){2 * half_sine * half_cosine, 1 - 2 * half_sine * half_sine};
+}
+
+/* The radians of an angle in the first quadrant. Each step adds the sine of what is left. */
+PS_INLINE double ps_radians_of(ps_angle angle) {
+    double radians = 0;
+    for (int step = 0; step < 4; step++) {
+        ps_angle guess = ps_angle_of_turns(radians / PS_TURN);
+        radians += angle.sine * guess.cosine - angle.cosine * guess.sine;
+    }
+    return radians;
+}
+
+/* For x from 0 up: (1 - e^-x) / x, and (x - 1 + e^-x) / x^2, which go to 1 and a half. */
+typedef struct {
+    double first, second;
+} ps_decay;
+
+PS_INLINE ps_decay ps_decay_at(double x) {
+    const double ln2 = 0.6931471805599453, negligible = 700;
+    double capped = PS_MIN(x, negligible), halvings = capped * (1 / ln2) + PS_ROUNDER;
+    double r = capped - (halvings - PS_ROUNDER) * ln2;
+    /* The series of the second, which has no cancellation; and e^-x from it. */
+    double series =
+        0.5 +
+        r * (-1 / 6.0 +
+             r * (1 / 24.0 +
+                  r * (-1 / 120.0 +
+                       r * (1 / 720.0 +
+                            r * (-1 / 5040.0 +
+                                 r * (1 / 40320.0 + r * (-1 / 362880.0 + r * (1 / 3628800.0))))))));
+    uint64_t bits = ps_double_bits(1) - (ps_double_bits(halvings) << 52);
+    double scale;
+    memcpy(&scale, &bits, sizeof scale);
+    bool is_small = halvings == PS_ROUNDER;
+    double inverse = 1 / PS_MAX(x, ln2 / 4),
+           first = (1 - scale * (1 - r + r * r * series)) * inverse;
+    return (ps_decay){is_small ? 1 - r * series : first, is_small ? series : (1 - first) * inverse};
+}
+
+typedef struct {
+    double x, y, z;
+} ps_vector;
+
+PS_INLINE ps_vector ps_vector_of(const double v[3]) { return (ps_vector){v[0], v[1], v[2]}; }
+PS_INLINE double ps_dot(ps_vector a, ps_vector b) { return a.x * b.x + a.y * b.y + a.z * b.z; }
+PS_INLINE ps_vector ps_scaled(ps_vector a, double s) {
+    return (ps_vector){a.x * s, a.y * s, a.z * s};
+}
+PS_INLINE ps_vector ps_sum(ps_vector a, ps_vector b) {
+    return (ps_vector){a.x + b.x, a.y + b.y, a.z + b.z};
+}
+PS_INLINE ps_vector ps_less(ps_vector a, ps_vector b) {
+    return (ps_vector){a.x - b.x, a.y - b.y, a.z - b.z};
+}
+
+PS_INLINE ps_vector ps_cross(ps_vector a, ps_vector b) {
+    return (ps_vector){a.y * b.z - a.z * b.y, a.z * b.x - a.x * b.z, a.x * b.y - a.y * b.x};
+}
+
+/* Of a vector that is not zero. Scaled first, so that its square stays in range. */
+PS_INLINE ps_vector ps_unit(ps_vector a) {
+    double largest = PS_MAX(fabs(a.x), PS_MAX(fabs(a.y), fabs(a.z)));
+    a = (ps_vector){a.x / largest, a.y / largest, a.z / largest};
+    return ps_scaled(a, 1 / sqrt(ps_dot(a, a)));
+}
+
+/* (x, y, z) in a frame whose z is the unit vector `axis`: mirrored in the plane that takes the
+   farther pole to it, which is never near a division by zero. */
+PS_INLINE ps_vector ps_around(ps_vector axis, double x, double y, double z) {
+    double pole = axis.z < 0 ? -1 : 1, along = (axis.x * x + axis.y * y) / (1 + fabs(axis.z));
+    return (ps_vector){x + axis.x * (z - along), y + axis.y * (z - along),
+                       axis.z * z - (axis.z + pole) * along};
+}
+
+/* By a unit quaternion x, y, z, w. */
+PS_INLINE ps_vector ps_rotated(const double q[4], ps_vector v) {
+    ps_vector twice = ps_scaled(ps_cross(ps_vector_of(q), v), 2);
+    return ps_sum(v, ps_sum(ps_scaled(twice, q[3]), ps_cross(ps_vector_of(q), twice)));
+}
+
+#endif
