@@ -32,6 +32,7 @@ TABLES = (
     files.text,
     pictures.pictures,
     sorts.plot,
+    pictures.gallery,
 )
 
 

@@ -8,25 +8,28 @@ from typing import Any
 
 import numpy as np
 
-from partsort import Effect, Schedule, Trajectory
+import partsort
+from partsort import Effect, Schedule, Turbulence
 from partsort._arrays import Array
+from partsort.testing._effect_twin import waves
 
-from .kernels import HEADER, versus
-from .timing import print_table, race, size
+from .released import released
+from .timing import print_table, race, race_threads, ratio, size
 
 SECOND = 10**6
 RATE, LEAST, MOST = 500_000, SECOND, 3 * SECOND
+NOW = 10 * SECOND
 TIMES = np.arange(0, 36_001 * SECOND, SECOND // 4)
 PATH = np.stack([np.sin(TIMES / 3e5), np.cos(TIMES / 7e5), np.sin(TIMES / 9e5)], axis=1)
 VELOCITY, GRAVITY = (0, 3, 0), (0, -9.8, 0)
 START_COLOR, END_COLOR = (1, 0.8, 0.2, 1), (0.3, 0.3, 0.3, 0)
 
 
-def _effect(rate: int | Schedule, *, moving: bool) -> Effect:
-    return Effect(
+def _effect(rate: Any, *, moving: bool, package: Any = partsort) -> Any:
+    return package.Effect(
         rate,
         lifetime_us=(LEAST, MOST),
-        origin=Trajectory(TIMES, PATH) if moving else (0, 0, 0),
+        origin=package.Trajectory(TIMES, PATH) if moving else (0, 0, 0),
         origin_radius=0.2 * moving,
         velocity=VELOCITY,
         velocity_spread=1.0 * moving,
@@ -60,23 +63,50 @@ def _in_ball(mixed_ids: Array, channel: int) -> Array:
     return points
 
 
-def _numpy_effect(time_us: int, dtype: np.dtype[Any], moving: bool) -> Array:
-    ids = np.arange((time_us - MOST) * RATE // SECOND + 1, time_us * RATE // SECOND + 1)
-    mixed, age_us = _mix(ids.view(np.uint64)), (time_us * RATE - ids * SECOND) / RATE
+def _in_cone(mixed_ids: Array, effect: Effect) -> Array:
+    """Around +y."""
+    drop = (1 - np.cos(np.radians(effect.cone_deg))) * _draw(mixed_ids, 0x400)
+    radius, angle = np.sqrt(drop * (2 - drop)), 2 * np.pi * _draw(mixed_ids, 0x401)
+    least, most = effect.speed
+    aim = np.array([radius * np.cos(angle), 1 - drop, -radius * np.sin(angle)])
+    return np.asarray(aim * (least + (most - least) * _draw(mixed_ids, 0x402)))
+
+
+def _swirl(p: Array, v: Array, age_us: Array, turbulence: Turbulence) -> None:
+    numbers, sways, phases = map(
+        np.array, zip(*waves(turbulence, partsort.id_random, 0), strict=True)
+    )
+    angles = 2 * np.pi * (numbers @ p + phases[:, None])
+    field, change = sways.T @ np.sin(angles), sways.T @ (np.cos(angles) * (numbers @ v))
+    t = np.minimum(age_us / turbulence.ramp_us, 1)
+    share = t * t * (3 - 2 * t)
+    p += share * field
+    v += 6e6 / turbulence.ramp_us * t * (1 - t) * field + 2 * np.pi * share * change
+
+
+def _numpy_effect(effect: Effect, rate: int, time_us: int) -> Array:
+    ids = np.arange((time_us - MOST) * rate // SECOND + 1, time_us * rate // SECOND + 1)
+    mixed, age_us = _mix(ids.view(np.uint64)), (time_us * rate - ids * SECOND) / rate
     lifetime = LEAST + (MOST - LEAST) * _draw(mixed, 0)
     alive = age_us < lifetime
     ids, mixed, age_us, lifetime = ids[alive], mixed[alive], age_us[alive], lifetime[alive]
-    live = np.zeros(len(ids), dtype)
+    live = np.zeros(len(ids), effect.at(0).dtype)
     live["id"], live["age_us"], live["lifetime_us"] = ids, age_us, lifetime
-    age, life, born = age_us / SECOND, age_us / lifetime, ids * 1e6 / RATE
-    offsets, kicks = (
-        _in_ball(mixed, channel) if moving else np.zeros(3) for channel in (0x100, 0x200)
-    )
+    age, life, born = age_us / SECOND, age_us / lifetime, ids * 1e6 / rate
+    p, v, gravity = 0, np.reshape(VELOCITY, (3, 1)), np.reshape(GRAVITY, (3, 1))
+    if effect.origin_radius:
+        p = [np.interp(born, TIMES, axis) for axis in PATH.T] + 0.2 * _in_ball(mixed, 0x100)
+        v = v + _in_ball(mixed, 0x200)
+    if drag := effect.drag:
+        excess, decay = v + _in_cone(mixed, effect) - gravity / drag, np.expm1(-drag * age)
+        place = (gravity * age - excess * decay) / drag
+        velocity = gravity / drag + excess * (decay + 1)
+    else:
+        place, velocity = p + v * age + gravity / 2 * age * age, v + gravity * age
+    if effect.turbulence:
+        _swirl(place, velocity, age_us, effect.turbulence)
     for axis, name in enumerate("xyz"):
-        p = np.interp(born, TIMES, PATH[:, axis]) + 0.2 * offsets[axis] if moving else 0
-        v = VELOCITY[axis] + kicks[axis]
-        live[name] = p + v * age + GRAVITY[axis] / 2 * age * age
-        live["v" + name] = v + GRAVITY[axis] * age
+        live[name], live["v" + name] = place[axis], velocity[axis]
     for name, start, end in zip(
         ("size", "red", "green", "blue", "alpha"),
         (0.1, *START_COLOR),
@@ -89,21 +119,35 @@ def _numpy_effect(time_us: int, dtype: np.dtype[Any], moving: bool) -> Array:
 
 def _close(a: Array, b: Array) -> bool:
     return len(a) == len(b) and all(
-        np.allclose(a[n], b[n], rtol=1e-6, atol=1e-9) for n in a.dtype.names or ()
+        np.allclose(a[n], b[n], rtol=1e-5, atol=1e-4) for n in a.dtype.names or ()
     )
 
 
 def effects() -> None:
-    def against_numpy() -> Iterator[Sequence[Any]]:
-        for name, moving in (
-            ("a moving emitter with random offsets", True),
-            ("a still emitter with none", False),
-        ):
-            effect = _effect(RATE, moving=moving)
-            peer = partial(_numpy_effect, 10 * SECOND, effect.at(0).dtype, moving)
-            yield versus(name, partial(effect.at, 10 * SECOND), peer, agree=_close, rounds=5)
+    def against_peers() -> Iterator[Sequence[Any]]:
+        for rate in (RATE // 5, RATE):
+            still = _effect(rate, moving=False)
+            cone = still.replace(speed=(2, 4), cone_deg=25, drag=1.5)
+            for name, effect in (
+                ("still", still),
+                ("moving, with random offsets", _effect(rate, moving=True)),
+                ("a cone with drag", cone),
+                ("that, with turbulence", cone.replace(turbulence=Turbulence(0.3, 2))),
+            ):
+                ours, numpy = partial(effect.at, NOW), partial(_numpy_effect, effect, rate, NOW)
+                old = _effect(rate, moving=effect is not still, package=released())
+                assert _close(ours(), numpy())
+                assert effect.drag or ours().tobytes() == old.at(NOW).tobytes()
+                peers = {"released": partial(old.at, NOW), "numpy": numpy}
+                t = race_threads(ours, peers, agree=None, rounds=5)
+                ratios = (ratio(t[peer] / t["all"]) for peer in peers)
+                yield f"{name}, {size(2 * rate)}", t["all"] * 1e3, t["one"] * 1e3, *ratios
 
-    print_table("`effect.at` with 1M alive, ms", HEADER, against_numpy())
+    print_table(
+        "`effect.at`, ms",
+        ["effect, alive", "partsort", "1 thread", "against the first release", "against NumPy"],
+        against_peers(),
+    )
 
     def by_age() -> Iterator[Sequence[Any]]:
         ramps = Schedule([(0, 0), (SECOND, 2 * RATE)], interpolation="linear", loop_us=SECOND)

@@ -4,9 +4,30 @@ from __future__ import annotations
 
 from functools import partial
 
-from partsort import Camera, Effect, viz
+import numpy as np
+from PIL import Image
 
+import partsort
+from partsort import Camera, Effect, io, viz
+
+from .released import ROOT
 from .timing import print_table, race_threads
+
+GALLERY = {"smoke": 30, "sparks": 20, "starburst": 47, "rain": 20, "dust": 50, "campfire": 48}
+
+
+def gallery() -> None:
+    """Draws the manual's picture of the scenes."""
+    tiles = []
+    for name, frame in GALLERY.items():
+        scene = io.read_scene(ROOT / "scenes" / f"{name}.toml")
+        table, camera = scene.at(frame), scene.camera_at(frame)
+        assert camera
+        order = partsort.sort_particles(table, camera=camera)
+        picture = viz.render(table, camera, size=(800, 600), order=order)
+        tiles.append(np.asarray(picture.reduce(2)))
+    sheet = np.vstack([np.hstack(tiles[:3]), np.hstack(tiles[3:])])
+    Image.fromarray(sheet).save(ROOT / "docs" / "images" / "scenes.png", optimize=True)
 
 
 def pictures() -> None:

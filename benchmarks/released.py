@@ -1,0 +1,31 @@
+"""The first release, built from this repository's history, as a baseline in the same process."""
+
+from __future__ import annotations
+
+import functools
+import importlib.util
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+COMMIT = "c9a03d0"
+ROOT = Path(__file__).parents[1]
+
+
+@functools.cache
+def released() -> Any:
+    target = ROOT / ".hosts" / "released"
+    if not target.exists():
+        with tempfile.TemporaryDirectory() as folder:
+            source = f"{folder}/source.tar"
+            subprocess.run(["git", "archive", "-o", source, COMMIT], cwd=ROOT, check=True)
+            install = ["pip", "install", "--quiet", "--no-deps", "--target", str(target), source]
+            subprocess.run([sys.executable, "-m", *install], check=True)
+    spec = importlib.util.spec_from_file_location("released", target / "partsort" / "__init__.py")
+    assert spec
+    assert spec.loader
+    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
