@@ -5,7 +5,7 @@ SOURCES := $(wildcard csrc/*/*.[ch] csrc/core/*/*.[ch])
 C_FILES := $(SOURCES) $(wildcard benchmarks/*.c tests/c/*.c examples/*.c)
 WARNINGS := -std=c11 -Wall -Wextra -Wshadow -Wconversion -Werror -fsyntax-only -Icsrc/core
 
-.PHONY: demo test test-hosts notebook bench lint format clean
+.PHONY: setup demo test test-hosts notebook bench lint format clean
 
 demo: .venv/built .venv/has-viz
 	$(BIN)/partsort demo
@@ -53,3 +53,8 @@ $(BIN)/python:
 .venv/has-%: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable ".[$*]"
 	@touch $@
+
+# All that the checks need, with one build of the extension.
+setup: | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable ".[test,bench,lint]"
+	@cd .venv && touch built has-viz has-test has-bench has-lint

@@ -209,6 +209,7 @@ def test_an_ordered_categorical_is_not_sorted_by_its_values():
     assert partsort.radix_argsort(rising).tolist() == [1, 2, 0]
 
 
+@pytest.mark.filterwarnings("ignore:Creating an ndarray from ragged")  # NumPy 1.23
 def test_a_sorter_carries_any_column():
     table = {
         "id": [1, 2],
