@@ -275,7 +275,7 @@ def test_a_splat_is_the_ellipse_of_its_projected_samples(lens):
         x, y, z = (centre + 1e-4 * np.r_[axes.T, -axes.T]).T
         scale = 50 if camera.ortho_height else 150 / np.tan(np.radians(20)) / (9 - z)
         covariance = 3e8 * np.cov([x * scale, -y * scale], bias=True)
-        splat = {"position": [centre], "f_dc_0": 9, "opacity": 99}
+        splat = {"position": [centre], "f_dc_0": 1.77, "opacity": 99}
         splat |= {f"scale_{i}": np.log(sigmas[i]) for i in range(3)} | {
             f"rot_{i}": turn[i] for i in range(4)
         }

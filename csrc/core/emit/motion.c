@@ -217,7 +217,7 @@ PS_INLINE size_t keep_unkilled(const ps_full_effect *effect, ps_run *run, size_t
         run->lifetimes_us[kept] = run->lifetimes_us[i];
         ps_set_slot(run->positions, kept, ps_slot_vector(run->positions, i));
         ps_set_slot(run->velocities, kept, ps_slot_vector(run->velocities, i));
-        kept += !(lowest[i] < 0);
+        kept += lowest[i] < 0 ? 0 : 1;
     }
     return kept;
 }
