@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 SOURCES := $(wildcard csrc/*/*.[ch] csrc/core/*/*.[ch])
-C_FILES := $(SOURCES) $(wildcard benchmarks/*.c tests/c/*.c examples/*.c)
+C_FILES := $(SOURCES) $(wildcard benchmarks/*.c* tests/c/*.c examples/*.c)
 WARNINGS := -std=c11 -Wall -Wextra -Wshadow -Wconversion -Werror -fsyntax-only -Icsrc/core
 
 .PHONY: setup demo test test-hosts notebook bench lint format clean

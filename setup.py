@@ -10,8 +10,15 @@ from setuptools import Extension, setup
 if sysconfig.get_config_var("Py_GIL_DISABLED"):
     sys.exit("partsort does not support free-threaded Python; use the usual build, with the GIL")
 
+MACROS: list[tuple[str, str | None]] = [("Py_LIMITED_API", "0x030A0000")]
+LIBRARIES = []
 if sysconfig.get_platform().startswith("win"):
     FLAGS = ["/std:c11", "/experimental:c11atomics", "/fp:precise"]
+    if sysconfig.get_platform() == "win-amd64":
+        # MSVC has no target attributes, so the AVX2 kernels are compiled apart.
+        half = {"macros": [("PS_AVX2_HALF", None)], "cflags": [*FLAGS, "/arch:AVX2"]}
+        LIBRARIES.append(("partsort_avx2", {"sources": ["csrc/core/partsort.c"], **half}))
+        MACROS.append(("PS_AVX2_LINKED", None))
 else:
     # Contraction would change results between CPUs. The next two change none, and let loops with
     # comparisons and square roots vectorise.
@@ -19,13 +26,14 @@ else:
     FLAGS += ["-std=c11", "-O3", "-fvisibility=hidden"]
 
 setup(
+    libraries=LIBRARIES,
     ext_modules=[
         Extension(
             "partsort._core",
             sources=sorted(glob("csrc/*/*.c")),
             depends=sorted(glob("csrc/**/*.[ch]", recursive=True)),
             include_dirs=["csrc/core", numpy.get_include()],
-            define_macros=[("Py_LIMITED_API", "0x030A0000")],
+            define_macros=MACROS,
             extra_compile_args=FLAGS,
             py_limited_api=True,
         )

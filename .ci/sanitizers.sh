@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# The tests again, on builds of the extension with sanitizers. Run after `make test`.
+# The tests of the kernels again, on builds of the extension with sanitizers. Run after `make test`.
 set -euo pipefail
 python=$PWD/.venv/bin/python
 work=$(mktemp -d)
@@ -20,7 +20,8 @@ run() {
     local preload=$1
     shift
     setarch -R env LD_PRELOAD="$preload" "$python" -c "import partsort; assert partsort._core.__file__.startswith('$work')"
-    setarch -R env LD_PRELOAD="$preload" "$python" -m pytest -q --capture=sys -m "not no_sanitizer" "$@"
+    setarch -R env LD_PRELOAD="$preload" "$python" -m pytest -q --capture=sys -m "not no_sanitizer" \
+        --ignore=tests/test_{bake,cli,docs,io_faults,io_round_trip,kit,program}.py "$@"
 }
 
 echo "== AddressSanitizer and UndefinedBehaviorSanitizer"
@@ -33,4 +34,4 @@ ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 PYTHONMALLOC=malloc \
 echo "== ThreadSanitizer"
 build thread
 TSAN_OPTIONS=halt_on_error=1 run "$(gcc -print-file-name=libtsan.so)" \
-    -k "2-simd or 3-portable or test_concurrency or awkward_distributions"
+    -k "2-avx512 or 3-portable or test_concurrency or awkward_distributions"

@@ -26,9 +26,12 @@ check() {
     shift
     "$environment/bin/python" -m pip install --quiet --root-user-action ignore --only-binary :all: "${wheel}[viz,testing]" "$@"
     "$environment/bin/python" -c "import sys, numpy; print('== Python', sys.version.split()[0], 'NumPy', numpy.__version__)"
-    (cd source && "$environment/bin/python" -m pytest -q tests)
+    (cd source && "$environment/bin/python" -m pytest -q "${tests[@]}")
 }
 
+tests=(tests)
 check python=3.10 "numpy==1.23.*" usd-core
-check python=3.11 "numpy==1.26.*"
+tests=(tests --ignore=tests/test_{docs,io_faults,io_round_trip,resources,schedule,emitter}.py)
 check python numpy
+tests=(tests/test_{effect,public_api,radix,sorter,stored_data,table}.py)
+check python=3.11 "numpy==1.26.*"

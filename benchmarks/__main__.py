@@ -12,14 +12,17 @@ import numpy as np
 
 import partsort
 
-from . import effects, files, kernels, pictures, pops, sorts, steady
+from . import effects, files, frame_loop, kernels, pictures, pops, sorts, steady, vqsort
 
 TABLES = (
     sorts.peers,
+    vqsort.vqsort,
     sorts.types,
     sorts.shapes,
     sorts.packing,
     sorts.growth,
+    sorts.several,
+    frame_loop.loop,
     kernels.frame,
     kernels.steps,
     kernels.layouts,

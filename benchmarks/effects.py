@@ -151,15 +151,15 @@ def effects() -> None:
 
     def by_age() -> Iterator[Sequence[Any]]:
         ramps = Schedule([(0, 0), (SECOND, 2 * RATE)], interpolation="linear", loop_us=SECOND)
-        for name, effect in (
-            ("a whole rate", _effect(RATE, moving=True)),
-            ("a looped ramp", _effect(ramps, moving=True)),
-        ):
-            calls = {str(seconds): partial(effect.at, seconds * SECOND) for seconds in (10, 36_000)}
-            yield (
-                name,
-                *(s * 1e3 for s in race(calls, lambda a, b: abs(len(a) - len(b)) < 5000).values()),
-            )
+        rates = {"a whole rate": RATE, "a looped ramp": ramps}
+        calls = {
+            f"{name} {seconds}": partial(_effect(rate, moving=True).at, seconds * SECOND)
+            for name, rate in rates.items()
+            for seconds in (10, 36_000)
+        }
+        t = race(calls, lambda a, b: abs(len(a) - len(b)) < RATE // 5, rounds=5)
+        for name in rates:
+            yield name, t[f"{name} 10"] * 1e3, t[f"{name} 36000"] * 1e3
 
     print_table(
         "`effect.at` by the age of the clock, ms",

@@ -6,7 +6,6 @@ import ctypes
 import itertools
 import subprocess
 import tempfile
-import tracemalloc
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
@@ -228,25 +227,59 @@ def packing() -> None:
 
 
 def growth() -> None:
+    counts = (500_000, 10**6, 2 * 10**6, 3 * 10**6, 5 * 10**6, 10**7, 2 * 10**7)
+
+    def row(dtype: str) -> Sequence[Any]:
+        keys = np.frombuffer(RNG.bytes(counts[-1] * np.dtype(dtype).itemsize), dtype)
+        assert partsort.is_sorted(keys, partsort.radix_argsort(keys))
+        t = race({str(n): partial(partsort.radix_argsort, keys[:n]) for n in counts}, None, 5)
+        return dtype, *(t[str(n)] / n * 1e9 for n in counts)
+
+    print_table(
+        "Growth, ns a key", ["random keys", *map(size, counts)], map(row, ("uint32", "uint64"))
+    )
+
+
+def several() -> None:
+    count = 10**6
+    columns = {
+        "id": RNG.permutation(count),
+        "depth": RNG.uniform(1, 100, count).astype(np.float32),
+        "material": RNG.integers(0, 300, count, dtype=np.int32),
+        "layer": RNG.integers(0, 4, count, dtype=np.uint8),
+    }
+    keys: list[Any] = list(columns.values())
+    frame = polars.DataFrame(columns)
+    by_polars = polars.arg_sort_by(list(columns)[::-1], maintain_order=True)
+
     def rows() -> Rows:
-        for dtype, count in itertools.product((np.uint32, np.uint64), (10**6, 10**7, 10**8)):
-            keys = np.frombuffer(RNG.bytes(count * np.dtype(dtype).itemsize), dtype)
-            t = race_threads(partial(partsort.radix_argsort, keys), {}, rounds=3)
-            tracemalloc.start()
-            order = partsort.radix_argsort(keys)
-            fresh = tracemalloc.get_traced_memory()[1] - order.nbytes
-            tracemalloc.stop()
-            if not partsort.is_sorted(keys, order):
-                raise AssertionError("not sorted")
+        calls: dict[str, Call] = {
+            "ours": partial(partsort.radix_lexsort, keys),
+            "numpy": partial(np.lexsort, keys),
+            "polars": lambda: frame.select(by_polars).to_series(),
+        }
+        t = race(calls, rounds=3)
+        yield (
+            "`radix_lexsort` of uint8, int32, float32 and int64, 1M",
+            t["ours"] * 1e3,
+            ratio(t["numpy"] / t["ours"]),
+            ratio(t["polars"] / t["ours"]),
+        )
+        for shape in ((100_000, 8), (10_000, 100), (100, 10_000)):
+            lists = RNG.random(shape, np.float32)
+            t = race(
+                {"ours": partial(partsort.radix_argsort, lists), "numpy": partial(stable, lists)}
+            )
             yield (
-                f"{keys.dtype} {size(count)}",
-                *(s / count * 1e9 for s in t.values()),
-                round(fresh / count),
+                "`axis=-1` of float32, {:,} x {:,}".format(*shape),
+                t["ours"] * 1e3,
+                ratio(t["numpy"] / t["ours"]),
+                "",
             )
 
     print_table(
-        "Growth, ns a key",
-        ["random keys", "partsort", "1 thread", "fresh scratch, bytes a key"],
+        "Several keys, and several lists, ms",
+        ["work", "partsort", "against NumPy", "against Polars"],
         rows(),
     )
 

@@ -16,7 +16,7 @@ from .layout import BLEND_SAFE_LAYOUT, KEY_LAYOUT, DepthField, KeyField, KeyLayo
 from .order_audit import audit_order
 from .particles import PARTICLE, particle_keys, quarantine, sort_particles
 from .pixel_audit import audit_pixels
-from .radix import is_sorted, radix_argsort
+from .radix import is_sorted, radix_argsort, radix_lexsort
 from .runtime import __version__, build_info, get_num_threads, set_num_threads
 from .schedule import BIRTH, Schedule
 from .shapes import Box, Disc, Mesh, Sphere, Turbulence
@@ -80,6 +80,7 @@ __all__ = [
     "positions",
     "quarantine",
     "radix_argsort",
+    "radix_lexsort",
     "set_num_threads",
     "sort_particles",
     "unpack_key",

@@ -188,13 +188,15 @@ def one_dimensional(what: str, values: Any) -> Array:
     return array
 
 
-def check_out(out: Any, count: int, dtype: Any) -> None:
+def check_out(out: Any, shape: int | tuple[int, ...], dtype: Any) -> None:
+    shape = (shape,) if isinstance(shape, int) else shape
+
     def wanted() -> str:
-        return f"out must be a writable {np.dtype(dtype)} array of shape ({count},)"
+        return f"out must be a writable {np.dtype(dtype)} array of shape {shape}"
 
     if not isinstance(out, np.ndarray) or as_array("out", out).dtype.newbyteorder("=") != dtype:
         raise TypeError(f"{wanted()}, not {getattr(out, 'dtype', type(out).__name__)}")
-    if out.shape != (count,) or not out.flags.writeable:
+    if out.shape != shape or not out.flags.writeable:
         raise ValueError(f"{wanted()}, not {out.shape if out.flags.writeable else 'read-only'}")
 
 

@@ -80,7 +80,18 @@ class ParticleTable:
     def columns(self) -> tuple[Array, Array, Array | None]:
         """Depth, number and emitter, as the kernels take them."""
         number, emitter = self.identities()
-        return self.depth(), number, emitter
+        is_wide = number.strides[0] > 32 and number.itemsize == 8
+        if self.camera is None or not is_wide or (emitter is not None and emitter.dtype != "u4"):
+            return self.depth(), number, emitter
+        # Wide rows are read once, and the kernel then finds the identities side by side.
+        numbers = _core.empty(self.count, number.dtype)
+        emitters = None if emitter is None else _core.empty(self.count, emitter.dtype)
+        position = self.table.position()
+        return (
+            depth_of(self.camera, position, self.metric, number, emitter, numbers, emitters),
+            numbers,
+            emitters,
+        )
 
     def explain(self, status: int, depth_step: float = 0) -> Refusal:
         """The rows behind a kernel's status. Raises if the input is wrong, not just refused."""

@@ -147,11 +147,13 @@ class Table:
     def take(self, order: Order) -> Array:
         """A new structured array of every column, with the rows that `order` names."""
         if self._records is not None:
-            taken = np.empty(len(order), self._records.dtype)
+            taken = _core.empty(len(order), self._records.dtype)
             _gather(self._records, order, taken)
             return taken
         columns = {name: self.cargo(name) for name in self.names}
-        taken = np.empty(len(order), [(name, c.dtype, c.shape[1:]) for name, c in columns.items()])
+        taken = _core.empty(
+            len(order), [(name, c.dtype, c.shape[1:]) for name, c in columns.items()]
+        )
         for name, column in columns.items():
             _gather(column, order, taken[name])
         return taken

@@ -251,8 +251,11 @@ class Camera(Versioned):
         return f"Camera({', '.join(f'{name}={value}' for name, value in self._save().items())})"
 
 
-def depth_of(camera: Camera, position: tuple[Array, ...], metric: Metric) -> NDArray[np.float32]:
+def depth_of(
+    camera: Camera, position: tuple[Array, ...], metric: Metric, *identities: Array | None
+) -> NDArray[np.float32]:
+    """`identities` are a number and an emitter column, and arrays to copy them to on the way."""
     radial = _arguments.choice("metric", metric, METRICS) == "radial"
-    depths = np.empty(len(position[0]), np.float32)
-    _core.camera_depth(camera.eye, camera.forward, radial, position, depths)
+    depths = _core.empty(len(position[0]), np.float32)
+    _core.camera_depth(camera.eye, camera.forward, radial, position, depths, *identities)
     return depths

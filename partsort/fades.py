@@ -77,7 +77,7 @@ def crossfade(
     pivot_depth = _pivot_depth(pivot, camera, metric)
     if batch.count > _INT32_MAX:
         raise ValueError(f"particles has {batch.count:,} rows; crossfade takes at most 2**31 - 1")
-    draws = np.empty(2 * batch.count, DRAW)
+    draws = _core.empty(2 * batch.count, DRAW)
     if not batch.count:
         return draws
     status, count = _core.crossfade(batch.columns(), (step, band, pivot_depth), draws)

@@ -54,7 +54,7 @@ def sort_particles(
     """
     step = kernel_step(depth_step)
     batch = ParticleTable(particles, camera, metric)
-    order = np.empty(batch.count, np.uint32)
+    order = _core.empty(batch.count, np.uint32)
     if batch.count and (status := _core.sort_particles(batch.columns(), step, order, None)):
         raise batch.explain(status, step).error
     return order
@@ -79,7 +79,7 @@ def particle_keys(
         raise ValueError("particle_keys needs a depth_step; sort_particles can sort without one")
     step = kernel_step(depth_step)
     batch = ParticleTable(particles, camera, metric)
-    keys = np.empty(batch.count, np.uint64)
+    keys = _core.empty(batch.count, np.uint64)
     if batch.count and (status := _core.particle_keys(batch.columns(), step, keys)):
         raise batch.explain(status, step).error
     return keys

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import platform
 from typing import Any
@@ -12,6 +13,8 @@ from . import _arguments, _core
 from ._cpus import usable_cpus
 
 __version__ = "0.2.0"
+
+SIMD_LEVELS = ("portable", "avx2", "avx512")  # as PS_SIMD_NONE and the rest
 
 
 def set_num_threads(n: int) -> None:
@@ -29,11 +32,11 @@ def get_num_threads() -> int:
 
 
 def build_info() -> dict[str, Any]:
-    """What is in use: the version, SIMD level (``"avx2"`` or ``"portable"``), threads and so on."""
+    """What is in use: the version, SIMD level (portable, avx2 or avx512), threads and so on."""
     threads, simd = _core.settings()
     return {
         "version": __version__,
-        "simd": "avx2" if simd else "portable",
+        "simd": SIMD_LEVELS[simd],
         "threads": threads,
         "compiler": _core.COMPILER.strip(),
         "machine": platform.machine(),
@@ -49,7 +52,16 @@ def _read_environment() -> None:
         )
     set_num_threads(int(threads) if threads else usable_cpus())
     simd = os.environ.get("PARTSORT_SIMD", "").strip().lower() or "on"
-    _core.set_simd(_arguments.choice("PARTSORT_SIMD", simd, ("on", "off")) == "on")
+    levels = {name: level for level, name in enumerate(SIMD_LEVELS)}
+    levels |= {"off": 0, "on": len(SIMD_LEVELS) - 1}
+    _core.set_simd(levels[_arguments.choice("PARTSORT_SIMD", simd, tuple(levels))])
+
+
+def _give_back_memory(phase: str, collection: dict[str, int]) -> None:
+    """After a full collection, as Python does with its own free lists."""
+    if phase == "stop" and collection["generation"] == 2:
+        _core.give_back()
 
 
 _read_environment()
+gc.callbacks.append(_give_back_memory)

@@ -43,14 +43,15 @@ _NO_ROWS = read_only(np.empty(0, np.uint32))
 class _State(NamedTuple):
     """Replaced whole and never changed, so that other threads can read it without the lock."""
 
-    active: Array = read_only(np.empty(0, PARTICLE))
+    active: Array = read_only(np.empty(0, PARTICLE))  # always empty without a snapshot
     order: Order = _NO_ROWS
     bad_rows: Order = _NO_ROWS
     kept: tuple[Any, ...] = ()  # what the subclass needs of the last applied batch
 
 
 class _Sorter(Versioned):
-    def __init__(self, step: float = 0) -> None:
+    def __init__(self, step: float, snapshot: bool) -> None:
+        self._snapshot = bool(snapshot)
         self._step = step
         self._state = _State()
         self._scratch: list[Array] = []
@@ -62,13 +63,14 @@ class _Sorter(Versioned):
         """Fills `order`. Returns the kernel's status, and what to keep if that is PS_OK."""
 
     def _apply(self, batch: ParticleTable) -> tuple[SortResult, Order | Exception]:
-        order = np.empty(batch.count, np.uint32)
+        order = _core.empty(batch.count, np.uint32)
         with self._lock:
             status, kept = self._run(batch, order)
             if status == _core.PS_OK:
-                self._state = _State(
-                    read_only(batch.table.take(order)), read_only(order), _NO_ROWS, kept
-                )
+                state = _State(order=read_only(order), kept=kept)
+                if self._snapshot:
+                    state = state._replace(active=read_only(batch.table.take(order)))
+                self._state = state
                 return SortResult.APPLIED, order
             rows, error = batch.explain(status, self._step)
             self._state = self._state._replace(bad_rows=read_only(rows))
@@ -114,10 +116,12 @@ class _Sorter(Versioned):
         with self._lock:
             self._state = _State()
             self._scratch.clear()
+        _core.give_back()
 
     @property
     def active(self) -> Array:
         """The last applied batch in draw order, with all its columns. It never changes."""
+        self._need_snapshot("active")
         return self._state.active
 
     @property
@@ -130,10 +134,21 @@ class _Sorter(Versioned):
         """The rows behind the last refusal. Empty after a success."""
         return self._state.bad_rows
 
+    def _need_snapshot(self, name: str) -> None:
+        if not self._snapshot:
+            raise AttributeError(
+                f"a sorter with snapshot=False keeps no rows, so it has no {name!r}; "
+                "index your own with its order"
+            )
+
+    def _saved(self) -> dict[str, Any]:
+        return {"snapshot": self._snapshot, **self._state._asdict()}
+
     def _restore(self, state: dict[str, Any]) -> None:
         active, order, bad_rows = (
             read_only(state[name]) for name in ("active", "order", "bad_rows")
         )
+        self._snapshot = state.get("snapshot", True)
         self._state = _State(active, order, bad_rows, state["kept"])
 
 
@@ -161,6 +176,8 @@ class TransparentParticleSorter(_Sorter):
     depth_step
         The bucket is ``view_depth / depth_step`` in float32, rounded half to even. None means no
         buckets: exact depth, then identity.
+    snapshot
+        False spares the copy of the rows that `active` is.
 
     Examples
     --------
@@ -171,8 +188,8 @@ class TransparentParticleSorter(_Sorter):
     ([17, 29, 41], [1820, 1200, 1200])
     """
 
-    def __init__(self, depth_step: float | None) -> None:
-        super().__init__(kernel_step(depth_step))
+    def __init__(self, depth_step: float | None, *, snapshot: bool = True) -> None:
+        super().__init__(kernel_step(depth_step), snapshot)
 
     def _run(self, batch: ParticleTable, order: Order) -> tuple[int, tuple[Any, ...]]:
         status = _core.sort_particles(batch.columns(), self._step, order, self._scratch)
@@ -188,12 +205,13 @@ class TransparentParticleSorter(_Sorter):
         """The buckets of `active`, in draw order. None without a `depth_step`."""
         if not self._step:
             return None
+        self._need_snapshot("buckets")
         state = self._state
         depth = ParticleTable(state.active, *state.kept).depth() if state.kept else np.empty(0)
         return buckets_of(depth, self._step).astype(np.int32)
 
     def _save(self) -> dict[str, Any]:
-        return {"depth_step": self.depth_step, **self._state._asdict()}
+        return {"depth_step": self.depth_step, **self._saved()}
 
     def _load(self, state: dict[str, Any]) -> None:
         TransparentParticleSorter.__init__(self, state["depth_step"])
@@ -220,6 +238,8 @@ class SteadySorter(_Sorter):
     tolerance
         In units of depth: finite, and at least 0. Make it larger than the jitter of the depths and
         small beside a sprite.
+    snapshot
+        False spares the copy of the rows that `active` is.
 
     Examples
     --------
@@ -231,8 +251,8 @@ class SteadySorter(_Sorter):
     [1 0]
     """
 
-    def __init__(self, tolerance: float) -> None:
-        super().__init__()
+    def __init__(self, tolerance: float, *, snapshot: bool = True) -> None:
+        super().__init__(0, snapshot)
         self._tolerance = _arguments.float32("tolerance", tolerance, positive=False)
         self._histories: list[tuple[Any, ...]] = [(), ()]
 
@@ -255,8 +275,8 @@ class SteadySorter(_Sorter):
     def clear(self) -> None:
         """Forgets the last batch and its order, and frees the sorter's scratch memory."""
         with self._lock:
-            super().clear()
             self._histories = [(), ()]
+            super().clear()
 
     @property
     def tolerance(self) -> float:
@@ -265,7 +285,7 @@ class SteadySorter(_Sorter):
 
     def _save(self) -> dict[str, Any]:
         with self._lock:
-            return _with_own_history({"tolerance": self._tolerance, **self._state._asdict()})
+            return _with_own_history({"tolerance": self._tolerance, **self._saved()})
 
     def _load(self, state: dict[str, Any]) -> None:
         SteadySorter.__init__(self, state["tolerance"])

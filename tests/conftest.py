@@ -8,6 +8,7 @@ from hypothesis import HealthCheck, settings
 import partsort
 from partsort import _core
 from partsort.cli import main
+from partsort.runtime import SIMD_LEVELS
 
 settings.register_profile(
     "seeded",
@@ -27,12 +28,15 @@ def restore_settings():
     _core.set_simd(simd)
 
 
-@pytest.fixture(params=["1-simd", "2-simd", "3-portable", "8-simd", "64-portable"])
+RUNTIMES = ["1-avx512", "2-avx512", "2-avx2", "3-portable", "8-avx2", "64-portable"]
+
+
+@pytest.fixture(params=RUNTIMES)
 def every_runtime(request, restore_settings):
-    """Runs a test at several thread counts, with SIMD and without."""
+    """Runs a test at several thread counts and SIMD levels, or the highest that the CPU has."""
     threads, simd = request.param.split("-")
     partsort.set_num_threads(int(threads))
-    _core.set_simd(simd == "simd")
+    _core.set_simd(SIMD_LEVELS.index(simd))
 
 
 @pytest.fixture

@@ -53,6 +53,15 @@ def test_the_order_is_still_a_permutation(dtype):
             assert_same(np.bincount(partsort.radix_argsort(keys)), np.ones(COUNT))
 
 
+def test_runs_that_come_and_go_still_give_a_permutation():
+    runs = np.tile(np.arange(COUNT // 2, dtype="u4"), 2)
+    keys = runs.copy()
+    with rewriting(keys, [runs, runs[::-1].copy()]):
+        for _ in range(30):
+            for order in (partsort.radix_argsort(keys), partsort.radix_lexsort([keys] * 5)):
+                assert_same(np.bincount(order), np.ones(COUNT))
+
+
 def test_strays_that_come_and_go_still_give_a_permutation():
     rising = np.arange(COUNT, dtype="u4")
     keys, few, many = rising.copy(), rising.copy(), rising.copy()

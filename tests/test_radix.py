@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from support import assert_same
 
-from partsort import is_sorted, radix_argsort
+from partsort import is_sorted, radix_argsort, radix_lexsort
 from partsort.testing import reference
 
 KEY_TYPES = ["u1", "i1", "u2", "i2", "u4", "i4", "u8", "i8", "f4", "f8"]
@@ -161,7 +161,6 @@ def test_a_wrong_out_is_refused(out, error):
 @pytest.mark.parametrize(
     ("keys", "error"),
     [
-        (np.zeros((2, 2)), ValueError),
         (5, ValueError),
         (["a"], TypeError),
         ([1j], TypeError),
@@ -188,3 +187,76 @@ def test_is_sorted_finds_one_fall_anywhere(dtype, every_runtime):
         spoilt = keys.copy()
         spoilt[row] = 0
         assert not is_sorted(spoilt)
+
+
+# ---- Two runs, keys made of fields, more types, more dimensions, more keys ----
+
+
+@pytest.mark.parametrize("dtype", ["u2", "f4", "i8"])
+@pytest.mark.parametrize("second", [31, 32, 513, 35_000, 69_968])
+def test_two_runs(dtype, second, every_runtime):
+    keys = np.random.default_rng(second).integers(0, 9000, 70_000).astype(dtype)
+    for low_first in (keys, np.sort(keys)[::-1]):
+        runs = np.r_[np.sort(low_first[:second]), np.sort(low_first[second:])]
+        check(runs)
+        check(runs[::-1])
+
+
+def test_keys_made_of_fields(every_runtime):
+    rng = np.random.default_rng(0)
+    top, middle, low = (rng.integers(0, most, 90_000, "u8") for most in (300, 3, 2**9))
+    check(top << 55 | middle << 20 | low)
+
+
+@pytest.mark.parametrize("dtype", ["?", "f2", ">f2", "M8[ns]", ">M8[D]", "m8[us]"])
+def test_more_types_with_nan_and_nat_last(dtype):
+    values = np.random.default_rng(0).integers(-3, 4, 200)
+    keys, missing = values.astype(dtype), (values == 2) & (dtype != "?")
+    keys[missing] = np.nan if "f" in dtype else "NaT" if "8" in dtype else 0
+    assert_same(radix_argsort(keys), np.argsort(keys, kind="stable"))
+    falling = radix_argsort(keys, descending=True)
+    assert_same(falling, np.lexsort((-(keys if dtype == "?" else values).astype(int), missing)))
+    assert is_sorted(keys, falling, descending=True)
+
+
+@pytest.mark.parametrize("dtype", ["i1", "f4", "u8"])
+@pytest.mark.parametrize("shape", [(3001, 8), (40, 16, 17), (2, 70_000), (1, 1), (0, 5), (300, 90)])
+def test_any_axis(shape, dtype, every_runtime):
+    keys = np.random.default_rng(0).integers(0, 99, shape).astype(dtype)[::-1]
+    for axis in range(-1, len(shape) - 1):
+        assert_same(radix_argsort(keys, axis=axis), np.argsort(keys, axis, "stable"))
+    out = np.empty(shape, np.uint32, order="F")
+    assert radix_argsort(keys, descending=True, out=out) is out
+    assert_same(out, numpy_order(keys, True))
+
+
+@given(st.lists(st.tuples(arrays(st.sampled_from(KEY_TYPES), 12), st.booleans()), min_size=1))
+def test_lexsort_equals_the_reference(pairs):
+    keys, flags = zip(*pairs, strict=True)
+    expected = reference.lexsort([key.tolist() for key in keys], descending=flags)
+    assert radix_lexsort(keys, descending=flags).tolist() == expected
+
+
+def test_lexsort_settles_ties_over_many_words(every_runtime):
+    rng = np.random.default_rng(0)
+    keys = [rng.choice(random_bits(rng, 9, dtype), 80_000) for dtype in ["i8", "f8", "u1"] * 2]
+    assert_same(radix_lexsort(keys), np.lexsort(keys))
+    assert_same(radix_lexsort(np.zeros((2, 5))), np.arange(5))
+    assert len(radix_lexsort([[], []])) == 0
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: radix_lexsort([]), "at least one column"),
+        (lambda: radix_lexsort([1, 2]), r"keys\[0\] must be one-dimensional"),
+        (lambda: radix_lexsort([[1], [1, 2]]), r"keys\[1\] has 2 rows"),
+        (lambda: radix_lexsort([[1]], descending=[True, False]), "2 flags for 1 keys"),
+        (lambda: radix_lexsort({"a": [1]}), "not a table"),
+        (lambda: radix_argsort([[1]], axis=2), "axis"),
+        (lambda: radix_argsort(3), "at least one dimension"),
+    ],
+)
+def test_mistakes_with_keys_and_axes_are_named(call, message):
+    with pytest.raises((ValueError, TypeError), match=message):
+        call()

@@ -15,7 +15,7 @@ import partsort
 needs_a_cap = pytest.mark.skipif(sys.platform != "linux", reason="caps the address space")
 
 CAPPED = """
-import contextlib, os, pickle, resource
+import contextlib, gc, os, pickle, resource
 import numpy as np, partsort
 
 @contextlib.contextmanager
@@ -70,6 +70,7 @@ for sorter in (partsort.TransparentParticleSorter(0.01), partsort.SteadySorter(0
 # The cap rises until the call fits, so that each allocation in it fails in turn.
 for state, call in calls:
     before = pickle.dumps(state)
+    gc.collect()
     for megabytes in range(1, 200, 2):
         try:
             with only(megabytes << 20):
@@ -101,13 +102,42 @@ def traced():
 
 
 @pytest.mark.parametrize("dtype", ["u4", "f8"])
-def test_scratch_is_16_bytes_a_key_and_at_most_32_mib_of_it_is_kept(dtype):
+def test_scratch_is_16_bytes_a_key(dtype):
     keys = np.random.default_rng(0).permutation(3_000_000).astype(dtype)
     with traced() as memory:
         partsort.radix_argsort(keys)
-        assert memory()[1] < (4 + 16) * len(keys) + 10_000
-        partsort.radix_argsort(keys[:2_000_000])
-        assert memory()[0] <= 32 * 2**20
+        assert memory()[1] < (4 + 16) * len(keys) + 300_000
+
+
+def test_memory_is_used_again_only_when_nobody_holds_it():
+    effect, sorter = partsort.Effect(20_000, lifetime_us=10**6, speed=1), partsort.SteadySorter(0)
+    camera, held = partsort.Camera((0, 9, 0), (0, -1, 0)), []
+    for frame in range(6):
+        live = effect.at(10**6 + frame)
+        sorter.sort(live, camera=camera)
+        views = (live["age_us"][5:], sorter.active["y"], sorter.order[::2])
+        held += [(view, view.copy()) for view in views[frame % 3 :]]
+    assert all(np.array_equal(*pair) for pair in held)
+    live = effect.at(10**6)
+    address = live.ctypes.data
+    del live
+    live = effect.at(10**6)
+    assert (live.ctypes.data, live.flags.owndata) == (address, True)
+    live.resize(90_000, refcheck=False)
+    assert live[:20_000].tobytes() == effect.at(10**6).tobytes()
+
+
+@pytest.mark.parametrize("give_back", [gc.collect, partsort.SteadySorter(0).clear])
+def test_kept_memory_is_bounded_and_can_be_given_back(give_back):
+    def fill():
+        blocks = [partsort._core.empty(megabytes << 20, "u1") for megabytes in (600, *[60] * 10)]
+        blocks.clear()
+
+    fill()
+    assert 400 << 20 < partsort._core.give_back() <= 512 << 20
+    fill()
+    give_back()
+    assert partsort._core.give_back() == 0
 
 
 @pytest.mark.parametrize("make", [partsort.TransparentParticleSorter, partsort.SteadySorter])

@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import assert_same
 
+import partsort
 from partsort import SortResult, SteadySorter, audit_order
 from partsort.testing import reference
 
@@ -182,3 +183,17 @@ def test_a_newcomer_goes_after_the_stayers_that_it_ties_with_in_every_span(every
     sorter = SteadySorter(1)
     sorter.sort({"id": np.arange(1, 140_001), "view_depth": 5})
     assert sorter.sort({"id": np.arange(140_001), "view_depth": 5})[-1] == 0
+
+
+@pytest.mark.parametrize("make", [partsort.SteadySorter, partsort.TransparentParticleSorter])
+def test_without_a_snapshot_the_order_is_the_same(make):
+    effect = partsort.Effect(900, lifetime_us=10**6, velocity_spread=1)
+    camera = partsort.Camera((0, 0, 5), (0, 0, -1))
+    full, bare = make(0.05), make(0.05, snapshot=False)
+    for time_us in range(0, 10**6, 10**5):
+        live = effect.at(time_us)
+        columns = {name: live[name].copy() for name in live.dtype.names}
+        assert_same(bare.sort(live, camera=camera), full.sort(columns, camera=camera))
+        bare = pickle.loads(pickle.dumps(bare))
+    with pytest.raises(AttributeError, match="snapshot=False"):
+        _ = bare.active

@@ -27,7 +27,10 @@ trap 'wineserver --kill || true' EXIT
 
 copy_tree "$windows/partsort"
 cd "$windows/partsort"
-x86_64-w64-mingw32-gcc -std=c11 -O2 -ffp-contract=off -fno-trapping-math -fno-math-errno -shared -static-libgcc \
+# The AVX2 kernels are compiled apart, as they are for MSVC.
+mingw=(x86_64-w64-mingw32-gcc -std=c11 -O2 -ffp-contract=off -fno-trapping-math -fno-math-errno)
+"${mingw[@]}" -DPS_AVX2_HALF -mavx2 -mbmi2 -Wall -Werror -c csrc/core/partsort.c -o avx2.o
+"${mingw[@]}" -DPS_AVX2_LINKED -mxsave -shared -static-libgcc avx2.o \
     -DMS_WIN64 -DPy_LIMITED_API=0x030A0000 -Wall -Werror -Icsrc/core -isystem "$windows/python/include" \
     -isystem "$packages/numpy/_core/include" csrc/core/*.c csrc/python/*.c \
     -L"$windows/python/libs" -lpython3 -o partsort/_core.pyd
@@ -37,6 +40,10 @@ echo "import time; time.time = lambda now=time.time: now() // 2**-6 * 2**-6" >"$
 
 # Python needs a pipe for its output, and no terminal for its input.
 python() { wine "$windows/python/python.exe" "$@" </dev/null 2>&1 | cat; }
+
+if grep -qw avx2 /proc/cpuinfo; then
+    python -c "import partsort; assert partsort.build_info()['simd'] == 'avx2'"
+fi
 
 echo "== Windows: the README's commands"
 run_readme() {

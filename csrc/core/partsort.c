@@ -3,6 +3,11 @@
    A folder uses only those above it. Nothing but the names in partsort.h has linkage. */
 #define PS_ONE_FILE
 
+/* See PS_TWINS in base/platform.h. */
+#ifdef PS_AVX2_HALF
+#define PS_API static inline
+#endif
+
 /* Clang's -ffp-contract=fast ignores every pragma, so the instruction is taken away instead. That
    rules out intrinsics, but such a build vectorises the portable code for its own CPU. */
 #if defined(__clang__) && defined(__FMA__)
@@ -17,6 +22,7 @@
 
 #include "base/byte_order.c"
 #include "base/column.c"
+#include "base/compress.c"
 #include "base/gather.c"
 #include "base/platform.c"
 #include "base/random.c"
@@ -25,10 +31,13 @@
 #include "sort/argsort.c"
 #include "sort/cache_sort.c"
 #include "sort/is_sorted.c"
+#include "sort/lexsort.c"
+#include "sort/many_sorts.c"
 #include "sort/nearly_sorted.c"
 #include "sort/pack_keys.c"
 #include "sort/split_sort.c"
 #include "sort/test_scene.c"
+#include "sort/two_runs.c"
 
 #include "order/audit.c"
 #include "order/buckets.c"
@@ -46,6 +55,7 @@
 #include "emit/motion.c"
 #include "emit/schedule.c"
 #include "emit/trajectory.c"
+#include "emit/write_run.c"
 
 #include "draw/render.c"
 

@@ -63,7 +63,7 @@ typedef enum {
 enum { PS_MAX_TASKS = 64 };
 
 /* Instruction sets. Each includes those before it. */
-enum { PS_SIMD_NONE, PS_SIMD_AVX2 };
+enum { PS_SIMD_NONE, PS_SIMD_AVX2, PS_SIMD_AVX512 };
 
 typedef void ps_task(void *argument, int index);
 
@@ -180,6 +180,26 @@ PS_API size_t ps_argsort_scratch(size_t count);
 PS_API void ps_argsort(const ps_context *context, ps_column keys, size_t count, bool descending,
                        uint32_t *order, void *scratch);
 
+PS_API size_t ps_argsort_many_scratch(const ps_context *context, size_t lists, size_t count);
+
+/* As ps_argsort for each of `lists` columns, of which `keys` is the first and each starts
+   `list_stride` bytes after the last. Writes orders[lists * count]. */
+PS_API void ps_argsort_many(const ps_context *context, ps_column keys, ptrdiff_t list_stride,
+                            size_t lists, size_t count, bool descending, uint32_t *orders,
+                            void *scratch);
+
+typedef struct {
+    ps_column column;
+    bool descending;
+} ps_sort_key;
+
+PS_API size_t ps_lexsort_scratch(size_t count);
+
+/* As ps_argsort by keys[key_count], of which the last leads, and each settles the ties of those
+   after it. */
+PS_API void ps_lexsort(const ps_context *context, const ps_sort_key *keys, size_t key_count,
+                       size_t count, uint32_t *order, void *scratch);
+
 PS_API size_t ps_is_sorted_scratch(size_t count);
 
 /* Whether the keys are in order. With an `order` column of `count` integers, whether that is a
@@ -211,6 +231,12 @@ typedef struct {
     ps_identities identities;
     size_t count;
 } ps_particles;
+
+/* As ps_camera_depth, and in the same pass copies the identities to numbers[count] and, if there
+   are any, emitters[count]. From wide records, that spares a sorter two more passes over them. */
+PS_API void ps_view_particles(const ps_context *context, const ps_camera *camera, bool radial,
+                              const ps_column position[3], const ps_identities *identities,
+                              size_t count, float *depths, uint64_t *numbers, uint32_t *emitters);
 
 PS_API size_t ps_sort_particles_scratch(size_t count);
 

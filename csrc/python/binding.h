@@ -58,23 +58,30 @@ void *as_output(PyObject *array, size_t count, size_t size);
 /* Raises ValueError for what a ps_*_fault function gave, unless that is NULL. */
 bool is_sound(const char *fault);
 
+/* ---- recycler.c ---- */
+
+bool recycler_init(void);
+
+/* As np.empty(count, dtype), in memory that an earlier array may have left. Steals `dtype`. */
+PyObject *recycled_array(size_t count, PyArray_Descr *dtype);
+
 /* ---- scratch.c ---- */
 
 /* Scratch waits between calls in its owner's list, and a call takes it out while it works, so two
-   threads never share it. None stands for the plain functions, which keep only a little. */
+   threads never share it. None stands for the plain functions, which leave it to the recycler. */
 typedef struct {
     PyObject *owner, *array;
     void *data;
 } scratch;
 
-bool scratch_init(void);
 bool scratch_take(PyObject *owner, size_t size, scratch *taken);
 void scratch_return(scratch *taken);
 
 /* ---- One table of functions for each topic ---- */
 
 extern PyMethodDef camera_functions[], effect_functions[], keys_functions[], particles_functions[],
-    radix_functions[], render_functions[], schedule_functions[], table_functions[];
+    radix_functions[], recycler_functions[], render_functions[], schedule_functions[],
+    table_functions[];
 extern PyType_Spec clock_spec;
 
 /* The schedule in a capsule from _core.make_schedule, or NULL with an exception set. */

@@ -223,9 +223,8 @@ static PyObject *effect_at(PyObject *Py_UNUSED(module), PyObject *args) {
             "lower the rate or the lifetime, or raise max_particles",
             (long long)frame.candidates, time_us, most);
 
-    npy_intp length = (npy_intp)frame.count;
     Py_INCREF((PyObject *)dtype);
-    PyObject *result = PyArray_NewFromDescr(&PyArray_Type, dtype, 1, &length, NULL, NULL, 0, NULL);
+    PyObject *result = recycled_array(frame.count, dtype);
     if (!result)
         return NULL;
     rows.particles = PyArray_DATA((PyArrayObject *)result);

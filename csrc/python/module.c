@@ -15,18 +15,21 @@ static PyObject *set_threads(PyObject *Py_UNUSED(module), PyObject *args) {
     Py_RETURN_NONE;
 }
 
-static PyObject *set_simd(PyObject *Py_UNUSED(module), PyObject *allowed) {
-    context.simd = allowed == Py_True ? ps_cpu_simd() : PS_SIMD_NONE;
+static PyObject *set_simd(PyObject *Py_UNUSED(module), PyObject *args) {
+    int highest;
+    if (!PyArg_ParseTuple(args, "i", &highest))
+        return NULL;
+    context.simd = highest < ps_cpu_simd() ? highest : ps_cpu_simd();
     Py_RETURN_NONE;
 }
 
 static PyObject *settings(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(args)) {
-    return Py_BuildValue("iO", context.threads, context.simd ? Py_True : Py_False);
+    return Py_BuildValue("ii", context.threads, context.simd);
 }
 
 static PyMethodDef setting_functions[] = {
     {"set_threads", set_threads, METH_VARARGS, NULL},
-    {"set_simd", set_simd, METH_O, NULL},
+    {"set_simd", set_simd, METH_VARARGS, NULL},
     {"settings", settings, METH_NOARGS, NULL},
     {0},
 };
@@ -62,11 +65,11 @@ static bool add_constants(PyObject *module) {
 }
 
 static int exec_module(PyObject *module) {
-    if (PyArray_ImportNumPyAPI() < 0 || !scratch_init() || !add_constants(module))
+    if (PyArray_ImportNumPyAPI() < 0 || !recycler_init() || !add_constants(module))
         return -1;
     PyMethodDef *tables[] = {camera_functions,    effect_functions, keys_functions,
                              particles_functions, radix_functions,  render_functions,
-                             schedule_functions,  table_functions};
+                             schedule_functions,  table_functions,  recycler_functions};
     for (size_t i = 0; i < sizeof tables / sizeof *tables; i++)
         if (PyModule_AddFunctions(module, tables[i]) < 0)
             return -1;

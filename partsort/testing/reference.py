@@ -29,6 +29,7 @@ __all__ = [
     "effect_at",
     "hash_unit",
     "id_random",
+    "lexsort",
     "make_items",
     "pack_key",
     "rows",
@@ -134,6 +135,17 @@ def argsort(keys: Sequence[float], *, descending: bool = False) -> list[int]:
     numbers = [row for row, key in enumerate(keys) if key == key]
     nans = [row for row, key in enumerate(keys) if key != key]
     return sorted(numbers, key=keys.__getitem__, reverse=descending) + nans
+
+
+def lexsort(
+    keys: Sequence[Sequence[float]], *, descending: bool | Sequence[bool] = False
+) -> list[int]:
+    """See `partsort.radix_lexsort`."""
+    order = list(range(len(keys[0])))
+    flags = [descending] * len(keys) if isinstance(descending, bool) else descending
+    for key, flag in zip(keys, flags, strict=True):
+        order = [order[i] for i in argsort([key[row] for row in order], descending=flag)]
+    return order
 
 
 def depth(

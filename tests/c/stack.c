@@ -31,6 +31,11 @@ static void require(bool holds) {
 
 static void argsort(void) {
     ps_argsort(&context, wide, count, false, order, scratch);
+    ps_lexsort(&context, (ps_sort_key[]){{wide, false}, {narrow, true}, {wide, true}}, 3, count,
+               order, scratch);
+    for (size_t length = 8; length <= 1000; length *= 125)
+        ps_argsort_many(&context, wide, (ptrdiff_t)length * 8, count / length, length, false, order,
+                        scratch);
     ps_argsort(&context, narrow, count, true, order, scratch);
     require(ps_is_sorted(&context, narrow, &(ps_column){order, 4, PS_U32}, count, true, scratch));
 }

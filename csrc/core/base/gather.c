@@ -19,17 +19,22 @@ PS_INLINE const char *source_row(gather_job job, size_t i) {
     return job.source + (ptrdiff_t)PS_MIN(job.rows[i], job.last_row) * job.source_stride;
 }
 
-/* Copies each row as two overlapping halves of a constant size, so that memcpy is not a call. */
+/* Copies each row as two overlapping pieces of constant sizes, so that memcpy is not a call. */
 PS_INLINE void copy_rows(gather_job job, ps_span span, size_t size, size_t half) {
+    const size_t tail = PS_MIN(half, (size_t)16);
     PS_UNROLL
     for (size_t i = span.begin; i < span.end; i++) {
-        if (i + GATHER_LOOKAHEAD < span.end)
-            PS_PREFETCH(job.source + (ptrdiff_t)job.rows[i + GATHER_LOOKAHEAD] * job.source_stride);
+        if (i + GATHER_LOOKAHEAD < span.end) {
+            const char *later = source_row(job, i + GATHER_LOOKAHEAD);
+            PS_PREFETCH_FAR(later);
+            if (half >= 16) /* it often ends in the next cache line */
+                PS_PREFETCH_FAR(later + size - 1);
+        }
         const char *from = source_row(job, i);
         char *to = job.target + (ptrdiff_t)i * job.target_stride;
         memcpy(to, from, half);
         if (size != half)
-            memcpy(to + size - half, from + size - half, half);
+            memcpy(to + size - tail, from + size - tail, tail);
     }
 }
 
@@ -46,6 +51,8 @@ static unsigned gather_span(void *argument, ps_span span) {
         copy_rows(job, span, size, 8);
     else if (size > 16 && size <= 32)
         copy_rows(job, span, size, 16);
+    else if (size > 64 && size <= 80) /* an effect's particles */
+        copy_rows(job, span, size, 64);
     else
         copy_rows(job, span, size, size);
     return 0;

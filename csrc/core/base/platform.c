@@ -3,12 +3,34 @@
 
 int ps_version(void) { return PS_VERSION; }
 
-int ps_cpu_simd(void) {
-#if PS_HAS_AVX2
-    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2"))
-        return PS_SIMD_AVX2;
-#endif
-    return PS_SIMD_NONE;
+#if PS_HAS_AVX512
+/* AVX-512 brings fused multiply-adds, which a build without -ffp-contract=off would use. */
+PS_NOINLINE PS_AVX512 static bool avx512_rounds_products(void) {
+    volatile double above = 1 + 0x1p-30, below = 1 - 0x1p-30;
+    return above * below - 1 == 0;
 }
+
+int ps_cpu_simd(void) {
+    if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("bmi2"))
+        return PS_SIMD_NONE;
+    bool is_wide = __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
+                   __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl");
+    return is_wide && avx512_rounds_products() ? PS_SIMD_AVX512 : PS_SIMD_AVX2;
+}
+#elif defined(PS_AVX2_LINKED)
+#include <intrin.h>
+
+int ps_cpu_simd(void) {
+    enum { OSXSAVE_AND_AVX = 3 << 27, YMM_IS_SAVED = 6, AVX2_AND_BMI2 = 1 << 5 | 1 << 8 };
+    int basic[4], extended[4];
+    __cpuid(basic, 1);
+    __cpuidex(extended, 7, 0);
+    bool has_avx = (basic[2] & OSXSAVE_AND_AVX) == OSXSAVE_AND_AVX &&
+                   (_xgetbv(0) & YMM_IS_SAVED) == YMM_IS_SAVED;
+    return has_avx && (extended[1] & AVX2_AND_BMI2) == AVX2_AND_BMI2 ? PS_SIMD_AVX2 : PS_SIMD_NONE;
+}
+#else
+int ps_cpu_simd(void) { return PS_SIMD_NONE; }
+#endif
 
 bool ps_cpu_has_simd(void) { return ps_cpu_simd() != PS_SIMD_NONE; }

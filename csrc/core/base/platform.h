@@ -41,6 +41,7 @@
 #define PS_NOINLINE __attribute__((noinline))
 #define PS_MAY_ALIAS __attribute__((may_alias))
 #define PS_PREFETCH(address) __builtin_prefetch(address)
+#define PS_PREFETCH_FAR(address) __builtin_prefetch(address, 0, 2) /* into the second cache */
 #else
 #define PS_NO_UNROLL
 #define PS_UNROLL
@@ -48,6 +49,7 @@
 #define PS_NOINLINE __declspec(noinline)
 #define PS_MAY_ALIAS
 #define PS_PREFETCH(address) ((void)0)
+#define PS_PREFETCH_FAR(address) ((void)0)
 #endif
 
 /* Asks for a branch where a conditional move would lengthen a chain of dependent steps. */
@@ -59,20 +61,53 @@
 #define PS_RARELY(condition) (condition)
 #endif
 
-#if defined(__GNUC__) && defined(__x86_64__) && !defined(PS_NO_FMA)
-#define PS_HAS_AVX2 1
+/* PS_TWINS compiles the PS_INLINE function `name` for AVX2 and portably, so that the two are one
+   source and cannot drift apart, and PS_PICK chooses between them. PS_TRIPLETS and PS_PICK_WIDEST
+   add AVX-512, where it pays.
+
+   A compiler with no target attributes compiles partsort.c twice instead: with PS_AVX2_HALF and
+   its own flag for AVX2, which gives only those kernels, and with PS_AVX2_LINKED for the rest. */
+#if defined(__GNUC__) && defined(__x86_64__) && !defined(PS_NO_FMA) && !defined(PS_AVX2_HALF) && \
+    !defined(PS_AVX2_LINKED)
+#define PS_HAS_AVX2 1 /* its intrinsics may be used in a PS_AVX2 function */
+#define PS_HAS_AVX512 1
 #define PS_AVX2 __attribute__((target("avx2,bmi2")))
+#define PS_AVX512 __attribute__((target("avx2,bmi2,avx512f,avx512dq,avx512bw,avx512vl")))
+#elif defined(PS_AVX2_HALF)
+#define PS_HAS_AVX2 1
+#define PS_HAS_AVX512 0
+#define PS_AVX2
 #else
 #define PS_HAS_AVX2 0
+#define PS_HAS_AVX512 0
 #define PS_AVX2
 #endif
 
-/* Compiles the PS_INLINE function `name` twice, so that the AVX2 kernel and its portable twin
-   are one source and cannot drift apart. PS_PICK chooses between them. */
+#if defined(PS_AVX2_HALF)
+#define PS_AVX2_TWIN(type, name, parameters, arguments) \
+    type ps_avx2_##name parameters { return name arguments; }
+#elif defined(PS_AVX2_LINKED)
+#define PS_AVX2_TWIN(type, name, parameters, arguments) type ps_avx2_##name parameters;
+#else
+#define PS_AVX2_TWIN(type, name, parameters, arguments) \
+    PS_NOINLINE PS_AVX2 static type ps_avx2_##name parameters { return name arguments; }
+#endif
+
 #define PS_TWINS(type, name, parameters, arguments) \
-    PS_NOINLINE static type name##_portable parameters { return name arguments; } \
-    PS_NOINLINE PS_AVX2 static type name##_avx2 parameters { return name arguments; }
-#define PS_PICK(simd, name) (PS_HAS_AVX2 && (simd) >= PS_SIMD_AVX2 ? name##_avx2 : name##_portable)
+    PS_NOINLINE static type ps_portable_##name parameters { return name arguments; } \
+    PS_AVX2_TWIN(type, name, parameters, arguments)
+#define PS_PICK(simd, name) ((simd) >= PS_SIMD_AVX2 ? ps_avx2_##name : ps_portable_##name)
+
+#if PS_HAS_AVX512
+#define PS_TRIPLETS(type, name, parameters, arguments) \
+    PS_TWINS(type, name, parameters, arguments) \
+    PS_NOINLINE PS_AVX512 static type ps_avx512_##name parameters { return name arguments; }
+#define PS_PICK_WIDEST(simd, name) \
+    ((simd) >= PS_SIMD_AVX512 ? ps_avx512_##name : PS_PICK(simd, name))
+#else
+#define PS_TRIPLETS PS_TWINS
+#define PS_PICK_WIDEST PS_PICK
+#endif
 
 /* What the files share and callers do not see. The files also compile one by one, for tools. */
 #ifdef PS_ONE_FILE

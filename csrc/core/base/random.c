@@ -10,7 +10,7 @@ typedef struct {
     double *values;
 } random_job;
 
-static unsigned random_span(void *argument, ps_span span) {
+PS_INLINE unsigned random_span(void *argument, ps_span span) {
     const random_job job = *(random_job *)argument;
     for (size_t row = span.begin; row < span.end; row += PS_BLOCK) {
         uint64_t ids[PS_BLOCK];
@@ -21,10 +21,11 @@ static unsigned random_span(void *argument, ps_span span) {
     }
     return 0;
 }
+PS_SPAN_TRIPLETS(random_span)
 
 void ps_id_random(const ps_context *context, ps_column ids, size_t count, uint64_t seed,
                   uint64_t channel, double *values) {
     PS_ASSERT(ps_is_column(ids, count) && ps_holds_integers(ids));
     random_job job = {ids, ps_stream(seed, channel), values};
-    ps_for_rows(context, count, random_span, &job);
+    ps_for_rows(context, count, PS_PICK_WIDEST(context->simd, random_span), &job);
 }

@@ -4,13 +4,21 @@
 #include <math.h>
 
 #include "../base/column.h"
+#include "../base/maths.h"
 #include "../base/tasks.h"
 #include "schedule.h"
+
+enum {
+    SHORT_RAMP_US = 1
+        << 24, /* up to here, a double holds the square of a time to a small fraction */
+    RAMP_STRETCH = 128
+};
 
 typedef struct {
     const ps_schedule *schedule;
     int64_t before, end_us;
     ps_birth *births;
+    int simd;
 } birth_job;
 
 /* A birth happened `early` (0 to 1) before the microsecond `us`. */
@@ -19,10 +27,23 @@ typedef struct {
     double early;
 } moment;
 
+/* The compiler weaves fields into vector stores only if they have one type. */
+PS_INLINE void store_birth(ps_birth *birth, int64_t id, double time_us, double age_us) {
+    const uint64_t fields[] = {(uint64_t)id, ps_double_bits(time_us), ps_double_bits(age_us)};
+    memcpy((char *)birth + offsetof(ps_birth, id), fields, 8);
+    memcpy((char *)birth + offsetof(ps_birth, time_us), fields + 1, 8);
+    memcpy((char *)birth + offsetof(ps_birth, age_us), fields + 2, 8);
+}
+
 PS_INLINE void write_birth(const birth_job *job, size_t row, int64_t origin_us, moment at) {
-    int64_t us = origin_us + (int64_t)at.us;
-    job->births[row] = (ps_birth){job->before + 1 + (int64_t)row, (double)us - at.early,
-                                  (double)(job->end_us - us) + at.early};
+    int64_t us = (int64_t)((uint64_t)origin_us + at.us);
+    store_birth(job->births + row, job->before + 1 + (int64_t)row, (double)us - at.early,
+                (double)(int64_t)((uint64_t)job->end_us - (uint64_t)us) + at.early);
+}
+
+/* How long before a microsecond the emission was less by `excess`. */
+PS_INLINE double how_early(double excess, double slope, double bend) {
+    return PS_MIN(excess / (slope + sqrt(PS_MAX(slope * slope - bend * excess, 0.0))), 1.0);
 }
 
 /* The moment, from its key, at which a ramp has emitted `need`. */
@@ -58,8 +79,73 @@ static moment ramp_moment(const ps_piece *piece, ps_u128 need) {
     double slope = (rate * (double)((uint64_t)piece->ramp_us - high) +
                     (double)piece->end_rate * (double)high) /
                    length;
-    double early = excess / (slope + sqrt(PS_MAX(slope * slope - bend * excess, 0.0)));
-    return (moment){high, PS_MIN(early, 1.0)};
+    return (moment){high, how_early(excess, slope, bend)};
+}
+
+/* ramp_moment for a stretch of births, with no 128-bit arithmetic. The excess is small, so 64 bits
+   that wrap still give it exactly. A guess that it does not bear out is left to ramp_moment. */
+PS_INLINE bool short_ramp_births(const birth_job *job, const ps_piece *piece, ps_span rows,
+                                 int64_t origin_us, ps_u128 need) {
+    const int64_t ramp_us = piece->ramp_us, change = piece->end_rate - piece->rate;
+    /* change = whole * ramp_us + part, with a part that is not negative. */
+    const int64_t part = (change % ramp_us + ramp_us) % ramp_us;
+    const uint64_t whole = (uint64_t)((change - part) / ramp_us), held = 2 * (uint64_t)piece->rate;
+    const double rate = (double)piece->rate, end_rate = (double)piece->end_rate,
+                 length = (double)ramp_us, bend = (double)change / length,
+                 part_share = (double)part / length, first_wanted = u128_to_double(need);
+    const int size = (int)(rows.end - rows.begin);
+    double times[RAMP_STRETCH], earlies[RAMP_STRETCH];
+    for (int i = 0; i < size; i++) {
+        double wanted = first_wanted + i * (double)PS_PARTICLE;
+        double guess = wanted / (rate + sqrt(PS_MAX(rate * rate + bend * wanted, 0.0)));
+        times[i] = PS_MIN(guess, length - 0.5) + 0.5 + PS_ROUNDER - PS_ROUNDER;
+    }
+    uint64_t own_need = need.low;
+    for (int i = 0; i < size; i++, own_need += PS_PARTICLE) {
+        /* part * t * t / ramp_us: the nearest quotient, and then the one below it. */
+        double t = times[i];
+        uint64_t us = (uint64_t)(int64_t)t, square = us * us;
+        int64_t quotient = (int64_t)(part_share * t * t + 0.5);
+        int64_t remainder =
+            (int64_t)((uint64_t)part * square - (uint64_t)quotient * (uint64_t)ramp_us);
+        quotient -= remainder < 0;
+        remainder += remainder < 0 ? ramp_us : 0;
+        int64_t units = (int64_t)(held * us + whole * square + (uint64_t)quotient - own_need);
+        double excess = (double)units + (double)remainder / length;
+        double slope = (rate * (length - t) + end_rate * t) / length,
+               early = how_early(excess, slope, bend);
+        earlies[i] = ((excess > 0) & (excess < 0.999999 * (2 * slope - bend))) ? early : -1;
+    }
+    const birth_job own = *job;
+    uint64_t misses = 0;
+    for (size_t i = 0; i < (size_t)size; i++) {
+        write_birth(&own, rows.begin + i, origin_us,
+                    (moment){(uint64_t)(int64_t)times[i], earlies[i]});
+        misses |= earlies[i] < 0;
+    }
+    for (size_t i = 0; misses && i < (size_t)size; i++)
+        if (earlies[i] < 0)
+            write_birth(job, rows.begin + i, origin_us,
+                        ramp_moment(piece, u128_add(need, u128_product(i, PS_PARTICLE))));
+    return true;
+}
+PS_TRIPLETS(bool, short_ramp_births,
+            (const birth_job *job, const ps_piece *piece, ps_span rows, int64_t origin_us,
+             ps_u128 need),
+            (job, piece, rows, origin_us, need))
+
+static void ramp_births(const birth_job *job, const ps_piece *piece, ps_span rows,
+                        int64_t origin_us, ps_u128 need) {
+    bool is_short = piece->ramp_us <= SHORT_RAMP_US;
+    for (size_t row = rows.begin, size; row < rows.end; row += size) {
+        size = is_short ? PS_MIN(rows.end - row, (size_t)RAMP_STRETCH) : 1;
+        if (is_short)
+            PS_PICK_WIDEST(job->simd, short_ramp_births)(job, piece, (ps_span){row, row + size, 0},
+                                                         origin_us, need);
+        else
+            write_birth(job, row, origin_us, ramp_moment(piece, need));
+        need = u128_add(need, u128_product(size, PS_PARTICLE));
+    }
 }
 
 /* At a held rate the births are evenly spaced, so each is the last plus an exact fraction. */
@@ -112,9 +198,7 @@ static size_t births_in_piece(const birth_job *job, ps_span rows) {
         for (size_t row = rows.begin; row < rows.end; row++)
             write_birth(job, row, origin_us, (moment){(uint64_t)piece->start_us, 0});
     else if (piece->ramp_us)
-        for (size_t row = rows.begin; row < rows.end;
-             row++, need = u128_add(need, u128(PS_PARTICLE)))
-            write_birth(job, row, origin_us + piece->key_us, ramp_moment(piece, need));
+        ramp_births(job, piece, rows, origin_us + piece->key_us, need);
     else
         held_births(job, rows, origin_us + piece->key_us, piece->rate, need);
     return rows.end;
@@ -125,9 +209,6 @@ static unsigned scheduled_births(void *job, ps_span span) {
         span.begin = births_in_piece(job, span);
     return 0;
 }
-
-/* The compiler weaves fields into vector stores only if they have one type. */
-PS_INLINE void store_bits(char *field, uint64_t bits) { memcpy(field, &bits, sizeof bits); }
 
 /* A whole rate has formulas of its own, which other implementations share bit for bit. */
 PS_INLINE unsigned whole_rate_births(void *argument, ps_span span) {
@@ -143,13 +224,9 @@ PS_INLINE unsigned whole_rate_births(void *argument, ps_span span) {
         /* float64(id) as the sum of two exact parts, since AVX2 converts only 32-bit integers. */
         double top = (double)(first >> 20 << 20);
         int bottom = (int)(first & 0xFFFFF);
-        char *birth = (char *)(job.births + row);
-        for (int i = 0; i < size; i++, birth += sizeof(ps_birth)) {
-            double time = (top + (bottom + i)) * 1e6 / rate, age = (lead - i * 1e6) / rate;
-            store_bits(birth + offsetof(ps_birth, id), (uint64_t)(first + i));
-            store_bits(birth + offsetof(ps_birth, time_us), ps_double_bits(time));
-            store_bits(birth + offsetof(ps_birth, age_us), ps_double_bits(age));
-        }
+        for (int i = 0; i < size; i++)
+            store_birth(job.births + row + i, first + i, (top + (bottom + i)) * 1e6 / rate,
+                        (lead - i * 1e6) / rate);
     }
     return 0;
 }
@@ -158,7 +235,7 @@ PS_SPAN_TWINS(whole_rate_births)
 void ps_schedule_births(const ps_context *context, const ps_schedule *schedule, int64_t before,
                         size_t count, int64_t end_us, ps_birth *births) {
     PS_ASSERT(before >= 0 && (births || !count));
-    birth_job job = {schedule, before, end_us, births};
+    birth_job job = {schedule, before, end_us, births, context->simd};
     ps_for_rows(context, count,
                 schedule->whole_rate ? PS_PICK(context->simd, whole_rate_births) : scheduled_births,
                 &job);

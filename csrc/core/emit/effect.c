@@ -3,6 +3,7 @@
 
    A family is walked depth first from its eldest generation, which keeps the ids rising and needs
    no memory. Each generation is visited only at the ages that can have living descendants. */
+#include "../base/compress.h"
 #include "../base/tasks.h"
 #include "run.h"
 #include "schedule.h"
@@ -110,65 +111,6 @@ static ps_status plan_family(const ps_context *context, const ps_full_effect *ef
     return PS_OK;
 }
 
-/* ---- Writing ---- */
-
-/* Returns nonzero if a position or a velocity does not fit a float. */
-PS_INLINE unsigned write_particles(const ps_full_effect *effect, const ps_run *run, size_t count,
-                                   char *out, ps_effect_rows rows) {
-    const ps_effect *base = &effect->base;
-    double lives[PS_RUN], scales[PS_RUN];
-    float positions[3][PS_RUN], velocities[3][PS_RUN];
-    unsigned overflows = 0;
-    for (size_t i = 0; i < count; i++) {
-        lives[i] = run->ages_us[i] / run->lifetimes_us[i];
-        scales[i] = 1;
-    }
-    for (int axis = 0; axis < 3; axis++)
-        for (size_t i = 0; i < count; i++) {
-            positions[axis][i] = (float)run->positions[axis][i];
-            velocities[axis][i] = (float)run->velocities[axis][i];
-            overflows |= !ps_float_is_finite(positions[axis][i]);
-            overflows |= !ps_float_is_finite(velocities[axis][i]);
-        }
-    uint64_t stream = ps_effect_stream(base, PS_FOR_SIZE);
-    for (size_t i = 0; effect->scales_size && i < count; i++)
-        scales[i] = ps_within(effect->size_scale, ps_random_unit(run->mixed_ids[i], stream));
-
-    const ps_curve sizes = base->size, colors = base->color;
-    for (size_t i = 0; i < count; i++) {
-        double size, color[4];
-        ps_curve_read(sizes, 1, ps_curve_find(sizes, lives[i]), &size);
-        ps_curve_read(colors, 4, ps_curve_find(colors, lives[i]), color);
-        ps_live_particle *particle = (void *)(out + i * rows.stride);
-        particle->id = run->ids[i];
-        particle->age_us = run->ages_us[i];
-        particle->lifetime_us = run->lifetimes_us[i];
-        particle->emitter_id = base->emitter_id;
-        for (int axis = 0; axis < 3; axis++) {
-            particle->position[axis] = positions[axis][i];
-            particle->velocity[axis] = velocities[axis][i];
-        }
-        particle->size = (float)(size * scales[i]);
-        for (int channel = 0; channel < 4; channel++)
-            particle->color[channel] = (float)color[channel];
-    }
-
-    uint64_t turns = ps_effect_stream(base, PS_FOR_ROTATION),
-             spins = ps_effect_stream(base, PS_FOR_ROTATION + 1);
-    for (size_t i = 0; rows.has_rotation && i < count; i++) {
-        double start = ps_within(effect->rotation_deg, ps_random_unit(run->mixed_ids[i], turns));
-        double spin = ps_within(effect->spin_deg, ps_random_unit(run->mixed_ids[i], spins));
-        ps_turning_particle *particle = (void *)(out + i * rows.stride);
-        particle->rotation_deg = (float)(start + spin * (run->ages_us[i] / 1e6));
-        particle->zero = 0;
-    }
-    return overflows;
-}
-PS_TWINS(unsigned, write_particles,
-         (const ps_full_effect *effect, const ps_run *run, size_t count, char *out,
-          ps_effect_rows rows),
-         (effect, run, count, out, rows))
-
 /* ---- Walking ---- */
 
 static void start_slots(family_walk *walk, const family_level *level, ps_slots slots) {
@@ -196,8 +138,7 @@ static void flush_run(family_walk *walk) {
     count = PS_MIN(count, walk->room);
     ps_advance(&level->own, &walk->origin, &walk->run, (ps_slots){0, count}, walk->run.ages_us,
                NULL);
-    if (count && PS_PICK(level->own.simd, write_particles)(effect, &walk->run, count, walk->place,
-                                                           job->rows))
+    if (!ps_write_run(&level->own, &walk->run, count, walk->place, job->rows))
         walk->flags |= PAST_FLOAT;
     walk->room -= count;
     walk->place += count * job->rows.stride;
@@ -231,17 +172,32 @@ PS_INLINE size_t fill_slots(family_walk *walk, const family_level *level, const 
     const double least_us = (double)effect->base.least_lifetime_us;
     const double range_us =
         (double)(effect->base.most_lifetime_us - effect->base.least_lifetime_us);
-    size_t slot = first;
+    uint64_t keep[PS_RUN], keeps_all = 1;
     for (size_t i = 0; i < size; i++) {
-        uint64_t mixed_id = ps_mix((uint64_t)births[i].id);
-        double age_us = births[i].age_us,
-               lifetime_us = least_us + range_us * ps_random_unit(mixed_id, stream);
-        run->ids[slot] = births[i].id;
-        run->mixed_ids[slot] = mixed_id;
-        run->times_us[slot] = births[i].time_us;
-        run->ages_us[slot] = age_us;
-        run->lifetimes_us[slot] = lifetime_us;
-        slot += (size_t)((age_us >= 0) & (!must_live | (age_us < lifetime_us)));
+        run->ids[first + i] = births[i].id;
+        run->times_us[first + i] = births[i].time_us;
+        run->ages_us[first + i] = births[i].age_us;
+    }
+    for (size_t i = first; i < first + size; i++) {
+        run->mixed_ids[i] = ps_mix((uint64_t)run->ids[i]);
+        run->lifetimes_us[i] = least_us;
+    }
+    if (range_us != 0)
+        for (size_t i = first; i < first + size; i++)
+            run->lifetimes_us[i] += range_us * ps_random_unit(run->mixed_ids[i], stream);
+    for (size_t i = 0; i < size; i++) {
+        double age_us = run->ages_us[first + i];
+        keep[i] = (age_us >= 0) & (!must_live | (age_us < run->lifetimes_us[first + i]));
+        keeps_all &= keep[i];
+    }
+    size_t slot = first + size;
+    if (!keeps_all) {
+        void *columns[] = {run->ids + first, run->mixed_ids + first, run->times_us + first,
+                           run->ages_us + first, run->lifetimes_us + first};
+        /* A plain count needs no column at all, but one gives the number. */
+        bool only_counts = walk->job->pass == COUNTING && must_live && !ps_has_kill_plane(effect);
+        for (size_t i = 0; i < (only_counts ? 1 : sizeof columns / sizeof *columns); i++)
+            slot = first + ps_compress(level->own.simd, columns[i], keep, size);
     }
     for (size_t i = first; parent && i < slot; i++) {
         run->ago_us[i] = parent->age_us - run->times_us[i];
@@ -250,10 +206,10 @@ PS_INLINE size_t fill_slots(family_walk *walk, const family_level *level, const 
     }
     return slot - first;
 }
-PS_TWINS(size_t, fill_slots,
-         (family_walk * walk, const family_level *level, const ancestor *parent, int64_t before,
-          size_t size, size_t first, bool must_live),
-         (walk, level, parent, before, size, first, must_live))
+PS_TRIPLETS(size_t, fill_slots,
+            (family_walk * walk, const family_level *level, const ancestor *parent, int64_t before,
+             size_t size, size_t first, bool must_live),
+            (walk, level, parent, before, size, first, must_live))
 
 static void visit_youngest(family_walk *walk, const family_level *level, const ancestor *parent,
                            int64_t before, int64_t last) {
@@ -276,8 +232,8 @@ static void visit_youngest(family_walk *walk, const family_level *level, const a
     }
     while (before < last) {
         size_t size = (size_t)PS_MIN(last - before, (int64_t)(PS_RUN - walk->held));
-        walk->held += PS_PICK(level->own.simd, fill_slots)(walk, level, parent, before, size,
-                                                           walk->held, true);
+        walk->held += PS_PICK_WIDEST(level->own.simd, fill_slots)(walk, level, parent, before, size,
+                                                                  walk->held, true);
         before += (int64_t)size;
         if (walk->held >= PS_RUN / 2)
             flush_run(walk);
@@ -299,7 +255,8 @@ static void visit_births(family_walk *walk, const family_level *level, const anc
         walk->total = PS_MAX(walk->total, walk->ancestors);
     for (; before < last && walk->total <= job->most; before++) {
         ps_run *run = &walk->run;
-        if (!PS_PICK(level->own.simd, fill_slots)(walk, level, parent, before, 1, PS_RUN, false))
+        if (!PS_PICK_WIDEST(level->own.simd, fill_slots)(walk, level, parent, before, 1, PS_RUN,
+                                                         false))
             continue;
         start_slots(walk, level, (ps_slots){PS_RUN, PS_RUN + 1});
         ancestor own = {

@@ -1,44 +1,71 @@
 /* Where a particle starts and how fast, from its id: the shape, the aim, the origin and the random
    offsets, in that order. */
+#include "../base/compress.h"
 #include "run.h"
 
 enum { MAX_TRIES = 64 }; /* for a point in a ball; all fail once in 10^20 */
 
 typedef double slot_columns[3][PS_SLOTS];
 
+/* One try at a point in the unit ball for each id: a point in the cube, and whether it missed. */
+PS_INLINE void try_ball(const ps_effect *effect, uint64_t channel,
+                        const uint64_t *restrict mixed_ids, size_t count, slot_columns points,
+                        uint64_t *restrict missed) {
+    const uint64_t streams[] = {ps_effect_stream(effect, channel),
+                                ps_effect_stream(effect, channel + 1),
+                                ps_effect_stream(effect, channel + 2)};
+    for (size_t i = 0; i < count; i++) {
+        ps_vector p = {2 * ps_random_unit(mixed_ids[i], streams[0]) - 1,
+                       2 * ps_random_unit(mixed_ids[i], streams[1]) - 1,
+                       2 * ps_random_unit(mixed_ids[i], streams[2]) - 1};
+        ps_set_slot(points, i, p);
+        missed[i] = ps_dot(p, p) > 1;
+    }
+}
+
+/* Adding -0 changes no bit of any sum. */
+PS_INLINE double unless(uint64_t missed, double offset) { return missed ? -0.0 : offset; }
+
 /* Adds offsets, each even over a ball: the first of some points in a cube to fall inside it. Each
    try goes over all who still need one, which leaves no branch to mispredict. */
-PS_INLINE void add_ball(const ps_effect *effect, uint64_t channel, double radius,
-                        const uint64_t *mixed_ids, ps_slots slots, slot_columns offsets,
-                        slot_columns sums) {
-    uint16_t waiting[PS_SLOTS];
-    size_t size = 0;
-    for (size_t i = slots.begin; i < slots.end; i++)
-        waiting[size++] = (uint16_t)i;
-    for (int attempt = 0; radius != 0 && size && attempt < MAX_TRIES; attempt++, channel += 3) {
-        uint64_t streams[3];
-        for (unsigned axis = 0; axis < 3; axis++)
-            streams[axis] = ps_effect_stream(effect, channel + axis);
-        size_t left = 0;
-        for (size_t i = 0; i < size; i++) {
-            uint16_t slot = waiting[i];
-            double p[3];
-            for (int axis = 0; axis < 3; axis++)
-                p[axis] = 2 * ps_random_unit(mixed_ids[slot], streams[axis]) - 1;
-            for (int axis = 0; axis < 3; axis++)
-                offsets[axis][slot] = radius * p[axis];
-            waiting[left] = slot;
-            left += p[0] * p[0] + p[1] * p[1] + p[2] * p[2] > 1;
-        }
-        size = left;
+PS_INLINE bool add_ball(int simd, const ps_effect *effect, uint64_t channel, double radius,
+                        const uint64_t *mixed_ids, ps_slots slots, slot_columns sums) {
+    slot_columns points;
+    uint64_t missed[PS_RUN], waiting[PS_RUN], ids[PS_RUN];
+    const size_t count = slots.end - slots.begin, lanes = simd >= PS_SIMD_AVX512 ? 8 : 1;
+    for (size_t i = 0; i < PS_RUN; i++) {
+        waiting[i] = i;
+        ids[i] = 0;
     }
-    for (size_t i = 0; radius != 0 && i < size; i++)
-        ps_set_slot(offsets, waiting[i], (ps_vector){0, 0, 0});
-    /* Adding no offset still turns -0 into 0. */
+    memcpy(ids, mixed_ids + slots.begin, count * sizeof *ids);
+    /* A whole vector is quicker than a part of one. */
+    try_ball(effect, channel, ids, (count + lanes - 1) & (0 - lanes), points, missed);
     for (int axis = 0; axis < 3; axis++)
-        for (size_t i = slots.begin; i < slots.end; i++)
-            sums[axis][i] += radius != 0 ? offsets[axis][i] : 0;
+        for (size_t i = 0; i < count; i++)
+            sums[axis][slots.begin + i] += unless(missed[i], radius * points[axis][i]);
+    for (size_t size = count, attempt = 1;; attempt++) {
+        ps_compress(simd, ids, missed, size);
+        if (!(size = ps_compress(simd, waiting, missed, size)))
+            break;
+        try_ball(effect, channel + 3 * attempt, ids, (size + lanes - 1) & (0 - lanes), points,
+                 missed);
+        if (attempt == MAX_TRIES) {
+            memset(points, 0, sizeof points);
+            memset(missed, 0, sizeof missed);
+        }
+        for (int axis = 0; axis < 3; axis++) {
+            for (size_t i = 0; i < size; i++)
+                points[axis][i] = unless(missed[i], radius * points[axis][i]);
+            for (size_t i = 0; i < size; i++)
+                sums[axis][slots.begin + waiting[i]] += points[axis][i];
+        }
+    }
+    return true;
 }
+PS_TRIPLETS(bool, add_ball,
+            (int simd, const ps_effect *effect, uint64_t channel, double radius,
+             const uint64_t *mixed_ids, ps_slots slots, slot_columns sums),
+            (simd, effect, channel, radius, mixed_ids, slots, sums))
 
 /* Three numbers in [0, 1) for each slot. */
 PS_INLINE void draw_shares(const ps_effect *effect, uint64_t channel, const uint64_t *mixed_ids,
@@ -135,9 +162,38 @@ PS_INLINE void add_shape_and_aim(const ps_full_effect *effect, slot_columns shar
     }
 }
 
+/* The usual case of leave_origin, in which all are born between the same two samples. */
+PS_INLINE bool slide_along_segment(const ps_full_effect *effect, const ps_follower *origin,
+                                   ps_run *restrict run, ps_slots slots) {
+    const ps_curve path = effect->base.origin.path;
+    const size_t from = origin->place.from, to = origin->place.to;
+    const double start_us = path.keys[from] - origin->epoch_us,
+                 end_us = path.keys[to] - origin->epoch_us,
+                 length_us = path.keys[to] - path.keys[from];
+    uint64_t outside = 0;
+    for (size_t i = slots.begin; i < slots.end; i++)
+        outside |= (run->times_us[i] < start_us) | (run->times_us[i] >= end_us);
+    if (outside)
+        return false;
+    const ps_vector start = ps_vector_of(path.values + 3 * from),
+                    travel = ps_less(ps_vector_of(path.values + 3 * to), start);
+    for (size_t i = slots.begin; i < slots.end; i++)
+        add_to_slot(run->positions, i,
+                    ps_sum(start, ps_scaled(travel, (run->times_us[i] - start_us) / length_us)));
+    const ps_vector inherited =
+        ps_scaled(ps_scaled(travel, 1e6 / length_us), effect->base.inherit_velocity);
+    for (size_t i = slots.begin; effect->base.inherit_velocity != 0 && i < slots.end; i++)
+        add_to_slot(run->velocities, i, inherited);
+    return true;
+}
+
 /* From the origin's frame at each birth to the world. */
 PS_INLINE void leave_origin(const ps_full_effect *effect, ps_follower *origin, ps_run *run,
                             ps_slots slots) {
+    const ps_trajectory *trajectory = &effect->base.origin;
+    ps_follow(origin, run->times_us[slots.begin]);
+    if (!trajectory->rotations && slide_along_segment(effect, origin, run, slots))
+        return;
     /* An origin of one sample launches every particle alike. */
     size_t alike = effect->base.origin.path.count == 1 ? slots.end - slots.begin : 1;
     for (size_t first = slots.begin; first < slots.end; first += alike) {
@@ -168,6 +224,20 @@ PS_INLINE void leave_origin(const ps_full_effect *effect, ps_follower *origin, p
 PS_INLINE bool launch_slots(const ps_full_effect *effect, ps_follower *origin, ps_run *run,
                             ps_slots slots) {
     const ps_effect *base = &effect->base;
+    const bool is_aimed =
+        effect->shape.kind != PS_POINT || effect->speed.least != 0 || effect->speed.most != 0;
+    if (!is_aimed && !effect->parent && !effect->is_local && base->origin.path.count == 1 &&
+        !base->origin.rotations) {
+        for (int axis = 0; axis < 3; axis++) { /* all start alike, and never at -0 */
+            const double position = base->origin.path.values[axis] + 0,
+                         velocity = base->velocity[axis] + 0;
+            for (size_t i = slots.begin; i < slots.end; i++) {
+                run->positions[axis][i] = position;
+                run->velocities[axis][i] = velocity;
+            }
+        }
+        return true;
+    }
     slot_columns spare;
     for (int axis = 0; axis < 3; axis++) {
         double own = base->velocity[axis], share = base->inherit_velocity;
@@ -180,20 +250,31 @@ PS_INLINE bool launch_slots(const ps_full_effect *effect, ps_follower *origin, p
                 run->velocities[axis][i] = own;
             }
     }
-    if (effect->shape.kind != PS_POINT || effect->speed.least != 0 || effect->speed.most != 0)
+    if (is_aimed)
         add_shape_and_aim(effect, spare, run, slots);
     if (!effect->parent && !effect->is_local)
         leave_origin(effect, origin, run, slots);
-    add_ball(base, PS_FOR_ORIGIN, base->origin_radius, run->mixed_ids, slots, spare,
-             run->positions);
-    add_ball(base, PS_FOR_VELOCITY, base->velocity_spread, run->mixed_ids, slots, spare,
-             run->velocities);
+    /* Adding no offset still turns -0 into 0. */
+    for (size_t i = slots.begin; base->origin_radius == 0 && i < slots.end; i++)
+        add_to_slot(run->positions, i, (ps_vector){0, 0, 0});
+    for (size_t i = slots.begin; base->velocity_spread == 0 && i < slots.end; i++)
+        add_to_slot(run->velocities, i, (ps_vector){0, 0, 0});
     return true;
 }
-PS_TWINS(bool, launch_slots,
-         (const ps_full_effect *effect, ps_follower *origin, ps_run *run, ps_slots slots),
-         (effect, origin, run, slots))
+PS_TRIPLETS(bool, launch_slots,
+            (const ps_full_effect *effect, ps_follower *origin, ps_run *run, ps_slots slots),
+            (effect, origin, run, slots))
 
 void ps_launch(const ps_generation *generation, ps_follower *origin, ps_run *run, ps_slots slots) {
-    PS_PICK(generation->simd, launch_slots)(generation->effect, origin, run, slots);
+    const int simd = generation->simd;
+    const ps_effect *base = &generation->effect->base;
+    if (slots.begin == slots.end)
+        return;
+    PS_PICK_WIDEST(simd, launch_slots)(generation->effect, origin, run, slots);
+    if (base->origin_radius != 0)
+        PS_PICK_WIDEST(simd, add_ball)(simd, base, PS_FOR_ORIGIN, base->origin_radius,
+                                       run->mixed_ids, slots, run->positions);
+    if (base->velocity_spread != 0)
+        PS_PICK_WIDEST(simd, add_ball)(simd, base, PS_FOR_VELOCITY, base->velocity_spread,
+                                       run->mixed_ids, slots, run->velocities);
 }

@@ -84,10 +84,10 @@ PS_INLINE bool add_turbulence(const ps_generation *generation, ps_run *restrict 
         }
     return true;
 }
-PS_TWINS(bool, add_turbulence,
-         (const ps_generation *generation, ps_run *run, ps_slots slots, const double *ages_us,
-          const double *ago_us),
-         (generation, run, slots, ages_us, ago_us))
+PS_TRIPLETS(bool, add_turbulence,
+            (const ps_generation *generation, ps_run *run, ps_slots slots, const double *ages_us,
+             const double *ago_us),
+            (generation, run, slots, ages_us, ago_us))
 
 /* ---- Local space ---- */
 
@@ -141,15 +141,15 @@ PS_INLINE bool follow_paths(const ps_full_effect *effect, ps_run *restrict run, 
     }
     return true;
 }
-PS_TWINS(bool, follow_paths,
-         (const ps_full_effect *effect, ps_run *run, ps_slots slots, const double *ages_us),
-         (effect, run, slots, ages_us))
+PS_TRIPLETS(bool, follow_paths,
+            (const ps_full_effect *effect, ps_run *run, ps_slots slots, const double *ages_us),
+            (effect, run, slots, ages_us))
 
 void ps_advance(const ps_generation *generation, ps_follower *origin, ps_run *run, ps_slots slots,
                 const double *ages_us, const double *ago_us) {
-    PS_PICK(generation->simd, follow_paths)(generation->effect, run, slots, ages_us);
+    PS_PICK_WIDEST(generation->simd, follow_paths)(generation->effect, run, slots, ages_us);
     if (generation->effect->turbulence.amplitude != 0)
-        PS_PICK(generation->simd, add_turbulence)(generation, run, slots, ages_us, ago_us);
+        PS_PICK_WIDEST(generation->simd, add_turbulence)(generation, run, slots, ages_us, ago_us);
     if (generation->effect->is_local)
         carry_by_origin(generation, origin, run, slots, ago_us);
 }
@@ -221,11 +221,11 @@ PS_INLINE size_t keep_unkilled(const ps_full_effect *effect, ps_run *run, size_t
     }
     return kept;
 }
-PS_TWINS(size_t, keep_unkilled, (const ps_full_effect *effect, ps_run *run, size_t count),
-         (effect, run, count))
+PS_TRIPLETS(size_t, keep_unkilled, (const ps_full_effect *effect, ps_run *run, size_t count),
+            (effect, run, count))
 
 size_t ps_drop_killed(const ps_generation *generation, ps_run *run, size_t count) {
-    return PS_PICK(generation->simd, keep_unkilled)(generation->effect, run, count);
+    return PS_PICK_WIDEST(generation->simd, keep_unkilled)(generation->effect, run, count);
 }
 
 double ps_death_us(const ps_full_effect *effect, ps_run *run, size_t slot) {

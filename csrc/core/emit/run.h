@@ -9,12 +9,12 @@
 
 enum {
     PS_RUN = 128,          /* particles; all their columns fit the first cache */
-    PS_SLOTS = PS_RUN + 4, /* slot PS_RUN is for an ancestor, and the rest keep the alignment */
+    PS_SLOTS = PS_RUN + 8, /* slot PS_RUN is for an ancestor, and the rest keep the alignment */
     PS_WAVES = 12
 };
 
 typedef struct {
-    int64_t ids[PS_SLOTS];
+    _Alignas(64) int64_t ids[PS_SLOTS];
     uint64_t mixed_ids[PS_SLOTS];
     double ages_us[PS_SLOTS], lifetimes_us[PS_SLOTS];
     /* The time of birth, from the follower's epoch. For a child, its parent's age as it left. */
@@ -96,5 +96,11 @@ PS_PRIVATE size_t ps_drop_killed(const ps_generation *generation, ps_run *run, s
 
 /* The end of a slot's lifetime, or the age at which it meets the kill plane if that is first. */
 PS_PRIVATE double ps_death_us(const ps_full_effect *effect, ps_run *run, size_t slot);
+
+/* ---- write_run.c ---- */
+
+/* Writes the first `count` as rows, from `out` on. Returns whether they all fit floats. */
+PS_PRIVATE bool ps_write_run(const ps_generation *generation, const ps_run *run, size_t count,
+                             char *out, ps_effect_rows rows);
 
 #endif

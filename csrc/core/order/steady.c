@@ -23,10 +23,10 @@ typedef struct {
     const float *depths;
     float tolerance;
     steady_entry *listed; /* in the last order; then each span's stayers, at its start */
-    steady_entry
-        *movers; /* all by their last rank; then each span's movers; then all movers, sorted */
+    steady_entry *movers; /* all by their last rank; then each span's movers; then all movers */
     size_t mover_count;
-    uint32_t *newcomers; /* each span's, from its first rank on */
+    const uint32_t *by_key; /* the movers in order */
+    uint32_t *newcomers;    /* each span's, from its first rank on */
     const uint32_t *rows;
     uint32_t *ranks, *order;
     struct {
@@ -152,7 +152,7 @@ static size_t movers_before(const steady_job *job, int index) {
     size_t low = 0, high = job->mover_count;
     while (low < high) {
         size_t middle = low + (high - low) / 2;
-        if (job->movers[middle].key > limit)
+        if (job->movers[job->by_key[middle]].key > limit)
             low = middle + 1;
         else
             high = middle;
@@ -170,7 +170,7 @@ static unsigned merge_movers(void *argument, ps_span span) {
     size_t place = job->spans[span.index].place + first;
     uint32_t *ranks = job->ranks + place, *out = ranks;
     for (size_t i = first; i < end; i++) {
-        steady_entry mover = job->movers[i];
+        steady_entry mover = job->movers[job->by_key[i]];
         for (; stayer < stayers_end && stayer->key >= mover.key; stayer++)
             *out++ = stayer->rank;
         *out++ = mover.rank;
@@ -197,7 +197,6 @@ typedef struct {
     uint32_t *newcomers;
     uint32_t *by_key; /* while sorting them */
     void *sort;
-    steady_entry *sorted_movers; /* while merging */
 } steady_scratch;
 
 static steady_scratch lay_out_steady(ps_arena *arena, size_t count, size_t last_count) {
@@ -213,12 +212,9 @@ static steady_scratch lay_out_steady(ps_arena *arena, size_t count, size_t last_
     memory.ranked_depths = PS_TAKE(&finding, float, count);
     memory.newcomers = PS_TAKE(&finding, uint32_t, count);
     memory.by_key = PS_TAKE(arena, uint32_t, count);
-    ps_arena merging = *arena;
     memory.sort = PS_TAKE(arena, char, ps_argsort_scratch(count));
-    memory.sorted_movers = PS_TAKE(&merging, steady_entry, count);
     ps_arena_cover(arena, checking);
     ps_arena_cover(arena, finding);
-    ps_arena_cover(arena, merging);
     return memory;
 }
 
@@ -253,9 +249,7 @@ PS_NOINLINE static bool reorder(const ps_context *context, const ps_steady_histo
     enum { SIZE = sizeof(steady_entry) };
     ps_argsort(context, (ps_column){job.movers, SIZE, PS_F32}, job.mover_count, true, memory.by_key,
                memory.sort);
-    ps_gather(context, job.movers, SIZE, SIZE, memory.by_key, job.mover_count, memory.sorted_movers,
-              SIZE);
-    job.movers = memory.sorted_movers;
+    job.by_key = memory.by_key;
     ps_for_spans(context, last->roster.count, spans, merge_movers, &job);
     return true;
 }

@@ -6,6 +6,7 @@
 #include "key_bits.h"
 #include "nearly_sorted.h"
 #include "split_sort.h"
+#include "two_runs.h"
 
 typedef struct {
     const uint32_t *labels;
@@ -41,7 +42,7 @@ static bool sort_if_monotone(const ps_context *context, ps_column keys, const ui
 
 size_t ps_argsort_scratch(size_t count) {
     size_t split = ps_split_sort_scratch(count), strays = ps_nearly_sorted_scratch(count);
-    return PS_MAX(split, strays);
+    return PS_MAX(PS_MAX(split, strays), ps_two_runs_scratch(count));
 }
 
 void ps_sort_labels(const ps_context *context, ps_column keys, const uint32_t *labels, size_t count,
@@ -50,7 +51,8 @@ void ps_sort_labels(const ps_context *context, ps_column keys, const uint32_t *l
     PS_ASSERT(!labels || !ps_is_wide(keys.type));
     if (sort_if_monotone(context, keys, labels, count, descending, order))
         return;
-    if (!ps_sort_if_nearly_sorted(context, keys, count, descending, order, scratch))
+    if (!ps_sort_if_two_runs(context, keys, count, descending, order, scratch) &&
+        !ps_sort_if_nearly_sorted(context, keys, count, descending, order, scratch))
         ps_split_sort(context, keys, labels, count, descending, order, scratch);
     else if (labels)
         for (size_t i = 0; i < count; i++)

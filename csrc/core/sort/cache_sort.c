@@ -222,13 +222,14 @@ PS_INLINE uint64_t key_range(const uint64_t *words, size_t count) {
 }
 
 /* Functions of their own, so that their tables are off the stack when ps_cache_sort recurses. */
-PS_TWINS(bool, sort_tiny, (uint64_t *words, size_t count), (words, count))
-PS_TWINS(size_t, deal_fine,
-         (int simd, uint64_t *words, uint64_t *dealt, size_t count, slot_map map, uint32_t *idle),
-         (simd, words, dealt, count, map, idle))
-PS_TWINS(bool, settle, (const uint64_t *dealt, size_t count, uint64_t *words, uint32_t *rows),
-         (dealt, count, words, rows))
-PS_TWINS(uint64_t, key_range, (const uint64_t *words, size_t count), (words, count))
+PS_TRIPLETS(bool, sort_tiny, (uint64_t *words, size_t count), (words, count))
+PS_TRIPLETS(size_t, deal_fine,
+            (int simd, uint64_t *words, uint64_t *dealt, size_t count, slot_map map,
+             uint32_t *idle),
+            (simd, words, dealt, count, map, idle))
+PS_TRIPLETS(bool, settle, (const uint64_t *dealt, size_t count, uint64_t *words, uint32_t *rows),
+            (dealt, count, words, rows))
+PS_TRIPLETS(uint64_t, key_range, (const uint64_t *words, size_t count), (words, count))
 
 static void deliver(const uint64_t *sorted, size_t count, uint64_t *words, uint32_t *rows) {
     if (rows)
@@ -250,11 +251,11 @@ void ps_cache_sort(int simd, uint64_t *words, uint64_t *spare, size_t count, uin
                    bool only_rows) {
     uint32_t *out = only_rows ? rows : NULL;
     if (count <= TINY_LIMIT) {
-        PS_PICK(simd, sort_tiny)(words, count);
+        PS_PICK_WIDEST(simd, sort_tiny)(words, count);
         deliver(words, count, words, out);
         return;
     }
-    uint64_t range = PS_PICK(simd, key_range)(words, count);
+    uint64_t range = PS_PICK_WIDEST(simd, key_range)(words, count);
     uint32_t least = (uint32_t)range, most = ps_word_key(range);
     if (least == most) {
         deliver(words, count, words, out);
@@ -264,7 +265,7 @@ void ps_cache_sort(int simd, uint64_t *words, uint64_t *spare, size_t count, uin
     /* Deal the words into slots by their top bits. */
     bool fine = count <= FINE_LIMIT;
     slot_map map = map_keys(least, most, fine ? fine_slots(count, most - least) : 1 << COARSE_BITS);
-    size_t start = fine ? PS_PICK(simd, deal_fine)(simd, words, spare, count, map, rows)
+    size_t start = fine ? PS_PICK_WIDEST(simd, deal_fine)(simd, words, spare, count, map, rows)
                         : deal_coarse(words, spare, count, map);
 
     /* Sort the crowded slots. A level divides the range by 8 or more, so there are at most 11. */
@@ -276,7 +277,7 @@ void ps_cache_sort(int simd, uint64_t *words, uint64_t *spare, size_t count, uin
 
     /* Settle the rest among their neighbours. */
     if (fine && !is_exact(map))
-        PS_PICK(simd, settle)(spare, count, words, out);
+        PS_PICK_WIDEST(simd, settle)(spare, count, words, out);
     else
         deliver(spare, count, words, out);
 }

@@ -66,6 +66,19 @@ PS_INLINE void ps_load_key_bits64(ps_column column, bool descending, size_t row,
             out[i] ^= flip;
 }
 
+/* For any type, and at most a block. */
+PS_INLINE void ps_load_key_bits(ps_column column, bool descending, size_t row, size_t count,
+                                uint64_t *restrict out) {
+    if (ps_is_wide(column.type)) {
+        ps_load_key_bits64(column, descending, row, count, out);
+        return;
+    }
+    uint32_t narrow[PS_BLOCK];
+    ps_load_key_bits32(column, descending, row, count, narrow);
+    for (size_t i = 0; i < count; i++)
+        out[i] = narrow[i];
+}
+
 /* One key of any type. */
 PS_INLINE uint64_t ps_key_bits_at(ps_column column, bool descending, size_t row) {
     if (ps_is_wide(column.type))

@@ -1,7 +1,8 @@
 /* The radix sort. Every key becomes 32 ordered bits and joins its row in one word. A small input
    goes straight to the in-cache sort. A large one is split once on its top bits into parts, which
    threads finish in cache. A 64-bit key is sorted by its 32 most telling bits, and the words that
-   tie on those are sorted again on the rest.
+   tie on those are sorted again on the rest. Where many would, as with keys made of fields, each
+   part gets its whole keys instead, and finds its own most telling bits.
 
    Counting and scattering are a dependent load and store for each key, which AVX2 cannot vectorise,
    so speed comes from making few such passes: one split, and one deal in cache. */
@@ -15,7 +16,7 @@
 enum {
     SPLIT_LIMIT = 40000, /* the fewest keys that are split, and that repay a second thread */
     SPAN_KEYS = SPLIT_LIMIT / 2,
-    PART_SIZE = 4096,   /* keys; a part's words, spare and counters stay in cache */
+    PART_SIZE = 2048,   /* keys; a part's words, spare and counters stay in cache */
     MAX_PARTS = 1024,   /* more streams of writes than this thrash the page tables' cache */
     LEAST_SAMPLES = 32, /* and two more for each part */
     MAX_SAMPLES = 1024,
@@ -33,18 +34,15 @@ typedef uint32_t part_tally[MAX_PARTS];
 
 typedef struct {
     uint64_t *words;
-    uint64_t *spare;     /* while the parts are finished */
-    uint32_t *copy;      /* while splitting: counting and scattering must see the same keys */
-    part_tally *tallies; /* while splitting: each span's count of each part, then its place there */
+    uint64_t *spare;     /* for finishing the parts; it may bring them their whole keys */
+    part_tally *tallies; /* each span's count of each part, then its place there */
 } split_scratch;
 
 PS_INLINE split_scratch lay_out_split(ps_arena *arena, size_t count) {
-    split_scratch memory = {.words = PS_TAKE(arena, uint64_t, count)};
-    ps_arena splitting = *arena;
+    split_scratch memory;
+    memory.words = PS_TAKE(arena, uint64_t, count);
     memory.spare = PS_TAKE(arena, uint64_t, count);
-    memory.copy = PS_TAKE(&splitting, uint32_t, count);
-    memory.tallies = PS_TAKE(&splitting, part_tally, count / SPAN_KEYS);
-    ps_arena_cover(arena, splitting);
+    memory.tallies = PS_TAKE(arena, part_tally, PS_MIN(count / SPAN_KEYS, (size_t)PS_MAX_TASKS));
     return memory;
 }
 
@@ -63,6 +61,7 @@ typedef struct {
     uint32_t *order;
     split_scratch memory;
     key_window wide;  /* 64-bit keys to 32 bits */
+    bool carries;     /* whole keys go with the words, since many tie on those 32 bits */
     key_window parts; /* 32-bit keys to their parts */
     uint32_t part_start[MAX_PARTS + 1];
 } sort_job;
@@ -90,7 +89,7 @@ static size_t take_samples(const sort_job *job, uint64_t *samples) {
     return count;
 }
 
-static key_window range_of(const uint64_t *keys, size_t count) {
+PS_INLINE key_window range_of(const uint64_t *keys, size_t count) {
     uint64_t least = UINT64_MAX, most = 0;
     for (size_t i = 0; i < count; i++) {
         least = PS_MIN(least, keys[i]);
@@ -111,7 +110,7 @@ PS_NOINLINE static key_window choose_wide(const sort_job *job) {
 
 /* The window that gives each key its part. Where a few keys lie far from the rest, as transparent
    items do, it covers the rest and leaves those to the two end parts. */
-static key_window choose_parts(const sort_job *job) {
+static key_window choose_parts(sort_job *job) {
     uint64_t *samples = job->memory.words;
     enum { TAIL_SHARE = 12, FAR = 16 }; /* a twelfth at each end may lie four widths away */
     size_t count = take_samples(job, samples), tail = count / TAIL_SHARE;
@@ -120,6 +119,11 @@ static key_window choose_parts(const sort_job *job) {
                                                         : (uint32_t)samples[i],
                              0);
     ps_cache_sort(job->simd, samples, job->memory.spare, count, job->order, false);
+    enum { NEAR = 64, BY_CHANCE = 3 }; /* samples so near each other mean that many keys tie */
+    size_t near = 0;
+    for (size_t i = 1; i < count; i++)
+        near += ps_word_key(samples[i] - samples[i - 1]) < NEAR;
+    job->carries = ps_is_wide(job->keys.type) && job->wide.shift && near > BY_CHANCE;
     uint64_t least = ps_word_key(samples[0]), most = ps_word_key(samples[count - 1]);
     uint64_t low = ps_word_key(samples[tail]), high = ps_word_key(samples[count - 1 - tail]);
     uint64_t room = (high - low) / 4 + 1;
@@ -173,31 +177,35 @@ static void sort_few(const sort_job *job, uint64_t *words, size_t count) {
     }
 }
 
-/* Sorts words that tie on `narrow`, by their whole keys. Two levels cover 64 bits. */
+/* Gives words the 32 most telling bits of their own `keys`. Says whether more are left. */
+PS_INLINE bool renew_keys(uint64_t *restrict words, const uint64_t *restrict keys, size_t count) {
+    key_window window = range_of(keys, count);
+    for (size_t i = 0; i < count; i++)
+        words[i] =
+            ps_word((uint32_t)((keys[i] - window.least) >> window.shift), (uint32_t)words[i]);
+    return window.shift != 0;
+}
+PS_TRIPLETS(bool, renew_keys, (uint64_t *words, const uint64_t *keys, size_t count),
+            (words, keys, count))
+
+/* Sorts words by their whole keys, which `spare` may hold already. Two levels cover 64 bits. */
 static void sort_tie(const sort_job *job, uint64_t *words, uint64_t *spare, uint32_t *idle,
-                     size_t count, int levels) {
+                     size_t count, bool has_keys, int levels) {
     if (count <= FEW_TIES) {
         sort_few(job, words, count);
         return;
     }
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; !has_keys && i < count; i++)
         spare[i] = ps_key_bits64_at(job->keys, job->descending, (uint32_t)words[i]);
-    key_window window = range_of(spare, count);
-    for (size_t i = 0; i < count; i++)
-        words[i] = ps_word(narrow_key(window, spare[i]), (uint32_t)words[i]);
+    bool lost_bits = PS_PICK_WIDEST(job->simd, renew_keys)(words, spare, count);
     ps_cache_sort(job->simd, words, spare, count, idle, false);
-    if (window.shift && levels > 1)
+    if (lost_bits && levels > 1)
         for (size_t at = 0, run; (run = ps_next_tie(words, count, &at)); at += run)
-            sort_tie(job, words + at, spare, idle, run, levels - 1);
+            sort_tie(job, words + at, spare, idle, run, false, levels - 1);
 }
 
-PS_INLINE void finish_part(const sort_job *job, size_t begin, size_t count, uint64_t *spare) {
-    uint64_t *words = job->memory.words + begin;
-    uint32_t *order = job->order + begin;
-    bool is_wide = ps_is_wide(job->keys.type);
-    ps_cache_sort(job->simd, words, spare, count, order, !is_wide);
-    if (!is_wide)
-        return;
+PS_INLINE void sort_ties(const sort_job *job, uint64_t *words, uint64_t *spare, uint32_t *idle,
+                         size_t count) {
     for (size_t at = 0, fetched = 0, run; (run = ps_next_tie(words, count, &at)); at += run) {
         uint32_t key = ps_word_key(words[at]);
         if (!job->wide.shift && key != 0 && key != narrow_key(job->wide, UINT64_MAX))
@@ -205,7 +213,22 @@ PS_INLINE void finish_part(const sort_job *job, size_t begin, size_t count, uint
         for (fetched = PS_MAX(fetched, at + run); fetched < PS_MIN(at + run + TIE_LOOKAHEAD, count);
              fetched++)
             PS_PREFETCH(ps_cell(job->keys, (uint32_t)words[fetched]));
-        sort_tie(job, words + at, spare, order, run, 2);
+        sort_tie(job, words + at, spare, idle, run, false, 2);
+    }
+}
+
+PS_INLINE void finish_part(const sort_job *job, size_t begin, size_t count, uint64_t *spare) {
+    uint64_t *words = job->memory.words + begin;
+    uint32_t *order = job->order + begin;
+    if (!ps_is_wide(job->keys.type)) {
+        ps_cache_sort(job->simd, words, spare, count, order, true);
+        return;
+    }
+    if (job->carries) {
+        sort_tie(job, words, job->memory.spare + begin, order, count, true, 2);
+    } else {
+        ps_cache_sort(job->simd, words, spare, count, order, false);
+        sort_ties(job, words, spare, order, count);
     }
     for (size_t i = 0; i < count; i++)
         order[i] = (uint32_t)words[i];
@@ -222,7 +245,7 @@ PS_INLINE unsigned sort_whole(void *argument, ps_span span) {
     finish_part(job, 0, span.end, job->memory.spare);
     return 0;
 }
-PS_SPAN_TWINS(sort_whole)
+PS_SPAN_TRIPLETS(sort_whole)
 
 /* A span takes the parts that start in it. They share one stretch of `spare`, which stays warm. */
 PS_INLINE unsigned finish_parts(void *argument, ps_span span) {
@@ -236,7 +259,7 @@ PS_INLINE unsigned finish_parts(void *argument, ps_span span) {
         finish_part(job, start[part], start[part + 1] - start[part], spare);
     return 0;
 }
-PS_SPAN_TWINS(finish_parts)
+PS_SPAN_TRIPLETS(finish_parts)
 
 /* ---- Splitting ---- */
 
@@ -247,14 +270,15 @@ PS_INLINE void find_parts(key_window parts, const uint32_t *restrict keys, size_
         out[i] = (PS_MIN(PS_MAX(keys[i], least), most) - least) >> parts.shift;
 }
 
+/* Counting and scattering must see the same keys, so a copy waits in the order, which is idle. */
 PS_INLINE unsigned count_parts(void *argument, ps_span span) {
     const sort_job *job = argument;
     uint32_t counts[MAX_PARTS] = {0};
     for (size_t row = span.begin; row < span.end; row += PS_BLOCK) {
         uint32_t parts[PS_BLOCK];
         size_t size = ps_block_size(row, span.end);
-        load_keys(job, row, size, job->memory.copy + row);
-        find_parts(job->parts, job->memory.copy + row, size, parts);
+        load_keys(job, row, size, job->order + row);
+        find_parts(job->parts, job->order + row, size, parts);
         PS_UNROLL
         for (size_t i = 0; i < size; i++)
             counts[parts[i]]++;
@@ -284,17 +308,30 @@ PS_INLINE unsigned scatter(void *argument, ps_span span) {
     uint32_t next[MAX_PARTS];
     memcpy(next, job->memory.tallies[span.index], sizeof next);
     uint64_t *out = job->memory.words;
-    const uint32_t *labels = job->labels;
+    uint64_t *whole_keys = job->memory.spare;
     for (size_t row = span.begin; row < span.end; row += PS_BLOCK) {
         uint32_t parts[PS_BLOCK];
+        uint64_t words[PS_BLOCK];
         size_t size = ps_block_size(row, span.end);
-        const uint32_t *keys = job->memory.copy + row;
-        find_parts(job->parts, keys, size, parts);
-        PS_UNROLL
+        find_parts(job->parts, job->order + row, size, parts);
+        make_words(job, job->order + row, row, size, words);
+        if (!job->carries) {
+            PS_UNROLL
+            for (size_t i = 0; i < size; i++) {
+                size_t place = next[parts[i]]++;
+                out[place] = words[i];
+                PS_PREFETCH(out + place + 8); /* more streams than the hardware follows */
+            }
+            continue;
+        }
+        uint64_t keys[PS_BLOCK];
+        ps_load_key_bits64(job->keys, job->descending, row, size, keys);
         for (size_t i = 0; i < size; i++) {
-            uint64_t *place = out + next[parts[i]]++;
-            *place = ps_word(keys[i], 0) | (labels ? labels[row + i] : row + i);
-            PS_PREFETCH(place + 8); /* more streams than the hardware follows */
+            size_t place = next[parts[i]]++;
+            out[place] = words[i];
+            whole_keys[place] = keys[i];
+            PS_PREFETCH(out + place + 8);
+            PS_PREFETCH(whole_keys + place + 8);
         }
     }
     return 0;
@@ -308,7 +345,7 @@ static void sort_by_parts(const ps_context *context, sort_job *job) {
     ps_for_spans(context, count, spans, PS_PICK(job->simd, count_parts), job);
     place_parts(job, spans);
     ps_for_spans(context, count, spans, PS_PICK(job->simd, scatter), job);
-    ps_for_spans(context, count, spans, PS_PICK(job->simd, finish_parts), job);
+    ps_for_spans(context, count, spans, PS_PICK_WIDEST(job->simd, finish_parts), job);
 }
 
 void ps_split_sort(const ps_context *context, ps_column keys, const uint32_t *labels, size_t count,
@@ -320,6 +357,7 @@ void ps_split_sort(const ps_context *context, ps_column keys, const uint32_t *la
     job.descending = descending;
     job.simd = context->simd;
     job.order = order;
+    job.carries = false;
     ps_arena arena = ps_arena_on(scratch);
     job.memory = lay_out_split(&arena, count);
     if (ps_is_wide(keys.type))
@@ -327,5 +365,5 @@ void ps_split_sort(const ps_context *context, ps_column keys, const uint32_t *la
     if (count >= SPLIT_LIMIT)
         sort_by_parts(context, &job);
     else
-        PS_PICK(job.simd, sort_whole)(&job, (ps_span){0, count, 0});
+        PS_PICK_WIDEST(job.simd, sort_whole)(&job, (ps_span){0, count, 0});
 }

@@ -1,0 +1,11 @@
+/* Closing up a column over the rows that are dropped. */
+#ifndef PS_COMPRESS_H
+#define PS_COMPRESS_H
+
+#include "platform.h"
+
+/* Moves those of `count` cells of 8 bytes whose `keep` is 1 to the front, and returns how many. The
+   rest have 0. Flags are as wide as the cells, so that the loops which set them vectorise. */
+PS_PRIVATE size_t ps_compress(int simd, void *cells, const uint64_t *keep, size_t count);
+
+#endif
