@@ -57,3 +57,22 @@ def quaternions_of(name: str, matrices: Array) -> Array:
         ]
     )
     return np.asarray(multiples[multiples.diagonal().argmax(axis=1), :, np.arange(len(matrices))])
+
+
+def to_world(name: str, values: Array, matrix: Array) -> Array:
+    """Points, widths, normals or other vectors, through a matrix for row vectors.
+
+    In float64, unless there is nothing to do.
+    """
+    linear = matrix[:3, :3]
+    if np.array_equal(matrix, np.eye(4)):
+        return values
+    cofactors = np.cross(linear[[1, 2, 0]], linear[[2, 0, 1]])
+    determinant = (linear[0] * cofactors[0]).sum()
+    if name == "widths":
+        return np.asarray(values * np.cbrt(abs(determinant)))
+    if name == "normals":
+        linear = cofactors / determinant * np.cbrt(abs(determinant))
+    # Summed by hand, since a matrix product's last bits depend on the BLAS.
+    world = sum(values[:, axis, None] * linear[axis] for axis in range(3))
+    return np.asarray(world + matrix[3, :3] if name == "points" else world)

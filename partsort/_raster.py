@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from . import _arguments, _core, _schema
+from ._arguments import Vector
 from ._arrays import Array
 from ._schema import SIGMAS_ACROSS
 from ._table import Table
@@ -18,7 +19,7 @@ from .camera import Camera, depth_of
 BACKGROUND = (0.05, 0.06, 0.09)
 _BRIGHTEST = np.array([1e3, 1e3, 1e3, 1], np.float32)  # blending loses its digits far past this
 _PIXELS_AT_ONCE = 100_000_000  # a tenth of a second's blending, or less
-_COVERING_SHARE, _LARGEST_COVER = 4.5, 0.08  # see _covering_diameter
+_COVERING_SHARE, _LARGEST_COVER = 4.5, 0.08  # see covering_diameter
 
 
 def picture_size(size: Any) -> tuple[int, int]:
@@ -27,7 +28,7 @@ def picture_size(size: Any) -> tuple[int, int]:
     return width, height
 
 
-def _covering_diameter(position: tuple[Array, ...], camera: Camera) -> float:
+def covering_diameter(position: tuple[Array, ...], eye: Vector) -> float:
     """A size at which points that sample a surface just close up. No order of them changes it."""
     finite = np.logical_and.reduce([np.isfinite(axis) for axis in position])
     if not finite.any():
@@ -35,7 +36,7 @@ def _covering_diameter(position: tuple[Array, ...], camera: Camera) -> float:
     low, high = np.transpose(
         [np.percentile(axis[finite].astype(np.float64), (2, 98)) for axis in position]
     )
-    extent = math.dist(low, high) or math.dist(low, camera.eye)
+    extent = math.dist(low, high) or math.dist(low, eye) or 1
     return extent * min(_COVERING_SHARE / math.sqrt(len(finite)), _LARGEST_COVER)
 
 
@@ -71,11 +72,11 @@ class Sprites(NamedTuple):
         position, colors = table.position(), _schema.colors(table)
         np.fmin(np.fmax(colors, 0, out=colors), _BRIGHTEST, out=colors)
         with np.errstate(all="ignore"):
-            if "size" in table:
-                return cls(position, colors, table.numbers("size").astype(np.float32), None, None)
+            if (diameters := _schema.diameters(table)) is not None:
+                return cls(position, colors, diameters.astype(np.float32), None, None)
             sigmas = _schema.sigmas(table)
             if sigmas is None:
-                diameter = _covering_diameter(tuple(axis[distinct] for axis in position), camera)
+                diameter = covering_diameter(tuple(axis[distinct] for axis in position), camera.eye)
                 return cls(position, colors, np.full(table.count, diameter, np.float32), None, None)
             radii = np.asarray(np.maximum(sigmas, 0) * (SIGMAS_ACROSS / 2), np.float32, order="C")
             return cls(position, colors, 2 * radii.max(axis=1), radii, _rotations(table, camera))

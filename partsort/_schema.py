@@ -1,7 +1,7 @@
 """What a column means: its name, its aliases in files and hosts, its type and its scale.
 
 Readers rename only what `standard_names` renames. Any other alias keeps its name in the table, and
-is understood by `colors` and `sigmas`.
+is understood by `colors`, `diameters`, `velocities` and `sigmas`.
 """
 
 from __future__ import annotations
@@ -43,6 +43,24 @@ SIGMAS_ACROSS = 6
 
 _RGB_ALIASES = (RGB, ("diffuse_red", "diffuse_green", "diffuse_blue"), ("r", "g", "b"))
 _ALPHA_ALIASES = ("alpha", "diffuse_alpha")
+#: One column of three or four channels, as Blender names them, in any letter case.
+COLOR_VECTORS = ("color", "displaycolor", "col")
+
+#: Blender's attributes, and the columns that each gives. A radius is half a size.
+BLENDER_NAMES = {"id": ("id",), "position": AXES, "velocity": VELOCITY, "radius": ("size",)}
+
+#: Unity's names for partsort's columns.
+UNITY_NAMES = {
+    column: f"{vector}.{part}"
+    for vector, parts, columns in (
+        ("position", "xyz", AXES),
+        ("velocity", "xyz", VELOCITY),
+        ("color", "rgba", RGBA),
+    )
+    for part, column in zip(parts, columns, strict=True)
+}
+#: And for these, which it has in seconds.
+UNITY_TIMES = {"age_us": "age", "lifetime_us": "lifetime"}
 
 # P, pos, Position, Points, and shader names such as in_POSITION0, SV_Position and aPos.
 _PLAIN = r"p|pos|position|points?"
@@ -169,6 +187,27 @@ def doubt_whole_colors(columns: dict[str, Array]) -> None:
             )
 
 
+def _vector(table: Table, names: Iterable[str], widths: Sequence[int]) -> str | None:
+    """The first column of such a name and width."""
+    spelt = {name.lower(): name for name in table.names}
+    for name in filter(None, map(spelt.get, names)):
+        column = table.cargo(name)
+        if column.ndim == 2 and column.shape[1] in widths and column.dtype.kind in "fiu":
+            return name
+    return None
+
+
+def color_vector(table: Table) -> str | None:
+    """The one column that holds the colour, if no others do."""
+    return None if "red" in color_columns(table.names) else _vector(table, COLOR_VECTORS, (3, 4))
+
+
+def is_srgb(table: Table) -> bool:
+    """Scanners' integers and splats' harmonics are encoded for a screen. Floats are linear."""
+    name = color_columns(table.names).get("red") or color_vector(table)
+    return table.raw(name).dtype.kind != "f" if name else HARMONICS[0] in table
+
+
 def colors(table: Table) -> Array:
     """(n, 4) float32 red, green, blue and alpha. White and opaque where the table does not say."""
     found = color_columns(table.names)
@@ -176,6 +215,8 @@ def colors(table: Table) -> Array:
     doubt_whole_colors(columns)
     rgba = np.ones((table.count, 4), np.float32)
     with np.errstate(over="ignore"):
+        if vector := color_vector(table):
+            rgba[:, : table.raw(vector).shape[1]] = unit_color(table.raw(vector))
         for index, channel in enumerate(RGBA):
             if channel in found:
                 rgba[:, index] = unit_color(columns[found[channel]])
@@ -186,7 +227,37 @@ def colors(table: Table) -> Array:
     return rgba
 
 
-# ---- Shape ----
+# ---- Motion and shape ----
+
+
+def velocities(table: Table) -> tuple[Array, ...] | None:
+    """A column for each axis, or None."""
+    if all(name in table for name in VELOCITY):
+        return tuple(map(table.numbers, VELOCITY))
+    vector = _vector(table, ["velocity"], [3])
+    return tuple(table.raw(vector).T) if vector else None
+
+
+def diameters(table: Table) -> Array | None:
+    """Of round sprites. None for splats, and for a table with no size."""
+    if "size" in table:
+        return table.numbers("size")
+    is_splat = SPLAT_SCALES[0] in table or _is_trained(table)
+    radii = table.cargo("radius") if "radius" in table and not is_splat else None
+    return None if radii is None or radii.ndim > 1 or radii.dtype.kind not in "fiu" else 2.0 * radii
+
+
+def ids_in_32_bits(ids: Array) -> Array:
+    """For Blender, whose ids are int32. Those that fit stay as they are, and others are hashed."""
+    if np.can_cast(ids.dtype, np.int32):
+        return ids.astype(np.int32, copy=False)
+    if not len(ids) or -(2**31) <= ids.min() <= ids.max() < 2**31:
+        return ids.astype(np.int32)
+    bits = ids.astype(np.uint64)
+    high = (bits + np.uint64(2**31)) >> np.uint64(32)
+    return np.asarray(bits + (high * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(32))).astype(
+        np.int32
+    )
 
 
 def _is_trained(table: Table) -> bool:
@@ -196,8 +267,8 @@ def _is_trained(table: Table) -> bool:
 
 def sigmas(table: Table) -> Array | None:
     """(n, 3) standard deviations along each point's own axes, or None if the table has no size."""
-    if "size" in table:
-        return np.repeat(table.numbers("size")[:, None] / SIGMAS_ACROSS, 3, axis=1)
+    if (across := diameters(table)) is not None:
+        return np.repeat(across[:, None] / SIGMAS_ACROSS, 3, axis=1)
     if all(name in table for name in SPLAT_SCALES):
         return np.stack([table.numbers(name) for name in SPLAT_SCALES], axis=1)
     if "f_anchor_feat_0" in table:

@@ -18,6 +18,10 @@ LISTS = (
     "ply\nformat {} 1.0\ncomment a\nelement vertex 2\nproperty float x\n"
     "property list uchar ushort near\nproperty bool seen\nend_header\n"
 )
+PCACHE = (
+    "pcache\nformat {} 1.0\ncomment a\nelements 2\nproperty float position.x\n"
+    "property float position.y\nproperty float position.z\nproperty uchar color.r\nend_header\n"
+)
 SEEDS = {
     "binary.ply": HEADER.format("binary_big_endian").encode()
     + struct.pack(">3fd3fdB3iB2i", *range(8), 3, 0, 1, 1, 2, 0, 1),
@@ -45,6 +49,8 @@ int[] primvars:heat:indices = [1, 0]
     + b"{'descr': [('x', '<f4')], 'fortran_order': False, 'shape': (2,), }".ljust(69)
     + b"\n"
     + bytes(8),
+    "ascii.pcache": PCACHE.format("ascii").encode() + b"0 1 2 255\n4 5.5 6 7\n",
+    "binary.pcache": PCACHE.format("binary").encode() + struct.pack("<3fB3fB", *range(8)),
     "a.splat": bytes(range(64)),
     "scene.toml": (ROOT / "scenes" / "fireworks.toml").read_bytes(),
 }

@@ -88,3 +88,8 @@ def test_a_usd_cache_with_additions_for_hosts():
     assert sorted(points.dtype.names) == sorted(names)
     assert points[names].tolist() == [(-9, 0, 0.5, 7, 0, 65535, 0, 0), (9, 0, 0.5, 7, 1, 0, 0, 0)]
     assert points["R"].dtype == "u2"
+
+
+def test_a_point_cache_for_unity():
+    points = io.read_points(STORED.parent / "v2" / "cache.pcache")
+    assert points[["x", "y", "z", "id", "age"]].tolist() == [(1.5, 2, 3, 7, 0.25)]

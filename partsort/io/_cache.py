@@ -34,6 +34,10 @@ class Source:
             if not file.exists():
                 raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), str(file))
 
+    @property
+    def is_still(self) -> bool:
+        return self._file is not None and not self._file.frames
+
     def _own_frames(self) -> list[Any]:
         if self._file:
             with in_file(self._pattern.path):
@@ -109,8 +113,8 @@ class View:
             self._fixed = camera
         self.paths = self._usd.paths if self._usd else []
 
-    def stated_fps(self) -> float | None:
-        return self._usd.info().fps if self._usd and self._usd.states_its_rate() else None
+    def stated_stage(self) -> dict[str, Any]:
+        return self._usd.stated() if self._usd else {}
 
     def at(self, frame: Any, cache: StageInfo | None) -> Camera | None:
         """At the same time in seconds as `frame`, where the cache has a rate."""

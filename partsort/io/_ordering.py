@@ -15,6 +15,8 @@ from ._formats.record import Format
 
 #: From a table, and the keywords camera and metric, to row numbers or DRAW rows.
 Sort = Callable[..., Array]
+#: The names by which pictures ask for an order.
+ORDERS = ("rows", "buckets", "exact", "steady", "crossfade")
 _KINDS = ("depth_step", "steady", "crossfade")
 
 
@@ -53,7 +55,8 @@ class Ordering(NamedTuple):
             raise ValueError("band and pivot apply only to crossfade")
         if self.steady is not None:
             name = "steady, a tolerance such as 0.01,"
-            return SteadySorter(_arguments.float32(name, self.steady, positive=False)).sort
+            tolerance = _arguments.float32(name, self.steady, positive=False)
+            return SteadySorter(tolerance, snapshot=False).sort
         kernel_step(self.depth_step)
         return partial(sort_particles, depth_step=self.depth_step)
 

@@ -15,7 +15,7 @@ from ._files import PathLike, in_file, log
 from ._formats import format_of
 from ._formats.columns import writable
 from ._formats.ply import ENCODINGS
-from ._formats.record import Contents, Header
+from ._formats.record import Contents, Header, StageInfo, stated_stage
 from ._sequence import Pattern
 
 
@@ -26,7 +26,7 @@ def open_file(path: Path, prim: str | None) -> Contents:
 
 
 def read_points(path: PathLike, *, frame: Number | None = None, prim: str | None = None) -> Array:
-    """The points in a PLY, .splat, .npy, CSV, .xyz, .pts or USD file, as a structured array.
+    """The points in a PLY, .splat, .npy, CSV, .xyz, .pts, .pcache or USD file, as a table.
 
     Position arrives as ``x``, ``y``, ``z`` and identity as ``id``, whatever the file calls them.
     No id is invented. Other columns keep their names, types and values.
@@ -59,15 +59,23 @@ def write_points(
     encoding: Literal[
         "binary_little_endian", "binary_big_endian", "ascii"
     ] = "binary_little_endian",
+    fps: Number | str | None = None,
+    up_axis: str | None = None,
+    meters_per_unit: float | None = None,
 ) -> None:
     """Writes a table in any format that `read_points` reads, with its rows in their order.
 
-    The write is atomic, and makes any missing folders. `encoding` applies to PLY.
+    The write is atomic, and makes any missing folders. `encoding` applies to PLY and .pcache.
+    `fps`, `up_axis` and `meters_per_unit` mark a USD file, and convert nothing; the defaults are
+    24, ``"Y"`` and 1.
     """
     if Pattern(path).is_sequence:
         raise ValueError(f"{path} is a sequence; write_points takes the name of one file")
     _arguments.choice("encoding", encoding, ENCODINGS)
-    write_frames(Path(path), {None: table}, Header(encoding=encoding))
+    stated, form = stated_stage(fps, up_axis, meters_per_unit), format_of(Path(path))
+    if stated and "stage" not in form.keeps:
+        log.warning("%s has no place for a frame rate, an up axis or units", form.name)
+    write_frames(Path(path), {None: table}, Header(stage=StageInfo(**stated), encoding=encoding))
 
 
 def write_frames(path: Path, tables: Mapping[Any, TableLike], header: Header) -> None:

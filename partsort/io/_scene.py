@@ -19,7 +19,7 @@ from ..camera import Camera
 from ..effect import Effect
 from ..frames import exact_fps, frame_time_us
 from ._files import PathLike
-from ._formats.record import StageInfo
+from ._formats.record import StageInfo, stated_stage
 from ._ordering import Ordering
 from ._sequence import Frames, frame_list
 from ._usd import UsdCamera
@@ -105,11 +105,7 @@ class Scene(Versioned):
             if camera is None or isinstance(camera, Camera | UsdCamera)
             else UsdCamera(camera, None)
         )
-        info = StageInfo(
-            float(exact_fps(fps)),
-            _arguments.choice("up_axis", str(up_axis).upper(), ("Y", "Z")),
-            _arguments.float32("meters_per_unit", meters_per_unit, positive=True),
-        )
+        info = StageInfo(**stated_stage(fps, up_axis, meters_per_unit))
         vars(self).update(
             effects=_checked_effects(effects),
             fps=exact_fps(fps),

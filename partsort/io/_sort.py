@@ -5,12 +5,13 @@ from __future__ import annotations
 import dataclasses
 import itertools
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from .. import _arguments
-from .._arguments import naming
+from .._arguments import Number, naming
 from .._arrays import Array
 from .._draws import drawn_table, main_rows
 from .._particle_table import ParticleTable, list_rows, non_finite_rows
@@ -21,7 +22,7 @@ from ..fades import DRAW
 from ._cache import Source, Target, View
 from ._files import PathLike, in_file, log
 from ._formats.columns import join, split
-from ._formats.record import StageInfo
+from ._formats.record import StageInfo, stated_stage
 from ._ordering import Ordering, Sort
 from ._sequence import Frames, with_progress
 
@@ -33,7 +34,7 @@ def _culprit(batch: ParticleTable, row: int) -> str:
     return f"column {bad[0]!r}" if bad else "the depth"
 
 
-def _without_fades(points: Array, refade: bool) -> Array:
+def without_fades(points: Array, refade: bool) -> Array:
     """A cross-faded cache as its particles, each once. If each is there once already, its columns
     are kept, unless it is to be faded again."""
     particles = ParticleTable(points, None, "view", "the file")
@@ -82,19 +83,20 @@ def _draw_order(
     return order
 
 
-def _note_stage(cache: Source, view: View, target: Target) -> StageInfo:
+def _note_stage(cache: Source, view: View, target: Target, stated: dict[str, Any]) -> StageInfo:
     """Says what becomes of the rate, up axis and units. Returns those of an input that has none."""
     has, keeps = ("stage" in end.format.keeps for end in (cache, target))
-    # Its frames are the camera's time codes.
-    assumed = StageInfo(view.stated_fps() or StageInfo().fps)
-    if keeps and not has:
+    # Its frames are the camera's time codes, and its points are in the camera's world.
+    assumed = StageInfo(**view.stated_stage() | stated)
+    if keeps and not has and not {"fps", "up_axis", "meters_per_unit"} <= set(stated):
         log.info(
-            "the input does not say, so the USD is marked %g fps, Y up and 1 metre a unit",
-            assumed.fps,
+            "the input does not say, so the USD is marked %g fps, %s up and %g metre a unit; see "
+            "--fps, --up-axis and --meters-per-unit",
+            *assumed[:3],
         )
-    elif keeps:
+    elif keeps and has:
         log.info("only the points are written, in world space, as /particles")
-    elif has:
+    elif not keeps and (has or stated):
         log.info(
             "%s has no place for the input's frame rate, up axis and units", target.format.name
         )
@@ -118,6 +120,9 @@ def sort_files(
     crossfade: float | None = None,
     band: float | None = None,
     pivot: ArrayLike | None = None,
+    fps: Number | str | None = None,
+    up_axis: str | None = None,
+    meters_per_unit: float | None = None,
 ) -> list[Path]:
     """Writes the same rows in draw order, far to near. Returns the files that it wrote.
 
@@ -142,21 +147,25 @@ def sort_files(
         Points without ids sort by their row numbers. This writes those as a column ``id``.
     prim, camera_prim
         The USD prims of the points and of the camera, where a file has several.
+    fps, up_axis, meters_per_unit
+        What the input is in. They mark USD output, and convert nothing. The defaults are those of
+        a USD input, or else of the camera's file, or else 24, ``"Y"`` and 1.
     progress
         Show a bar if standard error is a terminal.
     """
     _arguments.choice("metric", metric, METRICS)
     ordering = Ordering(depth_step, steady, crossfade, band, pivot)
-    sort = ordering.start()
+    sort, stated = ordering.start(), stated_stage(fps, up_axis, meters_per_unit)
     cache, view = Source(source, frames, prim), View(camera, camera_prim)
     target = Target(output, cache.frames, itertools.chain(cache.paths(), view.paths))
     ordering.check_kept_by(target.format)
-    assumed = _note_stage(cache, view, target)
+    assumed = _note_stage(cache, view, target, stated)
     for frame in with_progress(cache.frames, len(cache.frames), progress):
         points, header = cache.read(frame)
-        seen_from = view.at(frame, header.stage)
+        stage = (header.stage or assumed)._replace(**stated)
+        seen_from = view.at(frame, stage if header.stage or fps is not None else None)
         with in_file(cache.name(frame)):
-            points = _without_fades(points, crossfade is not None)
+            points = without_fades(points, crossfade is not None)
             order = _draw_order(points, sort, seen_from, metric, quarantine, cache.name(frame))
             table = Table("the file", points)
             if add_ids and "id" not in table:
@@ -164,6 +173,6 @@ def sort_files(
                     "the file", split(table) | {"id": np.arange(table.count, dtype=np.int64)}
                 )
             drawn = drawn_table(table, order)
-        target.write(frame, drawn, dataclasses.replace(header, stage=header.stage or assumed))
+        target.write(frame, drawn, dataclasses.replace(header, stage=stage))
     target.finish()
     return list(dict.fromkeys(target.paths.values()))

@@ -4,10 +4,18 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from . import csv, npy, ply, splat, usd, xyz
+from . import csv, npy, pcache, ply, splat, usd, xyz
 from .record import Format
 
-FORMATS = (ply.FORMAT, splat.FORMAT, npy.FORMAT, csv.FORMAT, *xyz.FORMATS, usd.FORMAT)
+FORMATS = (
+    ply.FORMAT,
+    splat.FORMAT,
+    npy.FORMAT,
+    csv.FORMAT,
+    *xyz.FORMATS,
+    usd.FORMAT,
+    pcache.FORMAT,
+)
 _BY_EXTENSION = {extension: form for form in FORMATS for extension in form.extensions}
 
 

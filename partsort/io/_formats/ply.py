@@ -43,10 +43,10 @@ _NAMES = {
     "f8": "double",
 }
 # Sized names such as float32 are common too, and some writers add 64-bit integers and bool.
-_CODES = {name: code for code, name in _NAMES.items()} | {
+CODES = {name: code for code, name in _NAMES.items()} | {
     np.dtype(code).name: code for code in (*_NAMES, "i8", "u8")
 }
-_CODES["bool"] = "u1"
+CODES["bool"] = "u1"
 _COMPRESSED = "packed_position"
 
 
@@ -73,9 +73,11 @@ class _Preamble(NamedTuple):
     lines: int
 
 
-def _header_lines(file: io.BufferedReader) -> Iterator[tuple[int, bytes]]:
-    if file.readline(16).removeprefix(b"\xef\xbb\xbf").strip().lower() != b"ply":
-        raise ValueError("not a PLY file: it does not begin with 'ply' and a line feed")
+def header_lines(file: io.BufferedReader, form: str) -> Iterator[tuple[int, bytes]]:
+    """Those after the first, which is the name of the format."""
+    magic = form.lower()
+    if file.readline(16).removeprefix(b"\xef\xbb\xbf").strip().lower() != magic.encode():
+        raise ValueError(f"not a {form} file: it does not begin with {magic!r} and a line feed")
     for number in itertools.count(2):
         line = file.readline(MAX_HEADER_BYTES)
         if file.tell() > MAX_HEADER_BYTES:
@@ -87,7 +89,7 @@ def _header_lines(file: io.BufferedReader) -> Iterator[tuple[int, bytes]]:
 
 def _read_header(file: io.BufferedReader) -> _Preamble:
     encoding, elements, comments = "", list[_Element](), []
-    for number, line in _header_lines(file):
+    for number, line in header_lines(file, "PLY"):
         words = line.decode(errors="replace").split()
         folded: list[str] = [word.lower() for word in words]
         match folded:
@@ -102,14 +104,14 @@ def _read_header(file: io.BufferedReader) -> _Preamble:
                     raise ValueError(f"the PLY encoding {encoding!r} is not supported")
             case ["element", name, rows] if re.fullmatch("[0-9]{1,30}", rows):
                 elements.append(_Element(name, int(rows), []))
-            case ["property", kind, _] if elements and kind in _CODES:
-                elements[-1].properties.append(_Property(words[2], _CODES[kind], None))
+            case ["property", kind, _] if elements and kind in CODES:
+                elements[-1].properties.append(_Property(words[2], CODES[kind], None))
                 if kind == "bool":
                     log.warning("PLY has no bool, so %r is read as bytes", words[2])
             case ["property", "list", length, kind, _] if (
-                elements and kind in _CODES and _CODES.get(length, "f")[0] != "f"
+                elements and kind in CODES and CODES.get(length, "f")[0] != "f"
             ):
-                elements[-1].properties.append(_Property(words[4], _CODES[kind], _CODES[length]))
+                elements[-1].properties.append(_Property(words[4], CODES[kind], CODES[length]))
             case _:
                 raise ValueError(
                     f"line {number} of the header is not valid PLY: {' '.join(words)[:60]!r}"
@@ -303,10 +305,22 @@ def _read_ascii(file: io.BufferedReader, preamble: _Preamble) -> Array:
     return pile.finish()
 
 
+def _read_vertices(file: io.BufferedReader, preamble: _Preamble) -> Array:
+    return (_read_ascii if preamble.encoding == "ascii" else _read_binary)(file, preamble)
+
+
+def read_rows(
+    file: io.BufferedReader, encoding: str, count: int, codes: dict[str, str], header_lines: int
+) -> Array:
+    """The rest of a file whose body is that of a PLY with one element."""
+    rows = _Element("point", count, [_Property(*pair, None) for pair in codes.items()])
+    return _read_vertices(file, _Preamble(encoding, [rows], rows, (), header_lines))
+
+
 def _read(path: Path) -> tuple[Array, Header]:
     with path.open("rb") as file:
         preamble = _read_header(file)
-        records = (_read_ascii if preamble.encoding == "ascii" else _read_binary)(file, preamble)
+        records = _read_vertices(file, preamble)
     if lists := [p.name for p in preamble.vertices.properties if p.length_code]:
         log.warning("these lists on the vertices are not kept: %s", listed(lists))
     for element in preamble.elements:
@@ -354,9 +368,7 @@ def _read_polygons(path: Path, prim: str | None) -> Polygons:
         raise ValueError("prim applies only to USD")
     with path.open("rb") as file:  # which also checks the file's length
         preamble = _read_header(file)
-        vertices = standardized(
-            (_read_ascii if preamble.encoding == "ascii" else _read_binary)(file, preamble)
-        )
+        vertices = standardized(_read_vertices(file, preamble))
     with path.open("rb") as file:
         preamble = _read_header(file)
         for faces in (element for element in preamble.elements if element.name == "face"):
@@ -402,22 +414,12 @@ def _legal_name(name: str) -> str:
     return f"{name}_" if name == _COMPRESSED else re.sub("[^!-~]", "_", name) or "_"
 
 
-def _write(path: Path, columns: Columns, header: Header) -> None:
-    legal = with_legal_names(
-        one_number_each(columns | trained_columns(columns)), _legal_name, "PLY"
-    )
-    stored = {name: _stored(name, column) for name, column in legal.items()}
-    check_readable(stored)
-    records: Any = join(stored)
-    encoding = header.encoding
-    declarations = [
-        f"element vertex {len(records)}",
-        *(f"property {_NAMES[column.dtype.str[1:]]} {name}" for name, column in stored.items()),
-        "end_header\n",
-    ]
-    preamble = b"\n".join(
-        [f"ply\nformat {encoding} 1.0".encode(), *header.comments, *map(str.encode, declarations)]
-    )
+def write_rows(path: Path, first_lines: list[bytes], columns: Columns, encoding: str) -> None:
+    """A header that goes on to declare the columns, and then their rows."""
+    records: Any = join(columns)
+    codes = {name: column.dtype.str[1:] for name, column in columns.items()}
+    properties = (f"property {_NAMES[code]} {name}".encode() for name, code in codes.items())
+    preamble = b"\n".join([*first_lines, *properties, b"end_header\n"])
     if len(preamble) > MAX_HEADER_BYTES:
         raise ValueError(
             f"the names of the columns pass the {MAX_HEADER_BYTES:,} bytes of a header"
@@ -425,16 +427,22 @@ def _write(path: Path, columns: Columns, header: Header) -> None:
     with path.open("wb") as file:
         file.write(preamble)
         if encoding == "ascii":
-            formats = [
-                {"f4": "%.9g", "f8": "%.17g"}.get(c.dtype.str[1:], "%d") for c in stored.values()
-            ]
+            formats = [{"f4": "%.9g", "f8": "%.17g"}.get(code, "%d") for code in codes.values()]
             np.savetxt(file, records, formats)
         else:
-            file.write(
-                records.astype(records.dtype.newbyteorder(ENCODINGS[encoding]), copy=False).view(
-                    np.uint8
-                )
-            )
+            dtype = records.dtype.newbyteorder(ENCODINGS[encoding])
+            file.write(records.astype(dtype, copy=False).view(np.uint8))
+
+
+def _write(path: Path, columns: Columns, header: Header) -> None:
+    legal = with_legal_names(
+        one_number_each(columns | trained_columns(columns)), _legal_name, "PLY"
+    )
+    stored = {name: _stored(name, column) for name, column in legal.items()}
+    check_readable(stored)
+    count = f"element vertex {len(next(iter(stored.values())))}"
+    first_lines = [f"ply\nformat {header.encoding} 1.0".encode(), *header.comments, count.encode()]
+    write_rows(path, first_lines, stored, header.encoding)
 
 
 FORMAT = one_table("PLY", (".ply",), _read, _write, keeps=["any column", "comments"])._replace(

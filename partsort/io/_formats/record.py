@@ -7,7 +7,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, Protocol, TypeAlias
 
+from ... import _arguments
+from ..._arguments import Number
 from ..._arrays import Array
+from ...frames import exact_fps
 from .columns import Columns, standardized
 
 #: What a format may hold: columns of any name, several frames, and the parts of a `Header`.
@@ -23,6 +26,22 @@ class StageInfo(NamedTuple):
     playback_fps: float | None = None  #: where that is not `fps`
 
 
+def stated_stage(
+    fps: Number | str | None, up_axis: str | None, meters_per_unit: float | None
+) -> dict[str, Any]:
+    """The fields of a `StageInfo` that a caller has given."""
+    stated: dict[str, Any] = {}
+    if fps is not None:
+        stated |= {"fps": float(exact_fps(fps)), "playback_fps": None}
+    if up_axis is not None:
+        stated["up_axis"] = _arguments.choice("up_axis", str(up_axis).upper(), ("Y", "Z"))
+    if meters_per_unit is not None:
+        stated["meters_per_unit"] = _arguments.float32(
+            "meters_per_unit", meters_per_unit, positive=True
+        )
+    return stated
+
+
 @dataclass(frozen=True)
 class Header:
     """What a file says beside its points. It goes with them from a reader to a writer."""
@@ -30,7 +49,7 @@ class Header:
     comments: tuple[bytes, ...] = ()
     stage: StageInfo | None = None
     declared: Mapping[str, Any] = field(default_factory=dict)  #: USD's types, by attribute
-    encoding: str = "binary_little_endian"  #: of a PLY that is to be written
+    encoding: str = "binary_little_endian"  #: of a PLY or .pcache that is to be written
 
 
 class Contents(Protocol):

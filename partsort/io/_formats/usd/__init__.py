@@ -1,15 +1,29 @@
 """USD: `stage` opens a file and finds a prim, and `reader` and `writer` deal in its points."""
 
-from ..record import Format
+import contextlib
+from pathlib import Path
+
+from ..record import Contents, Format
+from .copies import UsdCopies
 from .mesh import read_polygons
 from .reader import UsdPoints
 from .stage import EXTENSIONS
 from .writer import write
 
+
+def _open(path: Path, prim: str | None) -> Contents:
+    try:
+        return UsdPoints(path, prim)
+    except ValueError:
+        with contextlib.suppress(ValueError):
+            return UsdCopies(path, prim)
+        raise
+
+
 FORMAT = Format(
     "USD",
     EXTENSIONS,
-    UsdPoints,
+    _open,
     write,
     keeps=["any column", "frames", "stage"],
     read_polygons=read_polygons,

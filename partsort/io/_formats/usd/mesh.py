@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
+from ...._matrices import to_world
 from ..record import Polygons
-from .reader import to_world
 from .stage import DAMAGED, UsdPrim, pxr, usd_errors
 
 

@@ -13,6 +13,7 @@ import numpy as np
 
 from ...._arguments import Number, naming
 from ...._arrays import Array
+from ...._matrices import to_world
 from ..._files import listed, log
 from ..._sequence import MAX_FRAMES
 from ..columns import Columns, join, standardized
@@ -81,22 +82,6 @@ def _prefer(prims: list[Any]) -> list[Any]:
 def _as_array(value: Any) -> Array:
     array = np.array(value)
     return array.astype(str) if array.dtype.hasobject else array
-
-
-def to_world(name: str, values: Array, matrix: Array) -> Array:
-    """In float64, unless there is nothing to do."""
-    linear = matrix[:3, :3]
-    if np.array_equal(matrix, np.eye(4)):
-        return values
-    cofactors = np.cross(linear[[1, 2, 0]], linear[[2, 0, 1]])
-    determinant = (linear[0] * cofactors[0]).sum()
-    if name == "widths":
-        return np.asarray(values * np.cbrt(abs(determinant)))
-    if name == "normals":
-        linear = cofactors / determinant * np.cbrt(abs(determinant))
-    # Summed by hand, since a matrix product's last bits depend on the BLAS.
-    world = sum(values[:, axis, None] * linear[axis] for axis in range(3))
-    return np.asarray(world + matrix[3, :3] if name == "points" else world)
 
 
 class _Source(NamedTuple):

@@ -249,6 +249,15 @@ class UsdPrim:
             playback,
         )
 
+    def stated(self) -> dict[str, Any]:
+        """The fields of `info` that the file gives, and does not leave to USD's defaults."""
+        says = {
+            "fps": self.states_its_rate(),
+            "up_axis": self.stage.HasAuthoredMetadata("upAxis"),
+            "meters_per_unit": self.stage.HasAuthoredMetadata("metersPerUnit"),
+        }
+        return {name: value for name, value in self.info()._asdict().items() if says.get(name)}
+
     def states_its_rate(self) -> bool:
         return any(map(self.stage.HasAuthoredMetadata, ("timeCodesPerSecond", "framesPerSecond")))
 

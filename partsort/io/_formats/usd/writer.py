@@ -45,6 +45,9 @@ _TYPES = {
     "u8": "UInt64",
     "b1": "Bool",
 }
+#: Blender's importer reads no primvar after the first whose type it lacks.
+_IN_BLENDER = {"float32", "int32", "bool"}
+_HOST_IDS = "primvars:id"
 _COLOR, _OPACITY = "primvars:displayColor", "primvars:displayOpacity"
 #: How far a bridge stands from one frame to the next. Motion blur's shutter closes well before.
 _BRIDGE_SHARE = 1 - 2**-10
@@ -145,9 +148,28 @@ def _unique_ids(sample: Sample) -> Array:
     return np.arange(len(sample["ids"]), dtype=np.int64)
 
 
+def _under_other_names(columns: Columns) -> dict[str, Any]:
+    """The attributes that a table has under an alias, such as Blender's radius."""
+    table, found = Table("the table", columns), _schema.color_columns(columns)
+    channels = [columns[found[channel]] for channel in RGB if channel in found]
+    attributes = {}
+    if len(channels) == len(RGB) and all(c.dtype.kind in "fiu" and c.ndim == 1 for c in channels):
+        attributes[_COLOR] = np.stack(list(map(_schema.unit_color, channels)), 1)
+    elif vector := _schema.color_vector(table):
+        rgba = _schema.unit_color(columns[vector])
+        attributes[_COLOR] = rgba[:, :3]
+        if rgba.shape[1] == 4:
+            attributes[_OPACITY] = rgba[:, 3]
+    if "size" not in columns and (diameters := _schema.diameters(table)) is not None:
+        attributes["widths"] = diameters
+    if "vx" not in columns and (velocities := _schema.velocities(table)):
+        attributes["velocities"] = np.stack(velocities, 1)
+    return attributes
+
+
 def _add_derived(samples: Mapping[Any, Sample], frames: FrameTables) -> list[str]:
-    """Adds unique ids, and colour that the table has under other names. Returns their names."""
-    derived = []
+    """Adds ids that hosts can use, and what the table has under other names. Returns the names."""
+    derived, own = [], {name for sample in samples.values() for name in sample}
     with_ids = [sample for sample in samples.values() if "ids" in sample]
     if not all(_are_unique(sample["ids"]) for sample in with_ids):
         log.info(
@@ -156,18 +178,14 @@ def _add_derived(samples: Mapping[Any, Sample], frames: FrameTables) -> list[str
         for sample in with_ids:
             sample[OWN_IDS], sample["ids"] = sample["ids"], _unique_ids(sample)
         derived.append("ids")
-    if not any(_COLOR in sample for sample in samples.values()):
-        for sample, columns in zip(samples.values(), frames.values(), strict=True):
-            found = _schema.color_columns(columns)
-            channels = [columns[found[channel]] for channel in RGB if channel in found]
-            if len(channels) == len(RGB) and all(
-                c.dtype.kind in "fiu" and c.ndim == 1 for c in channels
-            ):
-                with np.errstate(over="ignore"):
-                    sample[_COLOR] = np.stack(list(map(_schema.unit_color, channels)), 1).astype(
-                        np.float32
-                    )
-                derived.append(_COLOR)
+    for sample, columns in zip(samples.values(), frames.values(), strict=True):
+        with np.errstate(over="ignore"):
+            added = {name: v.astype(np.float32) for name, v in _under_other_names(columns).items()}
+        if "ids" in sample:
+            added[_HOST_IDS] = _schema.ids_in_32_bits(sample["ids"])
+        for name in (name for name in added if name not in own):
+            sample[name] = added[name]
+            derived.append(name)
     return list(dict.fromkeys(derived))
 
 
@@ -175,12 +193,13 @@ def _bridge(before: Sample, after: Sample, seconds: float) -> Sample | None:
     """A sample to stand just before `after`, if one is needed.
 
     Hosts blend two arrays of one length row by row, whatever their ids. In a sorted cache that
-    would mix unrelated particles, so this repeats the rows of `before`, moved on to where they go.
+    would mix unrelated particles. Between arrays of two lengths, Blender holds the points still.
+    So this repeats the rows of `before`, moved on to where they go.
     """
-    points = before["points"]
-    if not len(points) or len(points) != len(after["points"]):
+    points, has_ids = before["points"], "ids" in before and "ids" in after
+    can_move = has_ids or "velocities" in before
+    if not len(points) or (len(points) != len(after["points"]) and not can_move):
         return None
-    has_ids = "ids" in before and "ids" in after
     telling = ["ids"] if has_ids else before
     if all(np.array_equal(before[name], after.get(name, ())) for name in telling):
         return None
@@ -269,6 +288,18 @@ def _write_attribute(
         log.warning("USD holds each row of %s flat, not in the shape %s", name, shape)
 
 
+def _put_blenders_first(points: Any, samples: Mapping[Any, Sample]) -> None:
+    def is_known(primvar: Any) -> bool:
+        kinds = {
+            s[primvar.GetName()].dtype.name for s in samples.values() if primvar.GetName() in s
+        }
+        return kinds <= _IN_BLENDER
+
+    primvars = pxr("UsdGeom").PrimvarsAPI(points).GetAuthoredPrimvars()
+    if not all(map(is_known, primvars)):
+        points.GetPrim().SetPropertyOrder([p.GetName() for p in primvars if is_known(p)])
+
+
 def _new_stage(info: StageInfo, frames: FrameTables) -> Any:
     geom, stage = pxr("UsdGeom"), pxr("Usd").Stage.CreateInMemory()
     geom.SetStageUpAxis(stage, info.up_axis)
@@ -328,4 +359,5 @@ def write(path: Path, frames: FrameTables, header: Header) -> None:
             primvar = points.GetPrim().GetAttribute(f"primvars:{name}")
             if primvar and columns[name].dtype.str[1:] == "u2":
                 primvar.SetCustomDataByKey(SIXTEEN_BITS, True)
+    _put_blenders_first(points, samples)
     _export(stage, path)

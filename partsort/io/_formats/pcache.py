@@ -1,0 +1,141 @@
+"""Point caches for Unity's VFX Graph. Under a header of its own, the body is a PLY's."""
+
+from __future__ import annotations
+
+import io
+import re
+from pathlib import Path
+
+import numpy as np
+
+from ... import _arrays, _schema
+from ..._arrays import Array
+from ..._schema import UNITY_NAMES, UNITY_TIMES
+from .._files import listed, log
+from . import ply
+from .columns import Columns, check_readable, narrowed, one_number_each, with_legal_names
+from .record import Header, one_table
+
+_ENCODINGS = {"ascii": "ascii", "binary": "binary_little_endian"}
+_CODES = ply.CODES | {"byte": "u1"}
+_OWN_NAMES = {unity: own for own, unity in UNITY_NAMES.items()}
+#: Unity gathers the properties that end so into one texture, a channel each.
+_PART = re.compile(r"(.*)\.([xyzwrgba])", re.IGNORECASE)
+_GREATEST_HALF = 65504
+
+
+def _own_name(name: str) -> str:
+    folded = name.lower()
+    if folded[:-1] == "color." and folded[-1] in "xyzw":
+        folded = "color." + "rgba"["xyzw".index(folded[-1])]
+    return _OWN_NAMES.get(folded, name)
+
+
+def _read_body(file: io.BufferedReader) -> Array:
+    encoding, count, names, codes = None, None, [], []
+    for number, line in ply.header_lines(file, "pcache"):
+        words = line.decode(errors="replace").split()
+        folded: list[str] = [word.lower() for word in words]
+        match folded:
+            case [] | ["comment", *_]:
+                pass
+            case ["end_header"]:
+                break
+            case ["format", kind, _] if kind in _ENCODINGS:
+                encoding = _ENCODINGS[kind]
+            case ["elements", rows] if re.fullmatch("[0-9]{1,30}", rows):
+                count = int(rows)
+            case ["property", kind, _] if kind in _CODES:
+                names.append(_own_name(words[2]))
+                codes.append(_CODES[kind])
+            case _:
+                raise ValueError(
+                    f"line {number} of the header is not valid pcache: {' '.join(words)[:60]!r}"
+                )
+    if encoding is None or count is None or not names:
+        raise ValueError("the header must have a format, a count of elements, and properties")
+    columns = dict(zip(_schema.unique(names), codes, strict=True))
+    return ply.read_rows(file, encoding, count, columns, number)
+
+
+def _read(path: Path) -> tuple[Array, Header]:
+    with path.open("rb") as file:
+        return _read_body(file), Header()
+
+
+def _in_unitys_terms(columns: Columns) -> Columns:
+    """A number a column, times in seconds, and a colour's channels in one type."""
+    flat: Columns = {}
+    for name, column in columns.items():
+        if name in UNITY_TIMES and UNITY_TIMES[name] not in columns and column.dtype.kind in "fiu":
+            log.warning("column %r is written as %r, in seconds", name, UNITY_TIMES[name])
+            name, column = UNITY_TIMES[name], (column / 1e6).astype(np.float32)
+        if column.shape[1:] in ((2,), (3,), (4,)):
+            log.warning("column %r is written a number at a time, from %s.x on", name, name)
+            parts = {f"{name}.{part}": own for part, own in zip("xyzw", column.T, strict=False)}
+        else:
+            parts = one_number_each({name: column})
+        _schema.unique([*flat, *parts])
+        flat |= parts
+    flat = {
+        name: _arrays.numbers(
+            f"column {name!r}, in .pcache,", c.astype(str) if c.dtype.hasobject else c
+        )
+        for name, c in flat.items()
+    }
+    channels = {name: flat[name] for name in _schema.color_columns(flat).values()}
+    is_bytes = set(channels) <= set(UNITY_NAMES) and all(c.dtype == "u1" for c in channels.values())
+    scaled = [name for name, c in channels.items() if c.dtype.kind != "f" and not is_bytes]
+    if scaled:
+        log.warning(".pcache holds %s from 0 to 1, so they are scaled", listed(scaled))
+    return flat | {name: _schema.unit_color(flat[name]) for name in scaled}
+
+
+def _stored(name: str, column: Array) -> Array:
+    """Every Unity takes floats, and bytes for colour. Only the newest takes an int."""
+    if name in _schema.RGBA and column.dtype == np.uint8:
+        return column
+    is_whole = column.dtype.kind != "f" and name not in UNITY_NAMES and not _PART.fullmatch(name)
+    if is_whole and _arrays.out_of_range(column, -(2**24), 2**24).any():
+        outside = _arrays.out_of_range(column, -(2**31), 2**31 - 1)
+        _arrays.refuse_rows(f"column {name!r}", column, outside, "does not fit .pcache's int32")
+        log.warning("column %r is too large for a float, and older Unity refuses an int", name)
+        return column.astype(np.int32)
+    floats = narrowed(f"column {name!r}", column, np.float32, ".pcache")
+    if (np.abs(floats) > _GREATEST_HALF).any():
+        log.warning("Unity holds floats in 16 bits, so it takes some of %r as infinite", name)
+    return floats
+
+
+def _channel(name: str) -> str:
+    """The texture and the channel that Unity puts a property in."""
+    match = _PART.fullmatch(name)
+    return f"{match[1]}.{'xyzw'['xyzwrgba'.index(match[2].lower()) % 4]}" if match else f"{name}.x"
+
+
+def _write(path: Path, columns: Columns, header: Header) -> None:
+    if header.encoding not in _ENCODINGS.values():
+        raise ValueError(f".pcache is little-endian or ASCII, not {header.encoding}")
+    legal = with_legal_names(
+        _in_unitys_terms(columns), lambda name: re.sub("[^!-~]", "_", name) or "_", ".pcache"
+    )
+    stored = {name: _stored(name, column) for name, column in legal.items()}
+    check_readable(
+        dict(zip(_schema.unique(list(map(_own_name, stored))), stored.values(), strict=True))
+    )
+    names = [UNITY_NAMES.get(name, name) for name in stored]
+    _schema.unique(list(map(_channel, names)))
+    kind = "ascii" if header.encoding == "ascii" else "binary"
+    for name, column in stored.items() if kind == "ascii" else ():
+        problem = "is not finite, and Unity reads that only from a binary .pcache"
+        _arrays.refuse_rows(f"column {name!r}", column, ~np.isfinite(column), problem)
+    first_lines = f"pcache\nformat {kind} 1.0\nelements {len(next(iter(stored.values())))}"
+    ply.write_rows(
+        path,
+        [first_lines.encode()],
+        dict(zip(names, stored.values(), strict=True)),
+        header.encoding,
+    )
+
+
+FORMAT = one_table(".pcache", (".pcache",), _read, _write, keeps=["any column"])
