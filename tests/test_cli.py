@@ -227,3 +227,31 @@ def test_a_row_that_is_not_finite_is_blamed_on_its_column(command):
     cloud("a.csv", [1, 2], 0.0, y=[0, np.nan], view_depth=[np.inf, 0])
     assert "'y' is not finite in float32 at row 1" in command(f"sort a.csv -o b.csv {VIEW}")[2]
     assert "'view_depth' is not finite in float32 at row 0" in command("sort a.csv -o b.csv")[2]
+
+
+def test_an_audit_of_no_particles_fails(command):
+    io.write_points("a.1.npy", {"id": np.arange(0), "view_depth": np.zeros(0)})
+    code, _, errors = command("audit a.#.npy")
+    assert code == 1
+    assert "no frame has any particles" in errors
+
+
+def test_a_stage_is_marked_as_asked_and_nothing_is_converted(command):
+    usd, geom = pytest.importorskip("pxr.Usd"), pytest.importorskip("pxr.UsdGeom")
+    point = {"x": [1.0], "y": 2, "z": 3}
+    io.write_points("a.ply", point)
+    io.write_points("a.usda", point, fps=30, up_axis="Z", meters_per_unit=0.01)
+    view = "--eye 0 0 9 --target 0 0 0"
+    assert (
+        command(f"sort a.ply -o b.usda {view} --fps 30 --up-axis z --meters-per-unit .01")[0] == 0
+    )
+    assert command(f"sort a.usda -o c.usda {view} --fps 25")[0] == 0
+    for name, fps in (("a.usda", 30), ("b.usda", 30), ("c.usda", 25)):
+        stage = usd.Stage.Open(name)
+        assert stage.GetTimeCodesPerSecond() == fps
+        assert (geom.GetStageUpAxis(stage), geom.GetStageMetersPerUnit(stage)) == ("Z", 0.01)
+        assert io.read_points(name)[["x", "y", "z"]].tolist() == [(1, 2, 3)]
+    for flag, name in (("--fps 0", "fps"), ("--meters-per-unit -1", "meters_per_unit")):
+        code, _, errors = command(f"sort a.ply -o d.usda {view} {flag}")
+        assert code == 2
+        assert name in errors

@@ -1,4 +1,4 @@
-"""The subcommands, each a shell over one function of partsort.io."""
+"""The subcommands, each a shell over one function of the library."""
 
 from __future__ import annotations
 
@@ -21,15 +21,18 @@ from . import _demo
 from ._workers import workers
 
 
+def _camera(options: Namespace, up: tuple[int, int, int] = (0, 1, 0)) -> Any:
+    if not (options.eye or options.target):
+        return options.camera
+    if options.camera or not (options.eye and options.target):
+        raise ValueError("give both --eye and --target, or --camera")
+    return Camera.look_at(options.eye, options.target, up=up)
+
+
 def _reading(options: Namespace) -> dict[str, Any]:
     """The arguments that sort and audit share."""
-    camera = options.camera
-    if options.eye or options.target:
-        if camera or not (options.eye and options.target):
-            raise ValueError("give both --eye and --target, or --camera")
-        camera = Camera.look_at(options.eye, options.target)
     return {
-        "camera": camera,
+        "camera": _camera(options),
         "camera_prim": options.camera_prim,
         "prim": options.prim,
         "frames": options.frames,
@@ -48,7 +51,8 @@ def _report_written(paths: list[Path]) -> int:
 
 
 def sort(options: Namespace) -> int:
-    chosen = {name: getattr(options, name) for name in (*Ordering._fields, "quarantine", "add_ids")}
+    names = (*Ordering._fields, "quarantine", "add_ids", "fps", "up_axis", "meters_per_unit")
+    chosen = {name: getattr(options, name) for name in names}
     return _report_written(
         io.sort_files(options.source, options.output, **chosen, **_reading(options))
     )
@@ -75,6 +79,8 @@ def bake(options: Namespace) -> int:
 
 
 def _failures(report: Array, options: Namespace) -> list[str]:
+    if not report["count"].any():
+        return ["no frame has any particles, so nothing was audited"]
     failures = []
     for column, flag, limit in (
         ("flickers", "--max-flickers", options.max_flickers),
@@ -117,6 +123,25 @@ def audit(options: Namespace) -> int:
     for failure in failures:
         print(f"partsort: failed: {failure}", file=sys.stderr)
     return int(bool(failures))
+
+
+def _picturing(options: Namespace) -> dict[str, Any]:
+    """The arguments that render and view share."""
+    from ..viz._shot import HOW, open_shot
+
+    shot = open_shot(options.source, options.frames, prim=options.prim)
+    camera = _camera(options, shot.up)
+    return {
+        "source": shot.seen_from(camera, options.camera_prim),
+        **{name: getattr(options, name) for name in HOW},
+    }
+
+
+def render(options: Namespace) -> int:
+    from .. import viz
+
+    chosen = {name: getattr(options, name) for name in ("output", "order", "size", "sheet")}
+    return _report_written(viz.render_frames(**_picturing(options), **chosen, progress=True))
 
 
 def demo(options: Namespace) -> int:

@@ -8,11 +8,13 @@ from collections.abc import Callable
 from typing import Any, NoReturn
 
 from ..camera import METRICS
+from ..io._ordering import ORDERS
 from ..runtime import __version__
 
 _SEQUENCES = """\
 A sequence is written name.####.ply (one # a digit), name.%04d.ply or 'name.$F4.ply'.
-Formats: .ply .splat .npy .csv .tsv .xyz .pts .txt, and .usd .usda .usdc with partsort[usd]."""
+Formats: .ply .splat .npy .csv .tsv .xyz .pts .txt .pcache, and .usd .usda .usdc
+with partsort[usd]."""
 
 _EXAMPLES = {
     "sort": """\
@@ -24,6 +26,9 @@ _EXAMPLES = {
     "audit": """\
   partsort audit capture.####.csv --max-flickers 0
   partsort audit drawn.####.ply --camera shot.usd --pixels --max-pop 4 --json""",
+    "render": """\
+  partsort render scenes/campfire.toml -o out/fire.gif --order crossfade
+  partsort render smoke.usd -o out/sheet.png --frames 1-64 --sheet 8 8 --size 256 256""",
     "demo": "  partsort demo -o out/demo.png",
 }
 
@@ -58,15 +63,17 @@ def _add_frames(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def _add_reading(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "source", metavar="IN", help="a file, a sequence or a time-sampled USD file"
-    )
+def _add_reading(
+    parser: argparse.ArgumentParser,
+    source: str = "a file, a sequence or a time-sampled USD file",
+    without_camera: str = "depth is the column view_depth",
+) -> None:
+    parser.add_argument("source", metavar="IN", help=source)
     parser.add_argument(
         "--prim", help="the USD prim that holds the points, where there are several"
     )
     _add_frames(parser)
-    camera = parser.add_argument_group("camera (without one, depth is the column view_depth)")
+    camera = parser.add_argument_group(f"camera (without one, {without_camera})")
     for name in ("--eye", "--target"):
         camera.add_argument(name, nargs=3, type=float, metavar=("X", "Y", "Z"))
     camera.add_argument("--camera", metavar="FILE.usd", help="a USD camera, read at each frame")
@@ -99,7 +106,10 @@ def _add_writing(parser: argparse.ArgumentParser) -> None:
         metavar="STEP",
         help="draw each point in two slices of this depth, so that none pops",
     )
-    fade = parser.add_argument_group("with --crossfade")
+    _add_fading(parser.add_argument_group("with --crossfade"))
+
+
+def _add_fading(fade: Any) -> None:
     fade.add_argument(
         "--band", type=float, help="the share of a slice in which a point is drawn twice (1)"
     )
@@ -110,6 +120,18 @@ def _add_writing(parser: argparse.ArgumentParser) -> None:
         metavar=("X", "Y", "Z"),
         help="count slices from this point, if the camera moves",
     )
+
+
+def _add_picturing(parser: argparse.ArgumentParser) -> Any:
+    """Returns the group of the orders' options."""
+    _add_reading(
+        parser, "a scene's .toml, or a cache", "it is the scene's, or one that sees it all"
+    )
+    order = parser.add_argument_group("order (the defaults suit the size of the sprites)")
+    order.add_argument("--depth-step", type=float, metavar="STEP", help="of buckets or crossfade")
+    order.add_argument("--tolerance", type=float, help="of steady")
+    _add_fading(order)
+    return order
 
 
 def make_parser() -> argparse.ArgumentParser:
@@ -135,6 +157,13 @@ def make_parser() -> argparse.ArgumentParser:
     sort.add_argument(
         "--add-ids", action="store_true", help="write row numbers as ids, if there are none"
     )
+
+    stage = sort.add_argument_group(
+        "what the input is in, to mark USD output; nothing is converted"
+    )
+    stage.add_argument("--fps", help="such as 24, 23.976 or 24000/1001")
+    stage.add_argument("--up-axis", type=str.upper, choices=("Y", "Z"), help="Blender's is Z")
+    stage.add_argument("--meters-per-unit", type=float, metavar="METRES")
 
     bake = command("bake", "evaluate a scene's effects, sort them and write each frame")
     bake.add_argument("scene", metavar="SCENE.toml")
@@ -169,6 +198,29 @@ def make_parser() -> argparse.ArgumentParser:
         type=_at_least(0, float),
         metavar="LEVELS",
         help="exit with 1 if any pixel pops by more, of 255; implies --pixels",
+    )
+
+    render = command("render", "draw a scene or a cache to PNG frames, a GIF or a flipbook sheet")
+    _add_picturing(render).add_argument(
+        "--order", choices=ORDERS, default="steady", help="default: %(default)s"
+    )
+    render.add_argument(
+        "-o", "--output", metavar="OUT", required=True, help="name.####.png, name.gif or name.png"
+    )
+    render.add_argument(
+        "--size",
+        nargs=2,
+        type=int,
+        default=(640, 480),
+        metavar=("WIDTH", "HEIGHT"),
+        help="of a frame (640 480)",
+    )
+    render.add_argument(
+        "--sheet",
+        nargs=2,
+        type=int,
+        metavar=("COLUMNS", "ROWS"),
+        help="put all frames in one PNG with alpha",
     )
 
     demo = command("demo", "run and check the whole pipeline, and draw a picture of it")

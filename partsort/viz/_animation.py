@@ -7,6 +7,7 @@ import io
 import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
@@ -63,11 +64,16 @@ def _palette(frames: list[Array]) -> Image.Image:
     return Image.fromarray(colors[None]).quantize(255, Image.Quantize.MAXCOVERAGE)
 
 
-def animate(images: Iterable[Any], *, fps: Number | str = 24) -> Animation:
-    """Images of one size, such as `render` gives, as an animation of up to 50 `fps`."""
+def gif_rate(fps: Number | str) -> Fraction:
     rate = exact_fps(fps)
     if not 0.01 <= rate <= _MAX_FPS:
         raise ValueError(f"a GIF plays at an fps from 0.01 to {_MAX_FPS}, not {fps}")
+    return rate
+
+
+def animate(images: Iterable[Any], *, fps: Number | str = 24) -> Animation:
+    """Images of one size, such as `render` gives, as an animation of up to 50 `fps`."""
+    rate = gif_rate(fps)
     frames = list(pixels_of(images))
     if not frames:
         raise ValueError("images is empty")

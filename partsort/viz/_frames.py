@@ -1,0 +1,138 @@
+"""A shot as PNG frames, a GIF or a flipbook sheet."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from .. import _arguments
+from .._arguments import naming
+from .._atomic import atomic
+from .._raster import BACKGROUND, picture_size
+from ..io._files import PathLike, log, protect_inputs
+from ..io._sequence import Frames, Pattern, with_progress
+from ._animation import animate, gif_rate
+from ._render import render
+from ._shot import OrderLike, open_shot, start_order
+
+_MAX_SHEET_SIDE = 16384  # the largest texture of most GPUs
+_MAX_GIF_PIXELS = 2**30  # all its frames are held, to find one palette
+
+
+def _save(image: Image.Image, path: Path) -> None:
+    with atomic(path) as partial:
+        image.save(partial, "PNG")
+
+
+def _grid(sheet: Any, size: tuple[int, int]) -> tuple[int, int]:
+    columns, rows = (_arguments.whole("sheet", n, 1) for n in _arguments.reals("sheet", sheet, 2))
+    if max(columns * size[0], rows * size[1]) > _MAX_SHEET_SIDE:
+        raise ValueError(
+            f"the sheet would be {columns * size[0]:,} by {rows * size[1]:,} pixels, and the "
+            f"most is {_MAX_SHEET_SIDE:,} a side; size is that of one frame"
+        )
+    return columns, rows
+
+
+def _check_output(pattern: Pattern, count: int, size: tuple[int, int], is_sheet: bool) -> None:
+    path, suffix = pattern.path, pattern.path.suffix.lower()
+    if suffix not in (".png", ".gif"):
+        raise ValueError(f"{path}: pictures are written as .png or .gif")
+    if is_sheet and (suffix != ".png" or pattern.is_sequence):
+        raise ValueError(f"a sheet is one .png file, not {path}")
+    if suffix == ".gif" and pattern.is_sequence:
+        raise ValueError(f"a GIF is one file, not the sequence {path}")
+    if suffix == ".gif" and count * size[0] * size[1] > _MAX_GIF_PIXELS:
+        raise ValueError(
+            f"a GIF holds at most {_MAX_GIF_PIXELS // (size[0] * size[1]):,} frames of this size, "
+            f"not {count:,}; choose fewer frames, or write PNG frames"
+        )
+    if suffix == ".png" and count > 1 and not (is_sheet or pattern.is_sequence):
+        raise ValueError(
+            f"{path} can hold one frame, not {count}; write {path.with_suffix('.####.png')}, a "
+            "GIF or a sheet"
+        )
+
+
+def render_frames(
+    source: Any,
+    output: PathLike,
+    *,
+    camera: Any = None,
+    order: OrderLike = "steady",
+    frames: Frames | None = None,
+    size: tuple[int, int] = (640, 480),
+    sheet: tuple[int, int] | None = None,
+    progress: bool = False,
+    **how: Any,
+) -> list[Path]:
+    """Draws each frame as `render` does. Returns the files that it wrote.
+
+    Parameters
+    ----------
+    source
+        A table, a list of tables, an `Effect`, an `io.Scene`, or the path of a scene or a cache.
+    output
+        PNG frames such as ``smoke.####.png``, a ``.gif``, or one ``.png``.
+    camera
+        A `Camera`, a list with one for each frame, or a USD file. The default is the scene's, or
+        else one that sees the particles.
+    order
+        ``"rows"``, ``"buckets"``, ``"exact"``, ``"steady"``, ``"crossfade"``, or a function from
+        (table, camera) to row numbers or DRAW rows.
+    frames
+        Such as ``"1-64"``. The default is the source's own, or two lifetimes of an effect.
+    size
+        The width and height of a frame.
+    sheet
+        (columns, rows) puts the frames in one PNG with straight alpha, across from the top left.
+    progress
+        Show a bar if standard error is a terminal.
+    **how
+        ``depth_step``, ``tolerance``, ``band``, ``pivot`` and ``metric``. The defaults suit the
+        size of the sprites.
+    """
+    sides, pattern = picture_size(size), Pattern(output)
+    shot = open_shot(source, frames).seen_from(camera)
+    numbers: Sequence[Any] = shot.frames
+    columns, rows = (0, 0) if sheet is None else _grid(sheet, sides)
+    if columns and len(numbers) > columns * rows:
+        raise ValueError(
+            f"{len(numbers)} frames do not fit a sheet of {columns} by {rows}; choose "
+            f"{columns * rows} or fewer with frames, such as 1-{columns * rows}"
+        )
+    _check_output(pattern, len(numbers), sides, bool(columns))
+    paths = list(dict.fromkeys(pattern.at(frame or 0) for frame in numbers))
+    protect_inputs(shot.paths, paths)
+    sort = start_order(order, shot, how)
+
+    def pictures() -> Iterator[Image.Image]:
+        background, has_drawn = None if columns else BACKGROUND, False
+        for frame in with_progress(numbers, len(numbers), progress):
+            particles, seen_from = shot.at(frame), shot.camera(frame)
+            with naming(f"frame {frame or 0}"):
+                table, own = sort(particles, seen_from)
+                picture = render(table, seen_from, size=sides, order=own, background=background)
+            has_drawn = has_drawn or picture.getcolors(1) is None
+            yield picture
+        if not has_drawn:
+            log.warning("every picture is blank: the camera sees no particle in these frames")
+
+    if columns:
+        whole = Image.new("RGBA", (columns * sides[0], rows * sides[1]))
+        for index, picture in enumerate(pictures()):
+            whole.paste(picture, (index % columns * sides[0], index // columns * sides[1]))
+        _save(whole, paths[0])
+    elif pattern.path.suffix.lower() == ".gif":
+        step = np.median(np.diff(numbers)) if len(numbers) > 1 else shot.fps
+        with naming(f"{output} (frames such as 1-99x2 halve the rate)"):
+            rate = gif_rate(shot.fps / _arguments.as_meant("frames", step))
+        animate(pictures(), fps=rate).save(paths[0])
+    else:
+        for picture, path in zip(pictures(), paths, strict=True):
+            _save(picture, path)
+    return paths

@@ -1,0 +1,120 @@
+import numpy as np
+import pytest
+from support import ROOT, assert_same
+
+import partsort
+from partsort import Camera, io
+
+viz = pytest.importorskip("partsort.viz")
+Image = pytest.importorskip("PIL.Image")
+
+SIZE = (48, 32)
+CAMERA = Camera.look_at((0, 1, 4), (0, 0.5, 0))
+SMOKE = partsort.Effect(
+    60,
+    lifetime_us=10**6,
+    velocity=(0, 1, 0),
+    velocity_spread=0.6,
+    size=0.9,
+    color=[(0, (1, 0.8, 0, 0.9)), (1, (0, 0.2, 1, 0.6))],
+)
+
+
+def at(frame):
+    return SMOKE.at(partsort.frame_time_us(frame, 24))
+
+
+@pytest.mark.parametrize(
+    ("order", "sort"),
+    [
+        ("rows", lambda table: None),
+        ("exact", lambda table: partsort.sort_particles(table, camera=CAMERA)),
+        ("buckets", lambda table: partsort.sort_particles(table, 0.5, camera=CAMERA)),
+        ("crossfade", lambda table: partsort.crossfade(table, 0.5, camera=CAMERA, pivot=(0, 0, 0))),
+        (lambda table, camera: np.argsort(table["x"]), lambda table: np.argsort(table["x"])),
+    ],
+)
+def test_each_frame_is_the_picture_of_its_order(folder, order, sort):
+    how = {"depth_step": 0.5, "pivot": (0, 0, 0), "camera": CAMERA, "size": SIZE}
+    paths = viz.render_frames(SMOKE, "a.##.png", order=order, frames="20-21", **how)
+    assert [path.name for path in paths] == ["a.20.png", "a.21.png"]
+    for frame, path in enumerate(paths, 20):
+        assert_same(
+            Image.open(path), viz.render(at(frame), CAMERA, size=SIZE, order=sort(at(frame)))
+        )
+
+
+def test_a_steady_order_keeps_its_history(folder):
+    viz.render_frames(SMOKE, "a.#.png", camera=CAMERA, frames="5-9", size=SIZE, tolerance=9)
+    sorter = partsort.SteadySorter(9)
+    for frame in range(5, 10):
+        sorter.sort(at(frame), camera=CAMERA)
+    assert_same(Image.open("a.9.png"), viz.render(sorter.active, CAMERA, size=SIZE))
+
+
+def test_a_sheet_has_alpha_and_runs_across_from_the_top_left(folder):
+    tables = [at(frame) for frame in (6, 12, 18)]
+    viz.render_frames(tables, "a.png", camera=CAMERA, order="rows", size=SIZE, sheet=(2, 2))
+    cells = np.asarray(Image.open("a.png")).reshape(2, 32, 2, 48, 4).swapaxes(1, 2)
+    for cell, table in zip([cells[0, 0], cells[0, 1], cells[1, 0]], tables, strict=True):
+        assert_same(cell, viz.render(table, CAMERA, size=SIZE, background=None))
+    assert not cells[1, 1].any()
+
+
+def test_a_scene_and_its_caches_give_the_same_gif(command):
+    scene, view = (ROOT / "scenes/campfire.toml").as_posix(), "--eye 0 1 5 --target 0 1 0"
+    command(f"bake {scene} --frames 20-30x2 -o a.##.ply")
+    for source, output in ((scene, "scene.gif"), ("a.##.ply", "cache.gif")):
+        line = f"render {source} -o {output} --frames 20-30x2 --size 48 32 --order exact {view}"
+        assert command(line)[0] == 0
+    with Image.open("scene.gif") as first, Image.open("cache.gif") as second:
+        assert first.n_frames == second.n_frames == 6
+        assert first.info["duration"] in (80, 90)
+        assert_same(first.convert("RGB"), second.convert("RGB"))
+
+
+def test_a_cloud_with_no_ids_and_no_camera_is_seen(folder, caplog):
+    cloud = np.random.default_rng(0).normal(500, 30, (400, 3))
+    viz.render_frames(cloud, "a.png", size=SIZE)
+    lit = np.asarray(Image.open("a.png")).max(axis=2) > 128
+    assert lit[12:20, 20:28].all()
+    assert not lit[:, [0, -1]].any()
+    viz.render_frames(cloud, "a.png", size=SIZE, camera=CAMERA)
+    assert "every picture is blank" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("output", "options", "message"),
+    [
+        ("a.jpg", {}, "as .png or .gif"),
+        ("a.png", {}, r"one frame, not 48; write a.####.png"),
+        ("a.png", {"sheet": (2, 2)}, "48 frames do not fit"),
+        ("a.gif", {"sheet": (8, 8)}, "a sheet is one .png"),
+        ("a.png", {"sheet": (100, 1)}, "16,384 a side"),
+        ("a.gif", {"frames": "1-5000"}, "at most 3,495 frames"),
+        ("a.gif", {"order": "best"}, "order must be"),
+        ("a.gif", {"step": 1}, "no keyword 'step'"),
+        ("a.gif", {"camera": [CAMERA]}, "1 cameras for 48 frames"),
+    ],
+)
+def test_refusals_write_nothing(folder, output, options, message):
+    with pytest.raises((ValueError, TypeError), match=message):
+        viz.render_frames(SMOKE, output, **options)
+    assert not list(folder.iterdir())
+
+
+def test_blenders_names_are_drawn():
+    place = {"x": [0, 0.5], "y": 0.5, "z": 0}
+    theirs = place | {"radius": 0.5, "Color": [[1, 0.5, 0, 0.5]] * 2}
+    ours = place | {"size": 1, "red": 1.0, "green": 0.5, "blue": 0.0, "alpha": 0.5}
+    assert_same(viz.render(theirs, CAMERA, size=SIZE), viz.render(ours, CAMERA, size=SIZE))
+
+
+def test_a_cross_faded_cache_is_drawn_as_it_is_or_sorted_again(folder):
+    io.bake(io.Scene(SMOKE, camera=CAMERA), "a.npy", frames=20, crossfade=0.5)
+    for order, own in (
+        ("rows", partsort.crossfade(at(20), 0.5, camera=CAMERA)),
+        ("exact", partsort.sort_particles(at(20), camera=CAMERA)),
+    ):
+        viz.render_frames("a.npy", "a.png", camera=CAMERA, order=order, size=SIZE)
+        assert_same(Image.open("a.png"), viz.render(at(20), CAMERA, size=SIZE, order=own))
