@@ -2,6 +2,7 @@
 
 A block with title="name" is saved as that file. `python` blocks share one namespace with `pycon`
 blocks, whose output is compared. In `sh` blocks, the make and pip lines are left to .ci/run.
+The Blender page is run by hosts/blender.py.
 """
 
 import doctest
@@ -29,7 +30,9 @@ def run_shell(code):
         subprocess.run([sys.executable, "-m", *shlex.split(line)], check=True)
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if page.name != "blender.md"], ids=lambda page: page.name
+)
 def test_examples_run(page, folder, monkeypatch):
     text, namespace = page.read_text("utf-8"), {}
     for needed, module in ((".usd", "pxr.Usd"), ("viz", "partsort.viz")):

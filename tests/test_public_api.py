@@ -15,6 +15,7 @@ MODULES = [
     "partsort",
     "partsort.io",
     "partsort.viz",
+    "partsort.blender",
     "partsort.testing",
     "partsort.testing.strategies",
     "partsort.testing.reference",
@@ -77,7 +78,13 @@ def test_imports_point_one_way():
     package = ROOT / "partsort"
     if not package.exists():
         pytest.skip("needs the source tree")
-    may_import = {"cli": {"io", "viz"}, "__main__": {"cli"}, "__init__": {"io", "viz", "testing"}}
+    may_import = {
+        "cli": {"io", "viz", "testing"},
+        "viz": {"io"},
+        "blender": {"io"},
+        "__main__": {"cli"},
+        "__init__": {"io", "viz", "testing"},
+    }
     for path in package.rglob("*.py"):
         parts = path.relative_to(package).with_suffix("").parts
         for node in ast.walk(ast.parse(path.read_text("utf-8"))):
@@ -90,3 +97,8 @@ def test_imports_point_one_way():
                 assert not targets & {"cli", "io", "viz", "testing"} - may_import.get(
                     parts[0], set()
                 ), path
+
+
+def test_without_blender_one_line_says_what_is_needed():
+    with pytest.raises(ImportError, match=r"^[^\n]*Blender[^\n]*bpy[^\n]*$"):
+        importlib.import_module("partsort.blender").read_points("Cube")

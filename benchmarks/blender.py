@@ -1,0 +1,58 @@
+"""partsort.blender against the bare calls under it. Run it with Blender's Python."""
+
+from __future__ import annotations
+
+from functools import partial
+
+import numpy as np
+
+import partsort
+from partsort import blender
+from partsort._arrays import Array
+from partsort.blender._host import KINDS, bpy
+from partsort.blender._show import _attributes
+
+from .timing import print_table, race
+
+
+def main() -> None:
+    table = partsort.Effect(10**6, lifetime_us=10**6, velocity_spread=1).at(10**6)
+    cloud = blender.show(table)
+    mesh = cloud["partsort_vertices"].data
+    ready = {
+        name: (kind, np.ascontiguousarray(values, KINDS[kind].dtype).ravel())
+        for name, (kind, values) in _attributes(table).items()
+    }
+
+    def bare_set() -> None:
+        mesh.clear_geometry()
+        mesh.vertices.add(len(table))
+        for name, (kind, values) in ready.items():
+            attribute = mesh.attributes.get(name) or mesh.attributes.new(name, kind, "POINT")
+            attribute.data.foreach_set(KINDS[kind].field, values)
+        mesh.update()
+
+    def bare_get() -> list[Array]:
+        data = cloud.evaluated_get(bpy().context.evaluated_depsgraph_get()).data
+        arrays = [np.empty_like(values) for _, values in ready.values()]
+        for (name, (kind, _)), array in zip(ready.items(), arrays, strict=True):
+            data.attributes[name].data.foreach_get(KINDS[kind].field, array)
+        return arrays
+
+    times = {
+        name: race({"ours": ours, "bare": bare}, None)
+        for name, ours, bare in (
+            ("`read_points`", partial(blender.read_points, cloud), bare_get),
+            ("`show`", partial(blender.show, table), bare_set),
+        )
+    }
+    assert np.array_equal(blender.read_points(cloud)["vz"], table["vz"])
+    print_table(
+        f"A million particles in Blender {bpy().app.version_string}, ms",
+        ["call", "partsort", "bare `foreach` calls", "ratio"],
+        ((n, t["ours"] * 1e3, t["bare"] * 1e3, t["ours"] / t["bare"]) for n, t in times.items()),
+    )
+
+
+if __name__ == "__main__":
+    main()

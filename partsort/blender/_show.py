@@ -1,0 +1,186 @@
+"""A table or an effect as a point cloud.
+
+Python cannot resize one of Blender's point clouds. So the particles are the loose vertices of an
+object that is in no scene, and the point cloud's modifier takes them from there.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from .. import _arguments, _schema
+from .._arguments import INT64_MAX, INT64_MIN
+from .._arrays import Array
+from .._raster import covering_diameter
+from .._schema import AXES, RGBA, VELOCITY
+from .._table import Table, point_table
+from ..effect import Effect
+from ..frames import frame_time_us
+from ..io import Scene
+from ..io._files import listed, log
+from ..io._scene import particles_at
+from ._host import KINDS, bpy, copy_columns, fps_of, recycled
+from ._looks import COLOR, make_material, make_nodes
+
+#: The custom property that marks what `show` made, and the attribute that marks its handler.
+_MARK = "partsort"
+_HOLDER = "partsort_vertices"
+_LEAST_BOUNCES = 256  # Cycles draws black past its limit of transparent surfaces, 8 at first
+
+
+def _linear(srgb: Array) -> Array:
+    return np.where(srgb <= 0.04045, srgb / 12.92, ((np.maximum(srgb, 0) + 0.055) / 1.055) ** 2.4)
+
+
+def _kind_of(values: Array) -> str | None:
+    if values.dtype.kind in "iu" and values.ndim == 1:
+        fits = not len(values) or -(2**31) <= int(values.min()) <= int(values.max()) < 2**31
+        return "INT" if fits else None
+    kinds = {(np.dtype(kind.dtype), kind.shape): name for name, kind in reversed(KINDS.items())}
+    return kinds.get((values.dtype, values.shape[1:]))
+
+
+def _colors(table: Table) -> Sequence[Array]:
+    if all(name in table and table.raw(name).dtype.kind == "f" for name in RGBA):
+        return list(map(table.numbers, RGBA))
+    colors = _schema.colors(table)
+    if _schema.is_srgb(table):
+        colors[:, :3] = _linear(colors[:, :3])
+    return list(colors.T)
+
+
+def _diameters(table: Table) -> Array:
+    if (diameters := _schema.diameters(table)) is not None:
+        return diameters
+    if (sigmas := _schema.sigmas(table)) is not None:
+        return np.asarray(sigmas.mean(axis=1) * _schema.SIGMAS_ACROSS)
+    return np.full(table.count, covering_diameter(table.position(), (0, 0, 0)))
+
+
+def _attributes(points: Any) -> dict[str, tuple[str, Array]]:
+    """By name, the type and the values of each."""
+    table = point_table("source", points, ("id", "size", *VELOCITY, *RGBA))
+    vectors = {"position": table.position(), COLOR: _colors(table)}
+    used = {
+        *AXES,
+        "size",
+        _schema.color_vector(table),
+        *_schema.color_columns(table.names).values(),
+    }
+    if velocities := _schema.velocities(table):
+        vectors["velocity"], used = velocities, used | set(VELOCITY)
+    columns = {name: table.cargo(name) for name in table.names if name not in (*used, *vectors)}
+    columns["radius"] = np.asarray(_diameters(table), np.float32)
+    if "id" in table:
+        columns["id"] = table.integers("id", INT64_MIN, INT64_MAX)
+
+    arrays = {n: recycled((table.count, len(parts)), "f4") for n, parts in vectors.items()}
+    pairs = [pair for n, parts in vectors.items() for pair in zip(arrays[n].T, parts, strict=True)]
+    for name, column in columns.items():
+        if column.dtype.kind in "fiub":
+            arrays[name] = recycled(
+                column.shape, "f4" if column.dtype.kind == "f" else column.dtype
+            )
+            pairs.append((arrays[name], column))
+    copy_columns(pairs)
+    arrays["radius"] /= 2
+    if "id" in arrays:
+        arrays["id"] = _schema.ids_in_32_bits(arrays["id"])
+    found = {n: (kind, values) for n, values in arrays.items() if (kind := _kind_of(values))}
+    if lost := [name for name in columns if name not in found]:
+        log.warning("Blender has no attribute of the type of these columns: %s", listed(lost))
+    return found
+
+
+def _fill(mesh: Any, attributes: dict[str, tuple[str, Array]]) -> None:
+    mesh.clear_geometry()
+    mesh.vertices.add(len(attributes["position"][1]))
+    for name, (kind, values) in attributes.items():
+        attribute = mesh.attributes.get(name) or mesh.attributes.new(name, kind, "POINT")
+        flat = np.ascontiguousarray(values, KINDS[kind].dtype).reshape(-1)
+        attribute.data.foreach_set(KINDS[kind].field, flat)
+    mesh.update()
+
+
+def _timeline(source: Effect | Scene) -> Callable[[Any], Array]:
+    """From one of Blender's scenes to the particles at its frame."""
+
+    def particles(scene: Any) -> Array:
+        start = scene.frame_start if isinstance(source, Effect) else source.start_frame
+        time_us = frame_time_us(scene.frame_current_final, fps_of(scene), start_frame=start)
+        if isinstance(source, Effect):
+            return source.at(time_us)
+        return particles_at(source.effects, time_us)
+
+    return particles
+
+
+def _shown(name: str) -> Any:
+    """The object that `show` made, even if it has been renamed. Its copies have the mark too."""
+    marked = [own for own in bpy().data.objects if own.get(_MARK) == name and own.users_collection]
+    return next((own for own in marked if own.name == name), next(iter(marked), None))
+
+
+def _new_object(name: str) -> Any:
+    data = bpy().data
+    if name in data.objects and data.objects[name].get(_MARK) != name:
+        raise ValueError(f"there is already an object {name!r} of your own; pass another name")
+    shown = data.objects.get(name) or data.objects.new(name, data.pointclouds.new(name))
+    if _MARK not in shown:
+        shown[_MARK] = name
+        shown[_HOLDER] = data.objects.new(f"{name} vertices", data.meshes.new(name))
+        material = make_material(name)
+        shown.data.materials.append(material)
+        shown.modifiers.new("Points", "NODES").node_group = make_nodes(
+            name, shown[_HOLDER], material
+        )
+    return shown
+
+
+def _follow(name: str, particles: Callable[[Any], Array] | None) -> None:
+    handlers = bpy().app.handlers.frame_change_pre
+    handlers[:] = [other for other in handlers if getattr(other, _MARK, None) != name]
+    if particles is None:
+        return
+
+    def update(scene: Any, *_: Any) -> None:
+        # Found anew each time, since an undo makes every reference stale.
+        shown = _shown(name)
+        if shown and scene.objects.get(shown.name):
+            _fill(shown[_HOLDER].data, _attributes(particles(scene)))
+
+    setattr(update, _MARK, name)
+    handlers.append(update)
+
+
+def show(source: Any, *, name: str = "partsort") -> Any:
+    """Makes a point cloud with a material in the current scene, and returns its object.
+
+    Calling it again with that name replaces the points, and keeps your changes to the material.
+
+    Parameters
+    ----------
+    source
+        A table, which stays still. Or an `Effect` or an `io.Scene`, which follows the timeline at
+        Blender's rate. An effect starts at the first frame, and is in Blender's axes. A scene
+        starts at its `start_frame`, and is turned and scaled from its up axis and units.
+    """
+    scene, name = bpy().context.scene, _arguments.instance("name", name, str)
+    particles = _timeline(source) if isinstance(source, Effect | Scene) else None
+    attributes = _attributes(particles(scene) if particles else source)
+    shown = _shown(name) or _new_object(name)
+    if not scene.objects.get(shown.name):
+        scene.collection.objects.link(shown)
+    _fill(shown[_HOLDER].data, attributes)
+    stage = source._info if isinstance(source, Scene) else None
+    shown.rotation_euler = np.pi / 2 if stage and stage.up_axis == "Y" else 0, 0, 0
+    shown.scale = [stage.meters_per_unit / scene.unit_settings.scale_length if stage else 1] * 3
+    _follow(name, particles)
+    if particles:
+        scene.render.use_lock_interface = True  # or the viewport reads what a render is changing
+    if cycles := getattr(scene, "cycles", None):
+        cycles.transparent_max_bounces = max(cycles.transparent_max_bounces, _LEAST_BOUNCES)
+    return shown

@@ -1,0 +1,385 @@
+"""In real Blender. What it holds is read through its own API, and never through partsort's."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import bpy
+import numpy as np
+import pytest
+from bpy_extras.object_utils import world_to_camera_view
+from mathutils import Vector
+from numpy.testing import assert_allclose
+from PIL import Image
+
+import partsort
+from partsort import blender, io, viz
+from partsort.cli import main
+
+bpy.utils.expose_bundled_modules()
+from pxr import Usd  # noqa: E402
+
+ROOT = Path(__file__).parents[2]
+RGBA = ["red", "green", "blue", "alpha"]
+COLORS = [(0, (1, 0.5, 0, 1)), (1, (0, 0.25, 1, 0.5))]
+FRONT = partsort.Camera((0, -8, 0), (0, 1, 0), up=(0, 0, 1))
+
+
+@pytest.fixture(autouse=True)
+def scene(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    bpy.ops.wm.read_factory_settings(use_empty=True)
+    return bpy.context.scene
+
+
+def add(name, data=None, **settings):
+    made = bpy.data.objects.new(name, data)
+    bpy.context.scene.collection.objects.link(made)
+    for key, value in settings.items():
+        setattr(made, key, value)
+    return made
+
+
+def columns(table, names):
+    return np.stack([table[name] for name in names], axis=1)
+
+
+def held(own):
+    """The attributes of an evaluated point cloud, with its positions in world space."""
+    own = own.evaluated_get(bpy.context.evaluated_depsgraph_get())
+    parts = own.evaluated_geometry()
+    fields = {"FLOAT_VECTOR": "vector", "FLOAT_COLOR": "color"}
+    found = {
+        a.name: np.array([np.array(getattr(d, fields.get(a.data_type, "value"))) for d in a.data])
+        for a in parts.pointcloud.attributes
+    }
+    found["position"] = np.array([own.matrix_world @ Vector(p) for p in found["position"]])
+    return found
+
+
+def count(own):
+    return len(own.evaluated_get(bpy.context.evaluated_depsgraph_get()).data.points)
+
+
+def rendered(scene, samples=64):
+    """Linear RGBA over black, from FRONT's place."""
+    scene.camera = add("eye", bpy.data.cameras.new("eye"), location=FRONT.eye)
+    scene.camera.rotation_euler = (np.pi / 2, 0, 0)
+    scene.render.engine, scene.cycles.samples, scene.cycles.use_denoising = "CYCLES", samples, False
+    scene.render.resolution_x, scene.render.resolution_y = 240, 160
+    scene.view_settings.view_transform, scene.render.dither_intensity = "Raw", 0
+    bpy.ops.render.render()
+    bpy.data.images["Render Result"].save_render(str(Path("out.png").absolute()))
+    return np.asarray(Image.open("out.png").convert("RGB"), float)
+
+
+def fountain(rate=48, lifetime_us=500_000, **more):
+    options = {"velocity_spread": 2, "size": [(0, 0.1), (1, 0.3)], "color": COLORS} | more
+    return partsort.Effect(rate, lifetime_us=lifetime_us, **options)
+
+
+# ---- Caches ----
+
+
+@pytest.mark.parametrize("lifetime_us", [500_000, (200_000, 900_000)], ids=["constant", "varying"])
+@pytest.mark.parametrize("up_axis", ["Y", "Z"])
+def test_a_bake_arrives_whole_at_frames_and_between_them(scene, lifetime_us, up_axis):
+    effects = [fountain(lifetime_us=lifetime_us, emitter_id=n) for n in (0, 1)]
+    shot = io.Scene(effects, frames="24-30", camera=FRONT, up_axis=up_axis)
+    io.bake(shot, "bake.usd")
+    bpy.ops.wm.usd_import(filepath="bake.usd")
+    for frame in np.arange(24, 30, 0.25):
+        scene.frame_set(int(frame), subframe=frame % 1)
+        got, true = held(bpy.data.objects["particles"]), shot.at(int(frame))
+        assert sorted(got["id"]) == sorted(true["id"])
+        true = true[[true["id"].tolist().index(own) for own in got["id"]]]
+        velocity = columns(true, ["vx", "vy", "vz"])
+        x, y, z = (partsort.positions(true) + velocity * (frame % 1) / 24).T
+        assert_allclose(got["position"].T, (x, y, z) if up_axis == "Z" else (x, -z, y), atol=1e-5)
+        assert_allclose(got["velocity"], velocity, atol=1e-6)
+        assert_allclose(2 * got["radius"], true["size"], atol=1e-6)
+        assert_allclose(got["displayColor"][:, :3], columns(true, RGBA[:3]), atol=1e-6)
+        assert_allclose(got["displayOpacity"], true["alpha"], atol=1e-6)
+
+
+def test_no_column_hides_another_from_the_importer():
+    kinds = ["f8", "u4", "i8", "u8", "u1", "f2", "U1"]
+    table = {f"a{i}": np.ones(2, kind) for i, kind in enumerate(kinds)}
+    table |= {"x": [0, 1], "y": 0, "z": 0, "id": [-5, 2**40], "zeta": np.float32([3, 4])}
+    io.write_points("odd.usd", table)
+    bpy.ops.wm.usd_import(filepath="odd.usd")
+    got = held(bpy.data.objects["particles"])
+    assert (got["zeta"].tolist(), got["id"][0], len(set(got["id"]))) == ([3, 4], -5, 2)
+
+
+@pytest.mark.parametrize("way", ["baked", "shown"])
+def test_motion_blur_follows_each_particle(scene, way):
+    """Two fly past each other in depth, so that their sorted rows swap after this frame."""
+    glow = {"lifetime_us": 10**7, "size": 0.3, "color": (9, 9, 9, 1)}
+    once = partsort.Schedule(bursts=[(0, 1)])
+    effects = [
+        partsort.Effect(
+            once, origin=(-24 * s, -2.01 * s, s), velocity=(24 * s, 2 * s, 0), emitter_id=n, **glow
+        )
+        for n, s in enumerate((1, -1))
+    ]
+    shot = io.Scene(effects, frames="22-26", camera=FRONT, up_axis="Z")
+    cloud = blender.show(shot)
+    if way == "baked":
+        io.bake(shot, "pair.usd")
+        bpy.ops.wm.usd_import(filepath="pair.usd")
+        paint = bpy.data.materials["partsort"]
+        paint.node_tree.nodes["Attribute"].attribute_name = "displayColor"
+        bpy.data.objects["particles"].data.materials.append(paint)
+        bpy.data.objects.remove(cloud)
+    scene.render.use_motion_blur, scene.render.motion_blur_shutter = True, 1
+    scene.frame_set(24)
+    lit = rendered(scene).max(axis=2) > 10
+    unit = 240 * 50 / 36 / 8  # pixels
+    for half, centre in ((lit[:80], 80 - unit), (lit[80:], 80 - (80 - unit))):
+        rows, across = np.nonzero(half)
+        assert abs(rows.mean() + 0.5 - centre) < 1.5
+        assert np.ptp(rows) < 0.35 * unit
+        assert unit < np.ptp(across) < 1.35 * unit  # a frame's travel, and its width
+        assert abs(across.mean() + 0.5 - 120) < 2
+
+
+def a_particle_system(scene):
+    bpy.ops.mesh.primitive_plane_add(location=(1, 2, 3))
+    emitter = bpy.context.object
+    settings = emitter.modifiers.new("spray", "PARTICLE_SYSTEM").particle_system.settings
+    settings.count, settings.frame_end, settings.lifetime = 60, 20, 8
+    for frame in range(1, 13):
+        scene.frame_set(frame)
+    return emitter
+
+
+def sorted_and_audited(source, last_count):
+    camera = ["--eye", "0", "-9", "1", "--target", "0", "0", "0"]
+    assert main(["sort", source, "-o", "sorted.usd", "--add-ids", *camera]) == 0
+    assert main(["audit", "sorted.usd", "--max-inversion", "0", "--pixels", *camera]) == 0
+    report = io.audit_files("sorted.usd")
+    assert report["count"][-1] == last_count
+    return io.read_points("sorted.usd", frame=report["frame"][-1])
+
+
+def test_its_export_of_a_point_cloud(scene):
+    table = fountain().at(10**6)
+    assert blender.show(table).type == "POINTCLOUD"
+    bpy.ops.wm.usd_export(filepath="cloud.usd")
+    back = sorted_and_audited("cloud.usd", len(table))
+    assert sorted(back["vx"]) == sorted(table["vx"])
+    a, b = (
+        viz.render(t, FRONT, order=partsort.sort_particles(t, camera=FRONT)) for t in (table, back)
+    )
+    assert np.abs(np.asarray(a, int) - np.asarray(b)).max() <= 1
+    assert Usd.Stage.Open("sorted.usd").GetMetadata("upAxis") == "Z"
+
+
+@pytest.mark.parametrize("name", ["mesh.usd", "mesh.ply"])
+def test_its_export_of_a_mesh(name):
+    bpy.ops.mesh.primitive_ico_sphere_add(location=(1, 0, 0))
+    vertices = sorted(tuple(v.co + Vector((1, 0, 0))) for v in bpy.context.object.data.vertices)
+    if name.endswith("usd"):
+        bpy.ops.wm.usd_export(filepath=name)
+    else:
+        bpy.ops.wm.ply_export(filepath=name, export_uv=False)
+    back = partsort.positions(sorted_and_audited(name, len(vertices)))
+    assert np.abs(back[:, None] - vertices).max(axis=2).min(axis=0).max() < 1e-5
+
+
+@pytest.mark.parametrize("instancing", [False, True])
+def test_its_export_of_a_particle_system(scene, instancing):
+    emitter = a_particle_system(scene)
+    settings = emitter.particle_systems[0].settings
+    settings.render_type = "OBJECT"
+    bpy.ops.mesh.primitive_cube_add()
+    settings.instance_object = bpy.context.object
+    for frame in range(1, 13):
+        scene.frame_set(frame)
+    true = blender.read_points(emitter)
+    scene.frame_end = 12
+    bpy.ops.wm.usd_export(filepath="spray.usd", use_instancing=instancing, export_animation=True)
+    back = np.sort(sorted_and_audited("spray.usd", len(true)), order="id")
+    assert back["id"].tolist() == true["id"].tolist()
+    assert_allclose(partsort.positions(back), partsort.positions(true), atol=1e-5)
+
+
+# ---- partsort.blender ----
+
+
+def test_a_table_goes_in_and_comes_back(scene):
+    table = fountain(rotation_deg=(0, 90)).at(10**6)
+    cloud = blender.show(table)
+    got = held(cloud)
+    assert_allclose(got["position"], partsort.positions(table))
+    assert_allclose(got["Color"], columns(table, RGBA))
+    assert_allclose(2 * got["radius"], table["size"])
+    back = blender.read_points("partsort")
+    assert set(back.dtype.names) == set(table.dtype.names)
+    for name in table.dtype.names:
+        assert_allclose(back[name], table[name], rtol=1e-7)
+
+    cloud.location, cloud.rotation_euler, cloud.scale = (1, 2, 3), (0, 0, np.pi / 2), (2, 2, 2)
+    moved = blender.read_points(cloud)
+    assert_allclose(partsort.positions(moved), held(cloud)["position"], atol=1e-5)
+    assert_allclose(moved["vy"], 2 * table["vx"], atol=1e-5)
+    assert_allclose(moved["size"], 2 * table["size"], atol=1e-6)
+
+
+def test_a_mesh_comes_out_and_goes_back(scene):
+    bpy.ops.mesh.primitive_cube_add(location=(0, 0, 5))
+    cube = bpy.context.object
+    cube.data.attributes.new("id", "INT", "POINT").data.foreach_set("value", range(-4, 4))
+    paint = cube.data.color_attributes.new("Paint", "BYTE_COLOR", "POINT")
+    paint.data.foreach_set("color_srgb", [1, 0.5, 0, 1] * 8)
+    points = blender.read_points(cube)
+    assert points["id"].tolist() == list(range(-4, 4))
+    assert set(points["z"]) == {4, 6}
+    assert_allclose(columns(points, RGBA)[0], (1, 0.216, 0, 1), atol=2e-3)
+    assert held(blender.show(points))["id"].tolist() == list(range(-4, 4))
+    scan = {
+        "x": [0],
+        "y": 0,
+        "z": 0,
+        "red": np.uint8(255),
+        "green": np.uint8(128),
+        "blue": np.uint8(0),
+    }
+    assert_allclose(held(blender.show(scan))["Color"][0], (1, 0.216, 0, 1), atol=2e-3)
+    cube.modifiers.new("finer", "SUBSURF")
+    assert len(blender.read_points(cube)) == 26
+
+
+def test_a_particle_system(scene):
+    emitter = a_particle_system(scene)
+    for frame in (12, 9, 3):
+        points = blender.read_points(emitter.particle_systems[0], frame=frame)
+        assert scene.frame_current == 12
+        scene.frame_set(frame)
+        own = emitter.evaluated_get(bpy.context.evaluated_depsgraph_get()).particle_systems[0]
+        alive = {i: p for i, p in enumerate(own.particles) if p.alive_state == "ALIVE"}
+        assert points["id"].tolist() == list(alive)
+        assert_allclose(partsort.positions(points), [p.location for p in alive.values()])
+        assert_allclose(points["age_us"], [(frame - p.birth_time) / 24e-6 for p in alive.values()])
+        scene.frame_set(12)
+
+
+def test_an_effect_follows_the_timeline_and_is_replaced(scene):
+    scene.frame_start, scene.render.fps, scene.render.fps_base = 101, 30, 1.001
+    handlers = len(bpy.app.handlers.frame_change_pre)
+    for effect in (fountain(), fountain(90, seed=2)):
+        cloud = blender.show(effect)
+        for frame in (130.5, 110, 100, 120.25):
+            scene.frame_set(int(frame), subframe=frame % 1)
+            true = effect.at(partsort.frame_time_us(frame, 29.97, start_frame=101))
+            assert count(cloud) == len(true)
+            if len(true):
+                assert_allclose(held(cloud)["position"], partsort.positions(true))
+    assert len(bpy.app.handlers.frame_change_pre) == handlers + 1
+    assert (len(bpy.data.objects), len(bpy.data.materials), len(bpy.data.node_groups)) == (2, 1, 1)
+    blender.show(np.zeros((2, 3)))
+    scene.frame_set(140)
+    assert (len(bpy.app.handlers.frame_change_pre), count(cloud)) == (handlers, 2)
+
+
+def test_a_scene_stands_upright(scene):
+    shot = io.Scene(fountain(), start_frame=10, meters_per_unit=0.5)
+    cloud = blender.show(shot)
+    scene.frame_set(30)
+    x, y, z = partsort.positions(shot.at(30)).T / 2
+    assert_allclose(held(cloud)["position"].T, (x, -z, y), atol=1e-6)
+
+
+def test_cycles_draws_the_colours_of_a_preview(scene):
+    table = {"id": [1, 2, 3], "x": [-1.5, 0, 0.4], "y": [0, 0, 2], "z": 0, "size": [1, 1.5, 1.9]}
+    table |= {
+        "red": [1.0, 0, 0.2],
+        "green": [0.5, 1, 0],
+        "blue": [0.0, 0, 1],
+        "alpha": [1, 0.5, 0.8],
+    }
+    blender.show(table)
+    picture, camera = rendered(scene, 256), blender.read_camera()
+    order = partsort.sort_particles(table, camera=camera)
+    preview = np.asarray(
+        viz.render(table, camera, size=(240, 160), order=order, background=(0, 0, 0))
+    )
+    assert_allclose(picture[80, 57], (255, 128, 0), atol=6)
+    assert np.abs(picture - preview)[preview.any(axis=2)].mean() < 3
+
+
+@pytest.mark.parametrize("kind", ["PERSP", "ORTHO"])
+@pytest.mark.parametrize("fit", ["AUTO", "HORIZONTAL", "VERTICAL"])
+@pytest.mark.parametrize("size", [(320, 200), (200, 320)])
+@pytest.mark.parametrize("shift", [(0, 0), (0.15, -0.1)])
+def test_cameras_under_an_animated_parent(scene, kind, fit, size, shift):
+    rig = add("rig")
+    for frame, turn in ((1, 0), (11, 1)):
+        rig.rotation_euler, rig.location = (0.2 * turn, 0, turn), (turn, 0, 0)
+        rig.keyframe_insert("rotation_euler", frame=frame)
+        rig.keyframe_insert("location", frame=frame)
+    lens = bpy.data.cameras.new("eye")
+    lens.type, lens.sensor_fit, lens.lens, (lens.shift_x, lens.shift_y) = kind, fit, 30, shift
+    scene.camera = add("eye", lens, parent=rig, location=(0, -8, 0), rotation_euler=(1.5, 0.1, 0))
+    scene.render.resolution_x, scene.render.resolution_y = size
+    camera = blender.read_camera(frame=6.5)
+    assert (scene.frame_current, scene.frame_subframe) == (1, 0)
+    scene.frame_set(6, subframe=0.5)
+    for point in [(0.5, 0, 0), (0, 1, -0.7), (1, -0.5, 0.3)]:
+        u, v, depth = world_to_camera_view(scene, scene.camera, Vector(point))
+        dot = dict(zip("xyz", np.reshape(point, (3, 1)), strict=True), size=0.3)
+        weights = np.asarray(viz.render(dot, camera, size=size, background=(0, 0, 0)))[..., 0]
+        centre = [np.average(axis + 0.5, weights=weights) for axis in np.indices(weights.shape)]
+        assert_allclose(centre, ((1 - v) * size[1], u * size[0]), atol=0.1)
+        assert_allclose(camera.depth([point]), depth, rtol=1e-5)
+
+
+def test_a_trajectory_starts_at_the_first_frame(scene):
+    scene.frame_start, scene.frame_end = 11, 35
+    arm = add("arm")
+    hand = add("hand", parent=arm, location=(2, 0, 0))
+    for frame, turn in ((11, 0), (35, np.pi / 2)):
+        arm.rotation_euler.z = turn
+        arm.keyframe_insert("rotation_euler", frame=frame)
+    path = blender.read_trajectory(hand)
+    assert_allclose(path.position_at([0, 10**6]), [(2, 0, 0), (0, 2, 0)], atol=1e-6)
+    assert_allclose(path.rotation_at(10**6), (0, 0, 0.5**0.5, 0.5**0.5), atol=1e-6)
+    assert blender.read_trajectory("hand", frames=[23, 11.5]).times_us.tolist() == [20834, 500_000]
+    assert scene.frame_current == 1
+
+
+def test_what_cannot_be_read_or_shown_is_named(scene):
+    add("lamp", bpy.data.lights.new("lamp", "SUN"))
+    add("nothing", bpy.data.meshes.new("nothing"))
+    add("hidden", bpy.data.meshes.new("hidden"), hide_viewport=True)
+    for call, message in [
+        (lambda: blender.read_points("lamp", frame=9), "'lamp'.*LIGHT"),
+        (lambda: blender.read_points("nothing"), "'nothing'.*no points"),
+        (lambda: blender.read_points("hidden"), "'hidden'.*disabled"),
+        (lambda: blender.read_points("absent"), "no object called 'absent'"),
+        (lambda: blender.read_camera("lamp"), "'lamp'.*LIGHT"),
+        (blender.read_camera, "has no camera"),
+        (lambda: blender.show(np.zeros((1, 3)), name="lamp"), "'lamp' of your own"),
+        (lambda: blender.show({"x": [1]}), "no position"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            call()
+    assert (scene.frame_current, len(bpy.data.objects)) == (1, 3)
+
+
+def test_the_page_of_the_manual(tmp_path):
+    """In a Blender that has no partsort until the page installs it."""
+    junk = shutil.ignore_patterns(".*", "*.so", "build", "out", "*.egg-info")
+    shutil.copytree(ROOT, "clone/partsort", ignore=junk)
+    code = re.findall(r"(?ms)^```python\n(.*?)^```", (ROOT / "docs/blender.md").read_text("utf-8"))
+    script = "\n".join(code).replace('"path/to/partsort"', repr(str(tmp_path / "clone/partsort")))
+    script += "assert partsort.__file__.startswith(folder)"
+    environment = os.environ | {"PYTHONPATH": "", "BLENDER_USER_SCRIPTS": str(tmp_path / "scripts")}
+    Path("scripts").mkdir()
+    subprocess.run([sys.executable, "-c", script], env=environment, check=True, timeout=600)
+    red, _, blue = np.asarray(Image.open("sparks.png").convert("RGB"), int).T
+    assert np.count_nonzero(red > blue + 40) > 500
