@@ -2,16 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sized
+from collections.abc import Iterable, Iterator
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from . import _arguments, _arrays
-from ._arguments import INT64_MAX, Number
+from . import _arguments
+from ._arguments import Number
 from ._arrays import Array
-from ._table import Table
-from .schedule import BIRTH, Schedule, as_schedule
+from ._birth_rules import (
+    TIMES,
+    Run,
+    Step,
+    birth_columns,
+    causes,
+    diagnosis,
+    near,
+    under_convention,
+    warn_unchecked,
+)
+from .schedule import Schedule, as_schedule
 
 Kind = Literal["missing", "repeated", "wrong_frame", "mistimed", "wrong_age"]
 
@@ -38,74 +48,36 @@ class _Report(list[BirthFault]):
         )
 
 
-class _Frame(NamedTuple):
-    start_us: int | None
-    end_us: int
-    ids: Array
-    given: dict[str, Array]  # whichever of time_us and age_us the engine has
-
-
-def _birth_columns(births: Any) -> tuple[Array, dict[str, Array]]:
-    """The ids, and any times and ages, of a table or a list of (id, time_us, age_us)."""
-    names = BIRTH.names or ()
-    if isinstance(births, list | tuple) and births:
-        if not all(
-            isinstance(r, Sized) and len(r) == 3 and not isinstance(r, Mapping) for r in births
-        ):
-            raise ValueError("births must be a table, or a list of (id, time_us, age_us)")
-        births = dict(zip(names, map(list, zip(*births, strict=True)), strict=True))
-    table = Table("births", births, names)
-    if not table.count:
-        return np.empty(0, np.int64), {}
-    ids = _arrays.checked_integers(
-        "column 'id'", table.integers("id", 0, INT64_MAX), -INT64_MAX, INT64_MAX
-    )
-    return ids.astype(np.int64), {
-        n: table.numbers(n).astype(np.float64) for n in names[1:] if n in table
-    }
-
-
-def read_frames(frames: Iterable[tuple[int, Any]], start_us: int | None = None) -> Iterator[_Frame]:
+def read_frames(frames: Iterable[tuple[int, Any]]) -> Iterator[Step]:
+    start_us, unchecked = None, list[str]()
     for index, frame in enumerate(frames):
         with _arguments.naming(f"frames[{index}]"):
             ((end, births),) = _arguments.pairs("frames", [frame], "(end_us, births)")
             end_us = _arguments.microseconds("end_us", end, start_us or 0)
-            ids, given = _birth_columns(births)
-        yield _Frame(start_us, end_us, ids, given)
-        start_us = end_us
+            count, shown, others = birth_columns(births, needs_ids=True)
+        yield Step(start_us, end_us, count, {"id": np.empty(0, np.int64)} | shown)
+        start_us, unchecked = end_us, unchecked or others
+    if unchecked:
+        warn_unchecked(unchecked)
 
 
-class BirthAudit:
-    """One or more frames against a schedule.
+class _Audit:
+    """One or more frames, birth by birth."""
 
-    A birth within `slack_us` of a frame's edge may fall on either side of it.
-    """
-
-    def __init__(
-        self, frames: list[_Frame], schedule: Schedule, tolerance_us: float, slack_us: int = 0
-    ) -> None:
-        self.frames, self.schedule = frames, schedule
-        self.tolerance_us, self.slack_us = tolerance_us, slack_us
-        all_ids = np.concatenate([frame.ids for frame in frames])
+    def __init__(self, run: Run) -> None:
+        self.run = run
+        all_ids = np.concatenate([frame.shown["id"] for frame in run.steps])
         self.seen, first_places = np.unique(all_ids, return_index=True)
         is_first = np.zeros(len(all_ids), bool)
         is_first[first_places] = True
-        self.is_first = np.split(is_first, np.cumsum([len(frame.ids) for frame in frames])[:-1])
-        #: The ids that some frame must hold are above the first of these, up to the second.
-        self.owed = (
-            self.count(frames[0].start_us, slack_us),
-            self.count(frames[-1].end_us, -slack_us),
-        )
-        # An engine that drops the fraction numbers its births without gaps, and falls behind.
-        gapless = np.array_equal(all_ids - self.owed[0], np.arange(1, len(all_ids) + 1))
-        self.falls_behind = gapless and len(all_ids) < self.owed[1] - self.owed[0]
-
-    def count(self, time_us: int | None, shift_us: int = 0) -> int:
-        return 0 if time_us is None else self.schedule.count_at(time_us + shift_us)
+        self.is_first = np.split(is_first, np.cumsum([frame.births for frame in run.steps])[:-1])
+        #: Some frame must hold each id up to this.
+        self.owed = run.due(run.steps[-1].end_us)[0]
+        self.causes = [cause for cause in causes(run.schedule.count_at(0) > 0) if cause.fits(run)]
 
     def report(self) -> list[BirthFault]:
         report = _Report()
-        for index, frame in enumerate(self.frames):
+        for index, frame in enumerate(self.run.steps):
             for kind, ids, words in self.faults(index):
                 if len(ids):
                     others = f" (and {len(ids) - 1:,} more)" if len(ids) > 1 else ""
@@ -113,79 +85,57 @@ class BirthAudit:
                     report.append(BirthFault(kind, index, len(ids), int(ids[0]), message))
         return report
 
-    def near(self, given: Any, true: Any) -> Any:
-        return np.abs(given - true) <= np.maximum(self.tolerance_us, 4 * np.spacing(np.abs(true)))
-
     def faults(self, index: int) -> Iterator[tuple[Kind, Array, str]]:
         """The kind, the ids and the words of each fault in a frame."""
-        frame = self.frames[index]
-        slack_us, start_us = self.slack_us, frame.start_us
-        due = self.schedule.births(
-            None if start_us is None else start_us - slack_us, frame.end_us + slack_us
-        )
-        due["age_us"] -= slack_us
-        before, last = self.count(start_us, -slack_us), self.count(frame.end_us, slack_us)
-        owed = due["id"][(due["id"] > self.owed[0]) & (due["id"] <= self.owed[1])]
-        ids, fresh = frame.ids, self.is_first[index]
-        twice = (
-            "; a birth on the boundary is claimed twice"
-            if self._claims_boundary(index, before)
-            else ""
-        )
-        lost = (
-            "; the count falls behind, as when each frame loses its fraction of a birth"
-            if self.falls_behind
-            else ""
-        )
+        run, frame = self.run, self.run.steps[index]
+        start_us = None if frame.start_us is None else frame.start_us - run.edge_us
+        due = run.schedule.births(start_us, frame.end_us + run.edge_us)
+        due["age_us"] -= run.edge_us
+        (before, claimed), last = run.due(frame.start_us), run.due(frame.end_us)[1]
+        # One near an edge is missed in the first frame that could hold it, and only there.
+        owed = due["id"][(due["id"] > claimed) & (due["id"] <= self.owed)]
+        ids, fresh = frame.shown["id"], self.is_first[index]
+        cause = diagnosis(self.causes, "births") if run.count_fault else ""
+        if not cause and self._claims_boundary(index, before):
+            cause = "; a birth on the boundary is claimed twice"
 
-        yield "repeated", ids[~fresh], f"was given before{twice}"
+        yield "repeated", ids[~fresh], f"was given before{cause}"
         low, high = (np.searchsorted(self.seen, bound, "right") for bound in (before, last))
-        yield (
-            "missing",
-            np.setdiff1d(owed, self.seen[low:high], assume_unique=True),
-            f"is due here and never comes{lost}",
-        )
-        yield "wrong_frame", ids[fresh & (ids < 1)], "is in no frame, since ids start at 1"
-        yield (
-            "wrong_frame",
-            ids[fresh & (ids >= 1) & (ids <= before)],
-            f"was due in an earlier frame{lost}",
-        )
-        yield "wrong_frame", ids[fresh & (ids > last)], f"is not due yet{twice}"
+        missing = np.setdiff1d(owed, self.seen[low:high], assume_unique=True)
+        yield "missing", missing, f"is due here and never comes{cause}"
+        yield "wrong_frame", ids[fresh & (ids < 1)], f"is in no frame, since ids start at 1{cause}"
+        late = fresh & (ids >= 1) & (ids <= before)
+        yield "wrong_frame", ids[late], f"was due in an earlier frame{cause}"
+        yield "wrong_frame", ids[fresh & (ids > last)], f"is not due yet{cause}"
 
         placed = fresh & (ids > before) & (ids <= last)
         true = due[ids[placed] - before - 1]
-        for name, column in frame.given.items():
-            wrong = ~self.near(column[placed], true[name])
-            if wrong.any():
-                given = column[placed][wrong]
-                cause = twice or self._habit(frame, name, given)
-                words = f"has {name} {given[0]}, not {true[name][wrong][0]}{cause}"
-                yield ("mistimed" if name == "time_us" else "wrong_age"), true["id"][wrong], words
+        for name in (name for name in TIMES if name in frame.shown):
+            given = frame.shown[name][placed]
+            if (wrong := ~near(given, true[name], run.tolerance_us)).any():
+                words = f"has {name} {given[wrong][0]}, not {true[name][wrong][0]}"
+                kind: Kind = "mistimed" if name == "time_us" else "wrong_age"
+                yield kind, true["id"][wrong], words + diagnosis(self.causes, name)
 
     def _claims_boundary(self, index: int, before: int) -> bool:
         """Whether the frame has, under either id, the birth that ended the frame before."""
-        frame = self.frames[index]
-        if not index or frame.start_us is None or before not in self.frames[index - 1].ids:
+        run, frame = self.run, self.run.steps[index]
+        if frame.start_us is None or before not in run.steps[index - 1].shown["id"]:
             return False
-        on_boundary = self.schedule.count_at(frame.start_us - 1) < before
-        at_start = self.near(frame.given.get("time_us", np.empty(0)), frame.start_us)
-        return on_boundary and (before in frame.ids or bool(at_start.any()))
-
-    def _habit(self, frame: _Frame, name: str, given: Array) -> str:
-        start_us = frame.start_us or 0
-        at_end, at_start = (
-            (frame.end_us, start_us) if name == "time_us" else (0, frame.end_us - start_us)
-        )
-        if self.near(given, at_end).all():
-            return "; births are clumped at the frame's end"
-        if self.near(given, at_start).all():
-            return "; births are clumped at the frame's start, and aged by the whole frame"
-        return ""
+        on_boundary = run.schedule.count_at(frame.start_us - 1) < before
+        times = frame.shown.get("time_us", np.empty(0))
+        is_first_alone = np.count_nonzero(near(times, frame.start_us, run.tolerance_us)) == 1
+        has_come_again = is_first_alone and frame.births > run.due(frame.end_us)[1] - before
+        return on_boundary and (before in frame.shown["id"] or has_come_again)
 
 
 def audit_births(
-    frames: Iterable[tuple[int, Any]], rate: Number | Schedule, *, tolerance_us: float = 0.001
+    frames: Iterable[tuple[int, Any]],
+    rate: Number | Schedule,
+    *,
+    tolerance_us: float = 0.001,
+    edge_us: int = 0,
+    first_birth: Literal["end", "start"] = "end",
 ) -> list[BirthFault]:
     """The faults in the births that an engine gave, by frame. The list is empty if all is right.
 
@@ -200,6 +150,10 @@ def audit_births(
         The number or `Schedule` that the engine was to follow.
     tolerance_us
         How far out a time or an age may be. It does not excuse a birth in the wrong frame.
+    edge_us
+        A birth this near to a frame's edge may fall on either side of it.
+    first_birth
+        ``"start"`` is for an engine at one rate whose birth k is at (k - 1) / rate.
 
     Examples
     --------
@@ -207,6 +161,8 @@ def audit_births(
     >>> faults[0].kind, faults[0].births, str(faults).split("; ")[1]
     ('wrong_age', 2, "births are clumped at the frame's end")
     """
-    schedule, tolerance = as_schedule(rate), _arguments.real("tolerance_us", tolerance_us, 0)
+    schedule = under_convention(as_schedule(rate), first_birth)
+    tolerance = _arguments.real("tolerance_us", tolerance_us, 0)
+    edge = _arguments.microseconds("edge_us", edge_us, 0)
     read = list(read_frames(frames))
-    return BirthAudit(read, schedule, tolerance).report() if read else _Report()
+    return _Audit(Run(read, schedule, tolerance, edge)).report() if read else _Report()

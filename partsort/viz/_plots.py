@@ -60,15 +60,14 @@ def plot_births(frames: Iterable[tuple[int, Any]], *, ax: Axes | None = None) ->
         label="frame boundary",
     )
     parts = [np.empty((3, 0))]
-    for frame in (frame for frame in read if len(frame.ids)):
-        if not frame.given:
+    for frame in (frame for frame in read if frame.births):
+        shown = frame.shown
+        if len(shown) < 2:
             raise ValueError("births need a column 'time_us' or 'age_us' to be plotted")
-        times = (
-            frame.given["time_us"]
-            if "time_us" in frame.given
-            else frame.end_us - frame.given["age_us"]
+        times = shown["time_us"] if "time_us" in shown else frame.end_us - shown["age_us"]
+        parts.append(
+            np.array([shown["id"], times / 1000, np.full(len(times), frame.end_us / 1000)])
         )
-        parts.append(np.array([frame.ids, times / 1000, np.full(len(times), frame.end_us / 1000)]))
     ids, times_ms, shown_ms = np.concatenate(parts, axis=1)
     ax.hlines(
         ids, times_ms, shown_ms, color="C1", alpha=0.5, linewidth=1, label="age when first shown"
