@@ -2,7 +2,6 @@
 
 A block with title="name" is saved as that file. `python` blocks share one namespace with `pycon`
 blocks, whose output is compared. In `sh` blocks, the make and pip lines are left to .ci/run.
-The Blender page is run by hosts/blender.py.
 """
 
 import doctest
@@ -18,6 +17,7 @@ import pytest
 from support import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+IN_HOSTS = ("blender", "engines")  # pages that are run by the files of those names in hosts/
 BLOCK = re.compile(r'^```(\w+)(?: title="(.+)")?\n((?s:.*?))^```$', re.MULTILINE)
 
 
@@ -31,7 +31,7 @@ def run_shell(code):
 
 
 @pytest.mark.parametrize(
-    "page", [page for page in PAGES if page.name != "blender.md"], ids=lambda page: page.name
+    "page", [page for page in PAGES if page.stem not in IN_HOSTS], ids=lambda page: page.name
 )
 def test_examples_run(page, folder, monkeypatch):
     text, namespace = page.read_text("utf-8"), {}

@@ -1,14 +1,25 @@
+import json
+import os
+import pickle
+import shlex
 import sys
+import time
+from pathlib import Path
 
 import pytest
+from support import posix_only
 
 from partsort.testing import (
     Program,
     ProgramError,
     check_argsort,
+    check_crossfade,
     check_emitter,
     check_pack_key,
+    check_schedule,
     check_sorter,
+    check_steady,
+    grade_emitter,
 )
 
 ENGINE = """
@@ -17,9 +28,21 @@ import numpy as np
 import partsort
 
 def answer(op, **request):
-    global emitter, order
+    global emitter, order, steady
     if op == "emitter":
         emitter = partsort.Emitter(request["rate"])
+    elif op == "schedule":
+        emitter = partsort.Emitter(partsort.Schedule(**request))
+        return {"can_set_rate": True}
+    elif op == "set_rate":
+        emitter.set_rate(request["rate"])
+    elif op == "steady":
+        steady = partsort.SteadySorter(request["tolerance"])
+    elif op == "steady_sort":
+        return {"order": steady.sort(request).tolist()}
+    elif op == "crossfade":
+        draws = partsort.crossfade(request, request["depth_step"], band=request["band"])
+        return {"draws": draws.tolist()}
     elif op == "skip_to":
         emitter.skip_to(request["end_us"])
     elif op == "step":
@@ -59,6 +82,9 @@ def test_every_check_runs_over_the_line_protocol():
         )
         check_argsort(program.argsort, dtypes=["u8", "f4"], max_examples=20)
         check_pack_key(program.pack_key, refuses=True, max_examples=20)
+        check_schedule(program.emitter, max_examples=20)
+        check_steady(program.steady, tolerance=0.01, max_examples=20)
+        check_crossfade(program.crossfade(0.1, 0.5), depth_step=0.1, band=0.5, max_examples=20)
 
 
 def test_a_fault_in_a_program_is_reported_as_any_other():
@@ -83,6 +109,9 @@ def test_a_fault_in_a_program_is_reported_as_any_other():
         ("import os; input(); os.kill(os.getpid(), 9)", 60, "(died: Killed|exited with code 9)"),
         ("input(); print('starting up')", 60, "starting up.*not a JSON object"),
         ("input(); print('{}')", 60, 'with "order"'),
+        ("while True: print('spam')", 60, "floods its output"),
+        ("while True: print('spam' * 999, end='')", 60, "floods its output"),
+        ("import sys\nwhile True: sys.stderr.write('spam' * 999)", 60, "floods its output"),
     ],
 )
 def test_a_program_that_hangs_or_dies_is_reported_with_its_input(code, timeout, message):
@@ -104,3 +133,92 @@ def test_a_crash_is_not_taken_for_a_refusal():
 def test_a_program_that_cannot_start(tmp_path):
     with pytest.raises(ProgramError, match="could not be started"):
         check_argsort(Program([tmp_path / "absent"]).argsort)
+
+
+QUICK = {"max_examples": 3, "max_rate": 10, "max_time_us": 10**6}
+CHATTY = ENGINE.replace(
+    "    try:\n",
+    """    print("Engine 1.0 \\xff\\n\\n[1]", '{"level": "info"}', sep="\\n")\n    try:\n""",
+)
+OVER_A_SOCKET = ENGINE.replace(
+    "for line in sys.stdin:",
+    """import os, socket
+print("A banner", flush=True)
+link = socket.create_connection(("127.0.0.1", int(os.environ["PARTSORT_PORT"])))
+sys.stdout = link.makefile("w")
+for line in link.makefile():""",
+)
+
+
+def test_banners_and_logs_are_borne():
+    with python(CHATTY, timeout=60) as program:
+        assert grade_emitter(program.emitter, **QUICK)["age"].verdict == "held"
+
+
+def test_a_program_can_talk_over_a_socket():
+    with pickle.loads(
+        pickle.dumps(python(OVER_A_SOCKET, transport="socket", timeout=60))
+    ) as program:
+        assert grade_emitter(program.emitter, **QUICK)["age"].verdict == "held"
+
+
+@pytest.mark.parametrize(
+    ("code", "timeout", "message"),
+    [
+        ("import time; time.sleep(600)", 0.3, "did not connect to the port in PARTSORT_PORT"),
+        ("print('no network'); exit(4)", 60, "exited with code 4.*no network"),
+        ("while True: print('spam' * 999)", 60, "floods its output"),
+    ],
+)
+def test_a_program_that_never_connects_is_named_and_gets_no_grade(code, timeout, message):
+    with (
+        python(code, transport="socket", timeout=timeout) as program,
+        pytest.raises(ProgramError, match=f"(?s){message}"),
+    ):
+        grade_emitter(program.emitter)
+
+
+@posix_only
+def test_a_hung_program_is_stopped_with_its_children(folder):
+    os.mkfifo("alive")
+    reader = os.open("alive", os.O_RDONLY | os.O_NONBLOCK)
+    with pytest.raises(ProgramError, match="no answer"):
+        check_argsort(Program(["sh", "-c", "(echo; sleep 600) >alive & wait"], timeout=1).argsort)
+    time.sleep(0.1)
+    assert [os.read(reader, 9), os.read(reader, 9)] == [b"\n", b""]  # no writer is left
+    os.close(reader)
+
+
+@pytest.mark.parametrize(
+    "subject",
+    [
+        "emitter --refuses --can-skip --max-rate 10 --max-time-us 1e6",
+        "schedule --max-time-us 500000",
+        "sorter --refuses --last-order",
+        "sorter --depth-step 0.5",
+        "steady --tolerance 0.1",
+        "crossfade --depth-step 0.1 --band 0.5",
+        "argsort --dtypes uint8",
+        "pack-key --refuses",
+    ],
+)
+def test_the_command_grades_each_subject(command, subject):
+    Path("engine.py").write_text(ENGINE)
+    engine = f"--max-examples 3 --timeout 60 -- {shlex.quote(sys.executable)} engine.py"
+    code, output, _ = command(f"check {subject} {engine}")
+    assert code == 0
+    assert " held " in output
+    assert "--refuses" not in subject or "unchecked" not in output
+
+
+def test_the_command_exits_as_the_audit_does(command):
+    Path("engine.py").write_text(ENGINE)
+    engine = f"--max-examples 3 --timeout 60 -- {shlex.quote(sys.executable)}"
+    limits = "--max-rate 10 --max-time-us 1000000"
+    code, output, _ = command(
+        f"check emitter --first-birth start --json {limits} {engine} engine.py"
+    )
+    assert (code, json.loads(output)["rules"]["count"]["verdict"]) == (1, "broken")
+    code, output, errors = command(f"check emitter {engine} -c 'exit(3)'")
+    assert (code, output, errors.count("\n")) == (2, "", 1)
+    assert "exited with code 3" in errors

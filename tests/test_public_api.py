@@ -63,10 +63,16 @@ def public_api():
         loaded = importlib.import_module(module)
         for name in sorted(loaded.__all__):
             yield from describe(f"{module}.{name}", getattr(loaded, name))
-    for command, parser in make_parser()._subparsers._group_actions[0].choices.items():
-        yield f"$ partsort {command} " + " ".join(
-            sorted(flag for action in parser._actions for flag in action.option_strings)
-        )
+    yield from commands("$ partsort", make_parser())
+
+
+def commands(prefix, parser):
+    for name, own in parser._subparsers._group_actions[0].choices.items():
+        if own._subparsers:
+            yield from commands(f"{prefix} {name}", own)
+        else:
+            flags = sorted(flag for action in own._actions for flag in action.option_strings)
+            yield " ".join([prefix, name, *flags])
 
 
 def test_names_and_signatures_are_as_released():

@@ -49,7 +49,7 @@ def _reader_has_left(error: OSError) -> bool:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    """Returns 0, or 1 if an audit fails, or 2 on an error."""
+    """Returns 0, or 1 if an audit or a check fails, or 2 on an error."""
     if isinstance(sys.stdout, TextIOWrapper):
         # A pipe on Windows has a narrow encoding, and a file's name may not fit it.
         sys.stdout.reconfigure(errors="backslashreplace")

@@ -17,7 +17,7 @@ from ..camera import Camera
 from ..io._bake import STEADY_IS_SERIAL
 from ..io._ordering import Ordering
 from ..io._sequence import Pattern, frame_list
-from . import _demo
+from . import _check, _demo
 from ._workers import workers
 
 
@@ -142,6 +142,12 @@ def render(options: Namespace) -> int:
 
     chosen = {name: getattr(options, name) for name in ("output", "order", "size", "sheet")}
     return _report_written(viz.render_frames(**_picturing(options), **chosen, progress=True))
+
+
+def check(options: Namespace) -> int:
+    report = _check.grade_program(options)
+    print(json.dumps(report.to_dict(), indent=1) if options.json else report)
+    return int(not report.ok)
 
 
 def demo(options: Namespace) -> int:

@@ -10,6 +10,7 @@ from typing import Any, NoReturn
 from ..camera import METRICS
 from ..io._ordering import ORDERS
 from ..runtime import __version__
+from . import _check
 
 _SEQUENCES = """\
 A sequence is written name.####.ply (one # a digit), name.%04d.ply or 'name.$F4.ply'.
@@ -29,6 +30,9 @@ _EXAMPLES = {
     "render": """\
   partsort render scenes/campfire.toml -o out/fire.gif --order crossfade
   partsort render smoke.usd -o out/sheet.png --frames 1-64 --sheet 8 8 --size 256 256""",
+    "check": """\
+  partsort check emitter --tolerance-us 50 --max-time-us 4000000 -- love examples/engines/love
+  partsort check sorter --depth-step 0.01 --json -- ./my_engine --headless""",
     "demo": "  partsort demo -o out/demo.png",
 }
 
@@ -145,7 +149,9 @@ def make_parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
     def command(name: str, summary: str) -> argparse.ArgumentParser:
-        epilog = f"examples:\n{_EXAMPLES[name]}" + ("" if name == "demo" else f"\n\n{_SEQUENCES}")
+        epilog = f"examples:\n{_EXAMPLES[name]}" + f"\n\n{_SEQUENCES}" * (
+            name not in ("check", "demo")
+        )
         return commands.add_parser(name, help=summary, description=summary, epilog=epilog)
 
     sort = command("sort", "write the same rows in draw order, far to near")
@@ -222,6 +228,8 @@ def make_parser() -> argparse.ArgumentParser:
         metavar=("COLUMNS", "ROWS"),
         help="put all frames in one PNG with alpha",
     )
+
+    _check.add_subjects(command("check", "grade a program's emitter, sorter or keys, rule by rule"))
 
     demo = command("demo", "run and check the whole pipeline, and draw a picture of it")
     demo.add_argument(

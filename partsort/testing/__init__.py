@@ -8,18 +8,35 @@ from . import reference
 __all__ = [
     "Program",
     "ProgramError",
+    "Report",
     "check_argsort",
+    "check_crossfade",
     "check_emitter",
     "check_pack_key",
+    "check_schedule",
     "check_sorter",
+    "check_steady",
+    "grade_emitter",
+    "grade_sorter",
     "reference",
     "strategies",
 ]
 
 if TYPE_CHECKING:
     from . import strategies
-    from ._checks import check_argsort, check_emitter, check_pack_key, check_sorter
+    from ._checks import (
+        check_argsort,
+        check_crossfade,
+        check_emitter,
+        check_pack_key,
+        check_schedule,
+        check_sorter,
+        check_steady,
+        grade_emitter,
+        grade_sorter,
+    )
     from ._program import Program, ProgramError
+    from ._report import Report
 else:
 
     def __getattr__(name: str) -> object:
@@ -28,12 +45,8 @@ else:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
         if name == "strategies":
             return importlib.import_module(".strategies", __name__)
-        return getattr(
-            importlib.import_module(
-                "._checks" if name.startswith("check") else "._program", __name__
-            ),
-            name,
-        )
+        homes = {"Program": "._program", "ProgramError": "._program", "Report": "._report"}
+        return getattr(importlib.import_module(homes.get(name, "._checks"), __name__), name)
 
     def __dir__() -> list[str]:
         return __all__

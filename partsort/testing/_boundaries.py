@@ -9,6 +9,8 @@ from typing import Any
 
 import numpy as np
 
+from ..layout import Slot
+from ..schedule import Schedule
 from .reference import float32
 
 Rows = list[tuple[Any, ...]]
@@ -26,6 +28,37 @@ def emitter_steps() -> Iterator[tuple[int, list[int]]]:
     yield 66, list(range(15_000, 3_000_001, 15_000))
     # Past 2**31 and 2**32 microseconds, and past the microsecond in float32.
     yield 1, [16_777_217, 17_000_000, 2**31 - 1, 2**31 + 10**6, 2**32 + 10**6]
+
+
+def few_steps(most: int) -> Iterator[tuple[int, list[int]]]:
+    """Every run of one or two steps on a grid of tenths of a birth."""
+    for count in range(1, min(most, 2) + 1):
+        for ends in itertools.combinations(range(10_000, 400_001, 10_000), count):
+            yield 10, list(ends)
+
+
+def schedule_steps() -> Iterator[tuple[Schedule, list[int]]]:
+    ramp = [(0, 0), (500_000, 40), (1_000_000, 0)]
+    for schedule in (
+        Schedule(10),
+        Schedule(2.5),
+        Schedule([(0, 10), (250_000, 20)]),
+        Schedule([(200_000, 10), (450_000, 0), (800_000, 10)]),
+        Schedule(ramp, interpolation="linear"),
+        Schedule([], bursts=[(0, 2), (250_000, 3)]),
+        Schedule(10, bursts=[(250_000, 3)]),
+        Schedule([(0, 10), (250_000, 0)], loop_us=400_000),
+        Schedule([], bursts=[(0, 1), (100_000, 2)], loop_us=400_000),
+        Schedule(ramp, interpolation="linear", bursts=[(250_000, 5)], loop_us=1_100_000),
+    ):
+        yield schedule, [1_250_000]
+        yield schedule, [0, 249_999, 250_000, 250_001, 400_000, 400_000, 3_000_000]
+        yield schedule, [frame * 10**6 // 30 for frame in range(1, 75)]
+
+
+def rate_changes() -> Iterator[tuple[int, tuple[tuple[int, int], ...], list[int]]]:
+    yield 10, ((250_000, 20),), [250_000, 280_000, 500_000]
+    yield 10, ((150_000, 0), (400_000, 10)), [300_000, 460_000, 700_000]
 
 
 def _edge_depths(step: np.float32) -> list[float]:
@@ -71,6 +104,33 @@ def particle_rows(depth_step: float | None) -> Iterator[Rows]:
         yield [(0, float32(below * unit), 0), (1, depth, 1), (2, float32((below + 1) * unit), 2)]
 
 
+def steady_frames(tolerance: float) -> Iterator[list[Rows]]:
+    def frame(*depths: float | None) -> Rows:
+        """In units of the tolerance. None is a particle that is not there."""
+        unit = min(tolerance or 1, 2.0**120)
+        return [(n, float32(d * unit), n) for n, d in enumerate(depths) if d is not None]
+
+    yield [frame(0, 1.5)]
+    yield [frame(0, 0.75, 1.5)]
+    for start in (frame(3, 0), frame(0, 3)):
+        yield [start, frame(0, 0), frame(0, 0)[::-1]]
+        yield [start, frame(0, 0.25), frame(0.25, 0), frame(0, 0.9), frame(0.9, 0)]
+        yield [start, frame(0, 1.1), frame(1.1, 0)]
+    # Each step is within the tolerance, and their sum is not.
+    yield [frame(6, 3, 0), frame(0, 0.75, 1.5)]
+    yield [frame(0, 3, 6), frame(None, 0.5, 0), frame(9, 0.5, 0), frame(9, 0.5, 0, 0.25)]
+    yield [frame(0, 3, 6), frame(5, 0, 0), frame(0, 0.25, 0.5), frame(5, 0, 0.5)]
+    yield [frame(*(n * 7 % 40 * 2 for n in range(40))), frame(*[0] * 40), frame(*[0] * 39, 5)]
+
+
+def faded_rows(depth_step: float) -> Iterator[Rows]:
+    unit = min(depth_step, 2.0**120)
+    for depths in ([1], [1.25], [1.5], [1.625], [-1.5], [1.25, 1, 1.75, 3], [1.75, 1.25], [2, 2]):
+        rows = [(n, float32(depth * unit), n) for n, depth in enumerate(depths)]
+        yield from (rows, rows[::-1], [(n, depth, 9 - n) for n, depth, _ in rows])
+    yield [(n, float32(n % 7 / 3 * unit), n * 7 % 60) for n in range(60)]
+
+
 def key_lists(dtype: np.dtype[Any]) -> Iterator[list[Any]]:
     yield from ([1, 0], [0, 1], [0, 0], [1, 1, 0], [0, 1, 0, 1])
     if dtype.kind == "f":
@@ -86,13 +146,12 @@ def key_lists(dtype: np.dtype[Any]) -> Iterator[list[Any]]:
     yield np.frombuffer(rng.bytes(5000 * dtype.itemsize), dtype).tolist()
 
 
-def item_rows() -> Iterator[Rows]:
-    for mode in (0, 1, 2):
-        yield [(0, 0, 0, mode, depth) for depth in (0.0, 1.0, -0.0, -0.25, 1.5, 1e30)]
-    yield [(1, 0, 0, 0, 0.0), (0, 1, 0, 0, 0.0), (0, 0, 1, 0, 0.0), (255, 255, 255, 2, 0.0)]
-    halves = [(level + 0.5) / 16383 for level in (0, 1, 2, 3, 8190, 8191, 16382)]
-    yield [
-        (0, 0, 0, 0, d)
-        for half in halves
-        for d in (half, math.nextafter(half, 0), math.nextafter(half, 1))
-    ]
+def field_values(slot: Slot) -> list[Any]:
+    if slot.encoding == "integer":
+        return [1, slot.mask, slot.mask - 1, slot.mask // 2 + 1]
+    if slot.encoding == "float":
+        return [1.0, -0.0, -0.25, 1.5, 0.1, -0.1, 1e30, 1e-40, math.nextafter(1, 0)]
+    levels = {0, 1, 2, 3, slot.mask // 2 - 1, slot.mask // 2, slot.mask - 1}
+    halves = [(level + 0.5) / slot.mask for level in sorted(levels)]
+    beside = [math.nextafter(half, way) for half in halves for way in (0, 1)]
+    return [1.0, -0.0, -0.25, 1.5, 1e30, *halves, *beside]

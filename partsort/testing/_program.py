@@ -2,29 +2,27 @@
 
 from __future__ import annotations
 
-import contextlib
 import json
 import math
 import os
-import signal
-import subprocess
-import sys
-import tempfile
-import threading
 from collections.abc import Callable, Sequence
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from .. import _arguments
 from .._arrays import Array
+from ._process import TRANSPORTS, Process
+from ._process import ProgramError as ProgramError
 
-_MAX_ANSWER_BYTES = 64 << 20
+#: The ways to show the particles that live, and the microseconds of age in a unit of each.
+LIVE_UNITS_US = {"ages_us": 1, "distances": 10**6}
 
 
-class ProgramError(AssertionError):
-    """The program hung, died or did not speak the protocol."""
+class Live(NamedTuple):
+    what: str  #: in LIVE_UNITS_US
+    values: Any
 
 
 def _values(column: Array) -> list[Any]:
@@ -39,8 +37,8 @@ def _columns(table: Array) -> dict[str, list[Any]]:
 class Program:
     """Runs an engine as a program, and gives the functions that the checks take.
 
-    The program reads one JSON request a line on standard input, and writes one answer a line on
-    standard output. An answer ``{"error": ...}`` is a refusal. Use it in a ``with`` block.
+    The program reads one JSON request a line, and writes one answer a line; other lines are taken
+    for logs. An answer ``{"error": ...}`` is a refusal. Use it in a ``with`` block.
 
     Parameters
     ----------
@@ -50,6 +48,9 @@ class Program:
         The seconds that it may take over one answer.
     can_skip
         Whether it knows the request ``skip_to``, with which very old clocks are checked.
+    transport
+        ``"stdio"``, or ``"socket"`` for an engine with no standard input. That connects to
+        127.0.0.1, at the port in the environment variable ``PARTSORT_PORT``.
     """
 
     def __init__(
@@ -58,6 +59,7 @@ class Program:
         *,
         timeout: float = 10,
         can_skip: bool = False,
+        transport: Literal["stdio", "socket"] = "stdio",
     ) -> None:
         if isinstance(command, str | os.PathLike) or not command:
             raise TypeError(
@@ -65,11 +67,13 @@ class Program:
             )
         self._command = [os.fspath(part) for part in command]
         self._timeout, self._can_skip = _arguments.real("timeout", timeout, 0), can_skip
-        self._running: contextlib.ExitStack | None = None
+        self._transport = _arguments.choice("transport", transport, TRANSPORTS)
+        self._running: Process | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A copy starts a process of its own."""
-        return Program, (self._command,), {"_timeout": self._timeout, "_can_skip": self._can_skip}
+        state = {name: getattr(self, name) for name in ("_timeout", "_can_skip", "_transport")}
+        return Program, (self._command,), state
 
     def __repr__(self) -> str:
         return f"Program({self._command})"
@@ -84,106 +88,42 @@ class Program:
         """Stops the program. The next request starts it again."""
         running, self._running = self._running, None
         if running:
-            # A broken pipe, which Windows reports as an invalid argument.
-            with contextlib.suppress(OSError):
-                running.close()
+            running.stop()
 
-    def _start(self) -> None:
-        with contextlib.ExitStack() as stack:
-            self._stderr = stack.enter_context(tempfile.TemporaryFile())
-            try:
-                process = subprocess.Popen(
-                    self._command,
-                    stdin=subprocess.PIPE,
-                    stdout=subprocess.PIPE,
-                    stderr=self._stderr,
-                    start_new_session=True,
-                )
-            except OSError as error:
-                raise ProgramError(
-                    f"{self._command[0]} could not be started: {error.strerror}"
-                ) from None
-            self._process = stack.enter_context(process)
-            stack.callback(self._kill)
-            self._running = stack.pop_all()
-
-    def _kill(self) -> None:
-        # With its children, since a launcher such as `cargo run` would leave the engine running.
-        if sys.platform == "win32":
-            stop = ["taskkill", "/F", "/T", "/PID", str(self._process.pid)]
-            subprocess.run(stop, stdin=subprocess.DEVNULL, capture_output=True, check=False)
-        else:
-            with contextlib.suppress(ProcessLookupError, PermissionError):
-                os.killpg(self._process.pid, signal.SIGKILL)
-        self._process.kill()
-
-    def _fail(self, what: str, request: str) -> ProgramError:
-        self._stderr.seek(max(self._stderr.seek(0, os.SEEK_END) - 2000, 0))
-        last_words = self._stderr.read().decode(errors="replace").strip()
-        self.close()
-        return ProgramError(
-            f"The program {what}.\nRequest: {request[:300]}"
-            + (f"\nIts standard error ends:\n{last_words}" if last_words else "")
-        )
-
-    def _exchange(self, request: str) -> bytes:
-        if not self._running:
-            self._start()
-        stdin, stdout, lines = self._process.stdin, self._process.stdout, []
-
-        def talk() -> None:
-            assert stdin and stdout  # noqa: PT018
-            with contextlib.suppress(OSError, ValueError):
-                stdin.write(request.encode() + b"\n")
-                stdin.flush()
-                lines.append(stdout.readline(_MAX_ANSWER_BYTES))
-
-        # On a thread, since a pipe blocks in either direction if the program is stuck.
-        thread = threading.Thread(target=talk, daemon=True)
-        thread.start()
-        thread.join(self._timeout)
-        if thread.is_alive():
-            raise self._fail(
-                f"gave no answer in {self._timeout:g} s; it hangs, or does not flush its output",
-                request,
-            )
-        if not lines or not lines[0]:
-            with contextlib.suppress(subprocess.TimeoutExpired):
-                self._process.wait(1)
-            code = self._process.returncode
-            ending = (
-                "closed its output"
-                if code is None
-                else f"exited with code {code}"
-                if code >= 0
-                else f"died: {signal.strsignal(-code)}"
-            )
-            raise self._fail(ending, request)
-        return lines[0]
-
-    def _ask(self, op: str, field: str | None, **arguments: Any) -> Any:
+    def _answer(self, op: str, fields: Sequence[str] = (), /, **arguments: Any) -> dict[str, Any]:
         request = json.dumps({"op": op, **arguments})
-        line = self._exchange(request)
+        self._running = self._running or Process(self._command, self._transport, self._timeout)
         try:
-            answer = json.loads(line)
-        except ValueError:
-            answer = None
-        if isinstance(answer, dict) and "error" in answer:
+            answer = self._running.ask(request, fields)
+        except BaseException:
+            self.close()  # after Ctrl-C too, or a late answer would be taken for the next
+            raise
+        if "error" in answer:
             raise ValueError(str(answer["error"]))
-        if not isinstance(answer, dict) or (field and field not in answer):
-            wanted = f'a JSON object with "{field}"' if field else "a JSON object"
-            raise self._fail(
-                f"answered {line[:200]!r}, which is not {wanted}; logs go to standard error",
-                request,
-            )
-        return answer.get(field)
+        return answer
 
-    def emitter(self, rate: int) -> Any:
-        """For `check_emitter`. The program holds one emitter, which this replaces."""
-        self._ask("emitter", None, rate=rate)
-        emitter = SimpleNamespace(step=lambda end_us: self._ask("step", "births", end_us=end_us))
+    def _ask(self, op: str, field: str, /, **arguments: Any) -> Any:
+        return self._answer(op, [field], **arguments)[field]
+
+    def _step(self, end_us: int) -> Any:
+        fields = ("births", "count", *LIVE_UNITS_US)
+        answer = self._answer("step", fields, end_us=end_us)
+        what = next(field for field in fields if field in answer)
+        return Live(what, answer[what]) if what in LIVE_UNITS_US else answer[what]
+
+    def emitter(self, rate: Any) -> Any:
+        """For an emitter's or a schedule's check. The program holds one, which this replaces."""
+        if hasattr(rate, "rates"):
+            rates = [(time_us, float(own)) for time_us, own in rate.rates]
+            rest = {name: getattr(rate, name) for name in ("interpolation", "bursts", "loop_us")}
+            answer = self._answer("schedule", rates=rates, **rest)
+        else:
+            answer = self._answer("emitter", rate=rate)
+        emitter = SimpleNamespace(step=self._step)
         if self._can_skip:
-            emitter.skip_to = lambda end_us: self._ask("skip_to", None, end_us=end_us)
+            emitter.skip_to = lambda end_us: self._answer("skip_to", end_us=end_us)
+        if answer.get("can_set_rate"):
+            emitter.set_rate = lambda rate: self._answer("set_rate", rate=rate)
         return emitter
 
     def sorter(self, depth_step: float | None) -> Callable[[Array], Any]:
@@ -192,6 +132,18 @@ class Program:
             raise ProgramError("Pass program.sorter(depth_step) to the check, not program.sorter.")
         step = None if depth_step is None else _arguments.real("depth_step", depth_step)
         return lambda particles: self._ask("sort", "order", depth_step=step, **_columns(particles))
+
+    def steady(self, tolerance: float) -> Callable[[Array], Any]:
+        """For `check_steady`. The program holds one steady sorter, which this replaces."""
+        self._answer("steady", tolerance=_arguments.real("tolerance", tolerance))
+        return lambda particles: self._ask("steady_sort", "order", **_columns(particles))
+
+    def crossfade(self, depth_step: float, band: float = 1.0) -> Callable[[Array], Any]:
+        """Gives the function for `check_crossfade`."""
+        if isinstance(depth_step, np.ndarray) and depth_step.ndim:
+            raise ProgramError("Pass program.crossfade(depth_step) to the check.")
+        how = {"depth_step": float(depth_step), "band": float(band)}
+        return lambda particles: self._ask("crossfade", "draws", **how, **_columns(particles))
 
     def last_order(self) -> Any:
         """For the `last_order` of `check_sorter`."""

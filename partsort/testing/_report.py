@@ -1,0 +1,69 @@
+"""The report card."""
+
+from __future__ import annotations
+
+import html
+import textwrap
+from collections.abc import Iterator, Mapping
+from typing import Any, Literal, NamedTuple
+
+_COLORS = {"held": "#2a9d4a", "broken": "#e5484d", "unchecked": "#b58900"}
+
+
+class Grade(NamedTuple):
+    verdict: Literal["held", "broken", "unchecked"]
+    detail: str  #: what the rule says; or the smallest input that breaks it; or what was missing
+
+
+class Report(Mapping[str, Grade]):
+    """The verdicts of `grade_emitter` or `grade_sorter`. It prints as a table.
+
+    ``report[rule].verdict`` is ``"held"``, ``"broken"`` or ``"unchecked"``. ``report[rule].detail``
+    has the smallest input that breaks the rule, or what was missing to check it.
+    """
+
+    def __init__(self, subject: str, scope: str, grades: Mapping[str, Grade]) -> None:
+        self._subject, self._scope, self._grades = subject, scope, dict(grades)
+
+    def __getitem__(self, rule: str) -> Grade:
+        if rule not in self._grades:
+            raise KeyError(f"there is no rule {rule!r}; the rules are {', '.join(self)}")
+        return self._grades[rule]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._grades)
+
+    def __len__(self) -> int:
+        return len(self._grades)
+
+    @property
+    def ok(self) -> bool:
+        """Whether no rule is broken. Some may be unchecked."""
+        return all(grade.verdict != "broken" for grade in self.values())
+
+    def to_dict(self) -> dict[str, Any]:
+        """The same in plain values, for ``json.dumps``."""
+        rules = {rule: grade._asdict() for rule, grade in self.items()}
+        return {"subject": self._subject, "scope": self._scope, "ok": self.ok, "rules": rules}
+
+    def __repr__(self) -> str:
+        width = max(map(len, self))
+        lines = [f"{self._subject}: {self._scope}"]
+        for rule, (verdict, detail) in self.items():
+            start = f"  {rule:<{width}}  {verdict.upper() if verdict == 'broken' else verdict:<11}"
+            for line in detail.splitlines():
+                indent = " " * len(start)
+                lines += textwrap.wrap(line, 100, initial_indent=start, subsequent_indent=indent)
+                start = indent
+        return "\n".join(lines)
+
+    def _repr_html_(self) -> str:
+        cell = '<td style="text-align:left;vertical-align:top;white-space:pre-wrap;{}">{}</td>'
+        rows = "".join(
+            f"<tr>{cell.format('', rule)}"
+            f"{cell.format(f'font-weight:bold;color:{_COLORS[verdict]}', verdict)}"
+            f"{cell.format('', html.escape(detail))}</tr>"
+            for rule, (verdict, detail) in self.items()
+        )
+        caption = html.escape(f"{self._subject}: {self._scope}")
+        return f'<table><caption style="text-align:left">{caption}</caption>{rows}</table>'
