@@ -14,7 +14,7 @@ test: .venv/built .venv/has-test
 	$(BIN)/python -m pytest --numprocesses 2 $(ARGS)
 
 # Needs Debian, root and micromamba. HOSTS=windows picks one.
-HOSTS ?= opengl windows oldest blender
+HOSTS ?= opengl windows oldest blender engines
 test-hosts: $(HOSTS:%=host-%)
 
 host-%: .venv/built .venv/has-test

@@ -1,0 +1,79 @@
+"""Panda3D's particles and its transparent bin, for `partsort check emitter` and `sorter`."""
+
+import json
+import sys
+
+from panda3d import core, physics
+
+POOL = 5000
+
+
+class Emitter:
+    def __init__(self, rate):
+        self.system = system = physics.ParticleSystem(POOL)
+        factory, source = physics.PointParticleFactory(), physics.PointEmitter()
+        factory.set_lifespan_base(1e6)
+        source.set_emission_type(source.ET_EXPLICIT)
+        source.set_explicit_launch_vector((1, 0, 0))
+        source.set_amplitude(1)
+        self.root, node = core.NodePath("root"), physics.PhysicalNode("particles")
+        node.add_physical(system)
+        self.root.attach_new_node(node)
+        system.set_render_parent(self.root)
+        system.set_factory(factory)
+        system.set_emitter(source)
+        system.set_birth_rate(1 / rate)
+        system.set_litter_size(1)
+        self.births, self.motion = physics.ParticleSystemManager(), physics.PhysicsManager()
+        self.births.attach_particlesystem(system)
+        self.motion.attach_linear_integrator(physics.LinearEulerIntegrator())
+        self.motion.attach_physical(system)
+        self.clock_us = 0
+
+    def distances(self, end_us):
+        dt, self.clock_us = (end_us - self.clock_us) / 1e6, end_us
+        self.births.do_particles(dt)  # in the order of ShowBase.updateManagers
+        self.motion.do_physics(dt)
+        pool, count = self.system.get_objects(), self.system.get_living_particles()
+        live = [pool[i] for i in range(POOL - count, POOL)]  # it is used from its end
+        assert all(particle.active for particle in live)
+        return [particle.position.x for particle in live]
+
+
+class Sorter:
+    def __init__(self):
+        core.load_prc_file_data("", "view-frustum-cull false")
+        pipes = core.GraphicsPipeSelection.get_global_ptr()
+        pipe = pipes.make_pipe("TinyOffscreenGraphicsPipe", "p3tinydisplay")
+        self.engine = core.GraphicsEngine.get_global_ptr()
+        shape = core.FrameBufferProperties(), core.WindowProperties(size=(8, 8))
+        buffer = self.engine.make_output(pipe, "", 0, *shape, pipe.BF_refuse_window)
+        self.region = buffer.make_display_region()
+
+    def sort(self, depths, births):
+        """Adds a transparent card for each particle in order of birth, and renders a frame."""
+        root, cards = core.NodePath("root"), core.CardMaker("particle")
+        root.set_transparency(True)
+        self.region.camera = root.attach_new_node(core.Camera("camera"))
+        for row in sorted(range(len(depths)), key=births.__getitem__):
+            # In the vertices, since Panda3D merges transforms that are nearly equal.
+            corners = [(x, depths[row], z) for x, z in ((0, 0), (1, 0), (1, 1), (0, 1))]
+            cards.set_frame(*map(core.Point3, corners))
+            card = root.attach_new_node(cards.generate())
+            card.set_material(core.Material(str(row)))  # a name that the cull result keeps
+        self.engine.render_frame()
+        drawn = core.NodePath(self.region.make_cull_result_graph()).get_child(0).children
+        return [int(card.get_material().name) for card in drawn]
+
+
+sorter = None
+for line in sys.stdin:
+    request, answer = json.loads(line), {}
+    if request["op"] == "emitter":
+        emitter = Emitter(request["rate"])
+    elif request["op"] == "step":
+        answer = {"distances": emitter.distances(request["end_us"])}
+    else:
+        sorter = sorter or Sorter()
+        answer = {"order": sorter.sort(request["view_depth"], request["emission_order"])}
+    print(json.dumps(answer), flush=True)
