@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs the Debian packages of the named groups, or of "all". Needs root if any is missing.
+# Installs the Debian packages of the named groups. Needs root if any is missing.
 set -euo pipefail
 node=$(command -v node >/dev/null || echo nodejs)
 declare -A groups=(
@@ -8,10 +8,10 @@ declare -A groups=(
     [opengl]="libegl1 libgl1 libgl1-mesa-dri glslang-tools"
     [blender]="libgl1 libsm6 libxfixes3 libxi6 libxkbcommon0 libxrender1 libxxf86vm1"
     [engines]="love godot3 libjs-three xvfb xauth libgl1-mesa-dri $node"
+    [browser]="chromium fonts-dejavu-core"
     [core]="cmake pkg-config clang lld wasi-libc libclang-rt-dev-wasm32 qemu-user
             gcc-aarch64-linux-gnu libc6-dev-arm64-cross $node"
 )
-[ "$1" != all ] || set -- "${!groups[@]}"
 packages=()
 for group in "$@"; do
     # shellcheck disable=SC2206

@@ -12,7 +12,7 @@ import numpy as np
 
 import partsort
 
-from . import effects, files, frame_loop, kernels, pictures, pops, sorts, steady, vqsort
+from . import effects, files, frame_loop, kernels, pictures, pops, sorts, steady, viewer, vqsort
 
 TABLES = (
     sorts.peers,
@@ -34,6 +34,7 @@ TABLES = (
     files.files,
     files.text,
     pictures.pictures,
+    viewer.viewer,
     sorts.plot,
     pictures.gallery,
 )

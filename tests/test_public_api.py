@@ -20,6 +20,7 @@ MODULES = [
     "partsort.testing.strategies",
     "partsort.testing.reference",
 ]
+RESULTS = ("Animation", "Report", "Viewer")  # whose constructors are private
 
 
 def signature(function):
@@ -39,7 +40,7 @@ def describe(name, value):
     elif isinstance(value, enum.EnumMeta):
         yield f"{name} = {[(member.name, member.value) for member in value]}"
     elif inspect.isclass(value):
-        made_by_users = inspect.isfunction(value.__init__) and value.__name__ != "Animation"
+        made_by_users = inspect.isfunction(value.__init__) and value.__name__ not in RESULTS
         yield name + (signature(value.__init__) if made_by_users else "")
         for member in sorted(
             {
@@ -63,6 +64,7 @@ def public_api():
         loaded = importlib.import_module(module)
         for name in sorted(loaded.__all__):
             yield from describe(f"{module}.{name}", getattr(loaded, name))
+    yield from describe("partsort.viz.Viewer", importlib.import_module("partsort.viz").Viewer)
     yield from commands("$ partsort", make_parser())
 
 

@@ -6,6 +6,8 @@ import contextlib
 import json
 import math
 import sys
+import tempfile
+import uuid
 from argparse import Namespace
 from pathlib import Path
 from typing import Any
@@ -125,23 +127,37 @@ def audit(options: Namespace) -> int:
     return int(bool(failures))
 
 
-def _picturing(options: Namespace) -> dict[str, Any]:
-    """The arguments that render and view share."""
+def _picturing(options: Namespace) -> tuple[Any, dict[str, Any]]:
+    """The shot and the orders' keywords, for render and view."""
     from ..viz._shot import HOW, open_shot
 
     shot = open_shot(options.source, options.frames, prim=options.prim)
-    camera = _camera(options, shot.up)
-    return {
-        "source": shot.seen_from(camera, options.camera_prim),
-        **{name: getattr(options, name) for name in HOW},
-    }
+    seen = shot.seen_from(_camera(options, shot.up), options.camera_prim)
+    return seen, {name: getattr(options, name) for name in HOW}
 
 
 def render(options: Namespace) -> int:
     from .. import viz
 
+    shot, how = _picturing(options)
     chosen = {name: getattr(options, name) for name in ("output", "order", "size", "sheet")}
-    return _report_written(viz.render_frames(**_picturing(options), **chosen, progress=True))
+    return _report_written(viz.render_frames(shot, **how, **chosen, progress=True))
+
+
+def view(options: Namespace) -> int:
+    import webbrowser
+
+    from ..viz._feed import pane_orders
+    from ..viz._page import save_page
+
+    shot, how = _picturing(options)
+    path = options.output or Path(tempfile.gettempdir(), f"partsort-{uuid.uuid4().hex[:8]}.html")
+    _report_written(
+        [page := save_page(path, shot, pane_orders(options.orders), how, progress=True)]
+    )
+    if not options.no_open and not webbrowser.open(page.resolve().as_uri()):
+        print("partsort: no browser was found, so open the page yourself", file=sys.stderr)
+    return 0
 
 
 def check(options: Namespace) -> int:

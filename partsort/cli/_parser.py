@@ -30,6 +30,9 @@ _EXAMPLES = {
     "render": """\
   partsort render scenes/campfire.toml -o out/fire.gif --order crossfade
   partsort render smoke.usd -o out/sheet.png --frames 1-64 --sheet 8 8 --size 256 256""",
+    "view": """\
+  partsort view scenes/campfire.toml --orders exact crossfade
+  partsort view smoke.####.ply --frames 1-48 -o out/smoke.html --no-open""",
     "check": """\
   partsort check emitter --tolerance-us 50 --max-time-us 4000000 -- love examples/engines/love
   partsort check sorter --depth-step 0.01 --json -- ./my_engine --headless""",
@@ -228,6 +231,13 @@ def make_parser() -> argparse.ArgumentParser:
         metavar=("COLUMNS", "ROWS"),
         help="put all frames in one PNG with alpha",
     )
+
+    view = command("view", "write a page that plays a scene or a cache, and open it")
+    _add_picturing(view).add_argument(
+        "--orders", nargs="+", choices=ORDERS, default=["steady"], help="a pane for each (steady)"
+    )
+    view.add_argument("-o", "--output", metavar="OUT.html", help="default: in a temporary folder")
+    view.add_argument("--no-open", action="store_true", help="do not start a browser")
 
     _check.add_subjects(command("check", "grade a program's emitter, sorter or keys, rule by rule"))
 

@@ -1,5 +1,7 @@
 """Pictures for notebooks. Needs ``partsort[viz]``."""
 
+import typing as _typing
+
 from .._extras import needs_extra as _needs_extra
 
 with _needs_extra("viz", "partsort.viz"):
@@ -7,6 +9,7 @@ with _needs_extra("viz", "partsort.viz"):
     from ._frames import render_frames
     from ._plots import plot_births, plot_changes, plot_layout
     from ._render import render
+    from ._view import view
 
 __all__ = [
     "Animation",
@@ -16,4 +19,17 @@ __all__ = [
     "plot_layout",
     "render",
     "render_frames",
+    "view",
 ]
+
+if _typing.TYPE_CHECKING:
+    from ._viewer import Viewer as Viewer
+else:
+
+    def __getattr__(name: str) -> object:
+        """Viewer is not in __all__, so that `import *` needs no anywidget."""
+        if name != "Viewer":
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        from ._viewer import Viewer
+
+        return Viewer

@@ -115,8 +115,10 @@ def render_frames(
         for frame in with_progress(numbers, len(numbers), progress):
             particles, seen_from = shot.at(frame), shot.camera(frame)
             with naming(f"frame {frame or 0}"):
-                table, own = sort(particles, seen_from)
-                picture = render(table, seen_from, size=sides, order=own, background=background)
+                own = sort(particles, seen_from)
+                picture = render(
+                    particles.table, seen_from, size=sides, order=own, background=background
+                )
             has_drawn = has_drawn or picture.getcolors(1) is None
             yield picture
         if not has_drawn:

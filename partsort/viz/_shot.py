@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from os import PathLike
@@ -16,6 +16,7 @@ import numpy as np
 from .. import _arguments
 from .._arguments import Number, naming
 from .._arrays import Array
+from .._draws import as_draws, identity_labels
 from .._particle_table import non_finite_rows
 from .._raster import Sprites
 from .._schema import AXES, IDENTITIES
@@ -26,6 +27,7 @@ from ..frames import exact_fps
 from ..io import Scene, read_scene
 from ..io._cache import Source, View
 from ..io._files import log
+from ..io._formats.columns import split
 from ..io._formats.record import StageInfo
 from ..io._ordering import ORDERS, Ordering
 from ..io._sequence import Frames, frame_list
@@ -38,29 +40,47 @@ _ANY_CAMERA = Camera((0, 0, 1), (0, 0, -1))
 _LONGEST_DEFAULT_US = 10_000_000
 
 
+def _identities(keys: Mapping[str, Array]) -> tuple[Array, Array | None]:
+    return keys["emission_order" if "emission_order" in keys else "id"], keys.get("emitter_id")
+
+
+def rows_in(keys: Mapping[str, Array], others: Mapping[str, Array]) -> Array:
+    """For each of `others`, the row of `keys` with its identity, or -1."""
+    own, theirs = identity_labels(_identities(keys), _identities(others))
+    rows = np.full(len(own) + len(theirs), -1)
+    rows[own] = np.arange(len(own))
+    return rows[theirs]
+
+
+def _keys(table: Table) -> dict[str, Array]:
+    identities = {name: table.numbers(name) for name in IDENTITIES if name in table}
+    return dict(zip(AXES, table.position(), strict=True)) | identities
+
+
 class Frame(NamedTuple):
-    table: Array  #: each particle once, and all at finite places
+    table: Array  #: each particle once, at a finite place, and with an identity
     keys: dict[str, Array]  #: what a sorter needs of it
-    drawn: Array | None  #: the source's own rows, where they are a cross-fade's draws
+    drawn: Array | None  #: as DRAW rows, the source's own rows if they are a cross-fade's draws
 
     @classmethod
     def of(cls, points: Any) -> Frame:
         given = point_table("the frame", points)
         if not given.count and not given.names:
             given = point_table("the frame", np.empty((0, 3)))
+        has_ids = "id" in given or "emission_order" in given
+        if not has_ids:
+            given = Table("the frame", split(given) | {"id": np.arange(given.count, dtype="u4")})
         records = given.records()
         bad = np.concatenate([non_finite_rows(axis) for axis in given.position()])
         if len(bad):
             log.warning("points that are not finite are left out")
             records = np.delete(records, bad)
-        has_ids = "id" in given or "emission_order" in given
         particles = without_fades(records, refade=True) if has_ids else records
-        table = Table("the frame", particles)
-        keys = dict(zip(AXES, table.position(), strict=True))
-        keys |= {name: table.numbers(name) for name in IDENTITIES if name in table}
-        if not has_ids:
-            keys["id"] = np.arange(table.count, dtype=np.uint32)
-        return cls(particles, keys, None if particles is records else records)
+        keys, drawn = _keys(Table("the frame", particles)), None
+        if particles is not records:
+            drawn = as_draws(faded := Table("the frame", records), None)
+            drawn["row"] = rows_in(keys, _keys(faded))
+        return cls(particles, keys, drawn)
 
 
 class Bulk(NamedTuple):
@@ -110,7 +130,7 @@ class Shot:
         # By area, since the large ones are those that are seen to pop.
         areas = np.square(sizes, dtype=np.float64)
         width = float(np.average(sizes, weights=areas)) if len(sizes) else 0.1
-        return Bulk(tuple((low + high) / 2), (math.dist(low, high) + width) / 2, width)
+        return Bulk(tuple(((low + high) / 2).tolist()), (math.dist(low, high) + width) / 2, width)
 
     def camera(self, frame: Any) -> Camera:
         if camera := self.own_camera(frame):
@@ -207,14 +227,14 @@ def open_shot(
 
 def start_order(
     order: OrderLike, shot: Shot, how: dict[str, Any]
-) -> Callable[[Frame, Camera], tuple[Array, Any]]:
-    """A function that gives a table and its order, with no history yet."""
+) -> Callable[[Frame, Camera], Any]:
+    """A function that gives the order of a frame's table, with no history yet."""
     if unknown := set(how) - set(HOW):
         raise TypeError(f"there is no keyword {unknown.pop()!r}; the orders take {', '.join(HOW)}")
     if callable(order):
-        return lambda frame, camera: (frame.table, order(frame.table, camera))
+        return lambda frame, camera: order(frame.table, camera)
     if _arguments.choice("order", order, ORDERS) == "rows":
-        return lambda frame, _: (frame.table if frame.drawn is None else frame.drawn, None)
+        return lambda frame, _: frame.drawn
 
     def setting(name: str, default: Callable[[], Any]) -> Any:
         return default() if how.get(name) is None else how[name]
@@ -231,4 +251,4 @@ def start_order(
             ordering = Ordering(crossfade=step, band=how.get("band"), pivot=pivot)
     sort = ordering.start()
     metric = _arguments.choice("metric", setting("metric", lambda: "view"), METRICS)
-    return lambda frame, camera: (frame.table, sort(frame.keys, camera=camera, metric=metric))
+    return lambda frame, camera: sort(frame.keys, camera=camera, metric=metric)

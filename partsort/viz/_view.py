@@ -1,0 +1,44 @@
+"""`view`, apart from its widget, which is slow to import."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+from .._arguments import Number
+from ..io._sequence import Frames
+from ._feed import pane_orders
+from ._shot import OrderLike, open_shot
+
+if TYPE_CHECKING:
+    from ._viewer import Viewer
+
+
+def view(
+    source: Any,
+    *,
+    camera: Any = None,
+    orders: OrderLike | Iterable[OrderLike] = ("steady",),
+    frames: Frames | None = None,
+    fps: Number | str = 24,
+    **how: Any,
+) -> Viewer:
+    """A live view for a notebook: orbit, zoom, play and scrub, with orders side by side.
+
+    Its ``frame``, ``camera`` and ``source`` can be read and set, and ``save`` writes a page.
+
+    Parameters
+    ----------
+    source, camera, frames, **how
+        As in `render_frames`.
+    orders
+        A pane for each: ``"rows"``, ``"buckets"``, ``"exact"``, ``"steady"``, ``"crossfade"``, or a
+        function from (table, camera) to row numbers or DRAW rows.
+    fps
+        For a source that has no rate of its own.
+    """
+    from ._viewer import Viewer
+
+    return Viewer(
+        source, lambda own: open_shot(own, frames, fps).seen_from(camera), pane_orders(orders), how
+    )

@@ -1,0 +1,164 @@
+"""The viewer as a widget. The browser asks, and the kernel answers."""
+
+from __future__ import annotations
+
+import contextlib
+import io
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from PIL import Image, ImageDraw
+
+from .. import _arguments
+from .._extras import needs_extra
+from ..camera import Camera
+from ..io._files import PathLike
+from ._feed import Feed, camera_from_json, camera_to_json, pane_name
+from ._page import save_page
+from ._render import render
+from ._shot import OrderLike, Shot, start_order
+from ._web import script, web_file
+
+with needs_extra("viz", "partsort.viz.view"):
+    import anywidget
+
+_TREMBLE = 0.0004  # radians, and as a share of the distance: about a fifth of a pixel
+_STILL_WIDTH = 720
+
+
+class Viewer(anywidget.AnyWidget):
+    """What `view` gives. It shows in a notebook, and goes into any layout of ipywidgets."""
+
+    _esm = script("widget.js")
+    _css = web_file("viewer.css")
+
+    def __init__(
+        self,
+        source: Any,
+        opener: Callable[[Any], Shot],
+        orders: list[OrderLike],
+        how: dict[str, Any],
+    ) -> None:
+        self._open_feed: Feed | None = None
+        feed = Feed(opener(source), orders, how)
+        super().__init__()
+        self._open_feed, self._source, self._opener = feed, source, opener
+        self._index = 0
+        self._camera: Camera | None = None  # the user's, in place of the shot's
+        #: Counts the changes made from Python. A request from before one is answered with it.
+        self._epoch = 0
+        self._rng = np.random.default_rng(0)
+        self.on_msg(self._answer)
+
+    @property
+    def _feed(self) -> Feed:
+        if self._open_feed is None:
+            raise ValueError("this viewer is closed")
+        return self._open_feed
+
+    def _changed(self) -> None:
+        self._epoch += 1
+        self.send({"changed": True})
+
+    @property
+    def frame(self) -> Any:
+        """The number of the frame on show."""
+        return self._feed.shot.frames[self._index] or 0
+
+    @frame.setter
+    def frame(self, frame: float) -> None:
+        frames = [own or 0 for own in self._feed.shot.frames]
+        if _arguments.real("frame", frame) not in frames:
+            raise ValueError(f"there is no frame {frame}; they go from {frames[0]} to {frames[-1]}")
+        self._index = frames.index(frame)
+        self._changed()
+
+    @property
+    def camera(self) -> Camera:
+        """The camera on show. Set it to None to go back to the shot's own."""
+        shot = self._feed.shot
+        return self._camera or shot.camera(shot.frames[self._index])
+
+    @camera.setter
+    def camera(self, camera: Camera | None) -> None:
+        self._camera = None if camera is None else _arguments.instance("camera", camera, Camera)
+        self._changed()
+
+    @property
+    def source(self) -> Any:
+        """What is on show. Set it, from a slider say, and the view stays as it is."""
+        return self._source
+
+    @source.setter
+    def source(self, source: Any) -> None:
+        feed = Feed(self._opener(source), self._feed.orders, self._feed.how)
+        index = min(self._index, len(feed.shot.frames) - 1)
+        if not feed.shot.own_camera(feed.shot.frames[index]):
+            self._camera = self.camera
+        self._open_feed, self._source, self._index = feed, source, index
+        self._changed()
+
+    def save(self, path: PathLike) -> Path:
+        """Writes one .html page that plays the frames with no kernel, from the camera on show."""
+        feed = self._feed
+        shown: Any = {"index": self._index, "camera": self._camera}
+        return save_page(path, feed.shot, feed.orders, feed.how, **shown)
+
+    def close(self) -> None:
+        """Takes the viewer off the page, and frees its buffers there and in the kernel."""
+        self._open_feed = self._source = None
+        if getattr(self, "comm", None):
+            super().close()
+
+    def _trembling(self, camera: Camera) -> Camera:
+        distance = np.linalg.norm(np.subtract(self._feed.shot.bulk.centre, camera.eye))
+        shift, turn = self._rng.normal(0, _TREMBLE, (2, 3))
+        moved = {"eye": camera.eye + distance * shift, "forward": camera.forward + turn}
+        return camera_from_json((camera_to_json(camera) or {}) | moved) or camera
+
+    def _answer(self, _: Any, request: dict[str, Any], __: Any) -> None:
+        reply: dict[str, Any] = {"view": request["view"], "buffers": []}
+        buffers: dict[str, Any] = {}
+        try:
+            if request["epoch"] == self._epoch:
+                self._index, self._camera = request["index"], camera_from_json(request["camera"])
+            else:
+                reply["setup"] = self._feed.setup(self._epoch, self._index, self._camera)
+            steady = self.camera
+            camera = self._trembling(steady) if request["tremble"] else steady
+            header, buffers = self._feed.answer(
+                self._index, camera, request.get("has"), forgiving=True
+            )
+            reply |= header | ({} if camera is steady else {"untrembled": camera_to_json(steady)})
+        except (Exception, KeyboardInterrupt) as error:  # unanswered, it would never ask again
+            reply["error"] = f"{type(error).__name__}: {error}"
+        self.send(reply, [own.data for own in buffers.values()])
+
+    def _still(self) -> bytes:
+        """The panes as a PNG."""
+        feed, camera = self._feed, self.camera
+        width = min(_STILL_WIDTH // len(feed.orders), 480)
+        size, frame = (width, width * 3 // 4), feed.shot.at(feed.shot.frames[self._index])
+        whole = Image.new("RGB", (width * len(feed.orders), size[1]))
+        for pane, order in enumerate(feed.orders):
+            own = start_order(order, feed.shot, feed.how)(frame, camera)
+            picture = render(frame.table, camera, size=size, order=own)
+            ImageDraw.Draw(picture).text((8, 6), pane_name(order))
+            whole.paste(picture, (pane * width, 0))
+        whole.save(file := io.BytesIO(), "PNG")
+        return file.getvalue()
+
+    def _repr_mimebundle_(self, **options: Any) -> Any:
+        """With a picture, for a reader who has no kernel."""
+        data, metadata = super()._repr_mimebundle_(**options) or ({}, {})
+        with contextlib.suppress(Exception):  # the widget will say what is wrong
+            data["image/png"] = self._still()
+        return data, metadata
+
+    def __repr__(self) -> str:
+        if not (feed := self._open_feed):
+            return "<Viewer, closed>"
+        panes = ", ".join(map(pane_name, feed.orders))
+        return f"<Viewer of {feed.shot.name} at frame {self.frame}: {panes}>"

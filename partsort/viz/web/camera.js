@@ -1,0 +1,58 @@
+// Moving a camera: {eye, forward, up, fov_y_deg, ortho_height, shift}, as in partsort.Camera.
+// The files of this folder are joined into one module, in the order of _web.py.
+
+const plus = (a, b, times = 1) => a.map((own, i) => own + times * b[i]);
+const dot = (a, b) => a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
+const cross = (a, b) => [1, 2, 0].map((i) => a[i] * b[(i + 1) % 3] - a[(i + 1) % 3] * b[i]);
+const unit = (a) => a.map((own) => own / Math.hypot(...a));
+const clamp = (value, least, most) => Math.min(Math.max(value, least), most);
+
+function turned(vector, axis, angle) {
+  const across = cross(axis, vector);
+  return plus(plus(vector, across, Math.sin(angle)), cross(axis, across), 1 - Math.cos(angle));
+}
+
+// Right and up.
+function screenAxes({ forward, up }) {
+  let right = cross(forward, unit(up));
+  if (Math.hypot(...right) < 1e-9) {
+    const sizes = forward.map(Math.abs);
+    const least = sizes.indexOf(Math.min(...sizes));
+    right = cross(forward, [0, 1, 2].map((axis) => +(axis === least)));
+  }
+  right = unit(right);
+  return [right, cross(right, forward)];
+}
+
+// The same camera, with the `distance` along its view of the point that it turns about.
+function aimed(camera, { centre, radius }) {
+  const depth = dot(plus(centre, camera.eye, -1), camera.forward);
+  return { distance: depth > radius / 100 ? depth : radius, ...camera };
+}
+
+// A drag is measured in picture heights.
+const RADIANS_A_HEIGHT = 2;
+
+function orbited(camera, across, down) {
+  const up = unit(camera.up);
+  const pitch = Math.asin(clamp(dot(camera.forward, up), -1, 1));
+  // Short of the poles, where it would flip.
+  const tilt = clamp(pitch - down * RADIANS_A_HEIGHT, -1.55, 1.55) - pitch;
+  const tilted = turned(camera.forward, screenAxes(camera)[0], tilt);
+  const forward = unit(turned(tilted, up, -across * RADIANS_A_HEIGHT));
+  const eye = plus(plus(camera.eye, camera.forward, camera.distance), forward, -camera.distance);
+  return { ...camera, eye, forward };
+}
+
+function panned(camera, across, down) {
+  const height =
+    camera.ortho_height ?? 2 * camera.distance * Math.tan((camera.fov_y_deg * Math.PI) / 360);
+  const [right, up] = screenAxes(camera);
+  return { ...camera, eye: plus(plus(camera.eye, right, -across * height), up, down * height) };
+}
+
+function zoomed(camera, factor) {
+  if (camera.ortho_height) return { ...camera, ortho_height: camera.ortho_height * factor };
+  const eye = plus(camera.eye, camera.forward, camera.distance * (1 - factor));
+  return { ...camera, eye, distance: camera.distance * factor };
+}
