@@ -14,14 +14,15 @@ test: .venv/built .venv/has-test
 	$(BIN)/python -m pytest --numprocesses 2 $(ARGS)
 
 # Needs Debian, root and micromamba. HOSTS=windows picks one.
-HOSTS ?= opengl windows oldest blender engines
+HOSTS ?= opengl windows oldest blender engines browser
 test-hosts: $(HOSTS:%=host-%)
 
 host-%: .venv/built .venv/has-test
 	bash .ci/hosts/$*.sh $(ARGS)
 
+# From the top folder, so that the notebooks' links reach the manual.
 notebook: .venv/built .venv/has-notebook
-	$(BIN)/jupyter lab --allow-root notebooks $(ARGS)
+	$(BIN)/jupyter lab --allow-root --LabApp.default_url=/lab/tree/notebooks $(ARGS)
 
 bench: .venv/built .venv/has-bench
 	$(BIN)/python -m benchmarks $(ARGS)

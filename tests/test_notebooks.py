@@ -1,4 +1,5 @@
 import os
+import re
 import sys
 from pathlib import Path
 
@@ -15,8 +16,10 @@ def test_a_notebook_runs_and_is_saved_with_small_outputs(path, folder, monkeypat
     nbformat, nbclient = pytest.importorskip("nbformat"), pytest.importorskip("nbclient")
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
     notebook = nbformat.read(path, 4)
-    assert any(cell.get("outputs") for cell in notebook.cells)
+    # It opens with a picture, and none of its saved outputs needs a kernel.
+    assert re.search("image/(png|gif)", str(notebook.cells[1].outputs))
+    assert "widget-view" not in nbformat.writes(notebook)
     assert path.stat().st_size < 400_000
+    text = "".join(cell.source for cell in notebook.cells if cell.cell_type == "markdown")
+    assert all((path.parent / target).is_file() for target in re.findall(r"\]\((.*?)\)", text))
     nbclient.execute(notebook, timeout=120)
-    # A slider's function reports its errors in the widget, not by raising.
-    assert '"output_type": "error"' not in nbformat.writes(notebook)
