@@ -240,3 +240,34 @@ def test_a_million_calls_and_failures_leak_no_memory_and_no_references():
     assert sys.version_info >= (3, 12) or abs(after[1] - before[1]) < 500  # then None is immortal
     assert after[2] - before[2] < 500
     assert after[3] - before[3] < 2**21
+
+
+def test_a_finaliser_may_run_while_an_array_is_made():
+    code = """
+import gc, numpy as np, partsort
+class Cycle:
+    def __init__(self):
+        self.own = self
+    def __del__(self):
+        with np.errstate(all="ignore"):
+            pass
+keys, kept = np.arange(40_000, dtype="u4"), []
+for turn in range(5000):
+    gc.set_threshold(1 + turn % 17)
+    kept.append([[] for _ in range(turn % 5)])
+    Cycle()
+    partsort.radix_argsort(keys)
+print(gc.isenabled())
+"""
+    assert run_python(code, PYTHONMALLOC="debug").stdout.strip() == "True"
+
+
+def test_a_cross_fade_reuses_its_memory_whatever_its_band():
+    table = {"id": np.arange(100_000), "view_depth": np.random.default_rng(0).random(100_000)}
+    kept = []
+    for frames in (1, 12):
+        partsort._core.give_back()
+        for _ in range(frames):
+            partsort.crossfade(table, 0.01, band=0.1)
+        kept.append(partsort._core.give_back())
+    assert kept[0] == kept[1] > 0

@@ -72,6 +72,9 @@ static void *recycled_calloc(void *context, size_t count, size_t size) {
 
 /* For ndarray.resize. It touches nothing shared, since NumPy may call it without the GIL. */
 static void *recycled_realloc(void *Py_UNUSED(context), void *data, size_t size) {
+    /* A block that is cut down a little stays whole, or it would not fit the next frame. */
+    if (data && size <= *block_of(data) && *block_of(data) / 3 <= size)
+        return data;
     size_t *block = size > SIZE_MAX / 2
                         ? NULL
                         : recycler.numpy.realloc(recycler.numpy.ctx, data ? block_of(data) : NULL,
@@ -93,7 +96,7 @@ bool recycler_init(void) {
     return true;
 }
 
-PyObject *recycled_array(size_t count, PyArray_Descr *dtype) {
+static PyObject *new_array(size_t count, PyArray_Descr *dtype) {
     npy_intp length = (npy_intp)count;
     PyObject *usual = NULL;
     if (count * (size_t)PyDataType_ELSIZE(dtype) >= SMALLEST_KEPT &&
@@ -109,6 +112,16 @@ PyObject *recycled_array(size_t count, PyArray_Descr *dtype) {
         PyErr_Restore(type, error, traceback);
         Py_DECREF(usual);
     }
+    return array;
+}
+
+PyObject *recycled_array(size_t count, PyArray_Descr *dtype) {
+    /* The handler is a context variable. Before 3.12, CPython crashes if a collection starts while
+       one is being set, and a finaliser sets another. */
+    bool was_collecting = PyGC_Disable();
+    PyObject *array = new_array(count, dtype);
+    if (was_collecting)
+        PyGC_Enable();
     return array;
 }
 
