@@ -113,11 +113,9 @@ def radix_argsort(
             out[...] = _argsort_along(keys, axis, descending)
             return out
     if out is None:
-        return _core.argsort(keys, descending, None)
+        return _core.argsort(keys, descending)
     _arrays.check_out(out, len(keys), np.uint32)
-    if out.flags.carray and out.dtype.isnative and not np.may_share_memory(keys, out):
-        return _core.argsort(keys, descending, out)
-    out[...] = _core.argsort(keys, descending, None)
+    out[...] = _core.argsort(keys, descending)
     return out
 
 

@@ -111,3 +111,11 @@ def test_a_raced_frame_does_not_spoil_the_steady_history():
             sorter.sort({"id": ids, "view_depth": depths})
         thread.join()
         assert sorter.try_sort({"id": good, "view_depth": depths})
+
+
+def test_a_thread_that_writes_to_the_out_array():
+    keys, out = np.random.default_rng(0).random(COUNT, "f4"), np.zeros(COUNT, "u4")
+    with rewriting(out, [np.uint32(0), np.uint32(2**32 - 1)]):
+        for _ in range(100):
+            partsort.radix_argsort(keys, out=out)
+    assert_same(partsort.radix_argsort(keys, out=out), np.argsort(keys, kind="stable"))

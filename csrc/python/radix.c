@@ -1,17 +1,16 @@
 #include "binding.h"
 
-/* (keys, descending, out or None). Fast-call, because small sorts are over in under a microsecond.
- */
+/* (keys, descending). Fast-call, because small sorts are over in under a microsecond. The order is
+   always a new array: the kernel reads it back, so no other thread may be able to reach it. */
 static PyObject *argsort(PyObject *Py_UNUSED(module), PyObject *const *args, Py_ssize_t arg_count) {
-    if (arg_count != 3)
-        return PyErr_Format(PyExc_TypeError, "argsort takes 3 arguments");
+    if (arg_count != 2)
+        return PyErr_Format(PyExc_TypeError, "argsort takes 2 arguments");
     int descending = PyObject_IsTrue(args[1]);
     size_t count;
     ps_column keys;
     if (descending < 0 || !row_count(args[0], &count) || !as_column(args[0], count, &keys))
         return NULL;
-    PyObject *result = args[2] == Py_None ? recycled_array(count, PyArray_DescrFromType(NPY_UINT32))
-                                          : Py_NewRef(args[2]);
+    PyObject *result = recycled_array(count, PyArray_DescrFromType(NPY_UINT32));
     uint32_t *order = result ? as_output(result, count, sizeof *order) : NULL;
     scratch memory;
     if (!order || !scratch_take(Py_None, ps_argsort_scratch(count), &memory)) {
