@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ctypes
 from functools import partial
 
 import numpy as np
@@ -14,8 +15,14 @@ from partsort.blender._show import _attributes
 
 from .timing import print_table, race
 
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+
 
 def main() -> None:
+    # glibc then keeps what is freed. Otherwise page faults, which take longer than the calls, fall
+    # on one contestant or the other by chance.
+    for option, size in ((_M_TRIM_THRESHOLD, 2**30), (_M_MMAP_THRESHOLD, 2**25)):
+        ctypes.CDLL(None).mallopt(option, size)
     table = partsort.Effect(10**6, lifetime_us=10**6, velocity_spread=1).at(10**6)
     cloud = blender.show(table)
     mesh = cloud["partsort_vertices"].data

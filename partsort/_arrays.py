@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from numbers import Integral, Real
 from typing import Any, NoReturn, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
+from . import _core
 from ._arguments import INT64_MAX, INT64_MIN, UINT32_MAX, UINT64_MAX
 
 Array: TypeAlias = NDArray[Any]
@@ -198,6 +200,25 @@ def check_out(out: Any, shape: int | tuple[int, ...], dtype: Any) -> None:
         raise TypeError(f"{wanted()}, not {getattr(out, 'dtype', type(out).__name__)}")
     if out.shape != shape or not out.flags.writeable:
         raise ValueError(f"{wanted()}, not {out.shape if out.flags.writeable else 'read-only'}")
+
+
+def copy_columns(pairs: Sequence[tuple[Array, Array]]) -> None:
+    """target[...] = source for each (target, source), in one pass over any records among them."""
+    quick = []
+    for target, source in pairs:
+        narrows = source.dtype == np.float64 and target.dtype == np.float32
+        if (
+            source.ndim == 1
+            and source.dtype in CORE_DTYPES
+            and (narrows or source.dtype == target.dtype)
+        ):
+            quick.append((target, source))
+        elif source.ndim == 2:
+            copy_columns(list(zip(target.T, source.T, strict=True)))
+        else:
+            with np.errstate(over="ignore"):
+                target[...] = source
+    _core.copy_columns(len(pairs[0][0]) if pairs else 0, tuple(quick))
 
 
 def read_only(array: Array) -> Array:

@@ -5,6 +5,7 @@ import pytest
 from support import assert_same
 
 import partsort
+from partsort._arrays import copy_columns
 
 COUNT = 700
 CAMERA = partsort.Camera((1, 2, 9), (0.1, 0.2, -1))
@@ -242,3 +243,17 @@ def test_ids_order_as_signed_numbers(ids):
     assert partsort.sort_particles(table).tolist() == [1, 2, 0]
     assert partsort.SteadySorter(1).sort(table).tolist() == [1, 2, 0]
     assert partsort.particle_keys(table, 1).argsort().tolist() == [1, 2, 0]
+
+
+@pytest.mark.parametrize("count", [0, 1, 700, 70_001])
+def test_columns_are_copied_into_records_and_out(count, every_runtime):
+    rng, kinds = np.random.default_rng(count), ["f4"] * 7 + ["u1", "f8", "i8", "?", ">f4", "f2"]
+    records = np.zeros(count, [(f"c{i}", kind) for i, kind in enumerate(kinds)])
+    columns = [*rng.normal(size=(count, 3)).astype("f4").T, *rng.normal(size=(count, 4)).T]
+    columns += [rng.integers(0, 200, count).astype(kind)[::-1] for kind in kinds[7:]]
+    copy_columns([(records[f"c{i}"], column) for i, column in enumerate(columns)])
+    points = np.zeros((count, 4), "f4")
+    copy_columns([(axis, records[f"c{i}"]) for i, axis in enumerate(points.T)])
+    for i, (column, kind) in enumerate(zip(columns, kinds, strict=True)):
+        assert_same(records[f"c{i}"], column.astype(kind))
+    assert_same(points, np.transpose(columns[:4]).astype("f4"))

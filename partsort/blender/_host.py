@@ -16,8 +16,6 @@ from .._arguments import Number
 from .._arrays import Array
 from ..frames import exact_fps
 
-_BLOCK = 8192
-
 
 class Kind(NamedTuple):
     field: str
@@ -54,14 +52,6 @@ def bpy() -> Any:
 def recycled(shape: tuple[int, ...], dtype: Any) -> Array:
     """Fresh pages would cost ten times as much as Blender's copy into them."""
     return _core.empty(math.prod(shape), np.dtype(dtype)).reshape(shape)
-
-
-def copy_columns(pairs: list[tuple[Array, Array]]) -> None:
-    """Each (target, source), a block of rows at a time, so that records cross the bus once."""
-    with np.errstate(over="ignore"):
-        for start in range(0, len(pairs[0][0]), _BLOCK):
-            for target, source in pairs:
-                target[start : start + _BLOCK] = source[start : start + _BLOCK]
 
 
 def fetch(items: Any, kind: Kind) -> Array:

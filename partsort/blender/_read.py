@@ -10,7 +10,7 @@ import numpy as np
 
 from .. import _arguments, _core, _schema
 from .._arguments import Number, naming
-from .._arrays import Array
+from .._arrays import Array, copy_columns
 from .._matrices import to_world
 from .._schema import AXES, RGBA, VELOCITY
 from ..camera import Camera
@@ -22,7 +22,6 @@ from ._host import (
     KINDS,
     Kind,
     bpy,
-    copy_columns,
     evaluated,
     fetch,
     find_object,
@@ -36,17 +35,14 @@ _Groups = dict[tuple[str, ...], Array]
 
 
 def _records(groups: _Groups) -> Array:
-    """Each group is copied as one field."""
-    fields, wholes = [], []
-    for names, values in groups.items():
-        fields += [(name, values.dtype, () if names[1:] else values.shape[1:]) for name in names]
-        wholes.append(
-            np.ascontiguousarray(values).reshape(len(values), math.prod(values.shape[1:]))
-        )
-    records = _core.empty(len(wholes[0]), fields)
-    sizes = [np.dtype((np.void, whole.shape[1] * whole.itemsize)) for whole in wholes]
-    target = records.view([(str(i), size) for i, size in enumerate(sizes)])
-    copy_columns([(target[str(i)], wholes[i].view(size)[:, 0]) for i, size in enumerate(sizes)])
+    columns = {
+        name: column
+        for names, values in groups.items()
+        for name, column in zip(names, values.T if names[1:] else [values], strict=True)
+    }
+    fields = [(name, column.dtype, column.shape[1:]) for name, column in columns.items()]
+    records = _core.empty(len(columns["x"]), fields)
+    copy_columns([(records[name], column) for name, column in columns.items()])
     return records
 
 
@@ -128,14 +124,13 @@ def _groups(original: Any, system: str | None) -> _Groups:
         raise ValueError(
             f"it is of the type {original.type}, not a point cloud, a mesh or a particle system"
         )
+    matrix = np.array(own.matrix_world).T
+    if own.type == "POINTCLOUD" and len(own.data.points):
+        return _attributes(own.data, matrix)  # Blender would copy the parts below before a read
     parts = own.evaluated_geometry()  # which owns the data that is read below
     for geometry in (parts.pointcloud, parts.mesh):
-        if (
-            geometry
-            and "position" in geometry.attributes
-            and len(geometry.attributes["position"].data)
-        ):
-            return _attributes(geometry, np.array(own.matrix_world).T)
+        if geometry and len(getattr(geometry.attributes.get("position"), "data", ())):
+            return _attributes(geometry, matrix)
     advice = "; realize its instances" if parts.instance_references() else ""
     raise ValueError(
         f"it has no points at frame {bpy().context.scene.frame_current_final:g}{advice}"

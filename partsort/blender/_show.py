@@ -13,7 +13,7 @@ import numpy as np
 
 from .. import _arguments, _schema
 from .._arguments import INT64_MAX, INT64_MIN
-from .._arrays import Array
+from .._arrays import Array, copy_columns
 from .._raster import covering_diameter
 from .._schema import AXES, RGBA, VELOCITY
 from .._table import Table, point_table
@@ -22,7 +22,7 @@ from ..frames import frame_time_us
 from ..io import Scene
 from ..io._files import listed, log
 from ..io._scene import particles_at
-from ._host import KINDS, bpy, copy_columns, fps_of, recycled
+from ._host import KINDS, bpy, fps_of, recycled
 from ._looks import COLOR, make_material, make_nodes
 
 #: The custom property that marks what `show` made, and the attribute that marks its handler.
