@@ -155,6 +155,12 @@ def test_banners_and_logs_are_borne():
         assert grade_emitter(program.emitter, **QUICK)["age"].verdict == "held"
 
 
+def test_ages_are_judged_though_a_count_comes_with_them():
+    code = "while True: input(); print(json.dumps({'count': 1, 'distances': [7]}), flush=True)"
+    with python(f"import json\n{code}", timeout=60) as program:
+        assert grade_emitter(program.emitter, **QUICK)["age"].verdict == "broken"
+
+
 def test_a_program_can_talk_over_a_socket():
     with pickle.loads(
         pickle.dumps(python(OVER_A_SOCKET, transport="socket", timeout=60))

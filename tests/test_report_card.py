@@ -174,6 +174,17 @@ def test_the_smallest_input_has_the_fewest_steps():
     assert sum(len(engine.step(end)) for end in ends) != ends[-1] * rate // 10**6
 
 
+def test_nothing_holds_of_an_emitter_that_was_never_seen_to_work():
+    def dead(rate):
+        return SimpleNamespace(step=lambda end: [])
+
+    report = grade_emitter(dead, max_time_us=60, max_rate=1000, max_examples=5)
+    assert set(verdicts(report).values()) == {"unchecked"}
+    assert "and 0 births" in str(report)
+    report = grade_emitter(dead, **QUICK)
+    assert verdicts(report) == expected(report, ["count"], ["count"])
+
+
 def test_a_bad_refusal_breaks_only_that_rule():
     for engine in (kit.Engine, kit.MovesItsClockWhenItRefuses):
         report = grade_emitter(engine, refuses=True, **QUICK)
@@ -381,6 +392,7 @@ def test_a_right_port_passes(check, engine):
             partial(pack_by_hand, negative=lambda size: 2**31 - 1 - size),
             "z is bits 55 to 36",
         ),
+        (packed, lambda items: [-1] * len(items), "none is negative"),
         (partial(packed, refuses=True), pack_by_hand, "took a layer of 8"),
     ],
 )

@@ -71,6 +71,7 @@ class Emitters(Subject):
         "refusal": REFUSAL,
     }
     lacks = {  # noqa: RUF012
+        "count": "no birth was due within max_time_us, which is in microseconds, and max_rate",
         "ids": "the engine shows no column 'id'",
         "time": "the engine shows no column 'time_us'",
         "age": "the engine shows no column 'age_us', nor ages_us() or distances()",
@@ -95,7 +96,7 @@ class Emitters(Subject):
         self._causes = list(_birth_rules.causes(first_birth == "start"))
         self._can = {"skip_to": True, "set_rate": True}
         self._has_warned = False
-        self._oldest_us = 0
+        self._most = np.zeros(3, np.int64)  # of what was tried: the clock, the rate, and births
 
     # ---- Watching the engine ----
 
@@ -136,7 +137,9 @@ class Emitters(Subject):
                 steps.append(Step(clock_us, end_us, *self._read(answer, born)))
             except (ValueError, TypeError) as error:
                 words = "a step returns a count, a table or a list of births"
-                raise self.unanswered(words, str(error)) from None
+                unused = [n for n in LIVE_UNITS_US if hasattr(emitter, n) and not live]
+                hint = "".join(f"; {name}() is used only if there is no step()" for name in unused)
+                raise self.unanswered(words, f"{error}{hint}") from None
             clock_us, born = end_us, born + steps[-1].births
         return steps
 
@@ -158,7 +161,9 @@ class Emitters(Subject):
         if max(np.diff(counts)) > _STEP_BIRTHS:
             return
         run = Run(self._watch(case), schedule, self._tolerance_us, math.floor(self._tolerance_us))
-        self._oldest_us = max(self._oldest_us, case.rows[-1])
+        rate, due = case.setting.rate, run.due(case.rows[-1])[0] - run.due(case.setting.skip_us)[1]
+        tried = case.rows[-1], rate if isinstance(rate, int) else self._top_rate, due
+        self._most = np.maximum(self._most, tried)
         loose = replace(run, tolerance_us=max(run.tolerance_us, _LOOSE_US))
         self._causes = [
             cause
@@ -171,7 +176,8 @@ class Emitters(Subject):
             yield "ids"
             if fault := run.ids_fault():
                 yield self._broken("ids", fault, run, unless * ("first id" in fault.words))
-        yield "count"
+        if due > 0:
+            yield "count"
         if run.count_fault:
             yield self._broken("count", run.count_fault, run)
         for rule in ("time", "age"):
@@ -193,8 +199,9 @@ class Emitters(Subject):
         if _ends(fewer) == _ends(case):
             return
         runs = run.steps, self._watch(fewer)
-        yield "partition"
         totals = [sum(step.births for step in steps) for steps in runs]
+        if any(totals):
+            yield "partition"
         ids = [np.concatenate([_numbers(step, "id") for step in steps]) for steps in runs]
         shared, (low, high) = min(map(len, ids)), run.due(case.rows[-1])
         words, other = self.rules["partition"], f"with steps to {fewer.rows}"
@@ -262,9 +269,9 @@ class Emitters(Subject):
         return f"make({rate}), {skip}then steps to {_ends(case)}{''.join(calls)}"
 
     def scope(self) -> list[str]:
+        oldest_us, rate, births = self._most.tolist()
         return [
-            f"clocks to {self._oldest_us / 1e6:.3g} s",
-            f"rates to {self._top_rate:,}",
+            f"to {oldest_us / 1e6:,.9g} s, {rate:,} a second and {births:,} births",
             f"within {self._tolerance_us:g} us",
             *["first birth at time 0"] * (self._first_birth == "start"),
         ]

@@ -47,9 +47,11 @@ def ask_integers(
 ) -> list[int]:
     result = ask(subject, call, given)
     try:
-        numbers = _arrays.one_dimensional(what, _arrays.integers(what, result, 0, 2**64 - 1))
+        numbers = _arrays.checked_integers(
+            what, _arrays.one_dimensional(what, result), 0, 2**64 - 1
+        )
     except (ValueError, TypeError):
-        words = f"the result is one integer {what} for each row"
+        words = f"the result is one integer {what} for each row, and none is negative"
         raise subject.unanswered(words, f"got {result!r}") from None
     return list(numbers.tolist())
 
@@ -113,7 +115,7 @@ class Sorters(_Particles):
         if last_order and not refuses:
             raise ValueError("last_order is checked after refusals, so it needs refuses=True")
         self._sort, self._step, self._max_depth = sort, depth_step, max_depth
-        self._refuses, self._last_order = refuses, last_order
+        self._refuses, self._last_order, self._most_rows = refuses, last_order, 0
         self._batches = strategies.particle_batches(
             depth_step=depth_step, max_depth=max_depth, min_size=1
         )
@@ -125,6 +127,7 @@ class Sorters(_Particles):
     def judge(self, case: Case) -> Iterator[str | Broken]:
         particles, step = np.array(case.rows, PARTICLE), self._step
         _, depths, identities = zip(*case.rows, strict=True)
+        self._most_rows = max(self._most_rows, len(particles))
         levels = [depth if step is None else reference.bucket(depth, step) for depth in depths]
         given = ask_integers(self, self._sort, particles)
         yield from judge_permutation(given, len(particles))
@@ -174,6 +177,7 @@ class Sorters(_Particles):
 
     def scope(self) -> list[str]:
         return [
+            f"to {self._most_rows:,} rows",
             "exact depth" if self._step is None else f"buckets of {self._step:g}",
             *([f"depths to {self._max_depth:g}"] if self._max_depth else []),
             *["no last_order"] * (self._refuses and not self._last_order),

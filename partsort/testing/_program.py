@@ -106,7 +106,7 @@ class Program:
         return self._answer(op, [field], **arguments)[field]
 
     def _step(self, end_us: int) -> Any:
-        fields = ("births", "count", *LIVE_UNITS_US)
+        fields = ("births", *LIVE_UNITS_US, "count")  # the one that shows most is taken
         answer = self._answer("step", fields, end_us=end_us)
         what = next(field for field in fields if field in answer)
         return Live(what, answer[what]) if what in LIVE_UNITS_US else answer[what]

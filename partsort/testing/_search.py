@@ -215,12 +215,14 @@ def grade(subject: Subject, max_examples: int, seed: int) -> Report:
     # Shrinking tries more cases, and those may break more rules.
     while keys := [key for key in search.broken() if key[0] not in details]:
         details[keys[0][0]] = search.describe(keys[0]).removeprefix("Broken rule: ")
+    is_unread = any(isinstance(fault, _Unanswered) for _, fault in search.failures.values())
+    lacks = {r: why for r, why in subject.lacks.items() if r == "refusal" or not is_unread}
     grades = {
         rule: Grade("broken", details[rule])
         if rule in details
         else Grade("held", words)
         if rule in search.tested
-        else Grade("unchecked", subject.lacks.get(rule, "no answer of the engine's bears on it"))
+        else Grade("unchecked", lacks.get(rule, "no answer of the engine's bears on it"))
         for rule, words in subject.rules.items()
     }
     return Report(subject.name, ", ".join([f"{cases:,} cases", *subject.scope()]), grades)

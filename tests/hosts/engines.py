@@ -16,7 +16,7 @@ CARDS = re.findall(
 
 
 def words(card):
-    return re.sub(r"[\d,]+ cases", "", card).split()
+    return re.sub(r"[\d,]+ (cases|a second|births)", "", card).split()
 
 
 def test_every_command_has_a_card():
