@@ -93,6 +93,8 @@ def test_a_cloud_with_no_ids_and_no_camera_is_seen(folder, caplog):
         ("a.png", {"sheet": (100, 1)}, "16,384 a side"),
         ("a.gif", {"frames": "1-5000"}, "at most 3,495 frames"),
         ("a.gif", {"order": "best"}, "order must be"),
+        ("a.gif", {"order": lambda table, camera: None}, "returned None"),
+        ("a.gif", {"fps": 90}, "a GIF plays at"),
         ("a.gif", {"step": 1}, "no keyword 'step'"),
         ("a.gif", {"camera": [CAMERA]}, "1 cameras for 48 frames"),
     ],

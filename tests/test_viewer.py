@@ -1,8 +1,10 @@
 """The kernel's side of the viewer, and the saved page as text. hosts/browser.py draws them."""
 
+import copy
 import gc
 import html
 import json
+import pickle
 import re
 import weakref
 import webbrowser
@@ -145,3 +147,15 @@ def test_a_page_past_the_limit_is_refused_with_a_range_that_fits(folder, monkeyp
         viz.view(SMOKE, frames="30-200").save("a.html")
     fitting = re.search(r"--frames (\S+)", str(caught.value))[1]
     assert 50_000 < viz.view(SMOKE, frames=fitting).save("a.html").stat().st_size < 130_000
+
+
+@pytest.mark.parametrize(
+    "clone", [copy.copy, copy.deepcopy, lambda v: pickle.loads(pickle.dumps(v))]
+)
+def test_a_copy_is_at_the_same_place(clone):
+    viewer = viz.view(SMOKE, frames="20-30", orders="buckets", depth_step=9)
+    viewer.frame, viewer.camera = 27, CAMERA
+    assert not re.search(rb"partsort[.\w]*\._", pickle.dumps(viewer))
+    other = clone(viewer)
+    assert (other.frame, other.camera) == (27, CAMERA)
+    assert ask(other, epoch=-1)[1] == ask(viewer, epoch=-1)[1]

@@ -10,7 +10,7 @@ import numpy as np
 from PIL import Image
 
 from .. import _arguments
-from .._arguments import naming
+from .._arguments import Number, naming
 from .._atomic import atomic
 from .._raster import BACKGROUND, picture_size
 from ..io._files import PathLike, log, protect_inputs
@@ -67,6 +67,7 @@ def render_frames(
     frames: Frames | None = None,
     size: tuple[int, int] = (640, 480),
     sheet: tuple[int, int] | None = None,
+    fps: Number | str = 24,
     progress: bool = False,
     **how: Any,
 ) -> list[Path]:
@@ -90,6 +91,8 @@ def render_frames(
         The width and height of a frame.
     sheet
         (columns, rows) puts the frames in one PNG with straight alpha, across from the top left.
+    fps
+        For a source that has no rate of its own.
     progress
         Show a bar if standard error is a terminal.
     **how
@@ -97,7 +100,7 @@ def render_frames(
         size of the sprites.
     """
     sides, pattern = picture_size(size), Pattern(output)
-    shot = open_shot(source, frames).seen_from(camera)
+    shot = open_shot(source, frames, fps).seen_from(camera)
     numbers: Sequence[Any] = shot.frames
     columns, rows = (0, 0) if sheet is None else _grid(sheet, sides)
     if columns and len(numbers) > columns * rows:

@@ -67,11 +67,11 @@ class Frame(NamedTuple):
         given = point_table("the frame", points)
         if not given.count and not given.names:
             given = point_table("the frame", np.empty((0, 3)))
+        bad = np.concatenate([non_finite_rows(axis) for axis in given.position()])
         has_ids = "id" in given or "emission_order" in given
         if not has_ids:
             given = Table("the frame", split(given) | {"id": np.arange(given.count, dtype="u4")})
         records = given.records()
-        bad = np.concatenate([non_finite_rows(axis) for axis in given.position()])
         if len(bad):
             log.warning("points that are not finite are left out")
             records = np.delete(records, bad)
@@ -225,6 +225,12 @@ def open_shot(
     return Shot("the list", chosen, stage, lambda frame: Frame.of(tables[frame]))
 
 
+def _users_order(order: Callable[[Array, Camera], Any], frame: Frame, camera: Camera) -> Any:
+    if (own := order(frame.table, camera)) is None:
+        raise TypeError("the order's function returned None, not row numbers or DRAW rows")
+    return own
+
+
 def start_order(
     order: OrderLike, shot: Shot, how: dict[str, Any]
 ) -> Callable[[Frame, Camera], Any]:
@@ -232,7 +238,7 @@ def start_order(
     if unknown := set(how) - set(HOW):
         raise TypeError(f"there is no keyword {unknown.pop()!r}; the orders take {', '.join(HOW)}")
     if callable(order):
-        return lambda frame, camera: order(frame.table, camera)
+        return functools.partial(_users_order, order)
     if _arguments.choice("order", order, ORDERS) == "rows":
         return lambda frame, _: frame.drawn
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from .._arguments import Number
 from ..io._sequence import Frames
 from ._feed import pane_orders
-from ._shot import OrderLike, open_shot
+from ._shot import OrderLike
 
 if TYPE_CHECKING:
     from ._viewer import Viewer
@@ -39,6 +39,8 @@ def view(
     """
     from ._viewer import Viewer
 
-    return Viewer(
-        source, lambda own: open_shot(own, frames, fps).seen_from(camera), pane_orders(orders), how
-    )
+    options = {"camera": camera, "orders": pane_orders(orders), "frames": frames, "fps": fps}
+    return Viewer(source, options | how)
+
+
+view.__module__ = "partsort.viz"  # as a pickled Viewer names it

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import io
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -13,12 +13,14 @@ from PIL import Image, ImageDraw
 
 from .. import _arguments
 from .._extras import needs_extra
+from .._pickling import VERSION
 from ..camera import Camera
 from ..io._files import PathLike
 from ._feed import Feed, camera_from_json, camera_to_json, pane_name
 from ._page import save_page
 from ._render import render
-from ._shot import OrderLike, Shot, start_order
+from ._shot import open_shot, start_order
+from ._view import view
 from ._web import script, web_file
 
 with needs_extra("viz", "partsort.viz.view"):
@@ -28,23 +30,24 @@ _TREMBLE = 0.0004  # radians, and as a share of the distance: about a fifth of a
 _STILL_WIDTH = 720
 
 
+def _feed_of(source: Any, *, camera: Any, orders: Any, frames: Any, fps: Any, **how: Any) -> Feed:
+    if "order" in how:
+        raise TypeError("view takes orders, a list with one for each pane, not order")
+    return Feed(open_shot(source, frames, fps).seen_from(camera), orders, how)
+
+
 class Viewer(anywidget.AnyWidget):
     """What `view` gives. It shows in a notebook, and goes into any layout of ipywidgets."""
 
     _esm = script("widget.js")
     _css = web_file("viewer.css")
 
-    def __init__(
-        self,
-        source: Any,
-        opener: Callable[[Any], Shot],
-        orders: list[OrderLike],
-        how: dict[str, Any],
-    ) -> None:
+    def __init__(self, source: Any, options: dict[str, Any]) -> None:
+        """`options` are the keywords of `view`."""
         self._open_feed: Feed | None = None
-        feed = Feed(opener(source), orders, how)
+        feed = _feed_of(source, **options)
         super().__init__()
-        self._open_feed, self._source, self._opener = feed, source, opener
+        self._open_feed, self._source, self._options = feed, source, options
         self._index = 0
         self._camera: Camera | None = None  # the user's, in place of the shot's
         #: Counts the changes made from Python. A request from before one is answered with it.
@@ -93,10 +96,11 @@ class Viewer(anywidget.AnyWidget):
 
     @source.setter
     def source(self, source: Any) -> None:
-        feed = Feed(self._opener(source), self._feed.orders, self._feed.how)
+        feed = _feed_of(source, **self._options)
+        shown = self.camera
         index = min(self._index, len(feed.shot.frames) - 1)
         if not feed.shot.own_camera(feed.shot.frames[index]):
-            self._camera = self.camera
+            self._camera = shown
         self._open_feed, self._source, self._index = feed, source, index
         self._changed()
 
@@ -156,6 +160,18 @@ class Viewer(anywidget.AnyWidget):
         with contextlib.suppress(Exception):  # the widget will say what is wrong
             data["image/png"] = self._still()
         return data, metadata
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy is a new widget, at the same frame and camera."""
+        state = {"version": VERSION, "frame": self.frame, "camera": self._camera}
+        return functools.partial(view, **self._options), (self._source,), state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if state["version"] > VERSION:
+            raise ValueError("this Viewer was pickled by a newer partsort")
+        self.frame, self.camera = state["frame"], state["camera"]
+
+    __copy__ = __deepcopy__ = None  # ipywidgets' own refuse, and None makes `copy` use the above
 
     def __repr__(self) -> str:
         if not (feed := self._open_feed):

@@ -169,7 +169,7 @@ def test_a_real_capture(page, tmp_path):
 
 def test_names_stay_text(page, tmp_path):
     def order(table, camera):
-        return None
+        return np.arange(len(table))
 
     name, order.__name__ = "<img src=x onerror=alert(1)>&amp;.ply", "</script><i>x"
     io.write_points(tmp_path / name, at(20))

@@ -205,7 +205,11 @@ class Player {
       const pop = this.painter.paint(i * this.size[0], view, orders[i], this.pops.checked);
       const pane = this.panes[i];
       if (isNew) pane.pops = pop === null ? [] : [pop, ...pane.pops].slice(0, RECENT_POPS);
-      const facts = [`${count.toLocaleString("en")} particles`, `sort ${ms.toFixed(2)} ms`];
+      const { list, words } = orders[i].order;
+      const facts = [`${count.toLocaleString("en")} particle${count === 1 ? "" : "s"}`];
+      if (list.length !== count * words)
+        facts.push(`${(list.length / words).toLocaleString("en")} draws`);
+      facts.push(`sort ${ms.toFixed(2)} ms`);
       if (pop !== null) facts.push(`pop ${pop}, lately ${Math.max(...pane.pops)}`);
       pane.line.className = error ? "error" : "";
       pane.line.textContent = error ?? facts.join(" · ");
