@@ -117,7 +117,7 @@ def test_a_fault_of_an_emitter(fault, way):
     broken = broken.replace("partition-of-ids", "partition" * ("ids" in seen)).split()
     report = grade_emitter(lambda rate: observe(engine(rate)), **QUICK)
     assert verdicts(report) == expected(report, [*seen.split(), "count", "partition"], broken)
-    assert report.ok == ("broken" not in verdicts(report).values())
+    assert report.ok == bool(report) == ("broken" not in verdicts(report).values())
 
 
 @pytest.mark.parametrize("way", WAYS)

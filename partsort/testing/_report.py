@@ -41,6 +41,10 @@ class Report(Mapping[str, Grade]):
         """Whether no rule is broken. Some may be unchecked."""
         return all(grade.verdict != "broken" for grade in self.values())
 
+    def __bool__(self) -> bool:
+        """So that `assert report` cannot pass by mistake."""
+        return self.ok
+
     def to_dict(self) -> dict[str, Any]:
         """The same in plain values, for ``json.dumps``."""
         rules = {rule: grade._asdict() for rule, grade in self.items()}
