@@ -33,7 +33,7 @@ def only(spare_bytes):
 NO_THREADS = """
 keys = np.random.default_rng(0).permutation(300_000)
 partsort.set_num_threads(1)
-order = partsort.radix_argsort(keys)
+order = partsort.radix_argsort(keys, out=np.empty(300_000, np.uint32))  # fills the pool
 partsort.set_num_threads(4)
 for cap in (only(1 << 19), contextlib.nullcontext()):
     order[:] = 0
