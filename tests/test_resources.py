@@ -88,7 +88,9 @@ print(np.array_equal(sorter.order, twin.sort(large)))
 @pytest.mark.no_sanitizer
 def test_memory_errors_leave_the_state_intact():
     # Large blocks go straight back to the system, so that the cap counts what is in use.
-    words = run_python(CAPPED + NO_MEMORY, MALLOC_MMAP_THRESHOLD_="65536").stdout.split()
+    # A second arena, which malloc tries for when it fails, would be 64 MiB that it does not count.
+    glibc = {"MALLOC_MMAP_THRESHOLD_": "65536", "MALLOC_ARENA_MAX": "1"}
+    words = run_python(CAPPED + NO_MEMORY, **glibc).stdout.split()
     assert words == ["True"] * 6
 
 
