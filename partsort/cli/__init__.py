@@ -2,44 +2,18 @@
 
 from __future__ import annotations
 
-import contextlib
 import errno
 import os
 import signal
 import sys
-import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from concurrent.futures import BrokenExecutor
 from io import TextIOWrapper
 
 from . import _commands
 from ._notes import show_notes
 from ._parser import make_parser
-
-_STOPS = [
-    getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGBREAK") if hasattr(signal, name)
-]
-
-
-def _stop(number: int, _: object) -> None:
-    # For good: a second Ctrl-C would cut short the tidying up after the first.
-    for each in _STOPS:
-        signal.signal(each, signal.SIG_IGN)
-    raise KeyboardInterrupt(number)
-
-
-@contextlib.contextmanager
-def _interruptible() -> Iterator[None]:
-    """Ctrl-C, and a farm's request to end, both unwind the command."""
-    is_main = threading.current_thread() is threading.main_thread()
-    heard = [n for n in _STOPS if is_main and signal.getsignal(n) not in (signal.SIG_IGN, None)]
-    before = {number: signal.signal(number, _stop) for number in heard}
-    try:
-        yield
-    finally:
-        for number, handler in before.items():
-            if signal.getsignal(number) is _stop:
-                signal.signal(number, handler)
+from ._stopping import interruptible
 
 
 def _reader_has_left(error: OSError) -> bool:
@@ -55,7 +29,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")
     options = make_parser().parse_args(argv)
     try:
-        with _interruptible(), show_notes():
+        with interruptible(), show_notes():
             code = int(getattr(_commands, options.command)(options))
             sys.stdout.flush()
             return code

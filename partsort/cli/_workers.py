@@ -15,6 +15,7 @@ from typing import Any
 from .._extras import needs_extra
 from ..runtime import set_num_threads
 from ._notes import show_notes
+from ._stopping import stops_put_off
 
 _for_life = contextlib.ExitStack()
 _MOST_ON_WINDOWS = 61  # ProcessPoolExecutor refuses more
@@ -47,8 +48,9 @@ def _sigint_blocked() -> Iterator[None]:
 class _LocalWorkers(ProcessPoolExecutor):
     def submit(self, *arguments: Any, **options: Any) -> Any:
         # This may start a worker, which must not hear Ctrl-C before it can ignore it.
-        with _sigint_blocked():
+        with stops_put_off(), _sigint_blocked():
             future: Any = super().submit(*arguments, **options)
+        future.add_done_callback = stops_put_off()(future.add_done_callback)
         # They are killed instead, and before Python 3.12 the pool trips over a cancelled job then.
         future.cancel = lambda: False
         return future
@@ -72,6 +74,8 @@ def workers(jobs: int | None, scheduler: str | None) -> Iterator[Executor | None
                 # Leaving the block would wait for the frames that they have begun.
                 for worker in set(multiprocessing.active_children()) - others:
                     worker.kill()
+                # Or the pool would wait for the rest of a frame that one of them was sending.
+                pool._result_queue._writer.close()  # type: ignore[attr-defined]
                 raise
     else:
         yield None

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Iterator
-from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
+from concurrent.futures import Executor, Future
 from pathlib import Path
+from queue import Empty, SimpleQueue
 from typing import NamedTuple
 
 from numpy.typing import ArrayLike
@@ -62,14 +64,17 @@ def _on_workers(
     executor: Executor, jobs: Iterator[_Job], sort: Sort
 ) -> Iterator[tuple[int, Array | None]]:
     running: set[Future[tuple[int, Array | None]]] = set()
+    # Not futures.wait: Ctrl-C inside that leaves their locks held, and the executor then hangs.
+    done: SimpleQueue[Future[tuple[int, Array | None]]] = SimpleQueue()
     try:
         while True:
             while len(running) < _MAX_IN_FLIGHT and (job := next(jobs, None)):
-                running.add(executor.submit(_bake_frame, job, sort))
+                running.add(future := executor.submit(_bake_frame, job, sort))
+                future.add_done_callback(done.put)
             if not running:
                 return
-            done, running = wait(running, return_when=FIRST_COMPLETED)
-            for future in done:
+            with contextlib.suppress(Empty):  # Windows hears no Ctrl-C in an endless wait
+                running.remove(future := done.get(timeout=0.2))
                 yield future.result()
     finally:
         for future in running:
