@@ -57,11 +57,5 @@ def _read_environment() -> None:
     _core.set_simd(levels[_arguments.choice("PARTSORT_SIMD", simd, tuple(levels))])
 
 
-def _give_back_memory(phase: str, collection: dict[str, int]) -> None:
-    """After a full collection, as Python does with its own free lists."""
-    if phase == "stop" and collection["generation"] == 2:
-        _core.give_back()
-
-
 _read_environment()
-gc.callbacks.append(_give_back_memory)
+gc.callbacks.append(_core.on_collection)

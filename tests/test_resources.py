@@ -8,7 +8,7 @@ import tracemalloc
 
 import numpy as np
 import pytest
-from support import run_python
+from support import posix_only, run_python
 
 import partsort
 
@@ -241,7 +241,8 @@ def test_a_million_calls_and_failures_leak_no_memory_and_no_references():
     assert after[0] == before[0]
     assert sys.version_info >= (3, 12) or abs(after[1] - before[1]) < 500  # then None is immortal
     assert after[2] - before[2] < 500
-    assert after[3] - before[3] < 2**21
+    # A leak grows every time, and one huge page that is faulted in does not.
+    assert after[3] - before[3] < 2**21 or measure(4000)[3] - after[3] < 2**21
 
 
 def test_a_finaliser_may_run_while_an_array_is_made():
@@ -273,3 +274,19 @@ def test_a_cross_fade_reuses_its_memory_whatever_its_band():
             partsort.crossfade(table, 0.01, band=0.1)
         kept.append(partsort._core.give_back())
     assert kept[0] == kept[1] > 0
+
+
+@posix_only
+def test_a_signal_during_a_collection_is_not_lost():
+    code = """
+import gc, signal, partsort
+heap = [[] for _ in range(2_000_000)]
+signal.signal(signal.SIGALRM, signal.default_int_handler)
+try:
+    signal.setitimer(signal.ITIMER_REAL, 0.005)
+    for _ in range(20):
+        gc.collect()
+except KeyboardInterrupt:
+    print("heard")
+"""
+    assert run_python(code).stdout == "heard\n"

@@ -140,8 +140,22 @@ static PyObject *give_back(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(args
     return PyLong_FromSize_t(bytes);
 }
 
+/* For gc.callbacks: gives all back after a full collection, as Python does with its own free lists.
+   A callback in Python would swallow any Ctrl-C that came during a collection. */
+static PyObject *on_collection(PyObject *Py_UNUSED(module), PyObject *args) {
+    const char *phase;
+    PyObject *facts;
+    if (!PyArg_ParseTuple(args, "sO!", &phase, &PyDict_Type, &facts))
+        return NULL;
+    PyObject *generation = PyDict_GetItemString(facts, "generation");
+    if (!strcmp(phase, "stop") && generation && PyLong_AsLong(generation) == 2)
+        give_all_back();
+    return PyErr_Occurred() ? NULL : Py_NewRef(Py_None);
+}
+
 PyMethodDef recycler_functions[] = {
     {"empty", empty, METH_VARARGS, NULL},
+    {"on_collection", on_collection, METH_VARARGS, NULL},
     {"give_back", give_back, METH_NOARGS, NULL},
     {0},
 };
