@@ -100,6 +100,14 @@ def identity_labels(*parts: tuple[Array, Array | None]) -> list[Array]:
     return np.split(labels, np.cumsum([len(number) for number, _ in parts[:-1]], dtype=np.int64))
 
 
+def rows_in(own: tuple[Array, Array | None], others: tuple[Array, Array | None]) -> Array:
+    """For each of the identities `others`, its row among `own`, or -1."""
+    labels, wanted = identity_labels(own, others)
+    rows = np.full(len(labels) + len(wanted), -1)
+    rows[labels] = np.arange(len(labels))
+    return rows[wanted]
+
+
 def main_rows(particles: ParticleTable) -> Order | None:
     """In a table with a row for each draw, each particle's draw with the greater share.
 

@@ -10,7 +10,7 @@ import numpy as np
 from . import _arguments
 from ._arguments import naming
 from ._arrays import Array
-from ._draws import as_draws, has_fades, identity_labels
+from ._draws import as_draws, has_fades, identity_labels, rows_in
 from ._particle_table import ParticleTable
 from ._raster import Canvas, Sprites, picture_size
 from ._table import Table
@@ -107,13 +107,11 @@ class PixelAuditor:
         if last is None:
             return 0, 0, float(error)
         # The last frame's draws of the particles that are still here, as they are now.
-        before, now = identity_labels(last[0], identities)
-        row_of = np.full(len(before) + len(now), -1)
-        row_of[now] = np.arange(len(now))
-        rows = row_of[before[last[1]["row"]]]
+        survivors = rows_in(identities, last[0])
+        rows = survivors[last[1]["row"]]
         held = last[1][rows >= 0].astype(DRAW)
         held["row"] = rows[rows >= 0]
-        shared = draws[np.isin(now, before)[draws["row"]]]
+        shared = draws[np.isin(draws["row"], survivors)]
         if len(shared) < len(draws):
             picture = self._picture(camera, sprites, shared)
         self.pops = 255 * np.abs(picture - self._picture(camera, sprites, held)).max(axis=0)

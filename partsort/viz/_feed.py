@@ -20,12 +20,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._arrays import Array
-from .._draws import as_draws, has_fades
+from .._draws import as_draws, has_fades, rows_in
 from .._raster import BACKGROUND, Sprites
 from .._table import Table
 from ..camera import Camera
 from ..fades import DRAW
-from ._shot import Frame, OrderLike, Shot, rows_in, start_order
+from ._shot import Frame, OrderLike, Shot, identities, start_order
 
 MAX_PANES = 6
 _LENS = ("eye", "forward", "up", "fov_y_deg", "ortho_height", "shift")
@@ -43,6 +43,10 @@ def camera_to_json(camera: Camera | None) -> dict[str, Any] | None:
 
 def camera_from_json(lens: dict[str, Any] | None) -> Camera | None:
     return Camera(**{name: lens[name] for name in _LENS}) if lens else None
+
+
+def moved(camera: Camera, eye: Any, forward: Any) -> Camera:
+    return Camera(eye, forward, **{name: getattr(camera, name) for name in _LENS[2:]})
 
 
 def pane_orders(orders: OrderLike | Iterable[OrderLike]) -> list[OrderLike]:
@@ -116,7 +120,9 @@ class Feed:
         buffers = {} if has == cloud else _cloud(frame.table, camera, origin)
         follows = has if last and last[0] == has != cloud else None
         if last and follows:
-            buffers["rows"] = rows_in(frame.keys, last[1].keys).astype(np.int32)
+            buffers["rows"] = rows_in(identities(frame.keys), identities(last[1].keys)).astype(
+                np.int32
+            )
         panes: list[dict[str, Any]] = []
         for pane in range(len(self.orders)):
             try:

@@ -17,7 +17,7 @@ from .._atomic import atomic
 from ..camera import Camera
 from ..io._files import PathLike, protect_inputs
 from ..io._sequence import with_progress
-from ._feed import Answer, Feed, camera_to_json
+from ._feed import Answer, Feed, moved
 from ._shot import OrderLike, Shot
 from ._web import script, web_file
 
@@ -65,10 +65,8 @@ def _refuse_past_limit(size: float, shot: Shot, fitting: int) -> None:
 def _check_size(feed: Feed, camera: Camera | None) -> None:
     """From a few frames, so that a refusal is quick."""
     shot, count = feed.shot, len(feed.shot.frames)
-    indices = np.unique(np.linspace(0, 0 if shot.is_still else count - 1, 5).round().astype(int))
-    samples = (
-        feed.answer(i, camera or shot.camera(shot.frames[i]), None) for i in indices.tolist()
-    )
+    indices = shot.sample(5)
+    samples = (feed.answer(i, camera or shot.camera(shot.frames[i]), None) for i in indices)
     whole, orders = np.transpose([(_bytes_of(own), _bytes_of(own, "order")) for own in samples])
     # A tenth more, for where the rows of each frame go.
     each = np.interp(np.arange(count), indices, orders if shot.is_still else whole * 1.1)
@@ -81,9 +79,7 @@ def _sides(shot: Shot, camera: Camera) -> Iterator[Camera]:
     centre = np.array(shot.bulk.centre)
     distance = np.linalg.norm(centre - camera.eye)
     for way in filter(any, itertools.product((0, 1, -1), repeat=3)):
-        lens: Any = camera_to_json(camera)
-        eye = centre - distance * np.divide(way, np.linalg.norm(way))
-        yield Camera(**lens | {"eye": eye, "forward": way})
+        yield moved(camera, centre - distance * np.divide(way, np.linalg.norm(way)), way)
 
 
 def _answers(feed: Feed, camera: Camera | None, progress: bool) -> Iterator[Answer]:

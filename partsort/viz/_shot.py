@@ -16,7 +16,7 @@ import numpy as np
 from .. import _arguments
 from .._arguments import Number, naming
 from .._arrays import Array
-from .._draws import as_draws, identity_labels
+from .._draws import as_draws, rows_in
 from .._particle_table import non_finite_rows
 from .._raster import Sprites
 from .._schema import AXES, IDENTITIES
@@ -40,16 +40,8 @@ _ANY_CAMERA = Camera((0, 0, 1), (0, 0, -1))
 _LONGEST_DEFAULT_US = 10_000_000
 
 
-def _identities(keys: Mapping[str, Array]) -> tuple[Array, Array | None]:
+def identities(keys: Mapping[str, Array]) -> tuple[Array, Array | None]:
     return keys["emission_order" if "emission_order" in keys else "id"], keys.get("emitter_id")
-
-
-def rows_in(keys: Mapping[str, Array], others: Mapping[str, Array]) -> Array:
-    """For each of `others`, the row of `keys` with its identity, or -1."""
-    own, theirs = identity_labels(_identities(keys), _identities(others))
-    rows = np.full(len(own) + len(theirs), -1)
-    rows[own] = np.arange(len(own))
-    return rows[theirs]
 
 
 def _keys(table: Table) -> dict[str, Array]:
@@ -79,7 +71,7 @@ class Frame(NamedTuple):
         keys, drawn = _keys(Table("the frame", particles)), None
         if particles is not records:
             drawn = as_draws(faded := Table("the frame", records), None)
-            drawn["row"] = rows_in(keys, _keys(faded))
+            drawn["row"] = rows_in(identities(keys), identities(_keys(faded)))
         return cls(particles, keys, drawn)
 
 
@@ -113,11 +105,15 @@ class Shot:
         with naming(self.name if frame is None else f"{self.name}, frame {frame}"):
             return self.read(frame)
 
+    def sample(self, most: int) -> list[int]:
+        """The indices of a few frames, spread evenly over those that differ."""
+        last = 0 if self.is_still else len(self.frames) - 1
+        return sorted({round(index) for index in np.linspace(0, last, most).tolist()})
+
     @functools.cached_property
     def bulk(self) -> Bulk:
         places, widths = [], []
-        last = 0 if self.is_still else len(self.frames) - 1
-        for index in np.unique(np.linspace(0, last, 7).round().astype(int)):
+        for index in self.sample(7):
             sprites = Sprites.of(Table("the frame", self.at(self.frames[index]).table), _ANY_CAMERA)
             step = len(sprites.diameters) // 20_000 + 1
             places.append(np.stack([axis[::step] for axis in sprites.position], axis=1))

@@ -16,7 +16,7 @@ from .._extras import needs_extra
 from .._pickling import VERSION
 from ..camera import Camera
 from ..io._files import PathLike
-from ._feed import Feed, camera_from_json, camera_to_json, pane_name
+from ._feed import Feed, camera_from_json, camera_to_json, moved, pane_name
 from ._page import save_page
 from ._render import render
 from ._shot import open_shot, start_order
@@ -119,8 +119,7 @@ class Viewer(anywidget.AnyWidget):
     def _trembling(self, camera: Camera) -> Camera:
         distance = np.linalg.norm(np.subtract(self._feed.shot.bulk.centre, camera.eye))
         shift, turn = self._rng.normal(0, _TREMBLE, (2, 3))
-        moved = {"eye": camera.eye + distance * shift, "forward": camera.forward + turn}
-        return camera_from_json((camera_to_json(camera) or {}) | moved) or camera
+        return moved(camera, camera.eye + distance * shift, camera.forward + turn)
 
     def _answer(self, _: Any, request: dict[str, Any], __: Any) -> None:
         reply: dict[str, Any] = {"view": request["view"], "buffers": []}
