@@ -4,6 +4,7 @@ import pickle
 import re
 from fractions import Fraction
 
+import numpy as np
 import pytest
 from support import DATA, assert_same_table
 
@@ -12,6 +13,21 @@ from partsort import io
 
 STORED = DATA / "stored" / "v1"
 NEAR_TIE = {"id": [1, 2], "emitter_id": 7, "view_depth": [5.0, 5.002]}
+# What the samples in v2 were written from.
+POSITION = {"x": [1.5, -2, 0.25], "y": [2, 0.5, -8], "z": [3, -4, 0.75]}
+BYTES = {"red": [200, 0, 255], "green": [20, 128, 255], "blue": [30, 64, 0]}
+ID_AND_SIZE = {"id": [7, 9, 8], "size": [0.75, 1.5, 3]}
+POINTS = POSITION | BYTES | ID_AND_SIZE
+USD_POINTS = POINTS | {name: np.float32(BYTES[name]) / np.float32(255) for name in BYTES}
+RGBA = np.array([[1, 0.5, 0.25, 1], [0, 0.25, 1, 0.5], [0.75, 0, 0, 0.25]])
+SIGMAS = [0.125, 0.25, 0.5]
+SPLATS = (
+    POSITION
+    | BYTES
+    | dict.fromkeys(("scale_x", "scale_y", "scale_z"), SIGMAS)
+    | dict.fromkeys(("alpha", "rot_w"), [255] * 3)
+    | dict.fromkeys(("rot_x", "rot_y", "rot_z"), [128] * 3)
+)
 
 
 @pytest.fixture(params=["v1", "v2"])
@@ -93,3 +109,78 @@ def test_a_usd_cache_with_additions_for_hosts():
 def test_a_point_cache_for_unity():
     points = io.read_points(STORED.parent / "v2" / "cache.pcache")
     assert points[["x", "y", "z", "id", "age"]].tolist() == [(1.5, 2, 3, 7, 0.25)]
+
+
+def read_v2(name, **options):
+    if ".usd" in name:
+        pytest.importorskip("pxr.Usd")
+    return io.read_points(STORED.parent / "v2" / name, **options)
+
+
+def assert_has_just(points, expected):
+    assert sorted(points.dtype.names) == sorted(expected)
+    assert_same_table(points[list(expected)], expected)
+
+
+WRITTEN_FROM = {
+    "ascii.ply": POINTS,
+    "big_endian.ply": POINTS,
+    "ascii.pcache": POINTS,
+    "shuffled.pcache": POINTS,
+    "points.tsv": POINTS,
+    "points.txt": POINTS,
+    "points.xyz": POINTS,
+    "bare.xyz": POSITION,
+    "points.pts": POSITION | BYTES | {"intensity": [0, 0, 0]},
+    "points.splat": SPLATS,
+    "points.usd": USD_POINTS,
+    "far.usda": {"x": [1e7 + 0.25, 1e7 + 1.5], "y": [0, 1], "z": [2, 3]},
+    "text.csv": POSITION | {"name": ["=1+1", 'a, "b"', "007"]},
+    "color_vector.csv": POSITION | {"color": RGBA},
+    "color_vector.pcache": POSITION | dict(zip([*BYTES, "alpha"], RGBA.T, strict=True)),
+    "color_vector.ply": POSITION | {f"color_{i}": RGBA[:, i] for i in range(4)},
+}
+
+
+@pytest.mark.parametrize("name", WRITTEN_FROM)
+def test_every_format_and_encoding_opens_whole(name):
+    assert_has_just(read_v2(name), WRITTEN_FROM[name])
+
+
+def test_a_splat_written_as_ply():
+    points = read_v2("splat.ply")
+    trained = {
+        **{
+            f"f_dc_{i}": (np.array(levels) / 255 - 0.5) * 2 * np.sqrt(np.pi)
+            for i, levels in enumerate(BYTES.values())
+        },
+        **{f"scale_{i}": np.log(SIGMAS) for i in range(3)},
+        **{f"rot_{i}": part for i, part in enumerate([127 / 128, 0, 0, 0])},
+        "opacity": np.log(254.75 / 0.25),
+    }
+    assert sorted(points.dtype.names) == sorted(SPLATS | trained)
+    assert_same_table(points[list(SPLATS)], SPLATS)
+    for name, expected in trained.items():
+        np.testing.assert_allclose(points[name], expected, atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("name", "particles"), [("crossfade.ply", POINTS), ("crossfade.usda", USD_POINTS)]
+)
+def test_a_cross_faded_cache(name, particles):
+    draws = {column: np.take(values, [1, 2, 1, 0, 2, 0]) for column, values in particles.items()}
+    draws["fade_start"] = [0.5, 0.6875, 0, 0.25, 0, 0]
+    draws["fade_end"] = [1, 1, 0.5, 1, 0.6875, 0.25]
+    assert_has_just(read_v2(name), draws)
+
+
+@pytest.mark.parametrize("name", ["animated.usda", "animated.usdc"])
+def test_an_animated_usd_file_with_in_between_samples(name):
+    for frame in (1, 2, 3, 4):
+        z = (-1) ** frame
+        rows = [(frame, 0, z, 7), (-frame, 1, -z, 9)]
+        assert read_v2(name, frame=frame).tolist() == sorted(rows, key=lambda row: row[2])
+    assert read_v2(name, frame=1.5).tolist() == [(1.5, 0, 0, 7), (-1.5, 1, 0, 9)]
+    camera = partsort.Camera((0, 0, 10), (0, 0, -1))
+    audit = io.audit_files(STORED.parent / "v2" / name, camera=camera)
+    assert audit["frame"].tolist() == [1, 2, 3, 4]
