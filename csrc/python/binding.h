@@ -7,6 +7,15 @@
 #define PY_SSIZE_T_CLEAN
 #include <Python.h>
 
+/* Macros come from the Python that builds, and the wheel also runs on older ones. Since 3.12 these
+   take no reference, whatever Py_LIMITED_API says, and an older Python aborts when None runs out of
+   them. Write `return Py_NewRef(Py_None)`. */
+#undef Py_RETURN_NONE
+#undef Py_RETURN_TRUE
+#undef Py_RETURN_FALSE
+#undef Py_RETURN_NOTIMPLEMENTED
+#undef Py_RETURN_RICHCOMPARE
+
 /* NumPy's macros take the address of a type, which old GCC refuses while the type is opaque. */
 #if defined(__GNUC__) && !defined(__clang__) && __GNUC__ < 11
 struct _typeobject {

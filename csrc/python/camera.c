@@ -26,7 +26,7 @@ static PyObject *camera_depth(PyObject *Py_UNUSED(module), PyObject *args) {
     ps_context context = current_context();
     RUN_KERNEL(count, ps_view_particles(&context, &camera, radial, position, &identities, count,
                                         depths, numbers, emitters));
-    Py_RETURN_NONE;
+    return Py_NewRef(Py_None);
 }
 
 PyMethodDef camera_functions[] = {

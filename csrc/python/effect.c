@@ -47,7 +47,7 @@ static PyObject *read_trajectory(PyObject *Py_UNUSED(module), PyObject *args) {
         return PyErr_Format(PyExc_ValueError, "the trajectory has no rotations");
     RUN_KERNEL(count, ps_trajectory_read(&trajectory, times, count, rotations ? NULL : values,
                                          rotations ? values : NULL));
-    Py_RETURN_NONE;
+    return Py_NewRef(Py_None);
 }
 
 static PyObject *id_random(PyObject *Py_UNUSED(module), PyObject *args) {
@@ -62,7 +62,7 @@ static PyObject *id_random(PyObject *Py_UNUSED(module), PyObject *args) {
         return NULL;
     ps_context context = current_context();
     RUN_KERNEL(count, ps_id_random(&context, ids, count, seed, channel, values));
-    Py_RETURN_NONE;
+    return Py_NewRef(Py_None);
 }
 
 /* ---- Effects: a capsule holds the struct, and keeps alive what it points into ---- */

@@ -69,7 +69,7 @@ static PyObject *clock_step(PyObject *object, PyObject *end) {
     if (!find_due(self, end, &end_us, &due))
         return NULL;
     if (due > self->budget)
-        Py_RETURN_NONE;
+        return Py_NewRef(Py_None);
     npy_intp length = (npy_intp)due;
     Py_INCREF((PyObject *)self->birth_dtype);
     PyObject *result =
@@ -102,11 +102,11 @@ static PyObject *clock_burst(PyObject *object, PyObject *args) {
     if (!PyArg_ParseTuple(args, "L", &count))
         return NULL;
     if (count < 0 || count > self->budget - self->emitter.waiting)
-        Py_RETURN_FALSE;
+        return Py_NewRef(Py_False);
     if (ps_emitter_burst(&self->emitter, count) != PS_OK)
         return PyErr_Format(PyExc_OverflowError, "with %lld more births ids would pass 2**63 - 1",
                             count);
-    Py_RETURN_TRUE;
+    return Py_NewRef(Py_True);
 }
 
 static bool rate_fits(long long rate) { return rate >= 0 && rate <= PS_MAX_RATE; }
@@ -118,7 +118,7 @@ static PyObject *clock_set_rate(PyObject *object, PyObject *args) {
     if (!rate_fits(rate))
         return PyErr_Format(PyExc_ValueError, "the rate is out of range");
     ps_emitter_set_rate(&((clock_object *)object)->emitter, rate);
-    Py_RETURN_NONE;
+    return Py_NewRef(Py_None);
 }
 
 static PyObject *clock_reset(PyObject *object, PyObject *keep_ids) {
@@ -127,7 +127,7 @@ static PyObject *clock_reset(PyObject *object, PyObject *keep_ids) {
     *emitter = (ps_emitter){.schedule = emitter->schedule,
                             .id_base = keep_ids == Py_True ? emitter->id_base + emitter->count : 0};
     self->dropped = 0;
-    Py_RETURN_NONE;
+    return Py_NewRef(Py_None);
 }
 
 /* (clock_us, count, id_base, dropped, rate, since_us, carry high, carry low, waiting). The rate is
@@ -172,7 +172,7 @@ static PyObject *clock_restore(PyObject *object, PyObject *args) {
         return PyErr_Format(PyExc_ValueError, "the emitter's saved state is damaged");
     self->emitter = emitter;
     self->dropped = dropped;
-    Py_RETURN_NONE;
+    return Py_NewRef(Py_None);
 }
 
 static PyMethodDef clock_methods[] = {

@@ -62,7 +62,7 @@ static PyObject *hash_units(PyObject *Py_UNUSED(module), PyObject *args) {
         !(units = as_output(out, count, sizeof *units)))
         return NULL;
     RUN_KERNEL(count, hash_all(values, seeds, count, units));
-    Py_RETURN_NONE;
+    return Py_NewRef(Py_None);
 }
 
 static PyObject *make_items(PyObject *Py_UNUSED(module), PyObject *args) {
@@ -74,7 +74,7 @@ static PyObject *make_items(PyObject *Py_UNUSED(module), PyObject *args) {
         !(items = as_output(out, count, sizeof *items)))
         return NULL;
     RUN_KERNEL(count, ps_make_items(seed, count, items));
-    Py_RETURN_NONE;
+    return Py_NewRef(Py_None);
 }
 
 PyMethodDef keys_functions[] = {

@@ -12,7 +12,7 @@ static PyObject *set_threads(PyObject *Py_UNUSED(module), PyObject *args) {
     if (!PyArg_ParseTuple(args, "i", &threads))
         return NULL;
     context.threads = threads < 1 ? 1 : threads > PS_MAX_TASKS ? PS_MAX_TASKS : threads;
-    Py_RETURN_NONE;
+    return Py_NewRef(Py_None);
 }
 
 static PyObject *set_simd(PyObject *Py_UNUSED(module), PyObject *args) {
@@ -20,7 +20,7 @@ static PyObject *set_simd(PyObject *Py_UNUSED(module), PyObject *args) {
     if (!PyArg_ParseTuple(args, "i", &highest))
         return NULL;
     context.simd = highest < ps_cpu_simd() ? highest : ps_cpu_simd();
-    Py_RETURN_NONE;
+    return Py_NewRef(Py_None);
 }
 
 static PyObject *settings(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(args)) {

@@ -67,7 +67,7 @@ static PyObject *render(PyObject *Py_UNUSED(module), PyObject *args) {
     RUN_KERNEL(call.sprites.count * (size_t)call.picture.height,
                ps_render_with(&context, &call.sprites, &call.picture, &call.options, memory.data));
     scratch_return(&memory);
-    Py_RETURN_NONE;
+    return Py_NewRef(Py_None);
 }
 
 PyMethodDef render_functions[] = {

@@ -66,7 +66,7 @@ static PyObject *schedule_births(PyObject *Py_UNUSED(module), PyObject *args) {
         return PyErr_Format(PyExc_ValueError, "the schedule has fewer births than that");
     ps_context context = current_context();
     RUN_KERNEL(count, ps_schedule_births(&context, schedule, before, count, end_us, births));
-    Py_RETURN_NONE;
+    return Py_NewRef(Py_None);
 }
 
 PyMethodDef schedule_functions[] = {

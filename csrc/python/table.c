@@ -21,7 +21,7 @@ static PyObject *gather(PyObject *Py_UNUSED(module), PyObject *args) {
     ps_context context = current_context();
     RUN_KERNEL(count, ps_gather_from(&context, from, from_stride, source_count, size, rows, count,
                                      to, to_stride));
-    Py_RETURN_NONE;
+    return Py_NewRef(Py_None);
 }
 
 /* (records, the size of each field) */
@@ -39,7 +39,7 @@ static PyObject *swap_bytes(PyObject *Py_UNUSED(module), PyObject *args) {
         return NULL;
     ps_context context = current_context();
     RUN_KERNEL(count, ps_swap_bytes(&context, sizes, (size_t)field_count, count, records));
-    Py_RETURN_NONE;
+    return Py_NewRef(Py_None);
 }
 
 PyMethodDef table_functions[] = {

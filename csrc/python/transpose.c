@@ -113,7 +113,7 @@ static PyObject *copy_columns(PyObject *Py_UNUSED(module), PyObject *args) {
     RUN_KERNEL(rows, job.tasks > 1 ? context.run(&context, copy_share, &job, job.tasks)
                                    : copy_share(&job, 0));
     PyMem_Free(copies);
-    Py_RETURN_NONE;
+    return Py_NewRef(Py_None);
 }
 
 PyMethodDef transpose_functions[] = {
