@@ -48,8 +48,8 @@
 #define PS_INLINE static inline
 #define PS_NOINLINE __declspec(noinline)
 #define PS_MAY_ALIAS
-#define PS_PREFETCH(address) ((void)0)
-#define PS_PREFETCH_FAR(address) ((void)0)
+#define PS_PREFETCH(address) ((void)(address))
+#define PS_PREFETCH_FAR(address) ((void)(address))
 #endif
 
 /* Asks for a branch where a conditional move would lengthen a chain of dependent steps. */

@@ -26,7 +26,8 @@ void ps_make_waves(ps_generation *generation) {
     uint64_t stream =
                  ps_stream(generation->effect->base.seed, PS_FIRST_CHANNEL | PS_FIRST_CHANNEL >> 1),
              drawn = 0;
-    double sway = turbulence.amplitude * sqrt(2.0 / PS_WAVES); /* a sine's mean square is a half */
+    /* A sine's mean square is a half. */
+    double sway = turbulence.amplitude * sqrt(2.0 / (double)PS_WAVES);
     for (int group = 0; group < PS_WAVES / 3; group++) {
         double u[6];
         for (int i = 0; i < 6; i++)
