@@ -18,6 +18,7 @@ from ._table import TableLike, point_table
 Metric: TypeAlias = Literal["view", "radial"]
 METRICS = ("view", "radial")
 _AXES = ("+x", "-x", "+y", "-y", "+z", "-z")
+_LEAST_SHEAR = 1e-4  # in radians; less than this is the rounding of a matrix with no shear
 
 
 def _direction(name: str, value: Any) -> Vector:
@@ -31,8 +32,25 @@ def _direction(name: str, value: Any) -> Vector:
     return x / length, y / length, z / length
 
 
+def _depth_direction(matrix: Array, forward: Array, forward_index: int) -> Array:
+    """The way in which depth grows, given a camera-to-world matrix and its forward column.
+
+    Depth is constant on the plane of the other two columns. Under shear, which an uneven scale
+    of a turned camera gives, that plane is not at right angles to the forward column.
+    """
+    first, second = (matrix[:3, index] for index in range(3) if index != forward_index)
+    if not (forward.any() and first.any() and second.any()):
+        return forward
+    normal = np.cross(_direction("m", first), _direction("m", second))
+    ahead = np.array(_direction("m", forward))
+    along, across = (normal * ahead).sum(), np.abs(np.cross(normal, ahead)).max()
+    if along == 0 or across <= _LEAST_SHEAR * abs(along):
+        return forward
+    return np.asarray(normal * np.sign(along) + 0.0)
+
+
 def _local_axes(matrix: Array, forward_axis: str, up_axis: str) -> tuple[Array, Array]:
-    """The columns of `matrix` that the two axes name."""
+    """Forward and up in the world, from a camera-to-world matrix."""
     _arguments.choice("forward_axis", forward_axis, _AXES)
     _arguments.choice("up_axis", up_axis, _AXES)
     if forward_axis[1] == up_axis[1]:
@@ -40,7 +58,7 @@ def _local_axes(matrix: Array, forward_axis: str, up_axis: str) -> tuple[Array, 
     forward, up = (
         matrix[:3, "xyz".index(a[1])] * int(f"{a[0]}1") + 0.0 for a in (forward_axis, up_axis)
     )
-    return forward, up
+    return _depth_direction(matrix, forward, "xyz".index(forward_axis[1])), up
 
 
 class Camera(Versioned):
@@ -128,6 +146,8 @@ class Camera(Versioned):
         shift: ArrayLike = (0, 0),
     ) -> Camera:
         """A camera from its 4x4 camera-to-world matrix.
+
+        With any scale or shear, depths are in the order of the camera's own forward coordinate.
 
         Parameters
         ----------

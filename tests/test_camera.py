@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import assert_same
 
-from partsort import Camera
+from partsort import Camera, io, sort_particles
 from partsort.testing import reference
 
 points = st.tuples(*[st.floats(-1e6, 1e6)] * 3)
@@ -94,3 +94,49 @@ def test_bad_input_is_named(make, message):
 def test_copies_and_reprs_keep_every_bit(eye, forward):
     camera = Camera(eye, forward, fov_y_deg=30)
     assert {copy.copy(camera), pickle.loads(pickle.dumps(camera)), eval(repr(camera))} == {camera}
+
+
+OPENGL = {"forward_axis": "-z", "vectors": "column"}
+
+
+def test_a_view_of_an_unevenly_scaled_model_sorts_by_its_depth_row():
+    half = 0.5**0.5
+    view = [[1, 0, 0, 0], [0, half, -half, 0], [0, half, half, -20 * half], [0, 0, 0, 1]]
+    camera = Camera.from_view_matrix(view @ np.diag([1, 1 / 4, 4, 1]), **OPENGL)
+    pair = {"id": [0, 1], "position": [(0, 2, 0), (0, 0, 1)]}
+    assert sort_particles(pair, camera=camera).tolist() == [0, 1]
+
+
+@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("forward_axis", ["-z", "+z", "+x"])
+def test_depth_under_shear_and_mirroring_follows_the_depth_row(seed, forward_axis):
+    rng = np.random.default_rng(seed)
+    view = np.r_[rng.normal(size=(3, 4)), [[0, 0, 0, 1]]]
+    row = int(forward_axis[0] + "1") * view["xyz".index(forward_axis[1])]
+    cloud = rng.normal(size=(9, 3))
+    expected = (cloud @ row[:3] + row[3]) / np.linalg.norm(row[:3])
+    axes = OPENGL | {"forward_axis": forward_axis}
+    for camera in (
+        Camera.from_view_matrix(view, **axes),
+        Camera.from_transform(np.linalg.inv(view), **axes),
+    ):
+        np.testing.assert_allclose(camera.depth(cloud), expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("scale", [1, 3, (1, 5, -0.2), (0, 1, 1)])
+def test_a_rounded_matrix_with_no_shear_keeps_its_own_forward_column(scale):
+    transform = np.eye(4, dtype="f4")
+    transform[:3, :3] = np.linalg.qr(np.random.default_rng(2).normal(size=(3, 3)))[0] * scale
+    expected = Camera((0, 0, 0), -transform[:3, 2], up=transform[:3, 1])
+    assert Camera.from_transform(transform, **OPENGL) == expected
+
+
+def test_a_usd_camera_under_an_unevenly_scaled_parent(folder):
+    usd, geom = pytest.importorskip("pxr.Usd"), pytest.importorskip("pxr.UsdGeom")
+    stage = usd.Stage.CreateInMemory()
+    geom.Xform.Define(stage, "/rig").AddScaleOp().Set((1, 4, 0.25))
+    prim = geom.Camera.Define(stage, "/rig/camera")
+    prim.AddRotateXOp().Set(-45)
+    stage.Export("a.usda")
+    row = -np.array(prim.ComputeLocalToWorldTransform(0).GetInverse())[:3, 2]
+    np.testing.assert_allclose(io.read_camera("a.usda").forward, row / np.linalg.norm(row))
