@@ -27,20 +27,24 @@ def _is_pair(frame: Any) -> bool:
     return isinstance(frame, tuple | list) and len(frame) == 2
 
 
-def _by_particle(particles: ParticleTable, draws: Array) -> tuple[Array, Array]:
-    """One row of the table for each particle that is drawn, and the draws as numbers of those."""
+def _by_particle(particles: ParticleTable, depth: Array, draws: Array) -> tuple[Array, Array]:
+    """One row of the table for each particle, and the draws as numbers of those.
+
+    A particle that is not drawn still counts, unless it has no finite depth to be drawn at.
+    """
     if has_fades(particles.table):
         (labels,) = identity_labels(particles.identities())
     else:
         labels = np.arange(particles.count)
-    drawn = labels[draws["row"]]
+    drawn, finite = labels[draws["row"]], np.flatnonzero(np.isfinite(depth))
     row_of = np.full(particles.count, -1)
+    row_of[labels[finite]] = finite
     row_of[drawn] = draws["row"]
     renumbered = draws.copy()
     renumbered["row"] = (np.cumsum(row_of >= 0) - 1)[drawn]
     opacity = np.bincount(renumbered["row"], draws["end"] - draws["start"].astype(np.float64))
     rows = row_of[row_of >= 0]
-    if len(wrong := np.flatnonzero(np.abs(opacity - 1) > 1e-5)):
+    if len(wrong := np.flatnonzero((opacity > 0) & (np.abs(opacity - 1) > 1e-5))):
         raise ValueError(
             f"the particle in row {rows[wrong[0]]} is drawn {opacity[wrong[0]]:g} times over; the "
             "shares of its draws must add up to 1"
@@ -77,7 +81,7 @@ class PixelAuditor:
         keys = {"id": number, "view_depth": depth} | (
             {} if emitter is None else {"emitter_id": emitter}
         )
-        rows, draws = _by_particle(particles, draws)
+        rows, draws = _by_particle(particles, depth, draws)
         sprites = Sprites.of(
             particles.table, camera, rows if has_fades(particles.table) else slice(None)
         )
@@ -133,7 +137,8 @@ def audit_pixels(
     """Measures what an eye would see of the changes of order, apart from motion.
 
     The particles that a frame shares with the one before are drawn twice as they are now, as
-    `viz.render` draws them: in this frame's order, and in that one's.
+    `viz.render` draws them: in this frame's order, and in that one's. So a particle that stays in
+    the table is a pop when the order drops it or brings it back. A birth or a death is not.
 
     Parameters
     ----------
@@ -153,8 +158,8 @@ def audit_pixels(
 
     - ``worst``: the largest difference between the two pictures in any channel, in levels.
     - ``changed``: the pixels at or above `threshold`. Both are 0 in the first frame.
-    - ``error``: the mean difference in levels between the whole frame and its exact order, over
-      the pixels that sprites cover by 5% or more.
+    - ``error``: the mean difference in levels between the frame and the exact order of all its
+      table's particles, over the pixels that those cover by 5% or more.
 
     Examples
     --------

@@ -80,8 +80,24 @@ def test_motion_births_and_the_order_of_a_bare_clouds_rows_are_no_pops():
     assert report.tolist() == [(0, 0, 0)] * 3
 
 
-def test_a_particle_that_is_culled_is_not_in_the_frame():
-    assert audit_pixels([(PAIR, [0, 1]), (PAIR, [1])], camera=CAMERA).tolist() == [(0, 0, 0)] * 2
+@pytest.mark.parametrize("kept", [[0], [1], []])
+def test_a_particle_that_the_order_drops_or_brings_back_is_a_pop_and_an_error(kept):
+    rows = [{"x": 0, "y": 0, "size": 2, "red": red, "alpha": 0.5} for red in PAIR["red"]]
+    whole, coverage = paint(rows, [(0, 0, 1), (1, 0, 1)])
+    change = np.abs(paint(rows, [(row, 0, 1) for row in kept])[0] - whole)
+    pop = change.max(), (change.max(axis=2) >= 2).sum()
+    report = audit_pixels([(PAIR, o) for o in ([0, 1], kept, [0, 1])], camera=CAMERA, size=SIZE)
+    expected = [(0, 0, 0), (*pop, change[coverage >= 0.05].mean()), (*pop, 0)]
+    np.testing.assert_allclose(report.tolist(), expected, atol=1e-3)
+    faded = PAIR | {"fade_start": 0.0, "fade_end": 1.0}
+    same = audit_pixels([(faded, o) for o in ([0, 1], kept, [0, 1])], camera=CAMERA, size=SIZE)
+    assert same.tolist() == report.tolist()
+
+
+@pytest.mark.parametrize("z", [9, np.nan])
+def test_an_order_may_leave_out_what_cannot_be_seen(z):
+    table = PAIR | {"z": [0, z]}
+    assert audit_pixels([(table, [0])] * 2, camera=CAMERA).tolist() == [(0, 0, 0)] * 2
 
 
 @pytest.mark.parametrize(
