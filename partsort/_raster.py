@@ -17,6 +17,7 @@ from ._table import Table
 from .camera import Camera, depth_of
 
 BACKGROUND = (0.05, 0.06, 0.09)
+NEAREST_SPLAT = 0.2  # the depth up to which the kernel leaves splats out
 _BRIGHTEST = np.array([1e3, 1e3, 1e3, 1], np.float32)  # blending loses its digits far past this
 _PIXELS_AT_ONCE = 100_000_000  # a tenth of a second's blending, or less
 _COVERING_SHARE, _LARGEST_COVER = 4.5, 0.08  # see covering_diameter

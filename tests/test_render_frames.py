@@ -1,3 +1,5 @@
+import itertools
+
 import numpy as np
 import pytest
 from support import ROOT, assert_same
@@ -120,3 +122,62 @@ def test_a_cross_faded_cache_is_drawn_as_it_is_or_sorted_again(folder):
     ):
         viz.render_frames("a.npy", "a.png", camera=CAMERA, order=order, size=SIZE)
         assert_same(Image.open("a.png"), viz.render(at(20), CAMERA, size=SIZE, order=own))
+
+
+def test_a_sheet_over_black_has_the_colours_of_a_sprite_that_is_brighter_than_white(folder):
+    sprite = {"position": [(0, 0.5, 0)], "size": 3, "color": [(6.0, 3, 1, 1)]}
+    viz.render_frames(sprite, "a.png", camera=CAMERA, size=SIZE, sheet=(1, 1))
+    with Image.open("a.png") as sheet:
+        over_black = Image.alpha_composite(Image.new("RGBA", SIZE, "black"), sheet)
+    frame = np.asarray(viz.render(sprite, CAMERA, size=SIZE, background=(0, 0, 0)), int)
+    assert np.ptp(frame, axis=2).max() > 200
+    assert np.abs(np.asarray(over_black)[..., :3] - frame).max() <= 1
+
+
+SPLAT = {"x": [0], "y": 0, "z": 0, "scale_x": 0.002, "scale_y": 0.002, "scale_z": 0.002}
+
+
+@pytest.mark.parametrize(
+    ("table", "depth", "lens", "is_seen"),
+    [
+        (SPLAT, 0.05, {}, False),
+        (SPLAT, 0.2, {}, False),
+        (SPLAT, 0.201, {}, True),
+        (SPLAT, 0.05, {"ortho_height": 0.1}, True),
+        (SPLAT | {"size": 0.01}, 0.05, {}, True),
+    ],
+)
+def test_near_splats_are_culled_as_their_trainer_culls_them(table, depth, lens, is_seen):
+    camera = Camera((0, 0, depth), (0, 0, -1), **lens)
+    assert np.asarray(viz.render(table, camera, size=SIZE, background=None)).any() == is_seen
+
+
+def test_the_default_camera_shows_a_tiny_capture_as_it_shows_a_large_one(folder):
+    large = SPLAT | {"scale_x": 1, "scale_y": 1, "scale_z": 1}
+    pictures = []
+    for table in (SPLAT, large):
+        with Image.open(viz.render_frames(table, "a.png", size=SIZE)[0]) as picture:
+            pictures.append(np.asarray(picture, int))
+    assert pictures[0].max() > 200
+    assert np.abs(pictures[0] - pictures[1]).max() <= 1
+
+
+@pytest.mark.parametrize(
+    ("source", "options"),
+    [
+        (io.Scene(SMOKE, fps=10**6), {}),
+        (SMOKE, {"fps": 1e300}),
+        (SMOKE, {"frames": "1-9999999"}),
+        (SPLAT, {"camera": itertools.repeat(CAMERA)}),
+    ],
+)
+def test_millions_of_frames_are_refused(folder, source, options):
+    with pytest.raises(ValueError, match="more than 1,000,000 frames"):
+        viz.render_frames(source, "a.#.png", **options)
+    with pytest.raises(ValueError, match="more than 1,000,000 frames"):
+        viz.view(source, **options)
+    assert not list(folder.iterdir())
+
+
+def test_a_few_frames_of_a_very_fast_scene_are_drawn(folder):
+    assert len(viz.render_frames(io.Scene(SMOKE, fps=10**6), "a.#.png", frames="1-2")) == 2

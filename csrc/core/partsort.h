@@ -585,7 +585,8 @@ typedef struct {
 /* All zeros is a perspective view of round sprites, each drawn whole. */
 typedef struct {
     /* [3 * count] and [4 * count], or NULL: ellipsoids in place of the diameters, by their half
-       lengths and a quaternion x, y, z, w of any length. */
+       lengths and a quaternion x, y, z, w of any length. In perspective, those at a depth of 0.2
+       or less are left out, as a trainer of Gaussian splats leaves them out. */
     const float *radii, *rotations;
     const float *fades;     /* [2 * count]: each sprite's start and end, as in ps_draw; or NULL */
     double ortho_pixels;    /* pixels a world unit in an orthographic view; 0 for perspective */

@@ -31,10 +31,16 @@ def _draws(table: Table, order: Any) -> tuple[Array, Any]:
     return as_draws(table, order, use_fades=False), slice(None)
 
 
-def _straight(planes: Array, alpha: Array) -> Array:
-    """From colour that is multiplied by its alpha."""
+def _straight(planes: Array, coverage: Array | None) -> Array:
+    """Red, green, blue and straight alpha, from colour that was drawn over black.
+
+    A pixel that is brighter than its cover raises its alpha, to keep its colour over black.
+    """
+    alpha = planes.max(axis=0)
+    if coverage is not None:
+        np.maximum(alpha, coverage, out=alpha)
     np.divide(planes, alpha, out=planes, where=alpha > 0)
-    return np.concatenate([np.minimum(planes, 1), alpha[None]])
+    return np.concatenate([planes, alpha[None]])
 
 
 def render(
@@ -56,11 +62,13 @@ def render(
     points
         An (n, 3) array, or a table with a position. It may have ``size`` and ``red``, ``green``,
         ``blue``, ``alpha``, or the columns of a Gaussian splat; and ``fade_start`` and ``fade_end``
-        if its rows are draws. Rows that are behind the camera or not finite are left out.
+        if its rows are draws. Rows that are behind the camera or not finite are left out,
+        and in perspective so are splats at a depth of 0.2 or less.
     size
         The width and height in pixels, each up to 8192.
     background
-        Red, green and blue from 0 to 1. None gives a fourth channel, with straight alpha.
+        Red, green and blue from 0 to 1. None gives a fourth channel, with straight alpha. A
+        pixel that is brighter than its cover raises its alpha, to keep its colour over black.
     order
         Row numbers, or the DRAW rows of `crossfade`. The default is the order of the rows.
     blend
@@ -78,9 +86,7 @@ def render(
     canvas.draw(Sprites.of(table, camera, distinct), draws, additive=additive)
     planes = canvas.shown()
     if background is None:
-        planes = _straight(
-            planes, planes.max(axis=0) if canvas.coverage is None else canvas.coverage
-        )
+        planes = _straight(planes, canvas.coverage)
     planes *= 255
     levels = np.rint(planes, out=planes).astype(np.uint8)
     return Image.merge("RGBA"[: len(levels)], list(map(Image.fromarray, levels)))

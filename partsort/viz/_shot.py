@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import itertools
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -18,7 +19,7 @@ from .._arguments import Number, naming
 from .._arrays import Array
 from .._draws import as_draws, rows_in
 from .._particle_table import non_finite_rows
-from .._raster import Sprites
+from .._raster import NEAREST_SPLAT, Sprites
 from .._schema import AXES, IDENTITIES
 from .._table import Table, point_table
 from ..camera import METRICS, Camera
@@ -30,7 +31,7 @@ from ..io._files import log
 from ..io._formats.columns import split
 from ..io._formats.record import StageInfo
 from ..io._ordering import ORDERS, Ordering
-from ..io._sequence import Frames, frame_list
+from ..io._sequence import MAX_FRAMES, Frames, frame_list
 from ..io._sort import without_fades
 
 HOW = ("depth_step", "tolerance", "band", "pivot", "metric")
@@ -81,6 +82,7 @@ class Bulk(NamedTuple):
     centre: tuple[float, ...]
     radius: float
     width: float
+    has_splats: bool = False
 
 
 @dataclass(frozen=True)
@@ -112,12 +114,13 @@ class Shot:
 
     @functools.cached_property
     def bulk(self) -> Bulk:
-        places, widths = [], []
+        places, widths, has_splats = [], [], False
         for index in self.sample(7):
             sprites = Sprites.of(Table("the frame", self.at(self.frames[index]).table), _ANY_CAMERA)
             step = len(sprites.diameters) // 20_000 + 1
             places.append(np.stack([axis[::step] for axis in sprites.position], axis=1))
             widths.append(sprites.diameters[::step])
+            has_splats |= sprites.radii is not None
         points, sizes = np.concatenate(places).astype(np.float64), np.concatenate(widths)
         if not len(points):
             return Bulk((0, 0, 0), 1, 0.1)
@@ -126,16 +129,22 @@ class Shot:
         # By area, since the large ones are those that are seen to pop.
         areas = np.square(sizes, dtype=np.float64)
         width = float(np.average(sizes, weights=areas)) if len(sizes) else 0.1
-        return Bulk(tuple(((low + high) / 2).tolist()), (math.dist(low, high) + width) / 2, width)
+        centre = tuple(((low + high) / 2).tolist())
+        return Bulk(centre, (math.dist(low, high) + width) / 2, width, has_splats)
 
     def camera(self, frame: Any) -> Camera:
         if camera := self.own_camera(frame):
             return camera
-        centre, radius, _ = self.bulk
+        centre, radius, _, has_splats = self.bulk
         back = (0, -1, 0.2) if self.stage.up_axis == "Z" else (0, 0.2, 1)
-        return Camera(
-            np.add(centre, np.multiply(back, 2.1 * radius)), np.negative(back), up=self.up
-        )
+        distance, lens = 2.1 * radius, {}
+        if has_splats and distance < radius + NEAREST_SPLAT:
+            # So near a small capture its splats would be left out, so stand back and zoom in.
+            half_height = distance * math.tan(math.radians(_ANY_CAMERA.fov_y_deg / 2))
+            distance = radius + NEAREST_SPLAT
+            lens = {"fov_y_deg": 2 * math.degrees(math.atan(half_height / distance))}
+        eye = np.add(centre, np.multiply(back, distance))
+        return Camera(eye, np.negative(back), up=self.up, **lens)
 
     def seen_from(self, camera: Any, prim: str | None = None) -> Shot:
         """A Camera, a list with one for each frame, a USD file, or None for the shot's own."""
@@ -150,19 +159,34 @@ class Shot:
             )
         if not np.iterable(camera):
             _arguments.instance("camera", camera, Camera)
-        cameras = [_arguments.instance(f"camera[{i}]", c, Camera) for i, c in enumerate(camera)]
+        given = list(itertools.islice(camera, MAX_FRAMES + 1))
+        if len(given) > MAX_FRAMES:
+            raise ValueError(f"camera holds the cameras of more than {MAX_FRAMES:,} frames")
+        cameras = [_arguments.instance(f"camera[{i}]", c, Camera) for i, c in enumerate(given)]
         frames = range(len(cameras)) if self.is_still and len(self.frames) == 1 else self.frames
         if len(cameras) != len(frames) or not cameras:
             raise ValueError(f"there are {len(cameras)} cameras for {len(self.frames)} frames")
         return replace(self, frames=frames, own_camera=dict(zip(frames, cameras, strict=True)).get)
 
 
-def _of_scene(scene: Scene, frames: Frames | None, name: str) -> Shot:
-    # Long enough to fill up, and to be watched so.
+def _default_frames(scene: Scene, name: str) -> range:
+    """Long enough for the effects to fill up, and to be watched so."""
     longest = max(np.max(effect.lifetime_us) for effect in scene.effects)
-    count = math.ceil(scene.fps * int(min(2 * int(longest), _LONGEST_DEFAULT_US)) / 10**6)
+    span_us = min(2 * int(longest), _LONGEST_DEFAULT_US)
+    count = math.ceil(scene.fps * span_us / 10**6)
+    if count > MAX_FRAMES:
+        raise ValueError(
+            f"{name} has no frames, and at its fps {span_us / 10**6:g} seconds are more than "
+            f"{MAX_FRAMES:,} frames; choose some, such as 1-100, or lower the fps"
+        )
     first = math.floor(scene.start_frame) + 1
-    chosen = (scene.frames or range(first, first + count)) if frames is None else frame_list(frames)
+    return range(first, first + count)
+
+
+def _of_scene(scene: Scene, frames: Frames | None, name: str) -> Shot:
+    chosen = (
+        (scene.frames or _default_frames(scene, name)) if frames is None else frame_list(frames)
+    )
     return Shot(
         name, chosen, scene._info, lambda f: Frame.of(scene.at(f)), scene.camera_at, scene._paths
     )

@@ -28,6 +28,9 @@ enum { BAND_LINES = 16, VECTOR_PIXELS = 8 };
 /* An ellipsoid is projected as seen from at most this many half-pictures off the centre, or one
    beside the eye would be stretched across everything. */
 #define MAX_OFF_CENTRE 1.3
+/* In perspective, an ellipsoid at this depth or less is left out. The reference rasteriser of
+   Gaussian splats does so in training, so a capture holds splats that are never seen so near. */
+#define NEAREST_SPLAT 0.2
 
 /* ---- Projecting ---- */
 
@@ -98,7 +101,8 @@ static footprint footprint_of(const render_job *job, size_t row, const double of
         double radius = PS_MAX(sprites->diameters[row], 0) / 2 * scale;
         own = (spread){radius * radius, 0, radius * radius};
     }
-    if (!(depth > 0 && own.xx + own.yy > 0 && ps_double_is_finite(own.xx + own.yy)))
+    double nearest = job->options.radii && job->options.ortho_pixels == 0 ? NEAREST_SPLAT : 0;
+    if (!(depth > nearest && own.xx + own.yy > 0 && ps_double_is_finite(own.xx + own.yy)))
         return unseen;
 
     const double blur = BLUR_PIXELS * BLUR_PIXELS;
