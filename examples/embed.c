@@ -173,7 +173,6 @@ static void play_family(const ps_context *context, const ps_schedule *schedule) 
         .drag = 1.5,
         .turbulence = {.amplitude = 0.25, .wavelength = 2, .period_us = 700000, .ramp_us = 500000},
         .kill_plane = {.normal = {0, 1, 0}},
-        .is_portable = true,
     };
     ps_full_effect embers = flame;
     embers.base.schedule = &twice;

@@ -232,6 +232,3 @@ SETTINGS = {
         lambda name, trigger: _plain("i4")(name, _TRIGGERS.index(trigger)),
     ),
 }
-
-#: With none of these, an origin's rotations go through libm, as they did before there were any.
-PORTABLE_SETTINGS = tuple(SETTINGS)[list(SETTINGS).index("shape") :]

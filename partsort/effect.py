@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from . import _arguments, _arrays, _core
 from ._arguments import INT64_MIN, UINT64_MAX, Number
 from ._arrays import Array
-from ._effect_settings import PORTABLE_SETTINGS, SETTINGS
+from ._effect_settings import SETTINGS
 from ._pickling import Versioned
 from .schedule import Schedule
 from .shapes import Shape, Turbulence
@@ -137,10 +137,7 @@ class Effect(Versioned):
             raise ValueError("with a parent there is no origin: a child starts where its parent is")
         if parent is None and trigger != "life":
             raise ValueError(f"trigger={trigger!r} needs a parent")
-        changed = self._changed()
-        fields: dict[str, object] = {
-            "is_portable": bytes([not changed.keys().isdisjoint(PORTABLE_SETTINGS)])
-        }
+        fields: dict[str, object] = {}
         for name, value in self._state.items():
             fields |= SETTINGS[name].fields(name, value)
         self._compiled = _core.make_effect(fields)

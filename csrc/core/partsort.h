@@ -11,8 +11,8 @@
    Errors    Bad data gives a ps_status. A broken precondition is the caller's bug, and trips
              PS_ASSERT, which is assert unless it is defined when the core is compiled. The
              ps_*_fault functions check a definition in any build.
-   Results   The same bits on every little-endian CPU, in the default floating-point mode; only a
-             trajectory's rotations pass through libm. Fast-math is refused at compile time.
+   Results   The same bits on every little-endian CPU, in the default floating-point mode.
+             Fast-math is refused at compile time.
    Versions  A program that compiles against this header does so in every later release, with the
              same results. Structs may gain fields at their ends, which mean the old behaviour when
              they are zero, so start each from zeros. */
@@ -532,7 +532,7 @@ typedef struct ps_full_effect {
     bool
         is_local; /* the path is in the origin's frame, and is carried by the origin as it is now */
     bool scales_size;
-    bool is_portable; /* the origin's rotations do not use libm, so they are the same everywhere */
+    bool is_portable; /* ignored */
     ps_range size_scale, rotation_deg, spin_deg;
     /* Each particle of the parent is an origin, in place of base.origin, and runs the schedule from
        its birth until its death, or from its death. Child k of parent p has the id (p - 1) * M + k,

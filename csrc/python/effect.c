@@ -107,7 +107,6 @@ static const struct setting {
     SETTING(PLAIN, kill_plane),
     SETTING(PLAIN, is_local),
     SETTING(PLAIN, scales_size),
-    SETTING(PLAIN, is_portable),
     SETTING(PLAIN, size_scale),
     SETTING(PLAIN, rotation_deg),
     SETTING(PLAIN, spin_deg),

@@ -290,9 +290,8 @@ static unsigned walk_span(void *argument, ps_span span) {
     walk.held = walk.room = walk.flags = 0;
     /* Without its low bits, so that a double holds it exactly. */
     int64_t epoch_us = eldest->now_us < OLD_CLOCK_US ? 0 : eldest->now_us >> 11 << 11;
-    walk.origin = (ps_follower){.trajectory = &eldest->effect->base.origin,
-                                .epoch_us = (double)epoch_us,
-                                .is_portable = job->levels[job->youngest].own.effect->is_portable};
+    walk.origin =
+        (ps_follower){.trajectory = &eldest->effect->base.origin, .epoch_us = (double)epoch_us};
     if (job->pass == WRITING) {
         walk.room = job->starts[span.index + 1] - job->starts[span.index];
         if (!walk.room)

@@ -59,8 +59,7 @@ static void find_arc(ps_follower *follower, const double a[4], const double b[4]
     double scale = sine == 0 ? 0 : (cosine < 0 ? -1 : 1) / sine;
     for (int i = 0; i < 4; i++)
         across[i] *= scale;
-    follower->angle = follower->is_portable ? ps_radians_of((ps_angle){sine, fabs(cosine)})
-                                            : atan2(sine, fabs(cosine));
+    follower->angle = ps_radians_of((ps_angle){sine, fabs(cosine)});
 }
 
 void ps_follower_rotation(ps_follower *follower, double rotation[4]) {
@@ -73,8 +72,7 @@ void ps_follower_rotation(ps_follower *follower, double rotation[4]) {
         find_arc(follower, from, from + 4);
     follower->arc_to = place.to;
     double radians = follower->angle * place.along;
-    ps_angle angle = follower->is_portable ? ps_angle_of_turns(radians / PS_TURN)
-                                           : (ps_angle){sin(radians), cos(radians)};
+    ps_angle angle = ps_angle_of_turns(radians / PS_TURN);
     for (int i = 0; i < 4; i++)
         rotation[i] = from[i] * angle.cosine + follower->across[i] * angle.sine;
 }

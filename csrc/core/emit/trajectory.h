@@ -9,8 +9,7 @@
    Start with the trajectory and zeros. */
 typedef struct {
     const ps_trajectory *trajectory;
-    double epoch_us;  /* times are counted from this */
-    bool is_portable; /* as in ps_full_effect */
+    double epoch_us; /* times are counted from this */
     ps_curve_place place;
     size_t arc_to; /* the segment that the rest describes; none ends at sample 0 */
     double angle, across[4];
