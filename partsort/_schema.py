@@ -41,10 +41,22 @@ FIRST_HARMONIC = 0.28209479177387814  # 1 / (2 sqrt(pi))
 #: A sprite's diameter in standard deviations of its Gaussian, so that sprites and splats match.
 SIGMAS_ACROSS = 6
 
-_RGB_ALIASES = (RGB, ("diffuse_red", "diffuse_green", "diffuse_blue"), ("r", "g", "b"))
-_ALPHA_ALIASES = ("alpha", "diffuse_alpha")
 #: One column of three or four channels, as Blender names them, in any letter case.
 COLOR_VECTORS = ("color", "displaycolor", "col")
+_ANY_COLOR_VECTORS = (*COLOR_VECTORS, "colors", "colour", "colours", "rgba", "rgb")
+_RGB_ALIASES = (RGB, ("diffuse_red", "diffuse_green", "diffuse_blue"), ("r", "g", "b"))
+#: CloudCompare's floats, and a vector as formats with one number a column split it. A fourth
+#: name is alpha only beside its own three, and a fifth shows that they are no colour.
+_CHANNEL_SETS = (
+    ("rf", "gf", "bf", "af", None),
+    *(tuple(f"{vector}_{index}" for index in range(5)) for vector in _ANY_COLOR_VECTORS),
+    *((*(f"{vector}.{part}" for part in "xyzw"), None) for vector in _ANY_COLOR_VECTORS),
+)
+_ALPHA_ALIASES = ("alpha", "diffuse_alpha")
+#: These stand for alpha in a table that has no other, and is not a trainer's.
+_OPACITY_ALIASES = ("opacity", "displayopacity")
+#: Whole floats that reach this are bytes. Below it they may be light that is brighter than white.
+_LEAST_FLOAT_BYTE = 32
 
 #: Blender's attributes, and the columns that each gives. A radius is half a size.
 BLENDER_NAMES = {"id": ("id",), "position": AXES, "velocity": VELOCITY, "radius": ("size",)}
@@ -139,6 +151,10 @@ def color_columns(names: Iterable[str]) -> dict[str, str]:
     for aliases in _RGB_ALIASES:
         if not found and all(alias in spelt for alias in aliases):
             found = {channel: spelt[alias] for channel, alias in zip(RGB, aliases, strict=True)}
+    for *parts, fifth in _CHANNEL_SETS:
+        is_color = all(alias in spelt for alias in parts[:3]) and fifth not in spelt
+        if is_color and not found and HARMONICS[0] not in names:
+            found = {c: spelt[a] for c, a in zip(RGBA, parts, strict=True) if a in spelt}
     alphas = [spelt[alias] for alias in _ALPHA_ALIASES if alias in spelt]
     return found | ({"alpha": alphas[0]} if alphas else {})
 
@@ -155,9 +171,9 @@ def full_scale(dtype: np.dtype[np.generic]) -> int:
     return 1 if dtype.kind == "f" else 65535 if dtype.str[1:] == "u2" else 255
 
 
-def unit_color(column: Array) -> Array:
+def unit_color(column: Array, floats_are_bytes: bool = False) -> Array:
     if column.dtype.kind == "f":
-        return column
+        return np.asarray(column / np.float32(255)) if floats_are_bytes else column
     return np.asarray(column / np.float32(full_scale(column.dtype)))
 
 
@@ -175,16 +191,19 @@ def untyped_color(channels: Sequence[Array]) -> np.dtype[np.generic]:
     return np.dtype(np.uint16 if least == 0 and 255 < most <= 65535 else np.int64)
 
 
+def _doubt_whole_numbers(channels: dict[str, Array]) -> None:
+    is_plain_integer = all(channel.dtype.kind == "i" for channel in channels.values())
+    if is_plain_integer and max(channel.max(initial=0) for channel in channels.values()) == 1:
+        _arguments.warn(
+            f"whole numbers in {', '.join(map(repr, channels))} run from 0 to 255, so 1 is almost "
+            "nothing; for 0 to 1 use floats, such as 1.0"
+        )
+
+
 def doubt_whole_colors(columns: dict[str, Array]) -> None:
     """``alpha=1`` is almost nothing. Bytes and uint16 are taken to be meant."""
     for group in color_groups(columns):
-        channels = [columns[name] for name in group]
-        is_plain_integer = all(channel.dtype.kind == "i" for channel in channels)
-        if is_plain_integer and max(channel.max(initial=0) for channel in channels) == 1:
-            _arguments.warn(
-                f"whole numbers in {', '.join(map(repr, group))} run from 0 to 255, so 1 is almost "
-                "nothing; for 0 to 1 use floats, such as 1.0"
-            )
+        _doubt_whole_numbers({name: columns[name] for name in group})
 
 
 def _vector(table: Table, names: Iterable[str], widths: Sequence[int]) -> str | None:
@@ -199,32 +218,104 @@ def _vector(table: Table, names: Iterable[str], widths: Sequence[int]) -> str | 
 
 def color_vector(table: Table) -> str | None:
     """The one column that holds the colour, if no others do."""
-    return None if "red" in color_columns(table.names) else _vector(table, COLOR_VECTORS, (3, 4))
+    if "red" in color_columns(table.names):
+        return None
+    return _vector(table, COLOR_VECTORS if HARMONICS[0] in table else _ANY_COLOR_VECTORS, (3, 4))
+
+
+def has_numeric_colors(table: Table) -> bool:
+    """False where a column has a colour's name but holds text or vectors, so `colors` raises."""
+    trained = [n for n in (*HARMONICS, "opacity") if n in table and _is_trained(table)]
+    columns = map(table.cargo, [*color_columns(table.names).values(), *trained])
+    return all(column.ndim == 1 and column.dtype.kind in "fiu" for column in columns)
+
+
+def _given_channels(table: Table) -> dict[str, Array]:
+    """By channel, the numbers of the colour's columns or vector, on their own scale."""
+    vector = color_vector(table)
+    channels = dict(zip(RGBA, table.raw(vector).T, strict=False)) if vector else {}
+    for channel, name in color_columns(table.names).items():
+        channels[channel] = table.numbers(name)
+    return channels
+
+
+def _are_bytes_in_floats(channels: dict[str, Array]) -> bool:
+    """Some scanners write 0 to 255 as floats. An alpha from 0 to 1 shows that these are not so."""
+    if not all(name in channels and channels[name].dtype.kind == "f" for name in RGB):
+        return False
+    alpha = channels.get("alpha")
+    if alpha is not None and alpha.dtype.kind == "f" and not alpha.max(initial=0) > 1:
+        return False
+    rgb = [channels[name] for name in RGB]
+    return max(channel.max(initial=0) for channel in rgb) >= _LEAST_FLOAT_BYTE and all(
+        np.array_equal(channel, np.rint(channel).clip(0, 255)) for channel in rgb
+    )
+
+
+def has_bytes_in_floats(table: Table) -> bool:
+    """Whether the colour is in floats that run to 255."""
+    return has_numeric_colors(table) and _are_bytes_in_floats(_given_channels(table))
 
 
 def is_srgb(table: Table) -> bool:
-    """Scanners' integers and splats' harmonics are encoded for a screen. Floats are linear."""
-    name = color_columns(table.names).get("red") or color_vector(table)
-    return table.raw(name).dtype.kind != "f" if name else HARMONICS[0] in table
+    """Scanners' bytes and splats' harmonics are encoded for a screen. Floats to 1 are linear."""
+    channels = _given_channels(table)
+    if "red" not in channels:
+        return HARMONICS[0] in table
+    return channels["red"].dtype.kind != "f" or _are_bytes_in_floats(channels)
+
+
+def opacity_column(table: Table) -> str | None:
+    """The column that stands for alpha in plain points that have none."""
+    vector = color_vector(table)
+    if "alpha" in color_columns(table.names) or (vector and table.raw(vector).shape[1] == 4):
+        return None
+    spelt = {name.lower(): name for name in table.names}
+    for name in filter(None, map(spelt.get, _OPACITY_ALIASES)):
+        column = table.cargo(name)
+        if column.ndim == 1 and column.dtype.kind in "fiu" and not _is_trained(table):
+            return name
+    return None
+
+
+def unit_opacity(column: Array) -> Array:
+    """``opacity=1`` is opaque, though an integer. Bytes and uint16 are taken to be meant."""
+    is_share = column.dtype.kind == "i" and column.max(initial=0) <= 1
+    return column.astype(np.float32) if is_share else unit_color(column)
+
+
+def unit_channels(table: Table) -> dict[str, Array]:
+    """Those of red, green, blue and alpha that a table has under any name, with 1 as full."""
+    given, found = _given_channels(table), color_columns(table.names)
+    doubt_whole_colors({name: given[channel] for channel, name in found.items()})
+    if vector := color_vector(table):
+        _doubt_whole_numbers({vector: table.raw(vector)[:, :3]})
+    are_bytes = _are_bytes_in_floats(given)
+    channels = {channel: unit_color(values, are_bytes) for channel, values in given.items()}
+    with np.errstate(over="ignore"):
+        for channel, harmonic in zip(RGB, HARMONICS, strict=True):
+            if channel not in found and harmonic in table:
+                channels[channel] = 0.5 + FIRST_HARMONIC * table.numbers(harmonic)
+        if "alpha" not in found and "opacity" in table and _is_trained(table):
+            channels["alpha"] = 0.5 + 0.5 * np.tanh(table.numbers("opacity") / 2)
+        elif opacity := opacity_column(table):
+            channels["alpha"] = unit_opacity(table.numbers(opacity))
+    return channels
 
 
 def colors(table: Table) -> Array:
     """(n, 4) float32 red, green, blue and alpha. White and opaque where the table does not say."""
-    found = color_columns(table.names)
-    columns = {name: table.numbers(name) for name in found.values()}
-    doubt_whole_colors(columns)
     rgba = np.ones((table.count, 4), np.float32)
     with np.errstate(over="ignore"):
-        if vector := color_vector(table):
-            rgba[:, : table.raw(vector).shape[1]] = unit_color(table.raw(vector))
-        for index, channel in enumerate(RGBA):
-            if channel in found:
-                rgba[:, index] = unit_color(columns[found[channel]])
-            elif channel in RGB and HARMONICS[index] in table:
-                rgba[:, index] = 0.5 + FIRST_HARMONIC * table.numbers(HARMONICS[index])
-            elif channel == "alpha" and "opacity" in table and _is_trained(table):
-                rgba[:, index] = 0.5 + 0.5 * np.tanh(table.numbers("opacity") / 2)
+        for channel, values in unit_channels(table).items():
+            rgba[:, RGBA.index(channel)] = values
     return rgba
+
+
+def color_sources(table: Table) -> set[str]:
+    """The columns that `colors` reads, apart from a trainer's."""
+    names = (*color_columns(table.names).values(), color_vector(table), opacity_column(table))
+    return {name for name in names if name}
 
 
 # ---- Motion and shape ----

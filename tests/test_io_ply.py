@@ -190,6 +190,31 @@ def test_a_splat_as_ply_has_a_viewers_columns(folder):
     assert_same(io.read_points("b.splat")["alpha"], records["bytes"][:, 3])
 
 
+@pytest.mark.parametrize("encoding", ["binary_little_endian", "binary_big_endian", "ascii"])
+def test_a_splat_as_ply_suits_the_reference_loader_and_reads_back_whole(folder, encoding):
+    rng = np.random.default_rng(0)
+    records = np.zeros(9, [("floats", "<f4", 6), ("bytes", "u1", 8)])
+    records["floats"], records["bytes"] = rng.random((9, 6)), rng.integers(0, 256, (9, 8))
+    records.tofile("a.splat")
+    splats = io.read_points("a.splat")
+    table = {name: splats[name] for name in splats.dtype.names} | {"rotation_deg": np.ones(9)}
+    io.write_points("a.ply", table, encoding=encoding)
+    io.write_points("b.ply", io.read_points("a.ply"), encoding=encoding)
+    assert (folder / "a.ply").read_bytes() == (folder / "b.ply").read_bytes()
+
+    # That loader takes every property with one of these beginnings, and its ending for a number.
+    header = (folder / "a.ply").read_bytes().partition(b"end_header")[0].decode()
+    names = [line.split()[2] for line in header.splitlines() if line.startswith("property")]
+    assert [n for n in names if n.startswith("scale_")] == [f"scale_{i}" for i in range(3)]
+    assert [n for n in names if n.startswith("rot")] == [f"rot_{i}" for i in range(4)]
+
+    back = io.read_points("a.ply")
+    for name, column in table.items():
+        assert_same(back[name], column)
+    io.write_points("b.splat", back)
+    assert (folder / "b.splat").read_bytes() == records.tobytes()
+
+
 @pytest.mark.parametrize(
     ("columns", "scales"),
     [

@@ -44,7 +44,8 @@ def _kind_of(values: Array) -> str | None:
 
 
 def _colors(table: Table) -> Sequence[Array]:
-    if all(name in table and table.raw(name).dtype.kind == "f" for name in RGBA):
+    are_floats = all(name in table and table.raw(name).dtype.kind == "f" for name in RGBA)
+    if are_floats and not _schema.has_bytes_in_floats(table):
         return list(map(table.numbers, RGBA))
     colors = _schema.colors(table)
     if _schema.is_srgb(table):

@@ -48,19 +48,25 @@ def _whole_ids(column: Array) -> Array:
     return _arrays.integers("column 'id'", column, INT64_MIN, INT64_MAX)
 
 
-def standardized(records: Array) -> Array:
-    """A file's records with x, y, z and an integer id. Copies only if a column must change."""
+def renamed(records: Array, names: list[str]) -> Array:
+    """A view of the records, with these names for their columns."""
     fields: Any = records.dtype.fields or {}
     old = records.dtype.names or ()
-    names = _standard_names({name: fields[name][0].shape for name in old})
-    if tuple(names) != old:
-        layout: Any = {
-            "names": names,
-            "formats": [fields[name][0] for name in old],
-            "offsets": [fields[name][1] for name in old],
-            "itemsize": records.itemsize,
-        }
-        records = records.view(np.dtype(layout))
+    if tuple(names) == old:
+        return records
+    layout: Any = {
+        "names": names,
+        "formats": [fields[name][0] for name in old],
+        "offsets": [fields[name][1] for name in old],
+        "itemsize": records.itemsize,
+    }
+    return records.view(np.dtype(layout))
+
+
+def standardized(records: Array) -> Array:
+    """A file's records with x, y, z and an integer id. Copies only if a column must change."""
+    names = _standard_names({name: records.dtype[name].shape for name in records.dtype.names or ()})
+    records = renamed(records, names)
     float_ids = "id" in names and records["id"].dtype.kind == "f"
     if not float_ids and ("position" not in names or "x" in names):
         return records
@@ -144,7 +150,7 @@ def one_number_each(columns: Columns) -> Columns:
 def with_legal_names(columns: Columns, legal: Callable[[str], str], form: str) -> Columns:
     """Names that would become one are told apart by a number."""
     wanted = {name: legal(name) for name in columns}
-    uses, taken, renamed = Counter(wanted.values()), set(wanted.values()), {}
+    uses, taken, legal_columns = Counter(wanted.values()), set(wanted.values()), {}
     tried = Counter[str]()
     for old, new in wanted.items():
         if new != old and uses[new] > 1:
@@ -157,8 +163,8 @@ def with_legal_names(columns: Columns, legal: Callable[[str], str], form: str) -
             log.warning(
                 "column %r is written as %r, since %s does not allow that name", old, new, form
             )
-        renamed[new] = columns[old]
-    return renamed
+        legal_columns[new] = columns[old]
+    return legal_columns
 
 
 def narrowed(names: str, values: Array, dtype: Any, form: str) -> Array:
@@ -174,10 +180,14 @@ def narrowed(names: str, values: Array, dtype: Any, form: str) -> Array:
 
 
 def note_odd_colors(columns: Columns, outcome: str) -> None:
-    """Floats from 0 to 255 would otherwise turn white without a word."""
-    for name in _schema.color_columns(columns).values():
+    """Colours that are brighter than white would otherwise turn white without a word."""
+    table = Table("the table", columns)
+    are_bytes = _schema.has_bytes_in_floats(table)
+    for name in filter(
+        None, (*_schema.color_columns(columns).values(), _schema.color_vector(table))
+    ):
         if columns[name].dtype.kind in "iuf":
-            unit = _schema.unit_color(columns[name])
+            unit = _schema.unit_color(columns[name], are_bytes)
             if not ((unit >= 0) & (unit <= 1)).all():
                 log.warning(
                     "column %r is not all within 0 to 1 (0 to 255 for integers), and %s",

@@ -11,6 +11,7 @@ import numpy as np
 from ... import _arrays, _schema
 from ..._arrays import Array
 from ..._schema import UNITY_NAMES, UNITY_TIMES
+from ..._table import Table
 from .._files import listed, log
 from . import ply
 from .columns import Columns, check_readable, narrowed, one_number_each, with_legal_names
@@ -86,9 +87,13 @@ def _in_unitys_terms(columns: Columns) -> Columns:
     channels = {name: flat[name] for name in _schema.color_columns(flat).values()}
     is_bytes = set(channels) <= set(UNITY_NAMES) and all(c.dtype == "u1" for c in channels.values())
     scaled = [name for name, c in channels.items() if c.dtype.kind != "f" and not is_bytes]
-    if scaled:
-        log.warning(".pcache holds %s from 0 to 1, so they are scaled", listed(scaled))
-    return flat | {name: _schema.unit_color(flat[name]) for name in scaled}
+    units = {name: _schema.unit_color(flat[name]) for name in scaled}
+    opacity = _schema.opacity_column(Table("the table", flat))
+    if opacity and flat[opacity].dtype.kind != "f":
+        units[opacity] = _schema.unit_opacity(flat[opacity])
+    if units:
+        log.warning(".pcache holds %s from 0 to 1, so they are scaled", listed(list(units)))
+    return flat | units
 
 
 def _stored(name: str, column: Array) -> Array:

@@ -26,7 +26,7 @@ from .columns import (
     with_legal_names,
 )
 from .record import Header, Polygons, one_table
-from .splat import trained_columns
+from .splat import as_splat_ply, from_splat_ply
 from .text.numbers import BLOCK_CHARACTERS, Pile, all_below, parse_column, parse_plain
 
 ENCODINGS = {"binary_little_endian": "<", "binary_big_endian": ">", "ascii": "="}
@@ -326,7 +326,7 @@ def _read(path: Path) -> tuple[Array, Header]:
     for element in preamble.elements:
         if element is not preamble.vertices and element.rows:
             log.info("only points are read: the %ss in the PLY are not kept", element.name)
-    return records, Header(comments=preamble.comments)
+    return from_splat_ply(records), Header(comments=preamble.comments)
 
 
 # ---- Faces ----
@@ -435,9 +435,7 @@ def write_rows(path: Path, first_lines: list[bytes], columns: Columns, encoding:
 
 
 def _write(path: Path, columns: Columns, header: Header) -> None:
-    legal = with_legal_names(
-        one_number_each(columns | trained_columns(columns)), _legal_name, "PLY"
-    )
+    legal = with_legal_names(one_number_each(as_splat_ply(columns)), _legal_name, "PLY")
     stored = {name: _stored(name, column) for name, column in legal.items()}
     check_readable(stored)
     count = f"element vertex {len(next(iter(stored.values())))}"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from pathlib import Path
 
 import numpy as np
@@ -20,12 +21,16 @@ from ..._schema import (
 )
 from ..._table import Table
 from .._files import listed, log
-from .columns import Columns, narrowed, note_odd_colors
+from .columns import Columns, narrowed, note_odd_colors, renamed
 from .record import Header, one_table
 
 _BYTES = RGBA + SPLAT_ROTATION
 _RECORD = np.dtype([(n, "<f4") for n in AXES + SPLAT_SCALES] + [(n, "u1") for n in _BYTES])
 _TRAINED = (*HARMONICS, "opacity", *LOG_SCALES, *QUATERNION)
+#: The reference 3DGS loader takes every property that begins so for a numbered part.
+_NUMBERED = ("scale_", "rot")
+#: In PLY, this goes before a name that would trip that loader.
+_PREFIX = "partsort_"
 
 
 def _read(path: Path) -> tuple[Array, Header]:
@@ -58,7 +63,8 @@ def _rotations(table: Table) -> Array:
 
 
 def _report_losses(columns: Columns, records: Array) -> None:
-    used = {"size", *_TRAINED, *_schema.color_columns(columns).values(), *(_RECORD.names or ())}
+    table = Table("the table", columns)
+    used = {"size", *_TRAINED, *_schema.color_sources(table), *(_RECORD.names or ())}
     if dropped := [name for name in columns if name not in used]:
         log.warning(
             ".splat has no place for these columns, which are not written: %s", listed(dropped)
@@ -103,7 +109,7 @@ def _log(values: Array) -> Array:
     return np.asarray(series * ratio + (exponent - 1) * 0.6931471805599453)
 
 
-def trained_columns(columns: Columns) -> Columns:
+def _trained_columns(columns: Columns) -> Columns:
     """For the columns of a .splat, those that a viewer of splat PLY looks for. Else none."""
     if any(name in columns for name in _TRAINED) or not all(
         name in columns for name in _RECORD.names or ()
@@ -121,6 +127,38 @@ def trained_columns(columns: Columns) -> Columns:
         *((table.numbers(name).astype(np.float64) - 128) / 128 for name in SPLAT_ROTATION),
     )
     return {name: column.astype(np.float32) for name, column in zip(_TRAINED, values, strict=True)}
+
+
+def _trips_loaders(name: str) -> bool:
+    return name.startswith(_NUMBERED) and name not in _TRAINED
+
+
+def _is_converted_splat(names: Collection[str], prefix: str = "") -> bool:
+    """Whether there are both a trainer's columns and, under `prefix`, those of a .splat."""
+    originals = (prefix + name for name in SPLAT_SCALES + SPLAT_ROTATION)
+    return all(name in names for name in (*originals, *_TRAINED))
+
+
+def as_splat_ply(columns: Columns) -> Columns:
+    """The columns of a .splat with a trainer's beside them, and no name that trips its loader.
+
+    Any other table stays as it is.
+    """
+    columns = columns | _trained_columns(columns)
+    if not _is_converted_splat(columns):
+        return columns
+    names = [_PREFIX + name if _trips_loaders(name) else name for name in columns]
+    return dict(zip(_schema.unique(names), columns.values(), strict=True))
+
+
+def from_splat_ply(records: Array) -> Array:
+    """With the names that `as_splat_ply` changed put back."""
+    stored = records.dtype.names or ()
+    if not _is_converted_splat(stored, _PREFIX):
+        return records
+    bare = (name.removeprefix(_PREFIX) for name in stored)
+    names = [new if _trips_loaders(new) else old for old, new in zip(stored, bare, strict=True)]
+    return renamed(records, _schema.unique(names))
 
 
 FORMAT = one_table(".splat", (".splat",), _read, _write)

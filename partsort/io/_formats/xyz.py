@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from functools import partial
 from pathlib import Path
 
@@ -43,17 +44,31 @@ def _write_xyz(path: Path, columns: Columns, header: Header) -> None:
     write_table(path, names, columns, " ", partial(_read, {}))
 
 
+def _unnamed(columns: Columns) -> Columns:
+    """The columns of a file with no header, if .pts would read them back under the same names."""
+    names = (f"column_{number}" for number in itertools.count(len(AXES) + 1))
+    unnamed = {name: columns[name] for name in itertools.takewhile(columns.__contains__, names)}
+    are_numbers = all(c.ndim == 1 and c.dtype.kind in "fiu" for c in unnamed.values())
+    return unnamed if are_numbers and len(AXES) + len(unnamed) not in _PTS_COLUMNS else {}
+
+
 def _write_pts(path: Path, columns: Columns, header: Header) -> None:
     table, kept = Table("the table", columns), _position(columns)
     sources = _schema.color_columns(columns)
-    has_color = all(channel in sources for channel in RGB)
+    has_color = (
+        all(channel in sources for channel in RGB)
+        or _schema.color_vector(table) is not None
+        or all(name in table for name in _schema.HARMONICS)
+    )
     if has_color or "intensity" in table:
         kept["intensity"] = (
             table.numbers("intensity") if "intensity" in table else np.zeros(table.count, np.uint8)
         )
+    else:
+        kept |= _unnamed(columns)
     if has_color:
         note_odd_colors(
-            {sources[channel]: columns[sources[channel]] for channel in RGB}, "is clamped"
+            {n: c for n, c in columns.items() if n != sources.get("alpha")}, "is clamped"
         )
         levels = np.rint(255 * np.nan_to_num(_schema.colors(table)).clip(0, 1)).astype(np.uint8)
         kept |= dict(zip(RGB, levels.T, strict=False))

@@ -11,6 +11,7 @@ import numpy as np
 from .... import _schema
 from ...._arguments import naming
 from ...._arrays import Array
+from ...._table import Table
 from ..._files import listed, log
 from ..columns import Columns, standardized
 from ..record import Header
@@ -41,6 +42,22 @@ def header_line(columns: Columns, separator: str) -> str:
     return separator.join(_cell(escaped(name), separator) for name in columns)
 
 
+def _misread_colors(table: Table) -> Columns:
+    """A colour vector or an opacity, from 0 to 1, if its integers would be misread."""
+    misread = {}
+    if (name := _schema.color_vector(table)) and table.raw(name).dtype.kind in "iu":
+        column = table.raw(name)
+        as_read = Table("the table", {name: column.astype(np.float64)})
+        scale = 255 if _schema.has_bytes_in_floats(as_read) else 1
+        if column.any() and scale != _schema.full_scale(column.dtype):
+            misread[name] = _schema.unit_color(column)
+    if (name := _schema.opacity_column(table)) and table.raw(name).dtype.kind == "u":
+        unit = _schema.unit_opacity(table.raw(name))
+        if not np.array_equal(unit, _schema.unit_opacity(table.raw(name).astype(np.int64))):
+            misread[name] = unit
+    return misread
+
+
 def with_plain_colors(columns: Columns) -> Columns:
     """With colours from 0 to 1 where a reader would take their whole numbers on another scale."""
     columns = dict(columns)
@@ -56,6 +73,9 @@ def with_plain_colors(columns: Columns) -> Columns:
                 log.warning("text has no types, so %s are written from 0 to 1", listed(group))
                 break
             log.warning("text has no types, so %r will be read as 0 to %d", name, scale)
+    for name, unit in _misread_colors(Table("the table", columns)).items():
+        columns[name] = unit
+        log.warning("text has no types, so %r is written from 0 to 1", name)
     return columns
 
 

@@ -14,7 +14,7 @@ import numpy as np
 from .... import _arrays, _schema
 from ...._arguments import INT64_MAX, INT64_MIN
 from ...._arrays import Array
-from ...._schema import AXES, FADE, RGB
+from ...._schema import AXES, FADE, RGB, RGBA
 from ...._table import Table
 from ..._files import log
 from ..columns import Columns, check_readable, narrowed, note_odd_colors, with_legal_names
@@ -93,6 +93,7 @@ def _as_primvar(name: str, column: Array) -> Array:
 def _sample(columns: Columns, origin: Array | None) -> Sample:
     table, rest = Table("the table", columns), dict(columns)
     note_odd_colors(columns, "is written as it is")
+    are_bytes = _schema.has_bytes_in_floats(table)
     sample: Sample = {}
     for attribute, names in COLUMNS.items():
         if not all(name in rest and rest[name].ndim == 1 for name in names):
@@ -104,10 +105,11 @@ def _sample(columns: Columns, origin: Array | None) -> Sample:
             sample[attribute] = ids.astype(np.int64)
             continue
         parts = [table.numbers(name) for name in names]
-        if attribute in (_COLOR, _OPACITY) and any(part.dtype.kind != "f" for part in parts):
+        is_color = attribute in (_COLOR, _OPACITY)
+        if is_color and (are_bytes or any(part.dtype.kind != "f" for part in parts)):
             _schema.doubt_whole_colors(dict(zip(names, parts, strict=True)))
             log.warning("USD holds %s from 0 to 1, so they are scaled", ", ".join(names))
-            parts = list(map(_schema.unit_color, parts))
+            parts = [_schema.unit_color(part, are_bytes) for part in parts]
         exact = np.stack(parts, axis=1) if len(parts) > 1 else parts[0]
         if attribute == "points" and origin is not None:
             exact = exact - origin
@@ -150,16 +152,13 @@ def _unique_ids(sample: Sample) -> Array:
 
 def _under_other_names(columns: Columns) -> dict[str, Any]:
     """The attributes that a table has under an alias, such as Blender's radius."""
-    table, found = Table("the table", columns), _schema.color_columns(columns)
-    channels = [columns[found[channel]] for channel in RGB if channel in found]
-    attributes = {}
-    if len(channels) == len(RGB) and all(c.dtype.kind in "fiu" and c.ndim == 1 for c in channels):
-        attributes[_COLOR] = np.stack(list(map(_schema.unit_color, channels)), 1)
-    elif vector := _schema.color_vector(table):
-        rgba = _schema.unit_color(columns[vector])
-        attributes[_COLOR] = rgba[:, :3]
-        if rgba.shape[1] == 4:
-            attributes[_OPACITY] = rgba[:, 3]
+    table, attributes = Table("the table", columns), {}
+    if not set(RGBA) <= set(columns) and _schema.has_numeric_colors(table):
+        channels = _schema.unit_channels(table)
+        if set(RGB) <= set(channels):
+            attributes[_COLOR] = np.stack([channels[name] for name in RGB], 1)
+        if "alpha" in channels:
+            attributes[_OPACITY] = channels["alpha"]
     if "size" not in columns and (diameters := _schema.diameters(table)) is not None:
         attributes["widths"] = diameters
     if "vx" not in columns and (velocities := _schema.velocities(table)):
@@ -355,7 +354,7 @@ def write(path: Path, frames: FrameTables, header: Header) -> None:
     for name in dict.fromkeys(name for sample in telling for name in sample):
         _write_attribute(points, name, samples, header.declared.get(name))
     for columns in frames.values():
-        for name in _schema.color_columns(columns).values():
+        for name in _schema.color_sources(Table("the table", columns)):
             primvar = points.GetPrim().GetAttribute(f"primvars:{name}")
             if primvar and columns[name].dtype.str[1:] == "u2":
                 primvar.SetCustomDataByKey(SIXTEEN_BITS, True)
