@@ -168,6 +168,8 @@ def test_the_default_camera_shows_a_tiny_capture_as_it_shows_a_large_one(folder)
         (io.Scene(SMOKE, fps=10**6), {}),
         (SMOKE, {"fps": 1e300}),
         (SMOKE, {"frames": "1-9999999"}),
+        (SMOKE, {"frames": range(10**30)}),
+        (SMOKE, {"frames": itertools.cycle([1, 2])}),
         (SPLAT, {"camera": itertools.repeat(CAMERA)}),
     ],
 )

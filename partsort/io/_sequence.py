@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import itertools
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -76,11 +77,18 @@ def frame_list(frames: Frames) -> list[int]:
     """The frames in rising order, each once."""
     if isinstance(frames, str):
         frames = _parse_range(frames)
+    too_many = f"frames holds more than {MAX_FRAMES:,} frames"
+    if isinstance(frames, Iterator):  # which may never end
+        frames = list(itertools.islice(frames, MAX_FRAMES + 1))
+        if len(frames) > MAX_FRAMES:
+            raise ValueError(too_many)
+    if isinstance(frames, range) and frames[MAX_FRAMES:]:
+        raise ValueError(too_many)
     numbers = set()
     for frame in frames if isinstance(frames, Iterable) else [frames]:
         numbers.add(_arguments.whole("a frame", frame, -(2**31), 2**31 - 1))
         if len(numbers) > MAX_FRAMES:
-            raise ValueError(f"frames holds more than {MAX_FRAMES:,} frames")
+            raise ValueError(too_many)
     if not numbers:
         raise ValueError("frames is empty")
     return sorted(numbers)

@@ -250,6 +250,13 @@ def test_a_mesh_comes_out_and_goes_back(scene):
         "blue": np.uint8(0),
     }
     assert_allclose(held(blender.show(scan))["Color"][0], (1, 0.216, 0, 1), atol=2e-3)
+    for color_columns, linear in (
+        ({"colors": [(1, 0.5, 0)], "opacity": 0.25}, (1, 0.5, 0, 0.25)),
+        ({"Rf": 1.0, "Gf": 0.5, "Bf": 0.0}, (1, 0.5, 0, 1)),
+        ({"red": 255.0, "green": 128.0, "blue": 0.0, "alpha": 51.0}, (1, 0.216, 0, 0.2)),
+    ):
+        shown = blender.show({"position": [(0, 0, 0)]} | color_columns)
+        assert_allclose(held(shown)["Color"][0], linear, atol=2e-3)
     cube.modifiers.new("finer", "SUBSURF")
     assert len(blender.read_points(cube)) == 26
 

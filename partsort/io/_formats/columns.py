@@ -60,7 +60,7 @@ def renamed(records: Array, names: list[str]) -> Array:
         "offsets": [fields[name][1] for name in old],
         "itemsize": records.itemsize,
     }
-    return records.view(np.dtype(layout))
+    return np.asarray(records.view(np.dtype(layout)))
 
 
 def standardized(records: Array) -> Array:
