@@ -159,6 +159,28 @@ def test_splats_under_each_lens_and_far_from_zero(page, tmp_path, lens, far):
     assert_drawn(page, table, camera, [partsort.sort_particles(table, camera=camera)])
 
 
+@pytest.mark.parametrize("lens", [{}, {"ortho_height": 1}])
+def test_a_splat_near_the_eye_is_culled_as_in_a_picture(page, tmp_path, lens):
+    table, camera = splats(), Camera((0, 0, 1), (0, 0, -1), **lens)
+    table["x"][0], table["y"][0], table["z"][0], table["alpha"][0] = 0, 0, 0.95, 1
+    open_saved(page, tmp_path, table, camera=camera, orders="exact")
+    assert_drawn(page, table, camera, [partsort.sort_particles(table, camera=camera)])
+
+
+def test_a_page_measures_dropped_particles_as_the_audit_does(page, tmp_path):
+    def half_at_times(table, camera):
+        order = partsort.sort_particles(table, camera=camera)
+        return order[::2] if np.array_equal(table, at(21)) else order
+
+    open_saved(page, tmp_path, SMOKE, camera=CAMERA, frames="20-22", orders=half_at_times)
+    frames = [(at(frame), half_at_times(at(frame), CAMERA)) for frame in (20, 21, 22)]
+    audit = partsort.audit_pixels(frames, camera=CAMERA, size=panes(page, 1)[0].shape[1::-1])
+    for index in (1, 2):
+        scrub(page, index)
+        assert audit["worst"][index] > 50
+        assert pops(page) == [pytest.approx(audit["worst"][index], abs=1)]
+
+
 def test_a_real_capture(page, tmp_path):
     if "PARTSORT_SAMPLE_DATA" not in os.environ:
         pytest.skip("PARTSORT_SAMPLE_DATA does not name the folder of real captures")

@@ -20,7 +20,7 @@ flat out vec4 footprint;  // the centre, and one over each half-axis
 flat out vec4 color;
 flat out vec3 skewAndShares;
 
-const float BLUR = 1.3 * 1.3, MAX_OFF_CENTRE = 1.3;
+const float BLUR = 1.3 * 1.3, MAX_OFF_CENTRE = 1.3, NEAREST_SPLAT = 0.2;
 
 #define ITEM(list, i) \\
   texelFetch(list, ivec2((i) % textureSize(list, 0).x, (i) / textureSize(list, 0).x), 0)
@@ -59,7 +59,8 @@ void main() {
 
   int corner = gl_VertexID % 6;
   vec2 side = vec2(corner % 2, corner >= 2 && corner != 3) * 2.0 - 1.0;
-  bool seen = depth > 0.0 && spread.x + spread.z > 0.0 && spread.x + spread.z < 1e36;
+  float nearest = ellipsoids && ortho == 0.0 ? NEAREST_SPLAT : 0.0;
+  bool seen = depth > nearest && spread.x + spread.z > 0.0 && spread.x + spread.z < 1e36;
   vec2 onScreen = clamp((centre + side * reach) / size, 0.0, 1.0) * 2.0 - 1.0;
   gl_Position = vec4(seen ? onScreen : vec2(2), 0, 1);
 }`;
