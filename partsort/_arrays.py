@@ -27,6 +27,9 @@ def as_array(what: str, values: Any) -> Array:
         raise TypeError(f"{what} is a masked array; drop the masked rows or use .filled()")
     if getattr(values, "requires_grad", False):
         values = values.detach()
+    if hasattr(getattr(values, "type", None), "index_type") and values.null_count:
+        # Arrow gives NumPy some other entry for a null in a chunked dictionary column.
+        values = values.cast(values.type.value_type)
     try:
         array = np.asarray(values)
     except ValueError as error:
@@ -50,6 +53,15 @@ def _may_hold_integers(values: Any) -> bool:
 
 def is_rounded_as_float(value: Any) -> bool:
     return isinstance(value, Integral) and int(value) != float(value)
+
+
+def is_null(value: Any) -> bool:
+    """None, NaN, or pandas' NA."""
+    return (
+        value is None
+        or type(value).__name__ == "NAType"
+        or (isinstance(value, float) and value != value)
+    )
 
 
 def _objects(items: Any) -> Array:

@@ -13,10 +13,25 @@ from . import _arguments, _arrays, _core
 from ._arrays import CORE_DTYPES, MAX_ROWS, Array, Order
 
 
+def _plain_array(what: str, keys: Any) -> Array:
+    """NumPy makes objects of a data frame's zoned times, and of nulls among its booleans."""
+    declared: Any = getattr(keys, "dtype", None)
+    declared = getattr(getattr(declared, "categories", None), "dtype", declared)
+    if getattr(declared, "kind", None) == "M" and not isinstance(declared, np.dtype):
+        if hasattr(declared, "pyarrow_dtype"):
+            return np.asarray(getattr(keys, "array", keys).__arrow_array__())
+        return np.asarray(keys, declared.base)
+    array = _arrays.as_array(what, keys)
+    if array.dtype.kind != "O" or not hasattr(keys, "to_numpy"):
+        return array
+    is_null = np.fromiter(map(_arrays.is_null, array.flat), bool, array.size)
+    return np.where(is_null.reshape(array.shape), np.nan, array)
+
+
 def _keys(what: str, keys: Any, descending: bool) -> Array:
     """Numbers of a core type that sort as `keys` do, in any dimensions."""
     _refuse_ranked_categories(what, keys)
-    array = _arrays.as_array(what, keys)
+    array = _plain_array(what, keys)
     _arrays.check_rows(what, max(array.shape, default=0))
     if array.dtype.kind in "mM":
         # NaT is the least int64, and wraps round to the greatest.
@@ -79,7 +94,8 @@ def radix_argsort(
     Parameters
     ----------
     keys
-        Booleans, integers, floats, datetime64 or timedelta64, in any dimensions.
+        Booleans, integers, floats, datetime64 or timedelta64, in any dimensions. In a column of
+        pandas, Polars or Arrow, nulls go last, and times with a zone sort as instants.
     descending
         Put the greatest key first.
     out

@@ -260,3 +260,49 @@ def test_lexsort_settles_ties_over_many_words(every_runtime):
 def test_mistakes_with_keys_and_axes_are_named(call, message):
     with pytest.raises((ValueError, TypeError), match=message):
         call()
+
+
+# Around the end of summer time in Paris, where the clock's order is not that of the instants.
+INSTANTS = np.array(["2024-10-27T01:10", "NaT", "2024-10-27T00:50", "2024-10-27T01:10"], "M8[ns]")
+FLAGS = [True, None, False, True]
+
+
+def zoned(pandas):
+    return pandas.Series(INSTANTS).dt.tz_localize("UTC").dt.tz_convert("Europe/Paris")
+
+
+FRAME_COLUMNS = {
+    "pandas zone": lambda pd, pl, pa: zoned(pd),
+    "pandas zone, in seconds": lambda pd, pl, pa: zoned(pd).dt.as_unit("s"),
+    "pandas zone, index": lambda pd, pl, pa: pd.DatetimeIndex(zoned(pd)),
+    "pandas zone, array": lambda pd, pl, pa: zoned(pd).array,
+    "pandas zone, categories": lambda pd, pl, pa: zoned(pd).astype("category"),
+    "pandas zone, in Arrow": lambda pd, pl, pa: pd.arrays.ArrowExtensionArray(pa.array(zoned(pd))),
+    "pandas dates, in Arrow": lambda pd, pl, pa: pd.Series(
+        pd.arrays.ArrowExtensionArray(pa.array([9, None, 2, 9], pa.date32()))
+    ),
+    "pandas booleans": lambda pd, pl, pa: pd.Series(FLAGS, dtype="boolean"),
+    "pandas booleans, in Arrow": lambda pd, pl, pa: pd.Series(FLAGS, dtype="bool[pyarrow]"),
+    "pandas booleans, as objects": lambda pd, pl, pa: pd.Series(FLAGS),
+    "Polars zone": lambda pd, pl, pa: pl.from_pandas(zoned(pd)),
+    "Polars booleans": lambda pd, pl, pa: pl.Series(FLAGS),
+    "Arrow zone": lambda pd, pl, pa: pa.array(zoned(pd)),
+    "Arrow booleans": lambda pd, pl, pa: pa.chunked_array([FLAGS[:2], FLAGS[2:]]),
+    "Arrow dictionary": lambda pd, pl, pa: pa.chunked_array([[9, None, 2, 9]]).dictionary_encode(),
+}
+
+
+@pytest.mark.parametrize("kind", FRAME_COLUMNS)
+@pytest.mark.parametrize(("descending", "order"), [(False, [2, 0, 3, 1]), (True, [0, 3, 2, 1])])
+def test_a_data_frames_column_sorts_with_its_nulls_last(kind, descending, order):
+    keys = FRAME_COLUMNS[kind](*map(pytest.importorskip, ("pandas", "polars", "pyarrow")))
+    assert radix_argsort(keys, descending=descending).tolist() == order
+    assert radix_lexsort([keys, [0] * 4], descending=descending).tolist() == order
+    assert is_sorted(keys, order, descending=descending)
+    assert not is_sorted(keys, descending=descending)
+
+
+def test_times_with_a_zone_keep_their_nanoseconds():
+    pandas = pytest.importorskip("pandas")
+    times = pandas.to_datetime([2**60 + 1, 2**60], unit="ns", utc=True)
+    assert radix_argsort(times).tolist() == [1, 0]

@@ -82,12 +82,7 @@ def standardized(records: Array) -> Array:
 def _without_objects(name: str, column: Array) -> Array:
     """A data frame holds text, vectors and nulls as objects, and no file can."""
     values = column.ravel().tolist()
-    missing = [
-        value is None
-        or type(value).__name__ == "NAType"
-        or (isinstance(value, float) and value != value)
-        for value in values
-    ]
+    missing = list(map(_arrays.is_null, values))
     present = [value for value, gap in zip(values, missing, strict=True) if not gap]
     is_text = any(isinstance(value, str) for value in present)
     if is_text and not all(isinstance(value, str) for value in present):
