@@ -37,7 +37,9 @@ def textures_in_unity(path):
         texture, part = re.fullmatch(r"(.*?)(?:\.([xyzwrgba]))?", name).groups("x")
         assert kinds.setdefault(texture, kind) == kind
         textures.setdefault(texture, {})["xyzwrgba".index(part) % 4] = values
-    return {n: np.float32([own[i] for i in range(len(own))]).T for n, own in textures.items()}
+    # The channel that is declared last gives a texture its size.
+    sizes = {name: list(own)[-1] + 1 for name, own in textures.items()}
+    return {n: np.float32([own[i] for i in range(sizes[n])]).T for n, own in textures.items()}
 
 
 @pytest.mark.parametrize("encoding", ENCODINGS)
@@ -107,3 +109,49 @@ def test_what_unity_would_misread_is_refused(folder, columns, encoding, message)
     with pytest.raises(ValueError, match=message):
         io.write_points("a.pcache", POINT | columns, encoding=encoding)
     assert not list(folder.iterdir())
+
+
+@pytest.mark.parametrize("encoding", ENCODINGS)
+def test_each_textures_channels_are_in_order_whatever_the_tables(folder, encoding):
+    names = ["x", "y", "z", "vx", "vy", "vz", "red", "green", "blue", "alpha", "uv.x", "uv.y"]
+    for seed in range(10):
+        order = np.random.default_rng(seed).permutation(len(names))
+        io.write_points("a.pcache", {names[i]: [i / 16] for i in order}, encoding=encoding)
+        textures = {n: (16 * own[0]).tolist() for n, own in textures_in_unity("a.pcache").items()}
+        assert textures == {
+            "position": [0, 1, 2],
+            "velocity": [3, 4, 5],
+            "color": [6, 7, 8, 9],
+            "uv": [10, 11],
+        }
+
+
+def save_ascii(count, body):
+    properties = [f"property float {n}" for n in ("position.x", "position.y", "position.z", "id")]
+    lines = ["pcache", "format ascii 1.0", f"elements {count}", *properties, "end_header", body]
+    Path("a.pcache").write_bytes("\n".join(lines).encode())
+
+
+@pytest.mark.parametrize("count", [0, 1, 7, 70_000])
+@pytest.mark.parametrize("gaps", [[" "], ["\n"], [" ", "\n", "\r\n", "\t", " \n\n"]])
+def test_spaces_and_line_ends_are_alike(folder, count, gaps):
+    rng = np.random.default_rng(count)
+    values = rng.integers(0, 1000, (count, 4)) + np.array([0, 0, 0, 2**24])
+    pairs = zip(values.ravel(), rng.choice(gaps, values.size), strict=True)
+    save_ascii(count, "".join(f"{value}{gap}" for value, gap in pairs))
+    expected = dict(zip(("x", "y", "z", "id"), values.T, strict=True))
+    assert_same_table(io.read_points("a.pcache"), expected)
+
+
+@pytest.mark.parametrize(
+    ("body", "message"),
+    [
+        ("1 2\n3 4 5\n6 7", "truncated.*2 rows of 4 values"),
+        ("1 2\n3 4 5\n6 7 8\n9", "line 12 is past the rows"),
+        ("1 2\n3 4 5\nsix 7 8", "line 11: y is 'six'"),
+    ],
+)
+def test_a_wrong_count_or_value_is_named_wherever_lines_break(folder, body, message):
+    save_ascii(2, body)
+    with pytest.raises(ValueError, match=message):
+        io.read_points("a.pcache")

@@ -18,6 +18,9 @@ from .._files import log
 
 Columns: TypeAlias = dict[str, Array]
 
+_CHARACTERS_AN_OBJECT = 16  # that take as much memory as an empty str and a pointer to it
+_FREE_PADDING = 1 << 22  # characters in a whole table
+
 
 def join(columns: Columns) -> Array:
     return Table("the points", columns).records()
@@ -46,6 +49,19 @@ def _standard_names(shapes: dict[str, tuple[int, ...]]) -> list[str]:
 
 def _whole_ids(column: Array) -> Array:
     return _arrays.integers("column 'id'", column, INT64_MIN, INT64_MAX)
+
+
+def compact_text(columns: Columns) -> Columns:
+    """With text of a fixed width for objects, except where a few long cells would widen all."""
+    texts = {name: column for name, column in columns.items() if column.dtype.hasobject}
+    compact = dict(columns)
+    for name, column in texts.items():
+        lengths = np.fromiter(map(len, column.flat), np.int64, column.size)
+        padded = int(lengths.max(initial=0)) * column.size
+        in_proportion = 4 * int(lengths.sum()) + _CHARACTERS_AN_OBJECT * column.size
+        if padded <= in_proportion + _FREE_PADDING // len(texts):
+            compact[name] = column.astype(str)
+    return compact
 
 
 def renamed(records: Array, names: list[str]) -> Array:
@@ -160,6 +176,12 @@ def with_legal_names(columns: Columns, legal: Callable[[str], str], form: str) -
             )
         legal_columns[new] = columns[old]
     return legal_columns
+
+
+def without_text(what: str, column: Array) -> Array:
+    """For a format that holds only numbers."""
+    # The error quotes only the start of a cell, and a whole long one would widen every row.
+    return _arrays.numbers(what, column.astype("U40") if column.dtype.hasobject else column)
 
 
 def narrowed(names: str, values: Array, dtype: Any, form: str) -> Array:

@@ -1,10 +1,13 @@
-"""Point caches for Unity's VFX Graph. Under a header of its own, the body is a PLY's."""
+"""Point caches for Unity's VFX Graph. Under a header of its own, the body is like a PLY's."""
 
 from __future__ import annotations
 
 import io
 import re
+from collections import defaultdict
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -14,8 +17,16 @@ from ..._schema import UNITY_NAMES, UNITY_TIMES
 from ..._table import Table
 from .._files import listed, log
 from . import ply
-from .columns import Columns, check_readable, narrowed, one_number_each, with_legal_names
+from .columns import (
+    Columns,
+    check_readable,
+    narrowed,
+    one_number_each,
+    with_legal_names,
+    without_text,
+)
 from .record import Header, one_table
+from .text.numbers import BLOCK_CHARACTERS, Pile, all_below, parse_column, parse_plain
 
 _ENCODINGS = {"ascii": "ascii", "binary": "binary_little_endian"}
 _CODES = ply.CODES | {"byte": "u1"}
@@ -30,6 +41,50 @@ def _own_name(name: str) -> str:
     if folded[:-1] == "color." and folded[-1] in "xyzw":
         folded = "color." + "rgba"["xyzw".index(folded[-1])]
     return _OWN_NAMES.get(folded, name)
+
+
+def _whole_rows(
+    file: io.BufferedReader, header_lines: int, count: int, width: int
+) -> Iterator[tuple[list[str], list[int]]]:
+    """The values of some whole rows at a time, and the line that each stands on."""
+    values: list[str] = []
+    lines: list[int] = []
+    left = count * width
+    with io.TextIOWrapper(file, "utf-8", "replace") as text:
+        for number, line in enumerate(text, header_lines + 1):
+            words = line.split()
+            left -= len(words)
+            if left < 0:
+                raise ValueError(f"line {number} is past the rows that the header claims")
+            values += words
+            lines += [number] * len(words)
+            if len(values) >= max(width, BLOCK_CHARACTERS):
+                end = len(values) - len(values) % width
+                yield values[:end], lines[:end]
+                del values[:end], lines[:end]
+    if left:
+        raise ValueError(
+            f"the file is truncated: it ends before the {count:,} rows of {width:,} values that "
+            "its header claims"
+        )
+    yield values, lines
+
+
+def _read_ascii(
+    file: io.BufferedReader, header_lines: int, count: int, dtype: np.dtype[Any]
+) -> Array:
+    """Spaces and line ends are alike. A row on each line is usual, and is read faster."""
+    records = parse_plain(Path(file.name), dtype, " ", header_lines)
+    if records is not None and len(records) == count and all_below(records, np.inf):
+        return records
+    pile, names = Pile(dtype), dtype.names or ()
+    width = len(names)
+    for values, lines in _whole_rows(file, header_lines, count, width):
+        records = np.empty(len(values) // width, dtype)
+        for i, name in enumerate(names):
+            records[name] = parse_column(name, values[i::width], lines[i::width], dtype[name])
+        pile.add(records)
+    return pile.finish()
 
 
 def _read_body(file: io.BufferedReader) -> Array:
@@ -56,7 +111,9 @@ def _read_body(file: io.BufferedReader) -> Array:
     if encoding is None or count is None or not names:
         raise ValueError("the header must have a format, a count of elements, and properties")
     columns = dict(zip(_schema.unique(names), codes, strict=True))
-    return ply.read_rows(file, encoding, count, columns, number)
+    if encoding == "ascii":
+        return _read_ascii(file, number, count, ply.ascii_dtype(columns))
+    return ply.read_binary_rows(file, count, columns)
 
 
 def _read(path: Path) -> tuple[Array, Header]:
@@ -66,7 +123,7 @@ def _read(path: Path) -> tuple[Array, Header]:
 
 def _in_unitys_terms(columns: Columns) -> Columns:
     """A number a column, times in seconds, and a colour's channels in one type."""
-    flat: Columns = {}
+    named: list[tuple[str, Array]] = []
     for name, column in columns.items():
         if name in UNITY_TIMES and UNITY_TIMES[name] not in columns and column.dtype.kind in "fiu":
             log.warning("column %r is written as %r, in seconds", name, UNITY_TIMES[name])
@@ -76,14 +133,9 @@ def _in_unitys_terms(columns: Columns) -> Columns:
             parts = {f"{name}.{part}": own for part, own in zip("xyzw", column.T, strict=False)}
         else:
             parts = one_number_each({name: column})
-        _schema.unique([*flat, *parts])
-        flat |= parts
-    flat = {
-        name: _arrays.numbers(
-            f"column {name!r}, in .pcache,", c.astype(str) if c.dtype.hasobject else c
-        )
-        for name, c in flat.items()
-    }
+        named += parts.items()
+    _schema.unique([name for name, _ in named])
+    flat = {name: without_text(f"column {name!r}, in .pcache,", c) for name, c in named}
     channels = {name: flat[name] for name in _schema.color_columns(flat).values()}
     is_bytes = set(channels) <= set(UNITY_NAMES) and all(c.dtype == "u1" for c in channels.values())
     scaled = [name for name, c in channels.items() if c.dtype.kind != "f" and not is_bytes]
@@ -112,10 +164,19 @@ def _stored(name: str, column: Array) -> Array:
     return floats
 
 
-def _channel(name: str) -> str:
+def _channel(name: str) -> tuple[str, int]:
     """The texture and the channel that Unity puts a property in."""
     match = _PART.fullmatch(name)
-    return f"{match[1]}.{'xyzw'['xyzwrgba'.index(match[2].lower()) % 4]}" if match else f"{name}.x"
+    return (match[1], "xyzwrgba".index(match[2].lower()) % 4) if match else (name, 0)
+
+
+def _in_channel_order(properties: Columns) -> Columns:
+    """Unity sizes a texture by its last property, so each texture's are sorted in their places."""
+    falling = defaultdict[str, list[str]](list)
+    for name in sorted(properties, key=_channel, reverse=True):
+        falling[_channel(name)[0]].append(name)
+    names = [falling[_channel(name)[0]].pop() for name in properties]
+    return {name: properties[name] for name in names}
 
 
 def _write(path: Path, columns: Columns, header: Header) -> None:
@@ -129,7 +190,7 @@ def _write(path: Path, columns: Columns, header: Header) -> None:
         dict(zip(_schema.unique(list(map(_own_name, stored))), stored.values(), strict=True))
     )
     names = [UNITY_NAMES.get(name, name) for name in stored]
-    _schema.unique(list(map(_channel, names)))
+    _schema.unique([f"{texture}.{'xyzw'[index]}" for texture, index in map(_channel, names)])
     kind = "ascii" if header.encoding == "ascii" else "binary"
     for name, column in stored.items() if kind == "ascii" else ():
         problem = "is not finite, and Unity reads that only from a binary .pcache"
@@ -138,7 +199,7 @@ def _write(path: Path, columns: Columns, header: Header) -> None:
     ply.write_rows(
         path,
         [first_lines.encode()],
-        dict(zip(names, stored.values(), strict=True)),
+        _in_channel_order(dict(zip(names, stored.values(), strict=True))),
         header.encoding,
     )
 

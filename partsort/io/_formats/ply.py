@@ -24,6 +24,7 @@ from .columns import (
     one_number_each,
     standardized,
     with_legal_names,
+    without_text,
 )
 from .record import Header, Polygons, one_table
 from .splat import as_splat_ply, from_splat_ply
@@ -274,15 +275,16 @@ def _read_plain_ascii(path: Path, preamble: _Preamble, dtype: np.dtype[Any]) -> 
     return records if is_whole else None
 
 
+def ascii_dtype(codes: dict[str, str]) -> np.dtype[Any]:
+    """An id that is declared as a float is read from its digits, so that none is rounded away."""
+    return np.dtype(
+        [(name, "i8" if name == "id" and code[0] == "f" else code) for name, code in codes.items()]
+    )
+
+
 def _read_ascii(file: io.BufferedReader, preamble: _Preamble) -> Array:
     vertices = preamble.vertices
-    # An id that is declared as a float is read from its digits, so that none is rounded away.
-    dtype = np.dtype(
-        [
-            (p.name, "i8" if p.name == "id" and p.code[0] == "f" else p.code)
-            for p in vertices.scalars()
-        ]
-    )
+    dtype = ascii_dtype({p.name: p.code for p in vertices.scalars()})
     if (records := _read_plain_ascii(Path(file.name), preamble, dtype)) is not None:
         return records
     pile, number, lines = Pile(dtype), preamble.lines + 1, list[str]()
@@ -292,7 +294,11 @@ def _read_ascii(file: io.BufferedReader, preamble: _Preamble) -> Array:
             while left:
                 if not (lines := lines or text.readlines(BLOCK_CHARACTERS)):
                     raise _truncated(element)
-                own, lines = lines[:left], lines[left:]
+                end = len(lines)
+                if left < end:
+                    filled = (i for i, line in enumerate(lines) if not line.isspace())
+                    end = next(itertools.islice(filled, left, None), len(lines))
+                own, lines = lines[:end], lines[end:]
                 if element is vertices:
                     pile.add(_ascii_vertices(own, number, vertices, dtype))
                     left = element.rows - pile.count
@@ -309,12 +315,10 @@ def _read_vertices(file: io.BufferedReader, preamble: _Preamble) -> Array:
     return (_read_ascii if preamble.encoding == "ascii" else _read_binary)(file, preamble)
 
 
-def read_rows(
-    file: io.BufferedReader, encoding: str, count: int, codes: dict[str, str], header_lines: int
-) -> Array:
-    """The rest of a file whose body is that of a PLY with one element."""
+def read_binary_rows(file: io.BufferedReader, count: int, codes: dict[str, str]) -> Array:
+    """The rest of a file whose body is that of a little-endian PLY with one element."""
     rows = _Element("point", count, [_Property(*pair, None) for pair in codes.items()])
-    return _read_vertices(file, _Preamble(encoding, [rows], rows, (), header_lines))
+    return _read_binary(file, _Preamble("binary_little_endian", [rows], rows, (), 0))
 
 
 def _read(path: Path) -> tuple[Array, Header]:
@@ -390,9 +394,7 @@ def _stored(name: str, column: Array) -> Array:
     """The column in a type that PLY has, with every value exact."""
     if column.dtype.kind == "f" and column.itemsize > 8:
         return narrowed(name, column, np.float64, "PLY")
-    column = _arrays.numbers(
-        f"column {name!r}, in PLY,", column.astype(str) if column.dtype.hasobject else column
-    )
+    column = without_text(f"column {name!r}, in PLY,", column)
     if column.dtype.kind == "f" or column.itemsize < 8:
         return column
     for code, least, most in (

@@ -39,7 +39,7 @@ def parse_plain(
 def all_below(records: Array, limit: float) -> bool:
     """Whether every float is NaN or less than `limit` in size."""
     names = [name for name in records.dtype.names or () if records.dtype[name].kind == "f"]
-    step = BLOCK_CHARACTERS // records.itemsize + 1
+    step = max(BLOCK_CHARACTERS // records.itemsize, 256)  # rows; each column costs a call
     blocks = (records[start : start + step] for start in range(0, len(records), step))
     return not any((np.abs(block[name]) >= limit).any() for block in blocks for name in names)
 

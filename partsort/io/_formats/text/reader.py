@@ -13,13 +13,15 @@ import numpy as np
 from .... import _schema
 from ...._arrays import Array
 from ...._schema import COORDINATES
-from ..columns import join
+from ..columns import compact_text, join
 from .cells import EXACT_BELOW, Column
 from .layout import Layout, is_count
 from .numbers import BLOCK_CHARACTERS, Pile, all_below, parse_plain
 from .rows import Block, Lines, Row
 
 _MAX_FIXED_TEXT = 256  # longer text stays str objects, or one long cell would widen every row
+_MAX_SPARE_COLUMNS = 16  # with no name, at the end; more are first searched for a value
+_MAX_WIDENINGS = 4  # of the rows read so far; after that, reading twice is quicker
 _COMMA_NUMBER = re.compile(r"(?![+-]?[1-9]\d{0,2},\d{3}$)[+-]?\d*,\d+(?:[eE][+-]?\d+)?")
 
 
@@ -50,6 +52,19 @@ def _has_leading_zero(raw: bytes, separator: str) -> bool:
     opens &= codes[2:-1] == ord("0")
     opens &= codes[3:] - np.uint8(ord("0")) < 10
     return bool(opens.any() and (codes[:-3][opens] | 0x20 != ord("e")).any())  # 1e-05 has none
+
+
+def _without_spare_columns(path: Path, layout: Layout) -> Layout:
+    """A header may end in thousands of separators, for which short rows would all be padded."""
+    width = layout.least_width
+    if len(layout.names) - width <= _MAX_SPARE_COLUMNS:
+        return layout
+    with Lines(path, layout.skip) as lines:
+        for block in lines.blocks():
+            for row in lines.rows(block, layout.separator):
+                if any(row.cells[width:]):
+                    width = max(i for i, cell in enumerate(row.cells) if cell) + 1
+    return layout._replace(names=layout.names[:width])
 
 
 class _Reader:
@@ -94,7 +109,7 @@ class _Reader:
             return self._records(
                 [
                     records[c.name]
-                    if c in plain
+                    if not dtype[c.name].hasobject
                     else c.parse([*map(str.strip, records[c.name])], unknown)
                     for c in self.columns
                 ]
@@ -102,7 +117,7 @@ class _Reader:
         return None
 
     def _data(self, rows: Iterator[Row]) -> Iterator[tuple[int, list[str]]]:
-        header, least = self.layout.header, self.layout.least_width
+        header, least, width = self.layout.header, self.layout.least_width, len(self.columns)
         for line, _, cells in rows:
             if cells[: len(header)] == header or (
                 len(cells) != len(header) and re.match("#( |$)", cells[0])
@@ -118,7 +133,7 @@ class _Reader:
                 )
                 raise ValueError(f"line {line} has {len(cells)} cells, not {least}: {cause}")
             else:
-                yield line, (cells + [""] * (len(header) - len(cells)))[: len(header)]
+                yield line, (cells + [""] * (width - len(cells)))[:width]
 
     def _carefully(self, rows: Iterator[Row]) -> Array:
         data = list(self._data(rows))
@@ -151,18 +166,23 @@ class _Reader:
 
     def read(self) -> Array | None:
         """None if a column turned out to be text after some of it was kept as numbers, or the
-        other way round. The columns remember, so the next reading gets it right."""
+        other way round, or if types kept changing. The columns remember, so the next reading gets
+        it right."""
         pile: Pile | None = Pile(self.dtype())
-        self.claimed = None
+        self.claimed, widenings = None, 0
         with Lines(self.path, self.layout.skip) as lines:
-            for block in lines.blocks():
+            for block in lines.blocks(len(self.columns)):
+                before = self.dtype()
                 were_text = [column.dtype.hasobject for column in self.columns]
                 records = self._quickly(block)
                 if records is None:
                     records = self._carefully(lines.rows(block, self.layout.separator))
+                widenings += records.dtype != before
                 if pile and not pile.count:
                     pile = Pile(records.dtype)
-                elif were_text != [column.dtype.hasobject for column in self.columns]:
+                elif widenings > _MAX_WIDENINGS or were_text != [
+                    column.dtype.hasobject for column in self.columns
+                ]:
                     pile = None
                 if pile:
                     pile.add(records)
@@ -171,13 +191,16 @@ class _Reader:
 
 def _settled(records: Array, layout: Layout) -> Array:
     """Without empty unnamed columns, and with the final types of text and colours."""
-    columns = {}
-    for name, given in zip(layout.names, layout.header, strict=True):
+    columns, short_text = {}, {}
+    for name, given in zip(layout.names, layout.header, strict=False):
         column = records[name]
         is_text = column.dtype.hasobject
         longest = max(map(len, column), default=0) if is_text else 0
         if given or longest or (len(column) and not is_text):
-            columns[name] = column.astype(str) if is_text and longest <= _MAX_FIXED_TEXT else column
+            columns[name] = column
+            if is_text and longest <= _MAX_FIXED_TEXT:
+                short_text[name] = column
+    columns |= compact_text(short_text)
     numeric = {n: c for n, c in columns.items() if c.dtype.kind in "if" and c.ndim == 1}
     for group in [] if layout.colors_are_bytes else _schema.color_groups(numeric):
         dtype = _schema.untyped_color([columns[name] for name in group])
@@ -189,6 +212,7 @@ def _settled(records: Array, layout: Layout) -> Array:
 
 
 def read_table(path: Path, layout: Layout) -> Array:
+    layout = _without_spare_columns(path, layout)
     reader = _Reader(path, layout)
     records = reader.read_at_once()
     while records is None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import csv
 import io
+import itertools
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -17,6 +18,8 @@ from .numbers import BLOCK_CHARACTERS
 
 _LONE_RETURN = re.compile(rb"\r(?!\n)")
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
+_SKIPPED_AT_ONCE = 4096  # lines
+_CHARACTERS_A_COLUMN = 512  # in a block, at least, since each column costs a call for each block
 
 
 def escaped(text: str) -> str:
@@ -30,6 +33,12 @@ def unescaped(text: str) -> str:
 
 def quoted(text: str) -> str:
     return '"' + text.replace('"', '""') + '"'
+
+
+def _quoted_parts(row: str, separator: str) -> set[str]:
+    """The cells of a row that open with a quote, each up to its closing one."""
+    padding = "" if separator == " " else " *"
+    return set(re.findall(rf'(?:^|{re.escape(separator)}){padding}("[^"]*(?:""[^"]*)*")', row))
 
 
 class Row(NamedTuple):
@@ -51,8 +60,8 @@ class Lines(contextlib.AbstractContextManager["Lines"]):
     def __init__(self, path: Path, skip: int = 0) -> None:
         self._file = path.open(encoding="utf-8-sig", errors="surrogateescape", newline="")
         self._count = self._size = 0
-        for _ in range(skip):
-            self._next()
+        for start in range(0, skip, _SKIPPED_AT_ONCE):
+            self._take("".join(itertools.islice(self._file, min(_SKIPPED_AT_ONCE, skip - start))))
 
     def __exit__(self, *_: object) -> None:
         self._file.close()
@@ -73,16 +82,19 @@ class Lines(contextlib.AbstractContextManager["Lines"]):
     def _next(self) -> str:
         return self._take(self._file.readline()).text
 
-    def blocks(self) -> Iterator[Block]:
+    def blocks(self, columns: int = 1) -> Iterator[Block]:
         size = BLOCK_CHARACTERS // 64  # the first goes cell by cell, to find the types
         while text := self._file.read(size):
             yield self._take(text + self._file.readline())
-            size = BLOCK_CHARACTERS
+            size = max(BLOCK_CHARACTERS, _CHARACTERS_A_COLUMN * columns)
 
     def rows(self, block: Block, separator: str) -> Iterator[Row]:
         """The block's rows that hold anything. A quoted cell may run on past its end."""
         lines, number = io.StringIO(block.text, newline=""), block.first_line
         for line in lines:
+            if line.isspace():
+                number += 1
+                continue
             first = number
             if '"' not in line and separator != " ":
                 cells = list(map(str.strip, line.split(separator)))
@@ -119,5 +131,7 @@ class Lines(contextlib.AbstractContextManager["Lines"]):
                 f"line {number}: a quote is never closed, or its cell passes "
                 f"{csv.field_size_limit():,} characters"
             ) from None
-        whole = "".join(taken)
-        return [c if c == c.strip() or quoted(c) in whole else c.strip() for c in cells], len(taken)
+        if any(cell != cell.strip() for cell in cells):
+            in_quotes = _quoted_parts("".join(taken), separator)
+            cells = [cell if quoted(cell) in in_quotes else cell.strip() for cell in cells]
+        return cells, len(taken)

@@ -17,7 +17,7 @@ from ..columns import Columns, standardized
 from ..record import Header
 from .rows import escaped, quoted
 
-_ROWS_AT_ONCE = 16384
+_CELLS_AT_ONCE = 1 << 17
 
 
 def _cell(text: str, separator: str) -> str:
@@ -96,11 +96,12 @@ def write_table(
     read: Callable[[Path], tuple[Array, Header]],
 ) -> None:
     count = len(next(iter(columns.values())))
+    step = max(_CELLS_AT_ONCE // len(columns), 16)
     with path.open("w", encoding="utf-8", newline="") as file:
         if first_line is not None:
             file.write(first_line + "\r\n")
-        for start in range(0, count, _ROWS_AT_ONCE):
-            cells = [_cells(c[start : start + _ROWS_AT_ONCE], separator) for c in columns.values()]
+        for start in range(0, count, step):
+            cells = [_cells(c[start : start + step], separator) for c in columns.values()]
             file.write("\r\n".join(map(separator.join, zip(*cells, strict=True))) + "\r\n")
 
     with naming("the table could not be read back"):
