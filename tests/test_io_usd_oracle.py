@@ -6,10 +6,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support import assert_same, assert_same_table
+from support import DATA, assert_same, assert_same_table
 
 import partsort
 from partsort import io
+from partsort.io._formats.record import Header
+from partsort.io._points import write_frames
 
 pytestmark = pytest.mark.no_sanitizer
 
@@ -334,3 +336,121 @@ def test_a_picture_puts_a_point_where_usds_projection_does(folder, projection):
 def test_an_attribute_of_the_wrong_type_is_named(folder):
     with pytest.raises(ValueError, match="widths must be float"):
         io.read_points(save(points(ONE, "float widths = 1")))
+
+
+# ---- Caches that are retimed, and velocities from ids ----
+
+EYE = partsort.Camera((0, 0, 9), (0, 0, -1))
+RELEASED = (DATA / "stored" / "v2" / "animated.usdc").as_posix()
+
+
+def sort_swapping_pair(frames):
+    for index, frame in enumerate(frames, 1):
+        z = (-1) ** index
+        table = {"x": [frame, -frame], "y": [0, 1], "z": [z, -z], "id": [7, 9]}
+        io.write_points(f"in.{frame}.ply", table)
+    io.sort_files("in.#.ply", "cache.usda", camera=EYE)
+    return "cache.usda"
+
+
+@pytest.mark.parametrize("is_released", [False, True])
+@pytest.mark.parametrize("is_flattened", [False, True])
+@pytest.mark.parametrize(
+    ("offset", "scale", "rate"), [(1000, 1, 24), (1, 1, 24), (-0.3, 0.7, 24), (5, 2, 30)]
+)
+@pytest.mark.parametrize("arc", ["references", "payload", "subLayers"])
+def test_a_retimed_cache_keeps_its_frames(
+    folder, arc, offset, scale, rate, is_flattened, is_released
+):
+    cache = RELEASED if is_released else sort_swapping_pair([1, 2, 3, 4])
+    link = f"{arc} = [@{cache}@ (offset = {offset}; scale = {scale})]"
+    top = f"timeCodesPerSecond = {rate}"
+    if arc == "subLayers":
+        save("", top=f"{top}\n{link}")
+    else:
+        save(points(meta=link, name="particles"), top=top)
+    stage = Usd.Stage.Open("a.usda")
+    path = "flat.usda" if is_flattened else "a.usda"
+    stage.Export("flat.usda")
+    prim = UsdGeom.Points(stage.GetPrimAtPath("/particles"))
+    frames = io.audit_files(path, camera=EYE)["frame"]
+    np.testing.assert_allclose(frames, offset + np.arange(1, 5) * scale * rate / 24)
+    for frame in frames.tolist():
+        table = io.read_points(path, frame=frame)
+        assert table.dtype.names == ("x", "y", "z", "id")
+        assert_same(partsort.positions(table), np.array(prim.GetPointsAttr().Get(frame)))
+
+
+def test_a_frame_that_stands_where_an_in_between_sample_would(folder):
+    for frame, ids in ((0, [1, 2]), (1023, [1, 2]), (1024, [1, 2]), (1025, [2, 1])):
+        io.write_points(f"in.{frame}.ply", {"x": 0, "y": 0, "z": [0, 1], "id": ids})
+    io.sort_files("in.#.ply", "cache.usda", camera=EYE)
+    save(points(meta="references = @cache.usda@ (offset = 10; scale = 2)"))
+    assert io.audit_files("a.usda", camera=EYE)["frame"].tolist() == [10, 2056, 2058, 2060]
+
+
+@pytest.mark.parametrize("options", [{}, {"crossfade": 0.7}], ids=["exact", "crossfade"])
+def test_velocities_are_worked_out_from_the_ids(folder, options):
+    rng = np.random.default_rng(0)
+    start, velocity = rng.normal(size=(2, 30, 3)) * [[[1]], [[5]]]
+    lives = {1: range(20), 2: range(25), 4: range(5, 26), 5: range(10, 25)}
+    for frame, ids in lives.items():
+        ids = rng.permutation(ids)
+        table = {"position": (start + velocity * frame / 30)[ids], "id": ids}
+        io.write_points(f"in.{frame}.ply", table)
+    io.sort_files("in.#.ply", "out.usda", camera=EYE, fps=30, **options)
+    velocity[25] = 0  # it is seen only once
+    stage = Usd.Stage.Open("out.usda")
+    prim = UsdGeom.Points(stage.GetDefaultPrim())
+    for frame in lives:
+        table = io.read_points("out.usda", frame=frame)
+        assert "vx" not in table.dtype.names
+        expected = velocity[table["id"]]
+        np.testing.assert_allclose(prim.GetVelocitiesAttr().Get(frame), expected, atol=1e-4)
+        for step in (-0.5, 0.5):
+            found = prim.ComputePointsAtTime(frame + step, frame)
+            moved_on = partsort.positions(table) + expected * step / 30
+            np.testing.assert_allclose(found, moved_on, atol=1e-5)
+
+
+@pytest.mark.parametrize("ids", [[1, 2], [5, 5]], ids=["rows that stay", "ids that tell nothing"])
+def test_no_velocities_are_made_up(folder, ids):
+    tables = {}
+    for frame, count in ((1, 2), (2, 2 if ids == [1, 2] else 1)):
+        tables[frame] = {"x": frame, "y": 0, "z": [0, 1][:count], "id": ids[:count]}
+    write_frames(Path("out.usda"), tables, Header())
+    assert "velocities" not in Path("out.usda").read_text()
+
+
+@pytest.mark.parametrize(
+    ("lines", "message"),
+    [
+        (["float[] primvars:radius = [1]"], "stay local: primvars:radius"),
+        (["float3[] primvars:velocity = [(1, 0, 0)]"], "stay local: primvars:velocity"),
+        (["vector3f[] velocities = [(1, 0, 0)]"], "velocities leave out its motion"),
+        (["int[] primvars:skel:jointIndices = [0]"], "without its pose"),
+    ],
+)
+def test_a_transform_that_is_not_applied_is_reported(folder, caplog, lines, message):
+    growing = "float3 xformOp:scale.timeSamples = { 1: (2, 2, 2), 2: (3, 3, 3) }"
+    save(points(ONE, *lines, growing, 'uniform token[] xformOpOrder = ["xformOp:scale"]'))
+    io.read_points("a.usda", frame=1)
+    assert message in caplog.text
+
+
+def test_blenders_copies_keep_their_places_far_away(folder):
+    name = 'custom string userProperties:blender:object_name = "Cube"'
+    copies = [
+        points(name, moved(f" = (0, 0, {z})"), kind="Xform", name=f"Cube_0_{i}")
+        for i, z in enumerate((0.125, 0))
+    ]
+    save(points(moved(" = (0, 0, 6378137)"), *copies, kind="Xform"))
+    assert io.read_points("a.usda")["z"].tolist() == [6378137.125, 6378137]
+
+
+def test_a_sublayers_offset_retimes_a_camera(folder):
+    save(
+        points(moved(".timeSamples = { 0: (0, 0, 0), 10: (10, 0, 0) }"), kind="Camera"), "eye.usda"
+    )
+    save("", top="subLayers = [@eye.usda@ (offset = 100; scale = 2)]")
+    assert io.read_camera("a.usda", frame=110).eye == (5, 0, 0)

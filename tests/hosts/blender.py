@@ -115,7 +115,7 @@ def test_no_column_hides_another_from_the_importer():
     assert (got["zeta"].tolist(), got["id"][0], len(set(got["id"]))) == ([3, 4], -5, 2)
 
 
-@pytest.mark.parametrize("way", ["baked", "shown"])
+@pytest.mark.parametrize("way", ["baked", "shown", "sorted"])
 def test_motion_blur_follows_each_particle(scene, way):
     """Two fly past each other in depth, so that their sorted rows swap after this frame."""
     glow = {"lifetime_us": 10**7, "size": 0.3, "color": (9, 9, 9, 1)}
@@ -130,6 +130,14 @@ def test_motion_blur_follows_each_particle(scene, way):
     cloud = blender.show(shot)
     if way == "baked":
         io.bake(shot, "pair.usd")
+    elif way == "sorted":  # from ids and no velocities; these rows swap before this frame
+        for frame in range(22, 27):
+            table = shot.at(frame)
+            kept = {name: table[name] for name in ("x", "z", "size", *RGBA)}
+            kept |= {"y": table["y"] + 0.04 * table["z"], "id": table["emitter_id"]}
+            io.write_points(f"pair.{frame}.ply", kept)
+        io.sort_files("pair.##.ply", "pair.usd", camera=FRONT, up_axis="Z")
+    if way != "shown":
         bpy.ops.wm.usd_import(filepath="pair.usd")
         paint = bpy.data.materials["partsort"]
         paint.node_tree.nodes["Attribute"].attribute_name = "displayColor"

@@ -22,7 +22,9 @@ VECTORS = ("normals", "accelerations")
 
 #: In the prim's custom data: the times of the samples that are not frames (see `writer._bridge`).
 BRIDGES = "partsort:bridges"
-#: And the attributes that are only there for hosts, and were no column of the table.
+#: How far a bridge stands from one frame to the next. Motion blur's shutter closes well before.
+BRIDGE_SHARE = 1 - 2**-10
+#: In the prim's custom data: the attributes that are only there for hosts, and were no column.
 DERIVED = "partsort:derived"
 #: In a primvar's custom data: it was a colour in uint16, which USD lacks, so 65535 is its full.
 SIXTEEN_BITS = "partsort:uint16"

@@ -14,6 +14,7 @@ from ...._schema import AXES
 from ..._files import log
 from ..columns import join
 from ..record import Header
+from .attributes import needs_float64
 from .stage import DAMAGED, UsdPrim, code_for, keys_of, pxr, usd_errors
 
 #: The object, the emitter's particle system, and the particle.
@@ -59,5 +60,8 @@ class UsdCopies(UsdPrim):
                 transforms.GetLocalToWorldTransform(c).ExtractTranslation() for c, _, _ in alive
             ]
         systems, ids = np.array([numbers for _, *numbers in alive], np.int64).reshape(-1, 2).T
-        position = dict(zip(AXES, np.array(places, np.float32).reshape(-1, 3).T, strict=True))
+        points = np.array(places, np.float64).reshape(-1, 3)
+        if not needs_float64(points):
+            points = points.astype(np.float32)
+        position = dict(zip(AXES, points.T, strict=True))
         return join(position | {"id": ids, "emitter_id": systems}), Header(stage=self.info())

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import bisect
 import functools
+import itertools
 import math
 from collections.abc import Iterator
 from pathlib import Path
@@ -14,11 +15,13 @@ import numpy as np
 from ...._arguments import Number, naming
 from ...._arrays import Array
 from ...._matrices import to_world
+from ...._schema import SPLAT_SCALES, VELOCITY
 from ..._files import listed, log
 from ..._sequence import MAX_FRAMES
-from ..columns import Columns, join, standardized
+from ..columns import Columns, compact_text, join, standardized
 from ..record import Header
 from .attributes import (
+    BRIDGE_SHARE,
     BRIDGES,
     COLUMNS,
     DERIVED,
@@ -40,7 +43,10 @@ _ATTRIBUTES = {
     "Mesh": ("velocities", *VECTORS),
 }
 _IN_WORLD = ("points", "velocities", "widths", *VECTORS)
+#: Plain numbers by their type, which pictures and writers take for lengths or velocities.
+_SPATIAL_NAMES = {"scales", "size", "radius", "velocity", "velocities", *VELOCITY, *SPLAT_SCALES}
 _LONGEST_CONSTANT = 16  # numbers; it is copied to every row
+_SHARE_TOLERANCE = 1e-7
 
 
 def _kind(prim: Any) -> str:
@@ -80,8 +86,30 @@ def _prefer(prims: list[Any]) -> list[Any]:
 
 
 def _as_array(value: Any) -> Array:
+    """Text comes as objects, so that no long value widens all."""
+    if len(value) and isinstance(value[0], str):
+        return np.array(list(value), object)
     array = np.array(value)
-    return array.astype(str) if array.dtype.hasobject else array
+    return array.astype(str).astype(object) if array.dtype.hasobject else array
+
+
+def _bridges(prim: Any, samples: list[float]) -> set[float]:
+    """The samples that are no frames. USD retimes them, and not the list of their times."""
+    listed_times = prim.GetCustomDataByKey(BRIDGES)
+    if not listed_times:
+        return set()
+    # Their place between two frames outlasts any retiming, also one that was flattened.
+    times = np.array(samples)
+    shares = (times[1:-1] - times[:-2]) / (times[2:] - times[:-2])
+    placed = times[1:-1][np.abs(shares - BRIDGE_SHARE) < _SHARE_TOLERANCE]
+    if len(placed) == len(listed_times):
+        return set(placed.tolist())
+    # A frame stands at such a place too, or some samples were taken out.
+    group, key = BRIDGES.split(":")
+    stack = prim.GetPrimStackWithLayerOffsets()
+    offset = next(offset for spec, offset in stack if key in spec.customData.get(group, ()))
+    retimed = {round(offset * time, 6) for time in listed_times}
+    return {sample for sample in samples if round(sample, 6) in retimed}
 
 
 class _Source(NamedTuple):
@@ -124,7 +152,7 @@ class UsdPoints(UsdPrim):
         self._kind, self._position = _kind(self.prim), _position(self.prim)
         with usd_errors(DAMAGED):
             self._samples: list[float] = self._position.GetTimeSamples()
-            self._bridges = set(self.prim.GetCustomDataByKey(BRIDGES) or ()) & set(self._samples)
+            self._bridges = _bridges(self.prim, self._samples)
             self._sources = list(self._find_sources())
         self._report_unread()
 
@@ -323,12 +351,31 @@ class UsdPoints(UsdPrim):
                 if name != "points" or (world.dtype != dtype and not needs_float64(world)):
                     world = world.astype(dtype, copy=False)
                 arrays[name] = world
-        spatial = ("point", "vector", "normal", "quat")
+        self._report_local(declared, matrix)
+
+    def _report_local(self, declared: dict[str, Declared], matrix: Array) -> None:
+        roles = ("point", "vector", "normal", "quat")
+        is_turned_or_scaled = not np.array_equal(matrix[:3, :3], np.eye(3))
         local = [
-            n for n, d in declared.items() if n not in _IN_WORLD and d.type_name.startswith(spatial)
+            name
+            for name, own in declared.items()
+            if name not in _IN_WORLD
+            and (
+                own.type_name.startswith(roles)
+                or (is_turned_or_scaled and name.removeprefix("primvars:") in _SPATIAL_NAMES)
+            )
         ]
         if local and not np.array_equal(matrix, np.eye(4)):
             log.warning("the points are in world space, but these stay local: %s", listed(local))
+        if "velocities" in declared and self._is_carried:
+            log.warning("the prim's transform is animated, and the velocities leave out its motion")
+        if "primvars:skel:jointIndices" in declared:
+            log.warning("the points are bound to a skeleton, and are read without its pose")
+
+    @functools.cached_property
+    def _is_carried(self) -> bool:
+        matrices = map(self.world_matrix, self.motion_codes())
+        return any(not np.array_equal(a, b) for a, b in itertools.pairwise(matrices))
 
     def at(self, frame: Number | None) -> tuple[Array, Header]:
         code = code_for(frame, self.frames if frame is None else [], "cache")
@@ -344,4 +391,5 @@ class UsdPoints(UsdPrim):
                 own, arrays[name].T if len(own) > 1 else [arrays[name]], strict=True
             ):
                 columns[name if column in columns else column] = values
-        return standardized(join(columns)), Header(stage=self.info(), declared=declared)
+        points = standardized(join(compact_text(columns)))
+        return points, Header(stage=self.info(), declared=declared)

@@ -100,9 +100,13 @@ class _OwnLayers:
             layer = self._layers[own] = pxr("Sdf").Layer.FindOrOpen(own)
             if layer:
                 composed = set(layer.GetCompositionAssetDependencies())
+                offsets = [(offset.offset, offset.scale) for offset in layer.subLayerOffsets]
                 pxr("UsdUtils").ModifyAssetPaths(
                     layer, lambda a: self._redirect(layer, a, a in composed)
                 )
+                # A sublayer loses its offset when its path changes.
+                for index, offset in enumerate(offsets):
+                    layer.subLayerOffsets[index] = pxr("Sdf").LayerOffset(*offset)
 
     def _redirect(self, layer: Any, asset: str, is_composed: bool) -> str:
         if not asset.lower().endswith(EXTENSIONS):

@@ -20,6 +20,7 @@ from ..._files import log
 from ..columns import Columns, check_readable, narrowed, note_odd_colors, with_legal_names
 from ..record import FrameTables, Header, StageInfo
 from .attributes import (
+    BRIDGE_SHARE,
     BRIDGES,
     COLUMNS,
     DERIVED,
@@ -49,8 +50,6 @@ _TYPES = {
 _IN_BLENDER = {"float32", "int32", "bool"}
 _HOST_IDS = "primvars:id"
 _COLOR, _OPACITY = "primvars:displayColor", "primvars:displayOpacity"
-#: How far a bridge stands from one frame to the next. Motion blur's shutter closes well before.
-_BRIDGE_SHARE = 1 - 2**-10
 _DRAW_SHIFT = 62
 _EMITTER_SHIFT = 40  # bits; a million births a second take twelve days to get there
 
@@ -83,9 +82,9 @@ def _as_primvar(name: str, column: Array) -> Array:
         return narrowed(name, column, np.float64, "USD")
     if column.dtype.kind not in "fiubUSO":
         raise ValueError(f"USD has no type for column {name!r} of {column.dtype}")
-    if column.dtype.kind in "SO":
-        column = column.astype(str)
-    if column.dtype.kind == "U" and any("\0" in text for text in column.ravel().tolist()):
+    if column.dtype.kind in "SU":  # text is held as objects, so that no long cell widens all
+        column = column.astype(str, copy=False).astype(object)
+    if column.dtype.hasobject and any("\0" in text for text in column.ravel().tolist()):
         raise ValueError(f"column {name!r} has a NUL character, which USD cannot hold")
     return column
 
@@ -130,11 +129,16 @@ def _are_unique(ids: Array) -> bool:
     return bool((ordered[1:] != ordered[:-1]).all())
 
 
-def _unique_ids(sample: Sample) -> Array:
+def _second_draws(sample: Sample) -> Array:
+    """The bit that is flipped in the id of a cross-fade's second draw, and 0 for other rows."""
+    start = sample.get(f"primvars:{FADE[0]}", np.zeros(1))
+    is_second = start != 0 if start.ndim == 1 else np.zeros(1, bool)
+    return np.asarray(is_second.astype(np.int64) << _DRAW_SHIFT)
+
+
+def _unique_ids(sample: Sample) -> Array | None:
     """Hosts match particles by `ids` alone, so those must tell emitters and draws apart."""
     order, emitter = (sample.get(f"primvars:{name}") for name in ("emission_order", "emitter_id"))
-    start = sample.get(f"primvars:{FADE[0]}", np.zeros(1))
-    second_draw = (start != 0).astype(np.int64) << _DRAW_SHIFT if start.ndim == 1 else 0
     for number, group in itertools.product(
         (sample["ids"], order), (emitter, np.zeros(1, np.int64))
     ):
@@ -143,11 +147,11 @@ def _unique_ids(sample: Sample) -> Array:
             for part in (number, group)
         ):
             ids = np.asarray(number, np.int64) + (np.asarray(group, np.int64) << _EMITTER_SHIFT)
-            ids ^= second_draw
+            ids ^= _second_draws(sample)
             if _are_unique(ids):
                 return ids
     log.warning("nothing tells apart the points that share an id, so hosts are given row numbers")
-    return np.arange(len(sample["ids"]), dtype=np.int64)
+    return None
 
 
 def _under_other_names(columns: Columns) -> dict[str, Any]:
@@ -166,16 +170,58 @@ def _under_other_names(columns: Columns) -> dict[str, Any]:
     return attributes
 
 
-def _add_derived(samples: Mapping[Any, Sample], frames: FrameTables) -> list[str]:
-    """Adds ids that hosts can use, and what the table has under other names. Returns the names."""
+def _travel(sample: Sample, other: Sample) -> Array:
+    """From each point to its particle's place in `other`. NaN where it is not there."""
+    ids, other_ids = (
+        own["ids"] ^ _second_draws(own) if OWN_IDS in own else own["ids"] for own in (sample, other)
+    )
+    travel = np.full((len(ids), 3), np.nan)
+    if len(other_ids):
+        order = np.argsort(other_ids, kind="stable")
+        rows = order[np.searchsorted(other_ids[order], ids).clip(max=len(order) - 1)]
+        found = other_ids[rows] == ids
+        travel[found] = other["points"][rows[found]].astype(np.float64) - sample["points"][found]
+    return travel
+
+
+def _needs_velocities(samples: list[Sample]) -> bool:
+    """Without them, Blender's motion blur joins each row to that row of the frame before."""
+    if not all("ids" in sample and "velocities" not in sample for sample in samples):
+        return False
+    return any(not np.array_equal(a["ids"], b["ids"]) for a, b in itertools.pairwise(samples))
+
+
+def _add_velocities(samples: Mapping[float, Sample], fps: float) -> None:
+    """Each leads to the particle's next place. In its last frame, it comes from the one before."""
+    codes = list(samples)
+    for index, (code, sample) in enumerate(samples.items()):
+        velocities = np.zeros_like(sample["points"])
+        for neighbour in codes[max(index - 1, 0) : index] + codes[index + 1 : index + 2]:
+            seconds = (neighbour - code) / fps
+            with np.errstate(all="ignore"):
+                mean = _travel(sample, samples[neighbour]) / seconds
+                at_start = (mean - sample.get("accelerations", 0) * seconds / 2).astype(np.float32)
+            known = np.isfinite(at_start).all(axis=1)
+            velocities[known] = at_start[known]
+        sample["velocities"] = velocities
+
+
+def _add_derived(samples: Mapping[Any, Sample], frames: FrameTables, fps: float) -> list[str]:
+    """Adds ids and velocities that hosts can use, and what the table has under other names.
+
+    Returns the names.
+    """
     derived, own = [], {name for sample in samples.values() for name in sample}
     with_ids = [sample for sample in samples.values() if "ids" in sample]
+    ids_tell_apart = True
     if not all(_are_unique(sample["ids"]) for sample in with_ids):
         log.info(
             "some ids repeat, so hosts are given unique ones; read_points gives the table's own"
         )
         for sample in with_ids:
-            sample[OWN_IDS], sample["ids"] = sample["ids"], _unique_ids(sample)
+            if (ids := _unique_ids(sample)) is None:
+                ids, ids_tell_apart = np.arange(len(sample["ids"]), dtype=np.int64), False
+            sample[OWN_IDS], sample["ids"] = sample["ids"], ids
         derived.append("ids")
     for sample, columns in zip(samples.values(), frames.values(), strict=True):
         with np.errstate(over="ignore"):
@@ -185,6 +231,11 @@ def _add_derived(samples: Mapping[Any, Sample], frames: FrameTables) -> list[str
         for name in (name for name in added if name not in own):
             sample[name] = added[name]
             derived.append(name)
+    # An empty frame may have no columns but the position.
+    told = {code: s for code, s in samples.items() if "ids" in s or len(s["points"])}
+    if ids_tell_apart and _needs_velocities(list(told.values())):
+        _add_velocities(told, fps)
+        derived.append("velocities")
     return list(dict.fromkeys(derived))
 
 
@@ -207,7 +258,7 @@ def _bridge(before: Sample, after: Sample, seconds: float) -> Sample | None:
         if has_ids:
             _, rows, next_rows = np.intersect1d(before["ids"], after["ids"], True, True)
             goal[rows] = after["points"][next_rows]
-        moved = (points + (goal - points) * _BRIDGE_SHARE).astype(np.float32)
+        moved = (points + (goal - points) * BRIDGE_SHARE).astype(np.float32)
     return before | {"points": np.where(np.isfinite(moved), moved, points)}
 
 
@@ -231,16 +282,16 @@ def _value_type(
         return types.Color3fArray
     # An asset's path is read as plain text.
     fits = was and was.shape == shape and not was.type_name.startswith("asset")
-    if was and fits and (was.dtype == dtype or was.dtype.kind == dtype.kind == "U"):
+    if was and fits and (was.dtype == dtype):
         return types.Find(was.type_name).arrayType
-    kind = "String" if dtype.kind == "U" else _TYPES[dtype.str[1:]]
+    kind = "String" if dtype.hasobject else _TYPES[dtype.str[1:]]
     return getattr(types, f"{kind}{math.prod(shape)}Array", None) or getattr(types, f"{kind}Array")
 
 
 def _set(attribute: Any, values: Array, code: Any) -> int:
     """Returns the length of USD's array."""
     array_type = attribute.GetTypeName().type.pythonClass
-    if values.dtype.kind == "U" or not values.size:
+    if values.dtype.hasobject or not values.size:
         array = array_type(values.ravel().tolist())
     else:
         array = array_type.FromNumpy(np.ascontiguousarray(values))
@@ -255,7 +306,7 @@ def _write_attribute(
     found = [sample[name] for sample in samples.values() if name in sample]
     found = [values for values in found if len(values)] or found
     shape, dtype = found[0].shape[1:], np.result_type(*{v.dtype for v in found}).newbyteorder("=")
-    if any(v.shape[1:] != shape or (v.dtype.kind == "U") != (dtype.kind == "U") for v in found):
+    if any(v.shape[1:] != shape or v.dtype.hasobject != dtype.hasobject for v in found):
         raise ValueError(f"{name} changes its shape, or from numbers to text, between the frames")
     if dtype.kind in "iu" and dtype.str[1:] not in _TYPES:
         dtype = np.dtype(np.int32)
@@ -336,10 +387,10 @@ def write(path: Path, frames: FrameTables, header: Header) -> None:
         pxr("Usd").TimeCode.Default() if frame is None else float(frame): _sample(columns, origin)
         for frame, columns in frames.items()
     }
-    if derived := _add_derived(samples, frames):
+    if derived := _add_derived(samples, frames, info.fps):
         points.GetPrim().SetCustomDataByKey(DERIVED, pxr("Vt").StringArray(derived))
     bridges = {
-        a + (b - a) * _BRIDGE_SHARE: bridge
+        a + (b - a) * BRIDGE_SHARE: bridge
         for a, b in itertools.pairwise(samples)
         if (bridge := _bridge(samples[a], samples[b], (b - a) / info.fps))
     }
