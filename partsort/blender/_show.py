@@ -14,6 +14,7 @@ import numpy as np
 from .. import _arguments, _schema
 from .._arguments import INT64_MAX, INT64_MIN
 from .._arrays import Array, copy_columns
+from .._draws import has_fades
 from .._raster import covering_diameter
 from .._schema import AXES, RGBA, VELOCITY
 from .._table import Table, point_table
@@ -22,6 +23,7 @@ from ..frames import frame_time_us
 from ..io import Scene
 from ..io._files import listed, log
 from ..io._scene import particles_at
+from ..io._sort import without_fades
 from ._host import KINDS, bpy, fps_of, recycled
 from ._looks import COLOR, make_material, make_nodes
 
@@ -61,9 +63,16 @@ def _diameters(table: Table) -> Array:
     return np.full(table.count, covering_diameter(table.position(), (0, 0, 0)))
 
 
+def _each_particle_once(table: Table) -> Table:
+    """A cross-faded cache has a row for each draw. Blender needs each particle only once."""
+    if not has_fades(table):
+        return table
+    return Table(table.what, without_fades(table.records(), refade=False))
+
+
 def _attributes(points: Any) -> dict[str, tuple[str, Array]]:
     """By name, the type and the values of each."""
-    table = point_table("source", points, ("id", "size", *VELOCITY, *RGBA))
+    table = _each_particle_once(point_table("source", points, ("id", "size", *VELOCITY, *RGBA)))
     vectors = {"position": table.position(), COLOR: _colors(table)}
     used = {
         *AXES,
@@ -119,25 +128,41 @@ def _timeline(source: Effect | Scene) -> Callable[[Any], Array]:
     return particles
 
 
+def _is_local(block: Any) -> bool:
+    """Whether a data-block belongs to this file, and neither is nor overrides a linked one."""
+    return block is not None and block.library is None and block.override_library is None
+
+
+def _can_refill(cloud: Any) -> bool:
+    """A local copy of a linked cloud still takes its vertices from the other file."""
+    holder = cloud.get(_HOLDER)
+    return _is_local(cloud) and _is_local(holder) and _is_local(holder.data)
+
+
 def _shown(name: str) -> Any:
     """The object that `show` made, even if it has been renamed. Its copies have the mark too."""
-    marked = [own for own in bpy().data.objects if own.get(_MARK) == name and own.users_collection]
-    return next((own for own in marked if own.name == name), next(iter(marked), None))
+    clouds = [
+        cloud
+        for cloud in bpy().data.objects
+        if cloud.get(_MARK) == name
+        and _can_refill(cloud)
+        and (cloud.users_collection or cloud.name == name)
+    ]
+    # One that is in a collection comes first, and then the one that still has the name.
+    return max(clouds, key=lambda c: (bool(c.users_collection), c.name == name), default=None)
 
 
 def _new_object(name: str) -> Any:
     data = bpy().data
-    if name in data.objects and data.objects[name].get(_MARK) != name:
+    namesake = data.objects.get((name, None))  # None leaves out those of other files
+    if namesake and namesake.get(_MARK) != name:
         raise ValueError(f"there is already an object {name!r} of your own; pass another name")
-    shown = data.objects.get(name) or data.objects.new(name, data.pointclouds.new(name))
-    if _MARK not in shown:
-        shown[_MARK] = name
-        shown[_HOLDER] = data.objects.new(f"{name} vertices", data.meshes.new(name))
-        material = make_material(name)
-        shown.data.materials.append(material)
-        shown.modifiers.new("Points", "NODES").node_group = make_nodes(
-            name, shown[_HOLDER], material
-        )
+    shown = data.objects.new(name, data.pointclouds.new(name))
+    shown[_MARK] = name
+    shown[_HOLDER] = data.objects.new(f"{name} vertices", data.meshes.new(name))
+    material = make_material(name)
+    shown.data.materials.append(material)
+    shown.modifiers.new("Points", "NODES").node_group = make_nodes(name, shown[_HOLDER], material)
     return shown
 
 
@@ -150,7 +175,7 @@ def _follow(name: str, particles: Callable[[Any], Array] | None) -> None:
     def update(scene: Any, *_: Any) -> None:
         # Found anew each time, since an undo makes every reference stale.
         shown = _shown(name)
-        if shown and scene.objects.get(shown.name):
+        if shown and scene in shown.users_scene:
             _fill(shown[_HOLDER].data, _attributes(particles(scene)))
 
     setattr(update, _MARK, name)
@@ -161,19 +186,25 @@ def show(source: Any, *, name: str = "partsort") -> Any:
     """Makes a point cloud with a material in the current scene, and returns its object.
 
     Calling it again with that name replaces the points, and keeps your changes to the material.
+    Whatever is linked from another file is left alone.
 
     Parameters
     ----------
     source
         A table, which stays still. Or an `Effect` or an `io.Scene`, which follows the timeline at
         Blender's rate. An effect starts at the first frame, and is in Blender's axes. A scene
-        starts at its `start_frame`, and is turned and scaled from its up axis and units.
+        starts at its `start_frame`, and is turned and scaled from its up axis and units. A
+        cross-faded cache gives one point for each particle.
     """
     scene, name = bpy().context.scene, _arguments.instance("name", name, str)
+    if not _is_local(scene):
+        raise ValueError(
+            f"the scene {scene.name!r} is linked from another file; switch to a scene of this one"
+        )
     particles = _timeline(source) if isinstance(source, Effect | Scene) else None
     attributes = _attributes(particles(scene) if particles else source)
     shown = _shown(name) or _new_object(name)
-    if not scene.objects.get(shown.name):
+    if scene not in shown.users_scene:
         scene.collection.objects.link(shown)
     _fill(shown[_HOLDER].data, attributes)
     stage = source._info if isinstance(source, Scene) else None

@@ -301,6 +301,112 @@ def test_an_effect_follows_the_timeline_and_is_replaced(scene):
     assert (len(bpy.app.handlers.frame_change_pre), count(cloud)) == (handlers, 2)
 
 
+def link_from_library(kind, name):
+    """Saves this file as a library, and links one of its data-blocks into an empty file."""
+    library = str(Path("library.blend").absolute())
+    bpy.ops.wm.save_as_mainfile(filepath=library, copy=True)
+    bpy.ops.wm.read_factory_settings(use_empty=True)
+    with bpy.data.libraries.load(library, link=True) as (_, wanted):
+        setattr(wanted, kind, [name])
+    return getattr(wanted, kind)[0]
+
+
+@pytest.mark.parametrize("way", ["object", "collection", "unused", "override", "copy", "localised"])
+def test_a_linked_cloud_of_that_name_is_left_alone(way):
+    bpy.data.collections.new("props").objects.link(blender.show(np.zeros((3, 3))))
+    bpy.data.collections["props"].use_fake_user = True
+    collection = link_from_library("collections", "props")
+    scene, theirs = bpy.context.scene, collection.objects[0]
+    if way == "override":
+        scene.collection.objects.link(theirs)
+        theirs = theirs.override_hierarchy_create(scene, bpy.context.view_layer)
+    elif way == "copy":
+        theirs = theirs.copy()
+    elif way == "localised":
+        theirs = theirs.make_local()
+    if way == "collection":
+        scene.collection.children.link(collection)
+    elif way in ("object", "copy", "localised"):
+        scene.collection.objects.link(theirs)
+
+    effect = fountain()
+    ours = blender.show(effect)
+    assert blender.show(effect) == ours != theirs
+    scene.frame_set(25)
+    assert count(ours) == len(effect.at(10**6)) == 24
+    blocks = [ours, ours.data, ours.data.materials[0], ours.modifiers[0].node_group]
+    assert [(block.library, block.override_library) for block in blocks] == [(None, None)] * 4
+    assert [len(mesh.vertices) for mesh in bpy.data.meshes if mesh.library] == [3]
+    if way != "unused":
+        assert count(theirs) == 3
+    assert len(blender.read_points(ours.name)) == 24
+
+
+def test_a_linked_object_does_not_take_the_name():
+    add("sparks")
+    theirs = link_from_library("objects", "sparks")
+    bpy.context.scene.collection.objects.link(theirs)
+    ours = blender.show(np.zeros((2, 3)), name="sparks")
+    assert (ours.name, ours.library, count(ours)) == ("sparks", None, 2)
+
+
+def test_a_linked_material_stays_on_a_local_cloud():
+    bpy.data.materials.new("partsort").use_fake_user = True
+    material = link_from_library("materials", "partsort")
+    cloud = blender.show(np.zeros((2, 3)))
+    assert cloud.data.materials[0].library is None
+    cloud.data.materials[0] = material
+    assert blender.show(np.zeros((5, 3))) == cloud
+    assert (count(cloud), cloud.data.materials[0]) == (5, material)
+
+
+def test_a_linked_scene_is_refused(scene):
+    linked = link_from_library("scenes", scene.name)
+    with bpy.context.temp_override(scene=linked), pytest.raises(ValueError, match="is linked"):
+        blender.show(np.zeros((2, 3)))
+    assert not bpy.data.objects
+
+
+def test_a_cloud_that_was_taken_out_of_the_scene_comes_back(scene):
+    cloud = blender.show(np.zeros((2, 3)))
+    scene.collection.objects.unlink(cloud)
+    assert blender.show(np.zeros((5, 3))) == cloud
+    assert count(cloud) == 5
+
+
+@pytest.mark.parametrize("name", ["faded.ply", "faded.usd"])
+def test_a_cross_faded_cache_shows_each_particle_once(name):
+    effect = fountain(200)
+    io.bake(io.Scene(effect, frames="24", camera=FRONT), name, crossfade=0.3)
+    cache, true = io.read_points(name), io.Scene(effect).at(24)
+    assert (len(cache), len(true)) == (200, 100)
+    got = held(blender.show(cache))
+    by_id = np.argsort(got["id"])
+    assert got["id"][by_id].tolist() == true["id"].tolist()
+    assert_allclose(got["position"][by_id], partsort.positions(true))
+    assert_allclose(got["Color"][by_id], columns(true, RGBA))
+    assert "fade_start" not in got
+
+
+def test_columns_that_only_have_the_names_of_fades_are_kept():
+    table = {"x": [0, 1], "y": 0, "z": 0, "fade_start": [2.0, 3], "fade_end": [5.0, 6]}
+    assert held(blender.show(table))["fade_end"].tolist() == [5, 6]
+
+
+def test_hidden_usd_is_named_with_a_remedy_that_works():
+    script = """
+import bpy, pytest
+from partsort import io
+with pytest.raises(ModuleNotFoundError, match="expose_bundled_modules") as caught:
+    io.write_points("one.usd", {"x": [1], "y": 2, "z": 3})
+assert "pip" not in str(caught.value)
+bpy.utils.expose_bundled_modules()
+io.write_points("one.usd", {"x": [1], "y": 2, "z": 3})
+"""
+    subprocess.run([sys.executable, "-c", script], check=True, timeout=300)
+    assert io.read_points("one.usd")["z"].tolist() == [3]
+
+
 def test_a_scene_stands_upright(scene):
     shot = io.Scene(fountain(), start_frame=10, meters_per_unit=0.5)
     cloud = blender.show(shot)
