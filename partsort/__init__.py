@@ -1,7 +1,15 @@
 """Exact particle births and stable draw orders, on NumPy arrays."""
 
-import importlib
+import importlib.util
 from typing import TYPE_CHECKING
+
+# Without this check, Python blames a circular import.
+if importlib.util.find_spec(f"{__name__}._core") is None:
+    raise ImportError(
+        f"partsort was imported from {__path__[0]}, which has no C extension built for this "
+        "Python. If that is a clone, start Python in another folder to use an installed copy, or "
+        'build the clone in place with "pip install --editable ." in its top folder.'
+    )
 
 from ._table import positions
 from .birth_audit import BirthFault, audit_births

@@ -1,4 +1,5 @@
 import os
+import shutil
 
 import pytest
 from support import run_python
@@ -68,3 +69,14 @@ def test_a_cgroups_cpu_quota(tmp_path, membership, files, expected):
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text + "\n")
     assert cgroup_quota(tmp_path) == expected
+
+
+@pytest.mark.no_sanitizer
+def test_an_unbuilt_clone_that_hides_an_installed_copy_is_named(folder):
+    built_files = shutil.ignore_patterns("*.so", "*.pyd", "__pycache__")
+    shutil.copytree(partsort.__path__[0], folder / "partsort", ignore=built_files)
+    # An editable install would lend the clone its extension, through a finder of its own.
+    code = "import sys; sys.meta_path[:] = [f for f in sys.meta_path if 'Editable' not in repr(f)]"
+    error = run_python(f"{code}; import partsort", check=False).stderr.splitlines()[-1]
+    assert error.startswith(f"ImportError: partsort was imported from {folder / 'partsort'},")
+    assert "another folder" in error
