@@ -1,4 +1,5 @@
 // three.js's render list, for `partsort check sorter`: node three.js PATH/TO/build/three.js
+// deno-lint-ignore-file no-undef -- Node supplies require and process.
 const fs = require("fs");
 const readline = require("readline");
 

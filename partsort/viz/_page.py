@@ -28,7 +28,7 @@ _HEAD = """<!doctype html>
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width">
 <meta http-equiv="Content-Security-Policy"
-      content="default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'">
+      content="default-src 'none'; script-src 'unsafe-inline' data:; style-src 'unsafe-inline'">
 <title>{title}</title>
 <style>:root {{ color-scheme: dark }} body {{ margin: 24px; font-family: system-ui }}
 {style}</style>

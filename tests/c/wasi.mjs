@@ -1,5 +1,6 @@
 // Runs a wasm32-wasi program: node wasi.mjs program.wasm
 import { readFileSync } from "node:fs";
+import process from "node:process";
 import { WASI } from "node:wasi";
 
 const wasi = new WASI({ version: "preview1", returnOnExit: true });

@@ -1,19 +1,9 @@
 // Moving a camera: {eye, forward, up, fov_y_deg, ortho_height, shift}, as in partsort.Camera.
-// The files of this folder are joined into one module, in the order of _web.py.
 
-const plus = (a, b, times = 1) => a.map((own, i) => own + times * b[i]);
-const dot = (a, b) => a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
-const cross = (a, b) => [1, 2, 0].map((i) => a[i] * b[(i + 1) % 3] - a[(i + 1) % 3] * b[i]);
-const unit = (a) => a.map((own) => own / Math.hypot(...a));
-const clamp = (value, least, most) => Math.min(Math.max(value, least), most);
-
-function turned(vector, axis, angle) {
-  const across = cross(axis, vector);
-  return plus(plus(vector, across, Math.sin(angle)), cross(axis, across), 1 - Math.cos(angle));
-}
+import { clamp, cross, dot, plus, turned, unit } from "./maths.js";
 
 // Right and up.
-function screenAxes({ forward, up }) {
+export function screenAxes({ forward, up }) {
   let right = cross(forward, unit(up));
   if (Math.hypot(...right) < 1e-9) {
     const sizes = forward.map(Math.abs);
@@ -25,7 +15,7 @@ function screenAxes({ forward, up }) {
 }
 
 // The same camera, with the `distance` along its view of the point that it turns about.
-function aimed(camera, { centre, radius }) {
+export function aimed(camera, { centre, radius }) {
   const depth = dot(plus(centre, camera.eye, -1), camera.forward);
   return { distance: depth > radius / 100 ? depth : radius, ...camera };
 }
@@ -33,7 +23,7 @@ function aimed(camera, { centre, radius }) {
 // A drag is measured in picture heights.
 const RADIANS_A_HEIGHT = 2;
 
-function orbited(camera, across, down) {
+export function orbited(camera, across, down) {
   const up = unit(camera.up);
   const pitch = Math.asin(clamp(dot(camera.forward, up), -1, 1));
   // Short of the poles, where it would flip.
@@ -44,14 +34,14 @@ function orbited(camera, across, down) {
   return { ...camera, eye, forward };
 }
 
-function panned(camera, across, down) {
+export function panned(camera, across, down) {
   const height =
     camera.ortho_height ?? 2 * camera.distance * Math.tan((camera.fov_y_deg * Math.PI) / 360);
   const [right, up] = screenAxes(camera);
   return { ...camera, eye: plus(plus(camera.eye, right, -across * height), up, down * height) };
 }
 
-function zoomed(camera, factor) {
+export function zoomed(camera, factor) {
   if (camera.ortho_height) return { ...camera, ortho_height: camera.ortho_height * factor };
   const eye = plus(camera.eye, camera.forward, camera.distance * (1 - factor));
   return { ...camera, eye, distance: camera.distance * factor };

@@ -1,6 +1,11 @@
 // A link to the answers that are saved in the page: those of the frames, and then any from other
 // sides of a cloud that stands still.
 
+import { dot } from "./maths.js";
+import { Player } from "./player.js";
+
+const { document, requestAnimationFrame } = globalThis;
+
 const setup = JSON.parse(document.getElementById("setup").textContent);
 const answers = [...document.querySelectorAll("script.answer")].map((script) => ({
   header: JSON.parse(script.dataset.header),

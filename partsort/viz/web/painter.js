@@ -1,8 +1,18 @@
 // Draws panes of sprites in the orders that it is given, and measures their pops. It never sorts.
 
+import { screenAxes } from "./camera.js";
+import { plus } from "./maths.js";
+import {
+  PANE_FRAGMENT,
+  PANE_VERTEX,
+  POP_FRAGMENT,
+  SPRITE_FRAGMENT,
+  SPRITE_VERTEX,
+} from "./shaders.js";
+
 const CLOUD_PARTS = ["places", "colors", "radii", "rotations"];
 
-class Painter {
+export class Painter {
   constructor(gl) {
     this.gl = gl;
     this.textures = new Map();

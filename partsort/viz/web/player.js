@@ -1,6 +1,12 @@
 // The controls. It asks a link for one answer at a time, and always for the newest state, so a slow
 // kernel has no queue. _feed.py describes the answers.
 
+import { aimed, orbited, panned, zoomed } from "./camera.js";
+import { clamp } from "./maths.js";
+import { Painter } from "./painter.js";
+
+const { document, requestAnimationFrame, ResizeObserver } = globalThis;
+
 const MAX_PANE_WIDTH = 640;
 const RECENT_POPS = 24;
 const NO_DRAWS = { list: new Uint32Array(0), words: 1 };
@@ -21,7 +27,7 @@ function renumbered({ list, words }, rows) {
   return { list: kept.subarray(0, length), words };
 }
 
-class Player {
+export class Player {
   // `link.ask(request)` promises {header, buffers}. `link.isLive` is whether a kernel answers.
   constructor(parent, link) {
     this.link = link;
@@ -185,7 +191,7 @@ class Player {
   fit() {
     const count = this.panes.length;
     const width = clamp(Math.floor(this.root.clientWidth / count) || 320, 64, MAX_PANE_WIDTH);
-    const scale = Math.min(devicePixelRatio, 2);
+    const scale = Math.min(globalThis.devicePixelRatio, 2);
     const size = [Math.round(width * scale), Math.round(width * scale * 0.75)];
     this.root.style.setProperty("--width", `${width * count}px`);
     if (this.canvas.width === size[0] * count && this.size?.[0] === size[0]) return false;

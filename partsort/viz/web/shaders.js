@@ -8,7 +8,7 @@ precision highp usampler2D;
 `;
 
 // Six vertices a draw, with no attributes: tiny instances would leave most of a GPU idle.
-const SPRITE_VERTEX = `${PRELUDE}
+export const SPRITE_VERTEX = `${PRELUDE}
 uniform usampler2D order;  // rows, or DRAW records of three words
 uniform sampler2D places, colors, radii, rotations;
 uniform int words;
@@ -65,7 +65,7 @@ void main() {
   gl_Position = vec4(seen ? onScreen : vec2(2), 0, 1);
 }`;
 
-const SPRITE_FRAGMENT = `${PRELUDE}
+export const SPRITE_FRAGMENT = `${PRELUDE}
 flat in vec4 footprint;
 flat in vec4 color;
 flat in vec3 skewAndShares;
@@ -79,11 +79,11 @@ void main() {
   blended = vec4(color.rgb * a, a);
 }`;
 
-const PANE_VERTEX = `${PRELUDE}
+export const PANE_VERTEX = `${PRELUDE}
 void main() { gl_Position = vec4(gl_VertexID == 1 ? 3 : -1, gl_VertexID == 2 ? 3 : -1, 0, 1); }`;
 
 // How far two pictures differ, in the channel where they differ most.
-const POP_FRAGMENT = `${PRELUDE}
+export const POP_FRAGMENT = `${PRELUDE}
 uniform sampler2D now, before;
 out vec4 pop;
 
@@ -93,7 +93,7 @@ void main() {
   pop = vec4(max(d.r, max(d.g, d.b)));
 }`;
 
-const PANE_FRAGMENT = `${PRELUDE}
+export const PANE_FRAGMENT = `${PRELUDE}
 uniform sampler2D picture, pops;
 uniform int left;
 uniform bool showsPops;

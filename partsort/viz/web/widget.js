@@ -1,5 +1,7 @@
 // A link to the kernel, for anywidget. A widget may be on show in several places at once.
 
+import { Player } from "./player.js";
+
 function render({ model, el }) {
   const view = Math.random().toString(36);
   let answer = null;
