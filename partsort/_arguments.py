@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import contextlib
+import contextvars
 import math
+import reprlib
 import sys
 import warnings
 from collections.abc import Collection, Iterator
@@ -21,13 +23,23 @@ UINT64_MAX = 2**64 - 1
 Number: TypeAlias = "float | Fraction | np.integer[Any] | np.floating[Any]"
 Vector: TypeAlias = tuple[float, float, float]
 _Choice = TypeVar("_Choice")
+_warning_place = contextvars.ContextVar("warning_place", default="")
+_SHORT = reprlib.Repr()
+_SHORT.maxlevel, _SHORT.maxstring, _SHORT.maxother = 3, 60, 80
+
+
+def brief(value: object) -> str:
+    """A value for a message, cut short if it is long."""
+    if isinstance(value, int) and value.bit_length() > 128:
+        return f"a number of about {round(value.bit_length() * math.log10(2)):,} digits"
+    return str(value) if isinstance(value, Real) else " ".join(_SHORT.repr(value).split())
 
 
 def _number(name: str, value: Any) -> Any:
     if isinstance(value, np.ndarray) and value.ndim == 0:
         value = value[()]
     if isinstance(value, bool) or not isinstance(value, Real | Decimal):
-        raise TypeError(f"{name} must be a number, not {value!r}")
+        raise TypeError(f"{name} must be a number, not {brief(value)}")
     return value
 
 
@@ -37,7 +49,7 @@ def exact(name: str, value: Any) -> Fraction:
     if isinstance(value, Rational):
         return Fraction(int(value.numerator), int(value.denominator))
     if not math.isfinite(value):
-        raise ValueError(f"{name} must be finite, not {value}")
+        raise ValueError(f"{name} must be finite, not {brief(value)}")
     return Fraction(*value.as_integer_ratio())
 
 
@@ -53,11 +65,14 @@ def as_meant(name: str, value: Any) -> Fraction:
 
 def real(name: str, value: Any, least: float = -math.inf) -> float:
     """A finite float of at least `least`."""
-    number = float(_number(name, value))
+    try:
+        number = float(_number(name, value))
+    except OverflowError:
+        raise ValueError(f"{name} is too large for a float") from None
     if not math.isfinite(number):
-        raise ValueError(f"{name} must be finite, not {value}")
+        raise ValueError(f"{name} must be finite, not {brief(value)}")
     if number < least:
-        raise ValueError(f"{name} must be at least {least:g}, not {value}")
+        raise ValueError(f"{name} must be at least {least:g}, not {brief(value)}")
     return number
 
 
@@ -67,7 +82,7 @@ def whole(name: str, value: Any, least: float = 0, most: float = math.inf) -> in
     if number.denominator != 1 or not least <= number <= most:
         bounds = f"from {least} to {most}" if most < math.inf else f"of at least {least}"
         wanted = "a whole number" if least == -math.inf else f"a whole number {bounds}"
-        raise ValueError(f"{name} must be {wanted}, not {value}")
+        raise ValueError(f"{name} must be {wanted}, not {brief(value)}")
     return int(number)
 
 
@@ -76,13 +91,13 @@ def microseconds(name: str, value: Any, least: int | None = None) -> int:
     time = value if type(value) is int else exact(name, value)
     if time.denominator != 1:
         raise ValueError(
-            f"{name} must be whole microseconds, not {value}; "
+            f"{name} must be whole microseconds, not {brief(value)}; "
             "frame_time_us(frame, fps) gives the time of a frame"
         )
     if least is not None and time < least:
-        raise ValueError(f"{name} must be at least {least}, not {value}")
+        raise ValueError(f"{name} must be at least {least}, not {brief(value)}")
     if not INT64_MIN <= time <= INT64_MAX:
-        raise OverflowError(f"{name} is {value}, which does not fit int64")
+        raise OverflowError(f"{name} is {brief(value)}, which does not fit int64")
     if isinstance(value, float | np.floating):
         doubt_unit(name, value)
     return int(time)
@@ -98,11 +113,22 @@ def doubt_unit(name: str, time: Any) -> None:
 
 
 def warn(message: str) -> None:
-    """Warns at the user's own line."""
+    """Warns at the user's own line, and names the place that `naming_warnings` was given."""
+    message = _warning_place.get() + message
     frame, level = sys._getframe(), 1
     while frame.f_back and frame.f_globals.get("__name__", "").partition(".")[0] == "partsort":
         frame, level = frame.f_back, level + 1
     warnings.warn(message, stacklevel=level)
+
+
+@contextlib.contextmanager
+def naming_warnings(place: str) -> Iterator[None]:
+    """For values that come from a file, where the user's own line would say nothing."""
+    token = _warning_place.set(f"{place}: ")
+    try:
+        yield
+    finally:
+        _warning_place.reset(token)
 
 
 def float32(name: str, value: Any, *, positive: bool) -> float:
@@ -112,7 +138,7 @@ def float32(name: str, value: Any, *, positive: bool) -> float:
         rounded = float(np.float32(number))
     if not math.isfinite(rounded) or number < 0 or (positive and rounded == 0):
         wanted = "positive" if positive else "at least 0"
-        raise ValueError(f"{name} must be finite and {wanted} in float32, not {value}")
+        raise ValueError(f"{name} must be finite and {wanted} in float32, not {brief(value)}")
     return number
 
 
@@ -123,7 +149,7 @@ def reals(name: str, value: Any, count: int) -> tuple[float, ...]:
     except TypeError:
         items = []
     if len(items) != count or isinstance(value, str):
-        raise ValueError(f"{name} must be {count} numbers, not {value!r}")
+        raise ValueError(f"{name} must be {count} numbers, not {brief(value)}")
     return tuple(real(f"{name}[{i}]", item) for i, item in enumerate(items))
 
 
@@ -137,12 +163,14 @@ def pairs(name: str, value: Any, form: str) -> list[tuple[Any, Any]]:
     try:
         return [(first, second) for first, second in value]
     except (TypeError, ValueError):
-        raise ValueError(f"{name} must be a list of {form} pairs, not {value!r}") from None
+        raise ValueError(f"{name} must be a list of {form} pairs, not {brief(value)}") from None
 
 
 def choice(name: str, value: _Choice, options: Collection[_Choice]) -> _Choice:
     if value not in list(options):
-        raise ValueError(f"{name} must be one of {', '.join(map(repr, options))}, not {value!r}")
+        raise ValueError(
+            f"{name} must be one of {', '.join(map(repr, options))}, not {brief(value)}"
+        )
     return value
 
 

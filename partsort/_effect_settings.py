@@ -8,7 +8,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterable
 from functools import partial
-from numbers import Number
+from numbers import Integral, Number
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -55,7 +55,7 @@ def _lifetimes(name: str, value: Any) -> tuple[int, int]:
     given = [value] * 2 if _is_number(value) else list(value)
     times = [_arguments.microseconds(name, time, 1) for time in given]
     if len(times) != 2 or times[0] > times[1]:
-        raise ValueError(f"{name} must be a number or (least, most), not {value!r}")
+        raise ValueError(f"{name} must be a number or (least, most), not {_arguments.brief(value)}")
     return times[0], times[1]
 
 
@@ -79,7 +79,15 @@ def _curve(name: str, keys: Any, check: Callable[[str, Any], Any]) -> list[tuple
 
 def _sizes(name: str, value: Any) -> Any:
     one = partial(_arguments.float32, positive=False)
-    return one(name, value) if _is_number(value) else _curve(name, value, one)
+    if _is_number(value):
+        return one(name, value)
+    keys = list(value)
+    if len(keys) == 2 and all(map(_is_number, keys)):
+        raise ValueError(
+            f"{name} is one number or a curve of (fraction of life, {name}) pairs; for a range, "
+            f"give {name} = 1 and size_scale = {_arguments.brief(value)}"
+        )
+    return _curve(name, keys, one)
 
 
 def _color(name: str, value: Any) -> tuple[float, ...]:
@@ -89,7 +97,15 @@ def _color(name: str, value: Any) -> tuple[float, ...]:
     )
     if not (all(0 <= part < _BRIGHTEST for part in rgba) and rgba[3] <= 1):
         raise ValueError(
-            f"{name} must be red, green and blue from 0 up, and alpha from 0 to 1, not {value!r}"
+            f"{name} must be red, green and blue from 0 up, and alpha from 0 to 1, not "
+            f"{_arguments.brief(value)}"
+        )
+    # Light may be brighter than 1, but not often by as much as this.
+    brightest = max(parts[:3])
+    if brightest == 255 or (isinstance(brightest, Integral) and 32 <= int(brightest) < 255):
+        _arguments.warn(
+            f"{name} runs from 0 to 1, so {_arguments.brief(value)} is far brighter than white; "
+            "if it is from 0 to 255, divide it by 255"
         )
     return rgba
 
@@ -104,7 +120,7 @@ def _range(name: str, value: Any, least: float = -math.inf) -> Any:
         return _arguments.real(name, value, least)
     ends = tuple(_arguments.real(name, end, least) for end in value)
     if len(ends) != 2 or ends[0] > ends[1]:
-        raise ValueError(f"{name} must be a number or (least, most), not {value!r}")
+        raise ValueError(f"{name} must be a number or (least, most), not {_arguments.brief(value)}")
     return ends
 
 
@@ -120,7 +136,7 @@ def _direction(name: str, value: Any) -> Any:
 
 def _cone(name: str, value: Any) -> float:
     if (degrees := _arguments.real(name, value, 0)) > 180:
-        raise ValueError(f"{name} is a half-angle, from 0 to 180, not {value}")
+        raise ValueError(f"{name} is a half-angle, from 0 to 180, not {_arguments.brief(value)}")
     return degrees
 
 
@@ -132,7 +148,7 @@ def _shape(name: str, value: Any) -> Any:
 
 def _plane(name: str, value: Any) -> Any:
     if _is_number(value) or len(parts := list(value)) != 2:
-        raise ValueError(f"{name} must be (point, normal), not {value!r}")
+        raise ValueError(f"{name} must be (point, normal), not {_arguments.brief(value)}")
     return _arguments.vector(f"the point of {name}", parts[0]), _direction(
         f"the normal of {name}", parts[1]
     )

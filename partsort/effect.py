@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from . import _arguments, _arrays, _core
 from ._arguments import INT64_MIN, UINT64_MAX, Number
 from ._arrays import Array
+from ._effect_doubts import doubts_about
 from ._effect_settings import SETTINGS
 from ._pickling import Versioned
 from .schedule import Schedule
@@ -131,7 +132,12 @@ class Effect(Versioned):
         parent: Effect | None = None,
         trigger: Literal["life", "death"] = "life",
     ) -> None:
-        given = locals()
+        self._build(locals())
+        for doubt in doubts_about(self):
+            _arguments.warn(doubt)
+
+    def _build(self, given: dict[str, Any]) -> None:
+        parent, trigger = given["parent"], given["trigger"]
         self._state = {name: setting.check(name, given[name]) for name, setting in SETTINGS.items()}
         if parent is not None and self._state["origin"] != (0, 0, 0):
             raise ValueError("with a parent there is no origin: a child starts where its parent is")
@@ -141,9 +147,8 @@ class Effect(Versioned):
         for name, value in self._state.items():
             fields |= SETTINGS[name].fields(name, value)
         self._compiled = _core.make_effect(fields)
-        self._dtype = (
-            _LIVE_PARTICLE if rotation_deg is None and spin_deg is None else _TURNING_PARTICLE
-        )
+        turns = given["rotation_deg"] is not None or given["spin_deg"] is not None
+        self._dtype = _TURNING_PARTICLE if turns else _LIVE_PARTICLE
 
     if TYPE_CHECKING:
 
@@ -175,7 +180,7 @@ class Effect(Versioned):
         return dict(self._state)
 
     def _load(self, state: dict[str, Any]) -> None:
-        Effect.__init__(self, **state)
+        self._build((Effect.__init__.__kwdefaults__ or {}) | state)
 
     def __repr__(self) -> str:
         return f"Effect({', '.join(f'{n}={value!r}' for n, value in self._changed().items())})"

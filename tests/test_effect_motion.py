@@ -1,6 +1,7 @@
 """Shapes, cones, drag, turbulence, kill planes, local space and families."""
 
 import pickle
+import warnings
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 
@@ -24,6 +25,11 @@ from partsort import (
     positions,
 )
 from partsort.testing import reference
+
+# EVERYTHING is given to effects that cannot use it all, and that share their random numbers.
+DOUBTS = ".*(does nothing|same random numbers)"
+warnings.filterwarnings("ignore", DOUBTS)
+pytestmark = pytest.mark.filterwarnings(f"ignore:{DOUBTS}")
 
 SECOND = 10**6
 FLOOR = ((0, 0, 0), (0, 1, 0))

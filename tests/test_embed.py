@@ -4,6 +4,7 @@ import re
 from fractions import Fraction
 
 import numpy as np
+import pytest
 from support import ROOT
 
 import partsort
@@ -86,6 +87,7 @@ def test_each_folder_of_the_core_includes_only_those_before_it():
         assert used <= set(folders[: folders.index(path.parent.name)]), path
 
 
+@pytest.mark.filterwarnings("ignore:.*same random numbers")
 def test_the_example_checks_for_the_packages_answers():
     written = re.findall(r"\b0x([0-9a-f]{16})\);", (ROOT / "examples" / "embed.c").read_text())
     assert sorted(written) == sorted(f"{fnv1a(answer):016x}" for answer in answers())

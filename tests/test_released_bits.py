@@ -11,7 +11,7 @@ RECORDS = json.loads(released_effects.RECORD.read_text())
 
 
 @pytest.mark.parametrize("path", SCENES, ids=name_of_scene)
-@pytest.mark.filterwarnings("ignore:.*same random numbers")
+@pytest.mark.filterwarnings("ignore:.*does nothing")
 def test_a_released_scene(path):
     assert released_effects.record_of_scene(path) == RECORDS[name_of_scene(path)]
 

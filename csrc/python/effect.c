@@ -166,13 +166,16 @@ static PyObject *make_effect(PyObject *Py_UNUSED(module), PyObject *given) {
             PyErr_NoMemory();
         goto fail;
     }
+    Py_ssize_t unread = PyDict_Size(settings);
     for (size_t i = 0; i < sizeof effect_settings / sizeof *effect_settings; i++) {
         const struct setting *setting = effect_settings + i;
         PyObject *value = PyDict_GetItemString(settings, setting->name);
         if (value && !read_setting(setting, value, (char *)effect + setting->offset))
             goto fail;
+        unread -= value != NULL;
     }
-    if (!is_sound(ps_full_effect_fault(effect)) ||
+    if (!is_sound(unread ? "the settings have a key that no field of an effect has" : NULL) ||
+        !is_sound(ps_full_effect_fault(effect)) ||
         !(capsule = PyCapsule_New(effect, EFFECT_CAPSULE, free_effect)))
         goto fail;
     PyCapsule_SetContext(capsule, settings);

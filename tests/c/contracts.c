@@ -82,6 +82,7 @@ static void schedules_are_checked(void) {
     CHECK(!ps_schedule_fault(keys, 2, bursts, 2, 9));
     SAYS(ps_schedule_fault(keys, 2, NULL, 0, -1), "loop_us must be");
     SAYS(ps_schedule_fault(keys, 2, NULL, 0, 8), "keys");
+    SAYS(ps_schedule_fault(keys, 2, NULL, 1, 0), "NULL");
     SAYS(ps_schedule_fault(NULL, 0, bursts, 2, 5), "before loop_us");
     keys[1].value++;
     bursts[1].value++;
@@ -109,6 +110,21 @@ static void layouts_are_checked(void) {
     SAYS(ps_key_layout_fault(&layout), "outside the key");
 }
 
+static void a_mesh_needs_each_of_its_arrays(ps_effect base) {
+    const double vertices[9] = {1, 0, 0, 0, 1}, area = 1;
+    const uint32_t triangle[] = {0, 1, 2};
+    const ps_mesh meshes[] = {{3, 1, NULL, triangle, &area},
+                              {3, 1, vertices, NULL, &area},
+                              {3, 1, vertices, triangle, NULL}};
+    ps_full_effect effect = {.base = base, .shape.kind = PS_MESH};
+    for (size_t i = 0; i < 3; i++) {
+        effect.shape.mesh = meshes[i];
+        SAYS(ps_full_effect_fault(&effect), "needs its vertices");
+    }
+    effect.shape.mesh.areas = &area;
+    CHECK(!ps_full_effect_fault(&effect));
+}
+
 static void effects_are_checked_and_need_no_jumps(void) {
     double times[] = {0, 8}, places[] = {0, 0, 0, 4, 0, 0}, turns[8] = {0}, ones[] = {1, 1, 1, 1};
     ps_effect effect = {.origin.path = {2, times, places}};
@@ -127,6 +143,7 @@ static void effects_are_checked_and_need_no_jumps(void) {
     SAYS(ps_effect_fault(&effect), "size");
     effect.size = effect.color = (ps_curve){1, times, ones};
     CHECK(!ps_effect_fault(&effect));
+    a_mesh_needs_each_of_its_arrays(effect);
     effect.origin.rotations = turns;
     SAYS(ps_effect_fault(&effect), "unit quaternions");
     times[1] = 0;

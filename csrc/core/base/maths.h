@@ -79,6 +79,9 @@ PS_INLINE ps_vector ps_less(ps_vector a, ps_vector b) {
     return (ps_vector){a.x - b.x, a.y - b.y, a.z - b.z};
 }
 
+/* Within a factor of two of the length, and with no square root. */
+PS_INLINE double ps_rough_length(ps_vector a) { return fabs(a.x) + fabs(a.y) + fabs(a.z); }
+
 PS_INLINE ps_vector ps_cross(ps_vector a, ps_vector b) {
     return (ps_vector){a.y * b.z - a.z * b.y, a.z * b.x - a.x * b.z, a.x * b.y - a.y * b.x};
 }

@@ -36,7 +36,7 @@ const char *ps_trajectory_fault(const ps_trajectory *trajectory) {
 }
 
 static const char *base_fault(const ps_effect *effect) {
-    if (!effect->schedule || !effect->schedule->piece_count)
+    if (!effect->schedule || !effect->schedule->pieces || !effect->schedule->piece_count)
         return "an effect needs a schedule from ps_schedule_init";
     if (effect->least_lifetime_us < 1 || effect->most_lifetime_us < effect->least_lifetime_us)
         return "lifetimes must be positive, with the least first";
@@ -69,6 +69,8 @@ static const char *shape_fault(const ps_shape *shape) {
         return is_size(shape->size[0]) && is_size(shape->size[1]) && is_size(shape->size[2])
                    ? NULL
                    : "the size of shape must be finite and at least 0";
+    if (!mesh->vertices || !mesh->triangles || !mesh->areas)
+        return "the mesh of shape needs its vertices, triangles and areas";
     if (!mesh->triangle_count || !(mesh->areas[mesh->triangle_count - 1] > 0))
         return "the mesh of shape has no area";
     for (size_t i = 0; i < 3 * mesh->triangle_count; i++)
@@ -102,11 +104,35 @@ static const char *motion_fault(const ps_full_effect *effect) {
     return NULL;
 }
 
+static double largest_of(const double *values, size_t count) {
+    double largest = 0;
+    for (size_t i = 0; i < count; i++)
+        largest = PS_MAX(largest, fabs(values[i]));
+    return largest;
+}
+
+static double largest_in(ps_range range) { return PS_MAX(fabs(range.least), fabs(range.most)); }
+
+/* Settings that are each in range may still give a column that is not. */
+static const char *appearance_fault(const ps_full_effect *effect) {
+    const ps_effect *base = &effect->base;
+    double scale = effect->scales_size ? largest_in(effect->size_scale) : 1;
+    if (!ps_float_is_finite((float)(largest_of(base->size.values, base->size.count) * scale)))
+        return "size times size_scale does not fit float32";
+    if (!ps_float_is_finite((float)largest_of(base->color.values, 4 * base->color.count)))
+        return "color does not fit float32";
+    double turn = largest_in(effect->spin_deg) * ((double)base->most_lifetime_us / 1e6);
+    if (!ps_double_is_finite(largest_in(effect->rotation_deg) + turn))
+        return "spin_deg over the lifetime, with rotation_deg, does not fit float64";
+    return NULL;
+}
+
 const char *ps_full_effect_fault(const ps_full_effect *effect) {
     for (int generation = 0; generation < PS_MAX_GENERATIONS;
          generation++, effect = effect->parent) {
         const char *fault = base_fault(&effect->base);
-        if (fault || (fault = shape_fault(&effect->shape)) || (fault = motion_fault(effect)))
+        if (fault || (fault = shape_fault(&effect->shape)) || (fault = motion_fault(effect)) ||
+            (fault = appearance_fault(effect)))
             return fault;
         if (!effect->parent)
             return ps_trajectory_fault(&effect->base.origin);

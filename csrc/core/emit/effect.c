@@ -31,7 +31,7 @@ typedef struct {
     int youngest;
     int64_t before, eldest_count;
     family_pass pass;
-    int64_t most, totals[PS_MAX_TASKS];
+    int64_t most, totals[PS_MAX_TASKS], ancestors[PS_MAX_TASKS];
     const size_t *starts;
     ps_effect_rows rows;
 } family_job;
@@ -159,10 +159,14 @@ PS_INLINE size_t fill_slots(family_walk *walk, const family_level *level, const 
                  now_us = (double)(level->own.now_us - (int64_t)epoch_us);
     for (size_t i = 0; !parent && epoch_us != 0 && i < size; i++)
         births[i].time_us = now_us - births[i].age_us;
+    /* A child's age is a difference of rounded times. Within this of 0 or of its lifetime, it is
+       exactly there. */
+    const double rounding_us = parent ? parent->age_us * 0x1p-48 : 0;
     for (size_t i = 0; parent && i < size; i++) {
         bool at_death = effect->trigger == PS_AT_DEATH;
         double time_us = births[i].time_us,
                age_us = parent->age_us - (at_death ? parent->death_us : 0) - time_us;
+        age_us = (age_us < 0) & (age_us >= -rounding_us) ? 0 : age_us;
         births[i] = (ps_birth){(parent->id - 1) * level->litter + births[i].id,
                                at_death ? parent->death_us : time_us,
                                at_death || time_us < parent->death_us ? age_us : -1};
@@ -187,7 +191,8 @@ PS_INLINE size_t fill_slots(family_walk *walk, const family_level *level, const 
             run->lifetimes_us[i] += range_us * ps_random_unit(run->mixed_ids[i], stream);
     for (size_t i = 0; i < size; i++) {
         double age_us = run->ages_us[first + i];
-        keep[i] = (age_us >= 0) & (!must_live | (age_us < run->lifetimes_us[first + i]));
+        keep[i] =
+            (age_us >= 0) & (!must_live | (age_us + rounding_us < run->lifetimes_us[first + i]));
         keeps_all &= keep[i];
     }
     size_t slot = first + size;
@@ -201,6 +206,8 @@ PS_INLINE size_t fill_slots(family_walk *walk, const family_level *level, const 
     }
     for (size_t i = first; parent && i < slot; i++) {
         run->ago_us[i] = parent->age_us - run->times_us[i];
+        run->inherited_scales[i] = ps_rough_length(parent->position) +
+                                   ps_rough_length(parent->velocity) * (run->times_us[i] / 1e6);
         ps_set_slot(run->positions, i, parent->position);
         ps_set_slot(run->velocities, i, parent->velocity);
     }
@@ -303,6 +310,7 @@ static unsigned walk_span(void *argument, ps_span span) {
     if (walk.held)
         flush_run(&walk);
     job->totals[span.index] = walk.total;
+    job->ancestors[span.index] = walk.ancestors;
     return walk.flags;
 }
 
@@ -324,13 +332,19 @@ ps_status ps_full_effect_count(const ps_context *context, const ps_full_effect *
     job.most = most;
     if (job.youngest) {
         job.pass = TALLYING;
-        if (ps_for_spans(context, count, frame->spans, walk_span, &job))
-            return PS_OVERFLOW;
-        frame->candidates = 0;
-        for (int i = 0; i < frame->spans; i++)
+        unsigned flags = ps_for_spans(context, count, frame->spans, walk_span, &job);
+        /* Both limits are on the whole frame, so that the number of tasks cannot show. */
+        int64_t ancestors = frame->candidates = 0;
+        for (int i = 0; i < frame->spans; i++) {
             frame->candidates = add_times(frame->candidates, job.totals[i]);
+            ancestors = add_times(ancestors, job.ancestors[i]);
+        }
+        if (ancestors > PS_MAX(job.most, MOST_ANCESTORS))
+            frame->candidates = PS_MAX(frame->candidates, ancestors);
         if (frame->candidates > most)
             return PS_TOO_MANY;
+        if (flags)
+            return PS_OVERFLOW;
     }
     job.pass = COUNTING;
     ps_for_spans(context, count, frame->spans, walk_span, &job);

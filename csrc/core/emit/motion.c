@@ -162,17 +162,37 @@ typedef struct {
     double height, speed, pull, drag;
 } plane_path;
 
+/* A value within this share of the terms that gave it is 0, to rounding. That is far more than
+   float64 loses, and far less than float32 can show. */
+#define ROUNDING 0x1p-36
+
+/* 0 for a value that is below 0 only by rounding. */
+PS_INLINE double forgiven(double value, double scale) {
+    return (value < 0) & (value >= -ROUNDING * scale) ? 0 : value;
+}
+
+/* A particle that is born on the plane, to rounding, is in front of it, and stays so if it moves
+   along it. */
 PS_INLINE plane_path path_over(const ps_full_effect *effect, ps_vector normal, ps_run *run,
                                size_t slot) {
-    double speed = ps_dot(normal, ps_slot_vector(run->velocities, slot));
-    return (plane_path){
-        ps_dot(normal, ps_less(ps_slot_vector(run->positions, slot),
-                               ps_vector_of(effect->kill_plane.point))),
-        speed,
-        ps_dot(normal, ps_vector_of(effect->base.acceleration)) +
-            effect->drag * (ps_dot(normal, ps_vector_of(effect->wind)) - speed),
-        effect->drag,
-    };
+    const ps_vector point = ps_vector_of(effect->kill_plane.point),
+                    acceleration = ps_vector_of(effect->base.acceleration),
+                    wind = ps_vector_of(effect->wind),
+                    position = ps_slot_vector(run->positions, slot),
+                    velocity = ps_slot_vector(run->velocities, slot);
+    const double drag = effect->drag, height = ps_dot(normal, ps_less(position, point)),
+                 speed = ps_dot(normal, velocity),
+                 pull = ps_dot(normal, acceleration) + drag * (ps_dot(normal, wind) - speed);
+    const double place_scale = ps_rough_length(position) + ps_rough_length(point) +
+                               (effect->parent ? run->inherited_scales[slot] : 0),
+                 speed_scale = ps_rough_length(velocity),
+                 pull_scale =
+                     ps_rough_length(acceleration) + drag * (ps_rough_length(wind) + speed_scale);
+    const bool is_on_plane = fabs(height) <= ROUNDING * place_scale;
+    const double leaving_speed = forgiven(speed, speed_scale);
+    const double start = (height < 0) | (leaving_speed < 0) ? 0 : height;
+    return (plane_path){is_on_plane ? start : height, is_on_plane ? leaving_speed : speed,
+                        is_on_plane ? forgiven(pull, pull_scale) : pull, drag};
 }
 
 PS_INLINE double height_at(plane_path path, double age) {
@@ -191,7 +211,10 @@ static double deepest_age(plane_path path, double limit) {
     double low = 0, high = limit;
     for (int i = 0; i < HALVINGS; i++) {
         double middle = (low + high) / 2;
-        *(speed_at(path, middle) > 0 ? &high : &low) = middle;
+        if (speed_at(path, middle) > 0)
+            high = middle;
+        else
+            low = middle;
     }
     return low;
 }
@@ -241,7 +264,10 @@ double ps_death_us(const ps_full_effect *effect, ps_run *run, size_t slot) {
         return run->lifetimes_us[slot];
     for (int i = 0; i < HALVINGS; i++) {
         double middle = (low + high) / 2;
-        *(height_at(path, middle) < 0 ? &high : &low) = middle;
+        if (height_at(path, middle) < 0)
+            high = middle;
+        else
+            low = middle;
     }
     return low * 1e6;
 }

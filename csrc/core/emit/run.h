@@ -20,6 +20,9 @@ typedef struct {
     /* The time of birth, from the follower's epoch. For a child, its parent's age as it left. */
     double times_us[PS_SLOTS];
     double ago_us[PS_SLOTS]; /* for a child, how long before now that was */
+    /* For a child, the size of the terms that were summed to give its parent's position. The
+       rounding of its birthplace is in proportion to that. */
+    double inherited_scales[PS_SLOTS];
     double positions[3][PS_SLOTS], velocities[3][PS_SLOTS];
 } ps_run;
 

@@ -89,6 +89,8 @@ static bool times_rise(const ps_event *events, size_t count, int64_t last_us) {
 
 const char *ps_schedule_fault(const ps_event *keys, size_t key_count, const ps_event *bursts,
                               size_t burst_count, int64_t loop_us) {
+    if ((key_count && !keys) || (burst_count && !bursts))
+        return "keys or bursts is NULL, though its count is not 0";
     if (loop_us < 0)
         return "loop_us must be positive, or 0 for no loop";
     if (!times_rise(keys, key_count, loop_us ? loop_us : INT64_MAX))

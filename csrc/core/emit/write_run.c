@@ -108,7 +108,9 @@ PS_INLINE bool write_rows(const ps_full_effect *effect, const ps_run *restrict r
         double start = ps_within(effect->rotation_deg, ps_random_unit(run->mixed_ids[i], turns));
         double spin = ps_within(effect->spin_deg, ps_random_unit(run->mixed_ids[i], spins));
         ps_turning_particle *particle = (void *)(out + i * rows.stride);
-        particle->rotation_deg = (float)(start + spin * (run->ages_us[i] / 1e6));
+        double degrees = start + spin * (run->ages_us[i] / 1e6);
+        /* From here on float32 is too coarse to show a smooth turn. fmod is exact in any libm. */
+        particle->rotation_deg = (float)(fabs(degrees) < 0x1p17 ? degrees : fmod(degrees, 360));
         particle->zero = 0;
     }
     return !(overflows & UINT64_C(0x8000000080000000));
