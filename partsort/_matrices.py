@@ -41,12 +41,18 @@ def unit_rows(name: str, rows: Array, problem: str) -> Array:
     return np.asarray(scaled / np.sqrt(sum(column * column for column in scaled.T))[:, None])
 
 
-def quaternions_of(name: str, matrices: Array) -> Array:
-    """The rotation x, y, z, w of each matrix, not yet at length 1."""
+def rotated_axes(name: str, matrices: Array) -> tuple[Array, Array, Array]:
+    """Where the rotation of each matrix, without its scale or mirror, takes x, y and z."""
     problem = "flattens the object, so it has no rotation"
     y = unit_rows(name, matrices[:, :3, 1], problem)
     x = unit_rows(name, np.cross(y, matrices[:, :3, 2]), problem)
-    (xx, xy, xz), (yx, yy, yz), (zx, zy, zz) = x.T, y.T, np.cross(x, y).T
+    return x, y, np.cross(x, y)
+
+
+def quaternions_of(name: str, matrices: Array) -> Array:
+    """The rotation x, y, z, w of each matrix, not yet at length 1."""
+    x, y, z = rotated_axes(name, matrices)
+    (xx, xy, xz), (yx, yy, yz), (zx, zy, zz) = x.T, y.T, z.T
     # Each row is the quaternion times one of its own parts. The largest part loses least.
     multiples = np.array(
         [

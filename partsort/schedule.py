@@ -25,7 +25,9 @@ def held_rate(name: str, rate: Any) -> int:
     """A rate as the core holds it: the nearest whole number of 1/RATE_SCALE births a second."""
     value = _arguments.exact(name, rate)
     if not 0 <= value <= MAX_RATE:
-        raise ValueError(f"{name} must be from 0 to 2**31 - 1 births a second, not {rate}")
+        raise ValueError(
+            f"{name} must be from 0 to 2**31 - 1 births a second, not {_arguments.brief(rate)}"
+        )
     held = round(value * RATE_SCALE)
     if value and not held:
         raise ValueError(f"{name} is {rate}, which rounds to 0; the least rate is 1/{RATE_SCALE:,}")

@@ -6,24 +6,30 @@ from pathlib import Path
 
 import numpy as np
 
+from .. import _arrays
 from .._table import positions
 from ..shapes import Mesh
 from ._files import in_file
 from ._formats import format_of
+from ._triangles import triangles_of
 
 
-def read_mesh(path: Path, prim: str | None) -> tuple[Mesh, list[Path]]:
-    """The mesh, with each polygon as a fan of triangles; and the files that it came from."""
+def read_mesh(path: Path, prim: str | None, carrier: str | None) -> tuple[Mesh, list[Path]]:
+    """The mesh, and the files that it came from.
+
+    `carrier` is the path of a prim in the same file that is the effect's origin.
+    """
     form = format_of(path)
     with in_file(path):
         if not form.read_polygons:
             raise ValueError(f"{form.name} has no faces; a mesh comes from PLY or USD")
-        vertices, sizes, corners, paths = form.read_polygons(path, prim)
+        table, sizes, corners, paths = form.read_polygons(path, prim, carrier)
         if (sizes < 0).any() or sizes.sum() != len(corners):
             raise ValueError(
                 f"its faces have {sizes.sum():,} corners, but it lists {len(corners):,}"
             )
-        fans = np.maximum(sizes - 2, 0)
-        first = np.repeat(np.cumsum(sizes) - sizes, fans)
-        second = first + 1 + np.arange(fans.sum()) - np.repeat(np.cumsum(fans) - fans, fans)
-        return Mesh(positions(vertices), corners[np.c_[first, second, second + 1]]), list(paths)
+        vertices = positions(table).astype(np.float64)
+        corners = _arrays.checked_integers("the corners of faces", corners, 0, len(vertices) - 1)
+        with np.errstate(all="ignore"):  # Mesh refuses vertices that are not finite
+            triangles = triangles_of(vertices, sizes, corners.astype(np.int64))
+        return Mesh(vertices, triangles), list(paths)

@@ -5,20 +5,23 @@ from __future__ import annotations
 import difflib
 import math
 import sys
-from collections.abc import Collection
+from collections import defaultdict
+from collections.abc import Callable, Collection
 from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
 from .. import _arguments
+from .._arguments import INT64_MAX, Vector
 from .._effect_settings import SETTINGS
 from ..camera import METRICS, Camera
 from ..effect import Effect
 from ..frames import exact_fps
-from ..schedule import Schedule
+from ..schedule import Schedule, held_rate
 from ..shapes import Box, Disc, Mesh, Sphere, Turbulence
 from ..trajectory import Trajectory
 from ._files import PathLike, in_file
+from ._formats.usd.stage import UsdPrim
 from ._meshes import read_mesh
 from ._ordering import Ordering
 from ._scene import Scene
@@ -32,8 +35,41 @@ else:
 _TOP = ("fps", "start_frame", "frames", "up_axis", "meters_per_unit", "camera", "sort", "effect")
 _EMISSION = ("rate", "interpolation", "bursts", "loop", "per_unit")
 _AS_IN_EFFECT = tuple(name for name, setting in SETTINGS.items() if setting.is_scene_key)
-_READ_HERE = ("shape", "turbulence", "kill_plane", "parent")  # each by the method of its name
+_READ_HERE = ("name", "lifetime", "origin", "shape", "turbulence", "kill_plane", "parent")
 _CLOSE_SPELLING = 0.75  # difflib's ratio; one slip in four letters
+_MOST_KEYS_LISTED = 9
+_MAX_GENERATIONS = 8
+#: What other tools call things, and the keys that could be meant.
+_OTHER_WORDS = {
+    "gravity": ["acceleration"],
+    "force": ["acceleration"],
+    "spread": ["cone_deg", "velocity_spread"],
+    "angle": ["cone_deg", "rotation_deg"],
+    "radius": ["size", "origin_radius", "disc", "sphere"],
+    "scale": ["size", "size_scale"],
+    "position": ["origin", "eye", "point"],
+    "life": ["lifetime"],
+    "duration": ["lifetime", "frames"],
+    "count": ["bursts"],
+    "amount": ["rate", "bursts"],
+    "damping": ["drag"],
+    "noise": ["turbulence"],
+    "alpha": ["color"],
+    "fov": ["fov_y_deg"],
+    "look_at": ["target"],
+}
+
+
+def _hint(key: str, known: Collection[str]) -> str:
+    word = key.lower()
+    meant = [name for name in _OTHER_WORDS.get(word, ()) if name in known]
+    meant = meant or [name for name in known if name == f"{word}_deg"]
+    meant = meant or difflib.get_close_matches(word, known, 1, _CLOSE_SPELLING)
+    if meant:
+        return f"did you mean {' or '.join(map(repr, meant))}?"
+    if len(known) > _MOST_KEYS_LISTED:
+        return "the manual's page on files lists the keys"
+    return f"the keys are {', '.join(known)}"
 
 
 def _table(value: Any, known: Collection[str], required: Collection[str] = ()) -> dict[str, Any]:
@@ -41,12 +77,8 @@ def _table(value: Any, known: Collection[str], required: Collection[str] = ()) -
         raise ValueError(f"must be a table with keys such as {', '.join(list(known)[:3])}")
     for key in value:
         if key not in known:
-            nearest = difflib.get_close_matches(key.lower(), known, 1, _CLOSE_SPELLING)
-            hint = (
-                f"did you mean {nearest[0]!r}?" if nearest else f"the keys are {', '.join(known)}"
-            )
             unit = " Times are in seconds." if key.endswith("_us") else ""
-            raise ValueError(f"unknown key {key!r}; {hint}{unit}")
+            raise ValueError(f"unknown key {_arguments.brief(key)}; {_hint(key, known)}{unit}")
     for key in required:
         if key not in value:
             raise ValueError(f"the key {key!r} is missing")
@@ -59,30 +91,95 @@ def _folded(word: Any) -> Any:
 
 def _microseconds(name: str, seconds: Any) -> int:
     """Rounded up, as a frame's time is."""
-    return math.ceil(_arguments.as_meant(f"{name} (in seconds)", seconds) * 10**6)
+    time_us = math.ceil(_arguments.as_meant(f"{name} (in seconds)", seconds) * 10**6)
+    if abs(time_us) > INT64_MAX:
+        raise ValueError(f"{name} must be under 9.2e12 seconds, not {_arguments.brief(seconds)}")
+    return time_us
 
 
-def _duration(name: str, seconds: Any) -> int:
-    if _microseconds(name, seconds) <= 0:
-        raise ValueError(f"{name} must be a positive number of seconds, not {seconds}")
-    return _microseconds(name, seconds)
+def _duration(name: str, seconds: Any, least_us: int = 1) -> int:
+    if (time_us := _microseconds(name, seconds)) < least_us:
+        wanted = "a positive number of seconds" if least_us else "at least 0 seconds"
+        raise ValueError(f"{name} must be {wanted}, not {seconds}")
+    return time_us
 
 
-def _timed(name: str, events: Any) -> list[tuple[int, Any]]:
-    pairs = _arguments.pairs(name, events, "[seconds, value]")
-    return [(_microseconds(f"a time in {name}", seconds), value) for seconds, value in pairs]
+def _rising_times(name: str, seconds: list[Any], *, may_repeat: bool = False) -> list[int]:
+    times_us = [_microseconds(f"a time in {name}", time) for time in seconds]
+    for index in range(1, len(times_us)):
+        gap_us = times_us[index] - times_us[index - 1]
+        if gap_us < 0 or (gap_us == 0 and not may_repeat):
+            raise ValueError(
+                f"the times in {name} must rise, but {seconds[index]} s comes after "
+                f"{seconds[index - 1]} s"
+            )
+    return times_us
+
+
+def _events(name: str, events: Any, loop: float | None) -> list[tuple[int, Any]]:
+    """The keys of `rate`, or `bursts`. Their times are checked here, where they are in seconds."""
+    pairs, are_bursts = _arguments.pairs(name, events, "[seconds, value]"), name == "bursts"
+    seconds = [time for time, _ in pairs]
+    times_us = _rising_times(name, seconds, may_repeat=are_bursts)
+    if times_us and times_us[0] < 0:
+        raise ValueError(f"the times in {name} start from 0, not {seconds[0]} s")
+    if times_us and loop is not None:
+        loop_us = _duration("loop", loop)
+        if are_bursts and times_us[-1] >= loop_us:
+            raise ValueError(
+                f"bursts has one at {seconds[-1]} s, which is not before loop = {loop}; a burst at "
+                "the seam goes at 0"
+            )
+        if times_us[-1] > loop_us:
+            raise ValueError(f"{name} has a key at {seconds[-1]} s, which is past loop = {loop}")
+    return [(time_us, value) for time_us, (_, value) in zip(times_us, pairs, strict=True)]
+
+
+def _place_of(index: int, table: Any) -> str:
+    """An effect's table, for messages."""
+    name = f" ({str(table['name'])[:60]})" if isinstance(table, dict) and "name" in table else ""
+    return f"[[effect]] {index + 1}{name}"
+
+
+def _parents(tables: list[Any]) -> dict[int, int]:
+    """From the index of each effect that has a parent, to the parent's."""
+    indices_by_name = defaultdict(list)
+    for index, table in enumerate(tables):
+        if isinstance(table, dict) and "name" in table:
+            indices_by_name[repr(table["name"])].append(index)
+    parents = {}
+    for index, table in enumerate(tables):
+        if isinstance(table, dict) and "parent" in table:
+            found = indices_by_name[repr(table["parent"])]
+            if len(found) != 1:
+                raise ValueError(
+                    f"{_place_of(index, table)}: parent: one effect must have the name "
+                    f"{_arguments.brief(table['parent'])}, but {len(found)} have"
+                )
+            parents[index] = found[0]
+    return parents
+
+
+def _generation(index: int, parents: dict[int, int]) -> int:
+    """1 for an effect with no parent, 2 for its children, and so on."""
+    line = [index]
+    while line[-1] in parents:
+        if parents[line[-1]] in line:
+            raise ValueError("parent: an effect cannot be its own ancestor")
+        if len(line) == _MAX_GENERATIONS:
+            raise ValueError(f"parent: a family has at most {_MAX_GENERATIONS} generations")
+        line.append(parents[line[-1]])
+    return len(line)
 
 
 class _Reader:
     def __init__(self, path: Path, fps: Fraction, start_frame: float) -> None:
         self.paths, self.fps, self.start_frame = [path.absolute()], fps, start_frame
-        self._tables: list[Any] = []
-        self._made: dict[int, Effect | None] = {}
 
     def _path(self, key: str, name: Any) -> Path:
         return self.paths[0].parent / _arguments.instance(key, name, str)
 
-    def camera(self, value: Any) -> Camera | UsdCamera:
+    def camera(self, value: Any, up_axis: Any) -> Camera | UsdCamera:
         keys = _table(
             value,
             ("eye", "target", "forward", "up", "fov_y_deg", "ortho_height", "shift", "usd", "prim"),
@@ -97,11 +194,13 @@ class _Reader:
             or keys.keys() & {"usd", "prim"}
         ):
             raise ValueError("give either eye with one of target and forward, or usd")
+        keys = {"up": (0, 0, 1) if _folded(up_axis) == "z" else (0, 1, 0)} | keys
         return Camera.look_at(**keys) if "target" in keys else Camera(**keys)
 
-    def origin(self, value: Any) -> Any:
+    def origin(self, value: Any) -> tuple[Vector | Trajectory, UsdPrim | None]:
+        """The origin, and the prim that it follows."""
         if not isinstance(value, dict):
-            return _arguments.vector("origin", value)
+            return _arguments.vector("origin", value), None
         with in_file("origin"):
             from_usd, from_keys = (
                 ("usd", "prim", "substeps", "teleports"),
@@ -112,17 +211,20 @@ class _Reader:
                 _table(keys, from_usd)
                 source = moving_prim(self._path("usd", keys.pop("usd")), keys.pop("prim", None))
                 self.paths += source.paths
-                return trajectory_of(source, self.fps, self.start_frame, **keys)
+                return trajectory_of(source, self.fps, self.start_frame, **keys), source
             _table(keys, from_keys, ("times", "positions"))
             times = _arguments.instance("times", keys.pop("times"), list)
-            return Trajectory([_microseconds("times", time) for time in times], **keys)
+            return Trajectory(_rising_times("times", times), **keys), None
 
-    def shape(self, value: Any) -> Box | Disc | Sphere | Mesh:
+    def shape(self, value: Any, origin_prim: UsdPrim | None) -> Box | Disc | Sphere | Mesh:
         keys = _table(value, ("box", "disc", "sphere", "mesh", "prim", "vertices", "triangles"))
         if keys.keys() == {"vertices", "triangles"}:
             return Mesh(**keys)
         if "mesh" in keys and keys.keys() <= {"mesh", "prim"}:
-            mesh, paths = read_mesh(self._path("mesh", keys["mesh"]), keys.get("prim"))
+            path, carrier = self._path("mesh", keys["mesh"]), None
+            if origin_prim and path.samefile(origin_prim.path):
+                carrier = str(origin_prim.prim.GetPath())
+            mesh, paths = read_mesh(path, keys.get("prim"), carrier)
             self.paths += paths
             return mesh
         makers: dict[str, Any] = {"box": Box, "disc": Disc, "sphere": Sphere}
@@ -138,8 +240,10 @@ class _Reader:
                 value, ("amplitude", "wavelength", "period", "ramp"), ("amplitude", "wavelength")
             )
         )
-        for name in keys.keys() & {"period", "ramp"}:
-            keys[f"{name}_us"] = _microseconds(name, keys.pop(name))
+        if "period" in keys:
+            keys["period_us"] = _duration("period", keys.pop("period"))
+        if "ramp" in keys:
+            keys["ramp_us"] = _duration("ramp", keys.pop("ramp"), least_us=0)
         return Turbulence(**keys)
 
     def kill_plane(self, value: Any) -> Any:
@@ -148,31 +252,13 @@ class _Reader:
         keys = _table(value, ("point", "normal"), ("point", "normal"))
         return keys["point"], keys["normal"]
 
-    def parent(self, name: Any) -> Effect:
-        found = [
-            i
-            for i, table in enumerate(self._tables)
-            if isinstance(table, dict) and table.get("name") == name
-        ]
-        if len(found) != 1:
-            raise ValueError(f"one effect must have the name {name!r}, but {len(found)} have")
-        return self._effect_at(found[0])
-
-    def _effect_at(self, index: int) -> Effect:
-        """Made once, and only after its parent."""
-        if index not in self._made:
-            self._made[index], table = None, self._tables[index]
-            name = f" ({table['name']})" if isinstance(table, dict) and "name" in table else ""
-            with in_file(f"[[effect]] {index + 1}{name}"):
-                self._made[index] = self.effect(table, index)
-        if (effect := self._made[index]) is None:
-            raise ValueError("an effect cannot be its own ancestor")
-        return effect
-
     def schedule(self, keys: dict[str, Any], origin: Any) -> Schedule:
         if not keys.keys() & {"rate", "bursts", "per_unit"}:
             raise ValueError("it emits nothing: give rate, bursts or per_unit")
-        rate, bursts = keys.get("rate", 0), _timed("bursts", keys.get("bursts", []))
+        rate, loop = keys.get("rate", 0), keys.get("loop")
+        bursts = _events("bursts", keys.get("bursts", []), loop)
+        if not isinstance(rate, list):
+            held_rate("rate", rate)  # Schedule would call it by its own name, rates
         if "per_unit" in keys:
             if (
                 not isinstance(origin, Trajectory)
@@ -184,19 +270,15 @@ class _Reader:
                 )
             return Schedule.from_distance(origin, keys["per_unit"], rate=rate, bursts=bursts)
         return Schedule(
-            _timed("rate", rate) if isinstance(rate, list) else rate,
+            _events("rate", rate, loop) if isinstance(rate, list) else rate,
             interpolation=_folded(keys.get("interpolation", "step")),
             bursts=bursts,
             loop_us=_duration("loop", keys["loop"]) if "loop" in keys else None,
         )
 
-    def effect(self, value: Any, index: int) -> Effect:
-        keys = _table(
-            value,
-            ("name", *_EMISSION, "lifetime", "origin", *_READ_HERE, *_AS_IN_EFFECT),
-            ["lifetime"],
-        )
-        origin = self.origin(keys.get("origin", (0, 0, 0)))
+    def effect(self, value: Any, index: int, parent: Effect | None) -> Effect:
+        keys = _table(value, (*_EMISSION, *_READ_HERE, *_AS_IN_EFFECT), ["lifetime"])
+        origin, origin_prim = self.origin(keys.get("origin", (0, 0, 0)))
         lifetime = (
             keys["lifetime"] if isinstance(keys["lifetime"], list) else [keys["lifetime"]] * 2
         )
@@ -207,21 +289,37 @@ class _Reader:
             key: keys[key] for key in _AS_IN_EFFECT if key in keys
         }
         options |= {key: _folded(options[key]) for key in ("space", "trigger") if key in options}
-        for key in filter(keys.__contains__, _READ_HERE):
-            with in_file(key):
-                options[key] = getattr(self, key)(keys[key])
+        readers: dict[str, Callable[[Any], object]] = {
+            "shape": lambda table: self.shape(table, origin_prim),
+            "turbulence": self.turbulence,
+            "kill_plane": self.kill_plane,
+        }
+        for key, read in readers.items():
+            if key in keys:
+                with in_file(key):
+                    options[key] = read(keys[key])
         return Effect(
             self.schedule(keys, origin),
             lifetime_us=(lifetimes[0], lifetimes[1]),
             origin=origin,
+            parent=parent,
             **options,
         )
 
     def effects(self, tables: Any) -> tuple[Effect, ...]:
         if not isinstance(tables, list) or not tables:
             raise ValueError("each effect needs a table headed [[effect]], with two brackets")
-        self._tables = tables
-        return tuple(map(self._effect_at, range(len(tables))))
+        parents, generations = _parents(tables), {}
+        for index, table in enumerate(tables):
+            with in_file(_place_of(index, table)):
+                generations[index] = _generation(index, parents)
+        made: dict[int, Effect] = {}
+        for index in sorted(generations, key=generations.__getitem__):
+            parent = made[parents[index]] if index in parents else None
+            place = _place_of(index, tables[index])
+            with in_file(place), _arguments.naming_warnings(f"{self.paths[0].name}: {place}"):
+                made[index] = self.effect(tables[index], index, parent)
+        return tuple(made[index] for index in range(len(tables)))
 
 
 def read_scene(path: PathLike) -> Scene:
@@ -236,7 +334,9 @@ def read_scene(path: PathLike) -> Scene:
         _arguments.real("start_frame", start_frame)
         reader = _Reader(Path(path), fps, start_frame)
         with in_file("[camera]"):
-            camera: Any = reader.camera(top["camera"]) if "camera" in top else None
+            camera: Any = (
+                reader.camera(top["camera"], top.get("up_axis")) if "camera" in top else None
+            )
         with in_file("[sort]"):
             sort = _table(top.get("sort", {}), (*Ordering._fields, "metric"))
             Ordering(*map(sort.get, Ordering._fields)).start()

@@ -367,7 +367,7 @@ def _binary_lists(
             offset = _row_end(data, offset, steps)
 
 
-def _read_polygons(path: Path, prim: str | None) -> Polygons:
+def _read_polygons(path: Path, prim: str | None, carrier: str | None) -> Polygons:
     if prim is not None:
         raise ValueError("prim applies only to USD")
     with path.open("rb") as file:  # which also checks the file's length

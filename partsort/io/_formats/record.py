@@ -79,7 +79,8 @@ class Format(NamedTuple):
     open: Callable[[Path, str | None], Contents]  #: from the path and the prim
     write: Callable[[Path, FrameTables, Header], None]
     keeps: Collection[Extra] = ()
-    read_polygons: Callable[[Path, str | None], Polygons] | None = None
+    #: From the path, the prim, and the path of a prim to which the vertices may be relative.
+    read_polygons: Callable[[Path, str | None, str | None], Polygons] | None = None
 
 
 class _Still(NamedTuple):
