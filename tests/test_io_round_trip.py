@@ -138,3 +138,19 @@ def test_whatever_is_written_can_be_read(folder, extension):
     if extension in (".npy", ".csv", ".ply"):
         assert {"600 columns", "no name known", "one column"} <= set(written)
         assert_same(io.read_points(f"600 columns{extension}")["column_number_599"], [599])
+
+
+@pytest.mark.parametrize("extension", EXTENSIONS)
+def test_the_order_of_the_columns_changes_no_value(folder, extension):
+    table = {
+        name: [i / 16] for i, name in enumerate(_schema.AXES + _schema.VELOCITY + _schema.RGBA)
+    }
+    table |= {"id": [4], "size": [0.75]}
+    io.write_points(f"plain{extension}", table)
+    expected = io.read_points(f"plain{extension}")
+    for seed in range(5):
+        names = np.random.default_rng(seed).permutation(list(table)).tolist()
+        io.write_points(f"shuffled{extension}", {name: table[name] for name in names})
+        points = io.read_points(f"shuffled{extension}")
+        assert sorted(points.dtype.names) == sorted(expected.dtype.names)
+        assert points[list(expected.dtype.names)].tolist() == expected.tolist()
