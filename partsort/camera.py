@@ -50,7 +50,7 @@ def _depth_direction(matrix: Array, forward: Array, forward_index: int) -> Array
 
 
 def _local_axes(matrix: Array, forward_axis: str, up_axis: str) -> tuple[Array, Array]:
-    """Forward and up in the world, from a camera-to-world matrix."""
+    """The columns of `matrix` that the two axes name."""
     _arguments.choice("forward_axis", forward_axis, _AXES)
     _arguments.choice("up_axis", up_axis, _AXES)
     if forward_axis[1] == up_axis[1]:
@@ -58,7 +58,7 @@ def _local_axes(matrix: Array, forward_axis: str, up_axis: str) -> tuple[Array, 
     forward, up = (
         matrix[:3, "xyz".index(a[1])] * int(f"{a[0]}1") + 0.0 for a in (forward_axis, up_axis)
     )
-    return _depth_direction(matrix, forward, "xyz".index(forward_axis[1])), up
+    return forward, up
 
 
 class Camera(Versioned):
@@ -147,8 +147,6 @@ class Camera(Versioned):
     ) -> Camera:
         """A camera from its 4x4 camera-to-world matrix.
 
-        With any scale or shear, depths are in the order of the camera's own forward coordinate.
-
         Parameters
         ----------
         forward_axis, up_axis
@@ -180,7 +178,10 @@ class Camera(Versioned):
         ortho_height: float | None = None,
         shift: ArrayLike = (0, 0),
     ) -> Camera:
-        """A camera from its 4x4 world-to-camera matrix. See `from_transform` for the rest."""
+        """A camera from its 4x4 world-to-camera matrix. See `from_transform` for the rest.
+
+        With any scale or shear, depths are in the order that the matrix's depth row gives.
+        """
         matrix = affine("m", m, vectors)
         # Cross products, not LAPACK, whose last bits differ between machines.
         rows = matrix[:3, :3]
@@ -192,7 +193,7 @@ class Camera(Versioned):
         forward, up = _local_axes(inverse, forward_axis, up_axis)
         return cls(
             0.0 - (inverse * matrix[:3, 3]).sum(axis=1),
-            forward,
+            _depth_direction(inverse, forward, "xyz".index(forward_axis[1])),
             up=up,
             fov_y_deg=fov_y_deg,
             ortho_height=ortho_height,

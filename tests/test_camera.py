@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import assert_same
 
-from partsort import Camera, io, sort_particles
+from partsort import Camera, sort_particles
 from partsort.testing import reference
 
 points = st.tuples(*[st.floats(-1e6, 1e6)] * 3)
@@ -116,27 +116,15 @@ def test_depth_under_shear_and_mirroring_follows_the_depth_row(seed, forward_axi
     cloud = rng.normal(size=(9, 3))
     expected = (cloud @ row[:3] + row[3]) / np.linalg.norm(row[:3])
     axes = OPENGL | {"forward_axis": forward_axis}
-    for camera in (
-        Camera.from_view_matrix(view, **axes),
-        Camera.from_transform(np.linalg.inv(view), **axes),
-    ):
-        np.testing.assert_allclose(camera.depth(cloud), expected, atol=1e-5)
+    np.testing.assert_allclose(
+        Camera.from_view_matrix(view, **axes).depth(cloud), expected, 0, 1e-5
+    )
 
 
-@pytest.mark.parametrize("scale", [1, 3, (1, 5, -0.2), (0, 1, 1)])
-def test_a_rounded_matrix_with_no_shear_keeps_its_own_forward_column(scale):
-    transform = np.eye(4, dtype="f4")
-    transform[:3, :3] = np.linalg.qr(np.random.default_rng(2).normal(size=(3, 3)))[0] * scale
-    expected = Camera((0, 0, 0), -transform[:3, 2], up=transform[:3, 1])
-    assert Camera.from_transform(transform, **OPENGL) == expected
-
-
-def test_a_usd_camera_under_an_unevenly_scaled_parent(folder):
-    usd, geom = pytest.importorskip("pxr.Usd"), pytest.importorskip("pxr.UsdGeom")
-    stage = usd.Stage.CreateInMemory()
-    geom.Xform.Define(stage, "/rig").AddScaleOp().Set((1, 4, 0.25))
-    prim = geom.Camera.Define(stage, "/rig/camera")
-    prim.AddRotateXOp().Set(-45)
-    stage.Export("a.usda")
-    row = -np.array(prim.ComputeLocalToWorldTransform(0).GetInverse())[:3, 2]
-    np.testing.assert_allclose(io.read_camera("a.usda").forward, row / np.linalg.norm(row))
+@pytest.mark.parametrize("scale", [1, 3, (1, 5, -0.2)])
+def test_a_rounded_view_with_no_shear_looks_along_its_inverses_own_column(scale):
+    view = np.eye(4, dtype="f4")
+    view[:3, :3] = (np.linalg.qr(np.random.default_rng(2).normal(size=(3, 3)))[0] * scale).T
+    column = -np.linalg.inv(view.astype("f8"))[:3, 2]
+    forward = Camera.from_view_matrix(view, **OPENGL).forward
+    np.testing.assert_allclose(forward, column / np.linalg.norm(column), 0, 1e-14)
