@@ -9,7 +9,7 @@ import numpy as np
 
 import partsort
 from partsort import blender
-from partsort._arrays import Array
+from partsort.base.arrays import Array
 from partsort.blender._host import KINDS, bpy
 from partsort.blender._show import _attributes
 

@@ -10,7 +10,7 @@ import numpy as np
 
 import partsort
 from partsort import Effect, Schedule, Turbulence
-from partsort._arrays import Array
+from partsort.base.arrays import Array
 from partsort.testing._effect_twin import waves
 
 from .released import released

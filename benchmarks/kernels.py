@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 import partsort
-from partsort._arrays import Array
+from partsort.base.arrays import Array
 
 from .timing import Call, print_table, race, race_threads, ratio, size
 

@@ -13,10 +13,10 @@ import numpy as np
 
 import partsort
 from partsort import Camera, io
-from partsort._arrays import Array
-from partsort._draws import as_draws
-from partsort._raster import BACKGROUND, Canvas, Sprites
-from partsort._table import Table
+from partsort.base.arrays import Array
+from partsort.base.table import Table
+from partsort.draw.raster import BACKGROUND, Canvas, Sprites
+from partsort.order.draws import as_draws
 
 from .kernels import shuffled_particles
 from .timing import print_table, race, size

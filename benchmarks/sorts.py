@@ -18,7 +18,7 @@ import pyarrow.compute
 from matplotlib.figure import Figure
 
 import partsort
-from partsort._arrays import Array
+from partsort.base.arrays import Array
 
 from .timing import Call, on_one_thread, print_table, race, race_threads, ratio, size
 

@@ -11,7 +11,7 @@ import numpy as np
 
 import partsort
 from partsort import SteadySorter, TransparentParticleSorter
-from partsort._arrays import Array
+from partsort.base.arrays import Array
 
 from .kernels import shuffled_particles
 from .timing import Call, print_table, race, race_threads, size

@@ -10,8 +10,8 @@ from functools import partial
 import numpy as np
 
 import partsort
-from partsort._arrays import Array
-from partsort.runtime import SIMD_LEVELS
+from partsort.base.arrays import Array
+from partsort.base.runtime import SIMD_LEVELS
 
 from .released import ROOT
 from .sorts import RNG, Rows, random_keys

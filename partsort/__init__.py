@@ -11,25 +11,28 @@ if importlib.util.find_spec(f"{__name__}._core") is None:
         'build the clone in place with "pip install --editable ." in its top folder.'
     )
 
-from ._table import positions
-from .birth_audit import BirthFault, audit_births
-from .camera import Camera
-from .effect import Effect, id_random
-from .emitter import BirthBudgetError, Emitter
-from .fades import DRAW, crossfade
-from .frames import frame_time_us
-from .items import RENDER_ITEM, SortMode, hash_unit, make_items
-from .keys import draw_batches, pack_key, unpack_key
-from .layout import BLEND_SAFE_LAYOUT, KEY_LAYOUT, DepthField, KeyField, KeyLayout
-from .order_audit import audit_order
-from .particles import PARTICLE, particle_keys, quarantine, sort_particles
-from .pixel_audit import audit_pixels
-from .radix import is_sorted, radix_argsort, radix_lexsort
-from .runtime import __version__, build_info, get_num_threads, set_num_threads
-from .schedule import BIRTH, Schedule
-from .shapes import Box, Disc, Mesh, Sphere, Turbulence
-from .sorter import SortResult, SteadySorter, TransparentParticleSorter
-from .trajectory import Trajectory
+from . import _import_paths
+from .base.frames import frame_time_us
+from .base.runtime import __version__, build_info, get_num_threads, set_num_threads
+from .base.table import positions
+from .draw.pixel_audit import audit_pixels
+from .emit.birth_audit import BirthFault, audit_births
+from .emit.effect import Effect, id_random
+from .emit.emitter import BirthBudgetError, Emitter
+from .emit.schedule import BIRTH, Schedule
+from .emit.shapes import Box, Disc, Mesh, Sphere, Turbulence
+from .emit.trajectory import Trajectory
+from .order.audit import audit_order
+from .order.camera import Camera
+from .order.fades import DRAW, crossfade
+from .order.particles import PARTICLE, particle_keys, quarantine, sort_particles
+from .order.sorter import SortResult, SteadySorter, TransparentParticleSorter
+from .sort.items import RENDER_ITEM, SortMode, hash_unit, make_items
+from .sort.keys import draw_batches, pack_key, unpack_key
+from .sort.layout import BLEND_SAFE_LAYOUT, KEY_LAYOUT, DepthField, KeyField, KeyLayout
+from .sort.radix import is_sorted, radix_argsort, radix_lexsort
+
+_import_paths.add_released_paths()
 
 if TYPE_CHECKING:
     from . import io as io

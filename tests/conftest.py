@@ -7,8 +7,8 @@ from hypothesis import HealthCheck, settings
 
 import partsort
 from partsort import _core
+from partsort.base.runtime import SIMD_LEVELS
 from partsort.cli import main
-from partsort.runtime import SIMD_LEVELS
 
 settings.register_profile(
     "seeded",

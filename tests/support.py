@@ -11,6 +11,19 @@ import pytest
 ROOT = Path(__file__).parent.parent
 DATA = ROOT / "tests" / "data"
 posix_only = pytest.mark.skipif(os.name != "posix", reason="is about POSIX itself")
+#: By file: the z of the eye, and the first rows and SHA-256 of the order with a step of 0.01.
+KNOWN_CAPTURES = {
+    "plant.splat": (
+        5,
+        [28084, 28097, 28106],
+        "d3dcba3e98f5d7d1bea5ebe57ffdb7136e3417821e3c40717fc9be47e7e8c319",
+    ),
+    "Guanyin.ply": (
+        11,
+        [43191, 43193, 43285],
+        "856611ca837050547fe73f3f5f84a632ac3be556fc93bfe68eec3946bf1029b6",
+    ),
+}
 
 
 def vectors(name):

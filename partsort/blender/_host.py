@@ -11,10 +11,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .. import _arguments, _core
-from .._arguments import Number
-from .._arrays import Array
-from ..frames import exact_fps
+from .. import _core
+from ..base import arguments
+from ..base.arguments import Number
+from ..base.arrays import Array
+from ..base.frames import exact_fps
 
 
 class Kind(NamedTuple):
@@ -78,8 +79,8 @@ def keeping_frame() -> Iterator[None]:
 
 def go_to(frame: Number | None) -> None:
     if frame is not None:
-        exact = _arguments.real("frame", frame)
-        whole = _arguments.whole("frame", math.floor(exact), -1_048_574, 1_048_574)
+        exact = arguments.real("frame", frame)
+        whole = arguments.whole("frame", math.floor(exact), -1_048_574, 1_048_574)
         bpy().context.scene.frame_set(whole, subframe=exact - whole)
 
 

@@ -8,16 +8,17 @@ from typing import Any
 
 import numpy as np
 
-from .. import _arguments, _core, _schema
-from .._arguments import Number, naming
-from .._arrays import Array, copy_columns
-from .._matrices import to_world
-from .._schema import AXES, RGBA, VELOCITY
-from ..camera import Camera
-from ..frames import frame_time_us
-from ..io._files import listed, log
-from ..io._sequence import frame_list
-from ..trajectory import Trajectory
+from .. import _core
+from ..base import arguments, schema
+from ..base.arguments import Number, naming
+from ..base.arrays import Array, copy_columns
+from ..base.frames import frame_time_us
+from ..base.matrices import to_world
+from ..base.schema import AXES, RGBA, VELOCITY
+from ..emit.trajectory import Trajectory
+from ..io.files import listed, log
+from ..io.sequence import frame_list
+from ..order.camera import Camera
 from ._host import (
     KINDS,
     Kind,
@@ -69,9 +70,7 @@ def _particles(system: Any) -> _Groups:
 def _color_name(geometry: Any, arrays: dict[str, Array]) -> str | None:
     colors = [a.name for a in geometry.color_attributes if a.name in arrays]
     active = getattr(geometry.color_attributes, "active_color_name", None)  # only meshes have one
-    known = (
-        n for n in arrays if n.lower() in _schema.COLOR_VECTORS and arrays[n].shape[1:] == (4,)
-    )
+    known = (n for n in arrays if n.lower() in schema.COLOR_VECTORS and arrays[n].shape[1:] == (4,))
     return str(active) if active in colors else next(known, next(iter(colors), None))
 
 
@@ -88,7 +87,7 @@ def _attributes(geometry: Any, matrix: Array) -> _Groups:
         )
 
     groups: _Groups = {}
-    for name, columns in _schema.BLENDER_NAMES.items():
+    for name, columns in schema.BLENDER_NAMES.items():
         fits = name in arrays and arrays[name].shape[1:] == (len(columns),)[: len(columns) - 1]
         if fits and (name == "position" or not set(columns) & (set(arrays) - {name})):
             values = arrays.pop(name)
@@ -203,7 +202,7 @@ def read_trajectory(object: Any, *, frames: str | Iterable[Number] | None = None
     numbers = (
         frame_list(given)
         if isinstance(given, str | int)
-        else sorted({_arguments.real("a frame", frame) for frame in given})
+        else sorted({arguments.real("a frame", frame) for frame in given})
     )
     if not numbers:
         raise ValueError("frames is empty")

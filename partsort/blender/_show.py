@@ -11,19 +11,19 @@ from typing import Any
 
 import numpy as np
 
-from .. import _arguments, _schema
-from .._arguments import INT64_MAX, INT64_MIN
-from .._arrays import Array, copy_columns
-from .._draws import has_fades
-from .._raster import covering_diameter
-from .._schema import AXES, RGBA, VELOCITY
-from .._table import Table, point_table
-from ..effect import Effect
-from ..frames import frame_time_us
+from ..base import arguments, schema
+from ..base.arguments import INT64_MAX, INT64_MIN
+from ..base.arrays import Array, copy_columns
+from ..base.frames import frame_time_us
+from ..base.schema import AXES, RGBA, VELOCITY
+from ..base.table import Table, point_table
+from ..draw.raster import covering_diameter
+from ..emit.effect import Effect
 from ..io import Scene
-from ..io._files import listed, log
 from ..io._scene import particles_at
 from ..io._sort import without_fades
+from ..io.files import listed, log
+from ..order.draws import has_fades
 from ._host import KINDS, bpy, fps_of, recycled
 from ._looks import COLOR, make_material, make_nodes
 
@@ -47,19 +47,19 @@ def _kind_of(values: Array) -> str | None:
 
 def _colors(table: Table) -> Sequence[Array]:
     are_floats = all(name in table and table.raw(name).dtype.kind == "f" for name in RGBA)
-    if are_floats and not _schema.has_bytes_in_floats(table):
+    if are_floats and not schema.has_bytes_in_floats(table):
         return list(map(table.numbers, RGBA))
-    colors = _schema.colors(table)
-    if _schema.is_srgb(table):
+    colors = schema.colors(table)
+    if schema.is_srgb(table):
         colors[:, :3] = _linear(colors[:, :3])
     return list(colors.T)
 
 
 def _diameters(table: Table) -> Array:
-    if (diameters := _schema.diameters(table)) is not None:
+    if (diameters := schema.diameters(table)) is not None:
         return diameters
-    if (sigmas := _schema.sigmas(table)) is not None:
-        return np.asarray(sigmas.mean(axis=1) * _schema.SIGMAS_ACROSS)
+    if (sigmas := schema.sigmas(table)) is not None:
+        return np.asarray(sigmas.mean(axis=1) * schema.SIGMAS_ACROSS)
     return np.full(table.count, covering_diameter(table.position(), (0, 0, 0)))
 
 
@@ -77,10 +77,10 @@ def _attributes(points: Any) -> dict[str, tuple[str, Array]]:
     used = {
         *AXES,
         "size",
-        _schema.color_vector(table),
-        *_schema.color_columns(table.names).values(),
+        schema.color_vector(table),
+        *schema.color_columns(table.names).values(),
     }
-    if velocities := _schema.velocities(table):
+    if velocities := schema.velocities(table):
         vectors["velocity"], used = velocities, used | set(VELOCITY)
     columns = {name: table.cargo(name) for name in table.names if name not in (*used, *vectors)}
     columns["radius"] = np.asarray(_diameters(table), np.float32)
@@ -98,7 +98,7 @@ def _attributes(points: Any) -> dict[str, tuple[str, Array]]:
     copy_columns(pairs)
     arrays["radius"] /= 2
     if "id" in arrays:
-        arrays["id"] = _schema.ids_in_32_bits(arrays["id"])
+        arrays["id"] = schema.ids_in_32_bits(arrays["id"])
     found = {n: (kind, values) for n, values in arrays.items() if (kind := _kind_of(values))}
     if lost := [name for name in columns if name not in found]:
         log.warning("Blender has no attribute of the type of these columns: %s", listed(lost))
@@ -196,7 +196,7 @@ def show(source: Any, *, name: str = "partsort") -> Any:
         starts at its `start_frame`, and is turned and scaled from its up axis and units. A
         cross-faded cache gives one point for each particle.
     """
-    scene, name = bpy().context.scene, _arguments.instance("name", name, str)
+    scene, name = bpy().context.scene, arguments.instance("name", name, str)
     if not _is_local(scene):
         raise ValueError(
             f"the scene {scene.name!r} is linked from another file; switch to a scene of this one"

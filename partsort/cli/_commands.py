@@ -13,12 +13,12 @@ from pathlib import Path
 from typing import Any
 
 from .. import io
-from .._arrays import Array
-from .._atomic import remove_partials
-from ..camera import Camera
+from ..base.arrays import Array
+from ..base.atomic import remove_partials
 from ..io._bake import STEADY_IS_SERIAL
 from ..io._ordering import Ordering
-from ..io._sequence import Pattern, frame_list
+from ..io.sequence import Pattern, frame_list
+from ..order.camera import Camera
 from . import _check, _demo
 from ._workers import workers
 

@@ -18,9 +18,9 @@ from .. import (
     sort_particles,
     viz,
 )
-from .._arrays import Array
-from .._atomic import atomic
-from ..pixel_audit import PixelAuditor
+from ..base.arrays import Array
+from ..base.atomic import atomic
+from ..draw.pixel_audit import PixelAuditor
 
 _SIZE = (420, 420)
 _FRAME_US, _NOW_US = 125_000, 2_000_000

@@ -7,9 +7,9 @@ import re
 from collections.abc import Callable
 from typing import Any, NoReturn
 
-from ..camera import METRICS
+from ..base.runtime import __version__
 from ..io._ordering import ORDERS
-from ..runtime import __version__
+from ..order.camera import METRICS
 from . import _check
 
 _SEQUENCES = """\

@@ -12,8 +12,8 @@ from collections.abc import Iterator
 from concurrent.futures import Executor, ProcessPoolExecutor
 from typing import Any
 
-from .._extras import needs_extra
-from ..runtime import set_num_threads
+from ..base.extras import needs_extra
+from ..base.runtime import set_num_threads
 from ._notes import show_notes
 from ._stopping import stops_put_off
 

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import numpy as np
 
-from .._arrays import Array
-from ..camera import Camera, Metric
-from ..order_audit import REPORT, Auditor
-from ..pixel_audit import PIXEL_REPORT, PixelAuditor
+from ..base.arrays import Array
+from ..draw.pixel_audit import PIXEL_REPORT, PixelAuditor
+from ..order.audit import REPORT, Auditor
+from ..order.camera import Camera, Metric
 from ._cache import Source, View
-from ._files import PathLike, in_file
 from ._formats.columns import join
-from ._sequence import Frames, with_progress
+from .files import PathLike, in_file
+from .sequence import Frames, with_progress
 
 
 def audit_files(

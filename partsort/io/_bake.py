@@ -11,23 +11,23 @@ from typing import NamedTuple
 
 from numpy.typing import ArrayLike
 
-from .. import _arguments
-from .._arrays import Array
-from .._atomic import remove_partials
-from .._draws import drawn_table
-from .._table import Table
-from ..camera import METRICS, Camera, Metric
-from ..effect import Effect
-from ..radix import radix_argsort
-from ._cache import Target
-from ._files import PathLike, in_file, log
+from ..base import arguments
+from ..base.arrays import Array
+from ..base.atomic import remove_partials
+from ..base.table import Table
+from ..emit.effect import Effect
+from ..order.camera import METRICS, Camera, Metric
+from ..order.draws import drawn_table
+from ..sort.radix import radix_argsort
 from ._formats import format_of
 from ._formats.record import Header
 from ._ordering import Ordering, Sort
 from ._points import open_file, write_frames
 from ._scene import Scene, particles_at
 from ._scene_file import read_scene
-from ._sequence import Frames, Pattern, frame_list, with_progress
+from ._target import Target
+from .files import PathLike, in_file, log
+from .sequence import Frames, Pattern, frame_list, with_progress
 
 _MAX_IN_FLIGHT = 1024
 STEADY_IS_SERIAL = "steady order needs its frames in sequence, so it cannot be split among workers"
@@ -134,7 +134,7 @@ def bake(
     if shot._camera is None and ordering.kinds():
         raise ValueError(f"{ordering.kinds()[0]} needs a camera, and the scene has none")
     chosen_metric: Metric = metric or shot._sort["metric"]
-    _arguments.choice("metric", chosen_metric, METRICS)
+    arguments.choice("metric", chosen_metric, METRICS)
     if steady is not None and executor is not None:
         raise ValueError(STEADY_IS_SERIAL)
     if frames is None and not shot.frames:

@@ -2,23 +2,22 @@
 
 from __future__ import annotations
 
-import dataclasses
 import errno
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from .. import _arguments
-from .._arrays import Array
-from ..camera import Camera
-from ..frames import exact_fps
-from ._files import PathLike, in_file, log, protect_inputs
+from ..base import arguments
+from ..base.arrays import Array
+from ..base.frames import exact_fps
+from ..order.camera import Camera
 from ._formats import format_of
 from ._formats.record import Header, StageInfo
-from ._points import open_file, write_frames
-from ._sequence import Frames, Pattern, frame_list, show_frames
+from ._points import open_file
 from ._usd import UsdCamera
+from .files import PathLike, in_file, log
+from .sequence import Frames, Pattern, frame_list, show_frames
 
 
 class Source:
@@ -68,38 +67,6 @@ class Source:
             return contents.at(frame)
 
 
-class Target:
-    """Where frames go: a file each, or all into one USD file when `finish` is called."""
-
-    def __init__(self, path: PathLike, frames: list[Any], inputs: Iterable[Path]) -> None:
-        pattern = Pattern(path)
-        self.format = format_of(pattern.path)
-        self.is_one_file = not pattern.is_sequence and len(frames) > 1
-        if self.is_one_file and "frames" not in self.format.keeps:
-            example = pattern.path.with_suffix(f".####{pattern.path.suffix}")
-            raise ValueError(
-                f"{path} can hold one frame, not {len(frames)}; write a sequence such as "
-                f"{example}, or a .usd file"
-            )
-        self.paths = {frame: pattern.at(frame) for frame in frames}
-        protect_inputs(inputs, set(self.paths.values()))
-        self._held: dict[Any, Array] = {}
-        self._header = Header()
-
-    def write(self, frame: Any, table: Array, header: Header) -> None:
-        if not self.is_one_file:
-            write_frames(self.paths[frame], {frame: table}, header)
-            return
-        self._held[frame] = table
-        declared = {**self._header.declared, **(header.declared if len(table) else {})}
-        self._header = dataclasses.replace(header, declared=declared)
-
-    def finish(self) -> None:
-        if self._held:
-            path = next(iter(self.paths.values()))
-            write_frames(path, dict(sorted(self._held.items())), self._header)
-
-
 class View:
     """The camera of each frame: none, a fixed one, or one from a USD file."""
 
@@ -121,7 +88,7 @@ class View:
         if not self._usd:
             return self._fixed
         if cache and frame is not None:
-            frame = _arguments.exact("frame", frame) * self._usd.codes_per_frame(
+            frame = arguments.exact("frame", frame) * self._usd.codes_per_frame(
                 exact_fps(cache.fps)
             )
         return self._usd.at(frame)

@@ -6,12 +6,12 @@ from pathlib import Path
 
 import numpy as np
 
-from .. import _arrays
-from .._table import positions
-from ..shapes import Mesh
-from ._files import in_file
+from ..base import arrays
+from ..base.table import positions
+from ..emit.shapes import Mesh
 from ._formats import format_of
 from ._triangles import triangles_of
+from .files import in_file
 
 
 def read_mesh(path: Path, prim: str | None, carrier: str | None) -> tuple[Mesh, list[Path]]:
@@ -29,7 +29,7 @@ def read_mesh(path: Path, prim: str | None, carrier: str | None) -> tuple[Mesh, 
                 f"its faces have {sizes.sum():,} corners, but it lists {len(corners):,}"
             )
         vertices = positions(table).astype(np.float64)
-        corners = _arrays.checked_integers("the corners of faces", corners, 0, len(vertices) - 1)
+        corners = arrays.checked_integers("the corners of faces", corners, 0, len(vertices) - 1)
         with np.errstate(all="ignore"):  # Mesh refuses vertices that are not finite
             triangles = triangles_of(vertices, sizes, corners.astype(np.int64))
         return Mesh(vertices, triangles), list(paths)

@@ -6,11 +6,11 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
 
-from .. import _arguments
-from .._arrays import Array
-from ..fades import check_fade, crossfade
-from ..particles import kernel_step, sort_particles
-from ..sorter import SteadySorter
+from ..base import arguments
+from ..base.arrays import Array
+from ..order.fades import check_fade, crossfade
+from ..order.particles import kernel_step, sort_particles
+from ..order.sorter import SteadySorter
 from ._formats.record import Format
 
 #: From a table, and the keywords camera and metric, to row numbers or DRAW rows.
@@ -49,13 +49,13 @@ class Ordering(NamedTuple):
             step, band = check_fade(
                 self.crossfade, 1 if self.band is None else self.band, "crossfade"
             )
-            pivot = None if self.pivot is None else _arguments.vector("pivot", self.pivot)
+            pivot = None if self.pivot is None else arguments.vector("pivot", self.pivot)
             return partial(crossfade, depth_step=step, band=band, pivot=pivot)
         if self.band is not None or self.pivot is not None:
             raise ValueError("band and pivot apply only to crossfade")
         if self.steady is not None:
             name = "steady, a tolerance such as 0.01,"
-            tolerance = _arguments.float32(name, self.steady, positive=False)
+            tolerance = arguments.float32(name, self.steady, positive=False)
             return SteadySorter(tolerance, snapshot=False).sort
         kernel_step(self.depth_step)
         return partial(sort_particles, depth_step=self.depth_step)

@@ -6,17 +6,17 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal
 
-from .. import _arguments
-from .._arguments import Number
-from .._arrays import Array
-from .._atomic import atomic
-from .._table import POSITION_NAMES, Table, TableLike
-from ._files import PathLike, in_file, log
+from ..base import arguments
+from ..base.arguments import Number
+from ..base.arrays import Array
+from ..base.atomic import atomic
+from ..base.table import POSITION_NAMES, Table, TableLike
 from ._formats import format_of
 from ._formats.columns import writable
 from ._formats.ply import ENCODINGS
 from ._formats.record import Contents, Header, StageInfo, stated_stage
-from ._sequence import Pattern
+from .files import PathLike, in_file, log
+from .sequence import Pattern
 
 
 def open_file(path: Path, prim: str | None) -> Contents:
@@ -71,7 +71,7 @@ def write_points(
     """
     if Pattern(path).is_sequence:
         raise ValueError(f"{path} is a sequence; write_points takes the name of one file")
-    _arguments.choice("encoding", encoding, ENCODINGS)
+    arguments.choice("encoding", encoding, ENCODINGS)
     stated, form = stated_stage(fps, up_axis, meters_per_unit), format_of(Path(path))
     if stated and "stage" not in form.keeps:
         log.warning("%s has no place for a frame rate, an up axis or units", form.name)

@@ -11,18 +11,18 @@ from typing import Any
 
 import numpy as np
 
-from .. import _arguments
-from .._arguments import INT64_MAX, Number
-from .._arrays import Array
-from .._pickling import Versioned
-from ..camera import Camera
-from ..effect import Effect
-from ..frames import exact_fps, frame_time_us
-from ._files import PathLike
+from ..base import arguments
+from ..base.arguments import INT64_MAX, Number
+from ..base.arrays import Array
+from ..base.frames import exact_fps, frame_time_us
+from ..base.pickling import Versioned
+from ..emit.effect import Effect
+from ..order.camera import Camera
 from ._formats.record import StageInfo, stated_stage
 from ._ordering import Ordering
-from ._sequence import Frames, frame_list
 from ._usd import UsdCamera
+from .files import PathLike
+from .sequence import Frames, frame_list
 
 
 def particles_at(effects: tuple[Effect, ...], time_us: int) -> Array:
@@ -48,9 +48,7 @@ def particles_at(effects: tuple[Effect, ...], time_us: int) -> Array:
 
 def _checked_effects(effects: Effect | Iterable[Effect]) -> tuple[Effect, ...]:
     given = [effects] if isinstance(effects, Effect) else effects
-    checked = tuple(
-        _arguments.instance(f"effects[{i}]", own, Effect) for i, own in enumerate(given)
-    )
+    checked = tuple(arguments.instance(f"effects[{i}]", own, Effect) for i, own in enumerate(given))
     if not checked:
         raise ValueError("effects is empty")
     emitter_id, uses = Counter(effect.emitter_id for effect in checked).most_common(1)[0]
@@ -99,7 +97,7 @@ class Scene(Versioned):
         up_axis: str = "Y",
         meters_per_unit: float = 1,
     ) -> None:
-        _arguments.real("start_frame", start_frame)
+        arguments.real("start_frame", start_frame)
         view = (
             camera
             if camera is None or isinstance(camera, Camera | UsdCamera)
@@ -130,7 +128,7 @@ class Scene(Versioned):
         if not isinstance(self._camera, UsdCamera):
             return self._camera
         return self._camera.at(
-            _arguments.exact("frame", frame) * self._camera.codes_per_frame(self.fps)
+            arguments.exact("frame", frame) * self._camera.codes_per_frame(self.fps)
         )
 
     def _ordering(self) -> Ordering:

@@ -11,21 +11,21 @@ from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
-from .. import _arguments
-from .._arguments import INT64_MAX, Vector
-from .._effect_settings import SETTINGS
-from ..camera import METRICS, Camera
-from ..effect import Effect
-from ..frames import exact_fps
-from ..schedule import Schedule, held_rate
-from ..shapes import Box, Disc, Mesh, Sphere, Turbulence
-from ..trajectory import Trajectory
-from ._files import PathLike, in_file
+from ..base import arguments
+from ..base.arguments import INT64_MAX, Vector
+from ..base.frames import exact_fps
+from ..emit.effect import Effect
+from ..emit.schedule import Schedule, held_rate
+from ..emit.settings import SETTINGS
+from ..emit.shapes import Box, Disc, Mesh, Sphere, Turbulence
+from ..emit.trajectory import Trajectory
+from ..order.camera import METRICS, Camera
 from ._formats.usd.stage import UsdPrim
 from ._meshes import read_mesh
 from ._ordering import Ordering
 from ._scene import Scene
 from ._usd import UsdCamera, moving_prim, trajectory_of
+from .files import PathLike, in_file
 
 if sys.version_info >= (3, 11):
     import tomllib
@@ -78,7 +78,7 @@ def _table(value: Any, known: Collection[str], required: Collection[str] = ()) -
     for key in value:
         if key not in known:
             unit = " Times are in seconds." if key.endswith("_us") else ""
-            raise ValueError(f"unknown key {_arguments.brief(key)}; {_hint(key, known)}{unit}")
+            raise ValueError(f"unknown key {arguments.brief(key)}; {_hint(key, known)}{unit}")
     for key in required:
         if key not in value:
             raise ValueError(f"the key {key!r} is missing")
@@ -91,9 +91,9 @@ def _folded(word: Any) -> Any:
 
 def _microseconds(name: str, seconds: Any) -> int:
     """Rounded up, as a frame's time is."""
-    time_us = math.ceil(_arguments.as_meant(f"{name} (in seconds)", seconds) * 10**6)
+    time_us = math.ceil(arguments.as_meant(f"{name} (in seconds)", seconds) * 10**6)
     if abs(time_us) > INT64_MAX:
-        raise ValueError(f"{name} must be under 9.2e12 seconds, not {_arguments.brief(seconds)}")
+        raise ValueError(f"{name} must be under 9.2e12 seconds, not {arguments.brief(seconds)}")
     return time_us
 
 
@@ -118,7 +118,7 @@ def _rising_times(name: str, seconds: list[Any], *, may_repeat: bool = False) ->
 
 def _events(name: str, events: Any, loop: float | None) -> list[tuple[int, Any]]:
     """The keys of `rate`, or `bursts`. Their times are checked here, where they are in seconds."""
-    pairs, are_bursts = _arguments.pairs(name, events, "[seconds, value]"), name == "bursts"
+    pairs, are_bursts = arguments.pairs(name, events, "[seconds, value]"), name == "bursts"
     seconds = [time for time, _ in pairs]
     times_us = _rising_times(name, seconds, may_repeat=are_bursts)
     if times_us and times_us[0] < 0:
@@ -154,7 +154,7 @@ def _parents(tables: list[Any]) -> dict[int, int]:
             if len(found) != 1:
                 raise ValueError(
                     f"{_place_of(index, table)}: parent: one effect must have the name "
-                    f"{_arguments.brief(table['parent'])}, but {len(found)} have"
+                    f"{arguments.brief(table['parent'])}, but {len(found)} have"
                 )
             parents[index] = found[0]
     return parents
@@ -177,7 +177,7 @@ class _Reader:
         self.paths, self.fps, self.start_frame = [path.absolute()], fps, start_frame
 
     def _path(self, key: str, name: Any) -> Path:
-        return self.paths[0].parent / _arguments.instance(key, name, str)
+        return self.paths[0].parent / arguments.instance(key, name, str)
 
     def camera(self, value: Any, up_axis: Any) -> Camera | UsdCamera:
         keys = _table(
@@ -200,7 +200,7 @@ class _Reader:
     def origin(self, value: Any) -> tuple[Vector | Trajectory, UsdPrim | None]:
         """The origin, and the prim that it follows."""
         if not isinstance(value, dict):
-            return _arguments.vector("origin", value), None
+            return arguments.vector("origin", value), None
         with in_file("origin"):
             from_usd, from_keys = (
                 ("usd", "prim", "substeps", "teleports"),
@@ -213,7 +213,7 @@ class _Reader:
                 self.paths += source.paths
                 return trajectory_of(source, self.fps, self.start_frame, **keys), source
             _table(keys, from_keys, ("times", "positions"))
-            times = _arguments.instance("times", keys.pop("times"), list)
+            times = arguments.instance("times", keys.pop("times"), list)
             return Trajectory(_rising_times("times", times), **keys), None
 
     def shape(self, value: Any, origin_prim: UsdPrim | None) -> Box | Disc | Sphere | Mesh:
@@ -317,7 +317,7 @@ class _Reader:
         for index in sorted(generations, key=generations.__getitem__):
             parent = made[parents[index]] if index in parents else None
             place = _place_of(index, tables[index])
-            with in_file(place), _arguments.naming_warnings(f"{self.paths[0].name}: {place}"):
+            with in_file(place), arguments.naming_warnings(f"{self.paths[0].name}: {place}"):
                 made[index] = self.effect(tables[index], index, parent)
         return tuple(made[index] for index in range(len(tables)))
 
@@ -331,7 +331,7 @@ def read_scene(path: PathLike) -> Scene:
     with in_file(path):
         top = _table(tomllib.loads(Path(path).read_text("utf-8-sig")), _TOP, ("fps", "effect"))
         fps, start_frame = exact_fps(top["fps"]), top.get("start_frame", 0)
-        _arguments.real("start_frame", start_frame)
+        arguments.real("start_frame", start_frame)
         reader = _Reader(Path(path), fps, start_frame)
         with in_file("[camera]"):
             camera: Any = (
@@ -340,7 +340,7 @@ def read_scene(path: PathLike) -> Scene:
         with in_file("[sort]"):
             sort = _table(top.get("sort", {}), (*Ordering._fields, "metric"))
             Ordering(*map(sort.get, Ordering._fields)).start()
-            sort["metric"] = _arguments.choice(
+            sort["metric"] = arguments.choice(
                 "metric", _folded(sort.get("metric", "view")), METRICS
             )
         if isinstance(top.get("frames"), list):

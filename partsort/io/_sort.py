@@ -10,21 +10,22 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .. import _arguments
-from .._arguments import Number, naming
-from .._arrays import Array
-from .._draws import drawn_table, main_rows
-from .._particle_table import ParticleTable, list_rows, non_finite_rows
-from .._schema import AXES, FADE
-from .._table import Table
-from ..camera import METRICS, Camera, Metric
-from ..fades import DRAW
-from ._cache import Source, Target, View
-from ._files import PathLike, in_file, log
+from ..base import arguments
+from ..base.arguments import Number, naming
+from ..base.arrays import Array
+from ..base.schema import AXES, FADE
+from ..base.table import Table
+from ..order.camera import METRICS, Camera, Metric
+from ..order.draws import drawn_table, main_rows
+from ..order.fades import DRAW
+from ..order.particle_table import ParticleTable, list_rows, non_finite_rows
+from ._cache import Source, View
 from ._formats.columns import join, split
 from ._formats.record import StageInfo, stated_stage
 from ._ordering import Ordering, Sort
-from ._sequence import Frames, with_progress
+from ._target import Target
+from .files import PathLike, in_file, log
+from .sequence import Frames, with_progress
 
 
 def _culprit(batch: ParticleTable, row: int) -> str:
@@ -153,7 +154,7 @@ def sort_files(
     progress
         Show a bar if standard error is a terminal.
     """
-    _arguments.choice("metric", metric, METRICS)
+    arguments.choice("metric", metric, METRICS)
     ordering = Ordering(depth_step, steady, crossfade, band, pivot)
     sort, stated = ordering.start(), stated_stage(fps, up_axis, meters_per_unit)
     cache, view = Source(source, frames, prim), View(camera, camera_prim)

@@ -11,7 +11,7 @@ from collections import deque
 import numpy as np
 from numpy.typing import NDArray
 
-from ._files import log
+from .files import log
 
 MAX_CONCAVE_CORNERS = 10_000  # the work grows with the square of them
 #: The share of a face that its fan may cover backwards, as float32 corners in a line do.

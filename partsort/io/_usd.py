@@ -8,14 +8,14 @@ from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
-from .. import _arguments
-from .._arguments import Number
-from ..camera import Camera
-from ..frames import exact_fps, frame_time_us
-from ..trajectory import Trajectory
-from ._files import PathLike, in_file
+from ..base import arguments
+from ..base.arguments import Number
+from ..base.frames import exact_fps, frame_time_us
+from ..emit.trajectory import Trajectory
+from ..order.camera import Camera
 from ._formats.record import StageInfo as StageInfo  # version 1 pickles of a Scene look for it here
 from ._formats.usd.stage import DAMAGED, UsdPrim, code_for, pxr, usd_errors
+from .files import PathLike, in_file
 
 MAX_SAMPLES = 1_000_000
 
@@ -29,7 +29,7 @@ class UsdCamera(UsdPrim):
         with in_file(self.path), usd_errors(DAMAGED):
             code = code_for(frame, self.motion_codes() if frame is None else [], "camera")
             usd = pxr("UsdGeom").Camera(self.prim).GetCamera(code)
-            height = _arguments.float32("verticalAperture", usd.verticalAperture, positive=True)
+            height = arguments.float32("verticalAperture", usd.verticalAperture, positive=True)
             offsets = usd.horizontalApertureOffset, usd.verticalApertureOffset
             lens: dict[str, Any] = {"shift": [offset / height for offset in offsets]}
             if usd.projection == usd.Orthographic:
@@ -102,9 +102,9 @@ def trajectory_of(
     with in_file(source.path), usd_errors(DAMAGED):
         rate = exact_fps(source.info().fps if fps is None else fps)
         scale = source.codes_per_frame(rate)
-        steps = _arguments.whole("substeps", substeps, 1)
-        keyed = [_arguments.as_meant("a time code", code) / scale for code in source.motion_codes()]
-        keyed = keyed or [_arguments.as_meant("start_frame", start_frame)]
+        steps = arguments.whole("substeps", substeps, 1)
+        keyed = [arguments.as_meant("a time code", code) / scale for code in source.motion_codes()]
+        keyed = keyed or [arguments.as_meant("start_frame", start_frame)]
         grid = range(math.ceil(keyed[0] * steps), math.floor(keyed[-1] * steps) + 1)
         if grid.stop - grid.start > MAX_SAMPLES:
             raise ValueError(
@@ -112,7 +112,7 @@ def trajectory_of(
                 f"{MAX_SAMPLES:,} samples"
             )
         frames = {*keyed, *(Fraction(step, steps) for step in grid)}
-        jumps = [_arguments.as_meant("a teleport", frame) for frame in teleports]
+        jumps = [arguments.as_meant("a teleport", frame) for frame in teleports]
         for jump in jumps:
             if not keyed[0] < jump <= keyed[-1]:
                 raise ValueError(f"the teleport at frame {float(jump):g} is outside the animation")

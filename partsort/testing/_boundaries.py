@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from ..layout import Slot
-from ..schedule import Schedule
+from ..emit.schedule import Schedule
+from ..sort.layout import Slot
 from .reference import float32
 
 Rows = list[tuple[Any, ...]]

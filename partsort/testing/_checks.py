@@ -7,9 +7,9 @@ from typing import Any, Literal
 
 from numpy.typing import DTypeLike
 
-from .._arrays import Array
-from ..layout import KEY_LAYOUT, KeyLayout
-from ..schedule import MAX_RATE
+from ..base.arrays import Array
+from ..emit.schedule import MAX_RATE
+from ..sort.layout import KEY_LAYOUT, KeyLayout
 from ._emitters import Emitters, Schedules
 from ._keys import Argsorts, Packers
 from ._orders import Crossfades, Sorters, SteadyOrders

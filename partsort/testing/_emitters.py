@@ -11,11 +11,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .. import _arguments, _arrays, _birth_rules
-from .._arrays import Array
-from .._birth_rules import Fault, Run, Step, birth_columns, near, under_convention
-from .._extras import needs_extra
-from ..schedule import MAX_RATE, RATE_SCALE, Schedule, as_schedule
+from ..base import arguments, arrays
+from ..base.arrays import Array
+from ..base.extras import needs_extra
+from ..emit import birth_rules
+from ..emit.birth_rules import Fault, Run, Step, birth_columns, near, under_convention
+from ..emit.schedule import MAX_RATE, RATE_SCALE, Schedule, as_schedule
 from . import _boundaries, strategies
 from ._program import LIVE_UNITS_US, Live
 from ._search import NOT_ASKED_TO_REFUSE, REFUSAL, Broken, Case, Subject, must_refuse
@@ -89,11 +90,11 @@ class Emitters(Subject):
         first_birth: str = "end",
     ) -> None:
         self._make, self._refuses, self._first_birth = make, refuses, first_birth
-        self._tolerance_us = _arguments.real("tolerance_us", tolerance_us, 0)
-        self._last_us = _arguments.microseconds("max_time_us", max_time_us, 1)
-        self._top_rate = _arguments.whole("max_rate", max_rate, 1, MAX_RATE)
-        _arguments.choice("first_birth", first_birth, _birth_rules.FIRST_BIRTHS)
-        self._causes = list(_birth_rules.causes(first_birth == "start"))
+        self._tolerance_us = arguments.real("tolerance_us", tolerance_us, 0)
+        self._last_us = arguments.microseconds("max_time_us", max_time_us, 1)
+        self._top_rate = arguments.whole("max_rate", max_rate, 1, MAX_RATE)
+        arguments.choice("first_birth", first_birth, birth_rules.FIRST_BIRTHS)
+        self._causes = list(birth_rules.causes(first_birth == "start"))
         self._can = {"skip_to": True, "set_rate": True}
         self._has_warned = False
         self._most = np.zeros(3, np.int64)  # of what was tried: the clock, the rate, and births
@@ -103,17 +104,15 @@ class Emitters(Subject):
     def _read(self, answer: Any, born: int) -> tuple[int, dict[str, Array], bool]:
         """A Step's births, shown and is_live."""
         if isinstance(answer, Live):
-            values = _arrays.numbers(
-                answer.what, _arrays.one_dimensional(answer.what, answer.values)
-            )
+            values = arrays.numbers(answer.what, arrays.one_dimensional(answer.what, answer.values))
             ages = np.sort(values.astype(np.float64) * LIVE_UNITS_US[answer.what])[::-1]
             return len(ages) - born, {"age_us": ages}, True
         if isinstance(answer, int | float | np.number):
-            return _arguments.whole("the count", answer), {}, False
+            return arguments.whole("the count", answer), {}, False
         count, shown, others = birth_columns(answer, needs_ids=False)
         if others and not self._has_warned:
             self._has_warned = True
-            _birth_rules.warn_unchecked(others)
+            birth_rules.warn_unchecked(others)
         return count, _in_order_of_birth(shown), False
 
     def _watch(self, case: Case, *, spoilt: bool = False) -> list[Step]:
@@ -231,7 +230,7 @@ class Emitters(Subject):
 
     def cause(self, rule: str) -> str:
         breaks = {"time": "time_us", "age": "age_us", "refusal": ""}.get(rule, "births")
-        return _birth_rules.diagnosis(self._causes, breaks)
+        return birth_rules.diagnosis(self._causes, breaks)
 
     # ---- Cases ----
 
@@ -315,7 +314,7 @@ class Schedules(Emitters):
         for schedule, ends in _boundaries.schedule_steps():
             yield from self._within(_Setup(_Described.of(schedule)), ends, 40)
         if not self._can["set_rate"]:
-            _arguments.warn("the emitter has no set_rate, so a change of rate is not checked")
+            arguments.warn("the emitter has no set_rate, so a change of rate is not checked")
             return
         for rate, changes, ends in _boundaries.rate_changes():
             yield from self._within(_Setup(_Described(rate), None, changes), ends, 40)

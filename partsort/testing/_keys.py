@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from .. import _arguments, _arrays
-from .._arrays import Array
-from .._extras import needs_extra
-from ..items import RENDER_ITEM
-from ..keys import pack_key
-from ..layout import KeyLayout, Slot
+from ..base import arguments, arrays
+from ..base.arrays import Array
+from ..base.extras import needs_extra
+from ..sort.items import RENDER_ITEM
+from ..sort.keys import pack_key
+from ..sort.layout import KeyLayout, Slot
 from . import _boundaries, reference
 from ._orders import ask_integers, groups, judge_permutation, rises, table_text
 from ._search import NOT_ASKED_TO_REFUSE, REFUSAL, Broken, Case, Subject, must_refuse
@@ -36,7 +36,7 @@ class Argsorts(Subject):
             np.dtype(dtype)
             for dtype in ([dtypes] if isinstance(dtypes, str | type | np.dtype) else dtypes)
         ]
-        if not self._dtypes or not _arrays.CORE_DTYPES.issuperset(self._dtypes):
+        if not self._dtypes or not arrays.CORE_DTYPES.issuperset(self._dtypes):
             raise ValueError(f"dtypes must be integer types, float32 or float64, not {dtypes!r}")
         self.rules = {
             "permutation": "each row comes once",
@@ -118,7 +118,7 @@ class Packers(Subject):
 
     def __init__(self, pack: Callable[[Array], Any], layout: KeyLayout, refuses: bool) -> None:
         self._pack, self._refuses = pack, refuses
-        self._layout = _arguments.instance("layout", layout, KeyLayout)
+        self._layout = arguments.instance("layout", layout, KeyLayout)
         #: The fields of each mode. A layout without modes has them under None.
         self._fields = {
             mode: [slot for slot in slots if mode is None or slot.name != "mode"]

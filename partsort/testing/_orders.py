@@ -11,12 +11,12 @@ from typing import Any
 
 import numpy as np
 
-from .. import _arguments, _arrays
-from .._arrays import Array
-from .._extras import needs_extra
-from .._table import Table
-from ..fades import DRAW, check_fade
-from ..particles import PARTICLE
+from ..base import arguments, arrays
+from ..base.arrays import Array
+from ..base.extras import needs_extra
+from ..base.table import Table
+from ..order.fades import DRAW, check_fade
+from ..order.particles import PARTICLE
 from . import _boundaries, reference, strategies
 from ._search import NOT_ASKED_TO_REFUSE, REFUSAL, Broken, Case, Subject, must_refuse
 
@@ -47,9 +47,7 @@ def ask_integers(
 ) -> list[int]:
     result = ask(subject, call, given)
     try:
-        numbers = _arrays.checked_integers(
-            what, _arrays.one_dimensional(what, result), 0, 2**64 - 1
-        )
+        numbers = arrays.checked_integers(what, arrays.one_dimensional(what, result), 0, 2**64 - 1)
     except (ValueError, TypeError):
         words = f"the result is one integer {what} for each row, and none is negative"
         raise subject.unanswered(words, f"got {result!r}") from None
@@ -196,7 +194,7 @@ class SteadyOrders(Subject):
     }
 
     def __init__(self, make: Callable[..., Any], tolerance: float) -> None:
-        self._tolerance = _arguments.float32("tolerance", tolerance, positive=False)
+        self._tolerance = arguments.float32("tolerance", tolerance, positive=False)
         wants_it = any(
             own.kind < own.KEYWORD_ONLY and (own.default is own.empty or own.name == "tolerance")
             for own in inspect.signature(make).parameters.values()
@@ -268,7 +266,7 @@ class Crossfades(_Particles):
         result, names = ask(self, self._fade, particles), DRAW.names or ()
         try:
             if isinstance(result, list | tuple):
-                return [(_arguments.whole("row", r), float(a), float(b)) for r, a, b in result]
+                return [(arguments.whole("row", r), float(a), float(b)) for r, a, b in result]
             table = Table("the draws", result, names)
             return list(zip(*(table.numbers(name).tolist() for name in names), strict=True))
         except (ValueError, TypeError, KeyError):

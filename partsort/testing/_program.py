@@ -11,8 +11,8 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from .. import _arguments
-from .._arrays import Array
+from ..base import arguments
+from ..base.arrays import Array
 from ._process import TRANSPORTS, Process
 from ._process import ProgramError as ProgramError
 
@@ -66,8 +66,8 @@ class Program:
                 f"command must be a list of the program and its arguments, not {command!r}"
             )
         self._command = [os.fspath(part) for part in command]
-        self._timeout, self._can_skip = _arguments.real("timeout", timeout, 0), can_skip
-        self._transport = _arguments.choice("transport", transport, TRANSPORTS)
+        self._timeout, self._can_skip = arguments.real("timeout", timeout, 0), can_skip
+        self._transport = arguments.choice("transport", transport, TRANSPORTS)
         self._running: Process | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -90,8 +90,10 @@ class Program:
         if running:
             running.stop()
 
-    def _answer(self, op: str, fields: Sequence[str] = (), /, **arguments: Any) -> dict[str, Any]:
-        request = json.dumps({"op": op, **arguments})
+    def _answer(
+        self, op: str, fields: Sequence[str] = (), /, **request_fields: Any
+    ) -> dict[str, Any]:
+        request = json.dumps({"op": op, **request_fields})
         self._running = self._running or Process(self._command, self._transport, self._timeout)
         try:
             answer = self._running.ask(request, fields)
@@ -102,8 +104,8 @@ class Program:
             raise ValueError(str(answer["error"]))
         return answer
 
-    def _ask(self, op: str, field: str, /, **arguments: Any) -> Any:
-        return self._answer(op, [field], **arguments)[field]
+    def _ask(self, op: str, field: str, /, **request_fields: Any) -> Any:
+        return self._answer(op, [field], **request_fields)[field]
 
     def _step(self, end_us: int) -> Any:
         fields = ("births", *LIVE_UNITS_US, "count")  # the one that shows most is taken
@@ -130,12 +132,12 @@ class Program:
         """Gives the function for `check_sorter`."""
         if isinstance(depth_step, np.ndarray) and depth_step.ndim:
             raise ProgramError("Pass program.sorter(depth_step) to the check, not program.sorter.")
-        step = None if depth_step is None else _arguments.real("depth_step", depth_step)
+        step = None if depth_step is None else arguments.real("depth_step", depth_step)
         return lambda particles: self._ask("sort", "order", depth_step=step, **_columns(particles))
 
     def steady(self, tolerance: float) -> Callable[[Array], Any]:
         """For `check_steady`. The program holds one steady sorter, which this replaces."""
-        self._answer("steady", tolerance=_arguments.real("tolerance", tolerance))
+        self._answer("steady", tolerance=arguments.real("tolerance", tolerance))
         return lambda particles: self._ask("steady_sort", "order", **_columns(particles))
 
     def crossfade(self, depth_step: float, band: float = 1.0) -> Callable[[Array], Any]:

@@ -8,8 +8,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
-from .. import _arguments
-from .._extras import needs_extra
+from ..base import arguments
+from ..base.extras import needs_extra
 from ._process import ProgramError
 from ._report import Grade, Report
 
@@ -109,7 +109,7 @@ class _Search:
     def __init__(self, subject: Subject, max_examples: int, seed: int) -> None:
         self.subject, self._seed = subject, seed
         self._settings = hypothesis.settings(
-            max_examples=_arguments.whole("max_examples", max_examples, 1),
+            max_examples=arguments.whole("max_examples", max_examples, 1),
             database=None,
             deadline=None,
             derandomize=False,

@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from .. import _arguments
-from .._arguments import INT64_MAX, UINT32_MAX, Number
-from .._arrays import Array
-from .._extras import needs_extra
-from ..items import RENDER_ITEM
-from ..particles import PARTICLE, kernel_step
-from ..schedule import MAX_RATE, Schedule, as_schedule
+from ..base import arguments
+from ..base.arguments import INT64_MAX, UINT32_MAX, Number
+from ..base.arrays import Array
+from ..base.extras import needs_extra
+from ..emit.schedule import MAX_RATE, Schedule, as_schedule
+from ..order.particles import PARTICLE, kernel_step
+from ..sort.items import RENDER_ITEM
 
 with needs_extra("testing", "partsort.testing"):
     from hypothesis import strategies as st
@@ -25,8 +25,8 @@ _FLOAT32_MAX = float(np.finfo(np.float32).max)
 
 
 def _sizes(min_size: int, max_size: int) -> dict[str, Any]:
-    least = _arguments.whole("min_size", min_size)
-    return {"min_size": least, "max_size": _arguments.whole("max_size", max_size, least)}
+    least = arguments.whole("min_size", min_size)
+    return {"min_size": least, "max_size": arguments.whole("max_size", max_size, least)}
 
 
 def _beside(values: st.SearchStrategy[float], kind: Any) -> st.SearchStrategy[float]:
@@ -58,7 +58,7 @@ def _depths(depth_step: float | None, max_depth: float | None) -> st.SearchStrat
     step = float(np.float32(kernel_step(depth_step)))
     limit = min(step * 2**30 or _FLOAT32_MAX, _FLOAT32_MAX / 2)
     if max_depth is not None:
-        limit = min(limit, _arguments.float32("max_depth", max_depth, positive=True))
+        limit = min(limit, arguments.float32("max_depth", max_depth, positive=True))
     limit = float(np.float32(limit))
     unit = step or 1.0
 
@@ -96,7 +96,7 @@ def particle_frames(
     """Lists of PARTICLE arrays: one cloud with births, deaths, shuffles, trembling and cuts."""
     batches = particle_batches(depth_step=depth_step, min_size=1, max_size=max_size)
     depths = _depths(depth_step, None)
-    frame_counts = st.integers(1, _arguments.whole("max_frames", max_frames, 1))
+    frame_counts = st.integers(1, arguments.whole("max_frames", max_frames, 1))
 
     @st.composite
     def frames(draw: st.DrawFn) -> list[Array]:
@@ -122,8 +122,8 @@ def schedules(
 
     Their keys and bursts lie within `max_time_us`.
     """
-    top = min(_arguments.real("max_rate", max_rate, 1), MAX_RATE)
-    last_us = _arguments.microseconds("max_time_us", max_time_us, 1)
+    top = min(arguments.real("max_rate", max_rate, 1), MAX_RATE)
+    last_us = arguments.microseconds("max_time_us", max_time_us, 1)
     times = st.integers(0, 8).map(lambda eighth: last_us * eighth // 8) | st.integers(0, last_us)
     rates: st.SearchStrategy[Any] = (
         st.integers(0, int(top))
@@ -131,8 +131,8 @@ def schedules(
         | st.fractions(0, int(top), max_denominator=9)
         | st.floats(1e-3, top)
     )
-    key_times = st.sets(times, max_size=_arguments.whole("max_keys", max_keys))
-    burst_count = _arguments.whole("max_bursts", max_bursts)
+    key_times = st.sets(times, max_size=arguments.whole("max_keys", max_keys))
+    burst_count = arguments.whole("max_bursts", max_bursts)
 
     @st.composite
     def build(draw: st.DrawFn) -> Schedule:
@@ -189,9 +189,9 @@ def partitions(
     Each later step has at most `max_births`.
     """
     schedule, sizes = as_schedule(rate), _sizes(min_size, max_size)
-    budget = _arguments.whole("max_births", max_births, 1)
+    budget = arguments.whole("max_births", max_births, 1)
     last_us = _last_time_with(
-        schedule, INT64_MAX, 0, _arguments.microseconds("max_time_us", max_time_us, 0)
+        schedule, INT64_MAX, 0, arguments.microseconds("max_time_us", max_time_us, 0)
     )
     loop_us = schedule._state["loop_us"]
     events = sorted({loop_us or 0, *dict(schedule._state["keys"])})

@@ -2,7 +2,7 @@
 
 import typing as _typing
 
-from .._extras import needs_extra as _needs_extra
+from ..base.extras import needs_extra as _needs_extra
 
 with _needs_extra("viz", "partsort.viz"):
     from ._animation import Animation, animate

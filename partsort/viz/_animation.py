@@ -14,10 +14,10 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from .._arguments import Number
-from .._arrays import Array
-from .._atomic import atomic
-from ..frames import exact_fps
+from ..base.arguments import Number
+from ..base.arrays import Array
+from ..base.atomic import atomic
+from ..base.frames import exact_fps
 
 _MAX_FPS = 50  # browsers slow a GIF down if its frames are any shorter
 

@@ -19,12 +19,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._arrays import Array
-from .._draws import as_draws, has_fades, rows_in
-from .._raster import BACKGROUND, Sprites
-from .._table import Table
-from ..camera import Camera
-from ..fades import DRAW
+from ..base.arrays import Array
+from ..base.table import Table
+from ..draw.raster import BACKGROUND, Sprites
+from ..order.camera import Camera
+from ..order.draws import as_draws, has_fades, rows_in
+from ..order.fades import DRAW
 from ._shot import Frame, OrderLike, Shot, identities, start_order
 
 MAX_PANES = 6

@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from .. import _arguments
-from .._arguments import Number, naming
-from .._atomic import atomic
-from .._raster import BACKGROUND, picture_size
-from ..io._files import PathLike, log, protect_inputs
-from ..io._sequence import Frames, Pattern, with_progress
+from ..base import arguments
+from ..base.arguments import Number, naming
+from ..base.atomic import atomic
+from ..draw.raster import BACKGROUND, picture_size
+from ..io.files import PathLike, log, protect_inputs
+from ..io.sequence import Frames, Pattern, with_progress
 from ._animation import animate, gif_rate
 from ._render import render
 from ._shot import OrderLike, open_shot, start_order
@@ -29,7 +29,7 @@ def _save(image: Image.Image, path: Path) -> None:
 
 
 def _grid(sheet: Any, size: tuple[int, int]) -> tuple[int, int]:
-    columns, rows = (_arguments.whole("sheet", n, 1) for n in _arguments.reals("sheet", sheet, 2))
+    columns, rows = (arguments.whole("sheet", n, 1) for n in arguments.reals("sheet", sheet, 2))
     if max(columns * size[0], rows * size[1]) > _MAX_SHEET_SIDE:
         raise ValueError(
             f"the sheet would be {columns * size[0]:,} by {rows * size[1]:,} pixels, and the "
@@ -135,7 +135,7 @@ def render_frames(
     elif pattern.path.suffix.lower() == ".gif":
         step = np.median(np.diff(numbers)) if len(numbers) > 1 else shot.fps
         with naming(f"{output} (frames such as 1-99x2 halve the rate)"):
-            rate = gif_rate(shot.fps / _arguments.as_meant("frames", step))
+            rate = gif_rate(shot.fps / arguments.as_meant("frames", step))
         animate(pictures(), fps=rate).save(paths[0])
     else:
         for picture, path in zip(pictures(), paths, strict=True):

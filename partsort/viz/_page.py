@@ -12,11 +12,11 @@ from typing import Any
 
 import numpy as np
 
-from .._arguments import naming
-from .._atomic import atomic
-from ..camera import Camera
-from ..io._files import PathLike, protect_inputs
-from ..io._sequence import with_progress
+from ..base.arguments import naming
+from ..base.atomic import atomic
+from ..io.files import PathLike, protect_inputs
+from ..io.sequence import with_progress
+from ..order.camera import Camera
 from ._feed import Answer, Feed, moved
 from ._shot import OrderLike, Shot
 from ._web import script, web_file

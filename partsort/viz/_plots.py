@@ -10,9 +10,9 @@ import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 
-from .. import _arguments
-from ..birth_audit import read_frames
-from ..layout import UNUSED, KeyLayout, bit_tables
+from ..base import arguments
+from ..emit.birth_audit import read_frames
+from ..sort.layout import UNUSED, KeyLayout, bit_tables
 from ._animation import pixels_of
 
 
@@ -81,7 +81,7 @@ def plot_births(frames: Iterable[tuple[int, Any]], *, ax: Axes | None = None) ->
 
 def plot_layout(layout: KeyLayout, *, ax: Axes | None = None) -> Axes:
     """A diagram of a key's bits, with a bar for each mode's order of fields."""
-    tables = bit_tables(_arguments.instance("layout", layout, KeyLayout))
+    tables = bit_tables(arguments.instance("layout", layout, KeyLayout))
     ax = _axes(ax, 9, 0.6 + 0.9 * len(tables))
     palette = itertools.cycle(matplotlib.color_sequences["Pastel1"][:8])
     colors: dict[str, Any] = {UNUSED: "0.95"}

@@ -9,13 +9,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 from PIL import Image
 
-from .. import _arguments
-from .._arrays import Array
-from .._draws import as_draws, has_fades
-from .._raster import BACKGROUND, Canvas, Sprites, picture_size
-from .._schema import FADE, RGBA
-from .._table import Table, TableLike, point_table
-from ..camera import Camera
+from ..base import arguments
+from ..base.arrays import Array
+from ..base.schema import FADE, RGBA
+from ..base.table import Table, TableLike, point_table
+from ..draw.raster import BACKGROUND, Canvas, Sprites, picture_size
+from ..order.camera import Camera
+from ..order.draws import as_draws, has_fades
 
 
 def _draws(table: Table, order: Any) -> tuple[Array, Any]:
@@ -25,7 +25,7 @@ def _draws(table: Table, order: Any) -> tuple[Array, Any]:
             own = as_draws(table, None)
         except (ValueError, TypeError) as error:
             # They may be columns of the user's own, with another meaning.
-            _arguments.warn(f"{error}; so each row is drawn whole")
+            arguments.warn(f"{error}; so each row is drawn whole")
         else:
             return own if order is None else as_draws(table, order), own["start"] == 0
     return as_draws(table, order, use_fades=False), slice(None)
@@ -75,9 +75,9 @@ def render(
         ``"over"`` is alpha blending. ``"add"`` adds each colour times its alpha, and with no
         background its alpha is the brightest channel.
     """
-    _arguments.instance("camera", camera, Camera)
-    additive = _arguments.choice("blend", blend, ("over", "add")) == "add"
-    behind = (0, 0, 0) if background is None else _arguments.vector("background", background)
+    arguments.instance("camera", camera, Camera)
+    additive = arguments.choice("blend", blend, ("over", "add")) == "add"
+    behind = (0, 0, 0) if background is None else arguments.vector("background", background)
     if not all(0 <= part <= 1 for part in behind):
         raise ValueError(f"background must be red, green and blue from 0 to 1, not {background!r}")
     sides, table = picture_size(size), point_table("points", points, ("size", *RGBA, *FADE))

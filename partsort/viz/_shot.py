@@ -14,25 +14,25 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from .. import _arguments
-from .._arguments import Number, naming
-from .._arrays import Array
-from .._draws import as_draws, rows_in
-from .._particle_table import non_finite_rows
-from .._raster import NEAREST_SPLAT, Sprites
-from .._schema import AXES, IDENTITIES
-from .._table import Table, point_table
-from ..camera import METRICS, Camera
-from ..effect import Effect
-from ..frames import exact_fps
+from ..base import arguments
+from ..base.arguments import Number, naming
+from ..base.arrays import Array
+from ..base.frames import exact_fps
+from ..base.schema import AXES, IDENTITIES
+from ..base.table import Table, point_table
+from ..draw.raster import NEAREST_SPLAT, Sprites
+from ..emit.effect import Effect
 from ..io import Scene, read_scene
 from ..io._cache import Source, View
-from ..io._files import log
 from ..io._formats.columns import split
 from ..io._formats.record import StageInfo
 from ..io._ordering import ORDERS, Ordering
-from ..io._sequence import MAX_FRAMES, Frames, frame_list
 from ..io._sort import without_fades
+from ..io.files import log
+from ..io.sequence import MAX_FRAMES, Frames, frame_list
+from ..order.camera import METRICS, Camera
+from ..order.draws import as_draws, rows_in
+from ..order.particle_table import non_finite_rows
 
 HOW = ("depth_step", "tolerance", "band", "pivot", "metric")
 #: A name in ORDERS, or a function from (table, camera) to row numbers or DRAW rows.
@@ -158,11 +158,11 @@ class Shot:
                 paths=[*self.paths, *view.paths],
             )
         if not np.iterable(camera):
-            _arguments.instance("camera", camera, Camera)
+            arguments.instance("camera", camera, Camera)
         given = list(itertools.islice(camera, MAX_FRAMES + 1))
         if len(given) > MAX_FRAMES:
             raise ValueError(f"camera holds the cameras of more than {MAX_FRAMES:,} frames")
-        cameras = [_arguments.instance(f"camera[{i}]", c, Camera) for i, c in enumerate(given)]
+        cameras = [arguments.instance(f"camera[{i}]", c, Camera) for i, c in enumerate(given)]
         frames = range(len(cameras)) if self.is_still and len(self.frames) == 1 else self.frames
         if len(cameras) != len(frames) or not cameras:
             raise ValueError(f"there are {len(cameras)} cameras for {len(self.frames)} frames")
@@ -259,7 +259,7 @@ def start_order(
         raise TypeError(f"there is no keyword {unknown.pop()!r}; the orders take {', '.join(HOW)}")
     if callable(order):
         return functools.partial(_users_order, order)
-    if _arguments.choice("order", order, ORDERS) == "rows":
+    if arguments.choice("order", order, ORDERS) == "rows":
         return lambda frame, _: frame.drawn
 
     def setting(name: str, default: Callable[[], Any]) -> Any:
@@ -268,7 +268,7 @@ def start_order(
     ordering = Ordering()
     if order == "steady":
         tolerance = setting("tolerance", lambda: shot.bulk.width / 100)
-        ordering = Ordering(steady=_arguments.float32("tolerance", tolerance, positive=False))
+        ordering = Ordering(steady=arguments.float32("tolerance", tolerance, positive=False))
     elif order != "exact":
         step = setting("depth_step", lambda: shot.bulk.width / 10)
         ordering = Ordering(step)
@@ -276,5 +276,5 @@ def start_order(
             pivot = setting("pivot", lambda: shot.bulk.centre)
             ordering = Ordering(crossfade=step, band=how.get("band"), pivot=pivot)
     sort = ordering.start()
-    metric = _arguments.choice("metric", setting("metric", lambda: "view"), METRICS)
+    metric = arguments.choice("metric", setting("metric", lambda: "view"), METRICS)
     return lambda frame, camera: sort(frame.keys, camera=camera, metric=metric)

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
-from .._arguments import Number
-from ..io._sequence import Frames
+from ..base.arguments import Number
+from ..io.sequence import Frames
 from ._feed import pane_orders
 from ._shot import OrderLike
 

@@ -11,11 +11,11 @@ from typing import Any
 import numpy as np
 from PIL import Image, ImageDraw
 
-from .. import _arguments
-from .._extras import needs_extra
-from .._pickling import VERSION
-from ..camera import Camera
-from ..io._files import PathLike
+from ..base import arguments
+from ..base.extras import needs_extra
+from ..base.pickling import VERSION
+from ..io.files import PathLike
+from ..order.camera import Camera
 from ._feed import Feed, camera_from_json, camera_to_json, moved, pane_name
 from ._page import save_page
 from ._render import render
@@ -73,7 +73,7 @@ class Viewer(anywidget.AnyWidget):
     @frame.setter
     def frame(self, frame: float) -> None:
         frames = [own or 0 for own in self._feed.shot.frames]
-        if _arguments.real("frame", frame) not in frames:
+        if arguments.real("frame", frame) not in frames:
             raise ValueError(f"there is no frame {frame}; they go from {frames[0]} to {frames[-1]}")
         self._index = frames.index(frame)
         self._changed()
@@ -86,7 +86,7 @@ class Viewer(anywidget.AnyWidget):
 
     @camera.setter
     def camera(self, camera: Camera | None) -> None:
-        self._camera = None if camera is None else _arguments.instance("camera", camera, Camera)
+        self._camera = None if camera is None else arguments.instance("camera", camera, Camera)
         self._changed()
 
     @property

@@ -9,12 +9,12 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from ... import _arrays, _schema
-from ..._arguments import INT64_MAX, INT64_MIN
-from ..._arrays import Array
-from ..._schema import AXES
-from ..._table import Table
-from .._files import log
+from ...base import arrays, schema
+from ...base.arguments import INT64_MAX, INT64_MIN
+from ...base.arrays import Array
+from ...base.schema import AXES
+from ...base.table import Table
+from ..files import log
 
 Columns: TypeAlias = dict[str, Array]
 
@@ -42,13 +42,13 @@ def split(table: Table) -> Columns:
 
 def _standard_names(shapes: dict[str, tuple[int, ...]]) -> list[str]:
     # A column of one number a row is not a position, whatever it is called.
-    usable = [n for n in shapes if shapes[n] == (3,) or not _schema.names_a_whole_position(n)]
-    renames = dict(zip(usable, _schema.standard_names(usable), strict=True))
-    return _schema.unique([renames.get(name, name) for name in shapes])
+    usable = [n for n in shapes if shapes[n] == (3,) or not schema.names_a_whole_position(n)]
+    renames = dict(zip(usable, schema.standard_names(usable), strict=True))
+    return schema.unique([renames.get(name, name) for name in shapes])
 
 
 def _whole_ids(column: Array) -> Array:
-    return _arrays.integers("column 'id'", column, INT64_MIN, INT64_MAX)
+    return arrays.integers("column 'id'", column, INT64_MIN, INT64_MAX)
 
 
 def compact_text(columns: Columns) -> Columns:
@@ -98,7 +98,7 @@ def standardized(records: Array) -> Array:
 def _without_objects(name: str, column: Array) -> Array:
     """A data frame holds text, vectors and nulls as objects, and no file can."""
     values = column.ravel().tolist()
-    missing = list(map(_arrays.is_null, values))
+    missing = list(map(arrays.is_null, values))
     present = [value for value, gap in zip(values, missing, strict=True) if not gap]
     is_text = any(isinstance(value, str) for value in present)
     if is_text and not all(isinstance(value, str) for value in present):
@@ -111,9 +111,9 @@ def _without_objects(name: str, column: Array) -> Array:
         # Still objects, or one long cell would widen every row.
         return np.array(list(map(str, values)), object).reshape(column.shape)
     if all(isinstance(value, Real) for value in values):
-        array = _arrays.as_array(f"column {name!r}", values)
+        array = arrays.as_array(f"column {name!r}", values)
     else:
-        array = _arrays.as_cargo(f"column {name!r}", values)
+        array = arrays.as_cargo(f"column {name!r}", values)
     if array.dtype.hasobject:
         log.warning("column %r holds Python objects, which are written as text", name)
         return np.array(list(map(str, values)), object).reshape(column.shape)
@@ -154,7 +154,7 @@ def one_number_each(columns: Columns) -> Columns:
             parts = column.reshape(len(column), int(np.prod(column.shape[1:]))).T
             flat += [(f"{name}_{i}", part) for i, part in enumerate(parts)]
             log.warning("column %r is written a number at a time, from %s_0 on", name, name)
-    _schema.unique([name for name, _ in flat])
+    schema.unique([name for name, _ in flat])
     return dict(flat)
 
 
@@ -181,7 +181,7 @@ def with_legal_names(columns: Columns, legal: Callable[[str], str], form: str) -
 def without_text(what: str, column: Array) -> Array:
     """For a format that holds only numbers."""
     # The error quotes only the start of a cell, and a whole long one would widen every row.
-    return _arrays.numbers(what, column.astype("U40") if column.dtype.hasobject else column)
+    return arrays.numbers(what, column.astype("U40") if column.dtype.hasobject else column)
 
 
 def narrowed(names: str, values: Array, dtype: Any, form: str) -> Array:
@@ -190,7 +190,7 @@ def narrowed(names: str, values: Array, dtype: Any, form: str) -> Array:
         narrow = values.astype(dtype)
         if narrow.dtype != values.dtype:
             problem = f"does not fit the {narrow.dtype} in which {form} holds it"
-            _arrays.refuse_rows(names, values, np.isinf(narrow) & np.isfinite(values), problem)
+            arrays.refuse_rows(names, values, np.isinf(narrow) & np.isfinite(values), problem)
             if not np.array_equal(narrow.astype(values.dtype), values, equal_nan=True):
                 log.warning("%s holds %s as %s, so they are rounded", form, names, narrow.dtype)
     return narrow
@@ -199,12 +199,10 @@ def narrowed(names: str, values: Array, dtype: Any, form: str) -> Array:
 def note_odd_colors(columns: Columns, outcome: str) -> None:
     """Colours that are brighter than white would otherwise turn white without a word."""
     table = Table("the table", columns)
-    are_bytes = _schema.has_bytes_in_floats(table)
-    for name in filter(
-        None, (*_schema.color_columns(columns).values(), _schema.color_vector(table))
-    ):
+    are_bytes = schema.has_bytes_in_floats(table)
+    for name in filter(None, (*schema.color_columns(columns).values(), schema.color_vector(table))):
         if columns[name].dtype.kind in "iuf":
-            unit = _schema.unit_color(columns[name], are_bytes)
+            unit = schema.unit_color(columns[name], are_bytes)
             if not ((unit >= 0) & (unit <= 1)).all():
                 log.warning(
                     "column %r is not all within 0 to 1 (0 to 255 for integers), and %s",

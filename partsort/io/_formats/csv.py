@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from ..._arrays import Array
+from ...base.arrays import Array
 from .columns import Columns
 from .record import Header, one_table
 from .text.layout import find_header, refusal

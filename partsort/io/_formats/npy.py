@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from ..._arrays import Array
-from ..._schema import AXES
-from .._files import log
+from ...base.arrays import Array
+from ...base.schema import AXES
+from ..files import log
 from .columns import Columns, join
 from .record import Header, one_table
 

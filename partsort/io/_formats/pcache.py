@@ -11,11 +11,11 @@ from typing import Any
 
 import numpy as np
 
-from ... import _arrays, _schema
-from ..._arrays import Array
-from ..._schema import UNITY_NAMES, UNITY_TIMES
-from ..._table import Table
-from .._files import listed, log
+from ...base import arrays, schema
+from ...base.arrays import Array
+from ...base.schema import UNITY_NAMES, UNITY_TIMES
+from ...base.table import Table
+from ..files import listed, log
 from . import ply
 from .columns import (
     Columns,
@@ -110,7 +110,7 @@ def _read_body(file: io.BufferedReader) -> Array:
                 )
     if encoding is None or count is None or not names:
         raise ValueError("the header must have a format, a count of elements, and properties")
-    columns = dict(zip(_schema.unique(names), codes, strict=True))
+    columns = dict(zip(schema.unique(names), codes, strict=True))
     if encoding == "ascii":
         return _read_ascii(file, number, count, ply.ascii_dtype(columns))
     return ply.read_binary_rows(file, count, columns)
@@ -134,15 +134,15 @@ def _in_unitys_terms(columns: Columns) -> Columns:
         else:
             parts = one_number_each({name: column})
         named += parts.items()
-    _schema.unique([name for name, _ in named])
+    schema.unique([name for name, _ in named])
     flat = {name: without_text(f"column {name!r}, in .pcache,", c) for name, c in named}
-    channels = {name: flat[name] for name in _schema.color_columns(flat).values()}
+    channels = {name: flat[name] for name in schema.color_columns(flat).values()}
     is_bytes = set(channels) <= set(UNITY_NAMES) and all(c.dtype == "u1" for c in channels.values())
     scaled = [name for name, c in channels.items() if c.dtype.kind != "f" and not is_bytes]
-    units = {name: _schema.unit_color(flat[name]) for name in scaled}
-    opacity = _schema.opacity_column(Table("the table", flat))
+    units = {name: schema.unit_color(flat[name]) for name in scaled}
+    opacity = schema.opacity_column(Table("the table", flat))
     if opacity and flat[opacity].dtype.kind != "f":
-        units[opacity] = _schema.unit_opacity(flat[opacity])
+        units[opacity] = schema.unit_opacity(flat[opacity])
     if units:
         log.warning(".pcache holds %s from 0 to 1, so they are scaled", listed(list(units)))
     return flat | units
@@ -150,12 +150,12 @@ def _in_unitys_terms(columns: Columns) -> Columns:
 
 def _stored(name: str, column: Array) -> Array:
     """Every Unity takes floats, and bytes for colour. Only the newest takes an int."""
-    if name in _schema.RGBA and column.dtype == np.uint8:
+    if name in schema.RGBA and column.dtype == np.uint8:
         return column
     is_whole = column.dtype.kind != "f" and name not in UNITY_NAMES and not _PART.fullmatch(name)
-    if is_whole and _arrays.out_of_range(column, -(2**24), 2**24).any():
-        outside = _arrays.out_of_range(column, -(2**31), 2**31 - 1)
-        _arrays.refuse_rows(f"column {name!r}", column, outside, "does not fit .pcache's int32")
+    if is_whole and arrays.out_of_range(column, -(2**24), 2**24).any():
+        outside = arrays.out_of_range(column, -(2**31), 2**31 - 1)
+        arrays.refuse_rows(f"column {name!r}", column, outside, "does not fit .pcache's int32")
         log.warning("column %r is too large for a float, and older Unity refuses an int", name)
         return column.astype(np.int32)
     floats = narrowed(f"column {name!r}", column, np.float32, ".pcache")
@@ -187,14 +187,14 @@ def _write(path: Path, columns: Columns, header: Header) -> None:
     )
     stored = {name: _stored(name, column) for name, column in legal.items()}
     check_readable(
-        dict(zip(_schema.unique(list(map(_own_name, stored))), stored.values(), strict=True))
+        dict(zip(schema.unique(list(map(_own_name, stored))), stored.values(), strict=True))
     )
     names = [UNITY_NAMES.get(name, name) for name in stored]
-    _schema.unique([f"{texture}.{'xyzw'[index]}" for texture, index in map(_channel, names)])
+    schema.unique([f"{texture}.{'xyzw'[index]}" for texture, index in map(_channel, names)])
     kind = "ascii" if header.encoding == "ascii" else "binary"
     for name, column in stored.items() if kind == "ascii" else ():
         problem = "is not finite, and Unity reads that only from a binary .pcache"
-        _arrays.refuse_rows(f"column {name!r}", column, ~np.isfinite(column), problem)
+        arrays.refuse_rows(f"column {name!r}", column, ~np.isfinite(column), problem)
     first_lines = f"pcache\nformat {kind} 1.0\nelements {len(next(iter(stored.values())))}"
     ply.write_rows(
         path,

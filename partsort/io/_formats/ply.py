@@ -13,9 +13,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ... import _arrays, _core, _schema
-from ..._arrays import Array
-from .._files import listed, log
+from ... import _core
+from ...base import arrays, schema
+from ...base.arrays import Array
+from ..files import listed, log
 from .columns import (
     Columns,
     check_readable,
@@ -126,7 +127,7 @@ def _vertices(elements: list[_Element]) -> _Element:
     found = [element for element in elements if element.name == "vertex"]
     if len(found) != 1 or not found[0].scalars():
         raise ValueError("the header must declare one vertex element, with properties")
-    if _COMPRESSED in _schema.unique([p.name for p in found[0].properties]):
+    if _COMPRESSED in schema.unique([p.name for p in found[0].properties]):
         raise ValueError("compressed Gaussian-splat PLY is not supported; export it uncompressed")
     return found[0]
 
@@ -402,7 +403,7 @@ def _stored(name: str, column: Array) -> Array:
         ("u4", 0, 2**32 - 1),
         ("f8", 1 - 2**53, 2**53 - 1),
     ):
-        outside = _arrays.out_of_range(column, least, most)
+        outside = arrays.out_of_range(column, least, most)
         if not outside.any():
             return column.astype(code)
     row = outside.argmax()

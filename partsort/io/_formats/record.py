@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, Protocol, TypeAlias
 
-from ... import _arguments
-from ..._arguments import Number
-from ..._arrays import Array
-from ...frames import exact_fps
+from ...base import arguments
+from ...base.arguments import Number
+from ...base.arrays import Array
+from ...base.frames import exact_fps
 from .columns import Columns, standardized
 
 #: What a format may hold: columns of any name, several frames, and the parts of a `Header`.
@@ -34,9 +34,9 @@ def stated_stage(
     if fps is not None:
         stated |= {"fps": float(exact_fps(fps)), "playback_fps": None}
     if up_axis is not None:
-        stated["up_axis"] = _arguments.choice("up_axis", str(up_axis).upper(), ("Y", "Z"))
+        stated["up_axis"] = arguments.choice("up_axis", str(up_axis).upper(), ("Y", "Z"))
     if meters_per_unit is not None:
-        stated["meters_per_unit"] = _arguments.float32(
+        stated["meters_per_unit"] = arguments.float32(
             "meters_per_unit", meters_per_unit, positive=True
         )
     return stated

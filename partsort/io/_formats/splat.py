@@ -7,9 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
-from ... import _arrays, _schema
-from ..._arrays import Array
-from ..._schema import (
+from ...base import arrays, schema
+from ...base.arrays import Array
+from ...base.schema import (
     AXES,
     HARMONICS,
     LOG_SCALES,
@@ -19,8 +19,8 @@ from ..._schema import (
     SPLAT_ROTATION,
     SPLAT_SCALES,
 )
-from ..._table import Table
-from .._files import listed, log
+from ...base.table import Table
+from ..files import listed, log
 from .columns import Columns, narrowed, note_odd_colors, renamed
 from .record import Header, one_table
 
@@ -50,10 +50,7 @@ def _to_bytes(values: Array) -> Array:
 def _rotations(table: Table) -> Array:
     if all(name in table for name in SPLAT_ROTATION):
         return np.array(
-            [
-                _arrays.checked_integers(f"column {n!r}", table.raw(n), 0, 255)
-                for n in SPLAT_ROTATION
-            ]
+            [arrays.checked_integers(f"column {n!r}", table.raw(n), 0, 255) for n in SPLAT_ROTATION]
         )
     if not all(name in table for name in QUATERNION):
         return np.array([255, 128, 128, 128])
@@ -64,7 +61,7 @@ def _rotations(table: Table) -> Array:
 
 def _report_losses(columns: Columns, records: Array) -> None:
     table = Table("the table", columns)
-    used = {"size", *_TRAINED, *_schema.color_sources(table), *(_RECORD.names or ())}
+    used = {"size", *_TRAINED, *schema.color_sources(table), *(_RECORD.names or ())}
     if dropped := [name for name in columns if name not in used]:
         log.warning(
             ".splat has no place for these columns, which are not written: %s", listed(dropped)
@@ -81,14 +78,14 @@ def _report_losses(columns: Columns, records: Array) -> None:
 
 def _write(path: Path, columns: Columns, header: Header) -> None:
     table = Table("the table", columns)
-    sigmas = _schema.sigmas(table)
+    sigmas = schema.sigmas(table)
     if sigmas is None:
         raise table.missing("'size', nor the scales of a splat, and .splat needs one")
     note_odd_colors(columns, "is clamped")
     values = (
         *narrowed("x, y, z", np.stack(table.position(), axis=1), np.float32, ".splat").T,
         *sigmas.T,
-        *_to_bytes(255 * _schema.colors(table).astype(np.float64)).T,
+        *_to_bytes(255 * schema.colors(table).astype(np.float64)).T,
         *_rotations(table),
     )
     records = np.empty(table.count, _RECORD)
@@ -116,12 +113,12 @@ def _trained_columns(columns: Columns) -> Columns:
     ):
         return {}
     table = Table("the table", columns)
-    rgba = _schema.colors(table).astype(np.float64)
+    rgba = schema.colors(table).astype(np.float64)
     # A quarter of a level inside, so that the logit is finite and still gives the same byte.
     alpha = rgba[:, 3].clip(0.25 / 255, 1 - 0.25 / 255)
     limits = np.finfo(np.float32)
     values = (
-        *((rgba[:, : len(RGB)] - 0.5) / _schema.FIRST_HARMONIC).T,
+        *((rgba[:, : len(RGB)] - 0.5) / schema.FIRST_HARMONIC).T,
         _log(alpha / (1 - alpha)),
         *(_log(table.numbers(name).clip(limits.tiny, limits.max)) for name in SPLAT_SCALES),
         *((table.numbers(name).astype(np.float64) - 128) / 128 for name in SPLAT_ROTATION),
@@ -148,7 +145,7 @@ def as_splat_ply(columns: Columns) -> Columns:
     if not _is_converted_splat(columns):
         return columns
     names = [_PREFIX + name if _trips_loaders(name) else name for name in columns]
-    return dict(zip(_schema.unique(names), columns.values(), strict=True))
+    return dict(zip(schema.unique(names), columns.values(), strict=True))
 
 
 def from_splat_ply(records: Array) -> Array:
@@ -158,7 +155,7 @@ def from_splat_ply(records: Array) -> Array:
         return records
     bare = (name.removeprefix(_PREFIX) for name in stored)
     names = [new if _trips_loaders(new) else old for old, new in zip(stored, bare, strict=True)]
-    return renamed(records, _schema.unique(names))
+    return renamed(records, schema.unique(names))
 
 
 FORMAT = one_table(".splat", (".splat",), _read, _write)

@@ -8,11 +8,11 @@ from pathlib import Path
 
 import numpy as np
 
-from ... import _schema
-from ..._arrays import Array
-from ..._schema import AXES, RGB
-from ..._table import Table
-from .._files import listed, log
+from ...base import schema
+from ...base.arrays import Array
+from ...base.schema import AXES, RGB
+from ...base.table import Table
+from ..files import listed, log
 from .columns import Columns, note_odd_colors, one_number_each
 from .record import Header, one_table
 from .text.layout import find_bare_rows, find_header
@@ -54,11 +54,11 @@ def _unnamed(columns: Columns) -> Columns:
 
 def _write_pts(path: Path, columns: Columns, header: Header) -> None:
     table, kept = Table("the table", columns), _position(columns)
-    sources = _schema.color_columns(columns)
+    sources = schema.color_columns(columns)
     has_color = (
         all(channel in sources for channel in RGB)
-        or _schema.color_vector(table) is not None
-        or all(name in table for name in _schema.HARMONICS)
+        or schema.color_vector(table) is not None
+        or all(name in table for name in schema.HARMONICS)
     )
     if has_color or "intensity" in table:
         kept["intensity"] = (
@@ -70,7 +70,7 @@ def _write_pts(path: Path, columns: Columns, header: Header) -> None:
         note_odd_colors(
             {n: c for n, c in columns.items() if n != sources.get("alpha")}, "is clamped"
         )
-        levels = np.rint(255 * np.nan_to_num(_schema.colors(table)).clip(0, 1)).astype(np.uint8)
+        levels = np.rint(255 * np.nan_to_num(schema.colors(table)).clip(0, 1)).astype(np.uint8)
         kept |= dict(zip(RGB, levels.T, strict=False))
     if lost := [
         n for n in columns if n not in kept or (n in RGB and (kept[n] != columns[n]).any())

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from ...._arguments import INT64_MAX
-from ...._arrays import Array
-from ...._schema import AXES, COORDINATES, IDENTITIES
+from ....base.arguments import INT64_MAX
+from ....base.arrays import Array
+from ....base.schema import AXES, COORDINATES, IDENTITIES
 from .numbers import parse_column
 from .rows import unescaped
 

@@ -9,9 +9,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from .... import _schema
-from ...._schema import AXES, COORDINATES, IDENTITIES
-from ..._files import log
+from ....base import schema
+from ....base.schema import AXES, COORDINATES, IDENTITIES
+from ...files import log
 from .rows import Lines, Row, unescaped
 
 TITLE_ROWS = 50
@@ -55,7 +55,7 @@ def _as_header(row: Row, separator: str) -> Layout:
     names = [unescaped(name) or f"column_{i + 1}" for i, name in enumerate(header)]
     if (bare := names[0].removeprefix("//").lstrip("# ")) and bare != names[0]:
         names[0] = bare.strip('"')  # the mark hid that it was quoted
-    names = _schema.standard_names(names, _schema.TYPED_BY_HAND)
+    names = schema.standard_names(names, schema.TYPED_BY_HAND)
     return Layout(separator, names, header, row.last_line, counted and len(names) > 1)
 
 

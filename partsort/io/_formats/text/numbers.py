@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from .... import _arrays
-from ...._arrays import Array
+from ....base import arrays
+from ....base.arrays import Array
 
 #: Small enough to stay in cache, and large enough to hide the cost of a call.
 BLOCK_CHARACTERS = 1 << 18
@@ -66,8 +66,8 @@ def _parse(cells: Sequence[str], dtype: np.dtype[Any]) -> Array:
     if "_" in "".join(cells):  # Python takes 1_000 as a number, and no file does
         raise ValueError
     if dtype.kind != "f":
-        whole = _arrays.as_array("cells", list(map(whole_number, cells)) or np.empty(0, dtype))
-        if _arrays.out_of_range(whole, np.iinfo(dtype).min, np.iinfo(dtype).max).any():
+        whole = arrays.as_array("cells", list(map(whole_number, cells)) or np.empty(0, dtype))
+        if arrays.out_of_range(whole, np.iinfo(dtype).min, np.iinfo(dtype).max).any():
             raise ValueError
         return whole.astype(dtype)
     with np.errstate(over="ignore"):

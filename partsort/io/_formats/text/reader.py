@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from .... import _schema
-from ...._arrays import Array
-from ...._schema import COORDINATES
+from ....base import schema
+from ....base.arrays import Array
+from ....base.schema import COORDINATES
 from ..columns import compact_text, join
 from .cells import EXACT_BELOW, Column
 from .layout import Layout, is_count
@@ -202,8 +202,8 @@ def _settled(records: Array, layout: Layout) -> Array:
                 short_text[name] = column
     columns |= compact_text(short_text)
     numeric = {n: c for n, c in columns.items() if c.dtype.kind in "if" and c.ndim == 1}
-    for group in [] if layout.colors_are_bytes else _schema.color_groups(numeric):
-        dtype = _schema.untyped_color([columns[name] for name in group])
+    for group in [] if layout.colors_are_bytes else schema.color_groups(numeric):
+        dtype = schema.untyped_color([columns[name] for name in group])
         columns.update({name: columns[name].astype(dtype, copy=False) for name in group})
     unchanged = [(n, c.dtype) for n, c in columns.items()] == [
         (n, records.dtype[n].base) for n in layout.names

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..._files import not_utf8
+from ...files import not_utf8
 from .numbers import BLOCK_CHARACTERS
 
 _LONE_RETURN = re.compile(rb"\r(?!\n)")

@@ -8,11 +8,11 @@ from pathlib import Path
 
 import numpy as np
 
-from .... import _schema
-from ...._arguments import naming
-from ...._arrays import Array
-from ...._table import Table
-from ..._files import listed, log
+from ....base import schema
+from ....base.arguments import naming
+from ....base.arrays import Array
+from ....base.table import Table
+from ...files import listed, log
 from ..columns import Columns, standardized
 from ..record import Header
 from .rows import escaped, quoted
@@ -45,15 +45,15 @@ def header_line(columns: Columns, separator: str) -> str:
 def _misread_colors(table: Table) -> Columns:
     """A colour vector or an opacity, from 0 to 1, if its integers would be misread."""
     misread = {}
-    if (name := _schema.color_vector(table)) and table.raw(name).dtype.kind in "iu":
+    if (name := schema.color_vector(table)) and table.raw(name).dtype.kind in "iu":
         column = table.raw(name)
         as_read = Table("the table", {name: column.astype(np.float64)})
-        scale = 255 if _schema.has_bytes_in_floats(as_read) else 1
-        if column.any() and scale != _schema.full_scale(column.dtype):
-            misread[name] = _schema.unit_color(column)
-    if (name := _schema.opacity_column(table)) and table.raw(name).dtype.kind == "u":
-        unit = _schema.unit_opacity(table.raw(name))
-        if not np.array_equal(unit, _schema.unit_opacity(table.raw(name).astype(np.int64))):
+        scale = 255 if schema.has_bytes_in_floats(as_read) else 1
+        if column.any() and scale != schema.full_scale(column.dtype):
+            misread[name] = schema.unit_color(column)
+    if (name := schema.opacity_column(table)) and table.raw(name).dtype.kind == "u":
+        unit = schema.unit_opacity(table.raw(name))
+        if not np.array_equal(unit, schema.unit_opacity(table.raw(name).astype(np.int64))):
             misread[name] = unit
     return misread
 
@@ -62,14 +62,14 @@ def with_plain_colors(columns: Columns) -> Columns:
     """With colours from 0 to 1 where a reader would take their whole numbers on another scale."""
     columns = dict(columns)
     whole = {n: c for n, c in columns.items() if c.dtype.kind in "iuf" and c.ndim == 1}
-    for group in _schema.color_groups(whole):
-        scale = _schema.full_scale(_schema.untyped_color([columns[name] for name in group]))
+    for group in schema.color_groups(whole):
+        scale = schema.full_scale(schema.untyped_color([columns[name] for name in group]))
         for name in group:
             column = columns[name]
-            if _schema.full_scale(column.dtype) == scale or not column.any():
+            if schema.full_scale(column.dtype) == scale or not column.any():
                 continue
             if column.dtype.str[1:] in ("u1", "u2"):
-                columns |= {own: _schema.unit_color(columns[own]) for own in group}
+                columns |= {own: schema.unit_color(columns[own]) for own in group}
                 log.warning("text has no types, so %s are written from 0 to 1", listed(group))
                 break
             log.warning("text has no types, so %r will be read as 0 to %d", name, scale)

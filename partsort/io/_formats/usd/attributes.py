@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...._arrays import Array
-from ...._schema import AXES, RGB, VELOCITY
+from ....base.arrays import Array
+from ....base.schema import AXES, RGB, VELOCITY
 
 #: The attributes that have columns of partsort's own. Other primvars keep their names.
 COLUMNS = {

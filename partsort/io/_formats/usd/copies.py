@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from ...._arguments import Number
-from ...._arrays import Array
-from ...._schema import AXES
-from ..._files import log
+from ....base.arguments import Number
+from ....base.arrays import Array
+from ....base.schema import AXES
+from ...files import log
 from ..columns import join
 from ..record import Header
 from .attributes import needs_float64

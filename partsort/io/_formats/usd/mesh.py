@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from ...._arrays import Array
-from ...._matrices import rotated_axes, to_world
-from ..._files import log
+from ....base.arrays import Array
+from ....base.matrices import rotated_axes, to_world
+from ...files import log
 from ..record import Polygons
 from .stage import DAMAGED, UsdPrim, lineage, pxr, usd_errors
 

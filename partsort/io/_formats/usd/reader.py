@@ -12,12 +12,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...._arguments import Number, naming
-from ...._arrays import Array
-from ...._matrices import to_world
-from ...._schema import SPLAT_SCALES, VELOCITY
-from ..._files import listed, log
-from ..._sequence import MAX_FRAMES
+from ....base.arguments import Number, naming
+from ....base.arrays import Array
+from ....base.matrices import to_world
+from ....base.schema import SPLAT_SCALES, VELOCITY
+from ...files import listed, log
+from ...sequence import MAX_FRAMES
 from ..columns import Columns, compact_text, join, standardized
 from ..record import Header
 from .attributes import (

@@ -13,12 +13,12 @@ from typing import Any
 
 import numpy as np
 
-from .... import _arguments
-from ...._arguments import Number
-from ...._arrays import Array
-from ...._extras import needs_extra
-from ....frames import exact_fps
-from ..._files import listed, log
+from ....base import arguments
+from ....base.arguments import Number
+from ....base.arrays import Array
+from ....base.extras import needs_extra
+from ....base.frames import exact_fps
+from ...files import listed, log
 from ..record import StageInfo
 
 EXTENSIONS = (".usd", ".usda", ".usdc", ".usdz")
@@ -78,9 +78,9 @@ class _OwnLayers:
 
     def _marked(self, identifier: str) -> str:
         layers = pxr("Sdf").Layer
-        path, arguments = layers.SplitIdentifier(identifier)
+        path, format_arguments = layers.SplitIdentifier(identifier)
         self.paths.append(Path(pxr("Ar").SplitPackageRelativePathOuter(path)[0]))
-        return str(layers.CreateIdentifier(path, arguments | self._mark))
+        return str(layers.CreateIdentifier(path, format_arguments | self._mark))
 
     def open_stage(self, path: Path) -> Any:
         usd, own = pxr("Usd"), self._marked(str(path.absolute()))
@@ -148,7 +148,7 @@ def keys_of(attribute: Any) -> list[float]:
 def code_for(frame: Number | None, codes: list[float], what: str) -> float:
     """The time code to read. No frame will do only for what does not move."""
     if frame is not None:
-        return _arguments.real("frame", frame)
+        return arguments.real("frame", frame)
     if len(codes) > 1:
         raise ValueError(
             f"the {what} is animated from frame {codes[0]:g} to {codes[-1]:g}; say which frame"

@@ -11,12 +11,12 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from .... import _arrays, _schema
-from ...._arguments import INT64_MAX, INT64_MIN
-from ...._arrays import Array
-from ...._schema import AXES, FADE, RGB, RGBA
-from ...._table import Table
-from ..._files import log
+from ....base import arrays, schema
+from ....base.arguments import INT64_MAX, INT64_MIN
+from ....base.arrays import Array
+from ....base.schema import AXES, FADE, RGB, RGBA
+from ....base.table import Table
+from ...files import log
 from ..columns import Columns, check_readable, narrowed, note_odd_colors, with_legal_names
 from ..record import FrameTables, Header, StageInfo
 from .attributes import (
@@ -92,7 +92,7 @@ def _as_primvar(name: str, column: Array) -> Array:
 def _sample(columns: Columns, origin: Array | None) -> Sample:
     table, rest = Table("the table", columns), dict(columns)
     note_odd_colors(columns, "is written as it is")
-    are_bytes = _schema.has_bytes_in_floats(table)
+    are_bytes = schema.has_bytes_in_floats(table)
     sample: Sample = {}
     for attribute, names in COLUMNS.items():
         if not all(name in rest and rest[name].ndim == 1 for name in names):
@@ -100,15 +100,15 @@ def _sample(columns: Columns, origin: Array | None) -> Sample:
         for name in names:
             del rest[name]
         if attribute == "ids":
-            ids = _arrays.checked_integers("column 'id'", columns["id"], INT64_MIN, INT64_MAX)
+            ids = arrays.checked_integers("column 'id'", columns["id"], INT64_MIN, INT64_MAX)
             sample[attribute] = ids.astype(np.int64)
             continue
         parts = [table.numbers(name) for name in names]
         is_color = attribute in (_COLOR, _OPACITY)
         if is_color and (are_bytes or any(part.dtype.kind != "f" for part in parts)):
-            _schema.doubt_whole_colors(dict(zip(names, parts, strict=True)))
+            schema.doubt_whole_colors(dict(zip(names, parts, strict=True)))
             log.warning("USD holds %s from 0 to 1, so they are scaled", ", ".join(names))
-            parts = [_schema.unit_color(part, are_bytes) for part in parts]
+            parts = [schema.unit_color(part, are_bytes) for part in parts]
         exact = np.stack(parts, axis=1) if len(parts) > 1 else parts[0]
         if attribute == "points" and origin is not None:
             exact = exact - origin
@@ -157,15 +157,15 @@ def _unique_ids(sample: Sample) -> Array | None:
 def _under_other_names(columns: Columns) -> dict[str, Any]:
     """The attributes that a table has under an alias, such as Blender's radius."""
     table, attributes = Table("the table", columns), {}
-    if not set(RGBA) <= set(columns) and _schema.has_numeric_colors(table):
-        channels = _schema.unit_channels(table)
+    if not set(RGBA) <= set(columns) and schema.has_numeric_colors(table):
+        channels = schema.unit_channels(table)
         if set(RGB) <= set(channels):
             attributes[_COLOR] = np.stack([channels[name] for name in RGB], 1)
         if "alpha" in channels:
             attributes[_OPACITY] = channels["alpha"]
-    if "size" not in columns and (diameters := _schema.diameters(table)) is not None:
+    if "size" not in columns and (diameters := schema.diameters(table)) is not None:
         attributes["widths"] = diameters
-    if "vx" not in columns and (velocities := _schema.velocities(table)):
+    if "vx" not in columns and (velocities := schema.velocities(table)):
         attributes["velocities"] = np.stack(velocities, 1)
     return attributes
 
@@ -227,7 +227,7 @@ def _add_derived(samples: Mapping[Any, Sample], frames: FrameTables, fps: float)
         with np.errstate(over="ignore"):
             added = {name: v.astype(np.float32) for name, v in _under_other_names(columns).items()}
         if "ids" in sample:
-            added[_HOST_IDS] = _schema.ids_in_32_bits(sample["ids"])
+            added[_HOST_IDS] = schema.ids_in_32_bits(sample["ids"])
         for name in (name for name in added if name not in own):
             sample[name] = added[name]
             derived.append(name)
@@ -405,7 +405,7 @@ def write(path: Path, frames: FrameTables, header: Header) -> None:
     for name in dict.fromkeys(name for sample in telling for name in sample):
         _write_attribute(points, name, samples, header.declared.get(name))
     for columns in frames.values():
-        for name in _schema.color_sources(Table("the table", columns)):
+        for name in schema.color_sources(Table("the table", columns)):
             primvar = points.GetPrim().GetAttribute(f"primvars:{name}")
             if primvar and columns[name].dtype.str[1:] == "u2":
                 primvar.SetCustomDataByKey(SIXTEEN_BITS, True)

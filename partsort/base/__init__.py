@@ -1,0 +1,1 @@
+"""What every layer stands on: checks of arguments, tables, the meaning of columns, and time."""

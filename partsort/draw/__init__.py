@@ -1,0 +1,1 @@
+"""Sprites to pixels, and the audit of what an eye would see."""

@@ -1,0 +1,1 @@
+"""When particles are born, and where they are at any time."""

@@ -1,0 +1,261 @@
+"""How many particles have been born by any time, and when each was."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable
+from fractions import Fraction
+from typing import Any, Literal
+
+import numpy as np
+
+from .. import _core
+from ..base import arguments, arrays
+from ..base.arguments import INT64_MAX, Number
+from ..base.arrays import Array
+from ..base.pickling import Versioned
+from .trajectory import Trajectory
+
+BIRTH = np.dtype([("id", "i8"), ("time_us", "f8"), ("age_us", "f8")], align=True)
+
+RATE_SCALE = _core.PS_RATE_SCALE
+MAX_RATE = 2**31 - 1
+
+
+def held_rate(name: str, rate: Any) -> int:
+    """A rate as the core holds it: the nearest whole number of 1/RATE_SCALE births a second."""
+    value = arguments.exact(name, rate)
+    if not 0 <= value <= MAX_RATE:
+        raise ValueError(
+            f"{name} must be from 0 to 2**31 - 1 births a second, not {arguments.brief(rate)}"
+        )
+    held = round(value * RATE_SCALE)
+    if value and not held:
+        raise ValueError(f"{name} is {rate}, which rounds to 0; the least rate is 1/{RATE_SCALE:,}")
+    return held
+
+
+def show_rate(held: int) -> str:
+    rate = Fraction(held, RATE_SCALE)
+    return str(rate) if rate.denominator == 1 else repr(float(rate))
+
+
+def _keys(rates: Any, loop_us: int | None) -> list[tuple[int, int]]:
+    if not isinstance(rates, Iterable) or isinstance(rates, str) or getattr(rates, "ndim", 1) == 0:
+        return [(0, held_rate("rates", rates))]
+    keys: list[tuple[int, int]] = []
+    for i, (time, rate) in enumerate(arguments.pairs("rates", rates, "(time_us, rate)")):
+        name = f"the time of rates[{i}]"
+        time_us = arguments.microseconds(name, time, 0)
+        if keys and time_us <= keys[-1][0]:
+            raise ValueError(
+                f"{name} is {time_us}, but times must rise: the one before is {keys[-1][0]}"
+            )
+        if loop_us and time_us > loop_us:
+            raise ValueError(f"{name} is {time_us}, past loop_us={loop_us}")
+        keys.append((time_us, held_rate(f"the rate of rates[{i}]", rate)))
+    return keys
+
+
+def _bursts(bursts: Any, loop_us: int | None) -> list[tuple[int, int]]:
+    counts: dict[int, int] = {}
+    last_us = 0
+    for i, (time, count) in enumerate(arguments.pairs("bursts", bursts, "(time_us, count)")):
+        name = f"the time of bursts[{i}]"
+        time_us = arguments.microseconds(name, time, 0)
+        if time_us < last_us:
+            raise ValueError(
+                f"{name} is {time_us}, but times must rise: the one before is {last_us}"
+            )
+        if loop_us and time_us >= loop_us:
+            raise ValueError(
+                f"{name} is {time_us}, not before loop_us={loop_us}; a burst at the seam goes at 0"
+            )
+        counts[time_us] = counts.get(time_us, 0) + arguments.whole(
+            f"the count of bursts[{i}]", count
+        )
+        last_us = time_us
+    if sum(counts.values()) > INT64_MAX:
+        raise OverflowError("the counts of bursts add up to more than 2**63 - 1")
+    return list(counts.items())
+
+
+def _show_events(events: list[str]) -> str:
+    shown = (
+        events if len(events) <= 6 else [*events[:3], f"... {len(events) - 4:,} more", events[-1]]
+    )
+    return f"[{', '.join(shown)}]"
+
+
+class Schedule(Versioned):
+    """Emission over time: rates, ramps, bursts and loops as one exact count. Immutable.
+
+    Parameters
+    ----------
+    rates
+        Births a second: one number, or ``[(time_us, rate), ...]`` at rising times. The rate is 0
+        before the first key, and the last one holds ever after.
+    interpolation
+        ``"step"`` holds each rate until the next key, and ``"linear"`` ramps to it.
+    bursts
+        ``[(time_us, count), ...]`` in order of time. Bursts at one time add up.
+    loop_us
+        Repeats what lies in [0, loop_us). The fraction of a birth carries over.
+
+    Examples
+    --------
+    >>> puff = Schedule([(0, 100), (1_000_000, 0)], interpolation="linear", bursts=[(0, 20)])
+    >>> puff.count_at(0), puff.count_at(500_000), puff.count_at(9_000_000)
+    (20, 57, 70)
+    """
+
+    def __init__(
+        self,
+        rates: Number | Iterable[tuple[int, Number]] = 0,
+        *,
+        interpolation: Literal["step", "linear"] = "step",
+        bursts: Iterable[tuple[int, int]] = (),
+        loop_us: int | None = None,
+    ) -> None:
+        arguments.choice("interpolation", interpolation, ("step", "linear"))
+        if loop_us is not None:
+            loop_us = arguments.microseconds("loop_us", loop_us, 1)
+        self._load(
+            {
+                "keys": _keys(rates, loop_us),
+                "interpolation": interpolation,
+                "bursts": _bursts(bursts, loop_us),
+                "loop_us": loop_us,
+            }
+        )
+
+    @classmethod
+    def from_distance(
+        cls,
+        trajectory: Trajectory,
+        per_unit: Number,
+        *,
+        rate: Number = 0,
+        bursts: Iterable[tuple[int, int]] = (),
+    ) -> Schedule:
+        """Emits `per_unit` particles for each unit that `trajectory` travels from time 0 on.
+
+        That is on top of a steady `rate` and `bursts`. A teleport is no distance.
+
+        >>> path = Trajectory([0, 1_000_000], [(0, 0, 0), (3, 4, 0)])
+        >>> Schedule.from_distance(path, 10).count_at(2_000_000)
+        50
+        """
+        legs = arguments.instance("trajectory", trajectory, Trajectory)._legs()
+        density = arguments.as_meant("per_unit", per_unit)
+        if density < 0:
+            raise ValueError(f"per_unit must be at least 0, not {per_unit}")
+        steady = held_rate("rate", rate)
+        keys = {0: steady}
+        for start_us, end_us, length in legs:
+            if end_us > 0:
+                # Rounded up, so that holding the rate loses no birth.
+                held = steady + math.ceil(
+                    density * length * 10**6 * RATE_SCALE / (end_us - start_us)
+                )
+                if held > MAX_RATE * RATE_SCALE:
+                    raise ValueError(
+                        f"per_unit={per_unit} gives more than 2**31 - 1 births a second from "
+                        f"{start_us} "
+                        "microseconds; if the trajectory jumps there, list that sample in teleports"
+                    )
+                keys[max(start_us, 0)], keys[end_us] = held, steady
+        schedule = cls.__new__(cls)
+        schedule._load(
+            {
+                "keys": list(keys.items()),
+                "interpolation": "step",
+                "bursts": _bursts(bursts, None),
+                "loop_us": None,
+            }
+        )
+        return schedule
+
+    def _load(self, state: dict[str, Any]) -> None:
+        self._state = state
+        keys, bursts = (np.array(state[name], np.int64).tobytes() for name in ("keys", "bursts"))
+        linear = state["interpolation"] == "linear"
+        self._compiled = _core.make_schedule(keys, linear, bursts, state["loop_us"] or 0)
+
+    def _save(self) -> dict[str, Any]:
+        return dict(self._state)
+
+    def count_at(self, time_us: int) -> int:
+        """The births up to and at `time_us`, which is also the last id. 0 before time 0."""
+        count = _core.schedule_count(self._compiled, arguments.microseconds("time_us", time_us))
+        if count < 0:
+            raise OverflowError(f"by {time_us} microseconds ids would pass 2**63 - 1")
+        return count
+
+    def births(
+        self, start_us: int | None, end_us: int, *, max_births: int | None = 50_000_000
+    ) -> Array:
+        """The BIRTH rows in (start_us, end_us], with their ages at `end_us`.
+
+        Any window costs only its own births. A `start_us` of None starts at the beginning, which
+        includes a burst at time 0. A window with more than `max_births` raises ValueError.
+
+        >>> Schedule(10).births(None, 250_000).tolist()
+        [(1, 100000.0, 150000.0), (2, 200000.0, 50000.0)]
+        """
+        limit = birth_limit(max_births)
+        end_us = arguments.microseconds("end_us", end_us)
+        if start_us is not None and arguments.microseconds("start_us", start_us) > end_us:
+            raise ValueError(f"start_us is {start_us}, after end_us at {end_us}")
+        count = self.count_at(end_us) - (0 if start_us is None else self.count_at(start_us))
+        if count > limit:
+            raise ValueError(
+                f"the window holds {count:,} births, more than the limit of {limit:,}; "
+                "take a shorter one, or raise max_births"
+            )
+        births = np.empty(count, BIRTH)
+        _core.schedule_births(self._compiled, end_us, births)
+        return births
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Schedule) and self._state == other._state
+
+    def __hash__(self) -> int:
+        return hash((tuple(self._state["keys"]), tuple(self._state["bursts"])))
+
+    def __repr__(self) -> str:
+        keys, bursts, loop_us = (self._state[name] for name in ("keys", "bursts", "loop_us"))
+        if len(keys) == 1 and keys[0][0] == 0:
+            parts = [show_rate(keys[0][1])]
+        else:
+            parts = [_show_events([f"({time}, {show_rate(rate)})" for time, rate in keys])]
+        if self._state["interpolation"] != "step":
+            parts.append(f"interpolation={self._state['interpolation']!r}")
+        if bursts:
+            parts.append(f"bursts={_show_events(list(map(str, bursts)))}")
+        if loop_us:
+            parts.append(f"loop_us={loop_us}")
+        return f"Schedule({', '.join(parts)})"
+
+
+def birth_limit(max_births: int | None) -> int:
+    """The most births that one call may return."""
+    if max_births is None:
+        return arrays.MAX_ROWS
+    return min(arguments.whole("max_births", max_births), arrays.MAX_ROWS)
+
+
+def as_schedule(rate: Number | Schedule) -> Schedule:
+    """The `rate` argument of an emitter, an effect or an audit."""
+    if isinstance(rate, Schedule):
+        return rate
+    if isinstance(rate, list | tuple):
+        raise TypeError(
+            "rate must be a number or a Schedule; for keys, pass Schedule([(time_us, rate), ...])"
+        )
+    if arguments.exact("rate", rate) <= 0:
+        raise ValueError(
+            f"rate must be positive, not {rate}; Schedule(0) is the way to start silent"
+        )
+    held_rate("rate", rate)
+    return Schedule(rate)

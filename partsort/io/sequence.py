@@ -1,0 +1,105 @@
+"""Numbered files: name.####.ext, name.%04d.ext or name.$F4.ext."""
+
+from __future__ import annotations
+
+import contextlib
+import itertools
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any, TypeAlias, TypeVar
+
+import fileseq
+from tqdm import tqdm
+
+from ..base import arguments
+from .files import PathLike
+
+#: A range such as "1-240" or "1-99x2,120", one frame, or any frame numbers.
+Frames: TypeAlias = "str | int | Iterable[int]"
+
+MAX_FRAMES = 1_000_000
+_PADDING = re.compile(r"#+|%(?:0\d)?d|\$F\d?")
+_PART = re.compile(r"(-?\d{1,18})(?:-(-?\d{1,18})(?:[xy]-?\d{1,18})?)?", re.ASCII)
+_Item = TypeVar("_Item")
+
+
+class Pattern:
+    """A path, which stands for a sequence if its last part has padding in it."""
+
+    def __init__(self, path: PathLike) -> None:
+        self.path = Path(path)
+        pads = [] if self.path.exists() else _PADDING.findall(self.path.name)
+        if len(pads) > 1:
+            raise ValueError(f"{path} has more than one place for a frame number")
+        self.is_sequence = bool(pads)
+        if pads:
+            self._head, self._tail = self.path.name.split(pads[0])
+            self._digits = fileseq.FileSequence.getPaddingNum(
+                pads[0], pad_style=fileseq.PAD_STYLE_HASH1
+            )
+
+    def at(self, frame: Any) -> Path:
+        if not self.is_sequence:
+            return self.path
+        if frame is None:
+            raise ValueError(f"{self.path} is a sequence; say which frame")
+        number = arguments.whole(f"a frame of {self.path}", frame, -(2**31), 2**31 - 1)
+        return self.path.with_name(f"{self._head}{number:0{self._digits}d}{self._tail}")
+
+    def on_disk(self) -> list[int]:
+        numbered = re.compile(rf"{re.escape(self._head)}(-?[0-9]{{1,9}}){re.escape(self._tail)}")
+        matches = (numbered.fullmatch(path.name) for path in self.path.parent.iterdir())
+        frames = sorted(int(m[1]) for m in matches if m and self.at(int(m[1])).name == m[0])
+        if not frames:
+            raise ValueError(f"no file matches {self.path}; each # stands for one digit")
+        return frames
+
+
+def _parse_range(text: str) -> list[int]:
+    # fileseq drops spaces, so that "1 2 3" would be frame 123.
+    tidy = re.sub(r"(?<=\d)\s+(?=\d|-\d)", ",", text.strip())
+    # A stagger only changes the order, which is not kept, and takes as long as its number.
+    tidy = re.sub(r"\.0+(?!\d)|\s+|:0*[1-9]\d*", "", tidy)
+    parts = [_PART.fullmatch(part) for part in tidy.split(",") if part]
+    # fileseq spells out a range before it can be measured.
+    if sum(abs(int(p[2] or p[1]) - int(p[1])) + 1 for p in parts if p) > MAX_FRAMES:
+        raise ValueError(f"frames {text[:60]!r} spans more than {MAX_FRAMES:,} frames")
+    with contextlib.suppress(fileseq.FileSeqException):
+        if all(parts):
+            return list(map(int, fileseq.FrameSet(tidy)))
+    raise ValueError(
+        f"frames must be whole, and a range such as 1-240 or 1-99x2,120, not {text[:60]!r}"
+    )
+
+
+def frame_list(frames: Frames) -> list[int]:
+    """The frames in rising order, each once."""
+    if isinstance(frames, str):
+        frames = _parse_range(frames)
+    too_many = f"frames holds more than {MAX_FRAMES:,} frames"
+    if isinstance(frames, Iterator):  # which may never end
+        frames = list(itertools.islice(frames, MAX_FRAMES + 1))
+        if len(frames) > MAX_FRAMES:
+            raise ValueError(too_many)
+    if isinstance(frames, range) and frames[MAX_FRAMES:]:
+        raise ValueError(too_many)
+    numbers = set()
+    for frame in frames if isinstance(frames, Iterable) else [frames]:
+        numbers.add(arguments.whole("a frame", frame, -(2**31), 2**31 - 1))
+        if len(numbers) > MAX_FRAMES:
+            raise ValueError(too_many)
+    if not numbers:
+        raise ValueError("frames is empty")
+    return sorted(numbers)
+
+
+def show_frames(frames: Iterable[int]) -> str:
+    return str(fileseq.FrameSet(list(frames)))
+
+
+def with_progress(items: Iterable[_Item], total: int, shown: bool) -> Iterator[_Item]:
+    """With a bar if `shown` and standard error is a terminal."""
+    yield from tqdm(
+        items, total=total, unit="frame", leave=False, disable=None if shown and total > 1 else True
+    )

@@ -1,0 +1,1 @@
+"""Which particle is drawn first: cameras, each kind of order, and their audit."""

@@ -1,0 +1,283 @@
+"""Cameras, and depth as seen from one."""
+
+from __future__ import annotations
+
+import math
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from .. import _core
+from ..base import arguments
+from ..base.arguments import Vector
+from ..base.arrays import Array
+from ..base.matrices import Vectors, affine
+from ..base.pickling import Versioned
+from ..base.table import TableLike, point_table
+
+Metric: TypeAlias = Literal["view", "radial"]
+METRICS = ("view", "radial")
+_AXES = ("+x", "-x", "+y", "-y", "+z", "-z")
+_LEAST_SHEAR = 1e-4  # in radians; less than this is the rounding of a matrix with no shear
+
+
+def _direction(name: str, value: Any) -> Vector:
+    vector = arguments.vector(name, value)
+    largest = max(map(abs, vector))
+    if largest == 0:
+        raise ValueError(f"{name} must have a direction, not {vector}")
+    # A power of two changes no bit of the result, and keeps the squares in range.
+    x, y, z = (math.ldexp(part, -math.frexp(largest)[1]) for part in vector)
+    length = math.sqrt(x * x + y * y + z * z)
+    return x / length, y / length, z / length
+
+
+def _depth_direction(matrix: Array, forward: Array, forward_index: int) -> Array:
+    """The way in which depth grows, given a camera-to-world matrix and its forward column.
+
+    Depth is constant on the plane of the other two columns. Under shear, which an uneven scale
+    of a turned camera gives, that plane is not at right angles to the forward column.
+    """
+    first, second = (matrix[:3, index] for index in range(3) if index != forward_index)
+    if not (forward.any() and first.any() and second.any()):
+        return forward
+    normal = np.cross(_direction("m", first), _direction("m", second))
+    ahead = np.array(_direction("m", forward))
+    along, across = (normal * ahead).sum(), np.abs(np.cross(normal, ahead)).max()
+    if along == 0 or across <= _LEAST_SHEAR * abs(along):
+        return forward
+    return np.asarray(normal * np.sign(along) + 0.0)
+
+
+def _local_axes(matrix: Array, forward_axis: str, up_axis: str) -> tuple[Array, Array]:
+    """The columns of `matrix` that the two axes name."""
+    arguments.choice("forward_axis", forward_axis, _AXES)
+    arguments.choice("up_axis", up_axis, _AXES)
+    if forward_axis[1] == up_axis[1]:
+        raise ValueError(f"forward_axis {forward_axis!r} and up_axis {up_axis!r} are the same axis")
+    forward, up = (
+        matrix[:3, "xyz".index(a[1])] * int(f"{a[0]}1") + 0.0 for a in (forward_axis, up_axis)
+    )
+    return forward, up
+
+
+class Camera(Versioned):
+    """A point of view. Immutable.
+
+    Parameters
+    ----------
+    eye
+        Where the camera is.
+    forward
+        The way it looks, of any length.
+    up, fov_y_deg
+        These and the next two matter only to pictures.
+    ortho_height
+        Makes the picture orthographic, and this many units high.
+    shift
+        Moves the picture's frame right and up, in picture heights, as a shift lens does.
+
+    Examples
+    --------
+    >>> Camera.look_at((0, 0, 5), (0, 0, 0)).depth([(0, 0, 0), (3, 0, 1)]).tolist()
+    [5.0, 4.0]
+    """
+
+    def __init__(
+        self,
+        eye: ArrayLike,
+        forward: ArrayLike,
+        *,
+        up: ArrayLike = (0, 1, 0),
+        fov_y_deg: float = 50.0,
+        ortho_height: float | None = None,
+        shift: ArrayLike = (0, 0),
+    ) -> None:
+        self._eye = arguments.vector("eye", eye)
+        self._given_forward = arguments.vector("forward", forward)
+        self._forward = _direction("forward", self._given_forward)
+        self._up = arguments.vector("up", up)
+        _direction("up", self._up)
+        self._fov_y_deg = arguments.real("fov_y_deg", fov_y_deg)
+        if not 0 < self._fov_y_deg < 180:
+            raise ValueError(f"fov_y_deg must be between 0 and 180, not {fov_y_deg}")
+        self._ortho_height = (
+            None
+            if ortho_height is None
+            else arguments.float32("ortho_height", ortho_height, positive=True)
+        )
+        right, above = arguments.reals("shift", shift, 2)
+        self._shift = right, above
+
+    @classmethod
+    def look_at(
+        cls,
+        eye: ArrayLike,
+        target: ArrayLike,
+        *,
+        up: ArrayLike = (0, 1, 0),
+        fov_y_deg: float = 50.0,
+        ortho_height: float | None = None,
+        shift: ArrayLike = (0, 0),
+    ) -> Camera:
+        """A camera at `eye` that looks at `target`."""
+        start, end = arguments.vector("eye", eye), arguments.vector("target", target)
+        if start == end:
+            raise ValueError(f"eye and target are both {start}, so the camera looks nowhere")
+        return cls(
+            start,
+            np.subtract(end, start),
+            up=up,
+            fov_y_deg=fov_y_deg,
+            ortho_height=ortho_height,
+            shift=shift,
+        )
+
+    @classmethod
+    def from_transform(
+        cls,
+        m: ArrayLike,
+        *,
+        forward_axis: str,
+        vectors: Vectors,
+        up_axis: str = "+y",
+        fov_y_deg: float = 50.0,
+        ortho_height: float | None = None,
+        shift: ArrayLike = (0, 0),
+    ) -> Camera:
+        """A camera from its 4x4 camera-to-world matrix.
+
+        Parameters
+        ----------
+        forward_axis, up_axis
+            The camera's own axes, such as ``"-z"`` and ``"+y"``.
+        vectors
+            ``"column"`` where points are ``m @ p`` and the translation is the last column, and
+            ``"row"`` where they are ``p @ m``.
+        """
+        matrix = affine("m", m, vectors)
+        forward, up = _local_axes(matrix, forward_axis, up_axis)
+        return cls(
+            matrix[:3, 3],
+            forward,
+            up=up,
+            fov_y_deg=fov_y_deg,
+            ortho_height=ortho_height,
+            shift=shift,
+        )
+
+    @classmethod
+    def from_view_matrix(
+        cls,
+        m: ArrayLike,
+        *,
+        forward_axis: str,
+        vectors: Vectors,
+        up_axis: str = "+y",
+        fov_y_deg: float = 50.0,
+        ortho_height: float | None = None,
+        shift: ArrayLike = (0, 0),
+    ) -> Camera:
+        """A camera from its 4x4 world-to-camera matrix. See `from_transform` for the rest.
+
+        With any scale or shear, depths are in the order that the matrix's depth row gives.
+        """
+        matrix = affine("m", m, vectors)
+        # Cross products, not LAPACK, whose last bits differ between machines.
+        rows = matrix[:3, :3]
+        adjugate = np.cross(rows[[1, 2, 0]], rows[[2, 0, 1]]).T
+        determinant = (rows[0] * adjugate[:, 0]).sum()
+        if determinant == 0:
+            raise ValueError("m cannot be inverted, so it is not a view matrix")
+        inverse = adjugate / determinant
+        forward, up = _local_axes(inverse, forward_axis, up_axis)
+        return cls(
+            0.0 - (inverse * matrix[:3, 3]).sum(axis=1),
+            _depth_direction(inverse, forward, "xyz".index(forward_axis[1])),
+            up=up,
+            fov_y_deg=fov_y_deg,
+            ortho_height=ortho_height,
+            shift=shift,
+        )
+
+    @property
+    def eye(self) -> Vector:
+        """Where the camera is."""
+        return self._eye
+
+    @property
+    def forward(self) -> Vector:
+        """The way it looks, of length 1."""
+        return self._forward
+
+    @property
+    def up(self) -> Vector:
+        """Which way is up in a picture."""
+        return self._up
+
+    @property
+    def fov_y_deg(self) -> float:
+        """The vertical field of view of a picture, in degrees."""
+        return self._fov_y_deg
+
+    @property
+    def ortho_height(self) -> float | None:
+        """The height of an orthographic picture in world units, or None for perspective."""
+        return self._ortho_height
+
+    @property
+    def shift(self) -> tuple[float, float]:
+        """How far a picture's frame is moved right and up, in picture heights."""
+        return self._shift
+
+    def depth(
+        self, points: ArrayLike | TableLike, *, metric: Metric = "view"
+    ) -> NDArray[np.float32]:
+        """The float32 depth of each point: positive in front, and growing with distance.
+
+        Parameters
+        ----------
+        points
+            An (n, 3) array, or a table with a position.
+        metric
+            ``"view"`` measures along `forward`. ``"radial"`` is the distance to the eye, which
+            does not change as the camera turns.
+        """
+        return depth_of(self, point_table("points", points).position(), metric)
+
+    def _save(self) -> dict[str, Any]:
+        # The forward that was given, since normalising twice can change the last bit.
+        state = {
+            "eye": self._eye,
+            "forward": self._given_forward,
+            "up": self._up,
+            "fov_y_deg": self._fov_y_deg,
+        }
+        lens = {"ortho_height": self._ortho_height, "shift": self._shift}
+        return state | {name: value for name, value in lens.items() if value not in (None, (0, 0))}
+
+    def _load(self, state: dict[str, Any]) -> None:
+        Camera.__init__(self, **state)
+
+    def _identity(self) -> tuple[Any, ...]:
+        return self._eye, self._forward, self._up, self._fov_y_deg, self._ortho_height, self._shift
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Camera) and self._identity() == other._identity()
+
+    def __hash__(self) -> int:
+        return hash(self._identity())
+
+    def __repr__(self) -> str:
+        return f"Camera({', '.join(f'{name}={value}' for name, value in self._save().items())})"
+
+
+def depth_of(
+    camera: Camera, position: tuple[Array, ...], metric: Metric, *identities: Array | None
+) -> NDArray[np.float32]:
+    """`identities` are a number and an emitter column, and arrays to copy them to on the way."""
+    radial = arguments.choice("metric", metric, METRICS) == "radial"
+    depths = _core.empty(len(position[0]), np.float32)
+    _core.camera_depth(camera.eye, camera.forward, radial, position, depths, *identities)
+    return depths

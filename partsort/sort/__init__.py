@@ -1,0 +1,1 @@
+"""The radix sort, and the keys that it sorts."""
