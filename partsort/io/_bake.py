@@ -2,23 +2,21 @@
 
 from __future__ import annotations
 
-import contextlib
-from collections.abc import Iterator
-from concurrent.futures import Executor, Future
+import functools
+from concurrent.futures import Executor
 from pathlib import Path
-from queue import Empty, SimpleQueue
 from typing import NamedTuple
 
 from numpy.typing import ArrayLike
 
 from ..base import arguments
 from ..base.arrays import Array
-from ..base.atomic import remove_partials
 from ..base.table import Table
 from ..emit.effect import Effect
 from ..order.camera import METRICS, Camera, Metric
 from ..order.draws import drawn_table
 from ..sort.radix import radix_argsort
+from ._executors import results_on
 from ._formats import format_of
 from ._formats.record import Header
 from ._ordering import Ordering, Sort
@@ -29,7 +27,6 @@ from ._target import Target
 from .files import PathLike, in_file, log
 from .sequence import Frames, Pattern, frame_list, with_progress
 
-_MAX_IN_FLIGHT = 1024
 STEADY_IS_SERIAL = "steady order needs its frames in sequence, so it cannot be split among workers"
 
 
@@ -58,27 +55,6 @@ def _bake_frame(job: _Job, sort: Sort) -> tuple[int, Array | None]:
         return job.frame, drawn
     write_frames(job.path, {job.frame: drawn}, job.header)
     return job.frame, None
-
-
-def _on_workers(
-    executor: Executor, jobs: Iterator[_Job], sort: Sort
-) -> Iterator[tuple[int, Array | None]]:
-    running: set[Future[tuple[int, Array | None]]] = set()
-    # Not futures.wait: Ctrl-C inside that leaves their locks held, and the executor then hangs.
-    done: SimpleQueue[Future[tuple[int, Array | None]]] = SimpleQueue()
-    try:
-        while True:
-            while len(running) < _MAX_IN_FLIGHT and (job := next(jobs, None)):
-                running.add(future := executor.submit(_bake_frame, job, sort))
-                future.add_done_callback(done.put)
-            if not running:
-                return
-            with contextlib.suppress(Empty):  # Windows hears no Ctrl-C in an endless wait
-                running.remove(future := done.get(timeout=0.2))
-                yield future.result()
-    finally:
-        for future in running:
-            future.cancel()
 
 
 def _frames_held(output: PathLike) -> set[int] | None:
@@ -150,8 +126,6 @@ def bake(
     target = Target(output, numbers, shot._paths)
     ordering.check_kept_by(target.format)
     wanted = {frame for frame in numbers if not (resume and target.paths[frame].exists())}
-    # Of finished frames too: a writer can be killed between its rename and its tidying up.
-    remove_partials(target.paths.values())
 
     def job(frame: int) -> _Job:
         own_file = frame in wanted and not target.is_one_file
@@ -176,10 +150,10 @@ def bake(
     results = (
         (_bake_frame(j, sort) for j in jobs)
         if executor is None
-        else _on_workers(executor, jobs, sort)
+        else results_on(executor, functools.partial(_bake_frame, sort=sort), jobs)
     )
-    for frame, table in with_progress(results, len(worked), progress):
-        if table is not None and frame in wanted:
-            target.write(frame, table, header)
-    target.finish()
+    with target:
+        for frame, table in with_progress(results, len(worked), progress):
+            if table is not None and frame in wanted:
+                target.write(frame, table, header)
     return list(dict.fromkeys(target.paths[frame] for frame in sorted(wanted)))

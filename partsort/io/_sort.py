@@ -161,19 +161,19 @@ def sort_files(
     target = Target(output, cache.frames, itertools.chain(cache.paths(), view.paths))
     ordering.check_kept_by(target.format)
     assumed = _note_stage(cache, view, target, stated)
-    for frame in with_progress(cache.frames, len(cache.frames), progress):
-        points, header = cache.read(frame)
-        stage = (header.stage or assumed)._replace(**stated)
-        seen_from = view.at(frame, stage if header.stage or fps is not None else None)
-        with in_file(cache.name(frame)):
-            points = without_fades(points, crossfade is not None)
-            order = _draw_order(points, sort, seen_from, metric, quarantine, cache.name(frame))
-            table = Table("the file", points)
-            if add_ids and "id" not in table:
-                table = Table(
-                    "the file", split(table) | {"id": np.arange(table.count, dtype=np.int64)}
-                )
-            drawn = drawn_table(table, order)
-        target.write(frame, drawn, dataclasses.replace(header, stage=stage))
-    target.finish()
+    with target:
+        for frame in with_progress(cache.frames, len(cache.frames), progress):
+            points, header = cache.read(frame)
+            stage = (header.stage or assumed)._replace(**stated)
+            seen_from = view.at(frame, stage if header.stage or fps is not None else None)
+            with in_file(cache.name(frame)):
+                points = without_fades(points, crossfade is not None)
+                order = _draw_order(points, sort, seen_from, metric, quarantine, cache.name(frame))
+                table = Table("the file", points)
+                if add_ids and "id" not in table:
+                    table = Table(
+                        "the file", split(table) | {"id": np.arange(table.count, dtype=np.int64)}
+                    )
+                drawn = drawn_table(table, order)
+            target.write(frame, drawn, dataclasses.replace(header, stage=stage))
     return list(dict.fromkeys(target.paths.values()))

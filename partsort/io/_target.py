@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ..base.arrays import Array
+from ..base.atomic import remove_partials
 from ._formats import format_of
 from ._formats.record import Header
 from ._points import write_frames
@@ -16,7 +17,11 @@ from .sequence import Pattern
 
 
 class Target:
-    """Where frames go: a file each, or all into one USD file when `finish` is called."""
+    """Where frames go: a file each, or all into one USD file.
+
+    Write them inside a `with` block. Entering it removes what killed writers of these files left
+    behind. Leaving it finishes the one file, or after an error leaves the old one as it was.
+    """
 
     def __init__(self, path: PathLike, frames: list[Any], inputs: Iterable[Path]) -> None:
         pattern = Pattern(path)
@@ -41,7 +46,12 @@ class Target:
         declared = {**self._header.declared, **(header.declared if len(table) else {})}
         self._header = dataclasses.replace(header, declared=declared)
 
-    def finish(self) -> None:
-        if self._held:
+    def __enter__(self) -> Target:
+        # Of finished frames too: a writer can be killed between its rename and its tidying up.
+        remove_partials(self.paths.values())
+        return self
+
+    def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
+        if self._held and error_type is None:
             path = next(iter(self.paths.values()))
             write_frames(path, dict(sorted(self._held.items())), self._header)
