@@ -13,7 +13,7 @@ from .. import _core
 from .arguments import INT64_MAX, INT64_MIN, UINT32_MAX, UINT64_MAX
 
 Array: TypeAlias = NDArray[Any]
-Order: TypeAlias = NDArray[np.uint32]
+RowNumbers: TypeAlias = NDArray[np.uint32]
 
 MAX_ROWS = UINT32_MAX
 CORE_DTYPES = frozenset(np.dtype(code) for code in "bBhHiIlLqQfd")

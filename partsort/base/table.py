@@ -9,7 +9,7 @@ import numpy as np
 
 from .. import _core
 from . import arrays
-from .arrays import Array, Order
+from .arrays import Array, RowNumbers
 
 #: A structured array, or anything that gives a column by name.
 TableLike: TypeAlias = Any
@@ -145,7 +145,7 @@ class Table:
             raise self.missing("position: columns 'x', 'y', 'z' or an (n, 3) column 'position'")
         return _split_points("column 'position'", self.raw("position"))
 
-    def take(self, order: Order) -> Array:
+    def take(self, order: RowNumbers) -> Array:
         """A new structured array of every column, with the rows that `order` names."""
         if self._records is not None:
             taken = _core.empty(len(order), self._records.dtype)
@@ -166,7 +166,7 @@ class Table:
         return self.take(np.arange(self.count, dtype=np.uint32))
 
 
-def _gather(source: Array, order: Order, target: Array) -> None:
+def _gather(source: Array, order: RowNumbers, target: Array) -> None:
     if source.dtype.hasobject:
         target[...] = source[order]
     elif source.ndim > 1:

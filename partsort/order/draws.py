@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..base import arrays
-from ..base.arrays import Array, Order
+from ..base.arrays import Array, RowNumbers
 from ..base.schema import FADE
 from ..base.table import Table
 from ..sort.radix import radix_argsort
@@ -108,7 +108,7 @@ def rows_in(own: tuple[Array, Array | None], others: tuple[Array, Array | None])
     return rows[wanted]
 
 
-def main_rows(particles: ParticleTable) -> Order | None:
+def main_rows(particles: ParticleTable) -> RowNumbers | None:
     """In a table with a row for each draw, each particle's draw with the greater share.
 
     None for any other table, which includes one whose fade columns mean something else.

@@ -9,7 +9,7 @@ import numpy as np
 from .. import _core
 from ..base import arguments, arrays
 from ..base.arguments import INT64_MAX, INT64_MIN, UINT32_MAX
-from ..base.arrays import Array, Order
+from ..base.arrays import Array, RowNumbers
 from ..base.schema import IDENTITIES
 from ..base.table import POSITION_NAMES, Table, TableLike
 from ..sort.radix import radix_argsort
@@ -19,7 +19,7 @@ _LIKELY = (*IDENTITIES, "view_depth", *POSITION_NAMES)
 
 
 class Refusal(NamedTuple):
-    rows: Order
+    rows: RowNumbers
     error: Exception
 
 
@@ -137,16 +137,16 @@ class ParticleTable:
         arrays.changed_meanwhile(self.table.what)
 
 
-def _rows_where(mask: Array) -> Order:
+def _rows_where(mask: Array) -> RowNumbers:
     return np.flatnonzero(mask).astype(np.uint32)
 
 
-def non_finite_rows(depth: Array) -> Order:
+def non_finite_rows(depth: Array) -> RowNumbers:
     with np.errstate(all="ignore"):
         return _rows_where(~np.isfinite(depth.astype(np.float32)))
 
 
-def _repeated_rows(number: Array, emitter: Array | None) -> Order:
+def _repeated_rows(number: Array, emitter: Array | None) -> RowNumbers:
     order = radix_argsort(number)
     if emitter is not None:
         order = order[radix_argsort(emitter[order])]
@@ -164,6 +164,6 @@ def buckets_of(depth: Array, depth_step: float) -> Array:
         return np.asarray(np.rint(depth.astype(np.float32) / np.float32(depth_step)))
 
 
-def _overflowing_rows(depth: Array, depth_step: float) -> Order:
+def _overflowing_rows(depth: Array, depth_step: float) -> RowNumbers:
     bucket = buckets_of(depth, depth_step)
     return _rows_where((bucket < -(2.0**31)) | (bucket >= 2.0**31))

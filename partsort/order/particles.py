@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from .. import _core
 from ..base import arguments
-from ..base.arrays import Array, Order
+from ..base.arrays import Array, RowNumbers
 from ..base.table import TableLike
 from .camera import Camera, Metric
 from .particle_table import ParticleTable, non_finite_rows
@@ -26,7 +26,7 @@ def sort_particles(
     *,
     camera: Camera | None = None,
     metric: Metric = "view",
-) -> Order:
+) -> RowNumbers:
     """The rows of `particles` from far to near, and by identity where depths tie.
 
     Parameters
@@ -86,7 +86,7 @@ def particle_keys(
 
 def quarantine(
     particles: TableLike, *, camera: Camera | None = None, metric: Metric = "view"
-) -> tuple[Array, Order]:
+) -> tuple[Array, RowNumbers]:
     """Sets aside the rows whose depth is not finite, so that the rest can be sorted.
 
     Returns ``(kept, bad_rows)``: a new structured array of the other rows with all their columns,

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from .. import _core
 from ..base import arguments
-from ..base.arrays import Array, Order, read_only
+from ..base.arrays import Array, RowNumbers, read_only
 from ..base.pickling import Versioned
 from ..base.table import TableLike
 from .camera import Camera, Metric
@@ -45,8 +45,8 @@ class _State(NamedTuple):
     """Replaced whole and never changed, so that other threads can read it without the lock."""
 
     active: Array = read_only(np.empty(0, PARTICLE))  # always empty without a snapshot
-    order: Order = _NO_ROWS
-    bad_rows: Order = _NO_ROWS
+    order: RowNumbers = _NO_ROWS
+    bad_rows: RowNumbers = _NO_ROWS
     kept: tuple[Any, ...] = ()  # what the subclass needs of the last applied batch
 
 
@@ -60,10 +60,10 @@ class _Sorter(Versioned):
         _sorters.add(self)
 
     @abc.abstractmethod
-    def _run(self, batch: ParticleTable, order: Order) -> tuple[int, tuple[Any, ...]]:
+    def _run(self, batch: ParticleTable, order: RowNumbers) -> tuple[int, tuple[Any, ...]]:
         """Fills `order`. Returns the kernel's status, and what to keep if that is PS_OK."""
 
-    def _apply(self, batch: ParticleTable) -> tuple[SortResult, Order | Exception]:
+    def _apply(self, batch: ParticleTable) -> tuple[SortResult, RowNumbers | Exception]:
         order = _core.empty(batch.count, np.uint32)
         with self._lock:
             status, kept = self._run(batch, order)
@@ -96,7 +96,7 @@ class _Sorter(Versioned):
 
     def sort(
         self, particles: TableLike, *, camera: Camera | None = None, metric: Metric = "view"
-    ) -> Order:
+    ) -> RowNumbers:
         """Sorts a frame and returns `order`.
 
         As `try_sort`, but a refusal raises ValueError, and an empty batch clears the sorter.
@@ -126,12 +126,12 @@ class _Sorter(Versioned):
         return self._state.active
 
     @property
-    def order(self) -> Order:
+    def order(self) -> RowNumbers:
         """The draw order, as rows of the last applied batch. It never changes."""
         return self._state.order
 
     @property
-    def bad_rows(self) -> Order:
+    def bad_rows(self) -> RowNumbers:
         """The rows behind the last refusal. Empty after a success."""
         return self._state.bad_rows
 
@@ -192,7 +192,7 @@ class TransparentParticleSorter(_Sorter):
     def __init__(self, depth_step: float | None, *, snapshot: bool = True) -> None:
         super().__init__(kernel_step(depth_step), snapshot)
 
-    def _run(self, batch: ParticleTable, order: Order) -> tuple[int, tuple[Any, ...]]:
+    def _run(self, batch: ParticleTable, order: RowNumbers) -> tuple[int, tuple[Any, ...]]:
         status = _core.sort_particles(batch.columns(), self._step, order, self._scratch)
         return status, (batch.camera, batch.metric)
 
@@ -257,7 +257,7 @@ class SteadySorter(_Sorter):
         self._tolerance = arguments.float32("tolerance", tolerance, positive=False)
         self._histories: list[tuple[Any, ...]] = [(), ()]
 
-    def _run(self, batch: ParticleTable, order: Order) -> tuple[int, tuple[Any, ...]]:
+    def _run(self, batch: ParticleTable, order: RowNumbers) -> tuple[int, tuple[Any, ...]]:
         last = self._state.kept or empty_history(0, 1)
         history = self._spare_history(batch.count, "emitter_id" in batch.table)
         return _core.sort_steady(

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from .. import _core
 from ..base import arguments, arrays
-from ..base.arrays import CORE_DTYPES, MAX_ROWS, Array, Order
+from ..base.arrays import CORE_DTYPES, MAX_ROWS, Array, RowNumbers
 
 
 def _plain_array(what: str, keys: Any) -> Array:
@@ -54,7 +54,7 @@ def _column(what: str, keys: Any, descending: bool) -> Array:
     return arrays.one_dimensional(what, _keys(what, keys, descending))
 
 
-def _argsort_along(keys: Array, axis: int, descending: bool) -> Order:
+def _argsort_along(keys: Array, axis: int, descending: bool) -> RowNumbers:
     lists = np.moveaxis(keys, axis, -1)
     orders = _core.empty(lists.size, np.uint32)
     if lists.size:
@@ -85,8 +85,8 @@ def _past_64_bits(objects: Array) -> list[bool]:
 
 
 def radix_argsort(
-    keys: ArrayLike, *, descending: bool = False, out: Order | None = None, axis: int = -1
-) -> Order:
+    keys: ArrayLike, *, descending: bool = False, out: RowNumbers | None = None, axis: int = -1
+) -> RowNumbers:
     """The stable order of `keys`, as uint32 row numbers.
 
     Ascending, it equals ``np.argsort(keys, axis, kind="stable")``. In both directions ties keep
@@ -136,7 +136,9 @@ def radix_argsort(
     return out
 
 
-def radix_lexsort(keys: Iterable[ArrayLike], *, descending: bool | Iterable[bool] = False) -> Order:
+def radix_lexsort(
+    keys: Iterable[ArrayLike], *, descending: bool | Iterable[bool] = False
+) -> RowNumbers:
     """The stable order by several keys, of which the last leads, as in ``np.lexsort``.
 
     Parameters
