@@ -15,7 +15,7 @@ from ..order.audit import with_cameras
 from ..order.camera import Camera, Metric
 from ..order.draws import as_draws, has_fades, identity_labels, rows_in
 from ..order.fades import DRAW
-from ..order.particle_table import ParticleTable
+from ..order.particle_table import ParticleTable, identities_of
 from ..order.particles import sort_particles
 from .raster import Canvas, Sprites, picture_size
 
@@ -106,7 +106,7 @@ class PixelAuditor:
         )
         self.has_seen_any |= bool(exact.coverage.any())
 
-        identities = keys.raw("id"), keys.raw("emitter_id") if "emitter_id" in keys else None
+        identities = identities_of(keys)
         last, self._last = self._last, (identities, draws)
         if last is None:
             return 0, 0, float(error)

@@ -16,6 +16,36 @@ from ..sort.radix import radix_argsort
 from .camera import METRICS, Camera, Metric, depth_of
 
 _LIKELY = (*IDENTITIES, "view_depth", *POSITION_NAMES)
+#: The first of these that a table has numbers its particles.
+_NUMBER_COLUMNS = ("emission_order", "id")
+
+
+def has_identity(table: Table) -> bool:
+    """Whether a table says who its particles are, so that `identities_of` can read it."""
+    return any(name in table for name in _NUMBER_COLUMNS)
+
+
+def _number_column(table: Table) -> str:
+    """The name of the column that numbers the particles."""
+    for name in _NUMBER_COLUMNS:
+        if name in table:
+            return name
+    raise table.missing(
+        "identity, a column 'emission_order' or 'id'",
+        "; for a cloud whose rows never move, add np.arange(n) as 'id'",
+    )
+
+
+def identities_of(table: Table) -> tuple[Array, Array | None]:
+    """Each particle's number, and its emitter if the table has a column ``emitter_id``.
+
+    The number is ``emission_order``, or else ``id``. Both results are integers, whose range is
+    left for a kernel to check.
+    """
+    numbers = table.integers(_number_column(table), INT64_MIN, INT64_MAX)
+    if "emitter_id" not in table:
+        return numbers, None
+    return numbers, table.integers("emitter_id", 0, UINT32_MAX)
 
 
 class Refusal(NamedTuple):
@@ -62,21 +92,9 @@ class ParticleTable:
             )
         return self.table.numbers("view_depth")
 
-    def _number_name(self) -> str:
-        for name in ("emission_order", "id"):
-            if name in self.table:
-                return name
-        raise self.table.missing(
-            "identity, a column 'emission_order' or 'id'",
-            "; for a cloud whose rows never move, add np.arange(n) as 'id'",
-        )
-
     def identities(self) -> tuple[Array, Array | None]:
-        """The numbers, and the emitters if there are any."""
-        table = self.table
-        number = table.integers(self._number_name(), INT64_MIN, INT64_MAX)
-        emitter = table.integers("emitter_id", 0, UINT32_MAX) if "emitter_id" in table else None
-        return number, emitter
+        """See `identities_of`."""
+        return identities_of(self.table)
 
     def columns(self) -> tuple[Array, Array, Array | None]:
         """Depth, number and emitter, as the kernels take them."""
@@ -98,7 +116,9 @@ class ParticleTable:
         """The rows behind a kernel's status. Raises if the input is wrong, not just refused."""
         number, emitter = self.identities()
         if status == _core.PS_BAD_VALUE:
-            arrays.check_range(f"column {self._number_name()!r}", number, INT64_MIN, INT64_MAX)
+            arrays.check_range(
+                f"column {_number_column(self.table)!r}", number, INT64_MIN, INT64_MAX
+            )
             if emitter is not None:
                 arrays.check_range("column 'emitter_id'", emitter, 0, UINT32_MAX)
         elif status == _core.PS_NON_FINITE_DEPTH:
@@ -122,7 +142,7 @@ class ParticleTable:
                 return Refusal(
                     rows,
                     ValueError(
-                        f"column {self._number_name()!r} repeats an identity at {list_rows(rows)}, "
+                        f"column {_number_column(self.table)!r} repeats an identity at {list_rows(rows)}, "
                         f"first {number[rows[0]]}{advice}"
                     ),
                 )
