@@ -1,4 +1,8 @@
-"""Writing a file whole or not at all."""
+"""Writing a file whole or not at all.
+
+A writer works in a hidden partial folder beside its output, and holds a lock on a file in it. The
+system releases that lock when the writer dies, which tells an abandoned folder from one in use.
+"""
 
 from __future__ import annotations
 
@@ -12,8 +16,14 @@ import time
 import uuid
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import BinaryIO
+
+if sys.platform != "win32":
+    import fcntl
 
 _PARTIAL = ".partial"
+_LOCK = "lock"
+_ABANDONED_AFTER_SECONDS = 3600  # only where the file system has no locks
 _LONGEST_LABEL = 64  # bytes; the partial's name must fit where the output's only just does
 
 
@@ -48,39 +58,119 @@ def _replace(partial: Path, target: Path) -> None:
         raise OSError(error.errno, f"{error.strerror}; is it read-only, or open?") from None
 
 
+def _remove_folder(folder: Path) -> None:
+    """Ctrl-C does not cut it short, and is raised afterwards."""
+    try:
+        shutil.rmtree(folder, ignore_errors=True)
+    except (KeyboardInterrupt, OSError) as error:
+        shutil.rmtree(folder, ignore_errors=True)
+        # An interrupted rmtree may close a descriptor twice, and raise that error instead.
+        if isinstance(error.__context__, KeyboardInterrupt):
+            raise error.__context__ from None
+        raise
+
+
+def _take_lock(file: BinaryIO) -> None:
+    """Raises BlockingIOError if it is held, and another OSError if there are no locks.
+
+    Windows needs none, since it removes no file that is open.
+    """
+    if sys.platform != "win32":
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+
+
+def _claim(folder: Path, while_in_use: contextlib.ExitStack) -> bool:
+    """Locks a new folder. False if another process has just taken it for an abandoned one."""
+    try:
+        lock = while_in_use.enter_context((folder / _LOCK).open("xb"))
+    except FileNotFoundError:
+        return False
+    try:
+        _take_lock(lock)
+    except BlockingIOError:
+        return False
+    except OSError:
+        return True  # a file system without locks can still be written to
+    return (folder / _LOCK).exists()
+
+
+@contextlib.contextmanager
+def errors_naming(path: Path) -> Iterator[None]:
+    """The system's errors name the output, and not a partial file that the user never saw."""
+    try:
+        yield
+    except OSError as error:
+        raise OSError(error.errno, error.strerror or str(error), str(path)) from None
+
+
+@contextlib.contextmanager
+def partial_folder(path: Path) -> Iterator[Path]:
+    """A folder for the unfinished files of the output `path`. It is removed afterwards."""
+    target = _followed(path)
+    replaces_a_file = _mode_to_keep(path) is not None
+    while True:
+        # Not tempfile's folder, which on Windows gives its files an access list for the owner
+        # alone, and they take that with them.
+        folder = target.with_name(f".{_label(target)}.{uuid.uuid4().hex[:8]}{_PARTIAL}")
+        try:
+            with contextlib.ExitStack() as while_in_use:
+                folder.mkdir(parents=True)
+                if _claim(folder, while_in_use):
+                    if replaces_a_file and sys.platform != "win32":
+                        folder.chmod(folder.stat().st_mode & ~0o077)  # it may have been private
+                    yield folder
+                    return
+        finally:
+            _remove_folder(folder)
+
+
 @contextlib.contextmanager
 def atomic(path: Path) -> Iterator[Path]:
     """A path to write to. It takes the place of `path` only once it is whole and on disk.
 
     A link is followed, and a file that is replaced passes on its mode. Errors name `path`.
     """
-    target = _followed(path)
-    # A folder, so that it also catches a library's own temporary files. Not tempfile's, which on
-    # Windows gives its files an access list for the owner alone, and they take that with them.
-    folder = target.with_name(f".{_label(target)}.{uuid.uuid4().hex[:8]}{_PARTIAL}")
-    try:
-        mode = _mode_to_keep(path)
-        folder.mkdir(parents=True)
+    # A folder, so that it also catches a library's own temporary files.
+    with errors_naming(path), partial_folder(path) as folder:
+        target, mode = _followed(path), _mode_to_keep(path)
         partial = folder / f"file{path.suffix.lower()}"
-        if mode is not None and sys.platform != "win32":
-            folder.chmod(folder.stat().st_mode & ~0o077)  # the old file may have been private
         yield partial
         with partial.open("r+b") as file:
             os.fsync(file.fileno())
         if mode is not None and sys.platform != "win32":
             partial.chmod(mode)
         _replace(partial, target)
-    except OSError as error:
-        raise OSError(error.errno, error.strerror or str(error), str(path)) from None
-    finally:
-        shutil.rmtree(folder, ignore_errors=True)
+
+
+def _remove_if_abandoned(folder: Path) -> None:
+    """Raises OSError, or does nothing, if a writer is using it."""
+    files = list(folder.iterdir())
+    if not files:
+        folder.rmdir()  # a writer that has only just made it will make another
+        return
+    lock_path = folder / _LOCK
+    if lock_path in files and sys.platform == "win32":
+        lock_path.unlink()
+    elif lock_path in files:
+        with lock_path.open("r+b") as lock:
+            try:
+                _take_lock(lock)
+            except BlockingIOError:
+                return
+            except OSError:
+                last_written = max(file.stat().st_mtime for file in files)
+                if time.time() - last_written < _ABANDONED_AFTER_SECONDS:
+                    return
+            lock_path.unlink()  # while it is held, so that a writer who locks it next can tell
+    _remove_folder(folder)
 
 
 def remove_partials(paths: Iterable[Path]) -> None:
-    """Removes what killed writers of `paths` left behind."""
+    """Removes what killed writers of `paths` left behind, and nothing of a live writer's."""
     targets = (_followed(path) if path.is_symlink() else path for path in set(paths))
     labels = {(target.parent, _label(target)) for target in targets}
     for folder in {parent for parent, _ in labels}:
         for partial in folder.glob(f".*{_PARTIAL}"):
-            if (folder, partial.name[1:].rsplit(".", 2)[0]) in labels:
-                shutil.rmtree(partial, ignore_errors=True)
+            if (folder, partial.name[1:].rsplit(".", 2)[0]) in labels and not partial.is_symlink():
+                with contextlib.suppress(OSError):
+                    _remove_if_abandoned(partial)
