@@ -3,6 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 SOURCES := $(wildcard csrc/*/*.[ch] csrc/core/*/*.[ch])
 C_FILES := $(SOURCES) $(wildcard benchmarks/*.c* tests/c/*.c examples/*.c)
+JS_FOLDERS := partsort examples tests
 WARNINGS := -std=c11 -Wall -Wextra -Wshadow -Wconversion -Werror -fsyntax-only -Icsrc/core
 
 .PHONY: setup demo test test-hosts notebook bench lint format clean
@@ -20,6 +21,8 @@ test-hosts: $(HOSTS:%=host-%)
 host-%: .venv/built .venv/has-test
 	bash .ci/hosts/$*.sh $(ARGS)
 
+host-browser: .venv/has-browser
+
 # From the top folder, so that the notebooks' links reach the manual.
 notebook: .venv/built .venv/has-notebook
 	$(BIN)/jupyter lab --allow-root --LabApp.default_url=/lab/tree/notebooks $(ARGS)
@@ -31,6 +34,7 @@ lint: .venv/built .venv/has-test .venv/has-bench .venv/has-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	DENO_NO_UPDATE_CHECK=1 $(BIN)/deno lint --no-config --rules-include=no-undef,eqeqeq $(JS_FOLDERS)
 	$(BIN)/clang-format --dry-run --Werror $(C_FILES)
 	$(CC) $(WARNINGS) -Wpedantic csrc/core/*.c csrc/core/*/*.c
 	$(CC) $(WARNINGS) -DPy_LIMITED_API=0x030A0000 csrc/python/*.c $$($(BIN)/python -c \
@@ -57,5 +61,5 @@ $(BIN)/python:
 
 # All that the checks need, with one build of the extension.
 setup: | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable ".[test,bench,lint]"
-	@cd .venv && touch built has-viz has-test has-bench has-lint
+	$(BIN)/python -m pip install --quiet --editable ".[test,bench,lint,browser]"
+	@cd .venv && touch built has-viz has-test has-bench has-lint has-browser

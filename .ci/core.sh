@@ -59,6 +59,20 @@ check env gcc -O3 -march=native -ffp-contract=fast -DNDEBUG
 check_stack
 check env clang -O2 -march=native -ffp-contract=fast
 
+echo "== core: clang-cl, whole and in the two halves that MSVC needs"
+# It takes MSVC's branches of the source. MinGW's headers stand in for Microsoft's; they define
+# __attribute__ away for such a compiler, and Clang's own intrinsics need it back. Freestanding
+# keeps those from including more of MinGW's.
+printf '#include <_mingw.h>\n#undef __attribute__\n' >"$work/prelude.h"
+clang_cl() {
+    clang --driver-mode=cl /nologo /std:c11 /fp:precise /W4 /WX -Wshadow -Wconversion /Icsrc/core \
+        /clang:-ffreestanding /imsvc /usr/x86_64-w64-mingw32/include "/FI$work/prelude.h" \
+        "$@" /c "/Fo$work/core.obj" csrc/core/partsort.c
+}
+clang_cl
+clang_cl /DPS_AVX2_LINKED -mxsave
+clang_cl /DPS_AVX2_HALF /arch:AVX2 -mno-fma # to Clang, unlike MSVC, /arch:AVX2 would define __FMA__
+
 echo "== core: fast-math is refused"
 for flags in "gcc -ffast-math" "gcc -funsafe-math-optimizations" "gcc -ffinite-math-only" "clang -ffast-math"; do
     ($flags -fsyntax-only csrc/core/partsort.c 2>&1 || true) | grep -c "without fast-math" >/dev/null

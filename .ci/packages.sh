@@ -3,7 +3,7 @@
 set -euo pipefail
 node=$(command -v node >/dev/null || echo nodejs)
 declare -A groups=(
-    [build]="build-essential git"
+    [build]="build-essential git python3-dev python3-venv"
     [windows]="wine wine64 gcc-mingw-w64-x86-64-win32"
     [opengl]="libegl1 libgl1 libgl1-mesa-dri glslang-tools"
     [blender]="libgl1 libsm6 libxfixes3 libxi6 libxkbcommon0 libxrender1 libxxf86vm1"

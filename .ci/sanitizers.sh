@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # The tests of the kernels again, on builds of the extension with sanitizers. Run after `make test`.
 set -euo pipefail
+shopt -s globstar failglob
 python=$PWD/.venv/bin/python
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
@@ -15,13 +16,16 @@ build() {
         "import numpy, sysconfig; print('-I', numpy.get_include(), '-I', sysconfig.get_path('include'))")
 }
 
+# These spend their time in Python, and other tests reach the same kernels.
+left_out=(tests/**/test_{bake,cli,docs,io_faults,io_round_trip,kit,program}.py)
+
 # Without address randomisation, which these runtimes do not support on newer kernels.
 run() {
     local preload=$1
     shift
     setarch -R env LD_PRELOAD="$preload" "$python" -c "import partsort; assert partsort._core.__file__.startswith('$work')"
     setarch -R env LD_PRELOAD="$preload" "$python" -m pytest -q --capture=sys -m "not no_sanitizer" \
-        --ignore=tests/test_{bake,cli,docs,io_faults,io_round_trip,kit,program}.py "$@"
+        "${left_out[@]/#/--ignore=}" "$@"
 }
 
 echo "== AddressSanitizer and UndefinedBehaviorSanitizer"

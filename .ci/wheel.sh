@@ -1,37 +1,53 @@
 #!/usr/bin/env bash
-# One wheel, built from the sdist, on the oldest and the newest Python and NumPy; and an install
-# from git. All outside the checkout. Run after `make test`.
+# Wheels as users build and run them, all outside the checkout. They are built from the last commit.
 set -euo pipefail
+shopt -s globstar failglob
 root=$PWD
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 git clone --quiet "$root" "$work/source"
 cd "$work"
+export PIP_QUIET=1 PIP_ROOT_USER_ACTION=ignore
 
-python3 -m venv plain
-plain/bin/pip install --quiet build
-plain/bin/python -m build --outdir dist source >build.log 2>&1 || { cat build.log; exit 1; }
-wheel=$(echo "$work"/dist/partsort-*-cp310-abi3-*.whl)
+# make_python FOLDER CONDA_PACKAGE
+make_python() {
+    micromamba create --quiet --yes --prefix "$work/$1" --override-channels --channel conda-forge "$2" pip >/dev/null
+}
+make_python oldest python=3.10
+make_python 3.12 python=3.12
+make_python newest python
 
-echo "== pip install from git, with no extras"
-plain/bin/pip install --quiet "git+file://$root"
-plain/bin/partsort bake source/scenes/fireworks.toml --frames 50-52 -o out/frame.####.ply
-plain/bin/partsort audit out/frame.####.ply
+# The limited API's macros come from the Python that builds. Those of 3.12 take no reference to
+# None, True or False, which an older Python needs.
+echo "== a wheel from git, on Python 3.12"
+3.12/bin/python -m pip wheel --no-deps --wheel-dir wheels/3.12 "git+file://$root"
+echo "== a wheel from the sdist, on $(newest/bin/python --version)"
+newest/bin/python -m pip install build
+newest/bin/python -m build --outdir wheels/newest source >build.log 2>&1 || { cat build.log; exit 1; }
+wheel_from() { echo "$work/wheels/$1"/partsort-*-cp310-abi3-*.whl; }
 
-rm -rf source/partsort # so that the tests can only import the wheel
+rm -rf source/partsort # so that only a wheel can be imported
+cd source
 
-check() {
-    local environment=$work/$1
-    micromamba create --quiet --yes --prefix "$environment" --override-channels --channel conda-forge "$1" pip >/dev/null
-    shift
-    "$environment/bin/python" -m pip install --quiet --root-user-action ignore --only-binary :all: "${wheel}[viz,testing]" "$@"
-    "$environment/bin/python" -c "import sys, numpy; print('== Python', sys.version.split()[0], 'NumPy', numpy.__version__)"
-    (cd source && "$environment/bin/python" -m pytest -q "${tests[@]}")
+for builder in 3.12 newest; do
+    echo "== the wheel from $builder on Python 3.10, with no extras: the README's commands and loop"
+    ../oldest/bin/python -m pip install --only-binary :all: "$(wheel_from $builder)" "numpy==1.23.*"
+    rm -rf out
+    commands=$(grep -E '^partsort (bake|sort|audit) ' README.md)
+    PATH=$work/oldest/bin:$PATH bash -e <<<"$commands" >/dev/null
+    ../oldest/bin/python .ci/readme_loop.py
+    ../oldest/bin/python -m pip uninstall --yes partsort
+done
+
+# run_tests PYTHON_FOLDER BUILDER PYTEST_ARGUMENT...
+run_tests() {
+    local python=$work/$1/bin/python
+    "$python" -m pip install --only-binary :all: "$(wheel_from "$2")[viz,testing]"
+    "$python" -c "import sys, numpy; print('== Python', sys.version.split()[0], 'NumPy', numpy.__version__)"
+    "$python" -m pytest -q tests "${@:3}"
 }
 
-tests=(tests)
-check python=3.10 "numpy==1.23.*" usd-core
-tests=(tests --ignore=tests/test_{docs,io_faults,io_round_trip,resources,schedule,emitter}.py)
-check python numpy
-tests=(tests/test_{effect,public_api,radix,sorter,stored_data,table}.py)
-check python=3.11 "numpy==1.26.*"
+../oldest/bin/python -m pip install --only-binary :all: usd-core
+run_tests oldest 3.12
+slow_tests=(tests/**/test_{docs,io_faults,io_round_trip,resources,schedule,emitter}.py)
+run_tests newest newest "${slow_tests[@]/#/--ignore=}"

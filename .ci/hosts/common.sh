@@ -1,6 +1,6 @@
 # Sourced by each host's script. Hosts are installed once, under .hosts.
 set -euo pipefail
-shopt -s inherit_errexit
+shopt -s inherit_errexit globstar failglob
 cd "$(dirname "${BASH_SOURCE[0]}")/../.."
 root=$PWD
 hosts=$root/.hosts

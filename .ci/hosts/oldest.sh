@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# A studio's machine: the package built by GCC 8.5, with the oldest usd-core and with PyTorch. And
-# the one line with which free-threaded Python is refused.
+# A studio's machine: the package built by GCC 8.5, with NumPy 1.26, the oldest usd-core and
+# PyTorch. And the one line with which free-threaded Python is refused.
 source "$(dirname "$0")/common.sh"
 conda "$hosts/gcc8" gcc_impl_linux-64=8.5.0
 [ -d "$hosts/oldest" ] || python3 -m venv "$hosts/oldest"
@@ -12,7 +12,9 @@ echo "== GCC 8.5, usd-core $oldest_usd"
 gcc8=$hosts/gcc8/bin/x86_64-conda-linux-gnu-gcc
 CC=$gcc8 LDSHARED="$gcc8 -shared" ../bin/pip install --quiet --editable ".[testing]" "numpy<2" torch==2.13.0 "usd-core==$oldest_usd"
 ../bin/python -c "import partsort; assert '8.5' in partsort.build_info()['compiler']"
-../bin/python -m pytest -q tests/test_{io_*,stored_data,table,effect,radix,steady}.py
+# The faults and round trips of the other formats depend on neither the compiler nor usd-core.
+../bin/python -m pytest -q tests/**/test_{io_*,stored_data,table,effect,public_api,radix,sorter,steady}.py \
+    -k "usd or not (test_io_faults or test_io_round_trip)"
 
 echo "== free-threaded Python"
 conda "$hosts/free-threaded" python-freethreading pip
