@@ -1,11 +1,13 @@
 """The C extension. Everything else is in pyproject.toml."""
 
+import re
 import sys
 import sysconfig
 from glob import glob
 
 import numpy
 from setuptools import Extension, setup
+from setuptools.command.build_ext import build_ext
 
 if sysconfig.get_config_var("Py_GIL_DISABLED"):
     sys.exit("partsort does not support free-threaded Python; use the usual build, with the GIL")
@@ -25,7 +27,15 @@ else:
     FLAGS = ["-ffp-contract=off", "-fno-trapping-math", "-fno-math-errno"]
     FLAGS += ["-std=c11", "-O3", "-fvisibility=hidden"]
 
+
+class BuildForEveryPython(build_ext):  # type: ignore[misc]
+    def get_ext_filename(self, fullname: str) -> str:
+        """Python 3.15 adds the platform to ".abi3.so", and no earlier one finds such a file."""
+        return re.sub(r"\.abi3-[\w-]+\.so$", ".abi3.so", super().get_ext_filename(fullname))
+
+
 setup(
+    cmdclass={"build_ext": BuildForEveryPython},
     libraries=LIBRARIES,
     ext_modules=[
         Extension(
