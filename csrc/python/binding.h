@@ -4,7 +4,8 @@
 #ifndef PS_BINDING_H
 #define PS_BINDING_H
 
-#define PY_SSIZE_T_CLEAN
+/* Use no argument format with a '#'. Before 3.13 they need PY_SSIZE_T_CLEAN, which later headers
+   ignore. It is left undefined, so that such a format fails in an ordinary build too. */
 #include <Python.h>
 
 /* Macros come from the Python that builds, and the wheel also runs on older ones. Since 3.12 these

@@ -18,15 +18,14 @@ static void free_schedule(PyObject *capsule) {
 
 /* Keys and bursts are bytes that hold ps_events, so that nothing can change them meanwhile. */
 static PyObject *make_schedule(PyObject *Py_UNUSED(module), PyObject *args) {
-    const void *keys, *bursts;
-    Py_ssize_t key_bytes, burst_bytes;
+    PyObject *key_bytes, *burst_bytes;
     int linear;
     long long loop_us;
-    if (!PyArg_ParseTuple(args, "y#py#L", &keys, &key_bytes, &linear, &bursts, &burst_bytes,
-                          &loop_us))
+    if (!PyArg_ParseTuple(args, "SpSL", &key_bytes, &linear, &burst_bytes, &loop_us))
         return NULL;
-    size_t key_count = (size_t)key_bytes / sizeof(ps_event),
-           burst_count = (size_t)burst_bytes / sizeof(ps_event);
+    const void *keys = PyBytes_AsString(key_bytes), *bursts = PyBytes_AsString(burst_bytes);
+    size_t key_count = (size_t)PyBytes_Size(key_bytes) / sizeof(ps_event),
+           burst_count = (size_t)PyBytes_Size(burst_bytes) / sizeof(ps_event);
     if (!is_sound(ps_schedule_fault(keys, key_count, bursts, burst_count, loop_us)))
         return NULL;
     owned_schedule *owned =

@@ -26,12 +26,12 @@ static PyObject *gather(PyObject *Py_UNUSED(module), PyObject *args) {
 
 /* (records, the size of each field) */
 static PyObject *swap_bytes(PyObject *Py_UNUSED(module), PyObject *args) {
-    PyObject *array;
-    const uint8_t *sizes;
-    Py_ssize_t field_count;
+    PyObject *array, *size_bytes;
     size_t count, size = 0;
-    if (!PyArg_ParseTuple(args, "Oy#", &array, &sizes, &field_count) || !row_count(array, &count))
+    if (!PyArg_ParseTuple(args, "OS", &array, &size_bytes) || !row_count(array, &count))
         return NULL;
+    const uint8_t *sizes = (const uint8_t *)PyBytes_AsString(size_bytes);
+    Py_ssize_t field_count = PyBytes_Size(size_bytes);
     for (Py_ssize_t field = 0; field < field_count; field++)
         size += sizes[field];
     void *records = as_output(array, count, size);
