@@ -166,7 +166,7 @@ PS_INLINE size_t fill_slots(family_walk *walk, const family_level *level, const 
         bool at_death = effect->trigger == PS_AT_DEATH;
         double time_us = births[i].time_us,
                age_us = parent->age_us - (at_death ? parent->death_us : 0) - time_us;
-        age_us = (age_us < 0) & (age_us >= -rounding_us) ? 0 : age_us;
+        age_us = ((age_us < 0) & (age_us >= -rounding_us)) ? 0 : age_us;
         births[i] = (ps_birth){(parent->id - 1) * level->litter + births[i].id,
                                at_death ? parent->death_us : time_us,
                                at_death || time_us < parent->death_us ? age_us : -1};

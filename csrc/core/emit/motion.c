@@ -168,7 +168,7 @@ typedef struct {
 
 /* 0 for a value that is below 0 only by rounding. */
 PS_INLINE double forgiven(double value, double scale) {
-    return (value < 0) & (value >= -ROUNDING * scale) ? 0 : value;
+    return ((value < 0) & (value >= -ROUNDING * scale)) ? 0 : value;
 }
 
 /* A particle that is born on the plane, to rounding, is in front of it, and stays so if it moves
