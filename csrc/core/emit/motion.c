@@ -190,7 +190,7 @@ PS_INLINE plane_path path_over(const ps_full_effect *effect, ps_vector normal, p
                      ps_rough_length(acceleration) + drag * (ps_rough_length(wind) + speed_scale);
     const bool is_on_plane = fabs(height) <= ROUNDING * place_scale;
     const double leaving_speed = forgiven(speed, speed_scale);
-    const double start = (height < 0) | (leaving_speed < 0) ? 0 : height;
+    const double start = ((height < 0) | (leaving_speed < 0)) ? 0 : height;
     return (plane_path){is_on_plane ? start : height, is_on_plane ? leaving_speed : speed,
                         is_on_plane ? forgiven(pull, pull_scale) : pull, drag};
 }
