@@ -25,6 +25,7 @@ from .emit.trajectory import Trajectory
 from .order.audit import audit_order
 from .order.camera import Camera
 from .order.fades import DRAW, crossfade
+from .order.kinds import Order
 from .order.particles import PARTICLE, particle_keys, quarantine, sort_particles
 from .order.sorter import SortResult, SteadySorter, TransparentParticleSorter
 from .sort.items import RENDER_ITEM, SortMode, hash_unit, make_items
@@ -65,6 +66,7 @@ __all__ = [
     "KeyField",
     "KeyLayout",
     "Mesh",
+    "Order",
     "Schedule",
     "SortMode",
     "SortResult",

@@ -6,7 +6,7 @@ import abc
 from typing import Any
 
 #: Version 1 had no mark. Each version has samples in tests/data/stored.
-VERSION = 2
+VERSION = 3
 
 
 class Versioned(abc.ABC):

@@ -1,4 +1,4 @@
-"""A table or an effect as a point cloud.
+"""Any source as a point cloud.
 
 Python cannot resize one of Blender's point clouds. So the particles are the loose vertices of an
 object that is in no scene, and the point cloud's modifier takes them from there.
@@ -14,16 +14,12 @@ import numpy as np
 from ..base import arguments, schema
 from ..base.arguments import INT64_MAX, INT64_MIN
 from ..base.arrays import Array, copy_columns
-from ..base.frames import frame_time_us
 from ..base.schema import AXES, RGBA, VELOCITY
-from ..base.table import Table, point_table
+from ..base.table import Table, TableLike
 from ..draw.raster import covering_diameter
-from ..emit.effect import Effect
-from ..io import Scene
-from ..io._scene import particles_at
-from ..io._sort import without_fades
 from ..io.files import listed, log
-from ..order.draws import has_fades
+from ..io.particles import without_fades
+from ..io.source import Source, SourceLike
 from ._host import KINDS, bpy, fps_of, recycled
 from ._looks import COLOR, make_material, make_nodes
 
@@ -63,16 +59,10 @@ def _diameters(table: Table) -> Array:
     return np.full(table.count, covering_diameter(table.position(), (0, 0, 0)))
 
 
-def _each_particle_once(table: Table) -> Table:
-    """A cross-faded cache has a row for each draw. Blender needs each particle only once."""
-    if not has_fades(table):
-        return table
-    return Table(table.what, without_fades(table.records(), refade=False))
-
-
-def _attributes(points: Any) -> dict[str, tuple[str, Array]]:
+def _attributes(points: TableLike) -> dict[str, tuple[str, Array]]:
     """By name, the type and the values of each."""
-    table = _each_particle_once(point_table("source", points, ("id", "size", *VELOCITY, *RGBA)))
+    # A cross-faded cache has a row for each draw. Blender needs each particle only once.
+    table = Table("the source", without_fades(points, keep_columns=True))
     vectors = {"position": table.position(), COLOR: _colors(table)}
     used = {
         *AXES,
@@ -115,17 +105,11 @@ def _fill(mesh: Any, attributes: dict[str, tuple[str, Array]]) -> None:
     mesh.update()
 
 
-def _timeline(source: Effect | Scene) -> Callable[[Any], Array]:
+def _timeline(source: Source) -> Callable[[Any], TableLike]:
     """From one of Blender's scenes to the particles at its frame."""
-
-    def particles(scene: Any) -> Array:
-        start = scene.frame_start if isinstance(source, Effect) else source.start_frame
-        time_us = frame_time_us(scene.frame_current_final, fps_of(scene), start_frame=start)
-        if isinstance(source, Effect):
-            return source.at(time_us)
-        return particles_at(source.effects, time_us)
-
-    return particles
+    return lambda scene: source.on_timeline(
+        scene.frame_current_final, fps_of(scene), scene.frame_start
+    )
 
 
 def _is_local(block: Any) -> bool:
@@ -166,7 +150,7 @@ def _new_object(name: str) -> Any:
     return shown
 
 
-def _follow(name: str, particles: Callable[[Any], Array] | None) -> None:
+def _follow(name: str, particles: Callable[[Any], TableLike] | None) -> None:
     handlers = bpy().app.handlers.frame_change_pre
     handlers[:] = [other for other in handlers if getattr(other, _MARK, None) != name]
     if particles is None:
@@ -182,7 +166,7 @@ def _follow(name: str, particles: Callable[[Any], Array] | None) -> None:
     handlers.append(update)
 
 
-def show(source: Any, *, name: str = "partsort") -> Any:
+def show(source: SourceLike, *, name: str = "partsort") -> Any:
     """Makes a point cloud with a material in the current scene, and returns its object.
 
     Calling it again with that name replaces the points, and keeps your changes to the material.
@@ -191,27 +175,28 @@ def show(source: Any, *, name: str = "partsort") -> Any:
     Parameters
     ----------
     source
-        A table, which stays still. Or an `Effect` or an `io.Scene`, which follows the timeline at
-        Blender's rate. An effect starts at the first frame, and is in Blender's axes. A scene
-        starts at its `start_frame`, and is turned and scaled from its up axis and units. A
-        cross-faded cache gives one point for each particle.
+        Any source. A table stays still. An `Effect`, or a scene or its file, follows the timeline
+        at Blender's rate, an effect from the first frame and a scene from its `start_frame`. A
+        cache, a list of tables or a function shows its frame of the timeline's number. A scene or
+        a USD cache is turned and scaled from its up axis and units, and the rest are in Blender's.
+        A cross-faded cache gives one point for each particle.
     """
     scene, name = bpy().context.scene, arguments.instance("name", name, str)
     if not _is_local(scene):
         raise ValueError(
             f"the scene {scene.name!r} is linked from another file; switch to a scene of this one"
         )
-    particles = _timeline(source) if isinstance(source, Effect | Scene) else None
-    attributes = _attributes(particles(scene) if particles else source)
+    opened = Source(source)
+    particles, stage = _timeline(opened), opened.own_stage
+    attributes = _attributes(particles(scene))
     shown = _shown(name) or _new_object(name)
     if scene not in shown.users_scene:
         scene.collection.objects.link(shown)
     _fill(shown[_HOLDER].data, attributes)
-    stage = source._info if isinstance(source, Scene) else None
     shown.rotation_euler = np.pi / 2 if stage and stage.up_axis == "Y" else 0, 0, 0
     shown.scale = [stage.meters_per_unit / scene.unit_settings.scale_length if stage else 1] * 3
-    _follow(name, particles)
-    if particles:
+    _follow(name, None if opened.is_still else particles)
+    if not opened.is_still:
         scene.render.use_lock_interface = True  # or the viewport reads what a render is changing
     if cycles := getattr(scene, "cycles", None):
         cycles.transparent_max_bounces = max(cycles.transparent_max_bounces, _LEAST_BOUNCES)

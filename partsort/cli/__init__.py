@@ -12,7 +12,7 @@ from io import TextIOWrapper
 
 from . import _commands
 from ._notes import show_notes
-from ._parser import make_parser
+from ._parser import parse_options
 from ._stopping import interruptible
 
 
@@ -27,7 +27,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, TextIOWrapper):
         # A pipe on Windows has a narrow encoding, and a file's name may not fit it.
         sys.stdout.reconfigure(errors="backslashreplace")
-    options = make_parser().parse_args(argv)
+    options = parse_options(sys.argv[1:] if argv is None else argv)
     try:
         with interruptible(), show_notes():
             code = int(getattr(_commands, options.command)(options))

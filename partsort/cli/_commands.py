@@ -15,32 +15,41 @@ from typing import Any
 from .. import io
 from ..base.arrays import Array
 from ..base.atomic import remove_partials
-from ..io._bake import STEADY_IS_SERIAL
-from ..io._ordering import Ordering
-from ..io.sequence import Pattern, frame_list
+from ..io.released_spellings import SPELLINGS
+from ..io.sequence import Pattern
+from ..io.source import Source, SourceLike, for_bake, with_overrides
+from ..io.writing import check_can_split, choose_order
 from ..order.camera import Camera
+from ..order.kinds import SETTINGS
 from . import _check, _demo
 from ._workers import workers
 
 
-def _camera(options: Namespace, up: tuple[int, int, int] = (0, 1, 0)) -> Any:
+def _camera(options: Namespace, up: tuple[int, int, int] = (0, 1, 0)) -> Camera | str | None:
     if not (options.eye or options.target):
-        return options.camera
+        path: str | None = options.camera
+        return path
     if options.camera or not (options.eye and options.target):
         raise ValueError("give both --eye and --target, or --camera")
     return Camera.look_at(options.eye, options.target, up=up)
 
 
-def _reading(options: Namespace) -> dict[str, Any]:
-    """The arguments that sort and audit share."""
-    return {
-        "camera": _camera(options),
-        "camera_prim": options.camera_prim,
-        "prim": options.prim,
-        "frames": options.frames,
-        "metric": options.metric or "view",
-        "progress": True,
-    }
+def _source(options: Namespace) -> SourceLike:
+    return with_overrides(options.source, options.set)
+
+
+def _opened_source(options: Namespace) -> Source:
+    """With its camera. One that is given by --eye and --target has the source's up axis."""
+    source = Source(_source(options), frames=options.frames, prim=options.prim)
+    camera = _camera(options, source.up)
+    if camera is not None or options.camera_prim is not None:
+        source.set_camera(camera, options.camera_prim)
+    return source
+
+
+def _chosen(options: Namespace, *names: str) -> dict[str, Any]:
+    """The options of these names, as keywords."""
+    return {name: getattr(options, name) for name in names}
 
 
 def _report_written(paths: list[Path]) -> int:
@@ -53,29 +62,31 @@ def _report_written(paths: list[Path]) -> int:
 
 
 def sort(options: Namespace) -> int:
-    names = (*Ordering._fields, "quarantine", "add_ids", "fps", "up_axis", "meters_per_unit")
-    chosen = {name: getattr(options, name) for name in names}
-    return _report_written(
-        io.sort_files(options.source, options.output, **chosen, **_reading(options))
+    written = io.sort_files(
+        _source(options),
+        options.output,
+        camera=_camera(options),
+        progress=True,
+        **_chosen(options, "order", *SETTINGS, *SPELLINGS),
+        **_chosen(options, "frames", "prim", "camera_prim", "quarantine", "add_ids"),
+        **_chosen(options, "fps", "up_axis", "meters_per_unit"),
     )
+    return _report_written(written)
 
 
 def bake(options: Namespace) -> int:
-    scene = io.read_scene(options.scene)
-    asked = Ordering(*(getattr(options, name) for name in Ordering._fields))
-    if asked.over(scene._ordering()).steady is not None and options.scheduler:
-        raise ValueError(STEADY_IS_SERIAL)  # before waiting on a connection
-    chosen = {
-        name: getattr(options, name) for name in (*Ordering._fields, "frames", "metric", "resume")
-    }
+    source = Source(for_bake(_source(options)), frames=options.frames)
+    keywords = _chosen(options, *SETTINGS, *SPELLINGS)
+    if options.scheduler:  # before waiting on a connection
+        check_can_split(choose_order(source, options.order, keywords))
+    keywords |= _chosen(options, "order", "resume")
     try:
         with workers(options.jobs, options.scheduler) as executor:
-            written = io.bake(scene, options.output, executor=executor, progress=True, **chosen)
+            written = io.bake(source, options.output, executor=executor, progress=True, **keywords)
     except BaseException:
         if options.jobs:  # they were killed, so they could not tidy up
             with contextlib.suppress(ValueError, OSError):
-                frames = frame_list(options.frames or scene.frames)
-                remove_partials(map(Pattern(options.output).at, frames))
+                remove_partials(map(Pattern(options.output).at, source.frames))
         raise
     return _report_written(written)
 
@@ -107,9 +118,9 @@ def _shown(value: float | None) -> str:
 
 
 def audit(options: Namespace) -> int:
-    report = io.audit_files(
-        options.source, pixels=options.pixels or options.max_pop is not None, **_reading(options)
-    )
+    pixels = options.pixels or options.max_pop is not None
+    source = _opened_source(options)
+    report = io.audit_files(source, metric=options.metric, pixels=pixels, progress=True)
     failures = _failures(report, options)
     names = report.dtype.names or ()
     rows = [[None if math.isnan(value) else value for value in row] for row in report.tolist()]
@@ -127,34 +138,22 @@ def audit(options: Namespace) -> int:
     return int(bool(failures))
 
 
-def _picturing(options: Namespace) -> tuple[Any, dict[str, Any]]:
-    """The shot and the orders' keywords, for render and view."""
-    from ..viz._shot import HOW, open_shot
-
-    shot = open_shot(options.source, options.frames, prim=options.prim)
-    seen = shot.seen_from(_camera(options, shot.up), options.camera_prim)
-    return seen, {name: getattr(options, name) for name in HOW}
-
-
 def render(options: Namespace) -> int:
     from .. import viz
 
-    shot, how = _picturing(options)
-    chosen = {name: getattr(options, name) for name in ("output", "order", "size", "sheet")}
-    return _report_written(viz.render_frames(shot, **how, **chosen, progress=True))
+    keywords = _chosen(options, "output", "size", "sheet", "order", *SETTINGS)
+    return _report_written(viz.render_frames(_opened_source(options), progress=True, **keywords))
 
 
 def view(options: Namespace) -> int:
     import webbrowser
 
-    from ..viz._feed import pane_orders
-    from ..viz._page import save_page
+    from ..viz.page import save_source
 
-    shot, how = _picturing(options)
     path = options.output or Path(tempfile.gettempdir(), f"partsort-{uuid.uuid4().hex[:8]}.html")
-    _report_written(
-        [page := save_page(path, shot, pane_orders(options.orders), how, progress=True)]
-    )
+    settings = _chosen(options, *SETTINGS)
+    page = save_source(path, _opened_source(options), options.orders, settings)
+    _report_written([page])
     if not options.no_open and not webbrowser.open(page.resolve().as_uri()):
         print("partsort: no browser was found, so open the page yourself", file=sys.stderr)
     return 0

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import argparse
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
 
 from ..base.runtime import __version__
-from ..io._ordering import ORDERS
 from ..order.camera import METRICS
+from ..order.kinds import KINDS, kinds_that_use
 from . import _check
 
 _SEQUENCES = """\
@@ -20,10 +20,10 @@ with partsort[usd]."""
 _EXAMPLES = {
     "sort": """\
   partsort sort scan.ply -o sorted.ply --eye 0 0 5 --target 0 0 0
-  partsort sort sim.####.usd -o drawn.####.ply --camera shot.usd --steady 0.01""",
+  partsort sort sim.####.usd -o drawn.####.ply --camera shot.usd --order steady""",
     "bake": """\
   partsort bake scenes/campfire.toml --frames 1-240 -o out/fire.####.ply --jobs 4
-  partsort bake scenes/fireworks.toml -o out/fireworks.usd""",
+  partsort bake scenes/fireworks.toml -o out/fireworks.usd --set glitter.seed=2""",
     "audit": """\
   partsort audit capture.####.csv --max-flickers 0
   partsort audit drawn.####.ply --camera shot.usd --pixels --max-pop 4 --json""",
@@ -45,13 +45,27 @@ class _Parser(argparse.ArgumentParser):
         super().__init__(
             formatter_class=argparse.RawDescriptionHelpFormatter, allow_abbrev=False, **options
         )
-        # So that -1e3 and the range -10-10 are values, not options.
-        self._negative_number_matcher = re.compile(r"-\.?\d")
 
     def error(self, message: str) -> NoReturn:
         if re.match(r"unrecognized arguments: [^-]\S*\d\.\w+", message):
             message = "give a sequence as one pattern such as name.####.ply, not as many files"
         self.exit(2, f"partsort: error: {message} (see {self.prog} --help)\n")
+
+
+def parse_options(words: Sequence[str]) -> argparse.Namespace:
+    """A word such as -1e3 or the range -10-10 is a value, though argparse takes it for an option.
+
+    So it gets a space in front while it is parsed, which a number ignores.
+    """
+    spaced = {f" {word}": word for word in words if re.match(r"-\.?\d", word)}
+    options = make_parser().parse_args([f" {w}" if f" {w}" in spaced else w for w in words])
+
+    def restored(value: Any) -> Any:
+        if isinstance(value, list):
+            return list(map(restored, value))
+        return spaced.get(value, value) if isinstance(value, str) else value
+
+    return argparse.Namespace(**{name: restored(value) for name, value in vars(options).items()})
 
 
 def _at_least(least: int, kind: Callable[[str], float]) -> Callable[[str], float]:
@@ -63,28 +77,58 @@ def _at_least(least: int, kind: Callable[[str], float]) -> Callable[[str], float
     return number
 
 
-def _add_frames(parser: argparse.ArgumentParser) -> None:
+def _add_source(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "source", metavar="IN", help="a scene's .toml, a file, a sequence or an animated USD file"
+    )
     parser.add_argument("--frames", metavar="RANGE", help="such as 1-240 or 1-99x2,120")
     parser.add_argument(
-        "--metric", choices=METRICS, help="depth along the view (default), or distance"
+        "--set",
+        action="append",
+        default=[],
+        metavar="KEY=VALUE",
+        help="change a key of the scene, such as fps=30 or smoke.rate=450; may be repeated",
     )
 
 
-def _add_reading(
-    parser: argparse.ArgumentParser,
-    source: str = "a file, a sequence or a time-sampled USD file",
-    without_camera: str = "depth is the column view_depth",
-) -> None:
-    parser.add_argument("source", metavar="IN", help=source)
+def _add_reading(parser: argparse.ArgumentParser, without_camera: str) -> None:
+    _add_source(parser)
     parser.add_argument(
         "--prim", help="the USD prim that holds the points, where there are several"
     )
-    _add_frames(parser)
-    camera = parser.add_argument_group(f"camera (without one, {without_camera})")
+    camera = parser.add_argument_group(f"camera (by default the scene's, or else {without_camera})")
     for name in ("--eye", "--target"):
         camera.add_argument(name, nargs=3, type=float, metavar=("X", "Y", "Z"))
     camera.add_argument("--camera", metavar="FILE.usd", help="a USD camera, read at each frame")
     camera.add_argument("--camera-prim", metavar="PRIM", help="the camera, where there are several")
+
+
+_ORDER_SETTINGS: dict[str, dict[str, Any]] = {
+    "depth_step": {"type": float, "metavar": "STEP", "help": "the depth of a bucket or a slice"},
+    "tolerance": {"type": float, "help": "how far out of order a particle may be left"},
+    "band": {"type": float, "help": "the share of a slice in which a particle is drawn twice"},
+    "pivot": {
+        "type": float,
+        "nargs": 3,
+        "metavar": ("X", "Y", "Z"),
+        "help": "count slices from this point, if the camera moves",
+    },
+}
+
+
+def _add_metric(group: Any) -> None:
+    group.add_argument("--metric", choices=METRICS, help="depth along the view, or distance")
+
+
+def _add_order(parser: argparse.ArgumentParser, default: str, *flags: str, **options: Any) -> None:
+    """The same flags for every command, with the same words as `Order`."""
+    group = parser.add_argument_group(f"order (by default the scene's, or else {default})")
+    group.add_argument(*flags, "--order", choices=list(KINDS), **options)
+    for name, setting in _ORDER_SETTINGS.items():
+        described = f"{setting['help']}; for {' and '.join(kinds_that_use(name))}"
+        flag: dict[str, Any] = setting | {"help": described}
+        group.add_argument(f"--{name.replace('_', '-')}", **flag)
+    _add_metric(group)
 
 
 def _add_writing(parser: argparse.ArgumentParser) -> None:
@@ -95,50 +139,19 @@ def _add_writing(parser: argparse.ArgumentParser) -> None:
         required=True,
         help="a file, a sequence, or one USD file for all frames",
     )
-    order = parser.add_argument_group("order (exact by default)").add_mutually_exclusive_group()
-    order.add_argument(
-        "--depth-step", type=float, metavar="STEP", help="sort by buckets of this depth, then by id"
-    )
-    order.add_argument(
+    _add_order(parser, "exact")
+    short = parser.add_argument_group("short forms (--depth-step alone asks for buckets)")
+    short.add_argument(
         "--steady",
         type=float,
         nargs="?",
         const=0.01,
         metavar="TOLERANCE",
-        help="keep the last order until it is wrong by this much (0.01 if not given)",
+        help="--order steady --tolerance TOLERANCE",
     )
-    order.add_argument(
-        "--crossfade",
-        type=float,
-        metavar="STEP",
-        help="draw each point in two slices of this depth, so that none pops",
+    short.add_argument(
+        "--crossfade", type=float, metavar="STEP", help="--order crossfade --depth-step STEP"
     )
-    _add_fading(parser.add_argument_group("with --crossfade"))
-
-
-def _add_fading(fade: Any) -> None:
-    fade.add_argument(
-        "--band", type=float, help="the share of a slice in which a point is drawn twice (1)"
-    )
-    fade.add_argument(
-        "--pivot",
-        nargs=3,
-        type=float,
-        metavar=("X", "Y", "Z"),
-        help="count slices from this point, if the camera moves",
-    )
-
-
-def _add_picturing(parser: argparse.ArgumentParser) -> Any:
-    """Returns the group of the orders' options."""
-    _add_reading(
-        parser, "a scene's .toml, or a cache", "it is the scene's, or one that sees it all"
-    )
-    order = parser.add_argument_group("order (the defaults suit the size of the sprites)")
-    order.add_argument("--depth-step", type=float, metavar="STEP", help="of buckets or crossfade")
-    order.add_argument("--tolerance", type=float, help="of steady")
-    _add_fading(order)
-    return order
 
 
 def make_parser() -> argparse.ArgumentParser:
@@ -152,13 +165,13 @@ def make_parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
     def command(name: str, summary: str) -> argparse.ArgumentParser:
-        epilog = f"examples:\n{_EXAMPLES[name]}" + f"\n\n{_SEQUENCES}" * (
-            name not in ("check", "demo")
-        )
+        epilog = f"examples:\n{_EXAMPLES[name]}"
+        if name not in ("check", "demo"):
+            epilog += f"\n\n{_SEQUENCES}"
         return commands.add_parser(name, help=summary, description=summary, epilog=epilog)
 
     sort = command("sort", "write the same rows in draw order, far to near")
-    _add_reading(sort)
+    _add_reading(sort, "the column view_depth")
     _add_writing(sort)
     sort.add_argument(
         "--quarantine", action="store_true", help="leave out rows that are not finite"
@@ -175,16 +188,20 @@ def make_parser() -> argparse.ArgumentParser:
     stage.add_argument("--meters-per-unit", type=float, metavar="METRES")
 
     bake = command("bake", "evaluate a scene's effects, sort them and write each frame")
-    bake.add_argument("scene", metavar="SCENE.toml")
-    _add_frames(bake)
+    _add_source(bake)
     _add_writing(bake)
-    bake.add_argument("--resume", action="store_true", help="keep the frames that exist")
+    bake.add_argument(
+        "--resume",
+        action="store_true",
+        help="keep the frames that exist, if the scene is unchanged",
+    )
     farm = bake.add_mutually_exclusive_group()
     farm.add_argument("--jobs", type=_at_least(1, int), metavar="N", help="use N local processes")
     farm.add_argument("--scheduler", metavar="ADDRESS", help="use a Dask cluster")
 
     audit = command("audit", "report flicker and wrong order in frames that are in drawn order")
-    _add_reading(audit)
+    _add_reading(audit, "the column view_depth")
+    _add_metric(audit)
     audit.add_argument("--json", action="store_true", help="print JSON, not a table")
     audit.add_argument(
         "--max-flickers",
@@ -210,9 +227,8 @@ def make_parser() -> argparse.ArgumentParser:
     )
 
     render = command("render", "draw a scene or a cache to PNG frames, a GIF or a flipbook sheet")
-    _add_picturing(render).add_argument(
-        "--order", choices=ORDERS, default="steady", help="default: %(default)s"
-    )
+    _add_reading(render, "one that sees it all")
+    _add_order(render, "steady, with settings that suit the sprites")
     render.add_argument(
         "-o", "--output", metavar="OUT", required=True, help="name.####.png, name.gif or name.png"
     )
@@ -233,9 +249,8 @@ def make_parser() -> argparse.ArgumentParser:
     )
 
     view = command("view", "write a page that plays a scene or a cache, and open it")
-    _add_picturing(view).add_argument(
-        "--orders", nargs="+", choices=ORDERS, default=["steady"], help="a pane for each (steady)"
-    )
+    _add_reading(view, "one that sees it all")
+    _add_order(view, "steady", "--orders", nargs="+", help="a pane for each")
     view.add_argument("-o", "--output", metavar="OUT.html", help="default: in a temporary folder")
     view.add_argument("--no-open", action="store_true", help="do not start a browser")
 

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from .. import _core
 from ..base import arguments, arrays
-from ..base.arguments import INT64_MIN, UINT64_MAX, Number
+from ..base.arguments import INT64_MIN, UINT64_MAX, Number, Vector
 from ..base.arrays import Array
 from ..base.pickling import Versioned
 from ._doubts import doubts_about
@@ -24,6 +24,7 @@ _COLUMNS = [("id", "i8"), ("age_us", "f8"), ("lifetime_us", "f8"), ("emitter_id"
 _COLUMNS += [(name, "f4") for name in _FLOATS]
 _LIVE_PARTICLE = np.dtype(_COLUMNS, align=True)
 _TURNING_PARTICLE = np.dtype([*_COLUMNS, ("rotation_deg", "f4")], align=True)
+Rgba: TypeAlias = tuple[float, float, float, float]
 _Range: TypeAlias = "float | tuple[float, float]"
 
 
@@ -102,6 +103,34 @@ class Effect(Versioned):
     [(1, 3.0), (2, 1.0)]
     """
 
+    rate: Schedule
+    lifetime_us: tuple[int, int]
+    origin: Vector | Trajectory
+    origin_radius: float
+    velocity: Vector
+    velocity_spread: float
+    inherit_velocity: float
+    acceleration: Vector
+    size: float | list[tuple[float, float]]
+    color: Rgba | list[tuple[float, Rgba]]
+    seed: int
+    emitter_id: int
+    max_particles: int
+    shape: Shape | None
+    direction: Vector
+    speed: _Range
+    cone_deg: float
+    drag: float
+    wind: Vector
+    turbulence: Turbulence | None
+    kill_plane: tuple[Vector, Vector] | None
+    space: Literal["world", "local"]
+    size_scale: _Range
+    rotation_deg: _Range | None
+    spin_deg: _Range | None
+    parent: Effect | None
+    trigger: Literal["life", "death"]
+
     def __init__(
         self,
         rate: Number | Schedule,
@@ -139,6 +168,8 @@ class Effect(Versioned):
 
     def _build(self, given: dict[str, Any]) -> None:
         parent, trigger = given["parent"], given["trigger"]
+        if parent is not None:
+            arguments.instance("parent", parent, Effect)
         self._state = {name: setting.check(name, given[name]) for name, setting in SETTINGS.items()}
         if parent is not None and self._state["origin"] != (0, 0, 0):
             raise ValueError("with a parent there is no origin: a child starts where its parent is")
@@ -150,10 +181,6 @@ class Effect(Versioned):
         self._compiled = _core.make_effect(fields)
         turns = given["rotation_deg"] is not None or given["spin_deg"] is not None
         self._dtype = _TURNING_PARTICLE if turns else _LIVE_PARTICLE
-
-    if TYPE_CHECKING:
-
-        def __getattr__(self, name: str) -> Any: ...
 
     def _changed(self) -> dict[str, Any]:
         defaults = Effect.__init__.__kwdefaults__ or {}
@@ -178,7 +205,8 @@ class Effect(Versioned):
         return _core.effect_at(self._compiled, time_us, self._state["max_particles"], self._dtype)
 
     def _save(self) -> dict[str, Any]:
-        return dict(self._state)
+        # Not the defaults, so that a new argument leaves a pickle, and a bake's stamp, as it was.
+        return self._changed()
 
     def _load(self, state: dict[str, Any]) -> None:
         self._build((Effect.__init__.__kwdefaults__ or {}) | state)

@@ -154,12 +154,6 @@ def _plane(name: str, value: Any) -> Any:
     )
 
 
-def _parent(name: str, value: Any) -> Any:
-    from .effect import Effect  # which stands on this module
-
-    return arguments.instance(name, value, Effect)
-
-
 # ---- Fields ----
 
 
@@ -241,7 +235,9 @@ SETTINGS = {
     "rotation_deg": Setting(_optional(_range), _range_field),
     "spin_deg": Setting(_optional(_range), _range_field),
     "parent": Setting(
-        _optional(_parent), lambda name, parent: {name: parent._compiled} if parent else {}, False
+        lambda _, parent: parent,
+        lambda name, parent: {name: parent._compiled} if parent else {},
+        False,
     ),
     "trigger": Setting(
         partial(arguments.choice, options=_TRIGGERS),

@@ -5,52 +5,67 @@ from __future__ import annotations
 import numpy as np
 
 from ..base.arrays import Array
+from ..base.table import Table
 from ..draw.pixel_audit import PIXEL_REPORT, PixelAuditor
 from ..order.audit import REPORT, Auditor
-from ..order.camera import Camera, Metric
-from ._cache import Source, View
+from ..order.camera import Metric
+from ..order.kinds import Order
+from ..order.particle_table import has_identity
 from ._formats.columns import join
-from .files import PathLike, in_file
+from .files import in_file
 from .sequence import Frames, with_progress
+from .source import CameraLike, SourceLike, opened
+from .writing import FrameSorter
 
 
 def audit_files(
-    source: PathLike,
+    source: SourceLike,
     *,
-    camera: Camera | PathLike | None = None,
+    camera: CameraLike | None = None,
     frames: Frames | None = None,
-    metric: Metric = "view",
+    metric: Metric | None = None,
     prim: str | None = None,
     camera_prim: str | None = None,
     progress: bool = False,
     pixels: bool = False,
 ) -> Array:
-    """`audit_order` for frames on disk, with their rows in drawn order.
+    """`audit_order` for the frames of a cache or any other source, with their rows in drawn order.
+
+    A scene is first put in its own order, as `bake` would write it.
 
     The result has a column ``frame`` in front; a file without a frame number is frame 0. The
     arguments are those of `sort_files`. With `pixels`, which needs a camera, the columns of
     `audit_pixels` follow.
     """
-    cache, view, auditor = Source(source, frames, prim), View(camera, camera_prim), Auditor(metric)
-    if pixels and camera is None:
-        raise ValueError("an audit of pixels needs a camera: --eye and --target, or --camera")
-    painter, rows = PixelAuditor(metric) if pixels else None, []
+    cache = opened(source, frames=frames, camera=camera, camera_prim=camera_prim, prim=prim)
+    if (pixels or cache.scene) and not cache.has_camera:
+        audited = "pixels" if pixels else "a scene"
+        raise ValueError(f"an audit of {audited} needs a camera: --eye and --target, or --camera")
+    (order,) = cache.choose_orders([None], {"metric": metric}, "exact")
+    assert isinstance(order, Order)
+    sorter = FrameSorter(order) if cache.scene else None
+    auditor = Auditor(metric or order.metric)
+    pixel_auditor = PixelAuditor(metric or order.metric) if pixels else None
+    rows = []
     for frame in with_progress(cache.frames, len(cache.frames), progress):
-        points, header = cache.read(frame)
-        seen_from = view.at(frame, header.stage)
-        with in_file(cache.name(frame)):
-            if len(points) and not {"id", "emission_order"} & set(points.dtype.names or ()):
+        points, seen_from = cache.read(frame)[0], cache.camera_at(frame)
+        with in_file(cache.place(frame)):
+            table = Table("the frame", points)
+            if table.count and not has_identity(table):
                 raise ValueError(
                     "it has no ids, which an audit needs to follow particles; sort --add-ids "
                     "writes some"
                 )
-            rows.append(
-                auditor.add(points, seen_from) + (painter.add(points, seen_from) if painter else ())
-            )
+            drawn = sorter.rows(points, seen_from) if sorter else points
+            row: tuple[float, ...] = auditor.add(drawn, seen_from)
+            if pixel_auditor:
+                row += pixel_auditor.add(drawn, seen_from)
+            rows.append(row)
     report = np.array(rows, REPORT.descr + (PIXEL_REPORT.descr if pixels else []))
-    if painter and report["count"].any() and not painter.has_seen_any:
+    if pixel_auditor and report["count"].any() and not pixel_auditor.has_seen_any:
         raise ValueError(
-            f"{source}: the camera sees no particle in any frame, so there are no pixels to audit"
+            f"{cache.name}: the camera sees no particle in any frame, so there are no pixels to "
+            "audit"
         )
     numbers = np.array([frame or 0 for frame in cache.frames])
     return join({"frame": numbers} | {name: report[name] for name in report.dtype.names or ()})

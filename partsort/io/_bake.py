@@ -1,72 +1,100 @@
-"""Baking a scene to a cache, on one machine or many."""
+"""Baking any source to a cache, on one machine or many."""
 
 from __future__ import annotations
 
 import functools
+from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
 from pathlib import Path
 from typing import NamedTuple
 
 from numpy.typing import ArrayLike
 
-from ..base import arguments
 from ..base.arrays import Array
-from ..base.table import Table
-from ..emit.effect import Effect
-from ..order.camera import METRICS, Camera, Metric
-from ..order.draws import drawn_table
+from ..base.table import Table, TableLike
+from ..order.camera import Camera, Metric
+from ..order.choice import ChosenOrder, OrderLike, UsersOrder, has_history
+from ..order.draws import has_fades
 from ..sort.radix import radix_argsort
 from ._executors import results_on
 from ._formats import format_of
 from ._formats.record import Header
-from ._ordering import Ordering, Sort
 from ._points import open_file, write_frames
-from ._scene import Scene, particles_at
-from ._scene_file import read_scene
+from ._scene import particles_at
+from ._stamp import StampFile, stamp_of
 from ._target import Target
 from .files import PathLike, in_file, log
-from .sequence import Frames, Pattern, frame_list, with_progress
-
-STEADY_IS_SERIAL = "steady order needs its frames in sequence, so it cannot be split among workers"
+from .sequence import Frames, Pattern, with_progress
+from .source import FrameNumber, Source, SourceLike, for_bake, opened
+from .writing import FrameSorter, check_can_split, check_order, check_rows, choose_order, note_stage
 
 
 class _Job(NamedTuple):
     """All that one frame depends on. It pickles, so any worker can do it."""
 
-    frame: int
-    effects: tuple[Effect, ...]
-    time_us: int
+    frame: FrameNumber
+    place: str  # for messages
+    points: TableLike | Callable[[], Array]  # a scene's are worked out by the worker
     camera: Camera | None
-    metric: Metric
-    path: Path | None  # None hands the table back
+    header: Header
+    path: Path
+    is_handed_back: bool  # and not written by the worker
+
+
+class _Baked(NamedTuple):
+    frame: FrameNumber
+    rows: Array | None  # None if they have been written
     header: Header
 
 
-def _bake_frame(job: _Job, sort: Sort) -> tuple[int, Array | None]:
-    with in_file(f"frame {job.frame}"):
-        particles = particles_at(job.effects, job.time_us)
-        order = (
-            sort(particles, camera=job.camera, metric=job.metric)
-            if job.camera
-            else radix_argsort(particles["id"])
-        )
-    drawn = drawn_table(Table("the frame", particles), order)
-    if job.path is None:
-        return job.frame, drawn
-    write_frames(job.path, {job.frame: drawn}, job.header)
-    return job.frame, None
+def _in_order_of_id(points: TableLike) -> Array:
+    table = Table("the frame", points)
+    if "id" not in table or has_fades(table):
+        return table.records().copy()
+    return table.take(radix_argsort(table.numbers("id")))
 
 
-def _frames_held(output: PathLike) -> set[int] | None:
-    """If the output is one file for all frames, and exists, the frames in it."""
+def _bake_frame(job: _Job, sorter: FrameSorter | None) -> _Baked:
+    with in_file(job.place):
+        points = job.points() if callable(job.points) else job.points
+        rows = sorter.rows(points, job.camera) if sorter else _in_order_of_id(points)
+        check_rows(rows, points, format_of(job.path))
+    if job.is_handed_back:
+        return _Baked(job.frame, rows, job.header)
+    write_frames(job.path, {job.frame: rows}, job.header)
+    return _Baked(job.frame, None, job.header)
+
+
+def _stamp(source: Source, order: ChosenOrder | None, output: PathLike) -> str | None:
+    """None for a function, since nothing tells whether that has changed."""
+    ingredients = source.ingredients()
+    if ingredients is None or isinstance(order, UsersOrder):
+        return None
+    is_marked = "stage" in format_of(Pattern(output).path).keeps
+    return stamp_of([ingredients, order, source.stage if is_marked else None])
+
+
+def _is_kept(path: Path, stale: set[Path]) -> bool:
+    """Whether `resume` keeps a file. A crash of the machine can leave an empty one."""
+    return path not in stale and path.is_file() and path.stat().st_size > 0
+
+
+def _frames_in_one_file(output: PathLike, stale: set[Path]) -> set[int] | None:
+    """If the output is one file for all frames, and is there to resume, the frames in it."""
     path = Pattern(output).path
-    if "frames" not in format_of(path).keeps or not path.exists():
+    if "frames" not in format_of(path).keeps or not _is_kept(path, stale):
         return None
     return {int(frame) for frame in open_file(path, None).frames if frame.is_integer()}
 
 
+def _frames_to_work(frames: Sequence[FrameNumber], wanted: set[FrameNumber]) -> list[FrameNumber]:
+    """For an order with a history: every frame up to the last that is wanted, to rebuild it."""
+    last = max((index for index, frame in enumerate(frames) if frame in wanted), default=-1)
+    return list(frames[: last + 1])
+
+
 def bake(
-    scene: Scene | PathLike,
+    scene: SourceLike,
     output: PathLike,
     *,
     frames: Frames | None = None,
@@ -79,81 +107,79 @@ def bake(
     crossfade: float | None = None,
     band: float | None = None,
     pivot: ArrayLike | None = None,
+    order: OrderLike | None = None,
+    tolerance: float | None = None,
 ) -> list[Path]:
-    """Evaluates a scene's effects, sorts them for its camera and writes each frame.
+    """Writes each frame of a source, sorted for its camera. Returns the files that it wrote.
 
-    Without `steady`, a frame depends on nothing but its number, so any split of the frames gives
-    the same bytes. Returns the files that it wrote.
+    Unless the order has a history, a frame depends on nothing but its number, so any split of the
+    frames gives the same bytes.
 
     Parameters
     ----------
     scene
-        A `Scene`, or a TOML file. With no camera, the rows are in order of id.
+        Any source: a `Scene` or its file, an `Effect`, a table, a list of tables, a (frames, n, 3)
+        array, a function from a frame to a table, or a cache.
     output
         A sequence such as ``out/smoke.####.ply``, or one time-sampled USD file.
     frames
-        Such as ``"1-240"``. The default is the scene's own.
-    depth_step, steady, crossfade, band, pivot, metric
-        As in `sort_files`. They override the scene's ``[sort]`` table.
+        Such as ``"1-240"``. The default is the source's own.
+    order, depth_step, tolerance, band, pivot, metric, steady, crossfade
+        As in `sort_files`. With no order and no camera, the rows are in order of id.
     executor
         Any ``concurrent.futures`` executor. Its workers write the files of a sequence themselves,
         so they must see the output folder under the same path.
     resume
-        Keep the files that exist; a killed bake leaves only whole ones. One USD file that lacks
-        some of the frames is written again, with those and its own.
+        Keep the files that exist, unless the source or the order has changed, which is refused.
+        One USD file that lacks some of the frames is written again, with those and its own.
     progress
         Show a bar if standard error is a terminal.
     """
-    shot = scene if isinstance(scene, Scene) else read_scene(scene)
-    ordering = Ordering(depth_step, steady, crossfade, band, pivot).over(shot._ordering())
-    sort, steady = ordering.start(), ordering.steady
-    if shot._camera is None and ordering.kinds():
-        raise ValueError(f"{ordering.kinds()[0]} needs a camera, and the scene has none")
-    chosen_metric: Metric = metric or shot._sort["metric"]
-    arguments.choice("metric", chosen_metric, METRICS)
-    if steady is not None and executor is not None:
-        raise ValueError(STEADY_IS_SERIAL)
-    if frames is None and not shot.frames:
-        raise ValueError(
-            "say which frames to bake, such as --frames 1-240, or give the scene a key 'frames'"
-        )
-    numbers = frame_list(shot.frames if frames is None else frames)
-    if numbers[-1] < shot.start_frame:
-        log.warning("every frame is empty, since the scene starts at frame %s", shot.start_frame)
-    header, held = Header(stage=shot._info), _frames_held(output) if resume else None
-    if held is not None and not held.issuperset(numbers):
-        numbers, resume = sorted(held.union(numbers)), False  # one file is written as a whole
-    target = Target(output, numbers, shot._paths)
-    ordering.check_kept_by(target.format)
-    wanted = {frame for frame in numbers if not (resume and target.paths[frame].exists())}
+    source = opened(for_bake(scene), frames=frames)
+    keywords = {"depth_step": depth_step, "tolerance": tolerance, "band": band, "pivot": pivot}
+    keywords |= {"metric": metric, "steady": steady, "crossfade": crossfade}
+    chosen = choose_order(source, order, keywords)
+    check_order(chosen, source, format_of(Pattern(output).path))
+    is_serial = chosen is not None and has_history(chosen)
+    if executor is not None:
+        check_can_split(chosen)
+    numbers = source.frames
+    if source.scene and numbers[-1] < source.scene.start_frame:
+        start_frame = source.scene.start_frame
+        log.warning("every frame is empty, since the scene starts at frame %s", start_frame)
 
-    def job(frame: int) -> _Job:
-        own_file = frame in wanted and not target.is_one_file
-        # A worker may be in another folder.
+    stamp, stamp_file = _stamp(source, chosen, output), StampFile(output)
+    stale = stamp_file.stale_paths()
+    if resume:
+        stamp_file.check_resume(stamp)
+        held = _frames_in_one_file(output, stale)
+        if held and not held.issuperset(numbers):
+            numbers, resume = sorted(held.union(numbers)), False  # one file is written as a whole
+    target = Target(output, list(numbers), source.paths())
+    note_stage(source, target.format, is_marked=False, is_stated=False)
+    wanted = {frame for frame in numbers if not (resume and _is_kept(target.paths[frame], stale))}
+    worked = _frames_to_work(numbers, wanted) if is_serial else [f for f in numbers if f in wanted]
+
+    def job_for(frame: FrameNumber) -> _Job:
+        points: TableLike | Callable[[], Array]
+        if source.scene:
+            time_us, header = source.scene.time_us(frame), Header(stage=source.stage)
+            points = functools.partial(particles_at, source.scene.effects, time_us)
+        else:
+            points, header = source.read(frame)
+            if executor:  # a function may fill the same arrays again while the job waits
+                points = Table("the frame", points).records().copy()
         path = target.paths[frame].absolute() if executor else target.paths[frame]
-        return _Job(
-            frame,
-            shot.effects,
-            shot.time_us(frame),
-            shot.camera_at(frame),
-            chosen_metric,
-            path if own_file else None,
-            header,
-        )
+        is_handed_back = executor is None or target.is_one_file
+        camera = source.camera_at(frame)
+        return _Job(frame, source.place(frame), points, camera, header, path, is_handed_back)
 
-    # Steady order replays the frames that exist, to rebuild its history.
-    last = max(wanted, default=numbers[0] - 1)
-    worked = [
-        frame for frame in numbers if frame in wanted or (steady is not None and frame < last)
-    ]
-    jobs = map(job, worked)
-    results = (
-        (_bake_frame(j, sort) for j in jobs)
-        if executor is None
-        else results_on(executor, functools.partial(_bake_frame, sort=sort), jobs)
-    )
-    with target:
-        for frame, table in with_progress(results, len(worked), progress):
-            if table is not None and frame in wanted:
-                target.write(frame, table, header)
-    return list(dict.fromkeys(target.paths[frame] for frame in sorted(wanted)))
+    work = functools.partial(_bake_frame, sorter=FrameSorter(chosen) if chosen else None)
+    jobs = map(job_for, worked)
+    results = map(work, jobs) if executor is None else results_on(executor, work, jobs)
+    written = list(dict.fromkeys(target.paths[frame] for frame in numbers if frame in wanted))
+    with stamp_file.writing(stamp, written), target:
+        for baked in with_progress(results, len(worked), progress):
+            if baked.rows is not None and baked.frame in wanted:
+                target.write(baked.frame, baked.rows, baked.header)
+    return written

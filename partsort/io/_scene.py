@@ -1,13 +1,13 @@
-"""Effects and a camera over frames: what a bake takes."""
+"""Effects, a camera and an order over frames."""
 
 from __future__ import annotations
 
+import math
 from collections import Counter
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
 from fractions import Fraction
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,12 +17,15 @@ from ..base.arrays import Array
 from ..base.frames import exact_fps, frame_time_us
 from ..base.pickling import Versioned
 from ..emit.effect import Effect
-from ..order.camera import Camera
+from ..order.camera import Camera, Metric
+from ..order.kinds import Order
 from ._formats.record import StageInfo, stated_stage
-from ._ordering import Ordering
 from ._usd import UsdCamera
 from .files import PathLike
-from .sequence import Frames, frame_list
+from .released_spellings import translated
+from .sequence import MAX_FRAMES, Frames, frame_list
+
+_LONGEST_PREVIEW_US = 10_000_000
 
 
 def particles_at(effects: tuple[Effect, ...], time_us: int) -> Array:
@@ -35,20 +38,22 @@ def particles_at(effects: tuple[Effect, ...], time_us: int) -> Array:
             )
         part["id"] = (part["id"] - 1) * len(parts) + index + 1
     # The only column that some lack is the last, rotation_deg, which is then 0.
-    table = np.zeros(
-        sum(map(len, parts)), max((part.dtype for part in parts), key=lambda d: d.itemsize)
-    )
-    rows, start = table.view(np.uint8).reshape(len(table), table.itemsize), 0
+    widest = max((part.dtype for part in parts), key=lambda dtype: dtype.itemsize)
+    table = np.zeros(sum(map(len, parts)), widest)
+    table_bytes, start = table.view(np.uint8).reshape(len(table), table.itemsize), 0
     for part in parts:
-        rows[start : (start := start + len(part)), : part.itemsize] = part.view(np.uint8).reshape(
-            len(part), part.itemsize
-        )
+        part_bytes = part.view(np.uint8).reshape(len(part), part.itemsize)
+        table_bytes[start : start + len(part), : part.itemsize] = part_bytes
+        start += len(part)
     return table
 
 
 def _checked_effects(effects: Effect | Iterable[Effect]) -> tuple[Effect, ...]:
     given = [effects] if isinstance(effects, Effect) else effects
-    checked = tuple(arguments.instance(f"effects[{i}]", own, Effect) for i, own in enumerate(given))
+    checked = tuple(
+        arguments.instance(f"effects[{index}]", effect, Effect)
+        for index, effect in enumerate(given)
+    )
     if not checked:
         raise ValueError("effects is empty")
     emitter_id, uses = Counter(effect.emitter_id for effect in checked).most_common(1)[0]
@@ -57,9 +62,17 @@ def _checked_effects(effects: Effect | Iterable[Effect]) -> tuple[Effect, ...]:
     return checked
 
 
-@dataclass(frozen=True, eq=False, repr=False, init=False)
+class FileDetails(NamedTuple):
+    """What a scene's file says beside the arguments of a `Scene`."""
+
+    #: The file, and the others that it draws on. No job overwrites them.
+    paths: Sequence[Path] = ()
+    #: That of a [sort] which chooses no kind of order. It goes to the kind that a job chooses.
+    metric: Metric = "view"
+
+
 class Scene(Versioned):
-    """Effects and a camera over frames, for `bake`. `read_scene` makes one from a file. Immutable.
+    """Effects, a camera and an order over frames. `read_scene` makes one from a file. Immutable.
 
     Parameters
     ----------
@@ -68,23 +81,16 @@ class Scene(Versioned):
     fps, start_frame
         As in `frame_time_us`.
     frames
-        What a bake writes unless it is told, such as ``"1-240"``.
+        What a job works on unless it is told, such as ``"1-240"``.
     camera
         A `Camera`, or a USD file with one. With none, a bake writes in order of id.
     up_axis, meters_per_unit
         ``"Y"`` or ``"Z"``, and the unit. They are written to USD, and convert nothing.
+    order
+        An `Order` or a kind's name, for every job that is not given one.
     """
 
     __module__ = "partsort.io"  # the name that pickles hold
-
-    effects: tuple[Effect, ...]
-    fps: Fraction
-    start_frame: float
-    frames: tuple[int, ...]  #: the scene's own range, which may be empty
-    _camera: Camera | UsdCamera | None
-    _sort: dict[str, Any]
-    _info: StageInfo
-    _paths: list[Path]  # the files that it was read from
 
     def __init__(
         self,
@@ -96,68 +102,149 @@ class Scene(Versioned):
         camera: Camera | PathLike | None = None,
         up_axis: str = "Y",
         meters_per_unit: float = 1,
+        order: Order | str | None = None,
     ) -> None:
         arguments.real("start_frame", start_frame)
-        view = (
-            camera
-            if camera is None or isinstance(camera, Camera | UsdCamera)
-            else UsdCamera(camera, None)
-        )
-        info = StageInfo(**stated_stage(fps, up_axis, meters_per_unit))
-        vars(self).update(
-            effects=_checked_effects(effects),
-            fps=exact_fps(fps),
-            start_frame=start_frame,
-            frames=() if frames is None else tuple(frame_list(frames)),
-            _camera=view,
-            _sort={"metric": "view"},
-            _info=info,
-            _paths=list(view.paths) if isinstance(view, UsdCamera) else [],
-        )
+        self._effects = _checked_effects(effects)
+        self._fps, self._start_frame = exact_fps(fps), start_frame
+        self._frames = () if frames is None else tuple(frame_list(frames))
+        self._stage = StageInfo(**stated_stage(fps, up_axis, meters_per_unit))
+        self._camera: Camera | UsdCamera | None
+        if camera is None or isinstance(camera, Camera | UsdCamera):
+            self._camera = camera
+        else:
+            self._camera = UsdCamera(camera, None)
+        self._order: Order | None = None
+        if order is not None:
+            named = Order(order) if isinstance(order, str) else order
+            self._order = arguments.instance("a scene's order", named, Order)
+        self._file = FileDetails()
+
+    @property
+    def effects(self) -> tuple[Effect, ...]:
+        """Its effects."""
+        return self._effects
+
+    @property
+    def fps(self) -> Fraction:
+        """Its frames a second."""
+        return self._fps
+
+    @property
+    def start_frame(self) -> Number:
+        """The frame at time 0."""
+        return self._start_frame
+
+    @property
+    def frames(self) -> tuple[int, ...]:
+        """Its own range, which may be empty."""
+        return self._frames
+
+    @property
+    def up_axis(self) -> str:
+        """``"Y"`` or ``"Z"``."""
+        return self._stage.up_axis
+
+    @property
+    def meters_per_unit(self) -> float:
+        """The length of its unit."""
+        return self._stage.meters_per_unit
+
+    @property
+    def order(self) -> Order | None:
+        """Its order, or None if it leaves that to each job."""
+        return self._order
+
+    def _arguments(self) -> dict[str, Any]:
+        return {
+            "effects": self._effects,
+            "fps": self._fps,
+            "start_frame": self._start_frame,
+            "frames": self._frames or None,
+            "camera": self._camera,
+            "up_axis": self.up_axis,
+            "meters_per_unit": self.meters_per_unit,
+            "order": self._order,
+        }
+
+    def replace(self, **changes: Any) -> Scene:
+        """A new scene, with these arguments changed.
+
+        >>> Scene(Effect(10, lifetime_us=10**6)).replace(order="steady").order
+        Order('steady')
+        """
+        changed = Scene(**self._arguments() | changes)
+        changed._file = self._file._replace(metric="view") if "order" in changes else self._file
+        return changed
 
     def time_us(self, frame: Number) -> int:
         """The time of a frame."""
-        return frame_time_us(frame, self.fps, start_frame=self.start_frame)
+        return frame_time_us(frame, self._fps, start_frame=self._start_frame)
 
     def at(self, frame: Number) -> Array:
         """The live particles of all effects, unsorted, with ids that are unique across them."""
-        return particles_at(self.effects, self.time_us(frame))
+        return particles_at(self._effects, self.time_us(frame))
 
     def camera_at(self, frame: Number) -> Camera | None:
         """The camera at a frame, or None if the scene has none."""
         if not isinstance(self._camera, UsdCamera):
             return self._camera
-        return self._camera.at(
-            arguments.exact("frame", frame) * self._camera.codes_per_frame(self.fps)
-        )
-
-    def _ordering(self) -> Ordering:
-        return Ordering(*map(self._sort.get, Ordering._fields))
+        codes_per_frame = self._camera.codes_per_frame(self._fps)
+        return self._camera.at(arguments.exact("frame", frame) * codes_per_frame)
 
     def _save(self) -> dict[str, Any]:
-        camera = self._camera
-        return {
-            "effects": self.effects,
-            "fps": self.fps,
-            "start_frame": self.start_frame,
-            "frames": self.frames,
-            "camera": camera.address() if isinstance(camera, UsdCamera) else camera,
-            "sort": self._sort,
-            "up_axis": self._info.up_axis,
-            "meters_per_unit": self._info.meters_per_unit,
-            "paths": list(map(str, self._paths)),
-        }
+        state = self._arguments()
+        if isinstance(self._camera, UsdCamera):
+            state["camera"] = self._camera.address()
+        return state | {"paths": list(map(str, self._file.paths)), "metric": self._file.metric}
 
     def _load(self, state: dict[str, Any]) -> None:
-        if "_info" not in state:  # version 1 holds the fields themselves
-            camera = state.pop("camera")
-            state["_camera"] = UsdCamera(*camera) if isinstance(camera, tuple) else camera
-            state["_info"] = StageInfo(
-                float(state["fps"]), state.pop("up_axis"), state.pop("meters_per_unit")
-            )
-            state["_sort"], state["_paths"] = state.pop("sort"), state.pop("paths")
-        vars(self).update(state, _paths=list(map(Path, state["_paths"])))
+        if "_info" in state:  # version 1 holds private fields
+            stage = state.pop("_info")
+            state = {name.lstrip("_"): value for name, value in state.items()}
+            state |= {"up_axis": stage.up_axis, "meters_per_unit": stage.meters_per_unit}
+        if "sort" in state:  # before version 3, the keys of [sort] stand for the order
+            kind, settings = translated(None, state.pop("sort"))
+            state["order"] = Order(kind, **settings) if isinstance(kind, str) else None
+            state["metric"] = "view" if kind else settings.get("metric", "view")
+        if isinstance(state["camera"], tuple):
+            state["camera"] = UsdCamera(*state["camera"])
+        details = FileDetails(list(map(Path, state.pop("paths"))), state.pop("metric"))
+        state["frames"] = state["frames"] or None
+        Scene.__init__(self, **state)
+        self._file = details
 
     def __repr__(self) -> str:
-        name = f" {self._paths[0].name}:" if self._paths else " of"
-        return f"<Scene{name} {len(self.effects)} effects at {self.fps} fps>"
+        name = f" {self._file.paths[0].name}:" if self._file.paths else " of"
+        order = f", in {self._order.kind} order" if self._order else ""
+        return f"<Scene{name} {len(self._effects)} effects at {self._fps} fps{order}>"
+
+
+def scene_from_file(details: FileDetails, effects: Iterable[Effect], **settings: Any) -> Scene:
+    """A `Scene` of these arguments, which remembers its file."""
+    scene = Scene(effects, **settings)
+    scene._file = details
+    return scene
+
+
+def file_details(scene: Scene) -> FileDetails:
+    return scene._file
+
+
+def camera_of(scene: Scene) -> Camera | UsdCamera | None:
+    """The camera of all frames, where `Scene.camera_at` gives that of one."""
+    return scene._camera
+
+
+def preview_frames(scene: Scene) -> range:
+    """For a scene with no frames: long enough for the effects to fill up, and to be watched so."""
+    longest_us = max(effect.lifetime_us[1] for effect in scene.effects)
+    span_us = min(2 * longest_us, _LONGEST_PREVIEW_US)
+    count = math.ceil(scene.fps * span_us / 10**6)
+    if count > MAX_FRAMES:
+        raise ValueError(
+            f"the scene has no frames, and at its fps {span_us / 10**6:g} seconds are more than "
+            f"{MAX_FRAMES:,} frames; choose some, such as 1-100, or lower the fps"
+        )
+    first = math.floor(scene.start_frame) + 1
+    return range(first, first + count)

@@ -6,7 +6,7 @@ import difflib
 import math
 import sys
 from collections import defaultdict
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from fractions import Fraction
 from pathlib import Path
 from typing import Any
@@ -19,13 +19,17 @@ from ..emit.schedule import Schedule, held_rate
 from ..emit.settings import SETTINGS
 from ..emit.shapes import Box, Disc, Mesh, Sphere, Turbulence
 from ..emit.trajectory import Trajectory
-from ..order.camera import METRICS, Camera
+from ..order import kinds
+from ..order.camera import Camera, Metric
+from ..order.choice import checked_settings
+from ..order.kinds import Order, kinds_that_use
 from ._formats.usd.stage import UsdPrim
 from ._meshes import read_mesh
-from ._ordering import Ordering
-from ._scene import Scene
+from ._overrides import apply_overrides
+from ._scene import FileDetails, Scene, scene_from_file
 from ._usd import UsdCamera, moving_prim, trajectory_of
-from .files import PathLike, in_file
+from .files import PathLike, in_file, listed
+from .released_spellings import SPELLINGS, translated
 
 if sys.version_info >= (3, 11):
     import tomllib
@@ -33,6 +37,7 @@ else:
     import tomli as tomllib
 
 _TOP = ("fps", "start_frame", "frames", "up_axis", "meters_per_unit", "camera", "sort", "effect")
+_SORT_KEYS = ("order", *kinds.SETTINGS, *SPELLINGS)
 _EMISSION = ("rate", "interpolation", "bursts", "loop", "per_unit")
 _AS_IN_EFFECT = tuple(name for name, setting in SETTINGS.items() if setting.is_scene_key)
 _READ_HERE = ("name", "lifetime", "origin", "shape", "turbulence", "kill_plane", "parent")
@@ -322,32 +327,74 @@ class _Reader:
         return tuple(made[index] for index in range(len(tables)))
 
 
-def read_scene(path: PathLike) -> Scene:
-    """Reads a TOML scene: ``fps``, ``start_frame``, a ``[camera]`` and ``[[effect]]`` tables.
+def _order(table: Any, changes: dict[str, Any]) -> tuple[Order | None, Metric]:
+    """The order that [sort] gives, and the metric if that is all that it gives.
+
+    `changes` are overrides. One that names another kind starts afresh, but for the metric.
+    """
+    kind: Any = None
+    settings: dict[str, Any] = {}
+    for keys in (table, changes):
+        keys = {key: _folded(value) for key, value in _table(keys, _SORT_KEYS).items()}
+        amends = kind is not None and not keys.keys() & {"order", *SPELLINGS}
+        new_kind, new_settings = translated(keys.pop("order", kind if amends else None), keys)
+        if kind is not None and new_kind != kind:
+            settings = {name: settings[name] for name in settings.keys() & {"metric"}}
+        kind, settings = new_kind, settings | checked_settings(new_settings)
+    if kind is not None:
+        return Order(kind, **settings), "view"
+    for name in settings.keys() - {"metric"}:
+        raise ValueError(f'{name} needs an order that uses it: order = "{kinds_that_use(name)[0]}"')
+    return None, settings.get("metric", "view")
+
+
+def read_scene(path: PathLike, *, overrides: Mapping[str, Any] | None = None) -> Scene:
+    """Reads a TOML scene: ``fps``, ``start_frame``, ``[camera]``, ``[sort]`` and ``[[effect]]``.
 
     An effect's keys mirror `Effect` and `Schedule`, with times in seconds. A mistake raises
     ValueError, naming the table and the key.
+
+    Parameters
+    ----------
+    overrides
+        Values that stand in for the file's, such as ``{"fps": 30, "smoke.rate": 450}``. A key
+        begins with ``camera``, ``sort`` or an effect's name, unless it is at the top of the file.
     """
-    with in_file(path):
-        top = _table(tomllib.loads(Path(path).read_text("utf-8-sig")), _TOP, ("fps", "effect"))
+    if not isinstance(overrides, Mapping | None):
+        raise TypeError(f"overrides must be a dict, not {type(overrides).__name__}")
+    with in_file(f"{path} with {listed(overrides, 5)} set" if overrides else path):
+        top = tomllib.loads(Path(path).read_text("utf-8-sig"))
+        sort_changes = apply_overrides(top, overrides or {})
+        _table(top, _TOP, ("fps", "effect"))
         fps, start_frame = exact_fps(top["fps"]), top.get("start_frame", 0)
         arguments.real("start_frame", start_frame)
         reader = _Reader(Path(path), fps, start_frame)
         with in_file("[camera]"):
-            camera: Any = (
-                reader.camera(top["camera"], top.get("up_axis")) if "camera" in top else None
-            )
+            camera = reader.camera(top["camera"], top.get("up_axis")) if "camera" in top else None
         with in_file("[sort]"):
-            sort = _table(top.get("sort", {}), (*Ordering._fields, "metric"))
-            Ordering(*map(sort.get, Ordering._fields)).start()
-            sort["metric"] = arguments.choice(
-                "metric", _folded(sort.get("metric", "view")), METRICS
-            )
+            order, metric = _order(top.get("sort", {}), sort_changes)
         if isinstance(top.get("frames"), list):
             raise ValueError('frames must be a string such as "1-240" or "1,5,9", not a list')
         plain = {key: top[key] for key in ("frames", "up_axis", "meters_per_unit") if key in top}
-        scene = Scene(
-            reader.effects(top["effect"]), fps=fps, start_frame=start_frame, camera=camera, **plain
+        effects = reader.effects(top["effect"])
+        return scene_from_file(
+            FileDetails(reader.paths, metric),
+            effects,
+            fps=fps,
+            start_frame=start_frame,
+            camera=camera,
+            order=order,
+            **plain,
         )
-        vars(scene).update(_sort=sort, _paths=reader.paths)
-        return scene
+
+
+def parse_override(text: str) -> tuple[str, Any]:
+    """From ``KEY=VALUE``. The value is as in a scene file, but text needs no quotes."""
+    key, equals, value = text.partition("=")
+    if not equals or not key.strip():
+        raise ValueError(f"--set takes KEY=VALUE, such as smoke.rate=450, not {text[:60]!r}")
+    try:
+        (parsed,) = tomllib.loads(f"value = {value}").values()
+    except (ValueError, RecursionError):
+        parsed = value
+    return key.strip(), parsed

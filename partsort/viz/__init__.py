@@ -6,6 +6,7 @@ from ..base.extras import needs_extra as _needs_extra
 
 with _needs_extra("viz", "partsort.viz"):
     from ._animation import Animation, animate
+    from ._compare import compare_orders
     from ._frames import render_frames
     from ._plots import plot_births, plot_changes, plot_layout
     from ._render import render
@@ -14,6 +15,7 @@ with _needs_extra("viz", "partsort.viz"):
 __all__ = [
     "Animation",
     "animate",
+    "compare_orders",
     "plot_births",
     "plot_changes",
     "plot_layout",

@@ -1,4 +1,4 @@
-"""A shot as the answers that the viewer draws: a header, and named buffers.
+"""A source as the answers that the viewer draws: a header, and named buffers.
 
 ==========================  ====================================================================
 ``places``, ``colors``      float32 x 4 a particle. A place is from `origin`, and has a diameter.
@@ -14,7 +14,7 @@ from __future__ import annotations
 
 import itertools
 import time
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,10 +22,12 @@ import numpy as np
 from ..base.arrays import Array
 from ..base.table import Table
 from ..draw.raster import BACKGROUND, Sprites
+from ..io.particles import Particles
 from ..order.camera import Camera
+from ..order.choice import ChosenOrder, OrderLike, Settings, names_of
 from ..order.draws import as_draws, has_fades, rows_in
 from ..order.fades import DRAW
-from ._shot import Frame, OrderLike, Shot, identities, start_order
+from ._preview import Preview, listed_orders, start_order
 
 MAX_PANES = 6
 _LENS = ("eye", "forward", "up", "fov_y_deg", "ortho_height", "shift")
@@ -49,16 +51,13 @@ def moved(camera: Camera, eye: Any, forward: Any) -> Camera:
     return Camera(eye, forward, **{name: getattr(camera, name) for name in _LENS[2:]})
 
 
-def pane_orders(orders: OrderLike | Iterable[OrderLike]) -> list[OrderLike]:
-    panes = [orders] if isinstance(orders, str) or callable(orders) else list(orders)
-    if not 1 <= len(panes) <= MAX_PANES:
-        raise ValueError(f"orders must name 1 to {MAX_PANES} panes, not {len(panes)}")
-    return panes
-
-
-def pane_name(order: OrderLike) -> str:
-    name = order if isinstance(order, str) else getattr(order, "__name__", "<lambda>")
-    return "your function" if name == "<lambda>" else name
+def pane_orders(
+    preview: Preview, orders: OrderLike | Sequence[OrderLike] | None, settings: Settings
+) -> list[ChosenOrder]:
+    asked = listed_orders(orders)
+    if not 1 <= len(asked) <= MAX_PANES:
+        raise ValueError(f"orders must name 1 to {MAX_PANES} panes, not {len(asked)}")
+    return preview.choose_orders(asked, settings)
 
 
 def _cloud(table: Array, camera: Camera, origin: Any) -> dict[str, Array]:
@@ -73,60 +72,67 @@ def _cloud(table: Array, camera: Camera, origin: Any) -> dict[str, Array]:
     if sprites.radii is not None and sprites.rotations is not None:
         radii = np.pad(sprites.radii, ((0, 0), (0, 1)))
         buffers |= {"radii": radii, "rotations": sprites.rotations}
-    return {name: np.ascontiguousarray(own, np.float32) for name, own in buffers.items()}
+    return {name: np.ascontiguousarray(array, np.float32) for name, array in buffers.items()}
+
+
+class _Sent(NamedTuple):
+    """The particles of the last answer, and the name by which the viewer knows them."""
+
+    cloud: str
+    particles: Particles
 
 
 class Feed:
     """Holds the orders' histories, and the last frame."""
 
-    def __init__(self, shot: Shot, orders: list[OrderLike], how: dict[str, Any]) -> None:
-        self.shot, self.orders, self.how = shot, orders, how
-        self._sorts = [start_order(order, shot, how) for order in orders]
+    def __init__(self, preview: Preview, orders: list[ChosenOrder]) -> None:
+        self.preview, self.orders = preview, orders
+        self._sorts = [start_order(order) for order in orders]
         self._serial = next(_SERIALS)
-        self._last: tuple[str, Frame] | None = None
+        self._last: _Sent | None = None
 
     def setup(self, epoch: int, index: int, camera: Camera | None) -> dict[str, Any]:
         return {
             "epoch": epoch,
             "index": index,
             "camera": camera_to_json(camera),
-            "frames": len(self.shot.frames),
-            "fps": float(self.shot.fps),
-            "panes": list(map(pane_name, self.orders)),
-            "centre": self.shot.bulk.centre,
-            "radius": self.shot.bulk.radius,
+            "frames": len(self.preview.frames),
+            "fps": float(self.preview.source.fps),
+            "panes": names_of(self.orders),
+            "centre": self.preview.bulk.centre,
+            "radius": self.preview.bulk.radius,
             "background": BACKGROUND,
         }
 
-    def _order(self, pane: int, frame: Frame, camera: Camera) -> tuple[Array, float]:
+    def _order(self, pane: int, particles: Particles, camera: Camera) -> tuple[Array, float]:
+        """The order as the viewer draws it, and the milliseconds that the sort took."""
         start = time.perf_counter()
-        order = self._sorts[pane](frame, camera)
+        order = self._sorts[pane](particles, camera)
         ms = (time.perf_counter() - start) * 1e3
-        table = Table("the frame", frame.table)
-        if order is None or callable(self.orders[pane]) or has_fades(table):
+        table = Table("the frame", particles.records)
+        if has_fades(table):
             order = as_draws(table, order)
-            if not order["start"].any() and (order["end"] == 1).all():
-                order = order["row"]
         return np.ascontiguousarray(order), ms
 
     def answer(
-        self, index: int, camera: Camera, has: str | None, *, forgiving: bool = False
+        self, index: int, camera: Camera, held_cloud: str | None, *, forgiving: bool = False
     ) -> Answer:
-        """`has` is the viewer's cloud. If `forgiving`, an order that fails spoils only its pane."""
-        number, origin = self.shot.frames[index], self.shot.bulk.centre
-        cloud, last = f"{self._serial}:{0 if self.shot.is_still else index}", self._last
-        frame = last[1] if last and last[0] == cloud else self.shot.at(number)
-        self._last = cloud, frame
-        buffers = {} if has == cloud else _cloud(frame.table, camera, origin)
-        follows = has if last and last[0] == has != cloud else None
-        if last and follows:
-            buffers["rows"] = rows_in(identities(frame.keys), identities(last[1].keys)).astype(
-                np.int32
-            )
+        """The viewer has `held_cloud`. If `forgiving`, a failed order spoils only its pane."""
+        frame, origin = self.preview.frames[index], self.preview.bulk.centre
+        cloud = f"{self._serial}:{0 if self.preview.source.is_still else index}"
+        last = self._last
+        particles = last.particles if last and last.cloud == cloud else self.preview.at(frame)
+        self._last = _Sent(cloud, particles)
+        buffers = {} if held_cloud == cloud else _cloud(particles.records, camera, origin)
+        follows = None
+        if last and last.cloud == held_cloud and held_cloud != cloud:
+            follows = held_cloud
+            rows = rows_in(particles.identities(), last.particles.identities())
+            buffers["rows"] = rows.astype(np.int32)
         panes: list[dict[str, Any]] = []
         for pane in range(len(self.orders)):
             try:
-                order, ms = self._order(pane, frame, camera)
+                order, ms = self._order(pane, particles, camera)
             except Exception as error:
                 if not forgiving:
                     raise
@@ -136,13 +142,14 @@ class Feed:
                 panes.append({"ms": ms, "words": 3 if order.dtype == DRAW else 1})
         header = {
             "index": index,
-            "frame": f"{number or 0:.10g}",
+            "frame": f"{frame or 0:.10g}",
             "camera": camera_to_json(camera),
             "origin": origin,
             "cloud": cloud,
             "follows": follows,
-            "count": len(frame.table),
+            "count": len(particles.records),
             "panes": panes,
             "buffers": list(buffers),
         }
-        return Answer(header, {n: own.reshape(-1).view(np.uint8) for n, own in buffers.items()})
+        as_bytes = {name: array.reshape(-1).view(np.uint8) for name, array in buffers.items()}
+        return Answer(header, as_bytes)

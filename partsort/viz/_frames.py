@@ -1,8 +1,8 @@
-"""A shot as PNG frames, a GIF or a flipbook sheet."""
+"""A source as PNG frames, a GIF or a flipbook sheet."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -15,9 +15,11 @@ from ..base.atomic import atomic
 from ..draw.raster import BACKGROUND, picture_size
 from ..io.files import PathLike, log, protect_inputs
 from ..io.sequence import Frames, Pattern, with_progress
+from ..io.source import CameraLike, SourceLike, opened
+from ..order.choice import OrderLike
 from ._animation import animate, gif_rate
+from ._preview import Preview, start_order
 from ._render import render
-from ._shot import OrderLike, open_shot, start_order
 
 _MAX_SHEET_SIDE = 16384  # the largest texture of most GPUs
 _MAX_GIF_PIXELS = 2**30  # all its frames are held, to find one palette
@@ -59,15 +61,15 @@ def _check_output(pattern: Pattern, count: int, size: tuple[int, int], is_sheet:
 
 
 def render_frames(
-    source: Any,
+    source: SourceLike,
     output: PathLike,
     *,
-    camera: Any = None,
-    order: OrderLike = "steady",
+    camera: CameraLike | None = None,
+    order: OrderLike | None = None,
     frames: Frames | None = None,
     size: tuple[int, int] = (640, 480),
     sheet: tuple[int, int] | None = None,
-    fps: Number | str = 24,
+    fps: Number | str | None = None,
     progress: bool = False,
     **how: Any,
 ) -> list[Path]:
@@ -76,15 +78,16 @@ def render_frames(
     Parameters
     ----------
     source
-        A table, a list of tables, an `Effect`, an `io.Scene`, or the path of a scene or a cache.
+        A table; a list of tables, or a (frames, n, 3) array; a function from a frame to a table,
+        with `frames`; an `Effect`; an `io.Scene`; or the path of a scene or a cache.
     output
         PNG frames such as ``smoke.####.png``, a ``.gif``, or one ``.png``.
     camera
         A `Camera`, a list with one for each frame, or a USD file. The default is the scene's, or
         else one that sees the particles.
     order
-        ``"rows"``, ``"buckets"``, ``"exact"``, ``"steady"``, ``"crossfade"``, or a function from
-        (table, camera) to row numbers or DRAW rows.
+        An `Order`, a kind's name, or a function from a table and a camera to row numbers or DRAW
+        rows. The default is the scene's, or else the steady order.
     frames
         Such as ``"1-64"``. The default is the source's own, or two lifetimes of an effect.
     size
@@ -92,16 +95,16 @@ def render_frames(
     sheet
         (columns, rows) puts the frames in one PNG with straight alpha, across from the top left.
     fps
-        For a source that has no rate of its own.
+        For a source that has no rate of its own. The default is a USD camera's, or else 24.
     progress
         Show a bar if standard error is a terminal.
     **how
-        ``depth_step``, ``tolerance``, ``band``, ``pivot`` and ``metric``. The defaults suit the
-        size of the sprites.
+        ``depth_step``, ``tolerance``, ``band``, ``pivot`` and ``metric``, for an order that is
+        given by name, or as changes to the scene's. The defaults suit the size of the sprites.
     """
     sides, pattern = picture_size(size), Pattern(output)
-    shot = open_shot(source, frames, fps).seen_from(camera)
-    numbers: Sequence[Any] = shot.frames
+    preview = Preview(opened(source, frames=frames, camera=camera, fps=fps))
+    numbers = preview.frames
     columns, rows = (0, 0) if sheet is None else _grid(sheet, sides)
     if columns and len(numbers) > columns * rows:
         raise ValueError(
@@ -110,17 +113,17 @@ def render_frames(
         )
     _check_output(pattern, len(numbers), sides, bool(columns))
     paths = list(dict.fromkeys(pattern.at(frame or 0) for frame in numbers))
-    protect_inputs(shot.paths, paths)
-    sort = start_order(order, shot, how)
+    protect_inputs(preview.source.paths(), paths)
+    sort = start_order(preview.choose_orders([order], how)[0])
 
     def pictures() -> Iterator[Image.Image]:
         background, has_drawn = None if columns else BACKGROUND, False
         for frame in with_progress(numbers, len(numbers), progress):
-            particles, seen_from = shot.at(frame), shot.camera(frame)
+            particles, seen_from = preview.at(frame), preview.camera_at(frame)
             with naming(f"frame {frame or 0}"):
-                own = sort(particles, seen_from)
+                draws = sort(particles, seen_from)
                 picture = render(
-                    particles.table, seen_from, size=sides, order=own, background=background
+                    particles.records, seen_from, size=sides, order=draws, background=background
                 )
             has_drawn = has_drawn or picture.getcolors(1) is None
             yield picture
@@ -133,9 +136,9 @@ def render_frames(
             whole.paste(picture, (index % columns * sides[0], index // columns * sides[1]))
         _save(whole, paths[0])
     elif pattern.path.suffix.lower() == ".gif":
-        step = np.median(np.diff(numbers)) if len(numbers) > 1 else shot.fps
+        step = np.median(np.diff(numbers)) if len(numbers) > 1 else preview.source.fps
         with naming(f"{output} (frames such as 1-99x2 halve the rate)"):
-            rate = gif_rate(shot.fps / arguments.as_meant("frames", step))
+            rate = gif_rate(preview.source.fps / arguments.as_meant("frames", step))
         animate(pictures(), fps=rate).save(paths[0])
     else:
         for picture, path in zip(pictures(), paths, strict=True):

@@ -2,25 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from ..base.arguments import Number
 from ..io.sequence import Frames
-from ._feed import pane_orders
-from ._shot import OrderLike
+from ..io.source import CameraLike, SourceLike
+from ..order.choice import OrderLike
+from ._preview import listed_orders
 
 if TYPE_CHECKING:
     from ._viewer import Viewer
 
 
 def view(
-    source: Any,
+    source: SourceLike,
     *,
-    camera: Any = None,
-    orders: OrderLike | Iterable[OrderLike] = ("steady",),
+    camera: CameraLike | None = None,
+    orders: OrderLike | Sequence[OrderLike] | None = None,
     frames: Frames | None = None,
-    fps: Number | str = 24,
+    fps: Number | str | None = None,
     **how: Any,
 ) -> Viewer:
     """A live view for a notebook: orbit, zoom, play and scrub, with orders side by side.
@@ -29,18 +30,16 @@ def view(
 
     Parameters
     ----------
-    source, camera, frames, **how
+    source, camera, frames, fps, **how
         As in `render_frames`.
     orders
-        A pane for each: ``"rows"``, ``"buckets"``, ``"exact"``, ``"steady"``, ``"crossfade"``, or a
-        function from (table, camera) to row numbers or DRAW rows.
-    fps
-        For a source that has no rate of its own.
+        A pane for each: an `Order`, a kind's name, or a function from a table and a camera to row
+        numbers or DRAW rows. The default is the scene's order, or else the steady one.
     """
     from ._viewer import Viewer
 
-    options = {"camera": camera, "orders": pane_orders(orders), "frames": frames, "fps": fps}
-    return Viewer(source, options | how)
+    options = {"camera": camera, "orders": listed_orders(orders), "frames": frames, "fps": fps}
+    return Viewer(source, options | how, view)
 
 
 view.__module__ = "partsort.viz"  # as a pickled Viewer names it

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import io
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -15,13 +16,14 @@ from ..base import arguments
 from ..base.extras import needs_extra
 from ..base.pickling import VERSION
 from ..io.files import PathLike
+from ..io.source import Source, SourceLike
 from ..order.camera import Camera
-from ._feed import Feed, camera_from_json, camera_to_json, moved, pane_name
-from ._page import save_page
+from ..order.choice import names_of
+from ._feed import Feed, camera_from_json, camera_to_json, moved, pane_orders
+from ._preview import Preview, start_order
 from ._render import render
-from ._shot import open_shot, start_order
-from ._view import view
 from ._web import script, web_file
+from .page import save_page
 
 with needs_extra("viz", "partsort.viz.view"):
     import anywidget
@@ -30,10 +32,13 @@ _TREMBLE = 0.0004  # radians, and as a share of the distance: about a fifth of a
 _STILL_WIDTH = 720
 
 
-def _feed_of(source: Any, *, camera: Any, orders: Any, frames: Any, fps: Any, **how: Any) -> Feed:
-    if "order" in how:
+def _feed_of(
+    source: SourceLike, *, camera: Any, orders: Any, frames: Any, fps: Any, **settings: Any
+) -> Feed:
+    if "order" in settings:
         raise TypeError("view takes orders, a list with one for each pane, not order")
-    return Feed(open_shot(source, frames, fps).seen_from(camera), orders, how)
+    preview = Preview(Source(source, frames=frames, camera=camera, fps=fps))
+    return Feed(preview, pane_orders(preview, orders, settings))
 
 
 class Viewer(anywidget.AnyWidget):
@@ -42,14 +47,17 @@ class Viewer(anywidget.AnyWidget):
     _esm = script("widget.js")
     _css = web_file("viewer.css")
 
-    def __init__(self, source: Any, options: dict[str, Any]) -> None:
-        """`options` are the keywords of `view`."""
+    def __init__(
+        self, source: SourceLike, options: dict[str, Any], view: Callable[..., Viewer]
+    ) -> None:
+        """`options` are the keywords of `view`, the function by which a copy is made."""
+        self._view = view
         self._open_feed: Feed | None = None
         feed = _feed_of(source, **options)
         super().__init__()
         self._open_feed, self._source, self._options = feed, source, options
         self._index = 0
-        self._camera: Camera | None = None  # the user's, in place of the shot's
+        self._camera: Camera | None = None  # the user's, in place of the source's
         #: Counts the changes made from Python. A request from before one is answered with it.
         self._epoch = 0
         self._rng = np.random.default_rng(0)
@@ -66,13 +74,13 @@ class Viewer(anywidget.AnyWidget):
         self.send({"changed": True})
 
     @property
-    def frame(self) -> Any:
+    def frame(self) -> float:
         """The number of the frame on show."""
-        return self._feed.shot.frames[self._index] or 0
+        return self._feed.preview.frames[self._index] or 0
 
     @frame.setter
     def frame(self, frame: float) -> None:
-        frames = [own or 0 for own in self._feed.shot.frames]
+        frames = [number or 0 for number in self._feed.preview.frames]
         if arguments.real("frame", frame) not in frames:
             raise ValueError(f"there is no frame {frame}; they go from {frames[0]} to {frames[-1]}")
         self._index = frames.index(frame)
@@ -80,9 +88,9 @@ class Viewer(anywidget.AnyWidget):
 
     @property
     def camera(self) -> Camera:
-        """The camera on show. Set it to None to go back to the shot's own."""
-        shot = self._feed.shot
-        return self._camera or shot.camera(shot.frames[self._index])
+        """The camera on show. Set it to None to go back to the source's own."""
+        preview = self._feed.preview
+        return self._camera or preview.camera_at(preview.frames[self._index])
 
     @camera.setter
     def camera(self, camera: Camera | None) -> None:
@@ -90,16 +98,16 @@ class Viewer(anywidget.AnyWidget):
         self._changed()
 
     @property
-    def source(self) -> Any:
+    def source(self) -> SourceLike:
         """What is on show. Set it, from a slider say, and the view stays as it is."""
         return self._source
 
     @source.setter
-    def source(self, source: Any) -> None:
+    def source(self, source: SourceLike) -> None:
         feed = _feed_of(source, **self._options)
         shown = self.camera
-        index = min(self._index, len(feed.shot.frames) - 1)
-        if not feed.shot.own_camera(feed.shot.frames[index]):
+        index = min(self._index, len(feed.preview.frames) - 1)
+        if not feed.preview.source.has_camera:
             self._camera = shown
         self._open_feed, self._source, self._index = feed, source, index
         self._changed()
@@ -107,8 +115,7 @@ class Viewer(anywidget.AnyWidget):
     def save(self, path: PathLike) -> Path:
         """Writes one .html page that plays the frames with no kernel, from the camera on show."""
         feed = self._feed
-        shown: Any = {"index": self._index, "camera": self._camera}
-        return save_page(path, feed.shot, feed.orders, feed.how, **shown)
+        return save_page(path, feed.preview, feed.orders, index=self._index, camera=self._camera)
 
     def close(self) -> None:
         """Takes the viewer off the page, and frees its buffers there and in the kernel."""
@@ -117,7 +124,7 @@ class Viewer(anywidget.AnyWidget):
             super().close()
 
     def _trembling(self, camera: Camera) -> Camera:
-        distance = np.linalg.norm(np.subtract(self._feed.shot.bulk.centre, camera.eye))
+        distance = np.linalg.norm(np.subtract(self._feed.preview.bulk.centre, camera.eye))
         shift, turn = self._rng.normal(0, _TREMBLE, (2, 3))
         return moved(camera, camera.eye + distance * shift, camera.forward + turn)
 
@@ -137,20 +144,21 @@ class Viewer(anywidget.AnyWidget):
             reply |= header | ({} if camera is steady else {"untrembled": camera_to_json(steady)})
         except (Exception, KeyboardInterrupt) as error:  # unanswered, it would never ask again
             reply["error"] = f"{type(error).__name__}: {error}"
-        self.send(reply, [own.data for own in buffers.values()])
+        self.send(reply, [array.data for array in buffers.values()])
 
     def _still(self) -> bytes:
         """The panes as a PNG."""
         feed, camera = self._feed, self.camera
         width = min(_STILL_WIDTH // len(feed.orders), 480)
-        size, frame = (width, width * 3 // 4), feed.shot.at(feed.shot.frames[self._index])
+        size, particles = (width, width * 3 // 4), feed.preview.at(feed.preview.frames[self._index])
         whole = Image.new("RGB", (width * len(feed.orders), size[1]))
-        for pane, order in enumerate(feed.orders):
-            own = start_order(order, feed.shot, feed.how)(frame, camera)
-            picture = render(frame.table, camera, size=size, order=own)
-            ImageDraw.Draw(picture).text((8, 6), pane_name(order))
+        for pane, name in enumerate(names_of(feed.orders)):
+            draws = start_order(feed.orders[pane])(particles, camera)
+            picture = render(particles.records, camera, size=size, order=draws)
+            ImageDraw.Draw(picture).text((8, 6), name)
             whole.paste(picture, (pane * width, 0))
-        whole.save(file := io.BytesIO(), "PNG")
+        file = io.BytesIO()
+        whole.save(file, "PNG")
         return file.getvalue()
 
     def _repr_mimebundle_(self, **options: Any) -> Any:
@@ -163,7 +171,7 @@ class Viewer(anywidget.AnyWidget):
     def __reduce__(self) -> tuple[Any, ...]:
         """A copy is a new widget, at the same frame and camera."""
         state = {"version": VERSION, "frame": self.frame, "camera": self._camera}
-        return functools.partial(view, **self._options), (self._source,), state
+        return functools.partial(self._view, **self._options), (self._source,), state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         if state["version"] > VERSION:
@@ -173,7 +181,8 @@ class Viewer(anywidget.AnyWidget):
     __copy__ = __deepcopy__ = None  # ipywidgets' own refuse, and None makes `copy` use the above
 
     def __repr__(self) -> str:
-        if not (feed := self._open_feed):
+        feed = self._open_feed
+        if feed is None:
             return "<Viewer, closed>"
-        panes = ", ".join(map(pane_name, feed.orders))
-        return f"<Viewer of {feed.shot.name} at frame {self.frame}: {panes}>"
+        panes = ", ".join(names_of(feed.orders))
+        return f"<Viewer of {feed.preview.source.name} at frame {self.frame}: {panes}>"

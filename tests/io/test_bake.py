@@ -88,7 +88,7 @@ def test_any_split_of_the_frames_gives_the_same_bytes(scene, command, extension)
             frames=range(1, 10),
             executor=pool,
         )
-    assert len(contents("whole")) == 9
+    assert len(contents("whole")) == 9 + 1  # with the stamp
     assert contents("whole") == contents("split") == contents("jobs") == contents("threads")
 
 

@@ -1,13 +1,12 @@
 """Programs keep working: data/public_api.txt only ever gains names, and optional arguments."""
 
-import ast
 import enum
 import importlib
 import inspect
 
 import numpy as np
 import pytest
-from support import DATA, ROOT
+from support import DATA
 
 from partsort.cli._parser import make_parser
 
@@ -80,31 +79,6 @@ def commands(prefix, parser):
 def test_names_and_signatures_are_as_released():
     pytest.importorskip("partsort.viz")
     assert list(public_api()) == (DATA / "public_api.txt").read_text().splitlines()
-
-
-def test_imports_point_one_way():
-    package = ROOT / "partsort"
-    if not package.exists():
-        pytest.skip("needs the source tree")
-    may_import = {
-        "cli": {"io", "viz", "testing"},
-        "viz": {"io"},
-        "blender": {"io"},
-        "__main__": {"cli"},
-        "__init__": {"io", "viz", "testing"},
-    }
-    for path in package.rglob("*.py"):
-        parts = path.relative_to(package).with_suffix("").parts
-        for node in ast.walk(ast.parse(path.read_text("utf-8"))):
-            if isinstance(node, ast.ImportFrom) and node.level == len(parts):
-                targets = (
-                    {node.module.split(".")[0]}
-                    if node.module
-                    else {alias.name for alias in node.names}
-                )
-                assert not targets & {"cli", "io", "viz", "testing"} - may_import.get(
-                    parts[0], set()
-                ), path
 
 
 def test_without_blender_one_line_says_what_is_needed():

@@ -36,6 +36,7 @@ def at(frame):
         (lambda table, camera: np.argsort(table["x"]), lambda table: np.argsort(table["x"])),
     ],
 )
+@pytest.mark.filterwarnings("ignore:.*does nothing here")
 def test_each_frame_is_the_picture_of_its_order(folder, order, sort):
     how = {"depth_step": 0.5, "pivot": (0, 0, 0), "camera": CAMERA, "size": SIZE}
     paths = viz.render_frames(SMOKE, "a.##.png", order=order, frames="20-21", **how)

@@ -94,7 +94,7 @@ def test_errors_are_answers():
 def test_a_closed_viewer_holds_nothing():
     viewer = viz.view(CLOUD)
     ask(viewer)
-    table = weakref.ref(viewer._feed._last[1].table)
+    table = weakref.ref(viewer._feed._last.particles.records)
     viewer.close()
     gc.collect()
     assert table() is None
@@ -142,7 +142,7 @@ def test_a_page_past_the_limit_is_refused_with_a_range_that_fits(folder, monkeyp
     with pytest.raises(ValueError, match=r"the most is 250; show fewer.*--frames 1-\d+"):
         viz.view(SMOKE, frames="1-900000").save("a.html")
     assert not list(folder.iterdir())
-    monkeypatch.setattr("partsort.viz._page.MAX_PAGE_BYTES", 100_000)
+    monkeypatch.setattr("partsort.viz.page.MAX_PAGE_BYTES", 100_000)
     with pytest.raises(ValueError, match="show fewer") as caught:
         viz.view(SMOKE, frames="30-200").save("a.html")
     fitting = re.search(r"--frames (\S+)", str(caught.value))[1]

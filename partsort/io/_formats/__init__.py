@@ -19,6 +19,10 @@ FORMATS = (
 _BY_EXTENSION = {extension: form for form in FORMATS for extension in form.extensions}
 
 
+def is_cache_name(path: Path) -> bool:
+    return path.suffix.lower() in _BY_EXTENSION
+
+
 def format_of(path: Path) -> Format:
     if path.is_dir():
         raise ValueError(

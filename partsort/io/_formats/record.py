@@ -63,6 +63,9 @@ class Contents(Protocol):
     def paths(self) -> Sequence[Path]:
         """The file, and every other that it draws on."""
 
+    def info(self) -> StageInfo | None:
+        """Its rate, up axis and unit, if its format has them."""
+
     def at(self, frame: Any) -> tuple[Array, Header]: ...
 
 
@@ -88,6 +91,9 @@ class _Still(NamedTuple):
     header: Header
     paths: Sequence[Path]
     frames: Sequence[float] = ()
+
+    def info(self) -> None:
+        return None
 
     def at(self, frame: Any) -> tuple[Array, Header]:
         return self.points, self.header

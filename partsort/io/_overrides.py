@@ -1,0 +1,63 @@
+"""Changes to a scene file's keys, given beside the file: ``{"fps": 30, "smoke.rate": 450}``."""
+
+from __future__ import annotations
+
+import difflib
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from ..base import arguments
+
+
+def _as_in_toml(value: Any) -> Any:
+    """A file has lists where a caller may have tuples or arrays."""
+    if isinstance(value, np.ndarray):
+        return value.tolist()
+    if isinstance(value, list | tuple):
+        return [_as_in_toml(item) for item in value]
+    if isinstance(value, Mapping):
+        return {key: _as_in_toml(item) for key, item in value.items()}
+    return value
+
+
+def _find_effect(effects: Any, key: str) -> tuple[dict[str, Any], str]:
+    """The table of the effect that `key` begins with, and the rest of the key."""
+    tables = [table for table in effects if isinstance(table, dict)]
+    names = [str(table["name"]) for table in tables if "name" in table]
+    labelled = [(f"effect.{number}", table) for number, table in enumerate(tables, 1)]
+    labelled += [(str(table["name"]), table) for table in tables if "name" in table]
+    # The longest name that fits, since a name may have dots of its own.
+    label = max((name for name, _ in labelled if key.startswith(f"{name}.")), key=len, default=None)
+    if label is None:
+        wanted = key.partition(".")[0]
+        nearest = difflib.get_close_matches(wanted, names, 1)
+        hint = f"did you mean {nearest[0]!r}?" if nearest else "the first is also effect.1"
+        raise ValueError(f"no effect has the name {arguments.brief(wanted)}; {hint}")
+    found = [table for name, table in labelled if name == label]
+    if len(found) > 1:
+        raise ValueError(f"{len(found)} effects have the name {label!r}; use effect.1 and so on")
+    return found[0], key.removeprefix(f"{label}.")
+
+
+def apply_overrides(top: dict[str, Any], overrides: Mapping[str, Any]) -> dict[str, Any]:
+    """Changes a file's keys in `top`. Returns those of [sort] apart, as they amend its order."""
+    sort_changes: dict[str, Any] = {}
+    for key, value in overrides.items():
+        arguments.instance("the key of an override", key, str)
+        first = key.partition(".")[0]
+        with arguments.naming(f"the override {arguments.brief(key)}"):
+            if first == "sort" and key != first:
+                table, path = sort_changes, key.removeprefix("sort.")
+            elif first in (key, "camera"):
+                table, path = top, key
+            else:
+                table, path = _find_effect(top.get("effect", []), key)
+            *outer_keys, last_key = path.split(".")
+            for outer_key in outer_keys:
+                table = table.setdefault(outer_key, {})
+                if not isinstance(table, dict):
+                    raise ValueError(f"{outer_key} is not a table, so give its whole value")
+            table[last_key] = _as_in_toml(value)
+    return sort_changes

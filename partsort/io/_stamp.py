@@ -1,0 +1,125 @@
+"""What a cache was baked from, as a hash in a hidden file beside it, so that `resume` can tell.
+
+The file is JSON. `stamp` is the hash, and `stale` lists any frames that are left from a bake with
+another. The hash is of values, so that it is the same in every release and on every machine.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import hashlib
+import json
+from collections.abc import Iterable, Iterator, Mapping
+from fractions import Fraction
+from pathlib import Path
+
+import numpy as np
+
+from ..base.atomic import atomic
+from ..base.pickling import Versioned
+from .files import PathLike
+from .sequence import Pattern
+
+_DECIDE_NO_FRAME = ("version", "max_particles")
+_LONGEST_NAME = 200  # bytes; most file systems allow 255
+_CHUNK = 1 << 20
+
+
+def _pieces(value: object) -> Iterator[bytes]:
+    """Bytes that differ for values that differ. A path stands for its file's contents."""
+    if isinstance(value, Versioned):
+        yield type(value).__name__.encode()
+        state = value.__getstate__()
+        yield from _pieces({name: state[name] for name in state if name not in _DECIDE_NO_FRAME})
+    elif isinstance(value, np.ndarray) and value.dtype.names:
+        yield from _pieces({name: value[name] for name in value.dtype.names})
+    elif isinstance(value, np.ndarray):
+        yield f"{value.dtype.str}{value.shape}".encode()
+        yield repr(value.tolist()).encode() if value.dtype.hasobject else value.tobytes()
+    elif isinstance(value, Path):
+        with value.open("rb") as file:
+            yield from iter(lambda: file.read(_CHUNK), b"")
+    elif isinstance(value, Mapping):
+        yield from _pieces(list(value.items()))
+    elif isinstance(value, list | tuple):
+        yield b"["
+        for item in value:
+            yield from _pieces(item)
+            yield b","
+        yield b"]"
+    elif isinstance(value, int | float | Fraction | np.number):  # so that 1 and 1.0 are alike
+        yield str(Fraction(value.item() if isinstance(value, np.number) else value)).encode()
+    else:
+        yield repr(value).encode()
+
+
+def stamp_of(ingredients: object) -> str:
+    hashed = hashlib.sha256()
+    for piece in _pieces(ingredients):
+        hashed.update(piece)
+    return hashed.hexdigest()
+
+
+class StampFile:
+    """The stamp of one output, which several bakes may share."""
+
+    def __init__(self, output: PathLike) -> None:
+        self._pattern = Pattern(output)
+        # Frame 0's name, so that ####, %04d and $F4 all find the same file.
+        name = self._pattern.at(0).name
+        if len(name.encode(errors="replace")) > _LONGEST_NAME:
+            name = stamp_of(name)[:16]
+        self._path = self._pattern.path.with_name(f".{name}.stamp")
+
+    def _read(self) -> tuple[str | None, set[int | None]]:
+        """The stamp, or None if there is none, and the stale frames."""
+        try:
+            stored = json.loads(self._path.read_bytes())
+            return str(stored["stamp"]), set(stored["stale"])
+        except (FileNotFoundError, NotADirectoryError):
+            return None, set()
+        except (ValueError, LookupError, TypeError):
+            return "damaged", set()
+
+    def _write(self, stamp: str, stale: Iterable[int | None]) -> None:
+        with atomic(self._path) as partial:
+            partial.write_bytes(json.dumps({"stamp": stamp, "stale": list(stale)}).encode())
+
+    def _on_disk(self) -> list[int | None]:
+        """The frames that have files. None stands for one file that is the whole output."""
+        if not self._pattern.is_sequence:
+            return [None] if self._pattern.path.exists() else []
+        try:
+            return list(self._pattern.on_disk())
+        except ValueError:
+            return []
+
+    def check_resume(self, stamp: str | None) -> None:
+        if self._read()[0] not in (None, stamp) and self._on_disk():
+            raise ValueError(
+                f"{self._pattern.path} was baked from another scene, order or input, so resuming "
+                "would mix two versions; bake without --resume, or to another name"
+            )
+
+    def stale_paths(self) -> set[Path]:
+        return set(map(self._pattern.at, self._read()[1]))
+
+    @contextlib.contextmanager
+    def writing(self, stamp: str | None, paths: Iterable[Path]) -> Iterator[None]:
+        """Around a bake of these files. The stamp comes first, so that a killed bake resumes."""
+        stored, _ = self._read()
+        if stamp is None:
+            self._path.unlink(missing_ok=True)
+        elif stored != stamp:
+            self._write(stamp, [] if stored is None else self._on_disk())
+        try:
+            yield
+        except Exception:
+            if stored is None and not self._on_disk():  # a call that fails changes nothing
+                self._path.unlink(missing_ok=True)
+            raise
+        # If two bakes end at once, a frame may stay listed. It is then only baked again.
+        stored, stale = self._read()
+        if stored is not None and stale:
+            fresh, listed = set(paths), sorted(stale, key=lambda frame: frame or 0)
+            self._write(stored, [frame for frame in listed if self._pattern.at(frame) not in fresh])

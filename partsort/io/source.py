@@ -1,0 +1,291 @@
+"""Whatever has frames, opened in one way for every job and command."""
+
+from __future__ import annotations
+
+import bisect
+import functools
+import itertools
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from fractions import Fraction
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..base import arguments
+from ..base.arguments import Number
+from ..base.frames import exact_fps, frame_time_us
+from ..base.table import TableLike
+from ..emit.effect import Effect
+from ..order.camera import Camera
+from ..order.choice import ChosenOrder, OrderLike, Settings, choose_orders, settings_of
+from ._formats import is_cache_name
+from ._formats.record import Header, StageInfo, stated_stage
+from ._readers import (
+    FileReader,
+    FunctionReader,
+    ListReader,
+    Reader,
+    SceneReader,
+    SequenceReader,
+    TableReader,
+    holds_frames,
+)
+from ._readers import FrameNumber as FrameNumber
+from ._scene import Scene, camera_of, file_details, particles_at, preview_frames
+from ._scene_file import parse_override, read_scene
+from ._usd import UsdCamera
+from .files import PathLike
+from .sequence import MAX_FRAMES, Frames, Pattern, frame_list
+
+#: A table; a list of tables, or a (frames, n, 3) array; a function from a frame to a table; an
+#: `Effect`; a `Scene`; or the path of a scene or a cache.
+SourceLike: TypeAlias = (
+    "TableLike | ArrayLike | Sequence[TableLike | ArrayLike] | Callable[[int], Any] | Effect "
+    "| Scene | PathLike | Source"
+)
+#: One camera, one for each frame, or a USD file with one.
+CameraLike: TypeAlias = "Camera | Iterable[Camera] | PathLike"
+
+
+def _is_scene_file(source: object) -> bool:
+    return isinstance(source, str | os.PathLike) and Path(source).suffix.lower() == ".toml"
+
+
+def for_bake(source: SourceLike) -> SourceLike:
+    """To `bake`, a file whose extension is not a cache's is a scene, whatever it is called."""
+    if isinstance(source, str | os.PathLike) and not is_cache_name(Path(source)):
+        return read_scene(source)
+    return source
+
+
+def with_overrides(path: str, assignments: Sequence[str]) -> SourceLike:
+    """A command's source, with each ``KEY=VALUE`` of its --set flags."""
+    if not assignments:
+        return path
+    if is_cache_name(Path(path)):
+        raise ValueError(f"--set changes the keys of a scene's .toml, which {path} is not")
+    return read_scene(path, overrides=dict(map(parse_override, assignments)))
+
+
+def _reader_of(source: Any, prim: str | None, fps: Number | str | None) -> Reader:
+    if isinstance(source, str | os.PathLike) and not _is_scene_file(source):
+        pattern = Pattern(source)
+        return SequenceReader(pattern, prim) if pattern.is_sequence else FileReader(source, prim)
+    if prim is not None:
+        raise ValueError("prim applies only to USD")
+    if _is_scene_file(source):
+        return SceneReader(read_scene(source))
+    if isinstance(source, Scene):
+        return SceneReader(source)
+    if isinstance(source, Effect):
+        return SceneReader(Scene(source, fps=24 if fps is None else fps), "the effect")
+    if callable(source):
+        return FunctionReader(source)
+    if holds_frames(source):
+        return ListReader(source)
+    if not hasattr(source, "__getitem__") or isinstance(source, bytes):
+        raise TypeError(
+            "the source must be a table, a list of tables, a function from a frame to a table, an "
+            f"Effect, a Scene or a path, not {type(source).__name__}"
+        )
+    return TableReader(source)
+
+
+class Source:
+    """A source that has been opened. It alone knows its frames, rate, cameras, up axis and order.
+
+    Parameters
+    ----------
+    frames
+        Those that the job works on. The default is all that the source has.
+    camera, camera_prim
+        These stand in for a scene's own camera.
+    prim
+        The USD prim that holds the points.
+    fps
+        The rate of a source that has none of its own.
+    marks
+        Fields of a `StageInfo` that the caller states, whatever the source says.
+    """
+
+    def __init__(
+        self,
+        source: SourceLike,
+        *,
+        frames: Frames | None = None,
+        camera: CameraLike | None = None,
+        camera_prim: str | None = None,
+        prim: str | None = None,
+        fps: Number | str | None = None,
+        marks: Mapping[str, Any] | None = None,
+    ) -> None:
+        self._given_rate, self._marks = stated_stage(fps, None, None), dict(marks or {})
+        self._chosen_frames: Sequence[FrameNumber] = () if frames is None else frame_list(frames)
+        self._reader = _reader_of(source, prim, fps)
+        self._is_effect = isinstance(source, Effect)
+        if self._chosen_frames:
+            self._reader.check_frames(self._chosen_frames)
+        self.name, self.is_still = self._reader.name, self._reader.is_still
+        #: The scene, if it is one. An effect is a scene of that effect alone.
+        self.scene = self._reader.scene if isinstance(self._reader, SceneReader) else None
+        self._camera: Camera | UsdCamera | dict[FrameNumber, Camera] | None
+        self._camera = camera_of(self.scene) if self.scene else None
+        if camera is not None or camera_prim is not None:
+            self.set_camera(camera, camera_prim)
+
+    # ---- Frames ----
+
+    @property
+    def frames(self) -> Sequence[FrameNumber]:
+        """Those that the job works on, in rising order."""
+        self._chosen_frames = self._chosen_frames or self._reader.own_frames()
+        if not self._chosen_frames:
+            advice = ", or give the scene a key 'frames'" if self.scene else ""
+            raise ValueError(f"say which frames of {self.name}, such as --frames 1-240{advice}")
+        return self._chosen_frames
+
+    def choose_frames_to_preview(self) -> None:
+        """Gives a scene that has no frames enough of them to be watched."""
+        if self.scene and not (self._chosen_frames or self.scene.frames):
+            self._chosen_frames = preview_frames(self.scene)
+
+    def read(self, frame: FrameNumber) -> tuple[TableLike, Header]:
+        """A frame's table, and what goes with it to a writer."""
+        table, header = self._reader.read(frame)
+        return table, replace(header, stage=(header.stage or self.stage)._replace(**self._marks))
+
+    def on_timeline(self, frame: float, fps: Fraction, first_frame: int) -> TableLike:
+        """The table at a frame of a host's timeline, which plays at `fps` from `first_frame`.
+
+        Effects are worked out at that very time. Other sources show their frame of that number, or
+        else hold the last one before it.
+        """
+        if self.scene:
+            start_frame = first_frame if self._is_effect else self.scene.start_frame
+            time_us = frame_time_us(frame, fps, start_frame=start_frame)
+            return particles_at(self.scene.effects, time_us)
+        if self.is_still or isinstance(self._reader, FunctionReader):
+            return self._reader.read(int(np.floor(frame)))[0]
+        return self._reader.read(self.frames[max(bisect.bisect(self.frames, frame) - 1, 0)])[0]
+
+    def place(self, frame: FrameNumber) -> str:
+        """A frame, for messages."""
+        return self._reader.place(frame)
+
+    # ---- Rate, up axis and unit ----
+
+    @functools.cached_property
+    def own_stage(self) -> StageInfo | None:
+        """What the source itself states, as a scene or USD does."""
+        is_sequence = isinstance(self._reader, SequenceReader)
+        return None if self._is_effect else self._reader.stage(self.frames if is_sequence else ())
+
+    @property
+    def stage(self) -> StageInfo:
+        """A source that states nothing is in its USD camera's world, and at its rate."""
+        assumed = self._camera.stated() if isinstance(self._camera, UsdCamera) else {}
+        assumed |= {"fps": float(self.scene.fps)} if self.scene else self._given_rate
+        return (self.own_stage or StageInfo(**assumed))._replace(**self._marks)
+
+    @property
+    def fps(self) -> Fraction:
+        return exact_fps(self.stage.fps)
+
+    @property
+    def up(self) -> tuple[int, int, int]:
+        return (0, 0, 1) if self.stage.up_axis == "Z" else (0, 1, 0)
+
+    # ---- Cameras ----
+
+    def set_camera(self, camera: CameraLike | None, prim: str | None = None) -> None:
+        if isinstance(camera, str | os.PathLike):
+            self._camera = UsdCamera(camera, prim)
+        elif prim is not None:
+            raise ValueError("camera_prim needs a USD file as the camera")
+        elif isinstance(camera, Iterable):
+            self._camera = self._camera_by_frame(camera)
+        else:
+            self._camera = arguments.instance("camera", camera, Camera)
+
+    def _camera_by_frame(self, given: Iterable[Camera]) -> dict[FrameNumber, Camera]:
+        cameras = list(itertools.islice(given, MAX_FRAMES + 1))  # an iterator may never end
+        if len(cameras) > MAX_FRAMES:
+            raise ValueError(f"camera holds the cameras of more than {MAX_FRAMES:,} frames")
+        for index, camera in enumerate(cameras):
+            arguments.instance(f"camera[{index}]", camera, Camera)
+        self.choose_frames_to_preview()
+        if cameras and self.is_still and len(self.frames) == 1:
+            self._chosen_frames = range(len(cameras))
+        if len(cameras) != len(self.frames):
+            raise ValueError(f"there are {len(cameras)} cameras for {len(self.frames)} frames")
+        return dict(zip(self.frames, cameras, strict=True))
+
+    @property
+    def has_camera(self) -> bool:
+        return self._camera is not None
+
+    def camera_at(self, frame: FrameNumber) -> Camera | None:
+        """A USD camera is read at the same time in seconds as the frame."""
+        if isinstance(self._camera, dict):
+            return self._camera[frame]
+        if not isinstance(self._camera, UsdCamera):
+            return self._camera
+        if frame is None:
+            return self._camera.at(None)
+        codes_per_frame = self._camera.codes_per_frame(self.fps)
+        return self._camera.at(arguments.exact("frame", frame) * codes_per_frame)
+
+    # ---- Order ----
+
+    def choose_orders(
+        self,
+        asked: Sequence[OrderLike | None],
+        settings: Settings,
+        default_kind: str,
+        default_setting: Callable[[str], Any] = lambda name: None,
+    ) -> list[ChosenOrder]:
+        """The orders of a job, where None asks for the scene's, or failing that `default_kind`.
+
+        An order that is asked for by name takes each setting from `settings`, or else from the
+        scene's order of that kind, or else from `default_setting`.
+        """
+        scenes_order = self.scene.order if self.scene else None
+
+        def fallback(kind: str, setting: str) -> Any:
+            if scenes_order and (kind == scenes_order.kind or setting == "metric"):
+                return settings_of(scenes_order).get(setting)
+            if self.scene and setting == "metric":
+                return file_details(self.scene).metric
+            return default_setting(setting)
+
+        own_kind = scenes_order.kind if scenes_order else default_kind
+        named = [own_kind if order is None else order for order in asked]
+        return choose_orders(named, settings, fallback)
+
+    # ---- Inputs ----
+
+    def paths(self) -> Iterator[Path]:
+        """The files that the job must not overwrite."""
+        yield from self._reader.paths(self.frames)
+        if isinstance(self._camera, UsdCamera):
+            yield from self._camera.paths
+
+    def ingredients(self) -> object:
+        """All that decides its tables and their depths, or None if that cannot be known."""
+        tables = self._reader.ingredients()
+        if tables is None:
+            return None
+        if isinstance(self._camera, UsdCamera):
+            return [tables, self._camera.paths, self._camera.address()[1]]
+        if isinstance(self._camera, Camera):  # its lens decides no depth
+            return [tables, self._camera.eye, self._camera.forward]
+        return [tables, self._camera]
+
+
+def opened(source: SourceLike, **options: Any) -> Source:
+    """A command opens its source itself, since it has flags that no job has keywords for."""
+    return source if isinstance(source, Source) else Source(source, **options)

@@ -1,0 +1,130 @@
+"""What pictures add to a source: a camera that sees it, and settings that suit its sprites."""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from ..base.arguments import naming
+from ..base.arrays import Array
+from ..base.table import Table
+from ..draw.raster import NEAREST_SPLAT, Sprites
+from ..io.particles import Particles
+from ..io.source import FrameNumber, Source
+from ..order.camera import Camera
+from ..order.choice import ChosenOrder, OrderLike, Settings
+from ..order.kinds import Order
+
+#: An order that has been started. It gives row numbers or DRAW rows.
+PreviewSort: TypeAlias = Callable[[Particles, Camera], Array]
+
+_ANY_CAMERA = Camera((0, 0, 1), (0, 0, -1))
+_FRAMES_SAMPLED = 7
+_ROWS_SAMPLED = 20_000
+
+
+class Bulk(NamedTuple):
+    """Where most of a source's particles are, and how wide a usual one is."""
+
+    centre: tuple[float, ...]
+    radius: float
+    width: float
+    has_splats: bool = False
+
+
+class Preview:
+    def __init__(self, source: Source) -> None:
+        source.choose_frames_to_preview()
+        self.source = source
+        self._still = self._read(source.frames[0]) if source.is_still else None
+
+    @property
+    def frames(self) -> Sequence[FrameNumber]:
+        return self.source.frames
+
+    def _read(self, frame: FrameNumber) -> Particles:
+        points = self.source.read(frame)[0]
+        with naming(self.source.place(frame)):
+            return Particles.of(points)
+
+    def at(self, frame: FrameNumber) -> Particles:
+        return self._still or self._read(frame)
+
+    def sample(self, most: int) -> list[int]:
+        """The indices of a few frames, spread evenly over those that differ."""
+        last = 0 if self.source.is_still else len(self.frames) - 1
+        return sorted({round(index) for index in np.linspace(0, last, most).tolist()})
+
+    @functools.cached_property
+    def bulk(self) -> Bulk:
+        places, widths, has_splats = [], [], False
+        for index in self.sample(_FRAMES_SAMPLED):
+            table = Table("the frame", self.at(self.frames[index]).records)
+            sprites = Sprites.of(table, _ANY_CAMERA)
+            step = table.count // _ROWS_SAMPLED + 1
+            places.append(np.stack([axis[::step] for axis in sprites.position], axis=1))
+            widths.append(sprites.diameters[::step].copy())
+            has_splats |= sprites.radii is not None
+        points, sizes = np.concatenate(places).astype(np.float64), np.concatenate(widths)
+        if not len(points):
+            return Bulk((0, 0, 0), 1, 0.1)
+        low, high = np.percentile(points, (1, 99), axis=0)
+        sizes = sizes[np.isfinite(sizes) & (sizes > 0)]
+        # By area, since the large ones are those that are seen to pop.
+        areas = np.square(sizes, dtype=np.float64)
+        width = float(np.average(sizes, weights=areas)) if len(sizes) else 0.1
+        centre = tuple(((low + high) / 2).tolist())
+        return Bulk(centre, (math.dist(low, high) + width) / 2, width, has_splats)
+
+    def camera_at(self, frame: FrameNumber) -> Camera:
+        """The source's own, or else one that sees the particles."""
+        return self.source.camera_at(frame) or self._camera_that_sees_all()
+
+    def _camera_that_sees_all(self) -> Camera:
+        centre, radius, _, has_splats = self.bulk
+        back = (0, -1, 0.2) if self.source.stage.up_axis == "Z" else (0, 0.2, 1)
+        distance, fov_y_deg = 2.1 * radius, _ANY_CAMERA.fov_y_deg
+        if has_splats and distance < radius + NEAREST_SPLAT:
+            # So near a small capture its splats would be left out, so stand back and zoom in.
+            half_height = distance * math.tan(math.radians(fov_y_deg / 2))
+            distance = radius + NEAREST_SPLAT
+            fov_y_deg = 2 * math.degrees(math.atan(half_height / distance))
+        eye = np.add(centre, np.multiply(back, distance))
+        return Camera(eye, np.negative(back), up=self.source.up, fov_y_deg=fov_y_deg)
+
+    def _default_setting(self, name: str) -> Any:
+        if name == "depth_step":
+            return self.bulk.width / 10
+        if name == "tolerance":
+            return self.bulk.width / 100
+        return self.bulk.centre if name == "pivot" else None
+
+    def choose_orders(
+        self, asked: Sequence[OrderLike | None], settings: Settings
+    ) -> list[ChosenOrder]:
+        return self.source.choose_orders(asked, settings, "steady", self._default_setting)
+
+
+def start_order(order: ChosenOrder) -> PreviewSort:
+    """With no history yet. Under "rows", a cross-faded cache is drawn as it was written."""
+    sort, keeps_rows = order.start(), order == Order("rows")
+
+    def sort_particles(particles: Particles, camera: Camera) -> Array:
+        if keeps_rows and particles.own_draws is not None:
+            return particles.own_draws
+        return sort(particles.records, camera)
+
+    return sort_particles
+
+
+def listed_orders(
+    orders: OrderLike | Sequence[OrderLike] | None,
+) -> list[OrderLike | None]:
+    """One order stands for a list of it alone."""
+    if orders is None or isinstance(orders, str | Order) or callable(orders):
+        return [orders]
+    return list(orders)

@@ -1,0 +1,86 @@
+"""Pictures ask for their orders as every job does, and `compare_orders` weighs them."""
+
+import numpy as np
+import pytest
+from support import assert_same
+
+import partsort
+from partsort import Camera, Effect, Order, io
+
+viz = pytest.importorskip("partsort.viz")
+Image = pytest.importorskip("PIL.Image")
+
+CAMERA, SIZE = Camera.look_at((0, 1, 5), (0, 1, 0)), (64, 48)
+COLORS = [(0, (1, 0, 0, 0.7)), (1, (0, 0, 1, 0.7))]
+SMOKE = Effect(40, lifetime_us=10**6, velocity=(0, 1, 0), velocity_spread=1, size=1, color=COLORS)
+SCENE = io.Scene(SMOKE, camera=CAMERA, frames="24-30")
+FADE = Order("crossfade", depth_step=0.3)
+
+
+def test_it_is_the_audit_of_pixels_for_each_order():
+    report = viz.compare_orders(SCENE, ["exact", FADE, partsort.sort_particles], size=SIZE)
+    assert report.dtype.names == ("order", "worst", "changed", "error", "draws", "ms")
+    assert report["order"].tolist() == ["exact", "crossfade", "sort_particles"]
+    for row, order in zip(report, [Order("exact"), FADE, Order("exact")], strict=True):
+        frames = [(table, order.start()(table, CAMERA)) for table in map(SCENE.at, SCENE.frames)]
+        audit = partsort.audit_pixels(frames, camera=CAMERA, size=SIZE)
+        draws = np.mean([len(draws) for _, draws in frames])
+        expected = audit["worst"].max(), audit["changed"].mean(), audit["error"].mean(), draws
+        assert row[["worst", "changed", "error", "draws"]].tolist() == pytest.approx(expected)
+    assert report["worst"][1] < report["worst"][0] / 2
+    assert (report["ms"] > 0).all()
+
+
+def test_a_still_cloud_is_orbited_by_half_a_degree_a_frame():
+    seen = []
+
+    def spy(table, camera):
+        seen.append(camera.forward)
+        return partsort.sort_particles(table, camera=camera)
+
+    assert viz.compare_orders(SCENE.at(24), [spy], size=SIZE)["worst"] > 2
+    x, y, z = np.transpose(seen)
+    np.testing.assert_allclose(np.diff(np.degrees(np.arctan2(-x, -z))), [0.5] * 23)
+    np.testing.assert_allclose(y, y[0])
+    report = viz.compare_orders(SCENE.at(24), frames="1-3", size=SIZE)
+    assert report["order"].tolist() == ["buckets", "exact", "steady", "crossfade"]
+
+
+def test_two_orders_of_one_kind_are_told_apart():
+    orders = [FADE, Order("crossfade", depth_step=1)]
+    assert viz.compare_orders(SCENE, orders, size=SIZE)["order"].tolist() == list(map(repr, orders))
+
+
+def test_a_shot_that_shows_nothing_is_refused():
+    with pytest.raises(ValueError, match="the camera sees no particle"):
+        viz.compare_orders(SCENE, camera=Camera((0, 0, 9), (0, 0, 1)), size=SIZE)
+
+
+def picture(source, **options):
+    (path,) = viz.render_frames(source, "a.png", frames=24, size=SIZE, **options)
+    with Image.open(path) as image:
+        return np.asarray(image)
+
+
+def test_a_picture_takes_its_scenes_order(folder):
+    faded, table = SCENE.replace(order=FADE), SCENE.at(24)
+    expected = viz.render(table, CAMERA, size=SIZE, order=FADE.start()(table, CAMERA))
+    assert_same(picture(faded), expected)
+    assert (picture(faded) != picture(SCENE)).any()
+    assert_same(picture(faded, order="steady"), picture(SCENE))
+    assert_same(
+        picture(faded, depth_step=1), picture(SCENE, order=Order("crossfade", depth_step=1))
+    )
+    assert repr(viz.view(faded)).endswith(": crossfade>")
+
+
+def test_a_setting_is_checked_whether_or_not_it_is_used(folder):
+    with pytest.raises(ValueError, match="depth_step must"):
+        picture(SCENE, order="steady", depth_step=-5, band=99)
+    with pytest.warns(UserWarning, match="depth_step does nothing here"):
+        picture(SCENE, order="steady", depth_step=5)
+
+
+def test_the_viewer_takes_the_librarys_own_functions(folder):
+    orders = [partsort.sort_particles, partsort.SteadySorter(0.1).sort]
+    assert viz.view(SCENE, orders=orders).save("a.html").stat().st_size > 10_000
