@@ -8,11 +8,11 @@ import math
 import reprlib
 import sys
 import warnings
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from decimal import Decimal
 from fractions import Fraction
 from numbers import Rational, Real
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, TypeAlias, TypeVar, cast
 
 import numpy as np
 
@@ -21,8 +21,9 @@ UINT32_MAX = 2**32 - 1
 UINT64_MAX = 2**64 - 1
 
 Number: TypeAlias = "float | Fraction | np.integer[Any] | np.floating[Any]"
+Integer: TypeAlias = "int | np.integer[Any]"
 Vector: TypeAlias = tuple[float, float, float]
-_Choice = TypeVar("_Choice")
+_Value = TypeVar("_Value")
 _warning_place = contextvars.ContextVar("warning_place", default="")
 _SHORT = reprlib.Repr()
 _SHORT.maxlevel, _SHORT.maxstring, _SHORT.maxother = 3, 60, 80
@@ -32,28 +33,31 @@ def brief(value: object) -> str:
     """A value for a message, cut short if it is long."""
     if isinstance(value, int) and value.bit_length() > 128:
         return f"a number of about {round(value.bit_length() * math.log10(2)):,} digits"
-    return str(value) if isinstance(value, Real) else " ".join(_SHORT.repr(value).split())
+    if isinstance(value, Real):
+        return str(value)
+    return " ".join(_SHORT.repr(value).split())
 
 
-def _number(name: str, value: Any) -> Any:
+def _number(name: str, value: object) -> float | Fraction | Decimal:
+    """A real number of any type, which may come as an array of no dimensions."""
     if isinstance(value, np.ndarray) and value.ndim == 0:
         value = value[()]
     if isinstance(value, bool) or not isinstance(value, Real | Decimal):
         raise TypeError(f"{name} must be a number, not {brief(value)}")
-    return value
+    return cast("float | Fraction | Decimal", value)
 
 
-def exact(name: str, value: Any) -> Fraction:
+def exact(name: str, value: object) -> Fraction:
     """A finite number, with no rounding."""
-    value = _number(name, value)
-    if isinstance(value, Rational):
-        return Fraction(int(value.numerator), int(value.denominator))
-    if not math.isfinite(value):
-        raise ValueError(f"{name} must be finite, not {brief(value)}")
-    return Fraction(*value.as_integer_ratio())
+    number = _number(name, value)
+    if isinstance(number, Rational):
+        return Fraction(int(number.numerator), int(number.denominator))
+    if not math.isfinite(number):
+        raise ValueError(f"{name} must be finite, not {brief(number)}")
+    return Fraction(*number.as_integer_ratio())
 
 
-def as_meant(name: str, value: Any) -> Fraction:
+def as_meant(name: str, value: object) -> Fraction:
     """A float as the simple fraction that it stands for, so that 1001.1 is not a hair late."""
     number = exact(name, value)
     if number.denominator == 1 or not isinstance(value, float | np.floating):
@@ -63,7 +67,7 @@ def as_meant(name: str, value: Any) -> Fraction:
     return simple if abs(simple - written) <= 4 * math.ulp(value) else written
 
 
-def real(name: str, value: Any, least: float = -math.inf) -> float:
+def real(name: str, value: object, least: float = -math.inf) -> float:
     """A finite float of at least `least`."""
     try:
         number = float(_number(name, value))
@@ -76,7 +80,7 @@ def real(name: str, value: Any, least: float = -math.inf) -> float:
     return number
 
 
-def whole(name: str, value: Any, least: float = 0, most: float = math.inf) -> int:
+def whole(name: str, value: object, least: float = 0, most: float = math.inf) -> int:
     """A whole number in a range, which may come as a float."""
     number = exact(name, value)
     if number.denominator != 1 or not least <= number <= most:
@@ -86,7 +90,7 @@ def whole(name: str, value: Any, least: float = 0, most: float = math.inf) -> in
     return int(number)
 
 
-def microseconds(name: str, value: Any, least: int | None = None) -> int:
+def microseconds(name: str, value: object, least: int | None = None) -> int:
     """A time in whole microseconds that fits int64."""
     time = value if type(value) is int else exact(name, value)
     if time.denominator != 1:
@@ -103,9 +107,9 @@ def microseconds(name: str, value: Any, least: int | None = None) -> int:
     return int(time)
 
 
-def doubt_unit(name: str, time: Any) -> None:
+def doubt_unit(name: str, time: float | np.floating[Any]) -> None:
     """For a time that came as a float: under a millisecond, it was probably meant as seconds."""
-    if 0 < abs(time) < 1000:
+    if time != 0 and -1000 < time < 1000:
         warn(
             f"{name} is in microseconds, so {time} is under a millisecond; for seconds multiply "
             "by 1_000_000, or pass an int to say that microseconds are meant"
@@ -131,7 +135,7 @@ def naming_warnings(place: str) -> Iterator[None]:
         _warning_place.reset(token)
 
 
-def float32(name: str, value: Any, *, positive: bool) -> float:
+def float32(name: str, value: object, *, positive: bool) -> float:
     """A number that is finite and not negative, or positive, once rounded to float32."""
     number = real(name, value)
     with np.errstate(all="ignore"):
@@ -142,31 +146,33 @@ def float32(name: str, value: Any, *, positive: bool) -> float:
     return number
 
 
-def reals(name: str, value: Any, count: int) -> tuple[float, ...]:
+def reals(name: str, value: object, count: int) -> tuple[float, ...]:
     """Exactly `count` finite floats."""
     try:
-        items = list(value)
+        items = list(cast("Iterable[object]", value))
     except TypeError:
         items = []
     if len(items) != count or isinstance(value, str):
         raise ValueError(f"{name} must be {count} numbers, not {brief(value)}")
-    return tuple(real(f"{name}[{i}]", item) for i, item in enumerate(items))
+    return tuple(real(f"{name}[{index}]", item) for index, item in enumerate(items))
 
 
-def vector(name: str, value: Any) -> Vector:
+def vector(name: str, value: object) -> Vector:
+    """Three finite floats."""
     x, y, z = reals(name, value, 3)
     return x, y, z
 
 
-def pairs(name: str, value: Any, form: str) -> list[tuple[Any, Any]]:
+def pairs(name: str, value: object, form: str) -> list[tuple[object, object]]:
     """A list of pairs; `form` says what each holds."""
     try:
-        return [(first, second) for first, second in value]
+        return [(first, second) for first, second in cast("Iterable[tuple[object, object]]", value)]
     except (TypeError, ValueError):
         raise ValueError(f"{name} must be a list of {form} pairs, not {brief(value)}") from None
 
 
-def choice(name: str, value: _Choice, options: Collection[_Choice]) -> _Choice:
+def choice(name: str, value: _Value, options: Collection[_Value]) -> _Value:
+    """`value`, which must be one of `options`."""
     if value not in list(options):
         raise ValueError(
             f"{name} must be one of {', '.join(map(repr, options))}, not {brief(value)}"
@@ -174,7 +180,8 @@ def choice(name: str, value: _Choice, options: Collection[_Choice]) -> _Choice:
     return value
 
 
-def instance(name: str, value: Any, kind: type[_Choice]) -> _Choice:
+def instance(name: str, value: object, kind: type[_Value]) -> _Value:
+    """`value`, which must be of the class `kind`."""
     if not isinstance(value, kind):
         raise TypeError(f"{name} must be a {kind.__name__}, not {type(value).__name__}")
     return value
@@ -185,6 +192,9 @@ def naming(place: object) -> Iterator[None]:
     """Puts the place of a bad value in front of the error about it."""
     try:
         yield
-    except (ValueError, TypeError, OverflowError) as error:
-        kind = next(k for k in (ValueError, TypeError, OverflowError) if isinstance(error, k))
-        raise kind(f"{place}: {error}") from None
+    except ValueError as error:
+        raise ValueError(f"{place}: {error}") from None
+    except TypeError as error:
+        raise TypeError(f"{place}: {error}") from None
+    except OverflowError as error:
+        raise OverflowError(f"{place}: {error}") from None

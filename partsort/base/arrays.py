@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
 from numbers import Integral, Real
-from typing import Any, NoReturn, TypeAlias
+from typing import Any, NoReturn, SupportsInt, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from .. import _core
 from .arguments import INT64_MAX, INT64_MIN, UINT32_MAX, UINT64_MAX
 
+#: An array whose dtype is known only when the program runs.
 Array: TypeAlias = NDArray[Any]
+#: A structured array: a table with a record for each row.
+Records: TypeAlias = NDArray[np.void]
 RowNumbers: TypeAlias = NDArray[np.uint32]
 
 MAX_ROWS = UINT32_MAX
@@ -20,7 +23,10 @@ CORE_DTYPES = frozenset(np.dtype(code) for code in "bBhHiIlLqQfd")
 
 
 def as_array(what: str, values: Any) -> Array:
-    """An array of any dtype, with nothing masked and no integer rounded."""
+    """An array of any dtype, with nothing masked and no integer rounded.
+
+    `values` may come from any array library, and is told by the attributes that it has.
+    """
     if type(values) is np.ndarray:
         return values
     if isinstance(values, np.ma.MaskedArray):
@@ -44,18 +50,19 @@ def as_array(what: str, values: Any) -> Array:
     return array
 
 
-def _may_hold_integers(values: Any) -> bool:
+def _may_hold_integers(values: object) -> bool:
+    """Whether `values` is a collection that does not declare itself to hold floats."""
     declared = getattr(values, "dtype", getattr(values, "type", ""))  # Arrow calls it a type
-    return not str(declared).lower().removeprefix("torch.").startswith(
-        ("float", "double")
-    ) and hasattr(values, "__len__")
+    type_name = str(declared).lower().removeprefix("torch.")
+    return not type_name.startswith(("float", "double")) and hasattr(values, "__len__")
 
 
-def is_rounded_as_float(value: Any) -> bool:
+def is_rounded_as_float(value: object) -> bool:
+    """Whether `value` is an integer that no float64 holds exactly."""
     return isinstance(value, Integral) and int(value) != float(value)
 
 
-def is_null(value: Any) -> bool:
+def is_null(value: object) -> bool:
     """None, NaN, or pandas' NA."""
     return (
         value is None
@@ -64,7 +71,8 @@ def is_null(value: Any) -> bool:
     )
 
 
-def _objects(items: Any) -> Array:
+def _objects(items: Collection[object]) -> NDArray[np.object_]:
+    """One element for each item, even if that is a list."""
     return np.fromiter(items, object, len(items))
 
 
@@ -83,15 +91,19 @@ def as_cargo(what: str, values: Any) -> Array:
     return array.astype(object) if array.dtype.kind == "T" else array
 
 
-def _exact_integers(values: Any) -> Array:
-    numbers = [int(value) for value in values]
-    least, most = min(numbers, default=0), max(numbers, default=0)
+def _exact_integers(values: Iterable[SupportsInt]) -> Array:
+    """Integers as int64 if they all fit, or else as uint64, or else as Python objects."""
+    exact = [int(value) for value in values]
+    least, most = min(exact, default=0), max(exact, default=0)
     if least >= INT64_MIN and most <= INT64_MAX:
-        return np.array(numbers, np.int64)
-    return np.array(numbers, np.uint64 if least >= 0 and most <= UINT64_MAX else object)
+        return np.array(exact, np.int64)
+    if least >= 0 and most <= UINT64_MAX:
+        return np.array(exact, np.uint64)
+    return np.array(exact, object)
 
 
 def check_rows(what: str, count: int) -> None:
+    """Refuses more rows than a uint32 can number."""
     if count > MAX_ROWS:
         raise ValueError(f"{what} has {count:,} rows; uint32 orders allow at most 2**32 - 1")
 
@@ -107,7 +119,7 @@ def _from_objects(what: str, array: Array) -> Array:
     return array.astype(np.float64)
 
 
-def numbers(what: str, values: Any) -> Array:
+def numbers(what: str, values: object) -> Array:
     """Native integers, float32 or float64."""
     array = as_array(what, values)
     if array.dtype.kind == "O":
@@ -124,22 +136,24 @@ def numbers(what: str, values: Any) -> Array:
             return array.astype(np.float32 if dtype.itemsize <= 4 else np.float64)
     if dtype.kind in "US" and array.size:
         texts = array.ravel().tolist()
-        row = next((i for i, text in enumerate(texts) if not _reads_as_number(text)), 0)
+        row = _first_row_of_words(texts)
         raise TypeError(
             f"{what} must hold real numbers, not text such as {texts[row][:40]!r} in row {row}"
         )
     raise TypeError(f"{what} must hold real numbers, not {dtype}")
 
 
-def _reads_as_number(text: str) -> bool:
-    try:
-        float(text)
-    except ValueError:
-        return False
-    return True
+def _first_row_of_words(texts: list[str]) -> int:
+    """The first text that does not read as a number, or row 0 if they all do."""
+    for row, text in enumerate(texts):
+        try:
+            float(text)
+        except ValueError:
+            return row
+    return 0
 
 
-def integers(what: str, values: Any, least: int, most: int) -> Array:
+def integers(what: str, values: object, least: int, most: int) -> Array:
     """Native integers. The range is only for messages: a kernel or `check_range` tests it."""
     array = as_array(what, values)
     if array.dtype.kind == "O":
@@ -164,7 +178,7 @@ def integers(what: str, values: Any, least: int, most: int) -> Array:
     return array.astype(np.int64)
 
 
-def refuse_rows(what: str, array: Array, bad: Any, problem: str) -> None:
+def refuse_rows(what: str, array: Array, bad: ArrayLike, problem: str) -> None:
     """Raises for the first value where `bad` is true, if there is one."""
     if np.any(bad):
         where = np.unravel_index(np.argmax(bad), array.shape)
@@ -173,28 +187,32 @@ def refuse_rows(what: str, array: Array, bad: Any, problem: str) -> None:
 
 
 def out_of_range(array: Array, least: int, most: int) -> Array:
+    """A mask of the integers that are below `least` or above `most`."""
     if array.dtype.kind == "O":
         return np.asarray((array < least) | (array > most))
     if most < least:
         return np.ones(array.shape, bool)
     # Bounds of the array's own type, since old NumPy compares mixed 64-bit integers as floats.
-    limits, kind = np.iinfo(array.dtype), array.dtype.type
-    return np.asarray(
-        (array < kind(max(least, limits.min))) | (array > kind(min(most, limits.max)))
-    )
+    limits = np.iinfo(array.dtype)
+    lower_bound = array.dtype.type(max(least, limits.min))
+    upper_bound = array.dtype.type(min(most, limits.max))
+    return np.asarray((array < lower_bound) | (array > upper_bound))
 
 
 def check_range(what: str, array: Array, least: int, most: int) -> None:
+    """Refuses the first integer that is below `least` or above `most`."""
     refuse_rows(what, array, out_of_range(array, least, most), f"is outside {least} to {most}")
 
 
-def checked_integers(what: str, values: Any, least: int, most: int) -> Array:
+def checked_integers(what: str, values: object, least: int, most: int) -> Array:
+    """As `integers`, with the range tested."""
     array = integers(what, values, least, most)
     check_range(what, array, least, most)
     return array
 
 
-def one_dimensional(what: str, values: Any) -> Array:
+def one_dimensional(what: str, values: object) -> Array:
+    """An array of any dtype that can be a column."""
     array = as_array(what, values)
     if array.ndim != 1:
         raise ValueError(f"{what} must be one-dimensional, not of shape {array.shape}")
@@ -202,7 +220,8 @@ def one_dimensional(what: str, values: Any) -> Array:
     return array
 
 
-def check_out(out: Any, shape: int | tuple[int, ...], dtype: Any) -> None:
+def check_out(out: object, shape: int | tuple[int, ...], dtype: DTypeLike) -> None:
+    """Refuses an `out` argument that a result of this shape and dtype cannot be written to."""
     shape = (shape,) if isinstance(shape, int) else shape
 
     def wanted() -> str:
@@ -216,7 +235,7 @@ def check_out(out: Any, shape: int | tuple[int, ...], dtype: Any) -> None:
 
 def copy_columns(pairs: Sequence[tuple[Array, Array]]) -> None:
     """target[...] = source for each (target, source), in one pass over any records among them."""
-    quick = []
+    pairs_for_core = []
     for target, source in pairs:
         narrows = source.dtype == np.float64 and target.dtype == np.float32
         if (
@@ -224,16 +243,17 @@ def copy_columns(pairs: Sequence[tuple[Array, Array]]) -> None:
             and source.dtype in CORE_DTYPES
             and (narrows or source.dtype == target.dtype)
         ):
-            quick.append((target, source))
+            pairs_for_core.append((target, source))
         elif source.ndim == 2:
             copy_columns(list(zip(target.T, source.T, strict=True)))
         else:
             with np.errstate(over="ignore"):
                 target[...] = source
-    _core.copy_columns(len(pairs[0][0]) if pairs else 0, tuple(quick))
+    _core.copy_columns(len(pairs[0][0]) if pairs else 0, tuple(pairs_for_core))
 
 
 def read_only(array: Array) -> Array:
+    """Locks `array` itself against writing, and returns it."""
     array.flags.writeable = False
     return array
 

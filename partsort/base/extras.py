@@ -8,6 +8,7 @@ from collections.abc import Iterator
 
 
 def _remedy(extra: str) -> str:
+    """How to get an extra's modules in the Python that is running."""
     command = f'pip install "partsort[{extra}]"'
     if "bpy" not in sys.modules:
         return command

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from fractions import Fraction
-from typing import Any, overload
+from typing import overload
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -38,7 +38,9 @@ def frame_time_us(frame: Number, fps: Number | str, *, start_frame: Number = 0) 
 def frame_time_us(
     frame: ArrayLike, fps: Number | str, *, start_frame: Number = 0
 ) -> NDArray[np.int64]: ...
-def frame_time_us(frame: Any, fps: Number | str, *, start_frame: Number = 0) -> Any:
+def frame_time_us(
+    frame: Number | ArrayLike, fps: Number | str, *, start_frame: Number = 0
+) -> int | NDArray[np.int64]:
     """The time of a frame, ``(frame - start_frame) / fps``, rounded up to a whole microsecond.
 
     Rounding up means that a birth at a frame's true time belongs to that frame.
@@ -61,7 +63,7 @@ def frame_time_us(frame: Any, fps: Number | str, *, start_frame: Number = 0) -> 
     period = 1_000_000 / exact_fps(fps)
     start = arguments.as_meant("start_frame", start_frame)
 
-    def time_of(number: Any) -> int:
+    def time_of(number: object) -> int:
         time = math.ceil((arguments.as_meant("frame", number) - start) * period)
         return arguments.microseconds(f"the time of frame {number}", time)
 
@@ -69,9 +71,10 @@ def frame_time_us(frame: Any, fps: Number | str, *, start_frame: Number = 0) -> 
     if frames.ndim == 0:
         return time_of(frames[()])
     if frames.size and frames.dtype.kind in "iu" and start.denominator == 1:
-        reach = max(abs(int(frames.min())), int(frames.max())) + abs(int(start)) + 1
-        if max(reach * period.numerator, period.denominator) <= INT64_MAX:
-            return -(
-                (int(start) - frames.astype(np.int64)) * period.numerator // period.denominator
-            )
+        # Whole frames are worked out all at once, if no product can overflow.
+        farthest = max(abs(int(frames.min())), int(frames.max())) + abs(int(start)) + 1
+        if max(farthest * period.numerator, period.denominator) <= INT64_MAX:
+            # Floor division of the negated time rounds the time itself up.
+            negated = (int(start) - frames.astype(np.int64)) * period.numerator
+            return -(negated // period.denominator)
     return np.array([time_of(number) for number in frames.flat], np.int64).reshape(frames.shape)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, Literal, TypeAlias
+from typing import Literal, TypeAlias
 
 import numpy as np
 
@@ -12,14 +12,14 @@ from .arrays import Array
 Vectors: TypeAlias = Literal["column", "row"]
 
 
-def affine(name: str, matrices: Any, vectors: Vectors, *, stacked: bool = False) -> Array:
+def affine(name: str, matrices: object, vectors: Vectors, *, stacked: bool = False) -> Array:
     """A 4x4 matrix, or a stack of them, in float64 and for column vectors."""
     arguments.choice("vectors", vectors, ("column", "row"))
     array = arrays.numbers(name, matrices).astype(np.float64)
-    if array.shape[-2:] != (4, 4) or array.ndim != 2 + stacked:
-        raise ValueError(
-            f"{name} must have shape {'(n, 4, 4)' if stacked else '(4, 4)'}, not {array.shape}"
-        )
+    dimensions = 3 if stacked else 2
+    if array.shape[-2:] != (4, 4) or array.ndim != dimensions:
+        wanted = "(n, 4, 4)" if stacked else "(4, 4)"
+        raise ValueError(f"{name} must have shape {wanted}, not {array.shape}")
     arrays.refuse_rows(name, array, ~np.isfinite(array), "is not finite")
     if vectors == "row":
         array = array.swapaxes(-1, -2)
@@ -37,8 +37,11 @@ def unit_rows(name: str, rows: Array, problem: str) -> Array:
     largest = np.abs(rows).max(axis=1, keepdims=True)
     if not largest.all():
         raise ValueError(f"{name}, row {largest.argmin()} {problem}")
-    scaled = np.ldexp(rows, -np.frexp(largest)[1])
-    return np.asarray(scaled / np.sqrt(sum(column * column for column in scaled.T))[:, None])
+    # A power of two changes no bit of the result, and keeps the squares in range.
+    _, exponents = np.frexp(largest)
+    scaled = np.ldexp(rows, -exponents)
+    lengths = np.sqrt(sum(column * column for column in scaled.T))
+    return np.asarray(scaled / lengths[:, None])
 
 
 def rotated_axes(name: str, matrices: Array) -> tuple[Array, Array, Array]:
@@ -62,7 +65,8 @@ def quaternions_of(name: str, matrices: Array) -> Array:
             [yz - zy, zx - xz, xy - yx, 1 + xx + yy + zz],
         ]
     )
-    return np.asarray(multiples[multiples.diagonal().argmax(axis=1), :, np.arange(len(matrices))])
+    largest_part = multiples.diagonal().argmax(axis=1)
+    return np.asarray(multiples[largest_part, :, np.arange(len(matrices))])
 
 
 def to_world(name: str, values: Array, matrix: Array) -> Array:

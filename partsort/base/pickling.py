@@ -3,28 +3,32 @@
 from __future__ import annotations
 
 import abc
-from typing import Any
+from typing import Any, TypeAlias
 
 #: Version 1 had no mark. Each version has samples in tests/data/stored.
 VERSION = 3
+
+#: What a pickle holds. Its keys and their types differ by class and by version.
+SavedState: TypeAlias = dict[str, Any]
 
 
 class Versioned(abc.ABC):
     """Copies and pickles as the dict that `_save` gives: builtins, arrays and public classes."""
 
     @abc.abstractmethod
-    def _save(self) -> dict[str, Any]: ...
+    def _save(self) -> SavedState: ...
 
     @abc.abstractmethod
-    def _load(self, state: dict[str, Any]) -> None:
+    def _load(self, state: SavedState) -> None:
         """Takes the state of any version so far."""
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> SavedState:
         return {"version": VERSION, **self._save()}
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
+    def __setstate__(self, state: SavedState) -> None:
         state = dict(state)
-        if (version := state.pop("version", 1)) > VERSION:
+        version = state.pop("version", 1)
+        if version > VERSION:
             raise ValueError(
                 f"this {type(self).__name__} was pickled by a newer partsort (state version "
                 f"{version}, and this one reads up to {VERSION}); upgrade partsort"

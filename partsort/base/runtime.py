@@ -5,20 +5,21 @@ from __future__ import annotations
 import gc
 import os
 import platform
-from typing import Any
+from typing import TypedDict
 
 import numpy as np
 
 from .. import _core
 from . import arguments
 from ._cpus import usable_cpus
+from .arguments import Integer
 
 __version__ = "0.2.0"
 
 SIMD_LEVELS = ("portable", "avx2", "avx512")  # as PS_SIMD_NONE and the rest
 
 
-def set_num_threads(n: int) -> None:
+def set_num_threads(n: Integer) -> None:
     """Sets how many threads a large call may use, for the whole process.
 
     The default is ``PARTSORT_NUM_THREADS``, or else the number of CPUs that the process may use,
@@ -29,10 +30,20 @@ def set_num_threads(n: int) -> None:
 
 def get_num_threads() -> int:
     """How many threads a large call may use."""
-    return _core.settings()[0]
+    threads, _ = _core.settings()
+    return threads
 
 
-def build_info() -> dict[str, Any]:
+class _BuildInfo(TypedDict):
+    version: str
+    simd: str
+    threads: int
+    compiler: str
+    machine: str
+    numpy: str
+
+
+def build_info() -> _BuildInfo:
     """What is in use: the version, SIMD level (portable, avx2 or avx512), threads and so on."""
     threads, simd = _core.settings()
     return {
@@ -46,15 +57,18 @@ def build_info() -> dict[str, Any]:
 
 
 def _read_environment() -> None:
+    """Applies PARTSORT_NUM_THREADS and PARTSORT_SIMD."""
     threads = os.environ.get("PARTSORT_NUM_THREADS", "").strip()
     if threads and not (threads.isdecimal() and int(threads) > 0):
         raise ValueError(
             f"PARTSORT_NUM_THREADS must be a whole number of at least 1, not {threads!r}"
         )
     set_num_threads(int(threads) if threads else usable_cpus())
-    simd = os.environ.get("PARTSORT_SIMD", "").strip().lower() or "on"
+    simd = os.environ.get("PARTSORT_SIMD", "").strip().lower()
     levels = {name: level for level, name in enumerate(SIMD_LEVELS)}
     levels |= {"off": 0, "on": len(SIMD_LEVELS) - 1}
+    if not simd:
+        simd = "on"
     _core.set_simd(levels[arguments.choice("PARTSORT_SIMD", simd, tuple(levels))])
 
 

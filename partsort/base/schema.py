@@ -84,36 +84,57 @@ _IDENTITY = re.compile(r"ids|(?:particle|point)[ _.-]?id")
 # ---- Names ----
 
 
-def _only(what: str, found: Sequence[str]) -> str | None:
+def _only(what: str, found: Sequence[str]) -> str:
+    """The one name that was found for `what`. Several are refused."""
     if len(found) > 1:
         raise ValueError(f"{' and '.join(map(repr, found))} could each be the {what}; rename one")
-    return found[0] if found else None
+    return found[0]
 
 
 def names_a_whole_position(name: str) -> bool:
+    """Whether a column of this name would hold x, y and z together."""
     return bool(_VECTOR.fullmatch(name.lower()))
 
 
-def _position(names: Sequence[str]) -> dict[str, str]:
-    groups: dict[str, dict[str, list[str]]] = {}
+def _stem_and_part(name: str) -> tuple[str, str] | None:
+    """Which vector a column belongs to, and which part of it the column holds.
+
+    "Pos.x" gives ("pos", "x"), "X" gives ("", "x"), and "P" gives ("p", "position"). A name that
+    is no position's gives None.
+    """
+    folded = name.lower()
+    if folded in AXES:
+        return "", folded
+    match = _COMPONENT.fullmatch(folded)
+    if match:
+        stem, letter, digit = match.groups()
+        return stem, AXES[int(digit)] if letter is None else letter
+    if names_a_whole_position(name):
+        return folded, "position"
+    return None
+
+
+def _position_renames(names: Sequence[str]) -> dict[str, str]:
+    """For the columns that hold the position, the standard name of each."""
+    # For each vector's stem, and each part of that vector, the columns that could hold it.
+    vectors: dict[str, dict[str, list[str]]] = {}
     for name in names:
-        folded = name.lower()
-        if folded in AXES:
-            stem, part = "", folded
-        elif match := _COMPONENT.fullmatch(folded):
-            stem, part = match[1], match[2] or AXES[int(match[3])]
-        elif names_a_whole_position(name):
-            stem, part = folded, "position"
-        else:
-            continue
-        groups.setdefault(stem, {}).setdefault(part, []).append(name)
-    whole = [stem for stem, parts in groups.items() if "position" in parts or len(parts) == 3]
-    plain = [stem for stem in whole if re.fullmatch(_PLAIN, stem)]
-    chosen = "" if "" in whole else _only("position", plain or whole)
-    if chosen is None:
+        stem_and_part = _stem_and_part(name)
+        if stem_and_part is not None:
+            stem, part = stem_and_part
+            vectors.setdefault(stem, {}).setdefault(part, []).append(name)
+    complete = [stem for stem, parts in vectors.items() if "position" in parts or len(parts) == 3]
+    if not complete:
         return {}
-    targets = AXES if set(AXES) <= set(groups[chosen]) else ("position",)
-    return {_only(target, groups[chosen][target]) or "": target for target in targets}
+    plainly_named = [stem for stem in complete if re.fullmatch(_PLAIN, stem)]
+    if "" in complete:
+        chosen = vectors[""]
+    elif plainly_named:
+        chosen = vectors[_only("position", plainly_named)]
+    else:
+        chosen = vectors[_only("position", complete)]
+    targets = AXES if set(AXES) <= set(chosen) else ("position",)
+    return {_only(target, chosen[target]): target for target in targets}
 
 
 def standard_names(names: Sequence[str], any_case: Iterable[str] = ()) -> list[str]:
@@ -121,19 +142,22 @@ def standard_names(names: Sequence[str], any_case: Iterable[str] = ()) -> list[s
 
     A position in one column becomes ``position``. Names in `any_case` lose their capitals too.
     """
-    renames = {} if set(AXES) <= set(names) else _position(names)
+    renames = {} if set(AXES) <= set(names) else _position_renames(names)
     folded = [name.lower().replace(" ", "_").replace("-", "_") for name in names]
     for known in (*IDENTITIES, "view_depth", *any_case):
         if known not in names:
-            found = [name for name, own in zip(names, folded, strict=True) if own == known]
+            found = [
+                name for name, spelling in zip(names, folded, strict=True) if spelling == known
+            ]
             if known == "id" and not found:
                 found = [name for name in names if _IDENTITY.fullmatch(name.lower())]
-            if name := _only(known, found):
-                renames[name] = known
+            if found:
+                renames[_only(known, found)] = known
     return unique([renames.get(name, name) for name in names])
 
 
 def unique(names: list[str]) -> list[str]:
+    """`names`, of which none may repeat."""
     for name, count in Counter(names).items():
         if count > 1:
             raise ValueError(f"more than one column is called {name!r}")
@@ -143,35 +167,58 @@ def unique(names: list[str]) -> list[str]:
 # ---- Colour ----
 
 
+def _color_columns_by_alias(names: list[str], spellings: dict[str, str]) -> dict[str, str]:
+    """The channels of the first set of aliases whose red, green and blue are all there."""
+    for aliases in _RGB_ALIASES:
+        if all(alias in spellings for alias in aliases):
+            return {channel: spellings[alias] for channel, alias in zip(RGB, aliases, strict=True)}
+    if HARMONICS[0] in names:
+        return {}
+    for *parts, fifth in _CHANNEL_SETS:
+        if all(part in spellings for part in parts[:3]) and fifth not in spellings:
+            return {
+                channel: spellings[part]
+                for channel, part in zip(RGBA, parts, strict=True)
+                if part in spellings
+            }
+    return {}
+
+
 def color_columns(names: Iterable[str]) -> dict[str, str]:
     """For each of red, green, blue and alpha that a table has, the column that holds it."""
     names = list(names)
-    spelt = {name.lower(): name for name in names} | {name: name for name in names}
+    # A name that is in lower case already wins over one that only folds to it.
+    spellings = {name.lower(): name for name in names} | {name: name for name in names}
     found = {channel: channel for channel in RGB if channel in names}
-    for aliases in _RGB_ALIASES:
-        if not found and all(alias in spelt for alias in aliases):
-            found = {channel: spelt[alias] for channel, alias in zip(RGB, aliases, strict=True)}
-    for *parts, fifth in _CHANNEL_SETS:
-        is_color = all(alias in spelt for alias in parts[:3]) and fifth not in spelt
-        if is_color and not found and HARMONICS[0] not in names:
-            found = {c: spelt[a] for c, a in zip(RGBA, parts, strict=True) if a in spelt}
-    alphas = [spelt[alias] for alias in _ALPHA_ALIASES if alias in spelt]
-    return found | ({"alpha": alphas[0]} if alphas else {})
+    if not found:
+        found = _color_columns_by_alias(names, spellings)
+    for alias in _ALPHA_ALIASES:
+        if alias in spellings:
+            found["alpha"] = spellings[alias]
+            break
+    return found
 
 
 def color_groups(names: Iterable[str]) -> list[list[str]]:
     """The columns that share one scale: red, green and blue, and alpha by itself."""
     found = color_columns(names)
-    groups = [[found[c] for c in channels if c in found] for channels in (RGB, ["alpha"])]
-    return [group for group in groups if group]
+    rgb = [found[channel] for channel in RGB if channel in found]
+    groups = [rgb] if rgb else []
+    if "alpha" in found:
+        groups.append([found["alpha"]])
+    return groups
 
 
 def full_scale(dtype: np.dtype[np.generic]) -> int:
     """The value of a channel at its full: 1 in floats, 65535 in uint16, else 255."""
-    return 1 if dtype.kind == "f" else 65535 if dtype.str[1:] == "u2" else 255
+    if dtype.kind == "f":
+        return 1
+    is_uint16 = dtype.kind == "u" and dtype.itemsize == 2
+    return 65535 if is_uint16 else 255
 
 
 def unit_color(column: Array, floats_are_bytes: bool = False) -> Array:
+    """A channel as floats in which 1 is full."""
     if column.dtype.kind == "f":
         return np.asarray(column / np.float32(255)) if floats_are_bytes else column
     return np.asarray(column / np.float32(full_scale(column.dtype)))
@@ -192,6 +239,7 @@ def untyped_color(channels: Sequence[Array]) -> np.dtype[np.generic]:
 
 
 def _doubt_whole_numbers(channels: dict[str, Array]) -> None:
+    """Warns of signed integers that reach only 1, which was probably meant as full."""
     is_plain_integer = all(channel.dtype.kind == "i" for channel in channels.values())
     if is_plain_integer and max(channel.max(initial=0) for channel in channels.values()) == 1:
         arguments.warn(
@@ -206,10 +254,19 @@ def doubt_whole_colors(columns: dict[str, Array]) -> None:
         _doubt_whole_numbers({name: columns[name] for name in group})
 
 
-def _vector(table: Table, names: Iterable[str], widths: Sequence[int]) -> str | None:
-    """The first column of such a name and width."""
-    spelt = {name.lower(): name for name in table.names}
-    for name in filter(None, map(spelt.get, names)):
+def _columns_called(table: Table, aliases: Iterable[str]) -> list[str]:
+    """The table's names for those of `aliases` that it has, in any letter case."""
+    spellings = {name.lower(): name for name in table.names}
+    return [spellings[alias] for alias in aliases if alias in spellings]
+
+
+def _is_one_number_a_row(column: Array) -> bool:
+    return column.ndim == 1 and column.dtype.kind in "fiu"
+
+
+def _vector_column(table: Table, aliases: Iterable[str], widths: Sequence[int]) -> str | None:
+    """The name of the first column that has such a name, and vectors of such a width."""
+    for name in _columns_called(table, aliases):
         column = table.cargo(name)
         if column.ndim == 2 and column.shape[1] in widths and column.dtype.kind in "fiu":
             return name
@@ -220,14 +277,16 @@ def color_vector(table: Table) -> str | None:
     """The one column that holds the colour, if no others do."""
     if "red" in color_columns(table.names):
         return None
-    return _vector(table, COLOR_VECTORS if HARMONICS[0] in table else _ANY_COLOR_VECTORS, (3, 4))
+    aliases = COLOR_VECTORS if HARMONICS[0] in table else _ANY_COLOR_VECTORS
+    return _vector_column(table, aliases, widths=(3, 4))
 
 
 def has_numeric_colors(table: Table) -> bool:
     """False where a column has a colour's name but holds text or vectors, so `colors` raises."""
-    trained = [n for n in (*HARMONICS, "opacity") if n in table and _is_trained(table)]
-    columns = map(table.cargo, [*color_columns(table.names).values(), *trained])
-    return all(column.ndim == 1 and column.dtype.kind in "fiu" for column in columns)
+    names = list(color_columns(table.names).values())
+    if _is_trained(table):
+        names += [name for name in (*HARMONICS, "opacity") if name in table]
+    return all(_is_one_number_a_row(table.cargo(name)) for name in names)
 
 
 def _given_channels(table: Table) -> dict[str, Array]:
@@ -247,7 +306,8 @@ def _are_bytes_in_floats(channels: dict[str, Array]) -> bool:
     if alpha is not None and alpha.dtype.kind == "f" and not alpha.max(initial=0) > 1:
         return False
     rgb = [channels[name] for name in RGB]
-    return max(channel.max(initial=0) for channel in rgb) >= _LEAST_FLOAT_BYTE and all(
+    reaches_bytes = max(channel.max(initial=0) for channel in rgb) >= _LEAST_FLOAT_BYTE
+    return reaches_bytes and all(
         np.array_equal(channel, np.rint(channel).clip(0, 255)) for channel in rgb
     )
 
@@ -270,10 +330,8 @@ def opacity_column(table: Table) -> str | None:
     vector = color_vector(table)
     if "alpha" in color_columns(table.names) or (vector and table.raw(vector).shape[1] == 4):
         return None
-    spelt = {name.lower(): name for name in table.names}
-    for name in filter(None, map(spelt.get, _OPACITY_ALIASES)):
-        column = table.cargo(name)
-        if column.ndim == 1 and column.dtype.kind in "fiu" and not _is_trained(table):
+    for name in _columns_called(table, _OPACITY_ALIASES):
+        if _is_one_number_a_row(table.cargo(name)) and not _is_trained(table):
             return name
     return None
 
@@ -288,7 +346,8 @@ def unit_channels(table: Table) -> dict[str, Array]:
     """Those of red, green, blue and alpha that a table has under any name, with 1 as full."""
     given, found = _given_channels(table), color_columns(table.names)
     doubt_whole_colors({name: given[channel] for channel, name in found.items()})
-    if vector := color_vector(table):
+    vector = color_vector(table)
+    if vector:
         _doubt_whole_numbers({vector: table.raw(vector)[:, :3]})
     are_bytes = _are_bytes_in_floats(given)
     channels = {channel: unit_color(values, are_bytes) for channel, values in given.items()}
@@ -298,8 +357,10 @@ def unit_channels(table: Table) -> dict[str, Array]:
                 channels[channel] = 0.5 + FIRST_HARMONIC * table.numbers(harmonic)
         if "alpha" not in found and "opacity" in table and _is_trained(table):
             channels["alpha"] = 0.5 + 0.5 * np.tanh(table.numbers("opacity") / 2)
-        elif opacity := opacity_column(table):
-            channels["alpha"] = unit_opacity(table.numbers(opacity))
+        else:
+            opacity = opacity_column(table)
+            if opacity:
+                channels["alpha"] = unit_opacity(table.numbers(opacity))
     return channels
 
 
@@ -325,7 +386,7 @@ def velocities(table: Table) -> tuple[Array, ...] | None:
     """A column for each axis, or None."""
     if all(name in table for name in VELOCITY):
         return tuple(map(table.numbers, VELOCITY))
-    vector = _vector(table, ["velocity"], [3])
+    vector = _vector_column(table, ["velocity"], widths=[3])
     return tuple(table.raw(vector).T) if vector else None
 
 
@@ -334,8 +395,10 @@ def diameters(table: Table) -> Array | None:
     if "size" in table:
         return table.numbers("size")
     is_splat = SPLAT_SCALES[0] in table or _is_trained(table)
-    radii = table.cargo("radius") if "radius" in table and not is_splat else None
-    return None if radii is None or radii.ndim > 1 or radii.dtype.kind not in "fiu" else 2.0 * radii
+    if is_splat or "radius" not in table:
+        return None
+    radii = table.cargo("radius")
+    return 2.0 * radii if _is_one_number_a_row(radii) else None
 
 
 def ids_in_32_bits(ids: Array) -> Array:
@@ -345,20 +408,24 @@ def ids_in_32_bits(ids: Array) -> Array:
     if not len(ids) or -(2**31) <= ids.min() <= ids.max() < 2**31:
         return ids.astype(np.int32)
     bits = ids.astype(np.uint64)
-    high = (bits + np.uint64(2**31)) >> np.uint64(32)
-    return np.asarray(bits + (high * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(32))).astype(
-        np.int32
-    )
+    # The high word is 0 for each id that fits int32, so those gain nothing.
+    high_word = (bits + np.uint64(2**31)) >> np.uint64(32)
+    scrambled = (high_word * np.uint64(0x9E3779B97F4A7C15)) >> np.uint64(32)
+    return np.asarray(bits + scrambled).astype(np.int32)
 
 
 def _is_trained(table: Table) -> bool:
-    """Some trainers write plain colours, and then the other three columns tell."""
-    return HARMONICS[0] in table or all(n in table for n in ("opacity", "scale_0", "rot_0"))
+    """Whether the table holds Gaussian splats as a trainer writes them."""
+    if HARMONICS[0] in table:
+        return True
+    # Some trainers write plain colours, and then these three columns tell.
+    return all(name in table for name in ("opacity", "scale_0", "rot_0"))
 
 
 def sigmas(table: Table) -> Array | None:
     """(n, 3) standard deviations along each point's own axes, or None if the table has no size."""
-    if (across := diameters(table)) is not None:
+    across = diameters(table)
+    if across is not None:
         return np.repeat(across[:, None] / SIGMAS_ACROSS, 3, axis=1)
     if all(name in table for name in SPLAT_SCALES):
         return np.stack([table.numbers(name) for name in SPLAT_SCALES], axis=1)
@@ -372,7 +439,9 @@ def sigmas(table: Table) -> Array | None:
         scales = [np.exp(table.numbers(name)) for name in LOG_SCALES if name in table]
     if len(scales) == 2:  # the flat splats of 2DGS
         scales.append(np.zeros_like(scales[0]))
-    return np.stack(scales if len(scales) == 3 else scales * 3, axis=1)
+    elif len(scales) == 1:  # round splats
+        scales *= 3
+    return np.stack(scales, axis=1)
 
 
 def rotations(table: Table) -> Array:
