@@ -156,7 +156,7 @@ def types() -> None:
     count = 10**6
     items = partsort.make_items(count, 11)
     particles = {"id": RNG.permutation(count), "view_depth": RNG.uniform(1, 100, count)}
-    cases = {
+    cases: dict[str, Array] = {
         "float32 depths": RNG.uniform(1, 100, count).astype(np.float32),
         "uint64, random": RNG.integers(0, 2**64, count, dtype=np.uint64),
         "uint64, `BLEND_SAFE_LAYOUT`": partsort.pack_key(items, layout=partsort.BLEND_SAFE_LAYOUT),

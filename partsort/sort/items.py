@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import enum
 import math
-from typing import Any
+from typing import overload
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from .. import _core
 from ..base import arguments, arrays
-from ..base.arguments import INT64_MIN, UINT64_MAX
-from ..base.arrays import Array
+from ..base.arguments import INT64_MIN, UINT64_MAX, Integer
+from ..base.arrays import Records
 
 
 class SortMode(enum.IntEnum):
@@ -35,13 +35,18 @@ RENDER_ITEM = np.dtype(
 )
 
 
-def _wrapped(what: str, values: ArrayLike) -> Array:
+def _wrapped(what: str, values: ArrayLike) -> NDArray[np.uint32]:
+    """The low 32 bits of each integer."""
     if isinstance(values, int):
         values %= 2**32
     return arrays.integers(what, values, INT64_MIN, UINT64_MAX).astype(np.uint32)
 
 
-def hash_unit(i: ArrayLike, seed: ArrayLike) -> Any:
+@overload
+def hash_unit(i: Integer, seed: Integer) -> np.float64: ...
+@overload
+def hash_unit(i: ArrayLike, seed: ArrayLike) -> NDArray[np.float64]: ...
+def hash_unit(i: ArrayLike, seed: ArrayLike) -> np.float64 | NDArray[np.float64]:
     """A repeatable float64 in [0, 1) for each integer `i` and `seed`.
 
     Both wrap to uint32, and they broadcast. Scalars give a scalar.
@@ -53,10 +58,10 @@ def hash_unit(i: ArrayLike, seed: ArrayLike) -> Any:
     arrays.check_rows("the result", values.size)
     units = np.empty(values.shape)
     _core.hash_units(values.flatten(), seeds.flatten(), units.reshape(-1))
-    return units[()]
+    return units[()]  # which makes a scalar of an array of no dimensions
 
 
-def make_items(count: int, seed: int) -> Array:
+def make_items(count: Integer, seed: Integer) -> Records:
     """A test scene of `count` RENDER_ITEM rows, the same everywhere for one `seed`.
 
     One item in twenty is transparent. Ids are even over 0 to 255, and depths over 0 to 1.

@@ -4,54 +4,66 @@ from __future__ import annotations
 
 import functools
 import math
-from typing import Any, Literal, NoReturn
+from collections.abc import Mapping
+from typing import Literal, NamedTuple, NoReturn, TypeAlias, overload
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from .. import _core
 from ..base import arguments, arrays
-from ..base.arguments import UINT32_MAX
-from ..base.arrays import Array
+from ..base.arguments import UINT32_MAX, Integer, Number
+from ..base.arrays import Array, Records
 from ..base.table import Table, TableLike
-from .layout import ENCODINGS, KEY_LAYOUT, KeyLayout, Slot
+from .layout import ENCODINGS, KEY_LAYOUT, MAX_MODE_BITS, KeyLayout, Slot
 
+Key: TypeAlias = np.uint32 | np.uint64
 _ALL_MODES = UINT32_MAX
 
 
+class _Placement(NamedTuple):
+    slot: Slot
+    mode_bits: int  #: bit m is set if mode m has the slot
+
+
+def _lowest_bit(bits: int) -> int:
+    return bits & -bits
+
+
 @functools.lru_cache(maxsize=64)
-def _placements(layout: KeyLayout) -> tuple[tuple[Slot, int], ...]:
-    """Each distinct slot, with a bit for each mode that has it.
+def _placements(layout: KeyLayout) -> tuple[_Placement, ...]:
+    """Each distinct slot, with the modes that have it.
 
     The mode comes first and a column's slots are adjacent, as the kernel wants them.
     """
-    groups = [sum(1 << mode for mode in modes) for modes in layout._slots]
+    bits_of_groups = [sum(1 << mode for mode in modes) for modes in layout._slots]
     # Undeclared modes, which wrapping can make, go the way of the lowest declared one.
-    groups[groups.index(min(groups, key=lambda bits: bits & -bits))] |= _ALL_MODES - sum(groups)
-    modes_of: dict[Slot, int] = {}
-    for group, slots in zip(groups, layout._slots.values(), strict=True):
+    undeclared = _ALL_MODES - sum(bits_of_groups)
+    lowest_group = bits_of_groups.index(min(bits_of_groups, key=_lowest_bit))
+    bits_of_groups[lowest_group] |= undeclared
+
+    bits_of_slots: dict[Slot, int] = {}
+    for mode_bits, slots in zip(bits_of_groups, layout._slots.values(), strict=True):
         for slot in slots:
-            modes_of[slot] = modes_of.get(slot, 0) | group
-    names = list(dict.fromkeys(slot.name for slot in modes_of))
-    return tuple(
-        sorted(
-            modes_of.items(), key=lambda item: (item[0] != layout._mode, names.index(item[0].name))
-        )
-    )
+            bits_of_slots[slot] = bits_of_slots.get(slot, 0) | mode_bits
+    names = [slot.name for slot in bits_of_slots]
+    ordered = sorted(bits_of_slots, key=lambda slot: (slot != layout._mode, names.index(slot.name)))
+    return tuple(_Placement(slot, bits_of_slots[slot]) for slot in ordered)
 
 
 def _declared_modes(layout: KeyLayout) -> list[int]:
     return sorted(mode for modes in layout._slots for mode in modes)
 
 
-def _has_slot(modes: Array | None, group: int) -> Any:
-    """Which rows have a slot of the modes in `group`."""
-    if modes is None or group == _ALL_MODES:
+def _has_slot(modes: Array | None, mode_bits: int) -> np.bool_ | NDArray[np.bool_]:
+    """Which rows have a slot, given each row's mode and the slot's `mode_bits`."""
+    if modes is None or mode_bits == _ALL_MODES:
         return np.True_
-    return (np.uint64(group) >> modes) & np.uint64(1) != 0
+    bit_of_row = (np.uint64(mode_bits) >> modes) & np.uint64(1)
+    return np.asarray(bit_of_row != 0)
 
 
-def _depth_range(depth_range: Any) -> tuple[float, float]:
+def _depth_range(depth_range: object) -> tuple[float, float]:
     near, far = arguments.reals("depth_range", depth_range, 2)
     if not 0 < far - near < math.inf:
         raise ValueError(
@@ -60,14 +72,33 @@ def _depth_range(depth_range: Any) -> tuple[float, float]:
     return near, far
 
 
+# A table of scalars is a table too, so the first form overlaps the second, and is tried first.
+@overload
+def pack_key(  # type: ignore[overload-overlap]
+    items: Mapping[str, Number] | np.void,
+    *,
+    layout: KeyLayout = KEY_LAYOUT,
+    depth_range: tuple[Number, Number] = (0, 1),
+    overflow: Literal["raise", "wrap"] = "raise",
+    out: None = None,
+) -> Key: ...
+@overload
 def pack_key(
     items: TableLike,
     *,
     layout: KeyLayout = KEY_LAYOUT,
-    depth_range: tuple[float, float] = (0, 1),
+    depth_range: tuple[Number, Number] = (0, 1),
     overflow: Literal["raise", "wrap"] = "raise",
-    out: Array | None = None,
-) -> Any:
+    out: NDArray[Key] | None = None,
+) -> NDArray[Key]: ...
+def pack_key(
+    items: TableLike,
+    *,
+    layout: KeyLayout = KEY_LAYOUT,
+    depth_range: tuple[Number, Number] = (0, 1),
+    overflow: Literal["raise", "wrap"] = "raise",
+    out: NDArray[Key] | None = None,
+) -> Key | NDArray[Key]:
     """A sort key for each item, so that rising keys are the order to draw in.
 
     Parameters
@@ -98,18 +129,27 @@ def pack_key(
 
     columns: dict[str, Array] = {}
     for slot, _ in placements:
-        if slot.name not in columns:
-            is_integer = slot.encoding == "integer"
-            columns[slot.name] = (
-                table.integers(slot.name, 0, slot.mask) if is_integer else table.numbers(slot.name)
-            )
+        if slot.name in columns:
+            continue
+        if slot.encoding == "integer":
+            columns[slot.name] = table.integers(slot.name, 0, slot.mask)
+        else:
+            columns[slot.name] = table.numbers(slot.name)
     fields = tuple(
-        (columns[s.name], ENCODINGS.index(s.encoding), s.shift, s.bits, s.descending, modes)
-        for s, modes in placements
+        (
+            columns[slot.name],
+            ENCODINGS.index(slot.encoding),
+            slot.shift,
+            slot.bits,
+            slot.descending,
+            mode_bits,
+        )
+        for slot, mode_bits in placements
     )
-    valid_modes = sum(1 << m for m in _declared_modes(layout))
+    valid_modes = sum(1 << mode for mode in _declared_modes(layout))
     keys = np.empty(table.count, layout.dtype)
-    if _core.pack_keys(fields, valid_modes, near_far, wrap, keys):
+    status = _core.pack_keys(fields, valid_modes, near_far, wrap, keys)
+    if status != _core.PS_OK:
         _refuse(layout, columns, wrap)
     if out is None:
         return keys[0] if table.is_scalar else keys
@@ -129,7 +169,7 @@ def _refuse(layout: KeyLayout, columns: dict[str, Array], wrap: bool) -> NoRetur
                 "column 'mode'", columns["mode"], undeclared, f"is not one of {declared}"
             )
         modes = columns["mode"].astype(np.uint64) & np.uint64(layout._mode.mask)
-    for slot, group in _placements(layout):
+    for slot, mode_bits in _placements(layout):
         column = columns[slot.name]
         if slot.encoding == "quantized":
             bad, problem = np.isnan(column), "is not a depth"
@@ -141,46 +181,67 @@ def _refuse(layout: KeyLayout, columns: dict[str, Array], wrap: bool) -> NoRetur
         else:
             bad = arrays.out_of_range(column, 0, slot.mask)
             problem = f"is outside 0 to {slot.mask}, the range of its {slot.bits}-bit field"
-        arrays.refuse_rows(f"column {slot.name!r}", column, bad & _has_slot(modes, group), problem)
+        arrays.refuse_rows(
+            f"column {slot.name!r}", column, bad & _has_slot(modes, mode_bits), problem
+        )
     arrays.changed_meanwhile("items")
 
 
-def _as_keys(keys: Any, layout: KeyLayout) -> Array:
+def _as_keys(keys: object, layout: KeyLayout) -> Array:
+    """One column of integers that fit the layout's width."""
     most = (1 << arguments.instance("layout", layout, KeyLayout).bits) - 1
     return arrays.checked_integers("keys", arrays.one_dimensional("keys", keys), 0, most)
 
 
 def _level(keys: Array, slot: Slot) -> Array:
+    """The integer that each key holds in `slot`, with a descending slot's inversion undone."""
     mask = np.uint64(slot.mask)
     level: Array = (keys.astype(np.uint64, copy=False) >> np.uint64(slot.shift)) & mask
     return level ^ mask if slot.descending else level
 
 
 def _value(level: Array, slot: Slot) -> Array:
+    """The number that each level of `slot` stands for."""
     if slot.encoding == "quantized":
         return level / slot.mask
     if slot.encoding == "float":
         signed = (level << np.uint64(32 - slot.bits)).astype(np.int64) - 2**31
-        size = np.abs(signed).astype(np.uint32).view(np.float32)
-        return np.where(signed < 0, -size, size)
+        magnitude = np.abs(signed).astype(np.uint32).view(np.float32)
+        return np.where(signed < 0, -magnitude, magnitude)
     return level
 
 
-def _unpack(keys: Array, layout: KeyLayout, leading: list[Any], *, state_only: bool) -> Array:
-    placements = [item for item in _placements(layout) if item[0].is_state or not state_only]
-    types: dict[str, Any] = {}
+def _unpacked_dtype(slot: Slot) -> np.dtype[np.generic]:
+    if slot.encoding != "integer":
+        return np.dtype(np.float64)
+    return np.dtype(np.uint64) if slot.bits > 32 else np.dtype(np.uint32)
+
+
+def _unpack(
+    keys: Array, layout: KeyLayout, leading_fields: list[tuple[str, str]], *, state_only: bool
+) -> Records:
+    """A record for each key: `leading_fields`, left at 0, and then the fields of the layout."""
+    placements = _placements(layout)
+    if state_only:
+        placements = tuple(placement for placement in placements if placement.slot.is_state)
+    dtypes: dict[str, np.dtype[np.generic]] = {}
     for slot, _ in placements:
-        kind = "f8" if slot.encoding != "integer" else "u8" if slot.bits > 32 else "u4"
-        types[slot.name] = np.promote_types(types.get(slot.name, kind), kind)
-    table = np.zeros(len(keys), leading + list(types.items()))
+        # A field may be wider in one mode than in another.
+        dtype = _unpacked_dtype(slot)
+        dtypes[slot.name] = np.promote_types(dtypes.get(slot.name, dtype), dtype)
+    table: Records = np.zeros(len(keys), [*leading_fields, *dtypes.items()])
     modes = _level(keys, layout._mode) if layout._mode else None
-    for slot, group in placements:
+    for slot, mode_bits in placements:
         values = _value(_level(keys, slot), slot)
-        np.copyto(table[slot.name], values, casting="unsafe", where=_has_slot(modes, group))
+        np.copyto(table[slot.name], values, casting="unsafe", where=_has_slot(modes, mode_bits))
     return table
 
 
-def unpack_key(keys: ArrayLike, *, layout: KeyLayout = KEY_LAYOUT) -> Any:
+@overload
+def unpack_key(keys: Integer, *, layout: KeyLayout = KEY_LAYOUT) -> np.void: ...
+@overload
+def unpack_key(keys: ArrayLike, *, layout: KeyLayout = KEY_LAYOUT) -> Records: ...
+def unpack_key(keys: ArrayLike, *, layout: KeyLayout = KEY_LAYOUT) -> np.void | Records:
     """The fields of each key, as a structured array. One key gives one record.
 
     A quantized depth comes back as its level's value, from 0 to 1, and a float depth as its
@@ -194,8 +255,20 @@ def unpack_key(keys: ArrayLike, *, layout: KeyLayout = KEY_LAYOUT) -> Any:
     return table if array.ndim else table[0]
 
 
-def draw_batches(keys: ArrayLike, order: ArrayLike, *, layout: KeyLayout = KEY_LAYOUT) -> Array:
-    """A row for each run of equal state in draw order: ``start``, ``count`` and the state's fields.
+def _state_masks(layout: KeyLayout) -> NDArray[np.uint64]:
+    """For each mode that there can be, the bits of a key that hold state."""
+    masks = [0] * 2**MAX_MODE_BITS
+    for slot, mode_bits in _placements(layout):
+        if slot.is_state:
+            slot_mask = slot.mask << slot.shift
+            for mode in range(len(masks)):
+                if (mode_bits >> mode) & 1:
+                    masks[mode] |= slot_mask
+    return np.array(masks, np.uint64)
+
+
+def draw_batches(keys: ArrayLike, order: ArrayLike, *, layout: KeyLayout = KEY_LAYOUT) -> Records:
+    """A row for each stretch of draws with equal state: ``start``, ``count`` and its fields.
 
     State is every `KeyField` of the layout. A batch draws ``order[start : start + count]``. The
     order may leave rows out, as after culling.
@@ -206,25 +279,15 @@ def draw_batches(keys: ArrayLike, order: ArrayLike, *, layout: KeyLayout = KEY_L
     """
     column = _as_keys(keys, layout)
     rows = arrays.integers("order", arrays.one_dimensional("order", order), 0, len(column) - 1)
-    outside = (
-        arrays.out_of_range(rows, 0, len(column) - 1) if len(column) else np.ones(len(rows), bool)
-    )
+    outside = arrays.out_of_range(rows, 0, len(column) - 1)
     arrays.refuse_rows("order", rows, outside, f"is not a row of {len(column)} keys")
     drawn = column[rows].astype(np.uint64, copy=False)
 
     modes = _level(drawn, layout._mode) if layout._mode else np.uint64(0)
-    state_masks = [
-        sum(
-            s.mask << s.shift
-            for s, group in _placements(layout)
-            if s.is_state and group >> mode & 1
-        )
-        for mode in range(32)
-    ]
-    state = drawn & np.array(state_masks, np.uint64)[modes]
-    begins = np.ones(len(state), bool)
-    begins[1:] = state[1:] != state[:-1]
-    starts = np.flatnonzero(begins)
+    state = drawn & _state_masks(layout)[modes]
+    begins_batch = np.ones(len(state), bool)
+    begins_batch[1:] = state[1:] != state[:-1]
+    starts = np.flatnonzero(begins_batch)
     batches = _unpack(drawn[starts], layout, [("start", "u4"), ("count", "u4")], state_only=True)
     batches["start"] = starts
     batches["count"] = np.diff(starts, append=len(drawn))

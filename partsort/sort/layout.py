@@ -4,16 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from ..base import arguments
-from ..base.pickling import Versioned
+from ..base.pickling import SavedState, Versioned
 from .items import SortMode
 
 ENCODINGS = ("integer", "quantized", "float")  # in the order of ps_encoding
 MAX_MODE_BITS = 5
+#: The fewest and the most bits that a depth may have, by encoding.
+_DEPTH_BITS = {"integer": (1, 64), "quantized": (1, 32), "float": (9, 32)}
 
 
 def _check_name(name: object) -> None:
@@ -25,8 +27,12 @@ def _check_name(name: object) -> None:
         )
 
 
+class Field:
+    """A `KeyField` or a `DepthField`. The shared base gives a list of both kinds a type."""
+
+
 @dataclass(frozen=True)
-class KeyField:
+class KeyField(Field):
     """`bits` of a key that hold state: the integer column `name`.
 
     A `name` of None leaves the bits unused. With `descending`, greater values sort first.
@@ -40,13 +46,12 @@ class KeyField:
     def __post_init__(self) -> None:
         if self.name is not None:
             _check_name(self.name)
-        object.__setattr__(
-            self, "bits", arguments.whole(f"bits of {self.name!r}", self.bits, 1, 64)
-        )
+        bits = arguments.whole(f"bits of {self.name!r}", self.bits, 1, 64)
+        object.__setattr__(self, "bits", bits)
 
 
 @dataclass(frozen=True)
-class DepthField:
+class DepthField(Field):
     """`bits` of a key that hold the depth in column `name`. It is no part of a batch's state.
 
     Parameters
@@ -68,14 +73,11 @@ class DepthField:
     def __post_init__(self) -> None:
         _check_name(self.name)
         arguments.choice("encoding", self.encoding, ENCODINGS)
-        least, most = {"integer": (1, 64), "quantized": (1, 32), "float": (9, 32)}[self.encoding]
+        least, most = _DEPTH_BITS[self.encoding]
         bits = arguments.whole(
             f"bits of the {self.encoding} field {self.name!r}", self.bits, least, most
         )
         object.__setattr__(self, "bits", bits)
-
-
-Field: TypeAlias = KeyField | DepthField
 
 
 class Slot(NamedTuple):
@@ -94,6 +96,7 @@ class Slot(NamedTuple):
 
 
 def _place(width: int, fields: Sequence[Field]) -> list[Slot]:
+    """Lays `fields` out from the top bit of a key down. One with no name gets no slot."""
     slots: list[Slot] = []
     shift = width
     for field in fields:
@@ -117,6 +120,12 @@ def _place(width: int, fields: Sequence[Field]) -> list[Slot]:
     return slots
 
 
+def _as_modes(declared: object) -> tuple[int, ...]:
+    """The modes that one key of a layout's dict stands for."""
+    modes = declared if isinstance(declared, tuple) else (declared,)
+    return tuple(arguments.whole("a mode", mode) for mode in modes)
+
+
 class KeyLayout(Versioned):
     """The table of bits in a sort key.
 
@@ -138,44 +147,58 @@ class KeyLayout(Versioned):
        7-0   (unused)   8
     """
 
-    def __init__(self, bits: int, fields: Iterable[Field] | Mapping[Any, Any]) -> None:
+    # A Mapping's key type is invariant, so only Any admits both modes and tuples of modes.
+    def __init__(self, bits: int, fields: Iterable[Field] | Mapping[Any, Iterable[Field]]) -> None:
         self._bits = arguments.whole("bits", bits, 1, 64)
         declared = fields if isinstance(fields, Mapping) else {(): fields}
         #: Field lists by their modes; the one list of a layout without modes is under ().
-        self._orders = {
-            tuple(
-                arguments.whole("a mode", m)
-                for m in (modes if isinstance(modes, tuple) else [modes])
-            ): tuple(order)
-            for modes, order in declared.items()
-        }
-        self._slots = {modes: _place(self._bits, order) for modes, order in self._orders.items()}
-        self._mode = self._check_modes() if isinstance(fields, Mapping) else None
+        self._fields = {_as_modes(modes): tuple(listed) for modes, listed in declared.items()}
+        self._slots = {modes: _place(self._bits, listed) for modes, listed in self._fields.items()}
+        self._mode: Slot | None = None
+        if isinstance(fields, Mapping):
+            self._mode = self._shared_mode_slot()
+            self._check_modes(self._mode)
+            self._check_fields_agree()
 
-    def _check_modes(self) -> Slot:
-        found = {
-            next((s for s in slots if s.name == "mode"), None) for slots in self._slots.values()
-        }
-        mode = found.pop() if len(found) == 1 else None
-        if mode is None or not mode.is_state or mode.bits > MAX_MODE_BITS or () in self._slots:
+    def _shared_mode_slot(self) -> Slot:
+        """The slot called "mode", which must be the same in every list of fields."""
+        found: set[Slot | None] = set()
+        for slots in self._slots.values():
+            slots_by_name = {slot.name: slot for slot in slots}
+            found.add(slots_by_name.get("mode"))
+        shared = found.pop() if len(found) == 1 else None
+        if (
+            shared is None
+            or not shared.is_state
+            or shared.bits > MAX_MODE_BITS
+            or () in self._slots
+        ):
             raise ValueError(
                 f"every mode needs the same KeyField 'mode', of at most {MAX_MODE_BITS} bits, in "
                 "the same place"
             )
-        modes = [m for group in self._slots for m in group]
-        for m in modes:
-            if m > mode.mask:
-                raise ValueError(f"mode {m} does not fit the {mode.bits} bits of field 'mode'")
-            if modes.count(m) > 1:
-                raise ValueError(f"mode {m} is declared twice")
+        return shared
+
+    def _check_modes(self, slot: Slot) -> None:
+        """Each mode must fit `slot`, and be declared once."""
+        modes = [mode for group in self._slots for mode in group]
+        for mode in modes:
+            if mode > slot.mask:
+                raise ValueError(f"mode {mode} does not fit the {slot.bits} bits of field 'mode'")
+            if modes.count(mode) > 1:
+                raise ValueError(f"mode {mode} is declared twice")
+
+    def _check_fields_agree(self) -> None:
+        """A column is read once, so every mode must take it as the same kind of value."""
         kinds: dict[str, tuple[bool, bool]] = {}
-        for slot in (slot for slots in self._slots.values() for slot in slots):
-            kind = (slot.is_state, slot.encoding == "integer")
-            if kinds.setdefault(slot.name, kind) != kind:
-                raise ValueError(
-                    f"field {slot.name!r} is a different kind of value in different modes"
-                )
-        return mode
+        for slots in self._slots.values():
+            for slot in slots:
+                kind = (slot.is_state, slot.encoding == "integer")
+                first_kind = kinds.setdefault(slot.name, kind)
+                if kind != first_kind:
+                    raise ValueError(
+                        f"field {slot.name!r} is a different kind of value in different modes"
+                    )
 
     @property
     def bits(self) -> int:
@@ -183,33 +206,35 @@ class KeyLayout(Versioned):
         return self._bits
 
     @property
-    def dtype(self) -> np.dtype[Any]:
+    def dtype(self) -> np.dtype[np.uint32 | np.uint64]:
         """The type of the keys: uint32 or uint64."""
-        return np.dtype(np.uint32 if self._bits <= 32 else np.uint64)
+        return np.dtype(np.uint32) if self._bits <= 32 else np.dtype(np.uint64)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, KeyLayout) and (self._bits, self._slots) == (
-            other._bits,
-            other._slots,
-        )
+        if not isinstance(other, KeyLayout):
+            return False
+        return self._bits == other._bits and self._slots == other._slots
 
     def __hash__(self) -> int:
         return hash((self._bits, frozenset(self._slots)))
 
-    def _save(self) -> dict[str, Any]:
-        return {"bits": self._bits, "fields": self._orders if self._mode else self._orders[()]}
+    def _save(self) -> SavedState:
+        return {"bits": self._bits, "fields": self._fields if self._mode else self._fields[()]}
 
-    def _load(self, state: dict[str, Any]) -> None:
+    def _load(self, state: SavedState) -> None:
         KeyLayout.__init__(self, **state)
 
     def __repr__(self) -> str:
         lines = [f"KeyLayout of {self._bits} bits ({self.dtype})"]
         tables = bit_tables(self)
-        width = max(len(row[0]) for rows in tables.values() for row in rows)
+        width = max(len(row.name) for rows in tables.values() for row in rows)
         for title, rows in tables.items():
-            lines += [f"{title}:"] if title else []
+            if title:
+                lines.append(f"{title}:")
             for name, shift, bits, note in rows:
-                span = f"{shift + bits - 1:>2}" + (f"-{shift}" if bits > 1 else "")
+                span = f"{shift + bits - 1:>2}"
+                if bits > 1:
+                    span += f"-{shift}"
                 lines.append(f"  {span:<5}  {name:<{width}}  {bits:>2}  {note}".rstrip())
         return "\n".join(lines)
 
@@ -217,30 +242,45 @@ class KeyLayout(Versioned):
 UNUSED = "(unused)"
 
 
-def bit_tables(layout: KeyLayout) -> dict[str, list[tuple[str, int, int, str]]]:
-    """Under a title for each mode, rows of (name, lowest bit, bits, note) for every bit."""
+class BitRange(NamedTuple):
+    """Adjacent bits of a key, as a row of its table."""
+
+    name: str
+    shift: int  #: the lowest bit
+    bits: int
+    note: str
+
+
+def _note(slot: Slot) -> str:
+    if slot.is_state:
+        return "descending" if slot.descending else ""
+    direction = "far to near" if slot.descending else "near to far"
+    return f"{slot.encoding}, {direction}"
+
+
+def bit_tables(layout: KeyLayout) -> dict[str, list[BitRange]]:
+    """Under a title for each mode, the ranges that cover every bit, from the top down."""
     tables = {}
     for modes, slots in layout._slots.items():
-        rows, top = [], layout.bits
+        rows = []
+        bits_left = layout.bits
         for slot in slots:
-            if top > slot.shift + slot.bits:
-                rows.append((UNUSED, slot.shift + slot.bits, top - slot.shift - slot.bits, ""))
-            if slot.is_state:
-                note = "descending" if slot.descending else ""
-            else:
-                note = f"{slot.encoding}, {'far to near' if slot.descending else 'near to far'}"
-            rows.append((slot.name, slot.shift, slot.bits, note))
-            top = slot.shift
-        if top:
-            rows.append((UNUSED, 0, top, ""))
-        tables[f"mode {', '.join(map(str, modes))}" if modes else ""] = rows
+            slot_end = slot.shift + slot.bits
+            if bits_left > slot_end:
+                rows.append(BitRange(UNUSED, slot_end, bits_left - slot_end, ""))
+            rows.append(BitRange(slot.name, slot.shift, slot.bits, _note(slot)))
+            bits_left = slot.shift
+        if bits_left:
+            rows.append(BitRange(UNUSED, 0, bits_left, ""))
+        title = f"mode {', '.join(map(str, modes))}" if modes else ""
+        tables[title] = rows
     return tables
 
 
-_MODE: Field = KeyField("mode", 2)
+_MODE = KeyField("mode", 2)
 _SOLID = (SortMode.OPAQUE, SortMode.ALPHA_TEST)
-_STATE: Sequence[Field] = (KeyField("pipeline_id", 8), KeyField("material_id", 8))
-_WIDE_STATE: Sequence[Field] = (KeyField("pipeline_id", 14), KeyField("material_id", 16))
+_STATE = (KeyField("pipeline_id", 8), KeyField("material_id", 8))
+_WIDE_STATE = (KeyField("pipeline_id", 14), KeyField("material_id", 16))
 
 #: State above depth in every mode, so transparent items blend correctly only within one material.
 KEY_LAYOUT = KeyLayout(

@@ -12,15 +12,22 @@ from numpy.typing import ArrayLike
 from .. import _core
 from ..base import arguments, arrays
 from ..base.arrays import CORE_DTYPES, MAX_ROWS, Array, RowNumbers
+from ..base.table import has_named_fields
 
 
-def _plain_array(what: str, keys: Any) -> Array:
-    """NumPy makes objects of a data frame's zoned times, and of nulls among its booleans."""
+def _plain_array(what: str, keys: object) -> Array:
+    """`keys` as an array, with a data frame's zoned times as instants and its nulls as NaN.
+
+    Left to itself, NumPy makes objects of zoned times, and of booleans with nulls among them.
+    """
     declared: Any = getattr(keys, "dtype", None)
-    declared = getattr(getattr(declared, "categories", None), "dtype", declared)
-    if getattr(declared, "kind", None) == "M" and not isinstance(declared, np.dtype):
+    categories = getattr(declared, "categories", None)
+    declared = getattr(categories, "dtype", declared)
+    is_time = getattr(declared, "kind", None) == "M"
+    if is_time and not isinstance(declared, np.dtype):
         if hasattr(declared, "pyarrow_dtype"):
-            return np.asarray(getattr(keys, "array", keys).__arrow_array__())
+            held_by_arrow: Any = getattr(keys, "array", keys)
+            return np.asarray(held_by_arrow.__arrow_array__())
         return np.asarray(keys, declared.base)
     array = arrays.as_array(what, keys)
     if array.dtype.kind != "O" or not hasattr(keys, "to_numpy"):
@@ -29,13 +36,13 @@ def _plain_array(what: str, keys: Any) -> Array:
     return np.where(is_null.reshape(array.shape), np.nan, array)
 
 
-def _keys(what: str, keys: Any, descending: bool) -> Array:
+def _sortable(what: str, keys: object, descending: bool) -> Array:
     """Numbers of a core type that sort as `keys` do, in any dimensions."""
     _refuse_ranked_categories(what, keys)
     array = _plain_array(what, keys)
     arrays.check_rows(what, max(array.shape, default=0))
     if array.dtype.kind in "mM":
-        # NaT is the least int64, and wraps round to the greatest.
+        # NaT must go last. It is the least int64, so taking 1 away wraps it to the greatest.
         ticks = array.astype(array.dtype.newbyteorder("="), copy=False).view(np.int64)
         return ticks if descending else np.asarray(np.subtract(ticks, 1))
     if array.dtype.kind == "O":
@@ -50,11 +57,13 @@ def _keys(what: str, keys: Any, descending: bool) -> Array:
     return arrays.numbers(what, array)
 
 
-def _column(what: str, keys: Any, descending: bool) -> Array:
-    return arrays.one_dimensional(what, _keys(what, keys, descending))
+def _column(what: str, keys: object, descending: bool) -> Array:
+    """As `_sortable`, for keys that must have one dimension."""
+    return arrays.one_dimensional(what, _sortable(what, keys, descending))
 
 
 def _argsort_along(keys: Array, axis: int, descending: bool) -> RowNumbers:
+    """The order of each list of keys that lies along `axis`."""
     lists = np.moveaxis(keys, axis, -1)
     orders = _core.empty(lists.size, np.uint32)
     if lists.size:
@@ -62,7 +71,7 @@ def _argsort_along(keys: Array, axis: int, descending: bool) -> RowNumbers:
     return np.moveaxis(orders.reshape(lists.shape), -1, axis)
 
 
-def _refuse_ranked_categories(what: str, keys: Any) -> None:
+def _refuse_ranked_categories(what: str, keys: object) -> None:
     """NumPy sees a categorical's values, and not the order that it declares for them."""
     declared: Any = getattr(keys, "dtype", getattr(keys, "type", None))
     if not getattr(declared, "ordered", False):
@@ -70,7 +79,8 @@ def _refuse_ranked_categories(what: str, keys: Any) -> None:
     if hasattr(declared, "categories"):
         rankings = [declared.categories]
     else:
-        rankings = [chunk.dictionary for chunk in getattr(keys, "chunks", [keys])]
+        chunks: list[Any] = getattr(keys, "chunks", [keys])
+        rankings = [chunk.dictionary for chunk in chunks]
     if any((ranking[1:] < ranking[:-1]).any() for ranking in map(np.asarray, rankings)):
         raise ValueError(
             f"{what} is an ordered categorical whose categories do not rise; sort its "
@@ -79,6 +89,7 @@ def _refuse_ranked_categories(what: str, keys: Any) -> None:
 
 
 def _past_64_bits(objects: Array) -> list[bool]:
+    """Which integers are outside uint64, or outside int64 if any is negative."""
     negative = any(isinstance(key, int) and key < 0 for key in objects)
     least, limit = (-(2**63), 2**63) if negative else (0, 2**64)
     return [isinstance(key, int) and not least <= key < limit for key in objects]
@@ -119,7 +130,7 @@ def radix_argsort(
         and len(keys) <= MAX_ROWS
         and axis == -1
     ):
-        keys = _keys("keys", keys, descending)
+        keys = _sortable("keys", keys, descending)
         if not keys.ndim:
             raise ValueError(f"keys must have at least one dimension, not be the scalar {keys}")
         axis = arguments.whole("axis", axis, -keys.ndim, keys.ndim - 1)
@@ -154,11 +165,7 @@ def radix_lexsort(
     >>> radix_lexsort([depth, layer], descending=[True, False]).tolist()
     [3, 1, 2, 0]
     """
-    if (
-        isinstance(keys, Mapping | str)
-        or hasattr(keys, "columns")
-        or getattr(getattr(keys, "dtype", None), "names", None)
-    ):
+    if isinstance(keys, Mapping | str) or hasattr(keys, "columns") or has_named_fields(keys):
         raise TypeError("keys must be a list of columns, not a table: [table[minor], table[major]]")
     given = list(keys)
     flags = list(descending) if np.iterable(descending) else [descending] * len(given)
@@ -166,15 +173,15 @@ def radix_lexsort(
         raise ValueError("keys is empty; give at least one column")
     if len(flags) != len(given):
         raise ValueError(f"descending has {len(flags)} flags for {len(given)} keys")
-    pairs = tuple(
-        (_column(f"keys[{i}]", given[i], bool(flag)), flag) for i, flag in enumerate(flags)
-    )
-    count = len(pairs[0][0])
-    for i, (column, _) in enumerate(pairs):
+    columns = [
+        _column(f"keys[{index}]", given[index], bool(flag)) for index, flag in enumerate(flags)
+    ]
+    count = len(columns[0])
+    for index, column in enumerate(columns):
         if len(column) != count:
-            raise ValueError(f"keys[{i}] has {len(column):,} rows, but keys[0] has {count:,}")
+            raise ValueError(f"keys[{index}] has {len(column):,} rows, but keys[0] has {count:,}")
     order = _core.empty(count, np.uint32)
-    _core.lexsort(pairs, order)
+    _core.lexsort(tuple(zip(columns, flags, strict=True)), order)
     return order
 
 
