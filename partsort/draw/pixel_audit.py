@@ -3,19 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..base import arguments
-from ..base.arguments import naming
-from ..base.arrays import Array
-from ..base.table import Table
+from ..base.arguments import Number, naming
+from ..base.arrays import Array, Records
+from ..base.table import Table, TableLike
 from ..order.audit import with_cameras
 from ..order.camera import Camera, Metric
 from ..order.draws import as_draws, has_fades, identity_labels, rows_in
 from ..order.fades import DRAW
-from ..order.particle_table import ParticleTable, identities_of
+from ..order.particle_table import Identities, ParticleTable, identities_of
 from ..order.particles import sort_particles
 from .raster import Canvas, Sprites, picture_size
 
@@ -23,8 +24,18 @@ PIXEL_REPORT = np.dtype([("worst", "f8"), ("changed", "i8"), ("error", "f8")])
 _LEAST_COVER = 0.05  # fainter pixels would only dilute the error
 
 
-def _is_pair(frame: Any) -> bool:
-    return isinstance(frame, tuple | list) and len(frame) == 2
+class _DrawnFrame(NamedTuple):
+    """Who a frame's particles were, and the DRAW rows that drew them."""
+
+    identities: Identities
+    draws: Records
+
+
+def _table_and_order(frame: object) -> tuple[object, object]:
+    """The two parts of a frame. One that is only a table has the order None."""
+    if isinstance(frame, tuple | list) and len(frame) == 2:
+        return frame[0], frame[1]
+    return frame, None
 
 
 def _by_particle(particles: ParticleTable, depth: Array, draws: Array) -> tuple[Array, Array]:
@@ -33,18 +44,23 @@ def _by_particle(particles: ParticleTable, depth: Array, draws: Array) -> tuple[
     A particle that is not drawn still counts, unless it has no finite depth to be drawn at.
     """
     if has_fades(particles.table):
-        (labels,) = identity_labels(particles.identities())
+        labels = identity_labels(particles.identities())[0]
     else:
         labels = np.arange(particles.count)
-    drawn, finite = labels[draws["row"]], np.flatnonzero(np.isfinite(depth))
-    row_of = np.full(particles.count, -1)
-    row_of[labels[finite]] = finite
-    row_of[drawn] = draws["row"]
+    drawn_labels = labels[draws["row"]]
+    finite_rows = np.flatnonzero(np.isfinite(depth))
+    row_of_label = np.full(particles.count, -1)
+    row_of_label[labels[finite_rows]] = finite_rows
+    row_of_label[drawn_labels] = draws["row"]
+    is_kept = row_of_label >= 0
+    rows = row_of_label[is_kept]
+    particle_of_label = np.cumsum(is_kept) - 1
     renumbered = draws.copy()
-    renumbered["row"] = (np.cumsum(row_of >= 0) - 1)[drawn]
+    renumbered["row"] = particle_of_label[drawn_labels]
+
     opacity = np.bincount(renumbered["row"], draws["end"] - draws["start"].astype(np.float64))
-    rows = row_of[row_of >= 0]
-    if len(wrong := np.flatnonzero((opacity > 0) & (np.abs(opacity - 1) > 1e-5))):
+    wrong = np.flatnonzero((opacity > 0) & (np.abs(opacity - 1) > 1e-5))
+    if len(wrong):
         raise ValueError(
             f"the particle in row {rows[wrong[0]]} is drawn {opacity[wrong[0]]:g} times over; the "
             "shares of its draws must add up to 1"
@@ -55,43 +71,38 @@ def _by_particle(particles: ParticleTable, depth: Array, draws: Array) -> tuple[
 class PixelAuditor:
     """Audits one frame after another."""
 
-    def __init__(self, metric: Metric, size: Any = (640, 480), threshold: float = 2) -> None:
-        self._metric, self._size = metric, picture_size(size)
+    def __init__(self, metric: Metric, size: object = (640, 480), threshold: Number = 2) -> None:
+        self._metric = metric
+        self._size = picture_size(size)
         self._threshold = arguments.real("threshold", threshold, 0)
-        self._last: tuple[tuple[Array, Array | None], Array] | None = None
+        self._last: _DrawnFrame | None = None
         #: Of the last frame, in levels: how much each pixel popped.
         self.pops = np.zeros(self._size[::-1], np.float32)
+        #: Whether a particle of any frame so far was in view.
         self.has_seen_any = False
 
     def _picture(self, camera: Camera, sprites: Sprites, draws: Array) -> Array:
         return Canvas(camera, self._size).draw(sprites, draws).shown()
 
-    def _open(self, frame: Any, camera: Camera) -> tuple[Table, Sprites, Array]:
+    def _open(self, frame: object, camera: Camera) -> tuple[Table, Sprites, Array]:
         """The identities and depths of the frame's particles, their sprites, and their draws."""
-        source, order = frame if _is_pair(frame) else (frame, None)
+        source, order = _table_and_order(frame)
         particles = ParticleTable(source, camera, self._metric, "the frame")
         draws = as_draws(particles.table, order)
         if not particles.count:
-            return (
-                Table("the frame", {"id": [], "view_depth": []}),
-                Sprites.of(particles.table, camera),
-                draws,
-            )
-        depth, number, emitter = particles.columns()
-        keys = {"id": number, "view_depth": depth} | (
-            {} if emitter is None else {"emitter_id": emitter}
-        )
+            no_keys = Table("the frame", {"id": [], "view_depth": []})
+            return no_keys, Sprites.of(particles.table, camera), draws
+        depth, numbers, emitters = particles.columns()
         rows, draws = _by_particle(particles, depth, draws)
-        sprites = Sprites.of(
-            particles.table, camera, rows if has_fades(particles.table) else slice(None)
-        )
-        return (
-            Table("the frame", {name: column[rows] for name, column in keys.items()}),
-            sprites.take(rows),
-            draws,
-        )
+        distinct_rows = rows if has_fades(particles.table) else slice(None)
+        sprites = Sprites.of(particles.table, camera, distinct_rows)
+        keys = {"id": numbers[rows], "view_depth": depth[rows]}
+        if emitters is not None:
+            keys["emitter_id"] = emitters[rows]
+        return Table("the frame", keys), sprites.take(rows), draws
 
-    def add(self, frame: Any, camera: Camera | None) -> tuple[float, int, float]:
+    def add(self, frame: object, camera: Camera | None) -> tuple[float, int, float]:
+        """Takes the next frame, and returns its row of the PIXEL_REPORT."""
         camera = arguments.instance("camera", camera, Camera)
         keys, sprites, draws = self._open(frame, camera)
         exact = Canvas(camera, self._size, covers=True)
@@ -99,41 +110,40 @@ class PixelAuditor:
         picture = self._picture(camera, sprites, draws)
         assert exact.coverage is not None
         covered = exact.coverage >= _LEAST_COVER
-        error = (
-            255 * np.abs(picture - exact.shown())[:, covered].mean(dtype=np.float64)
-            if covered.any()
-            else 0
-        )
+        error = 0.0
+        if covered.any():
+            differences = np.abs(picture - exact.shown())[:, covered]
+            error = float(255 * differences.mean(dtype=np.float64))
         self.has_seen_any |= bool(exact.coverage.any())
 
         identities = identities_of(keys)
-        last, self._last = self._last, (identities, draws)
+        last = self._last
+        self._last = _DrawnFrame(identities, draws)
         if last is None:
-            return 0, 0, float(error)
-        # The last frame's draws of the particles that are still here, as they are now.
-        survivors = rows_in(identities, last[0])
-        rows = survivors[last[1]["row"]]
-        held = last[1][rows >= 0].astype(DRAW)
-        held["row"] = rows[rows >= 0]
-        shared = draws[np.isin(draws["row"], survivors)]
-        if len(shared) < len(draws):
-            picture = self._picture(camera, sprites, shared)
-        self.pops = 255 * np.abs(picture - self._picture(camera, sprites, held)).max(axis=0)
-        return (
-            float(self.pops.max()),
-            int(np.count_nonzero(self.pops >= self._threshold)),
-            float(error),
-        )
+            return 0, 0, error
+
+        # The particles that both frames have are drawn as they are now, in each frame's order.
+        rows_now = rows_in(identities, last.identities)
+        rows_of_last_draws = rows_now[last.draws["row"]]
+        survives = rows_of_last_draws >= 0
+        last_order = last.draws[survives].astype(DRAW)
+        last_order["row"] = rows_of_last_draws[survives]
+        this_order = draws[np.isin(draws["row"], rows_now)]
+        if len(this_order) < len(draws):
+            picture = self._picture(camera, sprites, this_order)
+        self.pops = 255 * np.abs(picture - self._picture(camera, sprites, last_order)).max(axis=0)
+        changed = int(np.count_nonzero(self.pops >= self._threshold))
+        return float(self.pops.max()), changed, error
 
 
 def audit_pixels(
-    frames: Iterable[Any],
+    frames: Iterable[TableLike | tuple[TableLike, ArrayLike | TableLike | None]],
     *,
     camera: Camera | Iterable[Camera],
     metric: Metric = "view",
     size: tuple[int, int] = (640, 480),
-    threshold: float = 2,
-) -> Array:
+    threshold: Number = 2,
+) -> Records:
     """Measures what an eye would see of the changes of order, apart from motion.
 
     The particles that a frame shares with the one before are drawn twice as they are now, as
@@ -168,8 +178,9 @@ def audit_pixels(
     >>> audit_pixels(frames, camera=Camera((0, 0, 5), (0, 0, -1)))["worst"].round().tolist()
     [0.0, 64.0]
     """
-    auditor, report = PixelAuditor(metric, size, threshold), []
-    for index, (frame, own_camera) in enumerate(with_cameras(frames, camera)):
+    auditor = PixelAuditor(metric, size, threshold)
+    report = []
+    for index, (frame, frame_camera) in enumerate(with_cameras(frames, camera)):
         with naming(f"frames[{index}]"):
-            report.append(auditor.add(frame, own_camera))
+            report.append(auditor.add(frame, frame_camera))
     return np.array(report, PIXEL_REPORT)

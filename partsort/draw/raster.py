@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from .. import _core
 from ..base import arguments, schema
@@ -24,7 +24,8 @@ _PIXELS_AT_ONCE = 100_000_000  # a tenth of a second's blending, or less
 _COVERING_SHARE, _LARGEST_COVER = 4.5, 0.08  # see covering_diameter
 
 
-def picture_size(size: Any) -> tuple[int, int]:
+def picture_size(size: object) -> tuple[int, int]:
+    """The width and the height of a picture, checked."""
     sides = arguments.reals("size", size, 2)
     width, height = (arguments.whole("size", side, 1, _core.PS_MAX_PIXELS) for side in sides)
     return width, height
@@ -38,22 +39,36 @@ def covering_diameter(position: tuple[Array, ...], eye: Vector) -> float:
     low, high = np.transpose(
         [np.percentile(axis[finite].astype(np.float64), (2, 98)) for axis in position]
     )
-    extent = math.dist(low, high) or math.dist(low, eye) or 1
+    extent = math.dist(low, high)
+    if extent == 0:  # the points are in one place
+        extent = math.dist(low, eye)
+    if extent == 0:  # and so is the camera
+        extent = 1
     return extent * min(_COVERING_SHARE / math.sqrt(len(finite)), _LARGEST_COVER)
 
 
 def _rotations(table: Table, camera: Camera) -> Array:
-    """A splat's own, and then `rotation_deg` anticlockwise on the screen."""
-    own = schema.rotations(table)
+    """Quaternions that turn each splat as its table says, and then by ``rotation_deg``.
+
+    That second turn is anticlockwise on the screen.
+    """
+    quaternions = schema.rotations(table)
     if "rotation_deg" not in table:
-        return own
-    own[~own.any(axis=1), 3] = 1
-    half = np.radians(table.numbers("rotation_deg"))[:, None] / 2
-    axis, w = -np.sin(half) * camera.forward, np.cos(half)
-    turned = w * own[:, :3] + own[:, 3:] * axis + np.cross(axis, own[:, :3])
-    return np.ascontiguousarray(
-        np.c_[turned, w[:, 0] * own[:, 3] - (axis * own[:, :3]).sum(axis=1)], np.float32
-    )
+        return quaternions
+    has_no_rotation = ~quaternions.any(axis=1)
+    quaternions[has_no_rotation, 3] = 1
+    splat_xyz, splat_w = quaternions[:, :3], quaternions[:, 3:]
+    half_angle = np.radians(table.numbers("rotation_deg"))[:, None] / 2
+    turn_xyz, turn_w = -np.sin(half_angle) * camera.forward, np.cos(half_angle)
+    # The product of the two quaternions.
+    xyz = turn_w * splat_xyz + splat_w * turn_xyz + np.cross(turn_xyz, splat_xyz)
+    w = turn_w[:, 0] * splat_w[:, 0] - (turn_xyz * splat_xyz).sum(axis=1)
+    return np.ascontiguousarray(np.column_stack([xyz, w]), np.float32)
+
+
+def _take(array: Array, rows: Array | slice) -> Array:
+    """``array[rows]``, by `take` where that is quicker."""
+    return array[rows] if isinstance(rows, slice) else array.take(rows, axis=0)
 
 
 class Sprites(NamedTuple):
@@ -66,15 +81,17 @@ class Sprites(NamedTuple):
     rotations: Array | None
 
     @classmethod
-    def of(cls, table: Table, camera: Camera, distinct: Any = slice(None)) -> Sprites:
-        """`distinct` picks one row for each particle, where some have two."""
+    def of(cls, table: Table, camera: Camera, distinct: Array | slice = slice(None)) -> Sprites:
+        """A table's sprites. `distinct` picks one row for each particle, where some have two."""
         if not table.count:
             nothing = np.empty(0, np.float32)
             return cls((nothing,) * 3, nothing.reshape(0, 4), nothing, None, None)
         position, colors = table.position(), schema.colors(table)
-        np.fmin(np.fmax(colors, 0, out=colors), _BRIGHTEST, out=colors)
+        np.fmax(colors, 0, out=colors)  # which also makes 0 of NaN
+        np.fmin(colors, _BRIGHTEST, out=colors)
         with np.errstate(all="ignore"):
-            if (diameters := schema.diameters(table)) is not None:
+            diameters = schema.diameters(table)
+            if diameters is not None:
                 return cls(position, colors, diameters.astype(np.float32), None, None)
             sigmas = schema.sigmas(table)
             if sigmas is None:
@@ -84,22 +101,21 @@ class Sprites(NamedTuple):
             return cls(position, colors, 2 * radii.max(axis=1), radii, _rotations(table, camera))
 
     def take(self, rows: Array | slice) -> Sprites:
-        def pick(array: Any) -> Any:
-            return (
-                array
-                if array is None
-                else array[rows]
-                if isinstance(rows, slice)
-                else array.take(rows, axis=0)
-            )
-
-        return Sprites(tuple(map(pick, self.position)), *map(pick, self[1:]))
+        """The sprites that `rows` names, in that order."""
+        return Sprites(
+            position=tuple(_take(axis, rows) for axis in self.position),
+            colors=_take(self.colors, rows),
+            diameters=_take(self.diameters, rows),
+            radii=None if self.radii is None else _take(self.radii, rows),
+            rotations=None if self.rotations is None else _take(self.rotations, rows),
+        )
 
 
 def _screen_axes(camera: Camera) -> tuple[Array, Array]:
-    """Right and up."""
+    """The directions in the world that are right and up on the screen."""
     right = np.cross(camera.forward, np.divide(camera.up, max(map(abs, camera.up))))
     if np.linalg.norm(right) < 1e-9:
+        # The camera looks along its up, so the axis that it looks least along stands in.
         right = np.cross(camera.forward, np.eye(3)[np.abs(camera.forward).argmin()])
     right /= np.linalg.norm(right)
     return right, np.cross(right, camera.forward)
@@ -112,7 +128,7 @@ class Canvas:
         self,
         camera: Camera,
         size: tuple[int, int],
-        background: Any = BACKGROUND,
+        background: ArrayLike = BACKGROUND,
         *,
         covers: bool = False,
     ) -> None:
@@ -121,48 +137,52 @@ class Canvas:
         self.planes[...] = np.reshape(background, (3, 1, 1))
         self.coverage = np.zeros((height, width), np.float32) if covers else None
         self._camera = camera
-        self._focal = height / 2 / math.tan(math.radians(camera.fov_y_deg) / 2)
-        self._ortho = height / camera.ortho_height if camera.ortho_height else 0
+        self._focal_pixels = height / 2 / math.tan(math.radians(camera.fov_y_deg) / 2)
+        self._ortho_pixels_per_unit = height / camera.ortho_height if camera.ortho_height else 0
         shift = [part * height for part in camera.shift]
+        right, up = _screen_axes(camera)
         self._view = (
             camera.eye,
             camera.forward,
-            *_screen_axes(camera),
-            self._focal,
-            self._ortho,
+            right,
+            up,
+            self._focal_pixels,
+            self._ortho_pixels_per_unit,
             shift,
             size,
         )
 
-    def _short_runs(self, sprites: Sprites, rows: Array) -> Iterator[slice]:
-        """Runs of draws that each take a moment, so that Ctrl-C is heard between them."""
-        pixels, cuts = self.planes[0].size, []
-        if len(rows) * pixels > _PIXELS_AT_ONCE:
-            with np.errstate(all="ignore"):
-                scale = self._ortho or self._focal / depth_of(
-                    self._camera, sprites.position, "view"
-                )
-                work = (
-                    np.fmin(np.square(sprites.diameters * scale), pixels)
-                    .take(rows)
-                    .cumsum(dtype=np.float64)
-                )
-            cuts = np.searchsorted(work, np.arange(0, work[-1], _PIXELS_AT_ONCE)[1:]).tolist()
-        return itertools.starmap(slice, itertools.pairwise([0, *cuts, len(rows)]))
+    def _pixels_per_unit(self, sprites: Sprites) -> float | Array:
+        """How many pixels one unit of the world spans, at each sprite's depth."""
+        if self._ortho_pixels_per_unit:
+            return self._ortho_pixels_per_unit
+        return self._focal_pixels / depth_of(self._camera, sprites.position, "view")
+
+    def _short_stretches(self, sprites: Sprites, rows: Array) -> list[slice]:
+        """Stretches of draws that each take a moment, so that Ctrl-C is heard between them."""
+        picture_pixels = self.planes[0].size
+        if len(rows) * picture_pixels <= _PIXELS_AT_ONCE:
+            return [slice(0, len(rows))]
+        with np.errstate(all="ignore"):
+            widths = sprites.diameters * self._pixels_per_unit(sprites)
+            sprite_pixels = np.fmin(np.square(widths), picture_pixels)
+            pixels_so_far = sprite_pixels.take(rows).cumsum(dtype=np.float64)
+        limits = np.arange(0, pixels_so_far[-1], _PIXELS_AT_ONCE)[1:]
+        cuts = np.searchsorted(pixels_so_far, limits).tolist()
+        return [slice(start, end) for start, end in itertools.pairwise([0, *cuts, len(rows)])]
 
     def shown(self) -> Array:
         """The planes, as a screen clips them."""
         return np.minimum(self.planes, 1, out=self.planes)
 
     def draw(self, sprites: Sprites, draws: Array, *, additive: bool = False) -> Canvas:
+        """Blends the sprites in as the DRAW rows `draws` say, and returns the canvas."""
         rows = draws["row"].astype(np.intp)
         is_whole = not draws["start"].any() and bool((draws["end"] == 1).all())
         fades = None if is_whole else np.stack([draws["start"], draws["end"]], axis=1)
         in_order = np.array_equal(rows, np.arange(len(sprites.diameters)))
-        for run in self._short_runs(sprites, rows):
-            own = (
-                *sprites.take(run if in_order else rows[run]),
-                None if fades is None else fades[run],
-            )
-            _core.render(own, self._view, additive, self.planes, self.coverage)
+        for stretch in self._short_stretches(sprites, rows):
+            drawn = sprites.take(stretch if in_order else rows[stretch])
+            drawn_fades = None if fades is None else fades[stretch]
+            _core.render((*drawn, drawn_fades), self._view, additive, self.planes, self.coverage)
         return self

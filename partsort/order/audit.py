@@ -5,18 +5,20 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Iterable, Iterator, Mapping
+from typing import TypeVar, cast
 
 import numpy as np
 
 from .. import _core
 from ..base.arguments import naming
-from ..base.arrays import Array
+from ..base.arrays import Array, Records
 from ..base.table import TableLike
 from .camera import Camera, Metric
 from .draws import main_rows
 from .particle_table import ParticleTable, empty_history
 
 REPORT = np.dtype([("count", "i8"), ("swaps", "i8"), ("flickers", "i8"), ("worst_inversion", "f8")])
+_Frame = TypeVar("_Frame")
 
 
 class Auditor:
@@ -24,32 +26,45 @@ class Auditor:
 
     def __init__(self, metric: Metric) -> None:
         self._metric = metric
-        self._last = empty_history(0, 2)
-        self._counts = 0, 0  # of the last two frames
+        self._last_history = empty_history(0, list_count=2)
+        self._last_count = 0
+        self._count_before_last = 0
         self._scratch: list[Array] = []
 
-    def add(self, frame: TableLike, camera: Camera | None) -> tuple[int, int, int, float]:
-        batch = ParticleTable(frame, camera, self._metric, "the frame")
-        if (rows := main_rows(batch)) is not None:
-            batch = ParticleTable(batch.table.take(rows), camera, self._metric, "the frame")
-        history = empty_history(batch.count, 2, paired="emitter_id" in batch.table)
-        swaps, flickers, worst = 0, 0, 0.0
-        if batch.count:
-            has_depth = camera is not None or "view_depth" in batch.table
-            depth = batch.depth() if has_depth else np.broadcast_to(0.0, batch.count)
-            status, swaps, flickers, worst = _core.audit_order(
-                (depth, *batch.identities()), self._counts[0], self._last, history, self._scratch
+    def add(self, frame: object, camera: Camera | None) -> tuple[int, int, int, float]:
+        """Takes the next table, and returns its row of the REPORT."""
+        particles = ParticleTable(frame, camera, self._metric, "the frame")
+        rows = main_rows(particles)
+        if rows is not None:
+            particles = ParticleTable(particles.table.take(rows), camera, self._metric, "the frame")
+        has_emitters = "emitter_id" in particles.table
+        history = empty_history(particles.count, list_count=2, has_emitters=has_emitters)
+        swaps, flickers, worst_inversion = 0, 0, 0.0
+        if particles.count:
+            has_depth = camera is not None or "view_depth" in particles.table
+            depth = particles.depth() if has_depth else np.broadcast_to(0.0, particles.count)
+            numbers, emitters = particles.identities()
+            status, swaps, flickers, worst_inversion = _core.audit_order(
+                (depth, numbers, emitters),
+                self._count_before_last,
+                self._last_history,
+                history,
+                self._scratch,
             )
-            if status:
-                raise batch.explain(status).error
-            worst = worst if has_depth else math.nan
-        self._last, self._counts = history, (self._counts[1], batch.count)
-        return batch.count, swaps, flickers, worst
+            if status != _core.PS_OK:
+                raise particles.explain(status).error
+            if not has_depth:
+                worst_inversion = math.nan
+        self._last_history = history
+        self._count_before_last = self._last_count
+        self._last_count = particles.count
+        return particles.count, swaps, flickers, worst_inversion
 
 
 def with_cameras(
-    frames: Iterable[TableLike], camera: Camera | Iterable[Camera] | None
-) -> Iterator[tuple[TableLike, Camera | None]]:
+    frames: Iterable[_Frame], camera: Camera | Iterable[Camera] | None
+) -> Iterator[tuple[_Frame, Camera | None]]:
+    """Each frame with its camera, given one camera for all of them or one for each."""
     if isinstance(frames, Mapping) or (
         isinstance(frames, np.ndarray) and frames.dtype.names and frames.ndim < 2
     ):
@@ -58,13 +73,14 @@ def with_cameras(
         yield from zip(frames, itertools.repeat(camera))
         return
     ended = object()
-    for index, (frame, own) in enumerate(itertools.zip_longest(frames, camera, fillvalue=ended)):
-        if frame is ended or own is ended:
-            short = "frames" if frame is ended else "cameras"
+    pairs = itertools.zip_longest(frames, camera, fillvalue=ended)
+    for index, (frame, frame_camera) in enumerate(pairs):
+        if frame is ended or frame_camera is ended:
+            shorter = "frames" if frame is ended else "cameras"
             raise ValueError(
-                f"camera must be one camera or one a frame, but the {short} end after {index}"
+                f"camera must be one camera or one a frame, but the {shorter} end after {index}"
             )
-        yield frame, own  # type: ignore[misc]
+        yield cast(_Frame, frame), cast(Camera, frame_camera)
 
 
 def audit_order(
@@ -72,7 +88,7 @@ def audit_order(
     *,
     camera: Camera | Iterable[Camera] | None = None,
     metric: Metric = "view",
-) -> Array:
+) -> Records:
     """Measures how much a draw order flickers, and how wrong it is.
 
     Parameters
@@ -100,8 +116,9 @@ def audit_order(
     >>> audit_order(frames).tolist()
     [(2, 0, 0, 0.5), (2, 1, 0, 0.5), (2, 1, 1, 0.5)]
     """
-    auditor, report = Auditor(metric), []
-    for index, (frame, own_camera) in enumerate(with_cameras(frames, camera)):
+    auditor = Auditor(metric)
+    report = []
+    for index, (frame, frame_camera) in enumerate(with_cameras(frames, camera)):
         with naming(f"frames[{index}]"):
-            report.append(auditor.add(frame, own_camera))
+            report.append(auditor.add(frame, frame_camera))
     return np.array(report, REPORT)

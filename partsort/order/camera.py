@@ -3,32 +3,35 @@
 from __future__ import annotations
 
 import math
-from typing import Any, Literal, TypeAlias
+from typing import Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .. import _core
 from ..base import arguments
-from ..base.arguments import Vector
+from ..base.arguments import Number, Vector
 from ..base.arrays import Array
 from ..base.matrices import Vectors, affine
-from ..base.pickling import Versioned
+from ..base.pickling import SavedState, Versioned
 from ..base.table import TableLike, point_table
 
 Metric: TypeAlias = Literal["view", "radial"]
 METRICS = ("view", "radial")
+Axis: TypeAlias = Literal["+x", "-x", "+y", "-y", "+z", "-z"]
 _AXES = ("+x", "-x", "+y", "-y", "+z", "-z")
 _LEAST_SHEAR = 1e-4  # in radians; less than this is the rounding of a matrix with no shear
 
 
-def _direction(name: str, value: Any) -> Vector:
+def _direction(name: str, value: object) -> Vector:
+    """The vector `value` at length 1."""
     vector = arguments.vector(name, value)
     largest = max(map(abs, vector))
     if largest == 0:
         raise ValueError(f"{name} must have a direction, not {vector}")
     # A power of two changes no bit of the result, and keeps the squares in range.
-    x, y, z = (math.ldexp(part, -math.frexp(largest)[1]) for part in vector)
+    _, exponent = math.frexp(largest)
+    x, y, z = (math.ldexp(part, -exponent) for part in vector)
     length = math.sqrt(x * x + y * y + z * z)
     return x / length, y / length, z / length
 
@@ -44,22 +47,31 @@ def _depth_direction(matrix: Array, forward: Array, forward_index: int) -> Array
         return forward
     normal = np.cross(_direction("m", first), _direction("m", second))
     ahead = np.array(_direction("m", forward))
-    along, across = (normal * ahead).sum(), np.abs(np.cross(normal, ahead)).max()
+    along = (normal * ahead).sum()
+    across = np.abs(np.cross(normal, ahead)).max()
     if along == 0 or across <= _LEAST_SHEAR * abs(along):
         return forward
-    return np.asarray(normal * np.sign(along) + 0.0)
+    return np.asarray(normal * np.sign(along) + 0.0)  # adding 0 turns -0 into 0
 
 
-def _local_axes(matrix: Array, forward_axis: str, up_axis: str) -> tuple[Array, Array]:
+def _column_index(axis: Axis) -> int:
+    return "xyz".index(axis[1])
+
+
+def _along_axis(matrix: Array, axis: Axis) -> Array:
+    """The column of `matrix` that `axis` names, negated for an axis such as "-z"."""
+    sign = -1 if axis.startswith("-") else 1
+    column = matrix[:3, _column_index(axis)]
+    return np.asarray(column * sign + 0.0)  # adding 0 turns -0 into 0
+
+
+def _local_axes(matrix: Array, forward_axis: Axis, up_axis: Axis) -> tuple[Array, Array]:
     """The columns of `matrix` that the two axes name."""
     arguments.choice("forward_axis", forward_axis, _AXES)
     arguments.choice("up_axis", up_axis, _AXES)
-    if forward_axis[1] == up_axis[1]:
+    if _column_index(forward_axis) == _column_index(up_axis):
         raise ValueError(f"forward_axis {forward_axis!r} and up_axis {up_axis!r} are the same axis")
-    forward, up = (
-        matrix[:3, "xyz".index(a[1])] * int(f"{a[0]}1") + 0.0 for a in (forward_axis, up_axis)
-    )
-    return forward, up
+    return _along_axis(matrix, forward_axis), _along_axis(matrix, up_axis)
 
 
 class Camera(Versioned):
@@ -90,23 +102,21 @@ class Camera(Versioned):
         forward: ArrayLike,
         *,
         up: ArrayLike = (0, 1, 0),
-        fov_y_deg: float = 50.0,
-        ortho_height: float | None = None,
+        fov_y_deg: Number = 50.0,
+        ortho_height: Number | None = None,
         shift: ArrayLike = (0, 0),
     ) -> None:
         self._eye = arguments.vector("eye", eye)
         self._given_forward = arguments.vector("forward", forward)
         self._forward = _direction("forward", self._given_forward)
         self._up = arguments.vector("up", up)
-        _direction("up", self._up)
+        _direction("up", self._up)  # only to refuse a zero vector
         self._fov_y_deg = arguments.real("fov_y_deg", fov_y_deg)
         if not 0 < self._fov_y_deg < 180:
             raise ValueError(f"fov_y_deg must be between 0 and 180, not {fov_y_deg}")
-        self._ortho_height = (
-            None
-            if ortho_height is None
-            else arguments.float32("ortho_height", ortho_height, positive=True)
-        )
+        self._ortho_height: float | None = None
+        if ortho_height is not None:
+            self._ortho_height = arguments.float32("ortho_height", ortho_height, positive=True)
         right, above = arguments.reals("shift", shift, 2)
         self._shift = right, above
 
@@ -117,8 +127,8 @@ class Camera(Versioned):
         target: ArrayLike,
         *,
         up: ArrayLike = (0, 1, 0),
-        fov_y_deg: float = 50.0,
-        ortho_height: float | None = None,
+        fov_y_deg: Number = 50.0,
+        ortho_height: Number | None = None,
         shift: ArrayLike = (0, 0),
     ) -> Camera:
         """A camera at `eye` that looks at `target`."""
@@ -139,11 +149,11 @@ class Camera(Versioned):
         cls,
         m: ArrayLike,
         *,
-        forward_axis: str,
+        forward_axis: Axis,
         vectors: Vectors,
-        up_axis: str = "+y",
-        fov_y_deg: float = 50.0,
-        ortho_height: float | None = None,
+        up_axis: Axis = "+y",
+        fov_y_deg: Number = 50.0,
+        ortho_height: Number | None = None,
         shift: ArrayLike = (0, 0),
     ) -> Camera:
         """A camera from its 4x4 camera-to-world matrix.
@@ -172,11 +182,11 @@ class Camera(Versioned):
         cls,
         m: ArrayLike,
         *,
-        forward_axis: str,
+        forward_axis: Axis,
         vectors: Vectors,
-        up_axis: str = "+y",
-        fov_y_deg: float = 50.0,
-        ortho_height: float | None = None,
+        up_axis: Axis = "+y",
+        fov_y_deg: Number = 50.0,
+        ortho_height: Number | None = None,
         shift: ArrayLike = (0, 0),
     ) -> Camera:
         """A camera from its 4x4 world-to-camera matrix. See `from_transform` for the rest.
@@ -194,7 +204,7 @@ class Camera(Versioned):
         forward, up = _local_axes(inverse, forward_axis, up_axis)
         return cls(
             0.0 - (inverse * matrix[:3, 3]).sum(axis=1),
-            _depth_direction(inverse, forward, "xyz".index(forward_axis[1])),
+            _depth_direction(inverse, forward, _column_index(forward_axis)),
             up=up,
             fov_y_deg=fov_y_deg,
             ortho_height=ortho_height,
@@ -246,37 +256,45 @@ class Camera(Versioned):
         """
         return depth_of(self, point_table("points", points).position(), metric)
 
-    def _save(self) -> dict[str, Any]:
+    def _save(self) -> SavedState:
         # The forward that was given, since normalising twice can change the last bit.
-        state = {
+        state: SavedState = {
             "eye": self._eye,
             "forward": self._given_forward,
             "up": self._up,
             "fov_y_deg": self._fov_y_deg,
         }
-        lens = {"ortho_height": self._ortho_height, "shift": self._shift}
-        return state | {name: value for name, value in lens.items() if value not in (None, (0, 0))}
+        if self._ortho_height is not None:
+            state["ortho_height"] = self._ortho_height
+        if self._shift != (0, 0):
+            state["shift"] = self._shift
+        return state
 
-    def _load(self, state: dict[str, Any]) -> None:
+    def _load(self, state: SavedState) -> None:
         Camera.__init__(self, **state)
 
-    def _identity(self) -> tuple[Any, ...]:
+    def _compared_values(self) -> tuple[object, ...]:
         return self._eye, self._forward, self._up, self._fov_y_deg, self._ortho_height, self._shift
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Camera) and self._identity() == other._identity()
+        return isinstance(other, Camera) and self._compared_values() == other._compared_values()
 
     def __hash__(self) -> int:
-        return hash(self._identity())
+        return hash(self._compared_values())
 
     def __repr__(self) -> str:
-        return f"Camera({', '.join(f'{name}={value}' for name, value in self._save().items())})"
+        settings = ", ".join(f"{name}={value}" for name, value in self._save().items())
+        return f"Camera({settings})"
 
 
 def depth_of(
     camera: Camera, position: tuple[Array, ...], metric: Metric, *identities: Array | None
 ) -> NDArray[np.float32]:
-    """`identities` are a number and an emitter column, and arrays to copy them to on the way."""
+    """The depth of each point, given the x, y and z columns.
+
+    `identities` is empty, or holds the numbers, the emitters, and an array for a copy of each. The
+    kernel makes those copies in the same pass, so that wide rows are read only once.
+    """
     radial = arguments.choice("metric", metric, METRICS) == "radial"
     depths = _core.empty(len(position[0]), np.float32)
     _core.camera_depth(camera.eye, camera.forward, radial, position, depths, *identities)

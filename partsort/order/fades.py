@@ -7,7 +7,8 @@ from numpy.typing import ArrayLike
 
 from .. import _core
 from ..base import arguments
-from ..base.arrays import Array
+from ..base.arguments import Number
+from ..base.arrays import Records
 from ..base.table import TableLike
 from .camera import Camera, Metric
 from .particle_table import ParticleTable, list_rows
@@ -16,7 +17,10 @@ DRAW = np.dtype([("row", "u4"), ("start", "f4"), ("end", "f4")], align=True)
 _INT32_MAX = 2**31 - 1
 
 
-def check_fade(depth_step: float, band: float, name: str = "depth_step") -> tuple[float, float]:
+def check_fade(
+    depth_step: Number | None, band: Number, name: str = "depth_step"
+) -> tuple[float, float]:
+    """The step and the band as the kernel takes them. `name` is what errors call the step."""
     if depth_step is None:
         raise ValueError(f"crossfade needs a {name}; sort_particles can sort without one")
     step = arguments.float32(name, depth_step, positive=True)
@@ -26,6 +30,7 @@ def check_fade(depth_step: float, band: float, name: str = "depth_step") -> tupl
 
 
 def _pivot_depth(pivot: ArrayLike | None, camera: Camera | None, metric: Metric) -> float:
+    """The depth from which slices are counted."""
     if pivot is None:
         return 0.0
     point = arguments.vector("pivot", pivot)
@@ -39,13 +44,13 @@ def _pivot_depth(pivot: ArrayLike | None, camera: Camera | None, metric: Metric)
 
 def crossfade(
     particles: TableLike,
-    depth_step: float,
+    depth_step: Number,
     *,
     camera: Camera | None = None,
     metric: Metric = "view",
     pivot: ArrayLike | None = None,
-    band: float = 1.0,
-) -> Array:
+    band: Number = 1.0,
+) -> Records:
     """DRAW rows ``(row, start, end)`` in drawing order, under which no two sprites pop.
 
     Each particle is drawn in the two depth slices nearest to it, and its opacity moves from one to
@@ -74,16 +79,16 @@ def crossfade(
     [(1, 0.0, 1.0), (0, 0.75, 1.0), (0, 0.0, 0.75)]
     """
     step, band = check_fade(depth_step, band)
-    batch = ParticleTable(particles, camera, metric)
+    frame = ParticleTable(particles, camera, metric)
     pivot_depth = _pivot_depth(pivot, camera, metric)
-    if batch.count > _INT32_MAX:
-        raise ValueError(f"particles has {batch.count:,} rows; crossfade takes at most 2**31 - 1")
-    draws = _core.empty(2 * batch.count, DRAW)
-    if not batch.count:
+    if frame.count > _INT32_MAX:
+        raise ValueError(f"particles has {frame.count:,} rows; crossfade takes at most 2**31 - 1")
+    draws = _core.empty(2 * frame.count, DRAW)
+    if not frame.count:
         return draws
-    status, count = _core.crossfade(batch.columns(), (step, band, pivot_depth), draws)
+    status, count = _core.crossfade(frame.columns(), (step, band, pivot_depth), draws)
     if status == _core.PS_OVERFLOW:
-        depth = batch.depth().astype(np.float32)
+        depth = frame.depth().astype(np.float32)
         slices = (depth.astype(np.float64) - pivot_depth) / float(np.float32(step))
         rows = np.flatnonzero((slices < -_INT32_MAX - 1) | (slices >= _INT32_MAX))
         if len(rows):
@@ -91,7 +96,7 @@ def crossfade(
                 f"the slice of depth {depth[rows[0]]} is outside int32 at {list_rows(rows)}; use a "
                 f"depth_step above {depth_step}"
             )
-    if status:
-        raise batch.explain(status, step).error
+    if status != _core.PS_OK:
+        raise frame.explain(status, step).error
     draws.resize(count, refcheck=False)
     return draws

@@ -7,7 +7,8 @@ from numpy.typing import NDArray
 
 from .. import _core
 from ..base import arguments
-from ..base.arrays import Array, RowNumbers
+from ..base.arguments import Number
+from ..base.arrays import Records, RowNumbers
 from ..base.table import TableLike
 from .camera import Camera, Metric
 from .particle_table import ParticleTable, non_finite_rows
@@ -15,14 +16,16 @@ from .particle_table import ParticleTable, non_finite_rows
 PARTICLE = np.dtype([("id", "i4"), ("view_depth", "f4"), ("emission_order", "u4")], align=True)
 
 
-def kernel_step(depth_step: float | None) -> float:
+def kernel_step(depth_step: Number | None) -> float:
     """The step as the kernels take it, where 0 means no buckets."""
-    return 0.0 if depth_step is None else arguments.float32("depth_step", depth_step, positive=True)
+    if depth_step is None:
+        return 0.0
+    return arguments.float32("depth_step", depth_step, positive=True)
 
 
 def sort_particles(
     particles: TableLike,
-    depth_step: float | None = None,
+    depth_step: Number | None = None,
     *,
     camera: Camera | None = None,
     metric: Metric = "view",
@@ -52,16 +55,19 @@ def sort_particles(
     [2, 1, 0]
     """
     step = kernel_step(depth_step)
-    batch = ParticleTable(particles, camera, metric)
-    order = _core.empty(batch.count, np.uint32)
-    if batch.count and (status := _core.sort_particles(batch.columns(), step, order, None)):
-        raise batch.explain(status, step).error
+    frame = ParticleTable(particles, camera, metric)
+    order = _core.empty(frame.count, np.uint32)
+    if not frame.count:
+        return order
+    status = _core.sort_particles(frame.columns(), step, order, None)
+    if status != _core.PS_OK:
+        raise frame.explain(status, step).error
     return order
 
 
 def particle_keys(
     particles: TableLike,
-    depth_step: float,
+    depth_step: Number,
     *,
     camera: Camera | None = None,
     metric: Metric = "view",
@@ -69,7 +75,7 @@ def particle_keys(
     """A uint64 key for each row, for a GPU or any other sort. Rising keys give `sort_particles`.
 
     The key is ``(2**31 - 1 - bucket) << 32 | identity``. With an ``emitter_id`` column, or an
-    identity outside uint32, the low word is the identity's rank in the batch.
+    identity outside uint32, the low word is the identity's rank in the frame.
 
     >>> hex(particle_keys({"id": [7], "view_depth": [2.0]}, 0.5)[0])
     '0x7ffffffb00000007'
@@ -77,16 +83,19 @@ def particle_keys(
     if depth_step is None:
         raise ValueError("particle_keys needs a depth_step; sort_particles can sort without one")
     step = kernel_step(depth_step)
-    batch = ParticleTable(particles, camera, metric)
-    keys = _core.empty(batch.count, np.uint64)
-    if batch.count and (status := _core.particle_keys(batch.columns(), step, keys)):
-        raise batch.explain(status, step).error
+    frame = ParticleTable(particles, camera, metric)
+    keys = _core.empty(frame.count, np.uint64)
+    if not frame.count:
+        return keys
+    status = _core.particle_keys(frame.columns(), step, keys)
+    if status != _core.PS_OK:
+        raise frame.explain(status, step).error
     return keys
 
 
 def quarantine(
     particles: TableLike, *, camera: Camera | None = None, metric: Metric = "view"
-) -> tuple[Array, RowNumbers]:
+) -> tuple[Records, RowNumbers]:
     """Sets aside the rows whose depth is not finite, so that the rest can be sorted.
 
     Returns ``(kept, bad_rows)``: a new structured array of the other rows with all their columns,
@@ -96,6 +105,6 @@ def quarantine(
     >>> kept["id"].tolist(), bad_rows.tolist()
     ([1, 3], [1])
     """
-    batch = ParticleTable(particles, camera, metric)
-    bad_rows = non_finite_rows(batch.depth()) if batch.count else np.empty(0, np.uint32)
-    return np.delete(batch.table.records(), bad_rows), bad_rows
+    frame = ParticleTable(particles, camera, metric)
+    bad_rows = non_finite_rows(frame.depth()) if frame.count else np.empty(0, np.uint32)
+    return np.delete(frame.table.records(), bad_rows), bad_rows

@@ -7,18 +7,19 @@ import enum
 import os
 import threading
 import weakref
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .. import _core
 from ..base import arguments
-from ..base.arrays import Array, RowNumbers, read_only
-from ..base.pickling import Versioned
+from ..base.arguments import Number
+from ..base.arrays import Array, Records, RowNumbers, read_only
+from ..base.pickling import SavedState, Versioned
 from ..base.table import TableLike
 from .camera import Camera, Metric
-from .particle_table import ParticleTable, buckets_of, empty_history
+from .particle_table import History, ParticleTable, buckets_of, empty_history
 from .particles import PARTICLE, kernel_step
 
 
@@ -40,17 +41,22 @@ _REFUSALS = {
 }
 _NO_ROWS = read_only(np.empty(0, np.uint32))
 
+#: What a subclass keeps of the last applied frame: its camera and metric, or its History.
+_Kept: TypeAlias = tuple[Any, ...]
+
 
 class _State(NamedTuple):
     """Replaced whole and never changed, so that other threads can read it without the lock."""
 
-    active: Array = read_only(np.empty(0, PARTICLE))  # always empty without a snapshot
+    active: Records = read_only(np.empty(0, PARTICLE))  # always empty without a snapshot
     order: RowNumbers = _NO_ROWS
     bad_rows: RowNumbers = _NO_ROWS
-    kept: tuple[Any, ...] = ()  # what the subclass needs of the last applied batch
+    kept: _Kept = ()
 
 
 class _Sorter(Versioned):
+    """What the sorters share: the last good order, its lock, and the handling of refusals."""
+
     def __init__(self, step: float, snapshot: bool) -> None:
         self._snapshot = bool(snapshot)
         self._step = step
@@ -60,20 +66,21 @@ class _Sorter(Versioned):
         _sorters.add(self)
 
     @abc.abstractmethod
-    def _run(self, batch: ParticleTable, order: RowNumbers) -> tuple[int, tuple[Any, ...]]:
+    def _fill_order(self, frame: ParticleTable, order: RowNumbers) -> tuple[int, _Kept]:
         """Fills `order`. Returns the kernel's status, and what to keep if that is PS_OK."""
 
-    def _apply(self, batch: ParticleTable) -> tuple[SortResult, RowNumbers | Exception]:
-        order = _core.empty(batch.count, np.uint32)
+    def _apply(self, frame: ParticleTable) -> tuple[SortResult, RowNumbers | Exception]:
+        """Sorts a frame that has rows. Returns the result, and the order or else the error."""
+        order = _core.empty(frame.count, np.uint32)
         with self._lock:
-            status, kept = self._run(batch, order)
+            status, kept = self._fill_order(frame, order)
             if status == _core.PS_OK:
                 state = _State(order=read_only(order), kept=kept)
                 if self._snapshot:
-                    state = state._replace(active=read_only(batch.table.take(order)))
+                    state = state._replace(active=read_only(frame.table.take(order)))
                 self._state = state
                 return SortResult.APPLIED, order
-            rows, error = batch.explain(status, self._step)
+            rows, error = frame.explain(status, self._step)
             self._state = self._state._replace(bad_rows=read_only(rows))
         if status not in _REFUSALS:
             raise error
@@ -87,9 +94,10 @@ class _Sorter(Versioned):
         The arguments are those of `sort_particles`. It checks for an empty batch, then a depth
         that is not finite, then a repeated identity. A bucket past int32 raises OverflowError.
         """
-        batch = ParticleTable(particles, camera, metric)
-        if batch.count:
-            return self._apply(batch)[0]
+        frame = ParticleTable(particles, camera, metric)
+        if frame.count:
+            result, _ = self._apply(frame)
+            return result
         with self._lock:
             self._state = self._state._replace(bad_rows=_NO_ROWS)
         return SortResult.EMPTY_BATCH
@@ -101,13 +109,13 @@ class _Sorter(Versioned):
 
         As `try_sort`, but a refusal raises ValueError, and an empty batch clears the sorter.
         """
-        batch = ParticleTable(particles, camera, metric)
-        if not batch.count:
-            active = batch.table.take(_NO_ROWS) if batch.table.names else np.empty(0, PARTICLE)
+        frame = ParticleTable(particles, camera, metric)
+        if not frame.count:
+            active = frame.table.take(_NO_ROWS) if frame.table.names else np.empty(0, PARTICLE)
             with self._lock:
-                self._state = _State(read_only(active))
+                self._state = _State(active=read_only(active))
             return _NO_ROWS
-        outcome = self._apply(batch)[1]
+        _, outcome = self._apply(frame)
         if isinstance(outcome, Exception):
             raise outcome
         return outcome
@@ -120,9 +128,9 @@ class _Sorter(Versioned):
         _core.give_back()
 
     @property
-    def active(self) -> Array:
+    def active(self) -> Records:
         """The last applied batch in draw order, with all its columns. It never changes."""
-        self._need_snapshot("active")
+        self._require_snapshot("active")
         return self._state.active
 
     @property
@@ -135,22 +143,25 @@ class _Sorter(Versioned):
         """The rows behind the last refusal. Empty after a success."""
         return self._state.bad_rows
 
-    def _need_snapshot(self, name: str) -> None:
+    def _require_snapshot(self, name: str) -> None:
         if not self._snapshot:
             raise AttributeError(
                 f"a sorter with snapshot=False keeps no rows, so it has no {name!r}; "
                 "index your own with its order"
             )
 
-    def _saved(self) -> dict[str, Any]:
+    def _shared_state(self) -> SavedState:
+        """The part of a pickle that every sorter has."""
         return {"snapshot": self._snapshot, **self._state._asdict()}
 
-    def _restore(self, state: dict[str, Any]) -> None:
-        active, order, bad_rows = (
-            read_only(state[name]) for name in ("active", "order", "bad_rows")
-        )
+    def _load_shared_state(self, state: SavedState) -> None:
         self._snapshot = state.get("snapshot", True)
-        self._state = _State(active, order, bad_rows, state["kept"])
+        self._state = _State(
+            active=read_only(state["active"]),
+            order=read_only(state["order"]),
+            bad_rows=read_only(state["bad_rows"]),
+            kept=state["kept"],
+        )
 
 
 _sorters: weakref.WeakSet[_Sorter] = weakref.WeakSet()
@@ -189,38 +200,55 @@ class TransparentParticleSorter(_Sorter):
     ([17, 29, 41], [1820, 1200, 1200])
     """
 
-    def __init__(self, depth_step: float | None, *, snapshot: bool = True) -> None:
+    def __init__(self, depth_step: Number | None, *, snapshot: bool = True) -> None:
         super().__init__(kernel_step(depth_step), snapshot)
 
-    def _run(self, batch: ParticleTable, order: RowNumbers) -> tuple[int, tuple[Any, ...]]:
-        status = _core.sort_particles(batch.columns(), self._step, order, self._scratch)
-        return status, (batch.camera, batch.metric)
+    def _fill_order(self, frame: ParticleTable, order: RowNumbers) -> tuple[int, _Kept]:
+        status = _core.sort_particles(frame.columns(), self._step, order, self._scratch)
+        return status, (frame.camera, frame.metric)
 
     @property
     def depth_step(self) -> float | None:
         """The depth of one bucket, or None."""
-        return self._step or None
+        return None if self._step == 0 else self._step
 
     @property
     def buckets(self) -> NDArray[np.int32] | None:
         """The buckets of `active`, in draw order. None without a `depth_step`."""
         if not self._step:
             return None
-        self._need_snapshot("buckets")
+        self._require_snapshot("buckets")
         state = self._state
-        depth = ParticleTable(state.active, *state.kept).depth() if state.kept else np.empty(0)
+        if not state.kept:
+            return np.empty(0, np.int32)
+        camera, metric = state.kept
+        depth = ParticleTable(state.active, camera, metric).depth()
         return buckets_of(depth, self._step).astype(np.int32)
 
-    def _save(self) -> dict[str, Any]:
-        return {"depth_step": self.depth_step, **self._saved()}
+    def _save(self) -> SavedState:
+        return {"depth_step": self.depth_step, **self._shared_state()}
 
-    def _load(self, state: dict[str, Any]) -> None:
+    def _load(self, state: SavedState) -> None:
         TransparentParticleSorter.__init__(self, state["depth_step"])
-        self._restore(state)
+        self._load_shared_state(state)
 
     def __repr__(self) -> str:
         return (
             f"<TransparentParticleSorter depth_step={self.depth_step}, {len(self.order):,} active>"
+        )
+
+
+class _HistoryBuffers(NamedTuple):
+    """Room for the History of a steady order."""
+
+    numbers: NDArray[np.uint64]
+    emitters: NDArray[np.uint32]
+    ranks: NDArray[np.uint32]
+
+    @classmethod
+    def with_room_for(cls, count: int) -> _HistoryBuffers:
+        return cls(
+            np.empty(count, np.uint64), np.empty(count, np.uint32), np.empty(count, np.uint32)
         )
 
 
@@ -252,31 +280,40 @@ class SteadySorter(_Sorter):
     [1 0]
     """
 
-    def __init__(self, tolerance: float, *, snapshot: bool = True) -> None:
+    def __init__(self, tolerance: Number, *, snapshot: bool = True) -> None:
         super().__init__(0, snapshot)
         self._tolerance = arguments.float32("tolerance", tolerance, positive=False)
-        self._histories: list[tuple[Any, ...]] = [(), ()]
+        self._buffers: list[_HistoryBuffers | None] = [None, None]
 
-    def _run(self, batch: ParticleTable, order: RowNumbers) -> tuple[int, tuple[Any, ...]]:
-        last = self._state.kept or empty_history(0, 1)
-        history = self._spare_history(batch.count, "emitter_id" in batch.table)
-        return _core.sort_steady(
-            batch.columns(), self._tolerance, last, history, order, self._scratch
-        ), history
+    def _fill_order(self, frame: ParticleTable, order: RowNumbers) -> tuple[int, _Kept]:
+        last_history = self._state.kept
+        if not last_history:
+            last_history = empty_history(0, list_count=1)
+        history = self._spare_history(frame.count, "emitter_id" in frame.table)
+        status = _core.sort_steady(
+            frame.columns(), self._tolerance, last_history, history, order, self._scratch
+        )
+        return status, history
 
-    def _spare_history(self, count: int, paired: bool) -> tuple[Array | None, ...]:
-        """Two sets of buffers take turns, so that a frame loop faults in no fresh pages."""
-        in_use = self._state.kept[0].base if self._state.kept else None
-        turn = int(bool(self._histories[0]) and self._histories[0][0] is in_use)
-        if not self._histories[turn] or len(self._histories[turn][0]) < count:
-            self._histories[turn] = empty_history(count + count // 8, 1, paired=True)
-        numbers, emitters, ranks = (buffer[:count] for buffer in self._histories[turn])
-        return numbers, emitters if paired else None, ranks
+    def _spare_history(self, count: int, has_emitters: bool) -> History:
+        """Room for the next frame's history, in the buffers that do not hold the last frame's.
+
+        Two sets of buffers take turns, so that a frame loop faults in no fresh pages.
+        """
+        numbers_in_use = self._state.kept[0].base if self._state.kept else None
+        first = self._buffers[0]
+        spare = 1 if first is not None and first.numbers is numbers_in_use else 0
+        buffers = self._buffers[spare]
+        if buffers is None or len(buffers.numbers) < count:
+            buffers = _HistoryBuffers.with_room_for(count + count // 8)
+            self._buffers[spare] = buffers
+        emitters = buffers.emitters[:count] if has_emitters else None
+        return buffers.numbers[:count], emitters, buffers.ranks[:count]
 
     def clear(self) -> None:
         """Forgets the last batch and its order, and frees the sorter's scratch memory."""
         with self._lock:
-            self._histories = [(), ()]
+            self._buffers = [None, None]
             super().clear()
 
     @property
@@ -284,18 +321,19 @@ class SteadySorter(_Sorter):
         """How far out of order a particle may be left."""
         return self._tolerance
 
-    def _save(self) -> dict[str, Any]:
+    def _save(self) -> SavedState:
         with self._lock:
-            return _with_own_history({"tolerance": self._tolerance, **self._saved()})
+            return _with_history_copied({"tolerance": self._tolerance, **self._shared_state()})
 
-    def _load(self, state: dict[str, Any]) -> None:
+    def _load(self, state: SavedState) -> None:
         SteadySorter.__init__(self, state["tolerance"])
-        self._restore(_with_own_history(state))
+        self._load_shared_state(_with_history_copied(state))
 
     def __repr__(self) -> str:
         return f"<SteadySorter tolerance={self._tolerance}, {len(self.order):,} active>"
 
 
-def _with_own_history(state: dict[str, Any]) -> dict[str, Any]:
+def _with_history_copied(state: SavedState) -> SavedState:
     """A live history is overwritten two frames on, and an unpickled one can be unaligned."""
-    return state | {"kept": tuple(a if a is None else a.copy() for a in state["kept"])}
+    copied = tuple(None if column is None else column.copy() for column in state["kept"])
+    return state | {"kept": copied}
