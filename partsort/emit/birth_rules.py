@@ -8,9 +8,10 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence, Sized
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..base import arguments, arrays
 from ..base.arguments import INT64_MAX
@@ -24,7 +25,9 @@ _LIKE_A_TIME = re.compile(r"(?i)(birth|born|spawn)?_?(time|age)")
 
 
 class Step(NamedTuple):
-    start_us: int | None
+    """What an engine gave for one frame."""
+
+    start_us: int | None  #: None is the beginning, which includes a burst at time 0
     end_us: int
     births: int
     #: Whichever of id, time_us and age_us the engine shows, in order of birth.
@@ -33,33 +36,42 @@ class Step(NamedTuple):
     is_live: bool = False
 
 
-def birth_columns(births: Any, *, needs_ids: bool) -> tuple[int, dict[str, Array], list[str]]:
-    """Of a table or a list of (id, time_us, age_us): its rows, the columns that are checked, and
-    any others that were perhaps meant to be."""
+def _is_birth_row(row: object) -> bool:
+    return isinstance(row, Sized) and len(row) == 3 and not isinstance(row, Mapping)
+
+
+def birth_columns(births: object, *, needs_ids: bool) -> tuple[int, dict[str, Array], list[str]]:
+    """Reads a table of births, or a list of (id, time_us, age_us).
+
+    Returns the number of births, the columns that are checked, and the names of any others that
+    were perhaps meant to be.
+    """
     names = BIRTH.names or ()
     if isinstance(births, list | tuple) and births:
-        if not all(
-            isinstance(r, Sized) and len(r) == 3 and not isinstance(r, Mapping) for r in births
-        ):
+        if not all(map(_is_birth_row, births)):
             raise ValueError("births must be a table, or a list of (id, time_us, age_us)")
-        births = dict(zip(names, map(list, zip(*births, strict=True)), strict=True))
+        columns = zip(*births, strict=True)
+        births = {name: list(column) for name, column in zip(names, columns, strict=True)}
     table = Table("births", births, names)
     if not table.count:
         return 0, {}, []
     shown = {name: table.numbers(name).astype(np.float64) for name in TIMES if name in table}
-    others = [
-        name
-        for name in table.names
-        if name not in names and (not shown or (len(shown) < 2 and _LIKE_A_TIME.match(name)))
-    ]
+    other_names = [name for name in table.names if name not in names]
+    if not shown:
+        unchecked = other_names
+    elif len(shown) < len(TIMES):
+        unchecked = [name for name in other_names if _LIKE_A_TIME.match(name)]
+    else:
+        unchecked = []
     if needs_ids or "id" in table:
         ids = table.integers("id", 0, INT64_MAX)
         ids = arrays.checked_integers("column 'id'", ids, -INT64_MAX, INT64_MAX)
         shown["id"] = ids.astype(np.int64)
-    return table.count, shown, others
+    return table.count, shown, unchecked
 
 
 def warn_unchecked(names: Sequence[str]) -> None:
+    """Warns of the columns that `birth_columns` could not check."""
     arguments.warn(
         f"these columns of the births are not checked: {', '.join(map(repr, names))}; a time "
         "must be called 'time_us' and an age 'age_us', in microseconds"
@@ -67,26 +79,36 @@ def warn_unchecked(names: Sequence[str]) -> None:
 
 
 def steady_rate(schedule: Schedule) -> Fraction | None:
-    """If the schedule is one rate, whether its first birth is at time 0 or not."""
+    """The rate of a schedule that has only one, whether its first birth is at time 0 or not."""
     state = schedule._state
-    keys, bursts = state["keys"], [tuple(burst) for burst in state["bursts"]]
-    is_steady = len(keys) == 1 and keys[0][0] == 0 and keys[0][1] and not state["loop_us"]
-    return Fraction(keys[0][1], RATE_SCALE) if is_steady and bursts in ([], [(0, 1)]) else None
+    if len(state["keys"]) != 1 or state["loop_us"]:
+        return None
+    time_us, held = state["keys"][0]
+    bursts = [tuple(burst) for burst in state["bursts"]]
+    if time_us != 0 or held == 0 or bursts not in ([], [(0, 1)]):
+        return None
+    return Fraction(held, RATE_SCALE)
 
 
 def under_convention(schedule: Schedule, first_birth: str) -> Schedule:
+    """The schedule that an engine follows, given when it has its first birth."""
     if arguments.choice("first_birth", first_birth, FIRST_BIRTHS) == "end":
         return schedule
-    if (rate := steady_rate(schedule)) is None or schedule.count_at(0):
+    rate = steady_rate(schedule)
+    if rate is None or schedule.count_at(0):
         raise ValueError("first_birth='start' needs one steady rate; give a Schedule a burst at 0")
     return Schedule(rate, bursts=[(0, 1)])
 
 
-def near(given: Any, true: Any, tolerance_us: float) -> Any:
-    return np.abs(given - true) <= np.maximum(tolerance_us, 4 * np.spacing(np.abs(true)))
+def near(given: Array, true: Array | float, tolerance_us: float) -> NDArray[np.bool_]:
+    """Which times are within the tolerance, or as near as a float64 of that size can tell."""
+    allowed = np.maximum(tolerance_us, 4 * np.spacing(np.abs(true)))
+    return np.asarray(np.abs(given - true) <= allowed)
 
 
 class Fault(NamedTuple):
+    """The first thing that is wrong in a log, and the index of the step that has it."""
+
     kind: str  #: as in BirthFault
     step: int
     words: str
@@ -109,135 +131,192 @@ class Run:
         return count(time_us - self.edge_us), count(time_us + self.edge_us)
 
     def shows(self, name: str) -> bool:
+        """Whether any step has a value in the column `name`."""
         return any(len(step.shown.get(name, ())) for step in self.steps)
 
-    def _each(self, name: str) -> tuple[Array, Array, Array]:
-        """For each value of a column: itself, its step, and its place among the births."""
-        parts, born = [], 0
+    def _joined_column(self, name: str) -> tuple[Array, Array, Array]:
+        """A column over all the steps: its values, their steps, and their places among births."""
+        values, step_indices, places = [], [], []
+        born = 0
         for index, step in enumerate(self.steps):
-            if (values := step.shown.get(name)) is not None:
-                places = np.arange(len(values)) + (0 if step.is_live else born)
-                parts.append((values, np.full(len(values), index), places))
+            if name in step.shown:
+                column = step.shown[name]
+                first_place = 0 if step.is_live else born
+                values.append(column)
+                step_indices.append(np.full(len(column), index))
+                places.append(first_place + np.arange(len(column)))
             born += step.births
-        values, steps, places = map(np.concatenate, zip(*parts, strict=True))
-        return values, steps, places
+        return np.concatenate(values), np.concatenate(step_indices), np.concatenate(places)
 
     @functools.cached_property
     def count_fault(self) -> Fault | None:
-        (least, most), born = self.due(self.steps[0].start_us), 0  # of those that were skipped
+        """The first step that ends with too few or too many births."""
+        # Births before the first step were skipped. Each step narrows how many those can be.
+        fewest_skipped, most_skipped = self.due(self.steps[0].start_us)
+        born = 0
         for index, step in enumerate(self.steps):
             born += step.births
-            low, high = self.due(step.end_us)
+            fewest_due, most_due = self.due(step.end_us)
             if step.births < 0:
                 return Fault("missing", index, "particles have died; they must outlive the run")
-            if most + born < low:
-                return Fault("missing", index, f"{born} have been born, but {low - most} are due")
-            if least + born > high:
-                words = f"{born} have been born, but only {high - least} are due"
+            if most_skipped + born < fewest_due:
+                words = f"{born} have been born, but {fewest_due - most_skipped} are due"
+                return Fault("missing", index, words)
+            if fewest_skipped + born > most_due:
+                words = f"{born} have been born, but only {most_due - fewest_skipped} are due"
                 return Fault("wrong_frame", index, words)
-            least, most = max(least, low - born), min(most, high - born)
+            fewest_skipped = max(fewest_skipped, fewest_due - born)
+            most_skipped = min(most_skipped, most_due - born)
         return None
 
     def ids_fault(self) -> Fault | None:
-        ids, steps, _ = self._each("id")
-        least, most = self.due(self.steps[0].start_us)
-        if len(wrong := np.flatnonzero(np.diff(ids) != 1)):
-            last, own, step = ids[wrong[0]], ids[wrong[0] + 1], int(steps[wrong[0] + 1])
-            if own in ids[: wrong[0] + 1]:
-                return Fault("repeated", step, f"birth {own} was given before")
-            return Fault("missing", step, f"birth {own} follows birth {last}")
-        if not least < ids[0] <= most + 1:
-            return Fault("missing", int(steps[0]), f"the first id is {ids[0]}, not {least + 1}")
+        """The first id that is not one more than the id before it."""
+        ids, step_indices, _ = self._joined_column("id")
+        fewest_skipped, most_skipped = self.due(self.steps[0].start_us)
+        breaks = np.flatnonzero(np.diff(ids) != 1)
+        if len(breaks):
+            row = breaks[0] + 1
+            step = int(step_indices[row])
+            if ids[row] in ids[:row]:
+                return Fault("repeated", step, f"birth {ids[row]} was given before")
+            return Fault("missing", step, f"birth {ids[row]} follows birth {ids[row - 1]}")
+        if not fewest_skipped < ids[0] <= most_skipped + 1:
+            words = f"the first id is {ids[0]}, not {fewest_skipped + 1}"
+            return Fault("missing", int(step_indices[0]), words)
         return None
 
+    def _numberings(self, name: str, places: Array, nearest_rows: Array) -> list[Array]:
+        """Each way that the evidence allows to match a column's values with the true births.
+
+        A numbering gives each value a row of those births. It goes by the engine's ids, by the
+        order in which the values came (`places`), or by the nearest true value (`nearest_rows`).
+        """
+        fewest_skipped, most_skipped = self.due(self.steps[0].start_us)
+        offset = min(max(nearest_rows[0] - places[0], 0), most_skipped - fewest_skipped)
+        by_place = places + offset
+        steps = [step for step in self.steps if name in step.shown]
+        if all("id" in step.shown for step in steps):
+            ids = np.concatenate([step.shown["id"] for step in steps])
+            by_id = np.clip(ids, 0, INT64_MAX - 1) - fewest_skipped - 1
+            return [by_id, by_place]
+        if self.count_fault:
+            return [by_place, nearest_rows]
+        return [by_place]
+
     def time_fault(self, name: str) -> Fault | None:
-        """A wrong id or count must not make a right time look wrong. So the births are numbered in
-        each way that the evidence allows, and one way must fit them all."""
-        given, steps, places = self._each(name)
-        start_us, last_us = self.steps[0].start_us, self.steps[-1].end_us + self.edge_us
-        true = self.schedule.births(None if start_us is None else start_us - self.edge_us, last_us)
+        """The first wrong value in the column `name`, which is "time_us" or "age_us".
+
+        A wrong id or count must not make a right time look wrong. So the births are numbered in
+        each way that the evidence allows, and one way must fit them all.
+        """
+        given, step_indices, places = self._joined_column(name)
+        start_us = self.steps[0].start_us
+        earliest_us = None if start_us is None else start_us - self.edge_us
+        latest_us = self.steps[-1].end_us + self.edge_us
+        true = self.schedule.births(earliest_us, latest_us)
         if not len(true):
             return None
-        # Ages are counted back from the run's end, since an old clock's times have lost digits.
-        waits = np.array([last_us - step.end_us for step in self.steps], np.float64)[steps]
-        rising, own = (true[name], given) if name == "time_us" else (-true[name], -(given + waits))
-        nearest = np.searchsorted((rising[1:] + rising[:-1]) / 2, own)
-        least, most = self.due(start_us)
-        numberings = [places + min(max(nearest[0] - places[0], 0), most - least)]
-        if all("id" in step.shown for step in self.steps if name in step.shown):
-            ids = np.concatenate([step.shown["id"] for step in self.steps if name in step.shown])
-            numberings.insert(0, np.clip(ids, 0, INT64_MAX - 1) - least - 1)
-        elif self.count_fault:
-            numberings.append(nearest)
-        known = [(rows >= 0) & (rows < len(true)) for rows in numberings]
-        fullest, faults = max(map(np.count_nonzero, known)), []
-        for rows, is_known in zip(numberings, known, strict=True):
-            right = rising[np.where(is_known, rows, 0)]
-            wrong = np.flatnonzero(is_known & ~near(own, right, self.tolerance_us))
+
+        # Both sides become moments that rise with birth. Ages are counted back from the log's
+        # end, since an old clock's times have lost digits.
+        waits_of_steps = np.array([latest_us - step.end_us for step in self.steps], np.float64)
+        waits = waits_of_steps[step_indices]
+        if name == "time_us":
+            kind, true_moments, given_moments = "mistimed", true[name], given
+        else:
+            kind, true_moments, given_moments = "wrong_age", -true[name], -(given + waits)
+        midpoints = (true_moments[1:] + true_moments[:-1]) / 2
+        numberings = self._numberings(name, places, np.searchsorted(midpoints, given_moments))
+
+        matched_masks = [(rows >= 0) & (rows < len(true)) for rows in numberings]
+        most_matched = max(map(np.count_nonzero, matched_masks))
+        fewest_skipped, _ = self.due(start_us)
+        faults = []
+        for rows, is_matched in zip(numberings, matched_masks, strict=True):
+            expected = true_moments[np.where(is_matched, rows, 0)]
+            wrong = np.flatnonzero(is_matched & ~near(given_moments, expected, self.tolerance_us))
             if len(wrong):
-                at = wrong[0]
-                value = right[at] if name == "time_us" else -right[at] - waits[at]
-                words = f"birth {least + rows[at] + 1} has {name} {given[at]}, not {value}"
-                kind = "mistimed" if name == "time_us" else "wrong_age"
-                faults.append(Fault(kind, int(steps[at]), words))
-            elif np.count_nonzero(is_known) == fullest:
+                first = wrong[0]
+                birth_id = fewest_skipped + rows[first] + 1
+                value = expected[first] if name == "time_us" else -expected[first] - waits[first]
+                words = f"birth {birth_id} has {name} {given[first]}, not {value}"
+                faults.append(Fault(kind, int(step_indices[first]), words))
+            elif np.count_nonzero(is_matched) == most_matched:
                 return None
         return faults[0]
 
 
-# ---- Causes. Each says whether all of a run is just what an engine with that habit gives. ----
+# ---- Causes. Each says whether all of a log is just what an engine with that habit gives. ----
 
 
-def _is_right_the_other_way(run: Run, names: Sequence[str]) -> bool:
-    if (rate := steady_rate(run.schedule)) is None:
+def _start_us(step: Step) -> int:
+    return 0 if step.start_us is None else step.start_us
+
+
+def _is_right_the_other_way(log: Run, names: Sequence[str]) -> bool:
+    """Whether the counts, and the columns `names`, are right under the other `first_birth`."""
+    rate = steady_rate(log.schedule)
+    if rate is None:
         return False
-    other = replace(
-        run, schedule=Schedule(rate, bursts=[] if run.schedule.count_at(0) else [(0, 1)])
-    )
-    return not other.count_fault and not any(other.time_fault(n) for n in names if other.shows(n))
-
-
-def _loses_fractions(run: Run) -> bool:
-    if (rate := steady_rate(run.schedule)) is None:
+    other_bursts = [] if log.schedule.count_at(0) else [(0, 1)]
+    other = replace(log, schedule=Schedule(rate, bursts=other_bursts))
+    if other.count_fault:
         return False
-    lengths = [step.end_us - (step.start_us or 0) for step in run.steps]
-    # A microsecond is allowed, since rate * dt in floats can fall just short of a whole number.
-    return all(
-        max(length - 1, 0) * rate // 10**6 <= step.births <= length * rate // 10**6
-        for step, length in zip(run.steps, lengths, strict=True)
-    )
+    return not any(other.time_fault(name) for name in names if other.shows(name))
 
 
-def _claims_boundaries(run: Run) -> bool:
-    if (rate := steady_rate(run.schedule)) is None or run.schedule.count_at(0):
+def _loses_fractions(log: Run) -> bool:
+    """Whether each step gives rate * dt rounded down, and carries nothing over."""
+    rate = steady_rate(log.schedule)
+    if rate is None:
         return False
-    firsts = [max(math.ceil((step.start_us or 0) * rate / 10**6), 1) for step in run.steps]
-    return all(
-        step.births == run.schedule.count_at(step.end_us) - first + 1
-        for step, first in zip(run.steps, firsts, strict=True)
-    )
+    for step in log.steps:
+        length_us = step.end_us - _start_us(step)
+        # A microsecond is allowed, since rate * dt in floats can fall just short of a whole number.
+        fewest = max(length_us - 1, 0) * rate // 10**6
+        most = length_us * rate // 10**6
+        if not fewest <= step.births <= most:
+            return False
+    return True
 
 
-def _gives_totals(run: Run) -> bool:
-    return all(
-        not step.shown and low <= step.births <= high
-        for step in run.steps
-        for low, high in [run.due(step.end_us)]
-    )
+def _claims_boundaries(log: Run) -> bool:
+    """Whether each step takes the births at both of its ends."""
+    rate = steady_rate(log.schedule)
+    if rate is None or log.schedule.count_at(0):
+        return False
+    for step in log.steps:
+        first_id = max(math.ceil(_start_us(step) * rate / 10**6), 1)
+        last_id = log.schedule.count_at(step.end_us)
+        if step.births != last_id - first_id + 1:
+            return False
+    return True
 
 
-def _clumps(run: Run, name: str, at_end: bool) -> bool:
-    for step in run.steps:
-        moment = step.end_us if at_end else step.start_us or 0
+def _gives_totals(log: Run) -> bool:
+    """Whether each step gives a bare count, which is of all the births so far."""
+    for step in log.steps:
+        fewest, most = log.due(step.end_us)
+        if step.shown or not fewest <= step.births <= most:
+            return False
+    return True
+
+
+def _clumps(log: Run, name: str, at_end: bool) -> bool:
+    """Whether the column `name` has all of each step's births at its end, or else at its start."""
+    for step in log.steps:
+        clump_us = step.end_us if at_end else _start_us(step)
         values = step.shown.get(name, np.empty(0))
         newest = values[max(len(values) - step.births, 0) :]
-        true = moment if name == "time_us" else step.end_us - moment
-        if not near(newest, true, run.tolerance_us).all():
+        expected = clump_us if name == "time_us" else step.end_us - clump_us
+        if not near(newest, expected, log.tolerance_us).all():
             return False
     return True
 
 
 class Cause(NamedTuple):
+    """A habit of engines that would explain a fault."""
+
     words: str
     #: Which it would break, of "births" (their number, or their ids), "time_us" and "age_us".
     breaks: str
@@ -245,7 +324,7 @@ class Cause(NamedTuple):
 
 
 def causes(starts_at_zero: bool) -> Iterator[Cause]:
-    """`starts_at_zero` is the convention that was stated."""
+    """Every known cause. `starts_at_zero` is the convention that was stated."""
     convention = (
         "its first birth comes one period after time 0, so leave out first_birth='start'"
         if starts_at_zero

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import copy
-from typing import Any
+from typing import NamedTuple
 
 from .. import _core
 from ..base import arguments
-from ..base.arguments import INT64_MAX, Number
-from ..base.arrays import MAX_ROWS, Array
-from ..base.pickling import Versioned
+from ..base.arguments import INT64_MAX, Integer, Number
+from ..base.arrays import MAX_ROWS, Records
+from ..base.pickling import SavedState, Versioned
 from .schedule import BIRTH, Schedule, as_schedule, birth_limit, held_rate, show_rate
 
 
@@ -25,6 +25,17 @@ class BirthBudgetError(RuntimeError):
     def __init__(self, message: str, max_end_us: int | None = None) -> None:
         super().__init__(message)
         self.max_end_us = max_end_us
+
+
+class _ClockReading(NamedTuple):
+    """The parts of the C clock's state that Python shows."""
+
+    clock_us: int
+    born: int
+    id_base: int  #: added to a birth's count to give its id
+    dropped: int
+    rate: int  #: as `held_rate` gives it, or negative while the schedule is followed
+    waiting: int  #: births of bursts, for the next step
 
 
 class Emitter(Versioned):
@@ -44,14 +55,14 @@ class Emitter(Versioned):
     [(1, 100000.0, 150000.0), (2, 200000.0, 50000.0)]
     """
 
-    def __init__(self, rate: Number | Schedule, *, max_births: int | None = 4096) -> None:
+    def __init__(self, rate: Number | Schedule, *, max_births: Integer | None = 4096) -> None:
         self._schedule = as_schedule(rate)
-        self._max_births = (
-            None if max_births is None else arguments.whole("max_births", max_births, 1)
-        )
+        self._max_births: int | None = None
+        if max_births is not None:
+            self._max_births = arguments.whole("max_births", max_births, 1)
         self._clock = _core.Clock(self._schedule._compiled, BIRTH, birth_limit(max_births))
 
-    def step(self, end_us: int) -> Array:
+    def step(self, end_us: Integer) -> Records:
         """Moves the clock to `end_us`, and returns the BIRTH rows since the last step.
 
         Their ages are at `end_us`. A refusal leaves the clock alone.
@@ -70,10 +81,12 @@ class Emitter(Versioned):
             end_us = _end_time(end_us)
         births = self._clock.step(end_us)
         if births is None:
+            # A copy, so that another thread cannot move the clock while the error is worded.
             raise copy.copy(self)._over_budget(end_us)
         return births
 
     def _over_budget(self, end_us: int) -> Exception:
+        """The error for a step that was refused, with the farthest step that would fit."""
         due = self._clock.due(end_us)
         if self._max_births is None or MAX_ROWS < due <= self._max_births:
             return MemoryError(
@@ -87,22 +100,21 @@ class Emitter(Versioned):
             else:
                 exceeds = middle
         max_end_us = fits if fits > self.clock_us else None
-        smaller = (
-            "smaller steps cannot help here, so"
-            if max_end_us is None
-            else f"take smaller steps (up to {max_end_us} fits),"
-        )
+        if max_end_us is None:
+            advice = "smaller steps cannot help here, so"
+        else:
+            advice = f"take smaller steps (up to {max_end_us} fits),"
         return BirthBudgetError(
             f"a step to {end_us} gives {due:,} births, more than max_births={self._max_births}; "
-            f"{smaller} drop them with skip_to, or raise max_births",
+            f"{advice} drop them with skip_to, or raise max_births",
             max_end_us,
         )
 
-    def skip_to(self, end_us: int) -> int:
+    def skip_to(self, end_us: Integer) -> int:
         """Moves the clock with no births, and returns how many it passed. Their ids are used up."""
         return self._clock.skip_to(_end_time(end_us))
 
-    def burst(self, count: int) -> None:
+    def burst(self, count: Integer) -> None:
         """Adds `count` births at the clock's time. The next step returns them first.
 
         Later births take later ids. It raises BirthBudgetError if more than `max_births` would be
@@ -112,7 +124,7 @@ class Emitter(Versioned):
         if count > INT64_MAX or not self._clock.burst(count):
             limit = "2**32 - 1" if self._max_births is None else f"max_births={self._max_births}"
             raise BirthBudgetError(
-                f"a burst of {count:,}, with {self._clock.state()[-1]:,} births already waiting, "
+                f"a burst of {count:,}, with {self._reading().waiting:,} births already waiting, "
                 f"passes {limit}"
             )
 
@@ -128,43 +140,49 @@ class Emitter(Versioned):
         """Returns to the emitter as it was made. With `keep_ids`, ids go on from the last."""
         self._clock.reset(bool(keep_ids))
 
+    def _reading(self) -> _ClockReading:
+        state = self._clock.state()
+        return _ClockReading(state[0], state[1], state[2], state[3], state[4], state[-1])
+
     @property
     def clock_us(self) -> int:
         """The end of the last step or skip."""
-        return self._clock.state()[0]
+        return self._reading().clock_us
 
     @property
     def dropped(self) -> int:
         """How many births `skip_to` has passed."""
-        return self._clock.state()[3]
+        return self._reading().dropped
 
     @property
     def max_births(self) -> int | None:
         """The most that one step may give."""
         return self._max_births
 
-    def _save(self) -> dict[str, Any]:
+    def _save(self) -> SavedState:
         return {
             "rate": self._schedule,
             "max_births": self._max_births,
             "clock": self._clock.state(),
         }
 
-    def _load(self, state: dict[str, Any]) -> None:
+    def _load(self, state: SavedState) -> None:
         Emitter.__init__(self, state["rate"], max_births=state["max_births"])
         self._clock.restore(*state["clock"])
 
     def __repr__(self) -> str:
-        clock_us, count, id_base, dropped, rate, *_, waiting = self._clock.state()
-        bursts = f", {waiting} waiting" if waiting else ""
+        reading = self._reading()
+        rate = self._schedule if reading.rate < 0 else show_rate(reading.rate)
+        next_id = reading.id_base + reading.born + 1
+        bursts = f", {reading.waiting} waiting" if reading.waiting else ""
         return (
-            f"<Emitter rate={self._schedule if rate < 0 else show_rate(rate)}, "
-            f"clock_us={clock_us}, "
-            f"next id {id_base + count + 1}, dropped={dropped}{bursts}>"
+            f"<Emitter rate={rate}, clock_us={reading.clock_us}, next id {next_id}, "
+            f"dropped={reading.dropped}{bursts}>"
         )
 
 
-def _end_time(end_us: Any) -> int:
+def _end_time(end_us: object) -> int:
+    """A checked end for a step. A time far below 0 is refused as backwards, not as too large."""
     if arguments.exact("end_us", end_us) < -INT64_MAX:
         raise ValueError(f"end_us is {end_us}: time cannot go backwards")
     return arguments.microseconds("end_us", end_us)

@@ -5,15 +5,15 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable
 from fractions import Fraction
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
 from .. import _core
 from ..base import arguments, arrays
-from ..base.arguments import INT64_MAX, Number
-from ..base.arrays import Array
-from ..base.pickling import Versioned
+from ..base.arguments import INT64_MAX, Integer, Number
+from ..base.arrays import Records
+from ..base.pickling import SavedState, Versioned
 from .trajectory import Trajectory
 
 BIRTH = np.dtype([("id", "i8"), ("time_us", "f8"), ("age_us", "f8")], align=True)
@@ -22,7 +22,7 @@ RATE_SCALE = _core.PS_RATE_SCALE
 MAX_RATE = 2**31 - 1
 
 
-def held_rate(name: str, rate: Any) -> int:
+def held_rate(name: str, rate: object) -> int:
     """A rate as the core holds it: the nearest whole number of 1/RATE_SCALE births a second."""
     value = arguments.exact(name, rate)
     if not 0 <= value <= MAX_RATE:
@@ -36,16 +36,18 @@ def held_rate(name: str, rate: Any) -> int:
 
 
 def show_rate(held: int) -> str:
+    """A held rate in births a second, for a repr."""
     rate = Fraction(held, RATE_SCALE)
     return str(rate) if rate.denominator == 1 else repr(float(rate))
 
 
-def _keys(rates: Any, loop_us: int | None) -> list[tuple[int, int]]:
+def _keys(rates: object, loop_us: int | None) -> list[tuple[int, int]]:
+    """The `rates` argument, checked, as (time_us, held rate) pairs."""
     if not isinstance(rates, Iterable) or isinstance(rates, str) or getattr(rates, "ndim", 1) == 0:
         return [(0, held_rate("rates", rates))]
     keys: list[tuple[int, int]] = []
-    for i, (time, rate) in enumerate(arguments.pairs("rates", rates, "(time_us, rate)")):
-        name = f"the time of rates[{i}]"
+    for index, (time, rate) in enumerate(arguments.pairs("rates", rates, "(time_us, rate)")):
+        name = f"the time of rates[{index}]"
         time_us = arguments.microseconds(name, time, 0)
         if keys and time_us <= keys[-1][0]:
             raise ValueError(
@@ -53,15 +55,16 @@ def _keys(rates: Any, loop_us: int | None) -> list[tuple[int, int]]:
             )
         if loop_us and time_us > loop_us:
             raise ValueError(f"{name} is {time_us}, past loop_us={loop_us}")
-        keys.append((time_us, held_rate(f"the rate of rates[{i}]", rate)))
+        keys.append((time_us, held_rate(f"the rate of rates[{index}]", rate)))
     return keys
 
 
-def _bursts(bursts: Any, loop_us: int | None) -> list[tuple[int, int]]:
+def _bursts(bursts: object, loop_us: int | None) -> list[tuple[int, int]]:
+    """The `bursts` argument, checked, with one (time_us, count) pair for each time."""
     counts: dict[int, int] = {}
     last_us = 0
-    for i, (time, count) in enumerate(arguments.pairs("bursts", bursts, "(time_us, count)")):
-        name = f"the time of bursts[{i}]"
+    for index, (time, count) in enumerate(arguments.pairs("bursts", bursts, "(time_us, count)")):
+        name = f"the time of bursts[{index}]"
         time_us = arguments.microseconds(name, time, 0)
         if time_us < last_us:
             raise ValueError(
@@ -71,9 +74,8 @@ def _bursts(bursts: Any, loop_us: int | None) -> list[tuple[int, int]]:
             raise ValueError(
                 f"{name} is {time_us}, not before loop_us={loop_us}; a burst at the seam goes at 0"
             )
-        counts[time_us] = counts.get(time_us, 0) + arguments.whole(
-            f"the count of bursts[{i}]", count
-        )
+        births = arguments.whole(f"the count of bursts[{index}]", count)
+        counts[time_us] = counts.get(time_us, 0) + births
         last_us = time_us
     if sum(counts.values()) > INT64_MAX:
         raise OverflowError("the counts of bursts add up to more than 2**63 - 1")
@@ -81,10 +83,10 @@ def _bursts(bursts: Any, loop_us: int | None) -> list[tuple[int, int]]:
 
 
 def _show_events(events: list[str]) -> str:
-    shown = (
-        events if len(events) <= 6 else [*events[:3], f"... {len(events) - 4:,} more", events[-1]]
-    )
-    return f"[{', '.join(shown)}]"
+    """A list for a repr, with the middle left out of a long one."""
+    if len(events) > 6:
+        events = [*events[:3], f"... {len(events) - 4:,} more", events[-1]]
+    return f"[{', '.join(events)}]"
 
 
 class Schedule(Versioned):
@@ -111,15 +113,14 @@ class Schedule(Versioned):
 
     def __init__(
         self,
-        rates: Number | Iterable[tuple[int, Number]] = 0,
+        rates: Number | Iterable[tuple[Integer, Number]] = 0,
         *,
         interpolation: Literal["step", "linear"] = "step",
-        bursts: Iterable[tuple[int, int]] = (),
-        loop_us: int | None = None,
+        bursts: Iterable[tuple[Integer, Integer]] = (),
+        loop_us: Integer | None = None,
     ) -> None:
         arguments.choice("interpolation", interpolation, ("step", "linear"))
-        if loop_us is not None:
-            loop_us = arguments.microseconds("loop_us", loop_us, 1)
+        loop_us = None if loop_us is None else arguments.microseconds("loop_us", loop_us, 1)
         self._load(
             {
                 "keys": _keys(rates, loop_us),
@@ -136,7 +137,7 @@ class Schedule(Versioned):
         per_unit: Number,
         *,
         rate: Number = 0,
-        bursts: Iterable[tuple[int, int]] = (),
+        bursts: Iterable[tuple[Integer, Integer]] = (),
     ) -> Schedule:
         """Emits `per_unit` particles for each unit that `trajectory` travels from time 0 on.
 
@@ -161,10 +162,11 @@ class Schedule(Versioned):
                 if held > MAX_RATE * RATE_SCALE:
                     raise ValueError(
                         f"per_unit={per_unit} gives more than 2**31 - 1 births a second from "
-                        f"{start_us} "
-                        "microseconds; if the trajectory jumps there, list that sample in teleports"
+                        f"{start_us} microseconds; if the trajectory jumps there, list that "
+                        "sample in teleports"
                     )
-                keys[max(start_us, 0)], keys[end_us] = held, steady
+                keys[max(start_us, 0)] = held
+                keys[end_us] = steady
         schedule = cls.__new__(cls)
         schedule._load(
             {
@@ -176,16 +178,16 @@ class Schedule(Versioned):
         )
         return schedule
 
-    def _load(self, state: dict[str, Any]) -> None:
+    def _load(self, state: SavedState) -> None:
         self._state = state
         keys, bursts = (np.array(state[name], np.int64).tobytes() for name in ("keys", "bursts"))
         linear = state["interpolation"] == "linear"
         self._compiled = _core.make_schedule(keys, linear, bursts, state["loop_us"] or 0)
 
-    def _save(self) -> dict[str, Any]:
+    def _save(self) -> SavedState:
         return dict(self._state)
 
-    def count_at(self, time_us: int) -> int:
+    def count_at(self, time_us: Integer) -> int:
         """The births up to and at `time_us`, which is also the last id. 0 before time 0."""
         count = _core.schedule_count(self._compiled, arguments.microseconds("time_us", time_us))
         if count < 0:
@@ -193,8 +195,8 @@ class Schedule(Versioned):
         return count
 
     def births(
-        self, start_us: int | None, end_us: int, *, max_births: int | None = 50_000_000
-    ) -> Array:
+        self, start_us: Integer | None, end_us: Integer, *, max_births: Integer | None = 50_000_000
+    ) -> Records:
         """The BIRTH rows in (start_us, end_us], with their ages at `end_us`.
 
         Any window costs only its own births. A `start_us` of None starts at the beginning, which
@@ -207,7 +209,9 @@ class Schedule(Versioned):
         end_us = arguments.microseconds("end_us", end_us)
         if start_us is not None and arguments.microseconds("start_us", start_us) > end_us:
             raise ValueError(f"start_us is {start_us}, after end_us at {end_us}")
-        count = self.count_at(end_us) - (0 if start_us is None else self.count_at(start_us))
+        count = self.count_at(end_us)
+        if start_us is not None:
+            count -= self.count_at(start_us)
         if count > limit:
             raise ValueError(
                 f"the window holds {count:,} births, more than the limit of {limit:,}; "
@@ -238,7 +242,7 @@ class Schedule(Versioned):
         return f"Schedule({', '.join(parts)})"
 
 
-def birth_limit(max_births: int | None) -> int:
+def birth_limit(max_births: Integer | None) -> int:
     """The most births that one call may return."""
     if max_births is None:
         return arrays.MAX_ROWS
@@ -257,5 +261,5 @@ def as_schedule(rate: Number | Schedule) -> Schedule:
         raise ValueError(
             f"rate must be positive, not {rate}; Schedule(0) is the way to start silent"
         )
-    held_rate("rate", rate)
+    held_rate("rate", rate)  # so that a refusal names this argument, and not "rates"
     return Schedule(rate)

@@ -2,24 +2,23 @@
 
 from __future__ import annotations
 
-import itertools
 import math
 from collections.abc import Iterable, Iterator
 from fractions import Fraction
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .. import _core
 from ..base import arguments, arrays
-from ..base.arguments import INT64_MAX, INT64_MIN
+from ..base.arguments import INT64_MAX, INT64_MIN, Integer
 from ..base.arrays import Array, read_only
 from ..base.matrices import Vectors, affine, quaternions_of, unit_rows
-from ..base.pickling import Versioned
+from ..base.pickling import SavedState, Versioned
 
 
-def _times(times_us: Any) -> Array:
+def _times(times_us: object) -> Array:
+    """The times of the samples as int64, checked to be whole and rising."""
     given = arrays.numbers("times_us", arrays.one_dimensional("times_us", times_us))
     if not len(given):
         raise ValueError("times_us must hold at least one time")
@@ -28,16 +27,15 @@ def _times(times_us: Any) -> Array:
         arrays.refuse_rows("times_us", given, given != np.floor(given), problem)
         arguments.doubt_unit("times_us", np.abs(given).max())
     times = arrays.checked_integers("times_us", given, INT64_MIN, INT64_MAX).astype(np.int64)
-    arrays.refuse_rows(
-        "times_us",
-        times,
-        np.r_[False, times[1:] <= times[:-1]],
-        "is not after the time before; times must rise",
-    )
+    fails_to_rise = np.zeros(len(times), bool)
+    fails_to_rise[1:] = times[1:] <= times[:-1]
+    problem = "is not after the time before; times must rise"
+    arrays.refuse_rows("times_us", times, fails_to_rise, problem)
     return times
 
 
-def _samples(name: str, values: Any, count: int, width: int) -> Array:
+def _samples(name: str, values: object, count: int, width: int) -> Array:
+    """A checked float64 array with `width` numbers for each of `count` times."""
     array = arrays.numbers(name, values).astype(np.float64)
     if array.shape != (count, width):
         raise ValueError(
@@ -45,6 +43,10 @@ def _samples(name: str, values: Any, count: int, width: int) -> Array:
         )
     arrays.refuse_rows(name, array, ~(np.abs(array) < 1e150), "is not a finite number below 1e150")
     return array
+
+
+def _float64_bytes(array: Array) -> bytes:
+    return np.asarray(array, np.float64).tobytes()
 
 
 class Trajectory(Versioned):
@@ -74,17 +76,16 @@ class Trajectory(Versioned):
         positions: ArrayLike,
         *,
         rotations: ArrayLike | None = None,
-        teleports: Iterable[int] = (),
+        teleports: Iterable[Integer] = (),
     ) -> None:
         times = _times(times_us)
         count = len(times)
         if rotations is not None:
-            rotations = unit_rows(
-                "rotations", _samples("rotations", rotations, count, 4), "is a zero quaternion"
-            )
+            quaternions = _samples("rotations", rotations, count, 4)
+            rotations = unit_rows("rotations", quaternions, "is a zero quaternion")
         jumps = {
-            arguments.whole(f"teleports[{i}]", index, 1, count - 1)
-            for i, index in enumerate(teleports)
+            arguments.whole(f"teleports[{place}]", sample, 1, count - 1)
+            for place, sample in enumerate(teleports)
         }
         self._load(
             {
@@ -102,7 +103,7 @@ class Trajectory(Versioned):
         matrices: ArrayLike,
         *,
         vectors: Vectors,
-        teleports: Iterable[int] = (),
+        teleports: Iterable[Integer] = (),
     ) -> Trajectory:
         """The trajectory of an animated object, from its (n, 4, 4) world matrices.
 
@@ -110,10 +111,9 @@ class Trajectory(Versioned):
         the rotation keeps the direction of the object's y axis, and is never a mirror.
         """
         stack = affine("matrices", matrices, vectors, stacked=True)
-        if len(stack) != len(_times(times_us)):
-            raise ValueError(
-                f"matrices holds {len(stack)}, but times_us holds {len(_times(times_us))}"
-            )
+        count = len(_times(times_us))
+        if len(stack) != count:
+            raise ValueError(f"matrices holds {len(stack)}, but times_us holds {count}")
         return cls(
             times_us,
             stack[:, :3, 3],
@@ -121,68 +121,78 @@ class Trajectory(Versioned):
             teleports=teleports,
         )
 
-    def _load(self, state: dict[str, Any]) -> None:
-        self._state = {
-            name: read_only(v) if isinstance(v, np.ndarray) else v for name, v in state.items()
-        }
-        jumps = np.zeros(len(self.times_us), np.uint8)
-        jumps[list(self.teleports)] = 1
-        rotations = () if self.rotations is None else self.rotations
-        times, positions, turns = (
-            np.asarray(a, np.float64).tobytes() for a in (self.times_us, self.positions, rotations)
+    def _load(self, state: SavedState) -> None:
+        self._times_us = read_only(state["times_us"])
+        self._positions = read_only(state["positions"])
+        self._rotations = None if state["rotations"] is None else read_only(state["rotations"])
+        self._teleports: tuple[int, ...] = tuple(state["teleports"])
+        is_teleport = np.zeros(len(self._times_us), np.uint8)
+        is_teleport[list(self._teleports)] = 1
+        self._compiled = (
+            _float64_bytes(self._times_us),
+            _float64_bytes(self._positions),
+            b"" if self._rotations is None else _float64_bytes(self._rotations),
+            is_teleport.tobytes(),
         )
-        self._compiled = times, positions, turns, jumps.tobytes()
 
-    def _save(self) -> dict[str, Any]:
-        return dict(self._state)
+    def _save(self) -> SavedState:
+        return {
+            "times_us": self._times_us,
+            "positions": self._positions,
+            "rotations": self._rotations,
+            "teleports": self._teleports,
+        }
 
     @property
     def times_us(self) -> NDArray[np.int64]:
         """The times of the samples."""
-        return np.asarray(self._state["times_us"])
+        return self._times_us
 
     @property
     def positions(self) -> NDArray[np.float64]:
         """The positions of the samples."""
-        return np.asarray(self._state["positions"])
+        return self._positions
 
     @property
     def rotations(self) -> NDArray[np.float64] | None:
         """The unit quaternions of the samples, or None."""
-        return None if self._state["rotations"] is None else np.asarray(self._state["rotations"])
+        return self._rotations
 
     @property
     def teleports(self) -> tuple[int, ...]:
         """The samples that are reached by a jump."""
-        return tuple(self._state["teleports"])
+        return self._teleports
 
-    def _read(self, times_us: ArrayLike, width: int) -> NDArray[np.float64]:
+    def _interpolate(self, times_us: ArrayLike, *, rotations: bool) -> NDArray[np.float64]:
+        """The position at each time, or with `rotations` the quaternion."""
         times = arrays.numbers("times_us", times_us)
         arrays.check_rows("times_us", times.size)
         arrays.refuse_rows("times_us", times, np.isnan(times), "is not a time")
+        width = 4 if rotations else 3
         values = np.empty((*times.shape, width))
-        if width == 4 and self.rotations is None:
+        if rotations and self.rotations is None:
             values[...] = (0, 0, 0, 1)
         else:
-            _core.read_trajectory(self._compiled, times.reshape(-1), width == 4, values)
+            _core.read_trajectory(self._compiled, times.reshape(-1), rotations, values)
         return values
 
     def position_at(self, times_us: ArrayLike) -> NDArray[np.float64]:
         """The x, y, z at each time, which may have a fraction."""
-        return self._read(times_us, 3)
+        return self._interpolate(times_us, rotations=False)
 
     def rotation_at(self, times_us: ArrayLike) -> NDArray[np.float64]:
         """The unit quaternion x, y, z, w at each time, which may have a fraction."""
-        return self._read(times_us, 4)
+        return self._interpolate(times_us, rotations=True)
 
     def _legs(self) -> Iterator[tuple[int, int, Fraction]]:
         """The start, end and length of each stretch that is travelled."""
         jumps = set(self.teleports)
-        samples = zip(self.times_us.tolist(), self.positions.tolist(), strict=True)
-        for index, ((start_us, a), (end_us, b)) in enumerate(itertools.pairwise(samples), 1):
-            x, y, z = (q - p for p, q in zip(a, b, strict=True))
-            if index not in jumps and (x or y or z):
-                yield start_us, end_us, Fraction(math.sqrt(x * x + y * y + z * z))
+        times_us, positions = self.times_us.tolist(), self.positions.tolist()
+        for end in range(1, len(times_us)):
+            start = end - 1
+            x, y, z = (positions[end][axis] - positions[start][axis] for axis in range(3))
+            if end not in jumps and (x, y, z) != (0, 0, 0):
+                yield times_us[start], times_us[end], Fraction(math.sqrt(x * x + y * y + z * z))
 
     def __repr__(self) -> str:
         notes = "" if self.rotations is None else ", with rotations"
