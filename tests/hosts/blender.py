@@ -388,6 +388,26 @@ def test_a_cross_faded_cache_shows_each_particle_once(name):
     assert "fade_start" not in got
 
 
+@pytest.mark.parametrize("kind", ["a.#.ply", "a.usdc", "list", "function"])
+def test_any_source_follows_the_timeline(scene, kind):
+    shot = io.Scene(fountain(200), frames="0-5", up_axis="Z", start_frame=-3)
+    sources = {"list": [shot.at(frame) for frame in shot.frames], "function": shot.at}
+    if kind not in sources:
+        io.bake(shot, kind)
+    cloud = blender.show(sources.get(kind, kind))
+    for frame, shown in ((2, 2), (5, 5), (9, 9 if kind == "function" else 5)):
+        scene.frame_set(frame)
+        assert_allclose(held(cloud)["position"], partsort.positions(shot.at(shown)))
+
+
+def test_a_scene_file_is_shown_as_its_scene_is(scene):
+    path = ROOT / "scenes" / "campfire.toml"
+    clouds = blender.show(path, name="path"), blender.show(io.read_scene(path), name="scene")
+    scene.frame_set(30)
+    assert len(held(clouds[0])["position"]) > 100
+    assert_allclose(held(clouds[0])["position"], held(clouds[1])["position"])
+
+
 def test_columns_that_only_have_the_names_of_fades_are_kept():
     table = {"x": [0, 1], "y": 0, "z": 0, "fade_start": [2.0, 3], "fade_end": [5.0, 6]}
     assert held(blender.show(table))["fade_end"].tolist() == [5, 6]

@@ -8,6 +8,7 @@ import pickle
 import re
 import weakref
 import webbrowser
+from importlib import resources
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +19,7 @@ import partsort
 from partsort import Camera, io
 
 viz = pytest.importorskip("partsort.viz")
+script = pytest.importorskip("partsort.viz._web").script
 pytest.importorskip("anywidget")
 
 CAMERA = Camera.look_at((0, 1, 4), (0, 0.5, 0))
@@ -135,7 +137,9 @@ def test_the_command_writes_a_page_and_opens_it(command, monkeypatch):
     assert_same([header["count"] for header in saved_headers("a.html")], [2, 5, 7])
     page = Path("a.html").read_text("utf-8")
     assert "<title>a&amp;b.#.ply" in page
-    assert not re.search(r"https?:|\bsrc=|\bimport\b|\.sort\(", page)
+    assert not re.search(r'https?:|\bsrc=| from "(?!data:)', page)
+    for module in (resources.files("partsort.viz") / "web").iterdir():
+        assert not re.search(r'https?:| from "(?!\./)|\.sort\(', module.read_text("utf-8"))
 
 
 def test_a_page_past_the_limit_is_refused_with_a_range_that_fits(folder, monkeypatch):
@@ -146,7 +150,8 @@ def test_a_page_past_the_limit_is_refused_with_a_range_that_fits(folder, monkeyp
     with pytest.raises(ValueError, match="show fewer") as caught:
         viz.view(SMOKE, frames="30-200").save("a.html")
     fitting = re.search(r"--frames (\S+)", str(caught.value))[1]
-    assert 50_000 < viz.view(SMOKE, frames=fitting).save("a.html").stat().st_size < 130_000
+    size = viz.view(SMOKE, frames=fitting).save("a.html").stat().st_size
+    assert 50_000 < size - len(script("page.js")) < 105_000
 
 
 @pytest.mark.parametrize(
