@@ -56,8 +56,11 @@ def main() -> None:
     tables = {table.__name__: table for table in TABLES}
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("names", nargs="*", help=f"any of: {', '.join(tables)}")
-    names = parser.parse_args().names or tables
-    if unknown := set(names) - set(tables):
+    names = parser.parse_args().names
+    if not names:
+        names = list(tables)
+    unknown = set(names) - set(tables)
+    if unknown:
         parser.error(f"no table {unknown.pop()!r}")
     print(_machine())
     for name in names:

@@ -46,18 +46,20 @@ def main() -> None:
             data.attributes[name].data.foreach_get(KINDS[kind].field, array)
         return arrays
 
-    times = {
-        name: race({"ours": ours, "bare": bare}, None)
-        for name, ours, bare in (
-            ("`read_points`", partial(blender.read_points, cloud), bare_get),
-            ("`show`", partial(blender.show, table), bare_set),
-        )
+    races = {
+        "`read_points`": race(
+            {"ours": partial(blender.read_points, cloud), "bare": bare_get}, agree=None
+        ),
+        "`show`": race({"ours": partial(blender.show, table), "bare": bare_set}, agree=None),
     }
     assert np.array_equal(blender.read_points(cloud)["vz"], table["vz"])
     print_table(
         f"A million particles in Blender {bpy().app.version_string}, ms",
         ["call", "partsort", "bare `foreach` calls", "ratio"],
-        ((n, t["ours"] * 1e3, t["bare"] * 1e3, t["ours"] / t["bare"]) for n, t in times.items()),
+        (
+            (name, times["ours"] * 1e3, times["bare"] * 1e3, times["ours"] / times["bare"])
+            for name, times in races.items()
+        ),
     )
 
 

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import Any
+from types import ModuleType
 
 import numpy as np
 
@@ -14,32 +13,35 @@ from partsort.base.arrays import Array
 from partsort.testing._effect_twin import waves
 
 from .released import released
-from .timing import print_table, race, race_threads, ratio, size
+from .timing import Rows, print_table, race, race_threads, ratio, size
 
 SECOND = 10**6
-RATE, LEAST, MOST = 500_000, SECOND, 3 * SECOND
+RATE, SHORTEST_LIFE, LONGEST_LIFE = 500_000, SECOND, 3 * SECOND
 NOW = 10 * SECOND
 TIMES = np.arange(0, 36_001 * SECOND, SECOND // 4)
 PATH = np.stack([np.sin(TIMES / 3e5), np.cos(TIMES / 7e5), np.sin(TIMES / 9e5)], axis=1)
 VELOCITY, GRAVITY = (0, 3, 0), (0, -9.8, 0)
+CONE_SPEEDS = (2, 4)
 START_COLOR, END_COLOR = (1, 0.8, 0.2, 1), (0.3, 0.3, 0.3, 0)
 
 
-def _effect(rate: Any, *, moving: bool, package: Any = partsort) -> Any:
-    return package.Effect(
+def _effect(rate: int | Schedule, *, moving: bool, package: ModuleType = partsort) -> Effect:
+    effect: Effect = package.Effect(
         rate,
-        lifetime_us=(LEAST, MOST),
+        lifetime_us=(SHORTEST_LIFE, LONGEST_LIFE),
         origin=package.Trajectory(TIMES, PATH) if moving else (0, 0, 0),
-        origin_radius=0.2 * moving,
+        origin_radius=0.2 if moving else 0.0,
         velocity=VELOCITY,
-        velocity_spread=1.0 * moving,
+        velocity_spread=1.0 if moving else 0.0,
         acceleration=GRAVITY,
         size=[(0, 0.1), (1, 0.5)],
         color=[(0, START_COLOR), (1, END_COLOR)],
     )
+    return effect
 
 
 def _mix(x: Array) -> Array:
+    """The SplitMix64 hash, on which `id_random` stands."""
     x = x + np.uint64(0x9E3779B97F4A7C15)
     for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
         x ^= x >> np.uint64(shift)
@@ -49,11 +51,13 @@ def _mix(x: Array) -> Array:
 
 
 def _draw(mixed_ids: Array, channel: int) -> Array:
+    """The number from 0 to 1 that an effect draws for each id on one channel."""
     stream = _mix(_mix(np.zeros(1, np.uint64)) + np.uint64(2**63 + channel))
     return np.asarray((_mix(mixed_ids ^ stream) >> np.uint64(11)) * 2.0**-53)
 
 
 def _in_ball(mixed_ids: Array, channel: int) -> Array:
+    """A point in the unit ball for each id, by rejection, as (3, n)."""
     points, waiting = np.empty((3, len(mixed_ids))), np.arange(len(mixed_ids))
     while len(waiting):
         mixed = mixed_ids[waiting]
@@ -64,45 +68,50 @@ def _in_ball(mixed_ids: Array, channel: int) -> Array:
 
 
 def _in_cone(mixed_ids: Array, effect: Effect) -> Array:
-    """Around +y."""
+    """A velocity for each id, in the effect's cone around +y, as (3, n)."""
     drop = (1 - np.cos(np.radians(effect.cone_deg))) * _draw(mixed_ids, 0x400)
     radius, angle = np.sqrt(drop * (2 - drop)), 2 * np.pi * _draw(mixed_ids, 0x401)
-    least, most = effect.speed
+    least, most = CONE_SPEEDS
     aim = np.array([radius * np.cos(angle), 1 - drop, -radius * np.sin(angle)])
     return np.asarray(aim * (least + (most - least) * _draw(mixed_ids, 0x402)))
 
 
-def _swirl(p: Array, v: Array, age_us: Array, turbulence: Turbulence) -> None:
-    numbers, sways, phases = map(
-        np.array, zip(*waves(turbulence, partsort.id_random, 0), strict=True)
-    )
-    angles = 2 * np.pi * (numbers @ p + phases[:, None])
-    field, change = sways.T @ np.sin(angles), sways.T @ (np.cos(angles) * (numbers @ v))
-    t = np.minimum(age_us / turbulence.ramp_us, 1)
-    share = t * t * (3 - 2 * t)
-    p += share * field
-    v += 6e6 / turbulence.ramp_us * t * (1 - t) * field + 2 * np.pi * share * change
+def _swirl(position: Array, velocity: Array, age_us: Array, turbulence: Turbulence) -> None:
+    """Adds turbulence to `position` and `velocity`, in place."""
+    columns = zip(*waves(turbulence, partsort.id_random, 0), strict=True)
+    wave_vectors, sways, phases = map(np.array, columns)
+    angles = 2 * np.pi * (wave_vectors @ position + phases[:, None])
+    field = sways.T @ np.sin(angles)
+    change = sways.T @ (np.cos(angles) * (wave_vectors @ velocity))
+    ramp = np.minimum(age_us / turbulence.ramp_us, 1)
+    share = ramp * ramp * (3 - 2 * ramp)
+    position += share * field
+    velocity += 6e6 / turbulence.ramp_us * ramp * (1 - ramp) * field + 2 * np.pi * share * change
 
 
 def _numpy_effect(effect: Effect, rate: int, time_us: int) -> Array:
-    ids = np.arange((time_us - MOST) * rate // SECOND + 1, time_us * rate // SECOND + 1)
+    """What `effect.at` gives for this file's effects, in NumPy alone."""
+    ids = np.arange((time_us - LONGEST_LIFE) * rate // SECOND + 1, time_us * rate // SECOND + 1)
     mixed, age_us = _mix(ids.view(np.uint64)), (time_us * rate - ids * SECOND) / rate
-    lifetime = LEAST + (MOST - LEAST) * _draw(mixed, 0)
+    lifetime = SHORTEST_LIFE + (LONGEST_LIFE - SHORTEST_LIFE) * _draw(mixed, 0)
     alive = age_us < lifetime
     ids, mixed, age_us, lifetime = ids[alive], mixed[alive], age_us[alive], lifetime[alive]
     live = np.zeros(len(ids), effect.at(0).dtype)
     live["id"], live["age_us"], live["lifetime_us"] = ids, age_us, lifetime
     age, life, born = age_us / SECOND, age_us / lifetime, ids * 1e6 / rate
-    p, v, gravity = 0, np.reshape(VELOCITY, (3, 1)), np.reshape(GRAVITY, (3, 1))
+    origin, launch = 0, np.reshape(VELOCITY, (3, 1))
+    gravity, drag = np.reshape(GRAVITY, (3, 1)), effect.drag
     if effect.origin_radius:
-        p = [np.interp(born, TIMES, axis) for axis in PATH.T] + 0.2 * _in_ball(mixed, 0x100)
-        v = v + _in_ball(mixed, 0x200)
-    if drag := effect.drag:
-        excess, decay = v + _in_cone(mixed, effect) - gravity / drag, np.expm1(-drag * age)
+        origin = [np.interp(born, TIMES, axis) for axis in PATH.T] + 0.2 * _in_ball(mixed, 0x100)
+        launch = launch + _in_ball(mixed, 0x200)
+    if drag:
+        excess = launch + _in_cone(mixed, effect) - gravity / drag
+        decay = np.expm1(-drag * age)
         place = (gravity * age - excess * decay) / drag
         velocity = gravity / drag + excess * (decay + 1)
     else:
-        place, velocity = p + v * age + gravity / 2 * age * age, v + gravity * age
+        place = origin + launch * age + gravity / 2 * age * age
+        velocity = launch + gravity * age
     if effect.turbulence:
         _swirl(place, velocity, age_us, effect.turbulence)
     for axis, name in enumerate("xyz"):
@@ -117,17 +126,18 @@ def _numpy_effect(effect: Effect, rate: int, time_us: int) -> Array:
     return live
 
 
-def _close(a: Array, b: Array) -> bool:
-    return len(a) == len(b) and all(
-        np.allclose(a[n], b[n], rtol=1e-5, atol=1e-4) for n in a.dtype.names or ()
+def _close(ours: Array, theirs: Array) -> bool:
+    return len(ours) == len(theirs) and all(
+        np.allclose(ours[name], theirs[name], rtol=1e-5, atol=1e-4)
+        for name in ours.dtype.names or ()
     )
 
 
 def effects() -> None:
-    def against_peers() -> Iterator[Sequence[Any]]:
+    def against_peers() -> Rows:
         for rate in (RATE // 5, RATE):
             still = _effect(rate, moving=False)
-            cone = still.replace(speed=(2, 4), cone_deg=25, drag=1.5)
+            cone = still.replace(speed=CONE_SPEEDS, cone_deg=25, drag=1.5)
             for name, effect in (
                 ("still", still),
                 ("moving, with random offsets", _effect(rate, moving=True)),
@@ -139,9 +149,9 @@ def effects() -> None:
                 assert _close(ours(), numpy())
                 assert effect.drag or ours().tobytes() == old.at(NOW).tobytes()
                 peers = {"released": partial(old.at, NOW), "numpy": numpy}
-                t = race_threads(ours, peers, agree=None, rounds=5)
-                ratios = (ratio(t[peer] / t["all"]) for peer in peers)
-                yield f"{name}, {size(2 * rate)}", t["all"] * 1e3, t["one"] * 1e3, *ratios
+                times = race_threads(ours, peers, agree=None, rounds=5)
+                ratios = (ratio(times[peer] / times["all"]) for peer in peers)
+                yield f"{name}, {size(2 * rate)}", times["all"] * 1e3, times["one"] * 1e3, *ratios
 
     print_table(
         "`effect.at`, ms",
@@ -149,17 +159,17 @@ def effects() -> None:
         against_peers(),
     )
 
-    def by_age() -> Iterator[Sequence[Any]]:
+    def by_age() -> Rows:
         ramps = Schedule([(0, 0), (SECOND, 2 * RATE)], interpolation="linear", loop_us=SECOND)
-        rates = {"a whole rate": RATE, "a looped ramp": ramps}
+        rates: dict[str, int | Schedule] = {"a whole rate": RATE, "a looped ramp": ramps}
         calls = {
             f"{name} {seconds}": partial(_effect(rate, moving=True).at, seconds * SECOND)
             for name, rate in rates.items()
             for seconds in (10, 36_000)
         }
-        t = race(calls, lambda a, b: abs(len(a) - len(b)) < RATE // 5, rounds=5)
+        times = race(calls, lambda first, other: abs(len(first) - len(other)) < RATE // 5, rounds=5)
         for name in rates:
-            yield name, t[f"{name} 10"] * 1e3, t[f"{name} 36000"] * 1e3
+            yield name, times[f"{name} 10"] * 1e3, times[f"{name} 36000"] * 1e3
 
     print_table(
         "`effect.at` by the age of the clock, ms",
@@ -169,7 +179,7 @@ def effects() -> None:
 
 
 def counts() -> None:
-    def rows() -> Iterator[Sequence[Any]]:
+    def rows() -> Rows:
         for keys in (10, 1000, 100_000):
             loop_us = keys * 100
             schedule = Schedule(

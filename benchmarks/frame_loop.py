@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 import itertools
-from typing import Any
+from collections.abc import Callable
+from types import ModuleType
 
 import numpy as np
 
 import partsort
+from partsort.base.arrays import RowNumbers
 
 from .released import released
-from .sorts import Rows
-from .timing import Call, print_table, race, ratio, size
+from .timing import Rows, print_table, race, ratio, size
 
 
-def _frames(package: Any, alive: int, **options: Any) -> Call:
+def _frames(package: ModuleType, alive: int, **options: bool) -> Callable[[], RowNumbers]:
+    """A call that makes and sorts the next frame. `options` go to the package's sorter."""
     smoke = package.Effect(
         alive // 2, lifetime_us=2_000_000, velocity=(0, 1, 0), velocity_spread=0.3
     )
@@ -33,12 +35,12 @@ def _rows() -> Rows:
         for _ in range(5):
             first, *others = (loop() for loop in loops.values())
             assert all(np.array_equal(first, order) for order in others)
-        t = race(loops)
+        times = race(loops)
         yield (
             size(alive),
-            *(s * 1e3 for s in t.values()),
-            ratio(t["released"] / t["now"]),
-            ratio(t["released"] / t["bare"]),
+            *(seconds * 1e3 for seconds in times.values()),
+            ratio(times["released"] / times["now"]),
+            ratio(times["released"] / times["bare"]),
         )
 
 

@@ -3,24 +3,28 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
 import partsort
 from partsort.base.arrays import Array
 
-from .timing import Call, print_table, race, race_threads, ratio, size
+from .timing import Call, Row, Rows, print_table, race, race_threads, ratio, size
 
 RNG = np.random.default_rng(0)
 HEADER = ["work", "partsort", "1 thread", "NumPy", "ratio"]
 
 
-def versus(name: str, ours: Call, numpy: Call, unit: float = 1e-3, **options: Any) -> Sequence[Any]:
-    t = race_threads(ours, {"numpy": numpy}, **options)
-    return name, *(seconds / unit for seconds in t.values()), ratio(t["numpy"] / t["all"])
+def versus(name: str, ours: Call, numpy: Call) -> Row:
+    """A row under HEADER, in milliseconds."""
+    times = race_threads(ours, {"numpy": numpy})
+    return (
+        name,
+        *(seconds * 1e3 for seconds in times.values()),
+        ratio(times["numpy"] / times["all"]),
+    )
 
 
 def shuffled_particles(count: int) -> Array:
@@ -57,7 +61,7 @@ def _numpy_depth(camera: partsort.Camera, points: Array) -> Array:
     return np.asarray((x + y + z).astype(np.float32))
 
 
-def _frame_rows() -> Iterator[Sequence[Any]]:
+def _frame_rows() -> Rows:
     for count in (200_000, 10**6):
         rows = shuffled_particles(count)
         sort = partial(_try_sort, partsort.TransparentParticleSorter(0.01))
@@ -106,25 +110,35 @@ class NumpyEmitter:
         return births
 
 
-def _hundred_steps(emitter: Any, step_us: int) -> Call:
+def _hundred_steps(emitter: partsort.Emitter | NumpyEmitter, step_us: int) -> Call:
     """Many steps a call, so that the timer's own loop is not what is measured."""
     starts, step = itertools.count(step_us, 100 * step_us), emitter.step
 
-    def run() -> Any:
+    def take_steps() -> Array:
         start = next(starts)
         for end_us in range(start, start + 100 * step_us, step_us):
             births = step(end_us)
         return births
 
-    return run
+    return take_steps
 
 
 def steps() -> None:
-    def rows() -> Iterator[Sequence[Any]]:
+    def rows() -> Rows:
         for births in (2, 4096):
-            emitters = {"ours": partsort.Emitter(1000), "numpy": NumpyEmitter(1000)}
-            t = race({name: _hundred_steps(e, births * 1000) for name, e in emitters.items()})
-            yield births, t["ours"] * 1e4, t["numpy"] * 1e4, ratio(t["numpy"] / t["ours"])
+            emitters: dict[str, partsort.Emitter | NumpyEmitter] = {
+                "ours": partsort.Emitter(1000),
+                "numpy": NumpyEmitter(1000),
+            }
+            times = race(
+                {name: _hundred_steps(emitter, births * 1000) for name, emitter in emitters.items()}
+            )
+            yield (
+                births,
+                times["ours"] * 1e4,
+                times["numpy"] * 1e4,
+                ratio(times["numpy"] / times["ours"]),
+            )
 
     print_table("`Emitter.step`, microseconds", ["births", "partsort", "NumPy", "ratio"], rows())
 
@@ -143,20 +157,25 @@ def layouts() -> None:
         "five declared fields in 64 bits": declared,
     }
     calls = {name: partial(_pack_with, items, layout) for name, layout in named.items()}
-    t = race(
-        calls,
-        lambda a, b: bool(
-            (
-                partsort.unpack_key(a[0], layout=a[1])["material_id"]
-                == partsort.unpack_key(b[0], layout=b[1])["material_id"]
-            ).all()
-        ),
-    )
+    times = race(calls, _have_same_materials)
+    default_seconds = times["`KEY_LAYOUT`"]
     rows = (
-        (name, seconds * 1e3, f"{t['`KEY_LAYOUT`'] / seconds:.2f}") for name, seconds in t.items()
+        (name, seconds * 1e3, f"{default_seconds / seconds:.2f}") for name, seconds in times.items()
     )
     print_table("`pack_key` at 200k by layout", ["layout", "ms", "speed against the default"], rows)
 
 
-def _pack_with(items: Array, layout: partsort.KeyLayout) -> tuple[Array, partsort.KeyLayout]:
-    return partsort.pack_key(items, layout=layout), layout
+class _Packed(NamedTuple):
+    keys: Array
+    layout: partsort.KeyLayout
+
+    def materials(self) -> Array:
+        return partsort.unpack_key(self.keys, layout=self.layout)["material_id"]
+
+
+def _pack_with(items: Array, layout: partsort.KeyLayout) -> _Packed:
+    return _Packed(partsort.pack_key(items, layout=layout), layout)
+
+
+def _have_same_materials(first: _Packed, other: _Packed) -> bool:
+    return np.array_equal(first.materials(), other.materials())

@@ -11,7 +11,7 @@ import partsort
 from partsort import Camera, Effect, io, viz
 
 from .released import ROOT
-from .timing import print_table, race_threads
+from .timing import Row, print_table, race_threads
 
 GALLERY = {"smoke": 30, "sparks": 20, "starburst": 47, "rain": 20, "dust": 50, "campfire": 48}
 
@@ -31,11 +31,14 @@ def gallery() -> None:
 
 
 def pictures() -> None:
-    camera, rows = Camera((0, 0, 3), (0, 0, -1)), []
+    camera = Camera((0, 0, 3), (0, 0, -1))
+    rows: list[Row] = []
     for size in (0.02, 0.1):
         live = Effect(100_000, lifetime_us=10**6, origin_radius=1, size=size).at(10**6)
-        seconds = race_threads(partial(viz.render, live, camera), {})
-        rows.append((f"about {size / 3 * 515:.0f} pixels", *(s * 1e3 for s in seconds.values())))
+        times = race_threads(partial(viz.render, live, camera), {})
+        rows.append(
+            (f"about {size / 3 * 515:.0f} pixels", *(seconds * 1e3 for seconds in times.values()))
+        )
     print_table(
         "`viz.render` of 100k sprites at 640 x 480, ms",
         ["sprite width", "partsort", "1 thread"],

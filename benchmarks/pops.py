@@ -4,29 +4,29 @@ from __future__ import annotations
 
 import itertools
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 import partsort
 from partsort import Camera, io
 from partsort.base.arrays import Array
-from partsort.base.table import Table
+from partsort.base.table import Table, TableLike
 from partsort.draw.raster import BACKGROUND, Canvas, Sprites
 from partsort.order.draws import as_draws
 
 from .kernels import shuffled_particles
-from .timing import print_table, race, size
+from .timing import Rows, print_table, race, size
 
 FRAMES, SIZE = 60, (640, 480)
 
 
 class Shot(NamedTuple):
     name: str
-    at: Callable[[int], Any]
+    at: Callable[[int], TableLike]
     centre: tuple[float, float, float]
     distance: float
     step: float  # of the buckets and the cross-fade
@@ -34,7 +34,7 @@ class Shot(NamedTuple):
     up: tuple[int, int, int] = (0, 1, 0)
 
 
-def _smoke(count: int, alpha: float) -> dict[str, Any]:
+def _smoke(count: int, alpha: float) -> dict[str, object]:
     rng = np.random.default_rng(count)
     cube = rng.uniform(-1, 1, (4 * count, 3))
     ball, grey = cube[(cube**2).sum(axis=1) < 1][:count], rng.uniform(0.15, 0.95, count)
@@ -42,25 +42,38 @@ def _smoke(count: int, alpha: float) -> dict[str, Any]:
     return {"id": np.arange(count), "position": ball, "size": 1.2} | colors
 
 
+def _still(table: TableLike) -> Callable[[int], TableLike]:
+    """The same table at every frame."""
+    return lambda frame: table
+
+
 def _shots() -> Iterator[Shot]:
     for count, alpha in ((60, 0.8), (300, 0.5)):
         smoke = _smoke(count, alpha)
         yield Shot(
             f"{count} large sprites",
-            partial(lambda table, _: table, smoke),
-            (0, 0, 0),
-            4,
-            0.1,
-            0.01,
+            _still(smoke),
+            centre=(0, 0, 0),
+            distance=4,
+            step=0.1,
+            tolerance=0.01,
         )
     fire = io.read_scene(Path(__file__).parent.parent / "scenes" / "campfire.toml")
-    yield Shot("campfire", fire.at, (0, 1.3, 0), 5.2, 0.3, 0.01)
-    if folder := os.environ.get("PARTSORT_SAMPLE_DATA"):
+    yield Shot("campfire", fire.at, centre=(0, 1.3, 0), distance=5.2, step=0.3, tolerance=0.01)
+    folder = os.environ.get("PARTSORT_SAMPLE_DATA")
+    if folder:
         splats = io.read_points(Path(folder) / "plant.splat")
-        plant = {name: splats[name] for name in splats.dtype.names or ()} | {
-            "id": np.arange(len(splats))
-        }
-        yield Shot("`plant.splat`", lambda _: plant, (0, 0, 0), 1.6, 0.006, 0.001, (0, -1, 0))
+        plant = {name: splats[name] for name in splats.dtype.names or ()}
+        plant["id"] = np.arange(len(splats))
+        yield Shot(
+            "`plant.splat`",
+            _still(plant),
+            centre=(0, 0, 0),
+            distance=1.6,
+            step=0.006,
+            tolerance=0.001,
+            up=(0, -1, 0),
+        )
 
 
 def _camera(shot: Shot, motion: str, frame: int) -> Camera:
@@ -73,7 +86,7 @@ def _camera(shot: Shot, motion: str, frame: int) -> Camera:
     return Camera(eye, forward, up=shot.up)
 
 
-def _weighted_blend_error(table: Any, camera: Camera) -> float:
+def _weighted_blend_error(table: TableLike, camera: Camera) -> float:
     """Weighted blended OIT, with the weight of equation 7 in McGuire and Bavoil (2013)."""
     particles = Table("the frame", table)
     sprites = Sprites.of(particles, camera)
@@ -99,7 +112,7 @@ def _weighted_blend_error(table: Any, camera: Camera) -> float:
     return float(255 * np.abs(picture - exact.planes)[:, exact.coverage >= 0.05].mean())
 
 
-def _pop_rows() -> Iterator[Sequence[Any]]:
+def _pop_rows() -> Rows:
     for shot, motion in itertools.product(_shots(), ("tremble", "orbit", "dolly")):
         tables = [shot.at(frame + 1) for frame in range(FRAMES)]
         cameras = [_camera(shot, motion, frame) for frame in range(FRAMES)]
@@ -111,11 +124,16 @@ def _pop_rows() -> Iterator[Sequence[Any]]:
         ]
         cells = []
         for sort in sorts:
-            frames = [(t, sort(t, camera=c)) for t, c in zip(tables, cameras, strict=True)]
+            frames = [
+                (table, sort(table, camera=camera))
+                for table, camera in zip(tables, cameras, strict=True)
+            ]
             report = partsort.audit_pixels(frames, camera=cameras, size=SIZE)
             changed, error = report["changed"][1:].mean(), report["error"].mean()
             cells.append(f"{report['worst'].max():.1f} / {changed:,.0f} / {error:.1f}")
-        draws = sum(len(order) for _, order in frames) / sum(len(table["id"]) for table in tables)
+        # The last of the sorts is the cross-fade, so `frames` holds its draws.
+        particles = sum(Table("the frame", table).count for table in tables)
+        draws = sum(len(order) for _, order in frames) / particles
         peer = np.mean(list(map(_weighted_blend_error, tables[::10], cameras[::10])))
         yield f"{shot.name}, {motion}", *cells, f"{draws:.2f}", f"0 / 0 / {peer:.1f}"
 
@@ -134,7 +152,7 @@ def pops() -> None:
 
 
 def fading() -> None:
-    def rows() -> Iterator[Sequence[Any]]:
+    def rows() -> Rows:
         for count, ids, slices in itertools.product(
             (200_000, 10**6), ("rising", "shuffled"), (100, 10_000, 10**6)
         ):

@@ -8,14 +8,15 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
-from typing import Any
+from types import ModuleType
 
 COMMIT = "c9a03d0"
 ROOT = Path(__file__).parents[1]
 
 
 @functools.cache
-def released() -> Any:
+def released() -> ModuleType:
+    """That release's package, which is built on first use."""
     target = ROOT / ".hosts" / "released"
     if not target.exists():
         with tempfile.TemporaryDirectory() as folder:
@@ -26,6 +27,7 @@ def released() -> Any:
     spec = importlib.util.spec_from_file_location("released", target / "partsort" / "__init__.py")
     assert spec
     assert spec.loader
-    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    module = importlib.util.module_from_spec(spec)
+    sys.modules[spec.name] = module
     spec.loader.exec_module(module)
     return module

@@ -6,10 +6,9 @@ import ctypes
 import itertools
 import subprocess
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import polars
@@ -20,11 +19,10 @@ from matplotlib.figure import Figure
 import partsort
 from partsort.base.arrays import Array
 
-from .timing import Call, on_one_thread, print_table, race, race_threads, ratio, size
+from .timing import Call, Row, Rows, on_one_thread, print_table, race, race_threads, ratio, size
 
 HERE = Path(__file__).parent
 RNG = np.random.default_rng(0)
-Rows = Iterator[Sequence[Any]]
 
 
 def random_keys(count: int) -> Array:
@@ -41,11 +39,9 @@ def stable(keys: Array) -> Array:
 
 def packed_sort(keys: Array) -> Call:
     """NumPy's best: sort key << 32 | index with its SIMD quicksort, in reused buffers."""
-    words, index, order = (
-        np.empty(len(keys), np.uint64),
-        np.arange(len(keys), dtype=np.uint64),
-        np.empty_like(keys),
-    )
+    words = np.empty(len(keys), np.uint64)
+    index = np.arange(len(keys), dtype=np.uint64)
+    order = np.empty_like(keys)
 
     def sort() -> Array:
         np.left_shift(keys, np.uint64(32), out=words, dtype=np.uint64)
@@ -68,15 +64,15 @@ def _against_peers() -> Rows:
             "polars": polars.Series(keys).arg_sort,
             "arrow": partial(pyarrow.compute.sort_indices, pyarrow.array(keys)),
         }
-        t = race_threads(
+        times = race_threads(
             partial(partsort.radix_argsort, keys), peers, rounds=5 if count > 10**6 else 9
         )
-        fastest = min(t["packed"], t["polars"], t["arrow"])
+        fastest = min(times["packed"], times["polars"], times["arrow"])
         yield (
             f"{name} {size(count)}",
-            *(seconds / count * 1e9 for seconds in t.values()),
-            ratio(t["stable"] / t["all"]),
-            ratio(fastest / t["all"]),
+            *(seconds / count * 1e9 for seconds in times.values()),
+            ratio(times["stable"] / times["all"]),
+            ratio(fastest / times["all"]),
         )
 
 
@@ -108,7 +104,7 @@ def _race_stable(make: Callable[[int], Array], count: int) -> dict[str, float]:
     return race(
         {
             "ours": _in_turn(partsort.radix_argsort, inputs),
-            "stable": _in_turn(lambda k: np.argsort(k, kind="stable"), inputs),
+            "stable": _in_turn(lambda keys: np.argsort(keys, kind="stable"), inputs),
         },
         rounds=5,
     )
@@ -121,6 +117,7 @@ def _with_outlier(count: int) -> Array:
 
 
 def _with_changes(count: int, share: float) -> Array:
+    """Sorted keys, of which a share is then replaced at random."""
     keys, changes = np.sort(random_keys(count)), max(1, round(count * share))
     keys[RNG.choice(count, changes)] = random_keys(changes)
     return keys
@@ -129,26 +126,28 @@ def _with_changes(count: int, share: float) -> Array:
 def shapes() -> None:
     makers: dict[str, Callable[[int], Array]] = {
         "random": random_keys,
-        "sorted": lambda n: np.sort(random_keys(n)),
-        "reversed": lambda n: np.arange(n, dtype=np.uint32)[::-1].copy(),
-        "all equal": lambda n: np.full(n, 7, np.uint32),
-        "16 distinct values": lambda n: RNG.choice(random_keys(16), n),
-        "shuffled arange": lambda n: RNG.permutation(n).astype(np.uint32),
+        "sorted": lambda count: np.sort(random_keys(count)),
+        "reversed": lambda count: np.arange(count, dtype=np.uint32)[::-1].copy(),
+        "all equal": lambda count: np.full(count, 7, np.uint32),
+        "16 distinct values": lambda count: RNG.choice(random_keys(16), count),
+        "shuffled arange": lambda count: RNG.permutation(count).astype(np.uint32),
         "one far outlier": _with_outlier,
-        "sorted, then one key appended": lambda n: np.append(
-            np.sort(random_keys(n - 1)), random_keys(1)
+        "sorted, then one key appended": lambda count: np.append(
+            np.sort(random_keys(count - 1)), random_keys(1)
         ),
         "sorted, then 0.2% changed": partial(_with_changes, share=0.002),
         "sorted, then 1% changed": partial(_with_changes, share=0.01),
-        "two sorted runs": lambda n: np.sort(random_keys(n).reshape(2, -1)).ravel(),
+        "two sorted runs": lambda count: np.sort(random_keys(count).reshape(2, -1)).ravel(),
     }
     counts = (100, 1000, 10_000, 100_000, 10**6)
-    times = (
-        (name, [_race_stable(make, count) for count in counts]) for name, make in makers.items()
-    )
-    rows = ((name, *(ratio(t["stable"] / t["ours"]) for t in row)) for name, row in times)
+
+    def rows() -> Rows:
+        for name, make in makers.items():
+            races = [_race_stable(make, count) for count in counts]
+            yield name, *(ratio(times["stable"] / times["ours"]) for times in races)
+
     print_table(
-        "Shapes of input, against stable `np.argsort`", ["uint32 keys", *map(size, counts)], rows
+        "Shapes of input, against stable `np.argsort`", ["uint32 keys", *map(size, counts)], rows()
     )
 
 
@@ -166,13 +165,13 @@ def types() -> None:
 
     def rows() -> Rows:
         for name, keys in cases.items():
-            t = race_threads(
+            times = race_threads(
                 partial(partsort.radix_argsort, keys), {"stable": partial(stable, keys)}
             )
             yield (
                 name,
-                *(s / count * 1e9 for s in t.values()),
-                ratio(t["stable"] / t["all"]),
+                *(seconds / count * 1e9 for seconds in times.values()),
+                ratio(times["stable"] / times["all"]),
             )
 
     print_table(
@@ -191,7 +190,7 @@ def packing() -> None:
         )
         library = ctypes.CDLL(f"{folder}/c.so")
 
-    def qsort(function: Any, array: Array) -> Array:
+    def qsort(function: Callable[..., object], array: Array) -> Array:
         rows = np.arange(len(array), dtype=np.uint32)
         function(
             ctypes.c_void_p(array.ctypes.data),
@@ -200,7 +199,7 @@ def packing() -> None:
         )
         return rows
 
-    def column(count: int) -> dict[str, float]:
+    def nanoseconds_an_item(count: int) -> dict[str, float]:
         items = partsort.make_items(count, 11)
         keys = partsort.pack_key(items)
         calls: dict[str, Call] = {
@@ -214,10 +213,10 @@ def packing() -> None:
                 partsort.pack_key(items)
             ),
         }
-        times = race(calls, lambda a, b: np.array_equal(keys[a], keys[b]), rounds=5)
+        times = race(calls, lambda first, other: np.array_equal(keys[first], keys[other]), rounds=5)
         return {name: seconds / count * 1e9 for name, seconds in times.items()}
 
-    small, large = column(200_000), column(10**6)
+    small, large = nanoseconds_an_item(200_000), nanoseconds_an_item(10**6)
     rows = ((name, small[name], large[name]) for name in small)
     print_table(
         "What packing and radix each earn, ns an item",
@@ -229,11 +228,12 @@ def packing() -> None:
 def growth() -> None:
     counts = (500_000, 10**6, 2 * 10**6, 3 * 10**6, 5 * 10**6, 10**7, 2 * 10**7)
 
-    def row(dtype: str) -> Sequence[Any]:
+    def row(dtype: str) -> Row:
         keys = np.frombuffer(RNG.bytes(counts[-1] * np.dtype(dtype).itemsize), dtype)
         assert partsort.is_sorted(keys, partsort.radix_argsort(keys))
-        t = race({str(n): partial(partsort.radix_argsort, keys[:n]) for n in counts}, None, 5)
-        return dtype, *(t[str(n)] / n * 1e9 for n in counts)
+        calls = {str(count): partial(partsort.radix_argsort, keys[:count]) for count in counts}
+        times = race(calls, agree=None, rounds=5)
+        return dtype, *(times[str(count)] / count * 1e9 for count in counts)
 
     print_table(
         "Growth, ns a key", ["random keys", *map(size, counts)], map(row, ("uint32", "uint64"))
@@ -242,13 +242,13 @@ def growth() -> None:
 
 def several() -> None:
     count = 10**6
-    columns = {
+    columns: dict[str, Array] = {
         "id": RNG.permutation(count),
         "depth": RNG.uniform(1, 100, count).astype(np.float32),
         "material": RNG.integers(0, 300, count, dtype=np.int32),
         "layer": RNG.integers(0, 4, count, dtype=np.uint8),
     }
-    keys: list[Any] = list(columns.values())
+    keys: list[Array] = list(columns.values())
     frame = polars.DataFrame(columns)
     by_polars = polars.arg_sort_by(list(columns)[::-1], maintain_order=True)
 
@@ -258,22 +258,22 @@ def several() -> None:
             "numpy": partial(np.lexsort, keys),
             "polars": lambda: frame.select(by_polars).to_series(),
         }
-        t = race(calls, rounds=3)
+        times = race(calls, rounds=3)
         yield (
             "`radix_lexsort` of uint8, int32, float32 and int64, 1M",
-            t["ours"] * 1e3,
-            ratio(t["numpy"] / t["ours"]),
-            ratio(t["polars"] / t["ours"]),
+            times["ours"] * 1e3,
+            ratio(times["numpy"] / times["ours"]),
+            ratio(times["polars"] / times["ours"]),
         )
         for shape in ((100_000, 8), (10_000, 100), (100, 10_000)):
             lists = RNG.random(shape, np.float32)
-            t = race(
+            times = race(
                 {"ours": partial(partsort.radix_argsort, lists), "numpy": partial(stable, lists)}
             )
             yield (
                 "`axis=-1` of float32, {:,} x {:,}".format(*shape),
-                t["ours"] * 1e3,
-                ratio(t["numpy"] / t["ours"]),
+                times["ours"] * 1e3,
+                ratio(times["numpy"] / times["ours"]),
                 "",
             )
 

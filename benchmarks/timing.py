@@ -5,23 +5,28 @@ from __future__ import annotations
 import gc
 import statistics
 import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import Any, TypeAlias
 
 import numpy as np
 
 import partsort
 
-Call = Callable[[], Any]
+Call: TypeAlias = Callable[[], object]
+#: Whether two calls' results are the same. It is given whatever those calls return.
+Agreement: TypeAlias = Callable[[Any, Any], bool]
+Row: TypeAlias = Sequence[str | float]
+Rows: TypeAlias = Iterator[Row]
 
 ROUNDS = 9
 TURN_SECONDS = 0.04
 
 
 def on_one_thread(call: Call) -> Call:
+    """`call`, with partsort held to one thread while it lasts."""
     threads = partsort.get_num_threads()
 
-    def limited() -> Any:
+    def limited() -> object:
         partsort._core.set_threads(1)
         result = call()
         partsort._core.set_threads(threads)
@@ -30,23 +35,30 @@ def on_one_thread(call: Call) -> Call:
     return limited
 
 
-def same(a: Any, b: Any) -> bool:
-    return bool(np.array_equal(np.asarray(a), np.asarray(b)))
+def same(first: object, second: object) -> bool:
+    return bool(np.array_equal(np.asarray(first), np.asarray(second)))
+
+
+def _check_results(calls: Mapping[str, Call], agree: Agreement | None) -> None:
+    """Makes each call once, which also warms it up, and compares its result with the first."""
+    first_result = None
+    for name, call in calls.items():
+        result = call()
+        if first_result is None:
+            first_result = result
+        if agree and not agree(first_result, result):
+            raise AssertionError(f"{name} gives a different result")
 
 
 def race(
-    calls: Mapping[str, Call], agree: Callable[[Any, Any], bool] | None = same, rounds: int = ROUNDS
+    calls: Mapping[str, Call], agree: Agreement | None = same, rounds: int = ROUNDS
 ) -> dict[str, float]:
     """The median seconds of each call. They take turns, so a noisy moment falls on all alike."""
-    repeats, first = {}, None
+    _check_results(calls, agree)
+    repeats = {}
     for name, call in calls.items():
-        result = call()
-        first = result if first is None else first
-        if agree and not agree(first, result):
-            raise AssertionError(f"{name} gives a different result")
-    del first, result
-    for name, call in calls.items():
-        repeats[name] = max(1, int(TURN_SECONDS / min(_seconds(call, 1), _seconds(call, 1))))
+        seconds = min(_seconds(call, 1), _seconds(call, 1))
+        repeats[name] = max(1, int(TURN_SECONDS / seconds))
     turns: dict[str, list[float]] = {name: [] for name in calls}
     for _ in range(rounds):
         for name, call in calls.items():
@@ -57,6 +69,7 @@ def race(
 
 
 def _seconds(call: Call, repeats: int) -> float:
+    """The mean seconds of `repeats` calls, with no garbage collection among them."""
     gc.disable()
     start = time.perf_counter()
     for _ in range(repeats):
@@ -66,35 +79,36 @@ def _seconds(call: Call, repeats: int) -> float:
     return elapsed / repeats
 
 
-def race_threads(ours: Call, peers: Mapping[str, Call], **options: Any) -> dict[str, float]:
+def race_threads(
+    ours: Call, peers: Mapping[str, Call], agree: Agreement | None = same, rounds: int = ROUNDS
+) -> dict[str, float]:
     """As `race`, with partsort as "all" threads and as "one"."""
-    return race({"all": ours, "one": on_one_thread(ours), **peers}, **options)
+    return race({"all": ours, "one": on_one_thread(ours), **peers}, agree, rounds)
 
 
 def size(count: int) -> str:
-    return (
-        f"{count // 10**6}M"
-        if count >= 10**6
-        else f"{count // 1000}k"
-        if count >= 1000
-        else str(count)
-    )
+    """A count as the tables write it, such as 200k or 1M."""
+    if count >= 10**6:
+        return f"{count // 10**6}M"
+    if count >= 1000:
+        return f"{count // 1000}k"
+    return str(count)
 
 
 def ratio(value: float) -> str:
     return f"{value:.1f}x"
 
 
-def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+def _cell_text(cell: str | float) -> str:
+    if isinstance(cell, str):
+        return cell
+    if isinstance(cell, float) and cell < 999:
+        return f"{cell:.3g}"
+    return f"{cell:,.0f}"
+
+
+def print_table(title: str, header: Sequence[str], rows: Iterable[Row]) -> None:
     """In Markdown, a row at a time, as the docs hold it."""
     print(f"\n### {title}\n\n| {' | '.join(header)} |\n|{'---|' * len(header)}", flush=True)
     for row in rows:
-        cells = (
-            f"{cell:.3g}"
-            if isinstance(cell, float) and cell < 999
-            else f"{cell:,.0f}"
-            if isinstance(cell, int | float)
-            else cell
-            for cell in row
-        )
-        print(f"| {' | '.join(cells)} |", flush=True)
+        print(f"| {' | '.join(map(_cell_text, row))} |", flush=True)

@@ -14,8 +14,8 @@ from partsort.base.arrays import Array
 from partsort.base.runtime import SIMD_LEVELS
 
 from .released import ROOT
-from .sorts import RNG, Rows, random_keys
-from .timing import print_table, race_threads, ratio, size
+from .sorts import RNG, random_keys
+from .timing import Rows, print_table, race_threads, ratio, size
 
 
 def _library() -> ctypes.CDLL:
@@ -38,7 +38,8 @@ def _packed(library: ctypes.CDLL, keys: Array, words: Array, order: Array) -> Ar
 
 
 def _rows() -> Rows:
-    library, highest = _library(), partsort._core.settings()[1]
+    library = _library()
+    _, highest = partsort._core.settings()
     for level, dtype, count in itertools.product(
         range(highest, 0, -1), ("uint32", "float32"), (20_000, 200_000, 10**6, 10**7)
     ):
@@ -46,12 +47,12 @@ def _rows() -> Rows:
         library.use_avx512(SIMD_LEVELS[level] == "avx512")
         keys = random_keys(count) if dtype == "uint32" else RNG.uniform(1, 100, count).astype(dtype)
         peer = partial(_packed, library, keys, np.empty(count, "u8"), np.empty(count, "u4"))
-        t = race_threads(partial(partsort.radix_argsort, keys), {"peer": peer}, rounds=5)
+        times = race_threads(partial(partsort.radix_argsort, keys), {"peer": peer}, rounds=5)
         yield (
             f"{SIMD_LEVELS[level]}, {dtype}, {size(count)}",
-            *(seconds / count * 1e9 for seconds in t.values()),
-            ratio(t["peer"] / t["all"]),
-            ratio(t["peer"] / t["one"]),
+            *(seconds / count * 1e9 for seconds in times.values()),
+            ratio(times["peer"] / times["all"]),
+            ratio(times["peer"] / times["one"]),
         )
     partsort._core.set_simd(highest)
 
