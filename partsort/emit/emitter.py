@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import copy
-from typing import NamedTuple
 
 from .. import _core
 from ..base import arguments
@@ -11,6 +10,14 @@ from ..base.arguments import INT64_MAX, Integer, Number
 from ..base.arrays import MAX_ROWS, Records
 from ..base.pickling import SavedState, Versioned
 from .schedule import BIRTH, Schedule, as_schedule, birth_limit, held_rate, show_rate
+
+# Places in the tuple that the C clock gives as its state. Those between are for `restore` alone.
+_CLOCK_US = 0
+_BORN = 1
+_ID_BASE = 2  # added to a birth's count to give its id
+_DROPPED = 3
+_RATE = 4  # as `held_rate` gives it, or negative while the schedule is followed
+_WAITING = 8  # births of bursts, for the next step
 
 
 class BirthBudgetError(RuntimeError):
@@ -25,17 +32,6 @@ class BirthBudgetError(RuntimeError):
     def __init__(self, message: str, max_end_us: int | None = None) -> None:
         super().__init__(message)
         self.max_end_us = max_end_us
-
-
-class _ClockReading(NamedTuple):
-    """The parts of the C clock's state that Python shows."""
-
-    clock_us: int
-    born: int
-    id_base: int  #: added to a birth's count to give its id
-    dropped: int
-    rate: int  #: as `held_rate` gives it, or negative while the schedule is followed
-    waiting: int  #: births of bursts, for the next step
 
 
 class Emitter(Versioned):
@@ -123,9 +119,9 @@ class Emitter(Versioned):
         count = arguments.whole("count", count)
         if count > INT64_MAX or not self._clock.burst(count):
             limit = "2**32 - 1" if self._max_births is None else f"max_births={self._max_births}"
+            waiting = self._clock.state()[_WAITING]
             raise BirthBudgetError(
-                f"a burst of {count:,}, with {self._reading().waiting:,} births already waiting, "
-                f"passes {limit}"
+                f"a burst of {count:,}, with {waiting:,} births already waiting, passes {limit}"
             )
 
     def set_rate(self, rate: Number) -> None:
@@ -140,19 +136,15 @@ class Emitter(Versioned):
         """Returns to the emitter as it was made. With `keep_ids`, ids go on from the last."""
         self._clock.reset(bool(keep_ids))
 
-    def _reading(self) -> _ClockReading:
-        state = self._clock.state()
-        return _ClockReading(state[0], state[1], state[2], state[3], state[4], state[-1])
-
     @property
     def clock_us(self) -> int:
         """The end of the last step or skip."""
-        return self._reading().clock_us
+        return self._clock.state()[_CLOCK_US]
 
     @property
     def dropped(self) -> int:
         """How many births `skip_to` has passed."""
-        return self._reading().dropped
+        return self._clock.state()[_DROPPED]
 
     @property
     def max_births(self) -> int | None:
@@ -171,13 +163,13 @@ class Emitter(Versioned):
         self._clock.restore(*state["clock"])
 
     def __repr__(self) -> str:
-        reading = self._reading()
-        rate = self._schedule if reading.rate < 0 else show_rate(reading.rate)
-        next_id = reading.id_base + reading.born + 1
-        bursts = f", {reading.waiting} waiting" if reading.waiting else ""
+        state = self._clock.state()
+        rate = self._schedule if state[_RATE] < 0 else show_rate(state[_RATE])
+        next_id = state[_ID_BASE] + state[_BORN] + 1
+        bursts = f", {state[_WAITING]} waiting" if state[_WAITING] else ""
         return (
-            f"<Emitter rate={rate}, clock_us={reading.clock_us}, next id {next_id}, "
-            f"dropped={reading.dropped}{bursts}>"
+            f"<Emitter rate={rate}, clock_us={state[_CLOCK_US]}, next id {next_id}, "
+            f"dropped={state[_DROPPED]}{bursts}>"
         )
 
 
