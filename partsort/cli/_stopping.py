@@ -10,16 +10,13 @@ from collections.abc import Iterator
 _STOPS = [
     getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGBREAK") if hasattr(signal, name)
 ]
-_put_off: list[int] | None = None
 
 
 def _stop(number: int, _: object) -> None:
     # For good: a second Ctrl-C would cut short the tidying up after the first.
     for each in _STOPS:
         signal.signal(each, signal.SIG_IGN)
-    if _put_off is None:
-        raise KeyboardInterrupt(number)
-    _put_off.append(number)
+    raise KeyboardInterrupt(number)
 
 
 @contextlib.contextmanager
@@ -34,16 +31,3 @@ def interruptible() -> Iterator[None]:
         for number, handler in before.items():
             if signal.getsignal(number) is _stop:
                 signal.signal(number, handler)
-
-
-@contextlib.contextmanager
-def stops_put_off() -> Iterator[None]:
-    """Around code that an exception at any moment would leave with a lock held."""
-    global _put_off
-    _put_off = heard = list[int]()
-    try:
-        yield
-    finally:
-        _put_off = None
-        if heard:
-            raise KeyboardInterrupt(heard[0])

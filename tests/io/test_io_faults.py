@@ -14,7 +14,6 @@ from support import ROOT, posix_only, run_python
 from test_io_round_trip import EXTENSIONS
 
 from partsort import io
-from partsort.cli._stopping import _STOPS, interruptible, stops_put_off
 
 VIEW = "--eye 0 0 9 --target 0 0 0"
 SCENE = (ROOT / "scenes" / "campfire.toml").as_posix()
@@ -187,22 +186,3 @@ def test_an_output_that_is_open_is_replaced_or_left_whole(command):
     assert (code, len(io.read_points("out.npy"))) == expected
     assert not code or ("out.npy" in error and "open?" in error)
     assert sorted(os.listdir()) == ["in.npy", "out.npy"]
-
-
-def test_a_stop_inside_a_pools_own_code_waits_for_its_end():
-    done = []
-
-    def submit():
-        with interruptible(), stops_put_off():
-            signal.raise_signal(signal.SIGINT)
-            done.append(True)
-
-    before = {number: signal.getsignal(number) for number in _STOPS}
-    signal.signal(signal.SIGINT, signal.default_int_handler)
-    try:
-        with pytest.raises(KeyboardInterrupt):
-            submit()
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)
-    assert done

@@ -1,0 +1,173 @@
+"""A lost worker or scheduler, or one without partsort, is one line and exit code 2."""
+
+import contextlib
+import json
+import os
+import re
+import signal
+import subprocess
+import sys
+import time
+from concurrent.futures import BrokenExecutor
+from pathlib import Path
+
+import pytest
+from support import ROOT, posix_only
+
+from partsort.cli._workers import workers
+
+SCENE = (ROOT / "scenes" / "campfire.toml").as_posix()
+IMPATIENT_COMMAND = """
+import sys
+from partsort.cli import _cluster, main
+_cluster.PATIENCE_SECONDS = 4
+sys.exit(main())
+"""
+# With None in its place, a module cannot be imported.
+DASK = """
+import runpy, sys
+sys.modules.update(dict.fromkeys({hidden}))
+runpy.run_module("distributed.cli.dask_{role}", run_name="__main__")
+"""
+pytestmark = pytest.mark.no_sanitizer
+
+
+@pytest.fixture
+def start(folder):
+    """Starts Python with some arguments. It is killed after the test."""
+    with contextlib.ExitStack() as running:
+
+        def start_python(*arguments, **options):
+            process = subprocess.Popen([sys.executable, *arguments], text=True, **options)
+            running.enter_context(process)
+            running.callback(process.kill)
+            return process
+
+        yield start_python
+
+
+def wait_until(is_ready):
+    deadline = time.monotonic() + 90
+    while not is_ready():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+def start_bake(start, *options, output="out/#.npy"):
+    line = ["bake", SCENE, "--frames", "100-9999", "-o", output, *options]
+    return start("-c", IMPATIENT_COMMAND, *line, stderr=subprocess.PIPE)
+
+
+def wait_for_a_frame():
+    wait_until(lambda: any(Path("out").glob("*.npy")))
+
+
+def assert_fails_in_one_line(bake, pattern):
+    error = bake.communicate(timeout=60)[1]
+    assert re.fullmatch(f"partsort: error: {pattern}.*\n", error), error
+    assert bake.returncode == 2
+
+
+# ---- --jobs ----
+
+
+def test_a_worker_that_ends_fails_only_its_own_call():
+    with workers(2, None) as executor:
+        assert executor.submit(int, "ff", base=16).result(60) == 255
+        with pytest.raises(ValueError, match="invalid literal"):
+            executor.submit(int, "ff").result(60)
+        with pytest.raises(BrokenExecutor, match="exit code 7"):
+            executor.submit(os._exit, 7).result(60)
+
+
+def test_leaving_ends_a_call_that_has_begun():
+    with workers(2, None) as executor:
+        future = executor.submit(time.sleep, 600)
+        wait_until(future.running)
+    assert isinstance(future.exception(60), BrokenExecutor)
+
+
+def test_what_a_worker_prints_does_not_spoil_its_results(folder, monkeypatch):
+    Path("sitecustomize.py").write_text("print('hello', end='', flush=True)")
+    monkeypatch.setenv("PYTHONPATH", str(folder))
+    with workers(2, None) as executor:
+        assert executor.submit(os.write, 1, b"noise").result(60) == 5
+
+
+def test_a_lost_local_worker_names_its_frame(start):
+    psutil = pytest.importorskip("psutil")
+    bake = start_bake(start, "--jobs", "2")
+    wait_for_a_frame()
+    children = psutil.Process(bake.pid).children(recursive=True)
+    children[-1].kill()
+    assert_fails_in_one_line(bake, r"frame \d+: its worker (was killed by signal 9|ended with)")
+    assert not psutil.wait_procs(children, timeout=30)[1]
+    assert all(path.suffix == ".npy" for path in Path("out").iterdir())
+
+
+# ---- --scheduler ----
+
+
+def start_dask(start, role, *options, has_partsort=True):
+    pytest.importorskip("distributed")
+    program = DASK.format(role=role, hidden=[] if has_partsort else ["partsort"])
+    on_loopback = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+    return start("-c", program, *on_loopback, *options, stderr=subprocess.DEVNULL)
+
+
+def start_scheduler(start, **options):
+    file = Path("scheduler.json")
+    process = start_dask(start, "scheduler", "--port", "0", "--scheduler-file", file, **options)
+    wait_until(lambda: file.exists() and file.read_text().endswith("}"))
+    return process, json.loads(file.read_text())["address"]
+
+
+def start_worker(start, address, **options):
+    process = start_dask(start, "worker", address, "--no-nanny", "--nthreads", "1", **options)
+    with pytest.importorskip("distributed").Client(address) as client:
+        client.wait_for_workers(1, timeout=90)
+    return process
+
+
+def test_a_scheduler_without_partsort(start):
+    _, address = start_scheduler(start, has_partsort=False)
+    bake = start_bake(start, "--scheduler", address)
+    assert_fails_in_one_line(bake, f"the scheduler at {address} needs partsort")
+
+
+def test_a_worker_without_partsort_whenever_it_joins(start):
+    _, address = start_scheduler(start)
+    early_bake = start_bake(start, "--scheduler", address)
+    assert "waiting for a worker" in early_bake.stderr.readline()
+    start_worker(start, address, has_partsort=False)
+    assert_fails_in_one_line(early_bake, "the worker at .* needs partsort")
+    late_bake = start_bake(start, "--scheduler", address)
+    assert_fails_in_one_line(late_bake, "the worker at .* needs partsort")
+
+
+def test_the_loss_of_every_worker(start):
+    _, address = start_scheduler(start)
+    worker = start_worker(start, address)
+    bake = start_bake(start, "--scheduler", address)
+    wait_for_a_frame()
+    worker.kill()
+    assert_fails_in_one_line(bake, r"frame \d+: every worker was lost")
+
+
+def test_a_frame_that_kills_each_worker(start, monkeypatch):
+    monkeypatch.setenv("DASK_DISTRIBUTED__SCHEDULER__ALLOWED_FAILURES", "0")
+    _, address = start_scheduler(start)
+    start_worker(start, address)
+    with workers(None, address) as executor, pytest.raises(BrokenExecutor, match="each worker"):
+        executor.submit(os._exit, 1).result(60)
+
+
+@pytest.mark.parametrize("stop", ["SIGTERM", "SIGKILL", "SIGSTOP"])
+@posix_only
+def test_a_scheduler_that_ends_dies_or_goes_silent(start, stop):
+    scheduler, address = start_scheduler(start)
+    start_worker(start, address)
+    bake = start_bake(start, "--scheduler", address)
+    wait_for_a_frame()
+    scheduler.send_signal(getattr(signal, stop))
+    assert_fails_in_one_line(bake, r"frame \d+: .*(scheduler|every worker was lost)")
