@@ -12,9 +12,9 @@ from ..base.arrays import Array
 from ..base.atomic import atomic
 from ..base.table import POSITION_NAMES, Table, TableLike
 from ._formats import format_of
-from ._formats.columns import writable
+from ._formats.columns import Columns, writable
 from ._formats.ply import ENCODINGS
-from ._formats.record import Contents, Header, StageInfo, stated_stage
+from ._formats.record import Contents, FrameTables, Header, StageInfo, stated_stage
 from .files import PathLike, in_file, log
 from .sequence import Pattern
 
@@ -78,15 +78,23 @@ def write_points(
     write_frames(Path(path), {None: table}, Header(stage=StageInfo(**stated), encoding=encoding))
 
 
+def columns_to_write(path: Path, table: TableLike) -> Columns:
+    opened = Table("table", table, (*POSITION_NAMES, "id"))
+    with in_file(path):
+        return writable(opened)
+
+
 def write_frames(path: Path, tables: Mapping[Any, TableLike], header: Header) -> None:
     """Writes tables by frame to one file: only one, unless the format keeps frames."""
+    format_of(path)  # a wrong extension is named before a wrong table
+    frames = {frame: columns_to_write(path, table) for frame, table in tables.items()}
+    write_columns(path, frames, header)
+
+
+def write_columns(path: Path, frames: FrameTables, header: Header) -> None:
+    """As `write_frames`, for the results of `columns_to_write`."""
     form = format_of(path)
-    opened = {
-        frame: Table("table", table, (*POSITION_NAMES, "id")) for frame, table in tables.items()
-    }
     if header.comments and "comments" not in form.keeps:
         log.info("%s has no place for the input's comments", form.name)
-    with in_file(path):
-        frames = {frame: writable(table) for frame, table in opened.items()}
-        with atomic(path) as partial:
-            form.write(partial, frames, header)
+    with in_file(path), atomic(path) as partial:
+        form.write(partial, frames, header)

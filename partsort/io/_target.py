@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
+import math
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 from ..base.arrays import Array
-from ..base.atomic import remove_partials
+from ..base.atomic import errors_naming, partial_folder, remove_partials
 from ._formats import format_of
+from ._formats.columns import Columns
 from ._formats.record import Header
-from ._points import write_frames
-from .files import PathLike, protect_inputs
+from ._points import columns_to_write, write_columns, write_frames
+from .files import PathLike, in_file, protect_inputs
 from .sequence import Pattern
+from .spool import Spool, spool_in
 
 
 class Target:
@@ -35,16 +39,30 @@ class Target:
             )
         self.paths = {frame: pattern.at(frame) for frame in frames}
         protect_inputs(inputs, set(self.paths.values()))
-        self._held: dict[Any, Array] = {}
-        self._header = Header()
+        self._path = pattern.path
+        # The frames of one file wait on disk until all have come.
+        self._spool: Spool[Columns] | None = None
+        self._spool_files = contextlib.ExitStack()
+        # The latest frame decides, in whatever order they come.
+        self._last_header: tuple[float, Header] = (-math.inf, Header())
+        self._last_declared: dict[str, tuple[float, Any]] = {}
 
     def write(self, frame: Any, table: Array, header: Header) -> None:
+        """Frames may come in any order."""
         if not self.is_one_file:
             write_frames(self.paths[frame], {frame: table}, header)
             return
-        self._held[frame] = table
-        declared = {**self._header.declared, **(header.declared if len(table) else {})}
-        self._header = dataclasses.replace(header, declared=declared)
+        columns = columns_to_write(self._path, table)
+        with in_file(self._path), errors_naming(self._path):
+            if self._spool is None:
+                folder = self._spool_files.enter_context(partial_folder(self._path))
+                self._spool = self._spool_files.enter_context(spool_in(folder))
+            self._spool[frame] = columns
+        if frame >= self._last_header[0]:
+            self._last_header = frame, header
+        for name, declared in header.declared.items() if len(table) else ():
+            if name not in self._last_declared or frame >= self._last_declared[name][0]:
+                self._last_declared[name] = frame, declared
 
     def __enter__(self) -> Target:
         # Of finished frames too: a writer can be killed between its rename and its tidying up.
@@ -52,6 +70,8 @@ class Target:
         return self
 
     def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
-        if self._held and error_type is None:
-            path = next(iter(self.paths.values()))
-            write_frames(path, dict(sorted(self._held.items())), self._header)
+        with self._spool_files:
+            if self._spool is not None and error_type is None:
+                declared = {name: latest for name, (_, latest) in self._last_declared.items()}
+                header = dataclasses.replace(self._last_header[1], declared=declared)
+                write_columns(self._path, self._spool, header)

@@ -14,6 +14,7 @@ from pathlib import Path
 import pytest
 from support import ROOT, posix_only
 
+from partsort import io
 from partsort.cli._workers import workers
 
 SCENE = (ROOT / "scenes" / "campfire.toml").as_posix()
@@ -102,7 +103,7 @@ def test_a_lost_local_worker_names_its_frame(start):
     children[-1].kill()
     assert_fails_in_one_line(bake, r"frame \d+: its worker (was killed by signal 9|ended with)")
     assert not psutil.wait_procs(children, timeout=30)[1]
-    assert all(path.suffix == ".npy" for path in Path("out").iterdir())
+    assert not list(Path("out").glob(".*.partial"))
 
 
 # ---- --scheduler ----
@@ -171,3 +172,31 @@ def test_a_scheduler_that_ends_dies_or_goes_silent(start, stop):
     wait_for_a_frame()
     scheduler.send_signal(getattr(signal, stop))
     assert_fails_in_one_line(bake, r"frame \d+: .*(scheduler|every worker was lost)")
+
+
+# ---- Two commands ----
+
+
+def test_two_bakes_of_overlapping_frames_both_finish(start):
+    """The second starts, and tidies up, while the first holds frames in a partial folder."""
+    pytest.importorskip("pxr.Usd")
+    first_bake = """
+import sys
+from partsort import io
+def simulate(frame):
+    if frame == 3:
+        print(flush=True)
+        sys.stdin.readline()
+    return {"x": [frame], "y": 0, "z": 0}
+io.bake(simulate, "a.usdc", frames="1-4")
+"""
+    first = start("-c", first_bake, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+    first.stdout.readline()
+    assert len(list(Path().glob(".*.partial"))) == 1
+    second = start("-m", "partsort", "bake", SCENE, "--frames", "3-6", "-o", "a.usdc")
+    assert second.wait(60) == 0
+    assert len(list(Path().glob(".*.partial"))) == 1
+    first.communicate("\n", timeout=60)
+    assert first.returncode == 0
+    assert io.read_points("a.usdc", frame=2)["x"].tolist() == [2]
+    assert not list(Path().glob(".*.partial"))

@@ -105,6 +105,21 @@ def test_a_bake_arrives_whole_at_frames_and_between_them(scene, lifetime_us, up_
         assert_allclose(got["displayOpacity"], true["alpha"], atol=1e-6)
 
 
+def test_a_file_that_was_saved_as_it_grew_arrives_whole(scene):
+    effect = partsort.Effect(40_000, lifetime_us=10**6, origin_radius=1, velocity_spread=1)
+    shot = io.Scene(effect, frames="25-44", camera=FRONT, up_axis="Z")
+    io.bake(shot, "long.usdc")
+    assert os.path.getsize("long.usdc") > 32 << 20
+    bpy.ops.wm.usd_import(filepath="long.usdc")
+    for frame in (25, 31.5, 38, 44):
+        scene.frame_set(int(frame), subframe=frame % 1)
+        got, true = held(bpy.data.objects["particles"]), shot.at(int(frame))
+        got_rows, true = np.argsort(got["id"]), true[np.argsort(true["id"])]
+        assert got["id"][got_rows].tolist() == true["id"].tolist()
+        moved = partsort.positions(true) + columns(true, ["vx", "vy", "vz"]) * (frame % 1) / 24
+        assert_allclose(got["position"][got_rows], moved, atol=1e-5)
+
+
 def test_no_column_hides_another_from_the_importer():
     kinds = ["f8", "u4", "i8", "u8", "u1", "f2", "U1"]
     table = {f"a{i}": np.ones(2, kind) for i, kind in enumerate(kinds)}

@@ -15,7 +15,8 @@ from .columns import Columns, standardized
 
 #: What a format may hold: columns of any name, several frames, and the parts of a `Header`.
 Extra: TypeAlias = Literal["any column", "frames", "comments", "stage"]
-#: Tables by frame. One that belongs to no frame is under None.
+#: Tables by frame. One that belongs to no frame is under None. Many may be on disk, and read
+#: at each look-up, so a writer keeps only a few at a time.
 FrameTables: TypeAlias = Mapping[Any, Columns]
 
 

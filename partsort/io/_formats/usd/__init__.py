@@ -5,15 +5,15 @@ from pathlib import Path
 
 from ..record import Contents, Format
 from .copies import UsdCopies
+from .long_file import ReopenedPoints
 from .mesh import read_polygons
-from .reader import UsdPoints
 from .stage import EXTENSIONS
 from .writer import write
 
 
 def _open(path: Path, prim: str | None) -> Contents:
     try:
-        return UsdPoints(path, prim)
+        return ReopenedPoints(path, prim)
     except ValueError:
         with contextlib.suppress(ValueError):
             return UsdCopies(path, prim)

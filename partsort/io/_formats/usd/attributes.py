@@ -20,7 +20,7 @@ COLUMNS = {
 }
 VECTORS = ("normals", "accelerations")
 
-#: In the prim's custom data: the times of the samples that are not frames (see `writer._bridge`).
+#: In the prim's custom data: the times of the samples that are not frames (see `motion.py`).
 BRIDGES = "partsort:bridges"
 #: How far a bridge stands from one frame to the next. Motion blur's shutter closes well before.
 BRIDGE_SHARE = 1 - 2**-10
