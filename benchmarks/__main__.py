@@ -12,7 +12,19 @@ import numpy as np
 
 import partsort
 
-from . import effects, files, frame_loop, kernels, pictures, pops, sorts, steady, viewer, vqsort
+from . import (
+    effects,
+    files,
+    frame_loop,
+    kernels,
+    memory,
+    pictures,
+    pops,
+    sorts,
+    steady,
+    viewer,
+    vqsort,
+)
 
 TABLES = (
     sorts.peers,
@@ -33,6 +45,7 @@ TABLES = (
     effects.counts,
     files.files,
     files.text,
+    memory.memory,
     pictures.pictures,
     viewer.viewer,
     sorts.plot,
