@@ -13,8 +13,8 @@ from ..base.arrays import Array
 from ..base.table import TableLike
 from .birth_rules import (
     TIMES,
-    Run,
     Step,
+    StepLog,
     birth_columns,
     causes,
     diagnosis,
@@ -73,7 +73,7 @@ def read_frames(frames: Iterable[object]) -> Iterator[Step]:
 class _Audit:
     """One or more frames, birth by birth."""
 
-    def __init__(self, log: Run) -> None:
+    def __init__(self, log: StepLog) -> None:
         self.log = log
         all_ids = np.concatenate([frame.shown["id"] for frame in log.steps])
         self.seen_ids, first_places = np.unique(all_ids, return_index=True)
@@ -188,4 +188,4 @@ def audit_births(
     steps = list(read_frames(frames))
     if not steps:
         return _Report()
-    return _Audit(Run(steps, schedule, tolerance, edge)).report()
+    return _Audit(StepLog(steps, schedule, tolerance, edge)).report()

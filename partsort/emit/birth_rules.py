@@ -115,7 +115,7 @@ class Fault(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Run:
+class StepLog:
     """Steps of one emitter. A birth within `edge_us` of a step's end may fall on either side."""
 
     steps: Sequence[Step]
@@ -253,7 +253,7 @@ def _start_us(step: Step) -> int:
     return 0 if step.start_us is None else step.start_us
 
 
-def _is_right_the_other_way(log: Run, names: Sequence[str]) -> bool:
+def _is_right_the_other_way(log: StepLog, names: Sequence[str]) -> bool:
     """Whether the counts, and the columns `names`, are right under the other `first_birth`."""
     rate = steady_rate(log.schedule)
     if rate is None:
@@ -265,7 +265,7 @@ def _is_right_the_other_way(log: Run, names: Sequence[str]) -> bool:
     return not any(other.time_fault(name) for name in names if other.shows(name))
 
 
-def _loses_fractions(log: Run) -> bool:
+def _loses_fractions(log: StepLog) -> bool:
     """Whether each step gives rate * dt rounded down, and carries nothing over."""
     rate = steady_rate(log.schedule)
     if rate is None:
@@ -280,7 +280,7 @@ def _loses_fractions(log: Run) -> bool:
     return True
 
 
-def _claims_boundaries(log: Run) -> bool:
+def _claims_boundaries(log: StepLog) -> bool:
     """Whether each step takes the births at both of its ends."""
     rate = steady_rate(log.schedule)
     if rate is None or log.schedule.count_at(0):
@@ -293,7 +293,7 @@ def _claims_boundaries(log: Run) -> bool:
     return True
 
 
-def _gives_totals(log: Run) -> bool:
+def _gives_totals(log: StepLog) -> bool:
     """Whether each step gives a bare count, which is of all the births so far."""
     for step in log.steps:
         fewest, most = log.due(step.end_us)
@@ -302,7 +302,7 @@ def _gives_totals(log: Run) -> bool:
     return True
 
 
-def _clumps(log: Run, name: str, at_end: bool) -> bool:
+def _clumps(log: StepLog, name: str, at_end: bool) -> bool:
     """Whether the column `name` has all of each step's births at its end, or else at its start."""
     for step in log.steps:
         clump_us = step.end_us if at_end else _start_us(step)
@@ -320,7 +320,7 @@ class Cause(NamedTuple):
     words: str
     #: Which it would break, of "births" (their number, or their ids), "time_us" and "age_us".
     breaks: str
-    fits: Callable[[Run], bool]
+    fits: Callable[[StepLog], bool]
 
 
 def causes(starts_at_zero: bool) -> Iterator[Cause]:

@@ -15,7 +15,7 @@ from ..base import arguments, arrays
 from ..base.arrays import Array
 from ..base.extras import needs_extra
 from ..emit import birth_rules
-from ..emit.birth_rules import Fault, Run, Step, birth_columns, near, under_convention
+from ..emit.birth_rules import Fault, Step, StepLog, birth_columns, near, under_convention
 from ..emit.schedule import MAX_RATE, RATE_SCALE, Schedule, as_schedule
 from . import _boundaries, strategies
 from ._program import LIVE_UNITS_US, Live
@@ -147,7 +147,7 @@ class Emitters(Subject):
     def _truth(self, setup: _Setup) -> Schedule:
         return under_convention(as_schedule(setup.rate), self._first_birth)
 
-    def _broken(self, rule: str, fault: Fault, run: Run, unless: str = "") -> Broken:
+    def _broken(self, rule: str, fault: Fault, run: StepLog, unless: str = "") -> Broken:
         words = _WORDS[fault.kind]
         if rule == "time" and (self._first_birth == "start" or self.name == "schedule"):
             words = f"{self.rules[rule]}, however time is cut"
@@ -159,7 +159,9 @@ class Emitters(Subject):
         counts = [schedule.count_at(t) for t in (case.setting.skip_us or 0, *_ends(case))]
         if max(np.diff(counts)) > _STEP_BIRTHS:
             return
-        run = Run(self._watch(case), schedule, self._tolerance_us, math.floor(self._tolerance_us))
+        run = StepLog(
+            self._watch(case), schedule, self._tolerance_us, math.floor(self._tolerance_us)
+        )
         rate, due = case.setting.rate, run.due(case.rows[-1])[0] - run.due(case.setting.skip_us)[1]
         tried = case.rows[-1], rate if isinstance(rate, int) else self._top_rate, due
         self._most = np.maximum(self._most, tried)
@@ -189,7 +191,7 @@ class Emitters(Subject):
             yield "refusal"
             self._judge_refusals(case, run)
 
-    def _judge_partition(self, case: Case, run: Run) -> Iterator[str | Broken]:
+    def _judge_partition(self, case: Case, run: StepLog) -> Iterator[str | Broken]:
         count, ends = run.schedule.count_at, [case.setting.skip_us or 0]
         for end_us, next_us in itertools.pairwise(case.rows):
             if count(next_us) - count(ends[-1]) > _USUAL_BIRTHS:
@@ -211,7 +213,7 @@ class Emitters(Subject):
             result = f"birth number {wrong[0] + 1} has the id {own}, but {theirs} {other}"
             yield Broken("partition", words, result)
 
-    def _judge_refusals(self, case: Case, run: Run) -> None:
+    def _judge_refusals(self, case: Case, run: StepLog) -> None:
         words = "a refused step leaves the clock unmoved"
         try:
             steps = self._watch(case, spoilt=True)
