@@ -42,10 +42,10 @@ def audit_files(
         audited = "pixels" if pixels else "a scene"
         raise ValueError(f"an audit of {audited} needs a camera: --eye and --target, or --camera")
     (order,) = cache.choose_orders([None], {"metric": metric}, "exact")
-    assert isinstance(order, Order)
+    metric = metric or (order.metric if isinstance(order, Order) else "view")
     sorter = FrameSorter(order) if cache.scene else None
-    auditor = Auditor(metric or order.metric)
-    pixel_auditor = PixelAuditor(metric or order.metric) if pixels else None
+    auditor = Auditor(metric)
+    pixel_auditor = PixelAuditor(metric) if pixels else None
     rows = []
     for frame in with_progress(cache.frames, len(cache.frames), progress):
         points, seen_from = cache.read(frame)[0], cache.camera_at(frame)

@@ -87,8 +87,10 @@ def _frames_in_one_file(output: PathLike, stale: set[Path]) -> set[int] | None:
     return {int(frame) for frame in open_file(path, None).frames if frame.is_integer()}
 
 
-def _frames_to_work(frames: Sequence[FrameNumber], wanted: set[FrameNumber]) -> list[FrameNumber]:
-    """For an order with a history: every frame up to the last that is wanted, to rebuild it."""
+def _frames_up_to_last(
+    frames: Sequence[FrameNumber], wanted: set[FrameNumber]
+) -> list[FrameNumber]:
+    """Every frame up to the last that is wanted, to rebuild a history."""
     last = max((index for index, frame in enumerate(frames) if frame in wanted), default=-1)
     return list(frames[: last + 1])
 
@@ -140,7 +142,6 @@ def bake(
     keywords |= {"metric": metric, "steady": steady, "crossfade": crossfade}
     chosen = choose_order(source, order, keywords)
     check_order(chosen, source, format_of(Pattern(output).path))
-    is_serial = chosen is not None and has_history(chosen)
     if executor is not None:
         check_can_split(chosen)
     numbers = source.frames
@@ -158,7 +159,11 @@ def bake(
     target = Target(output, list(numbers), source.paths())
     note_stage(source, target.format, is_marked=False, is_stated=False)
     wanted = {frame for frame in numbers if not (resume and _is_kept(target.paths[frame], stale))}
-    worked = _frames_to_work(numbers, wanted) if is_serial else [f for f in numbers if f in wanted]
+    # A function, which has no stamp, may have a history too, as a stepped simulation does.
+    if stamp is None or (chosen is not None and has_history(chosen)):
+        worked = _frames_up_to_last(numbers, wanted)
+    else:
+        worked = [frame for frame in numbers if frame in wanted]
 
     def job_for(frame: FrameNumber) -> _Job:
         points: TableLike | Callable[[], Array]
@@ -170,7 +175,7 @@ def bake(
             if executor:  # a function may fill the same arrays again while the job waits
                 points = Table("the frame", points).records().copy()
         path = target.paths[frame].absolute() if executor else target.paths[frame]
-        is_handed_back = executor is None or target.is_one_file
+        is_handed_back = executor is None or target.is_one_file or frame not in wanted
         camera = source.camera_at(frame)
         return _Job(frame, source.place(frame), points, camera, header, path, is_handed_back)
 
@@ -178,7 +183,7 @@ def bake(
     jobs = map(job_for, worked)
     results = map(work, jobs) if executor is None else results_on(executor, work, jobs)
     written = list(dict.fromkeys(target.paths[frame] for frame in numbers if frame in wanted))
-    with stamp_file.writing(stamp, written), target:
+    with stamp_file.writing(stamp, written, resume=resume), target:
         for baked in with_progress(results, len(worked), progress):
             if baked.rows is not None and baked.frame in wanted:
                 target.write(baked.frame, baked.rows, baked.header)

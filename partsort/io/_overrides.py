@@ -32,6 +32,8 @@ def _find_effect(effects: Any, key: str) -> tuple[dict[str, Any], str]:
     label = max((name for name, _ in labelled if key.startswith(f"{name}.")), key=len, default=None)
     if label is None:
         wanted = key.partition(".")[0]
+        if wanted == "effect":
+            raise ValueError(f"the effects are numbered from 1 to {len(tables)}")
         nearest = difflib.get_close_matches(wanted, names, 1)
         hint = f"did you mean {nearest[0]!r}?" if nearest else "the first is also effect.1"
         raise ValueError(f"no effect has the name {arguments.brief(wanted)}; {hint}")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from fractions import Fraction
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -18,6 +18,7 @@ from ..base.frames import exact_fps, frame_time_us
 from ..base.pickling import Versioned
 from ..emit.effect import Effect
 from ..order.camera import Camera, Metric
+from ..order.choice import OrderLike
 from ..order.kinds import Order
 from ._formats.record import StageInfo, stated_stage
 from ._usd import UsdCamera
@@ -87,7 +88,7 @@ class Scene(Versioned):
     up_axis, meters_per_unit
         ``"Y"`` or ``"Z"``, and the unit. They are written to USD, and convert nothing.
     order
-        An `Order` or a kind's name, for every job that is not given one.
+        An `Order`, a kind's name or a function, for every job that is not given one.
     """
 
     __module__ = "partsort.io"  # the name that pickles hold
@@ -102,7 +103,7 @@ class Scene(Versioned):
         camera: Camera | PathLike | None = None,
         up_axis: str = "Y",
         meters_per_unit: float = 1,
-        order: Order | str | None = None,
+        order: OrderLike | None = None,
     ) -> None:
         arguments.real("start_frame", start_frame)
         self._effects = _checked_effects(effects)
@@ -114,10 +115,7 @@ class Scene(Versioned):
             self._camera = camera
         else:
             self._camera = UsdCamera(camera, None)
-        self._order: Order | None = None
-        if order is not None:
-            named = Order(order) if isinstance(order, str) else order
-            self._order = arguments.instance("a scene's order", named, Order)
+        self._order = order if isinstance(order, Order | None) or callable(order) else Order(order)
         self._file = FileDetails()
 
     @property
@@ -151,7 +149,7 @@ class Scene(Versioned):
         return self._stage.meters_per_unit
 
     @property
-    def order(self) -> Order | None:
+    def order(self) -> Order | Callable[..., Any] | None:
         """Its order, or None if it leaves that to each job."""
         return self._order
 
@@ -216,7 +214,7 @@ class Scene(Versioned):
 
     def __repr__(self) -> str:
         name = f" {self._file.paths[0].name}:" if self._file.paths else " of"
-        order = f", in {self._order.kind} order" if self._order else ""
+        order = f", in {self._order.kind} order" if isinstance(self._order, Order) else ""
         return f"<Scene{name} {len(self._effects)} effects at {self._fps} fps{order}>"
 
 

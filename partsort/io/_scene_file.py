@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import difflib
 import math
+import re
 import sys
 from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping
@@ -365,6 +366,10 @@ def read_scene(path: PathLike, *, overrides: Mapping[str, Any] | None = None) ->
     with in_file(f"{path} with {listed(overrides, 5)} set" if overrides else path):
         top = tomllib.loads(Path(path).read_text("utf-8-sig"))
         sort_changes = apply_overrides(top, overrides or {})
+        for key in overrides or ():
+            if key in _SORT_KEYS or key in (*_EMISSION, *_READ_HERE, *_AS_IN_EFFECT):
+                table = "sort" if key in _SORT_KEYS else "effect.1"
+                raise ValueError(f"{key} needs its table's name in front, as in {table}.{key}")
         _table(top, _TOP, ("fps", "effect"))
         fps, start_frame = exact_fps(top["fps"]), top.get("start_frame", 0)
         arguments.real("start_frame", start_frame)
@@ -397,4 +402,8 @@ def parse_override(text: str) -> tuple[str, Any]:
         (parsed,) = tomllib.loads(f"value = {value}").values()
     except (ValueError, RecursionError):
         parsed = value
+        if re.fullmatch(r"-?\.\d+", value):
+            parsed = float(value)
+        elif re.fullmatch(r"[-\d. ]+(,[-\d. ]+)+", value) and key.strip() != "frames":
+            raise ValueError(f"--set {key}: a list needs its brackets, as in [{value}]") from None
     return key.strip(), parsed

@@ -9,7 +9,7 @@ from __future__ import annotations
 import contextlib
 import hashlib
 import json
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from fractions import Fraction
 from pathlib import Path
 
@@ -60,6 +60,12 @@ def stamp_of(ingredients: object) -> str:
     return hashed.hexdigest()
 
 
+def _version_of(path: Path) -> tuple[int, int] | None:
+    """Something that changes when the file is replaced."""
+    status = path.stat() if path.is_file() else None
+    return status and (status.st_ino, status.st_mtime_ns)
+
+
 class StampFile:
     """The stamp of one output, which several bakes may share."""
 
@@ -81,9 +87,13 @@ class StampFile:
         except (ValueError, LookupError, TypeError):
             return "damaged", set()
 
-    def _write(self, stamp: str, stale: Iterable[int | None]) -> None:
+    def _write(self, stamp: str | None, stale: Iterable[int | None]) -> None:
+        if stamp is None:
+            self._path.unlink(missing_ok=True)
+            return
+        listed = sorted(stale, key=lambda frame: frame or 0)
         with atomic(self._path) as partial:
-            partial.write_bytes(json.dumps({"stamp": stamp, "stale": list(stale)}).encode())
+            partial.write_bytes(json.dumps({"stamp": stamp, "stale": listed}).encode())
 
     def _on_disk(self) -> list[int | None]:
         """The frames that have files. None stands for one file that is the whole output."""
@@ -105,21 +115,20 @@ class StampFile:
         return set(map(self._pattern.at, self._read()[1]))
 
     @contextlib.contextmanager
-    def writing(self, stamp: str | None, paths: Iterable[Path]) -> Iterator[None]:
+    def writing(self, stamp: str | None, paths: Sequence[Path], *, resume: bool) -> Iterator[None]:
         """Around a bake of these files. The stamp comes first, so that a killed bake resumes."""
-        stored, _ = self._read()
-        if stamp is None:
-            self._path.unlink(missing_ok=True)
-        elif stored != stamp:
-            self._write(stamp, [] if stored is None else self._on_disk())
+        stored, stale = self._read()
+        files_before = list(map(_version_of, paths))
+        if stored != stamp:
+            self._write(stamp, [] if resume else self._on_disk())
         try:
             yield
         except Exception:
-            if stored is None and not self._on_disk():  # a call that fails changes nothing
-                self._path.unlink(missing_ok=True)
+            if stored != stamp and list(map(_version_of, paths)) == files_before:
+                self._write(stored, stale)  # a call that fails changes nothing
             raise
         # If two bakes end at once, a frame may stay listed. It is then only baked again.
         stored, stale = self._read()
         if stored is not None and stale:
-            fresh, listed = set(paths), sorted(stale, key=lambda frame: frame or 0)
-            self._write(stored, [frame for frame in listed if self._pattern.at(frame) not in fresh])
+            fresh = set(paths)
+            self._write(stored, [frame for frame in stale if self._pattern.at(frame) not in fresh])

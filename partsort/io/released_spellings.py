@@ -9,7 +9,7 @@ from typing import Any
 
 from ..base import arguments
 from ..order.choice import OrderLike, Settings
-from ..order.kinds import Order
+from ..order.kinds import Order, kinds_that_use
 
 #: Each names a kind, and its value is this setting of that kind.
 SPELLINGS = {"steady": "tolerance", "crossfade": "depth_step"}
@@ -22,12 +22,13 @@ def _refuse_both(first: str, second: str) -> ValueError:
 
 
 def refuse_fade_settings_alone(
-    order: OrderLike | None, keywords: Settings, scenes_order: Order | None
+    order: OrderLike | None, keywords: Settings, scenes_order: OrderLike | None
 ) -> None:
     """Without `order`, a band or a pivot that no cross-fade takes is refused, and not warned of."""
     kind, settings = translated(order, keywords)
-    kind = kind or (scenes_order.kind if scenes_order else None)
-    if order is None and kind != "crossfade" and settings.keys() & {"band", "pivot"}:
+    kind = kind or (scenes_order.kind if isinstance(scenes_order, Order) else None)
+    given = settings.keys() & {"band", "pivot"}
+    if order is None and any(kind not in kinds_that_use(name) for name in given):
         raise ValueError("band and pivot apply only to crossfade")
 
 
@@ -47,6 +48,6 @@ def translated(
         setting, value = SPELLINGS[kind], settings.pop(kind)
         if setting in settings:
             raise ValueError(f"{kind} and {setting} are the same setting; give one of them")
-        name = f"{kind}, a {setting} such as 0.01,"
+        name = "steady, a tolerance such as 0.01," if kind == "steady" else kind
         order, settings[setting] = kind, arguments.float32(name, value, positive=kind != "steady")
     return order, settings

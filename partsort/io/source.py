@@ -22,6 +22,7 @@ from ..base.table import TableLike
 from ..emit.effect import Effect
 from ..order.camera import Camera
 from ..order.choice import ChosenOrder, OrderLike, Settings, choose_orders, settings_of
+from ..order.kinds import Order
 from ._formats import is_cache_name
 from ._formats.record import Header, StageInfo, stated_stage
 from ._readers import (
@@ -86,6 +87,8 @@ def _reader_of(source: Any, prim: str | None, fps: Number | str | None) -> Reade
     if callable(source):
         return FunctionReader(source)
     if holds_frames(source):
+        if isinstance(source[0] if len(source) else None, Effect):
+            raise TypeError("a list of effects is not a source; put them in an io.Scene")
         return ListReader(source)
     if not hasattr(source, "__getitem__") or isinstance(source, bytes):
         raise TypeError(
@@ -145,7 +148,8 @@ class Source:
         self._chosen_frames = self._chosen_frames or self._reader.own_frames()
         if not self._chosen_frames:
             advice = ", or give the scene a key 'frames'" if self.scene else ""
-            raise ValueError(f"say which frames of {self.name}, such as --frames 1-240{advice}")
+            advice = f'frames="1-240" or --frames 1-240{advice}'
+            raise ValueError(f"say which frames of {self.name}, such as {advice}")
         return self._chosen_frames
 
     def choose_frames_to_preview(self) -> None:
@@ -256,14 +260,17 @@ class Source:
         scenes_order = self.scene.order if self.scene else None
 
         def fallback(kind: str, setting: str) -> Any:
-            if scenes_order and (kind == scenes_order.kind or setting == "metric"):
+            if isinstance(scenes_order, Order) and (
+                kind == scenes_order.kind or setting == "metric"
+            ):
                 return settings_of(scenes_order).get(setting)
             if self.scene and setting == "metric":
                 return file_details(self.scene).metric
             return default_setting(setting)
 
-        own_kind = scenes_order.kind if scenes_order else default_kind
-        named = [own_kind if order is None else order for order in asked]
+        # The scene's goes by its name, so that `settings` amend it.
+        default = scenes_order.kind if isinstance(scenes_order, Order) else scenes_order
+        named = [(default or default_kind) if order is None else order for order in asked]
         return choose_orders(named, settings, fallback)
 
     # ---- Inputs ----

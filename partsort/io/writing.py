@@ -5,7 +5,7 @@ from __future__ import annotations
 from ..base.arrays import Array
 from ..base.table import Table, TableLike
 from ..order.camera import Camera
-from ..order.choice import ChosenOrder, OrderLike, Settings, has_history, name_of
+from ..order.choice import ChosenOrder, OrderLike, Settings, has_history
 from ..order.draws import has_fades
 from ..order.kinds import KINDS, Order
 from ._formats.record import Format
@@ -49,13 +49,13 @@ def check_order(order: ChosenOrder | None, source: Source, output_format: Format
 def check_can_split(order: ChosenOrder | None) -> None:
     if order is not None and has_history(order):
         raise ValueError(
-            f"the order {name_of(order)!r} needs its frames in sequence, so it cannot be split "
-            "among workers"
+            "an order with a history, as the steady one has, needs its frames in sequence, so it "
+            "cannot be split among workers"
         )
 
 
 def _needs_depth(order: ChosenOrder | None) -> bool:
-    return isinstance(order, Order) and "metric" in KINDS[order.kind].settings
+    return isinstance(order, Order) and KINDS[order.kind].needs_depth
 
 
 class FrameSorter:
@@ -73,8 +73,8 @@ class FrameSorter:
         table = Table("the frame", points)
         if _needs_depth(self._order) and table.count and not (camera or "view_depth" in table):
             raise ValueError(
-                "it has no view_depth column, so a camera is needed: --eye and --target, or "
-                "--camera"
+                "it has no view_depth column, so a camera is needed: sort_files takes camera=, "
+                "and partsort sort takes --eye and --target, or --camera"
             )
         if self._add_ids and "id" not in table:
             points = with_row_ids(table)

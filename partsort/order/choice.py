@@ -11,7 +11,7 @@ from ..base.arrays import Array
 from ..base.table import Table, TableLike
 from .camera import Camera
 from .draws import as_draws
-from .kinds import KINDS, SETTINGS, Order, Sort, kinds_that_use
+from .kinds import KINDS, SETTINGS, Order, Sort, StartedOrder, kinds_that_use
 from .sorter import SteadySorter
 
 #: An `Order`, a kind's name, or a function from a table and a camera to row numbers or DRAW rows.
@@ -54,23 +54,29 @@ def name_of(order: ChosenOrder) -> str:
     """For a pane, a table or a message."""
     if isinstance(order, Order):
         return order.kind
+    if isinstance(order.function, StartedOrder):
+        return order.function.order.kind
     name = getattr(order.function, "__name__", "<lambda>")
     return "your function" if name == "<lambda>" else name
 
 
 def names_of(orders: Sequence[ChosenOrder]) -> list[str]:
-    """Orders of one kind are told apart by their settings."""
-    names = [name_of(order) for order in orders]
-    return [
-        repr(order) if isinstance(order, Order) and names.count(name) > 1 else name
-        for order, name in zip(orders, names, strict=True)
-    ]
+    """Orders of one kind are told apart by their settings, and functions by their places."""
+    plain_names, names = [name_of(order) for order in orders], []
+    for place, (order, name) in enumerate(zip(orders, plain_names, strict=True), 1):
+        if plain_names.count(name) == 1:
+            names.append(name)
+        else:
+            names.append(repr(order) if isinstance(order, Order) else f"{name} ({place})")
+    return names
 
 
 def has_history(order: ChosenOrder) -> bool:
     """Whether a frame's order is known to depend on the frames before it."""
     if isinstance(order, Order):
         return KINDS[order.kind].has_history
+    if isinstance(order.function, StartedOrder):
+        return has_history(order.function.order)
     return isinstance(getattr(order.function, "__self__", None), SteadySorter)
 
 
@@ -106,6 +112,11 @@ def choose_orders(
             unused -= {name for name in given if getattr(order, name) == given[name]}
         elif callable(order):
             chosen.append(UsersOrder(order))
+        elif not isinstance(order, str):
+            raise TypeError(
+                "order must be an Order, a kind's name, or a function such as a sorter's sort, not "
+                f"{arguments.brief(order)}"
+            )
         else:
             used = KINDS[arguments.choice("order", order, KINDS)].settings
             values = {

@@ -35,6 +35,8 @@ class Kind(NamedTuple):
     start: Callable[..., Callable[..., Array]]
     #: A frame depends on those before it, so frames cannot be split among workers.
     has_history: bool = False
+    #: It reads each particle's depth, so a job needs a camera or a column ``view_depth``.
+    needs_depth: bool = True
     #: It gives DRAW rows, so a file must be able to hold their shares.
     gives_draws: bool = False
 
@@ -53,7 +55,7 @@ def _start_steady(tolerance: float, metric: Metric) -> Callable[..., Array]:
 
 
 KINDS = {
-    "rows": Kind((), _without_history(_rows_as_they_come)),
+    "rows": Kind((), _without_history(_rows_as_they_come), needs_depth=False),
     "buckets": Kind(("depth_step", "metric"), _without_history(sort_particles)),
     "exact": Kind(("metric",), _without_history(sort_particles)),
     "steady": Kind(("tolerance", "metric"), _start_steady, has_history=True),
@@ -173,7 +175,7 @@ class Order(Versioned):
 
         Each call of `start` gives a function with a history of its own.
         """
-        return _Started(self, KINDS[self._kind].start(**self._settings))
+        return StartedOrder(self, KINDS[self._kind].start(**self._settings))
 
     def _save(self) -> dict[str, Any]:
         settings = {name: self._settings[name] for name in SETTINGS if name in self._settings}
@@ -194,14 +196,14 @@ class Order(Versioned):
         return f"Order({', '.join([repr(self._kind), *settings])})"
 
 
-class _Started:
+class StartedOrder:
     """A class and not a closure, so that it copies and pickles with its history."""
 
     def __init__(self, order: Order, sort: Callable[..., Array]) -> None:
-        self._order, self._sort = order, sort
+        self.order, self._sort = order, sort
 
     def __call__(self, table: TableLike, camera: Camera | None = None) -> Array:
         return self._sort(table, camera=camera)
 
     def __repr__(self) -> str:
-        return f"<{self._order!r}, started>"
+        return f"<{self.order!r}, started>"

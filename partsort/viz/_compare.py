@@ -70,6 +70,8 @@ def compare_orders(
     - ``draws``: the sprites that are drawn.
     - ``ms``: the time of the sort.
     """
+    if "order" in how:
+        raise TypeError("compare_orders takes orders, a list with one for each row, not order")
     size, fps = how.pop("size", (640, 480)), how.pop("fps", None)
     preview = Preview(Source(source, frames=frames, camera=camera, fps=fps))
     if preview.source.is_still and not preview.source.has_camera:

@@ -102,7 +102,7 @@ def test_a_stepped_function_is_called_once_a_frame_in_order_even_with_workers(fo
         (lambda frame: None, {"frames": 1}, "the function, frame 1: its result must be a table"),
         (TABLES, {"frames": "2-9"}, "frames of this list are 0 to 3"),
         (TABLES, {"order": "exact"}, "a camera is needed"),
-        (SCENE, {"order": 7}, "order must be one of"),
+        (SCENE, {"order": 7}, "order must be an Order, a kind's name, or"),
         (SCENE, {"order": "crossfade"}, "needs a depth_step"),
         (SCENE, {"order": "exact", "band": 99}, "band must"),
         (SCENE, {"order": "exact", "steady": 1}, "two different orders"),
@@ -170,8 +170,9 @@ def test_a_function_gets_the_camera_as_it_asks(folder):
         assert baked(SCENE, order=order) == baked(SCENE)
     with pytest.raises(ValueError, match="no place for fade_start"):
         io.bake(SCENE, "a.#.splat", order=FADE.start())
-    with pytest.raises(ValueError, match="frames in sequence"), ThreadPoolExecutor(1) as pool:
-        baked(SCENE, order=partsort.SteadySorter(1).sort, executor=pool)
+    for order in (partsort.SteadySorter(1).sort, Order("steady").start()):
+        with pytest.raises(ValueError, match="frames in sequence"), ThreadPoolExecutor(1) as pool:
+            baked(SCENE, order=order, executor=pool)
 
 
 def test_a_scene_is_a_value_whose_replace_keeps_the_rest(folder):
@@ -182,8 +183,7 @@ def test_a_scene_is_a_value_whose_replace_keeps_the_rest(folder):
     assert (changed.camera_at(0), scene.fps, scene.replace(order=None).order) == (CAMERA, 24, None)
     with pytest.raises(AttributeError):
         scene.order = None
-    with pytest.raises(TypeError, match="order must be a Order"):
-        scene.replace(order=partsort.sort_particles)
+    assert baked(scene.replace(order=FADE.start())) == baked(scene, order=FADE)
 
 
 CRANE = """#usda 1.0
@@ -241,6 +241,9 @@ def test_overrides_stand_in_for_a_files_keys(command):
         ("smoke.rate=lots", "smoke.rate set: [[effect]] 1 (smoke): rate must be a number"),
         ("smoke.rate.x=1", "rate is not a table"),
         ("sort.band=1", 'band needs an order that uses it: order = "crossfade"'),
+        ("effect.2.rate=1", "numbered from 1 to 1"),
+        ("rate=1", "as in effect.1.rate"),
+        ("smoke.velocity=0,1,0", "as in [0,1,0]"),
         ("fsp=1", "unknown key 'fsp'"),
         ("fps", "--set takes KEY=VALUE"),
         ("'fps=1\nframes=3'", "fps must be a number"),
@@ -298,6 +301,31 @@ def test_a_cache_with_no_stamp_resumes_as_it_is(folder):
     assert resumed(SCENE.at, frames="1-3") == [1, 3]
     assert not list(Path("out").glob(".*"))
     assert resumed(SCENE) == [4, 5, 6]
+
+
+def test_a_bake_over_a_cache_with_no_stamp_vouches_only_for_its_own_frames(folder):
+    io.bake(SCENE.at, "out/a.#.npy", frames="1-4")
+    io.bake(SCENE, "out/a.#.npy", frames="1-2")
+    assert resumed(SCENE) == [3, 4, 5, 6]
+
+
+def test_a_bake_that_fails_before_it_writes_leaves_the_stamp(folder):
+    io.bake(SCENE, "out/a.#.npy", frames="1-4")
+    with pytest.raises(ZeroDivisionError):
+        io.bake(lambda frame: 1 / 0, "out/a.#.npy", frames="1-4")
+    with pytest.raises(ValueError, match="would mix two versions"):
+        resumed(SCENE.replace(fps=30))
+    assert resumed(SCENE) == [5, 6]
+
+
+def test_a_stepped_simulation_is_replayed_when_it_is_resumed(folder):
+    def simulation():
+        steps = iter(range(99))
+        return lambda frame: {"x": [next(steps)], "y": 0, "z": 0}
+
+    io.bake(simulation(), "out/a.#.npy", frames="1-3")
+    assert resumed(simulation()) == [4, 5, 6]
+    assert io.read_points("out/a.6.npy")["x"] == 5
 
 
 def test_the_stamp_covers_tables_and_input_files(folder):
