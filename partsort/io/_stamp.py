@@ -101,7 +101,7 @@ class StampFile:
             return [None] if self._pattern.path.exists() else []
         try:
             return list(self._pattern.on_disk())
-        except ValueError:
+        except (ValueError, FileNotFoundError, NotADirectoryError):
             return []
 
     def check_resume(self, stamp: str | None) -> None:

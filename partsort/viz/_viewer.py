@@ -119,7 +119,7 @@ class Viewer(anywidget.AnyWidget):
 
     def close(self) -> None:
         """Takes the viewer off the page, and frees its buffers there and in the kernel."""
-        self._open_feed = self._source = None  # type: ignore[assignment]
+        self._open_feed, self._source = None, ()
         if getattr(self, "comm", None):
             super().close()
 
