@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable
 from fractions import Fraction
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -240,6 +240,22 @@ class Schedule(Versioned):
         if loop_us:
             parts.append(f"loop_us={loop_us}")
         return f"Schedule({', '.join(parts)})"
+
+
+class ScheduleArguments(NamedTuple):
+    """The arguments that make a Schedule, with its rates exactly as it holds them."""
+
+    rates: list[tuple[int, Fraction]]
+    interpolation: Literal["step", "linear"]
+    bursts: list[tuple[int, int]]
+    loop_us: int | None
+
+
+def arguments_of(schedule: Schedule) -> ScheduleArguments:
+    """What the rest of partsort may know of a schedule's keys, bursts and loop."""
+    state = schedule._state
+    rates = [(time_us, Fraction(rate, RATE_SCALE)) for time_us, rate in state["keys"]]
+    return ScheduleArguments(rates, state["interpolation"], list(state["bursts"]), state["loop_us"])
 
 
 def birth_limit(max_births: Integer | None) -> int:

@@ -239,6 +239,16 @@ class KeyLayout(Versioned):
         return "\n".join(lines)
 
 
+def slots_by_modes(layout: KeyLayout) -> Mapping[tuple[int, ...], Sequence[Slot]]:
+    """The slots of each group of modes. A layout without modes has them under ``()``."""
+    return layout._slots
+
+
+def mode_slot(layout: KeyLayout) -> Slot | None:
+    """The slot that holds the mode, if the layout has modes."""
+    return layout._mode
+
+
 UNUSED = "(unused)"
 
 
