@@ -13,10 +13,12 @@ from ..emit.schedule import Schedule
 from ..sort.layout import Slot
 from .reference import float32
 
-Rows = list[tuple[Any, ...]]
+#: Of a PARTICLE array: (id, view_depth, emission_order).
+Rows = list[tuple[int, float, int]]
 
 
 def emitter_steps() -> Iterator[tuple[int, list[int]]]:
+    """Each case is a rate, and the ends of its steps."""
     yield 10, [250_000]
     yield 10, [99_999, 100_000, 100_000, 100_001]
     yield 10, [50_000, 100_000, 150_000, 200_000]
@@ -31,13 +33,14 @@ def emitter_steps() -> Iterator[tuple[int, list[int]]]:
 
 
 def few_steps(most: int) -> Iterator[tuple[int, list[int]]]:
-    """Every run of one or two steps on a grid of tenths of a birth."""
+    """Every case of one or two steps, but at most `most`, on a grid of tenths of a birth."""
     for count in range(1, min(most, 2) + 1):
         for ends in itertools.combinations(range(10_000, 400_001, 10_000), count):
             yield 10, list(ends)
 
 
 def schedule_steps() -> Iterator[tuple[Schedule, list[int]]]:
+    """Each case is a schedule, and the ends of its steps."""
     ramp = [(0, 0), (500_000, 40), (1_000_000, 0)]
     for schedule in (
         Schedule(10),
@@ -57,6 +60,7 @@ def schedule_steps() -> Iterator[tuple[Schedule, list[int]]]:
 
 
 def rate_changes() -> Iterator[tuple[int, tuple[tuple[int, int], ...], list[int]]]:
+    """Each case is a first rate, its changes as (time_us, rate), and the ends of the steps."""
     yield 10, ((250_000, 20),), [250_000, 280_000, 500_000]
     yield 10, ((150_000, 0), (400_000, 10)), [300_000, 460_000, 700_000]
 
@@ -66,9 +70,9 @@ def _edge_depths(step: np.float32) -> list[float]:
     buckets = np.r_[0:20_000, -1:-2000:-1]
     with np.errstate(all="ignore"):
         edges = ((buckets + 0.5) * float(step)).astype(np.float32)
-        depths = np.stack(
-            [edges, *(np.nextafter(edges, np.float32(way)) for way in (-np.inf, np.inf))], 1
-        ).ravel()
+        below = np.nextafter(edges, np.float32(-np.inf))
+        above = np.nextafter(edges, np.float32(np.inf))
+        depths = np.stack([edges, below, above], axis=1).ravel()
         depths = depths[np.isfinite(depths + step * 2) & np.isfinite(depths - step * 2)]
         quotients, wide = depths / step, depths.astype(np.float64)
         right = np.rint(quotients)
@@ -90,6 +94,7 @@ def _edge_depths(step: np.float32) -> list[float]:
 
 
 def particle_rows(depth_step: float | None) -> Iterator[Rows]:
+    """Batches for a sorter: ties, signs, large identities, and depths on the edges of buckets."""
     unit = min(float32(depth_step or 1), 2.0**126)
     yield [(0, 0.0, 0), (1, unit, 1)]
     yield [(0, 0.0, 1), (1, 0.0, 0)]
@@ -98,17 +103,25 @@ def particle_rows(depth_step: float | None) -> Iterator[Rows]:
     yield [(0, 0.0, 2), (1, -0.0, 1), (2, 0.0, 0)]
     yield [(0, 0.0, 2**32 - 1), (1, 0.0, 2**31), (2, 0.0, 2**31 - 1), (3, 0.0, 65_536), (4, 0.0, 1)]
     yield [(row, row % 3 * unit, row * 7 % 300) for row in range(300)]
-    for depth in _edge_depths(np.float32(depth_step)) if depth_step else ():
+    if not depth_step:
+        return
+    for depth in _edge_depths(np.float32(depth_step)):
         # With a neighbour in the middle of each bucket, the order shows which one it fell in.
         below = math.floor(depth / unit)
         yield [(0, float32(below * unit), 0), (1, depth, 1), (2, float32((below + 1) * unit), 2)]
 
 
 def steady_frames(tolerance: float) -> Iterator[list[Rows]]:
+    """Sequences of frames in which particles cross by about the tolerance, die or are born."""
+
     def frame(*depths: float | None) -> Rows:
         """In units of the tolerance. None is a particle that is not there."""
         unit = min(tolerance or 1, 2.0**120)
-        return [(n, float32(d * unit), n) for n, d in enumerate(depths) if d is not None]
+        return [
+            (row, float32(depth * unit), row)
+            for row, depth in enumerate(depths)
+            if depth is not None
+        ]
 
     yield [frame(0, 1.5)]
     yield [frame(0, 0.75, 1.5)]
@@ -120,18 +133,22 @@ def steady_frames(tolerance: float) -> Iterator[list[Rows]]:
     yield [frame(6, 3, 0), frame(0, 0.75, 1.5)]
     yield [frame(0, 3, 6), frame(None, 0.5, 0), frame(9, 0.5, 0), frame(9, 0.5, 0, 0.25)]
     yield [frame(0, 3, 6), frame(5, 0, 0), frame(0, 0.25, 0.5), frame(5, 0, 0.5)]
-    yield [frame(*(n * 7 % 40 * 2 for n in range(40))), frame(*[0] * 40), frame(*[0] * 39, 5)]
+    scattered = [row * 7 % 40 * 2 for row in range(40)]
+    level = [0] * 40
+    yield [frame(*scattered), frame(*level), frame(*level[:-1], 5)]
 
 
 def faded_rows(depth_step: float) -> Iterator[Rows]:
+    """Batches for a cross-fade, with depths on, within and between slices."""
     unit = min(depth_step, 2.0**120)
     for depths in ([1], [1.25], [1.5], [1.625], [-1.5], [1.25, 1, 1.75, 3], [1.75, 1.25], [2, 2]):
-        rows = [(n, float32(depth * unit), n) for n, depth in enumerate(depths)]
-        yield from (rows, rows[::-1], [(n, depth, 9 - n) for n, depth, _ in rows])
-    yield [(n, float32(n % 7 / 3 * unit), n * 7 % 60) for n in range(60)]
+        rows = [(row, float32(depth * unit), row) for row, depth in enumerate(depths)]
+        yield from (rows, rows[::-1], [(row, depth, 9 - row) for row, depth, _ in rows])
+    yield [(row, float32(row % 7 / 3 * unit), row * 7 % 60) for row in range(60)]
 
 
-def key_lists(dtype: np.dtype[Any]) -> Iterator[list[Any]]:
+def key_lists(dtype: np.dtype[Any]) -> Iterator[list[int] | list[float]]:
+    """Keys for a sort: ties, the extremes of `dtype`, and long lists."""
     yield from ([1, 0], [0, 1], [0, 0], [1, 1, 0], [0, 1, 0, 1])
     if dtype.kind == "f":
         yield from ([0.0, -0.0, 0.0], [math.nan, 1.0, -math.nan, math.inf, -1.0, -2.0, -math.inf])
@@ -146,7 +163,8 @@ def key_lists(dtype: np.dtype[Any]) -> Iterator[list[Any]]:
     yield np.frombuffer(rng.bytes(5000 * dtype.itemsize), dtype).tolist()
 
 
-def field_values(slot: Slot) -> list[Any]:
+def field_values(slot: Slot) -> list[float]:
+    """Values at the ends of a slot's range, and on and beside the edges of its levels."""
     if slot.encoding == "integer":
         return [1, slot.mask, slot.mask - 1, slot.mask // 2 + 1]
     if slot.encoding == "float":

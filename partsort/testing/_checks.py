@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from typing import Any, Literal
+from typing import Literal
 
 from numpy.typing import DTypeLike
 
@@ -11,18 +11,19 @@ from ..base.arrays import Array
 from ..emit.schedule import MAX_RATE
 from ..sort.layout import KEY_LAYOUT, KeyLayout
 from ._emitters import Emitters, Schedules
+from ._engines import DescribedSchedule, EmitterEngine, IntegersOfRows, LastOrder, MakeSteady
 from ._keys import Argsorts, Packers
 from ._orders import Crossfades, Sorters, SteadyOrders
 from ._report import Report
 from ._search import check, grade
-from .strategies import _TEN_YEARS_US
+from .strategies import TEN_YEARS_US
 
 
 def grade_emitter(
-    make: Callable[[int], Any],
+    make: Callable[[int], EmitterEngine],
     *,
     tolerance_us: float = 0.001,
-    max_time_us: int = _TEN_YEARS_US,
+    max_time_us: int = TEN_YEARS_US,
     max_rate: int = MAX_RATE,
     refuses: bool = False,
     max_examples: int = 200,
@@ -56,10 +57,10 @@ def grade_emitter(
 
 
 def check_emitter(
-    make: Callable[[int], Any],
+    make: Callable[[int], EmitterEngine],
     *,
     tolerance_us: float = 0.001,
-    max_time_us: int = _TEN_YEARS_US,
+    max_time_us: int = TEN_YEARS_US,
     max_rate: int = MAX_RATE,
     refuses: bool = False,
     max_examples: int = 200,
@@ -73,7 +74,7 @@ def check_emitter(
 
 
 def check_schedule(
-    make: Callable[[Any], Any],
+    make: Callable[[DescribedSchedule], EmitterEngine],
     *,
     tolerance_us: float = 0.001,
     max_time_us: int = 3_600_000_000,
@@ -91,12 +92,12 @@ def check_schedule(
 
 
 def grade_sorter(
-    sort: Callable[[Array], Any],
+    sort: IntegersOfRows,
     *,
     depth_step: float | None,
     max_depth: float | None = None,
     refuses: bool = False,
-    last_order: Callable[[], Any] | None = None,
+    last_order: LastOrder | None = None,
     max_examples: int = 200,
     seed: int = 0,
 ) -> Report:
@@ -124,12 +125,12 @@ def grade_sorter(
 
 
 def check_sorter(
-    sort: Callable[[Array], Any],
+    sort: IntegersOfRows,
     *,
     depth_step: float | None,
     max_depth: float | None = None,
     refuses: bool = False,
-    last_order: Callable[[], Any] | None = None,
+    last_order: LastOrder | None = None,
     max_examples: int = 200,
     seed: int = 0,
 ) -> None:
@@ -139,7 +140,7 @@ def check_sorter(
 
 
 def check_steady(
-    make: Callable[..., Any], *, tolerance: float, max_examples: int = 200, seed: int = 0
+    make: MakeSteady, *, tolerance: float, max_examples: int = 200, seed: int = 0
 ) -> None:
     """Checks the three promises of `SteadySorter`. Any rule that keeps them passes.
 
@@ -151,7 +152,7 @@ def check_steady(
 
 
 def check_crossfade(
-    fade: Callable[[Array], Any],
+    fade: Callable[[Array], object],
     *,
     depth_step: float,
     band: float = 1.0,
@@ -168,7 +169,7 @@ def check_crossfade(
 
 
 def check_argsort(
-    argsort: Callable[[Array], Any],
+    argsort: IntegersOfRows,
     *,
     dtypes: Iterable[DTypeLike] = ("uint32",),
     descending: bool = False,
@@ -184,7 +185,7 @@ def check_argsort(
 
 
 def check_pack_key(
-    pack: Callable[[Array], Any],
+    pack: IntegersOfRows,
     *,
     refuses: bool = False,
     max_examples: int = 200,

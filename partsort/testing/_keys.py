@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+import itertools
 import math
-from collections.abc import Callable, Iterable, Iterator
-from typing import Any
+from collections.abc import Iterable, Iterator, Mapping
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -14,11 +14,12 @@ from ..base.arrays import Array
 from ..base.extras import needs_extra
 from ..sort.items import RENDER_ITEM
 from ..sort.keys import pack_key
-from ..sort.layout import KeyLayout, Slot
+from ..sort.layout import KeyLayout, Slot, mode_slot, slots_by_modes
 from . import _boundaries, reference
-from ._orders import ask_integers, groups, judge_permutation, rises, table_text
+from ._engines import IntegersOfRows
+from ._orders import ask_integers, judge_permutation, rises, table_text, ties
 from ._search import NOT_ASKED_TO_REFUSE, REFUSAL, Broken, Case, Subject, must_refuse
-from .strategies import _beside
+from .strategies import with_neighbours
 
 with needs_extra("testing", "partsort.testing"):
     from hypothesis import strategies as st
@@ -26,16 +27,18 @@ with needs_extra("testing", "partsort.testing"):
 
 
 class Argsorts(Subject):
+    """Stable sorts of keys. The setting of a case is a dtype, and its rows are keys."""
+
     name = "argsort"
 
     def __init__(
-        self, argsort: Callable[[Array], Any], dtypes: Iterable[DTypeLike], descending: bool
+        self, argsort: IntegersOfRows, dtypes: Iterable[DTypeLike], descending: bool
     ) -> None:
         self._argsort, self._descending = argsort, descending
-        self._dtypes = [
-            np.dtype(dtype)
-            for dtype in ([dtypes] if isinstance(dtypes, str | type | np.dtype) else dtypes)
-        ]
+        if isinstance(dtypes, str | type | np.dtype):
+            self._dtypes = [np.dtype(dtypes)]
+        else:
+            self._dtypes = [np.dtype(dtype) for dtype in dtypes]
         if not self._dtypes or not arrays.CORE_DTYPES.issuperset(self._dtypes):
             raise ValueError(f"dtypes must be integer types, float32 or float64, not {dtypes!r}")
         self.rules = {
@@ -52,23 +55,24 @@ class Argsorts(Subject):
             return
         yield from judge_permutation(order, len(case.rows))
         sign = -1 if self._descending else 1
-        levels = [(0, sign * key) if key == key else (1, 0) for key in case.rows]
+        # These rise along a right order, in which all NaNs tie at the end.
+        levels = [(1, 0) if math.isnan(key) else (0, sign * key) for key in case.rows]
         result = f"got the order {str(order)[:500]}, expected {str(expected)[:500]}"
-        for rule, holds in (
-            ("order", rises(levels, order)),
-            ("ties", all(rows == sorted(rows) for rows in groups(order, levels))),
-        ):
-            if not holds:
-                yield Broken(rule, self.rules[rule], result)
+        if not rises(levels, order):
+            yield Broken("order", self.rules["order"], result)
+        if not all(rows == sorted(rows) for rows in ties(order, levels)):
+            yield Broken("ties", self.rules["ties"], result)
 
     def show(self, case: Case) -> str:
         return f"np.array({case.rows}, np.{case.setting})"
 
     def boundary_cases(self) -> Iterator[Case]:
-        return (Case(own, keys) for own in self._dtypes for keys in _boundaries.key_lists(own))
+        for dtype in self._dtypes:
+            for keys in _boundaries.key_lists(dtype):
+                yield Case(dtype, keys)
 
     def random_cases(self) -> st.SearchStrategy[Case]:
-        def cases(dtype: np.dtype[Any]) -> st.SearchStrategy[Case]:
+        def cases(dtype: np.dtype[np.generic]) -> st.SearchStrategy[Case]:
             keys = (st.integers(0, 2) | from_dtype(dtype)).map(lambda key: dtype.type(key).item())
             return st.lists(keys, min_size=1, max_size=80).map(lambda rows: Case(dtype, rows))
 
@@ -82,26 +86,35 @@ class Argsorts(Subject):
         return [dtype.name for dtype in self._dtypes]
 
 
-def _item_type(slots: list[Slot]) -> np.dtype[Any]:
-    """RENDER_ITEM, if that has the fields."""
-    kinds: dict[str, str] = {}
-    for slot in sorted(slots, key=lambda slot: slot.bits):
-        kinds[slot.name] = "f8" if slot.encoding != "integer" else "u4" if slot.bits <= 32 else "u8"
-    if all(n in (RENDER_ITEM.names or ()) and RENDER_ITEM[n] == own for n, own in kinds.items()):
+def _column_type(slot: Slot) -> str:
+    if slot.encoding != "integer":
+        return "f8"
+    return "u4" if slot.bits <= 32 else "u8"
+
+
+def _item_type(slots: list[Slot]) -> np.dtype[np.void]:
+    """RENDER_ITEM if that has the fields, and otherwise a record with a column for each."""
+    # A field that is in several modes gets the type of its widest slot.
+    types = {slot.name: _column_type(slot) for slot in sorted(slots, key=lambda slot: slot.bits)}
+    item_names = RENDER_ITEM.names or ()
+    if all(name in item_names and RENDER_ITEM[name] == types[name] for name in types):
         return RENDER_ITEM
-    return np.dtype([(name, kinds[name]) for name in dict.fromkeys(s.name for s in slots)], True)
+    names = dict.fromkeys(slot.name for slot in slots)
+    return np.dtype([(name, types[name]) for name in names], align=True)
 
 
-def _values(slot: Slot) -> st.SearchStrategy[Any]:
+def _values(slot: Slot) -> st.SearchStrategy[float]:
+    """The values that a slot takes, with many at the edges of its range or of a level."""
     if slot.encoding == "integer":
         return st.integers(0, 1) | st.just(slot.mask) | st.integers(0, slot.mask)
     if slot.encoding == "float":
         return st.floats(0, 1) | st.floats(-3e38, 3e38)
     halves = st.integers(0, slot.mask - 1).map(lambda level: (level + 0.5) / slot.mask)
-    return st.floats(0, 1) | _beside(halves, np.float64) | st.floats(-1e308, 1e308)
+    return st.floats(0, 1) | with_neighbours(halves, np.float64) | st.floats(-1e308, 1e308)
 
 
-def _words(slot: Slot) -> str:
+def _slot_rule(slot: Slot) -> str:
+    """Says where a slot is in a key, and what it holds."""
     level = {
         "integer": "its value",
         "quantized": f"{slot.name} * {slot.mask} in float64, halves up, clamped",
@@ -112,28 +125,37 @@ def _words(slot: Slot) -> str:
 
 
 class Packers(Subject):
+    """Functions that pack items into keys. The rows of a case are items."""
+
     name = "pack_key"
     rules = {"keys": "each key has the bits of the layout", "refusal": REFUSAL}  # noqa: RUF012
-    lacks = {"refusal": NOT_ASKED_TO_REFUSE}  # noqa: RUF012
+    why_unchecked = {"refusal": NOT_ASKED_TO_REFUSE}  # noqa: RUF012
 
-    def __init__(self, pack: Callable[[Array], Any], layout: KeyLayout, refuses: bool) -> None:
+    def __init__(self, pack: IntegersOfRows, layout: KeyLayout, refuses: bool) -> None:
         self._pack, self._refuses = pack, refuses
         self._layout = arguments.instance("layout", layout, KeyLayout)
         #: The fields of each mode. A layout without modes has them under None.
-        self._fields = {
-            mode: [slot for slot in slots if mode is None or slot.name != "mode"]
-            for modes, slots in layout._slots.items()
-            for mode in modes or [None]
-        }
-        self._dtype = _item_type([slot for slots in layout._slots.values() for slot in slots])
+        self._fields: dict[int | None, list[Slot]] = {}
+        every_slot: list[Slot] = []
+        for modes, slots in slots_by_modes(layout).items():
+            every_slot += slots
+            if not modes:
+                self._fields[None] = list(slots)
+            for mode in modes:
+                self._fields[mode] = [slot for slot in slots if slot.name != "mode"]
+        self._mode_slot = mode_slot(layout)
+        self._dtype = _item_type(every_slot)
 
-    def _row(self, mode: int | None, values: dict[str, Any]) -> tuple[Any, ...]:
-        given = {"mode": mode or 0} | values
-        return tuple(self._dtype[n].type(given.get(n, 0)).item() for n in self._dtype.names or ())
+    def _row(self, mode: int | None, values: Mapping[str, float]) -> tuple[float, ...]:
+        """An item with `values` as its columns would hold them, and 0 in its other columns."""
+        given = {"mode": mode or 0, **values}
+        names = self._dtype.names or ()
+        return tuple(self._dtype[name].type(given.get(name, 0)).item() for name in names)
 
-    def _slots(self, item: Any) -> list[Slot]:
-        mode = self._layout._mode
-        return [mode, *self._fields[int(item["mode"])]] if mode else self._fields[None]
+    def _slots_of(self, item: np.void) -> list[Slot]:
+        if self._mode_slot is None:
+            return self._fields[None]
+        return [self._mode_slot, *self._fields[int(item["mode"])]]
 
     def judge(self, case: Case) -> Iterator[str | Broken]:
         items = np.array(case.rows, self._dtype)
@@ -141,27 +163,37 @@ class Packers(Subject):
         if len(keys) != len(items):
             raise self.unanswered("the result is one integer key for each row", f"got {keys}")
         yield "keys"
-        true, digits = (
-            pack_key(items, layout=self._layout).tolist(),
-            self._layout.dtype.itemsize * 2,
-        )
-        for item, key, expected in zip(items, keys, true, strict=True):
-            if wrong := key ^ expected:
-                words = [_words(s) for s in self._slots(item) if wrong >> s.shift & s.mask]
-                result = f"got the key 0x{key:0{digits}x}, expected 0x{expected:0{digits}x}"
-                yield Broken("keys", "; ".join(words) or "unused bits are 0", result)
+        true_keys = pack_key(items, layout=self._layout).tolist()
+        digits = self._layout.dtype.itemsize * 2
+        for item, key, expected in zip(items, keys, true_keys, strict=True):
+            wrong_bits = key ^ expected
+            if not wrong_bits:
+                continue
+            wrong_slots = [
+                slot for slot in self._slots_of(item) if (wrong_bits >> slot.shift) & slot.mask
+            ]
+            words = "; ".join(map(_slot_rule, wrong_slots)) if wrong_slots else "unused bits are 0"
+            result = f"got the key 0x{key:0{digits}x}, expected 0x{expected:0{digits}x}"
+            yield Broken("keys", words, result)
         if self._refuses:
             yield "refusal"
-            for slot in self._slots(items[-1]):
-                spoilt, value = (
-                    items.copy(),
-                    slot.mask + 1 if slot.encoding == "integer" else math.nan,
-                )
-                if slot is self._layout._mode:
-                    value = min(set(range(slot.mask + 2)) - set(self._fields))
-                if not value >= 256 ** self._dtype[slot.name].itemsize:
-                    spoilt[slot.name][-1] = value
-                    must_refuse(f"a {slot.name} of {value}", self._pack, spoilt)
+            self._judge_refusals(items)
+
+    def _bad_value(self, slot: Slot) -> float:
+        """The simplest value that `slot` must refuse."""
+        if slot is self._mode_slot:
+            return next(mode for mode in itertools.count() if mode not in self._fields)
+        return slot.mask + 1 if slot.encoding == "integer" else math.nan
+
+    def _judge_refusals(self, items: Array) -> None:
+        """Raises Broken unless a bad value in each field of the last item is refused."""
+        for slot in self._slots_of(items[-1]):
+            value = self._bad_value(slot)
+            if value >= 256 ** self._dtype[slot.name].itemsize:
+                continue  # the slot takes all that its column can hold
+            spoilt = items.copy()
+            spoilt[slot.name][-1] = value
+            must_refuse(f"a {slot.name} of {value}", self._pack, spoilt)
 
     def show(self, case: Case) -> str:
         name = "partsort.RENDER_ITEM" if self._dtype is RENDER_ITEM else repr(self._dtype)
@@ -176,10 +208,10 @@ class Packers(Subject):
                 yield Case(None, [self._row(mode, {slot.name: value}) for value in values])
 
     def random_cases(self) -> st.SearchStrategy[Case]:
-        def rows(mode: int | None) -> st.SearchStrategy[tuple[Any, ...]]:
+        def rows(mode: int | None) -> st.SearchStrategy[tuple[float, ...]]:
             unpacked = {"mesh_id": st.integers(0, 255)} if self._dtype is RENDER_ITEM else {}
             values = unpacked | {slot.name: _values(slot) for slot in self._fields[mode]}
-            return st.fixed_dictionaries(values).map(lambda own: self._row(mode, own))
+            return st.fixed_dictionaries(values).map(lambda drawn: self._row(mode, drawn))
 
         row = st.one_of(list(map(rows, self._fields)))
-        return st.lists(row, min_size=1, max_size=30).map(lambda own: Case(None, own))
+        return st.lists(row, min_size=1, max_size=30).map(lambda items: Case(None, items))

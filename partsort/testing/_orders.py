@@ -5,9 +5,8 @@ from __future__ import annotations
 import inspect
 import itertools
 import math
-from collections.abc import Callable, Iterator, Sequence
-from functools import partial
-from typing import Any
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from typing import TypeVar, cast
 
 import numpy as np
 
@@ -18,6 +17,7 @@ from ..base.table import Table
 from ..order.fades import DRAW, check_fade
 from ..order.particles import PARTICLE
 from . import _boundaries, reference, strategies
+from ._engines import IntegersOfRows, LastOrder, MakeSteady, SteadyEngine
 from ._search import NOT_ASKED_TO_REFUSE, REFUSAL, Broken, Case, Subject, must_refuse
 
 with needs_extra("testing", "partsort.testing"):
@@ -28,23 +28,38 @@ _SHARE_ERROR = 2**-10  # a quarter of one level of 255
 _FADED_SLICES = 100  # where float32 still has the digits for that
 
 
-def table_text(rows: Sequence[Any], name: str, dtype: np.dtype[Any]) -> str:
+#: What rows are sorted by: a number, or a pair of them.
+_Level = TypeVar("_Level", float, tuple[int, float])
+#: A row, and the start and end of the share of its alpha that is drawn.
+_Draw = tuple[int, float, float]
+
+
+def table_text(rows: Sequence[object], name: str, dtype: np.dtype[np.void]) -> str:
+    """Python that makes the rows again as an array, whose dtype is written as `name`."""
     return f"np.array({rows}, {name})  # {', '.join(dtype.names or ())}"
 
 
-def ask(subject: Subject, call: Callable[[Array], Any], given: Array) -> Any:
+def _same_bytes(first: Array, second: Array) -> bool:
+    if not first.dtype.names:
+        return first.tobytes() == second.tobytes()
+    # A column at a time, since a copy need not keep the padding between them.
+    return all(first[name].tobytes() == second[name].tobytes() for name in first.dtype.names)
+
+
+def ask(subject: Subject, call: Callable[[Array], object], given: Array) -> object:
+    """The engine's answer for a copy of `given`, which it must take and leave unchanged."""
     copy = given.copy()
     with subject.must_take():
         result = call(copy)
-    # A column at a time, since a copy need not keep the padding between them.
-    if any(copy[n].tobytes() != given[n].tobytes() for n in given.dtype.names or [...]):
+    if not _same_bytes(given, copy):
         raise subject.unanswered("the input is left unchanged", f"it became {copy.tolist()}")
     return result
 
 
 def ask_integers(
-    subject: Subject, call: Callable[[Array], Any], given: Array, what: str = "row number"
+    subject: Subject, call: IntegersOfRows, given: Array, what: str = "row number"
 ) -> list[int]:
+    """As `ask`, for an answer of integers that are not negative. `what` says what one is."""
     result = ask(subject, call, given)
     try:
         numbers = arrays.checked_integers(what, arrays.one_dimensional(what, result), 0, 2**64 - 1)
@@ -55,6 +70,7 @@ def ask_integers(
 
 
 def judge_permutation(order: list[int], count: int) -> Iterator[str | Broken]:
+    """Tests that `order` has each of `count` rows once."""
     yield "permutation"
     if sorted(order) != list(range(count)):
         fault = Broken("permutation", ONCE, f"got the order {str(order)[:500]} for {count} rows")
@@ -63,16 +79,17 @@ def judge_permutation(order: list[int], count: int) -> Iterator[str | Broken]:
         yield fault
 
 
-def rises(keys: Sequence[Any], order: Sequence[int]) -> bool:
-    return all(keys[a] <= keys[b] for a, b in itertools.pairwise(order))
+def rises(levels: Sequence[_Level], order: Sequence[int]) -> bool:
+    """Whether the rows' levels never fall along `order`."""
+    return all(levels[row] <= levels[next_row] for row, next_row in itertools.pairwise(order))
 
 
-def groups(order: Sequence[int], keys: Sequence[Any]) -> list[list[int]]:
-    """The rows of each key that several share, in their order."""
-    by_key: dict[Any, list[int]] = {}
+def ties(order: Sequence[int], levels: Sequence[Hashable]) -> list[list[int]]:
+    """For each level that several rows share, those rows as they come in `order`."""
+    rows_by_level: dict[Hashable, list[int]] = {}
     for row in order:
-        by_key.setdefault(keys[row], []).append(row)
-    return [rows for rows in by_key.values() if rows[1:]]
+        rows_by_level.setdefault(levels[row], []).append(row)
+    return [rows for rows in rows_by_level.values() if len(rows) > 1]
 
 
 class _Particles(Subject):
@@ -82,17 +99,21 @@ class _Particles(Subject):
         return table_text(case.rows, "partsort.PARTICLE", PARTICLE)
 
     def simpler(self, case: Case) -> Iterator[Case]:
-        ranks = {who: rank for rank, who in enumerate(sorted(row[2] for row in case.rows))}
-        for rows in (
-            [(own, 0.0, who) for own, _, who in case.rows],
-            [(row, depth, ranks[who]) for row, (_, depth, who) in enumerate(case.rows)],
-            sorted(case.rows, key=lambda row: row[2]),
-        ):
+        identities = sorted(identity for _, _, identity in case.rows)
+        rank_of = {identity: rank for rank, identity in enumerate(identities)}
+        at_depth_zero = [(number, 0.0, identity) for number, _, identity in case.rows]
+        renumbered = [
+            (row, depth, rank_of[identity]) for row, (_, depth, identity) in enumerate(case.rows)
+        ]
+        by_identity = sorted(case.rows, key=lambda row: row[2])
+        for rows in (at_depth_zero, renumbered, by_identity):
             if rows != case.rows:
                 yield case._replace(rows=rows)
 
 
 class Sorters(_Particles):
+    """Sorts from far to near, by exact depth or by buckets."""
+
     name = "sorter"
     rules = {  # noqa: RUF012
         "permutation": "each row comes once",
@@ -100,15 +121,15 @@ class Sorters(_Particles):
         "ties": "within a bucket they go by identity, whatever the order of the rows",
         "refusal": REFUSAL,
     }
-    lacks = {"refusal": NOT_ASKED_TO_REFUSE}  # noqa: RUF012
+    why_unchecked = {"refusal": NOT_ASKED_TO_REFUSE}  # noqa: RUF012
 
     def __init__(
         self,
-        sort: Callable[[Array], Any],
+        sort: IntegersOfRows,
         depth_step: float | None,
         max_depth: float | None = None,
         refuses: bool = False,
-        last_order: Callable[[], Any] | None = None,
+        last_order: LastOrder | None = None,
     ) -> None:
         if last_order and not refuses:
             raise ValueError("last_order is checked after refusals, so it needs refuses=True")
@@ -119,8 +140,9 @@ class Sorters(_Particles):
         )
 
     def _is_on_an_edge(self, depth: float) -> bool:
-        slices = depth / reference.float32(self._step) if self._step else 0
-        return abs(slices % 1 - 0.5) <= abs(slices) * 2**-21
+        """Whether a rounding error could put `depth` in another bucket."""
+        buckets = depth / reference.float32(self._step) if self._step else 0
+        return abs(buckets % 1 - 0.5) <= abs(buckets) * 2**-21
 
     def judge(self, case: Case) -> Iterator[str | Broken]:
         particles, step = np.array(case.rows, PARTICLE), self._step
@@ -132,25 +154,30 @@ class Sorters(_Particles):
         order = list(dict.fromkeys(given))
         expected = reference.sort_particles(reference.rows(particles), step)
         result = f"got the order {str(given)[:500]}, expected {str(expected)[:500]}"
-        result += "" if step is None else f"; the rows' buckets are {str(levels)[:300]}"
+        if step is not None:
+            result += f"; the rows' buckets are {str(levels)[:300]}"
         if len({levels[row] for row in order}) > 1:
             yield "depth"
             if not rises(levels, order[::-1]):
-                how = ", by the bucket: depth / depth_step in float32, halves to even"
-                yield Broken("depth", "far is drawn before near" + how * bool(step), result)
-        for tied in groups(order, levels):
+                words = "far is drawn before near"
+                if step:
+                    words += ", by the bucket: depth / depth_step in float32, halves to even"
+                yield Broken("depth", words, result)
+        for tied in ties(order, levels):
             yield "ties"
             if not rises(identities, tied):
                 # An engine that puts one on an edge in the wrong bucket sees no tie there.
-                sure = [[row for row in tied if not self._is_on_an_edge(depths[row])]]
-                is_sure = not all(rises(identities, rows) for rows in sure + groups(tied, depths))
+                clear_of_edges = [row for row in tied if not self._is_on_an_edge(depths[row])]
+                sure_ties = [clear_of_edges, *ties(tied, depths)]
+                is_sure = not all(rises(identities, rows) for rows in sure_ties)
                 words = "ties go by emission_order, whatever the order of the rows"
-                yield Broken("ties", words, result, unless="" if is_sure else "depth")
+                yield Broken("ties", words, result, explained_by="" if is_sure else "depth")
         if self._refuses:
             yield "refusal"
             self._judge_refusals(particles, given)
 
     def _judge_refusals(self, particles: Array, order: list[int]) -> None:
+        """Raises Broken unless bad particles are refused, and the engine keeps `order`."""
         longer = np.concatenate([particles[::-1], particles[:1]])
         batches = {"a repeated emission_order": longer.copy()}
         longer["emission_order"] = np.arange(len(longer))
@@ -174,16 +201,29 @@ class Sorters(_Particles):
         return self._batches.map(lambda batch: Case(None, batch.tolist()))
 
     def scope(self) -> list[str]:
-        return [
+        limits = [
             f"to {self._most_rows:,} rows",
             "exact depth" if self._step is None else f"buckets of {self._step:g}",
-            *([f"depths to {self._max_depth:g}"] if self._max_depth else []),
-            *["no last_order"] * (self._refuses and not self._last_order),
         ]
+        if self._max_depth:
+            limits.append(f"depths to {self._max_depth:g}")
+        if self._refuses and not self._last_order:
+            limits.append("no last_order")
+        return limits
+
+
+def _takes_tolerance(make: MakeSteady) -> bool:
+    """Whether `make` has a positional parameter that has no default, or is called tolerance."""
+    for parameter in inspect.signature(make).parameters.values():
+        is_positional = parameter.kind < parameter.KEYWORD_ONLY
+        is_wanted = parameter.default is parameter.empty or parameter.name == "tolerance"
+        if is_positional and is_wanted:
+            return True
+    return False
 
 
 class SteadyOrders(Subject):
-    """The rows of a case are frames."""
+    """Sorters that keep a history. The rows of a case are frames."""
 
     name = "steady"
     rules = {  # noqa: RUF012
@@ -193,39 +233,52 @@ class SteadyOrders(Subject):
         "keeps": "while their last order is within the tolerance, the survivors keep it",
     }
 
-    def __init__(self, make: Callable[..., Any], tolerance: float) -> None:
+    def __init__(self, make: MakeSteady, tolerance: float) -> None:
         self._tolerance = arguments.float32("tolerance", tolerance, positive=False)
-        wants_it = any(
-            own.kind < own.KEYWORD_ONLY and (own.default is own.empty or own.name == "tolerance")
-            for own in inspect.signature(make).parameters.values()
-        )
-        self._make = partial(make, tolerance) if wants_it else make
+        self._make: Callable[..., SteadyEngine] = make
+        self._make_arguments = (tolerance,) if _takes_tolerance(make) else ()
 
     def _inversions(self, depths: Array) -> tuple[bool, bool]:
         """Whether depths in drawn order surely break the tolerance, and whether they may."""
         nearest = np.minimum.accumulate(depths)
         rounding = (np.abs(nearest) + self._tolerance) * 2**-22 + 2**-148
         excess = depths - nearest - self._tolerance
-        return bool((excess > rounding).any()), bool((excess > -rounding)[depths > nearest].any())
+        surely = (excess > rounding).any()
+        perhaps = (excess > -rounding)[depths > nearest].any()
+        return bool(surely), bool(perhaps)
+
+    def _verdicts(self, depth_of: dict[int, float], last: list[int]) -> dict[str, bool]:
+        """For each rule that a frame tests, whether the frame breaks it.
+
+        `depth_of` has the frame's identities in drawn order, and `last` has the frame before's.
+        """
+        drawn = list(depth_of)
+        surely_inverted, _ = self._inversions(np.array(list(depth_of.values())))
+        is_broken = {"depth": surely_inverted}
+        survivors = [identity for identity in last if identity in depth_of]
+        if len(survivors) > 1:
+            depths = np.array([depth_of[identity] for identity in survivors])
+            places = np.array([drawn.index(identity) for identity in survivors])
+            # At [i, j]: survivor i was drawn before j, and is now drawn after it.
+            swapped = np.triu(places[:, None] > places)
+            is_broken["swaps"] = bool((swapped & (depths[:, None] >= depths)).any())
+            _, may_need_swaps = self._inversions(depths)
+            is_broken["keeps"] = bool(swapped.any()) and not may_need_swaps
+        return is_broken
 
     def judge(self, case: Case) -> Iterator[str | Broken]:
         with self.must_take():
-            sorter = self._make()
+            sorter = self._make(*self._make_arguments)
+        sort = cast(IntegersOfRows, getattr(sorter, "sort", sorter))
         last: list[int] = []
         for index, rows in enumerate(case.rows):
-            order = ask_integers(self, getattr(sorter, "sort", sorter), np.array(rows, PARTICLE))
+            order = ask_integers(self, sort, np.array(rows, PARTICLE))
             yield from judge_permutation(order, len(rows))
-            depth_of = {rows[row][2]: rows[row][1] for row in order}
-            drawn, before = list(depth_of), [who for who in last if who in depth_of]
+            drawn_rows = [rows[row] for row in order]
+            depth_of = {identity: depth for _, depth, identity in drawn_rows}
+            drawn = list(depth_of)
             result = f"frame {index} is drawn as the emission_order {drawn}, after {last}"
-            held = np.array([depth_of[who] for who in before])
-            places = np.array([drawn.index(who) for who in before])
-            swapped = np.triu(places[:, None] > places)
-            faults = {"depth": self._inversions(np.array(list(depth_of.values())))[0]}
-            if before[1:]:
-                faults["swaps"] = bool((swapped & (held[:, None] >= held)).any())
-                faults["keeps"] = bool(swapped.any()) and not self._inversions(held)[1]
-            for rule, is_broken in faults.items():
+            for rule, is_broken in self._verdicts(depth_of, last).items():
                 yield Broken(rule, self.rules[rule], result[:1000]) if is_broken else rule
             last = drawn
 
@@ -237,19 +290,29 @@ class SteadyOrders(Subject):
 
     def random_cases(self) -> st.SearchStrategy[Case]:
         return strategies.particle_frames(depth_step=self._tolerance or None).map(
-            lambda frames: Case(None, [f.tolist() for f in frames if len(f)])
+            lambda frames: Case(None, [frame.tolist() for frame in frames if len(frame)])
         )
 
     def simpler(self, case: Case) -> Iterator[Case]:
-        for who in sorted({row[2] for frame in case.rows for row in frame}):
-            frames = [[row for row in frame if row[2] != who] for frame in case.rows]
-            yield Case(None, list(filter(None, frames)))
+        for identity in sorted({row[2] for frame in case.rows for row in frame}):
+            frames = [[row for row in frame if row[2] != identity] for frame in case.rows]
+            yield Case(None, [frame for frame in frames if frame])
 
     def scope(self) -> list[str]:
         return [f"a tolerance of {self._tolerance:g}"]
 
 
+def _is_drawn_in_full(shares: list[tuple[float, float]]) -> bool:
+    """Whether a particle's sorted (start, end) pairs are (0, 1), or (0, w) and (w, 1)."""
+    if shares == [(0, 1)]:
+        return True
+    split = shares[0][1]
+    return 0 < split < 1 and shares == [(0, split), (split, 1)]
+
+
 class Crossfades(_Particles):
+    """Orders that draw a particle in each of the two slices that it lies between."""
+
     name = "crossfade"
     rules = {  # noqa: RUF012
         "draws": "a particle has the one draw (0, 1), or the two (0, w) and (w, 1)",
@@ -258,15 +321,19 @@ class Crossfades(_Particles):
         "ties": "within a slice they go by identity",
     }
 
-    def __init__(self, fade: Callable[[Array], Any], depth_step: float, band: float) -> None:
+    def __init__(self, fade: Callable[[Array], object], depth_step: float, band: float) -> None:
         self._fade = fade
         self._step, self._band = map(reference.float32, check_fade(depth_step, band, "depth_step"))
 
-    def _draws(self, particles: Array) -> list[tuple[int, float, float]]:
-        result, names = ask(self, self._fade, particles), DRAW.names or ()
+    def _draws(self, particles: Array) -> list[_Draw]:
+        result = ask(self, self._fade, particles)
+        names = DRAW.names or ()
         try:
             if isinstance(result, list | tuple):
-                return [(arguments.whole("row", r), float(a), float(b)) for r, a, b in result]
+                return [
+                    (arguments.whole("row", row), float(start), float(end))
+                    for row, start, end in result
+                ]
             table = Table("the draws", result, names)
             return list(zip(*(table.numbers(name).tolist() for name in names), strict=True))
         except (ValueError, TypeError, KeyError):
@@ -278,30 +345,39 @@ class Crossfades(_Particles):
         draws = self._draws(particles)
         expected = reference.crossfade(reference.rows(particles), self._step, band=self._band)
         result = f"got the draws {str(draws)[:500]}, expected {str(expected)[:500]}"
-        shares = {row: sorted(d[1:] for d in draws if d[0] == row) for row, _, _ in draws}
+        shares: dict[int, list[tuple[float, float]]] = {}
+        for row, start, end in draws:
+            shares.setdefault(row, []).append((start, end))
         yield "draws"
-        if set(shares) != set(range(len(particles))) or not all(
-            own == [(0, 1)] or (0 < (w := own[0][1]) < 1 and own == [(0, w), (w, 1)])
-            for own in shares.values()
+        has_every_row = set(shares) == set(range(len(particles)))
+        if not has_every_row or not all(
+            _is_drawn_in_full(sorted(pairs)) for pairs in shares.values()
         ):
             raise Broken("draws", self.rules["draws"], result)
-        # A draw too faint to see may be there or not, and so may stand anywhere.
-        error, seen = _SHARE_ERROR / self._band, []
         yield "shares"
-        for row, start, end in (draw for draw in draws if draw[2] - draw[1] > error):
+        error = _SHARE_ERROR / self._band
+        # A draw too faint to see may be there or not, and so may stand anywhere.
+        visible = [(row, start, end) for row, start, end in draws if end - start > error]
+        slices: list[float] = []
+        identities: list[float] = []
+        for row, start, end in visible:
             _, depth, identity = case.rows[int(row)]
-            k, rest = divmod(depth / self._step, 1)
-            w = min(max((0.5 - rest) / self._band + 0.5, 0), 1)
-            misses = [max(start, abs(end - w)), max(abs(start - w), 1 - end)]
-            if min(misses) > error:
+            near_slice, rest = divmod(depth / self._step, 1)
+            split = min(max((0.5 - rest) / self._band + 0.5, 0), 1)
+            # The draw in the near slice is (0, split), and that in the far one is (split, 1).
+            near_miss = max(start, abs(end - split))
+            far_miss = max(abs(start - split), 1 - end)
+            if min(near_miss, far_miss) > error:
                 raise Broken("shares", self.rules["shares"], result)
-            seen.append((k + misses.index(min(misses)), identity))
-        slices, identities = [k for k, _ in seen], [who for _, who in seen]
-        for rule, holds in (
-            ("depth", rises(slices, range(len(seen))[::-1])),
-            ("ties", all(rises(identities, tied) for tied in groups(range(len(seen)), slices))),
-        ):
-            yield rule if holds else Broken(rule, self.rules[rule], result)
+            slices.append(near_slice + 1 if far_miss < near_miss else near_slice)
+            identities.append(identity)
+        order = range(len(visible))
+        holds = {
+            "depth": rises(slices, order[::-1]),
+            "ties": all(rises(identities, tied) for tied in ties(order, slices)),
+        }
+        for rule in holds:
+            yield rule if holds[rule] else Broken(rule, self.rules[rule], result)
 
     def boundary_cases(self) -> Iterator[Case]:
         return (Case(None, rows) for rows in _boundaries.faded_rows(self._step))

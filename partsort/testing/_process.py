@@ -11,7 +11,7 @@ import subprocess
 import sys
 import threading
 from collections.abc import Callable, Sequence
-from typing import IO, Any
+from typing import IO, Any, NamedTuple, TypeAlias
 
 TRANSPORTS = ("stdio", "socket")
 _MAX_BYTES = 64 << 20  # of an answer, or of the logs before one
@@ -19,43 +19,81 @@ _MAX_LINES = 100_000
 _TAIL_BYTES = 2000
 
 
+#: As a program wrote it. Whoever asked for it checks its values.
+JsonObject: TypeAlias = dict[str, Any]
+
+
 class ProgramError(AssertionError):
     """The program hung, died, flooded its output or did not speak the protocol."""
 
 
-def _started(target: Callable[..., None], *arguments: Any) -> threading.Thread:
+class _Channel(NamedTuple):
+    """The two ends of the pipes or the socket."""
+
+    requests: IO[bytes]
+    output: IO[bytes]
+
+
+def _start_thread(target: Callable[..., None], *arguments: object) -> threading.Thread:
     thread = threading.Thread(target=target, args=arguments, daemon=True)
     thread.start()
     return thread
 
 
+def _as_answer(line: bytes, fields: Sequence[str]) -> JsonObject | None:
+    """The line as a JSON object, if it is one with an error or with any `fields` that are asked."""
+    if not line.lstrip().startswith(b"{"):
+        return None
+    try:
+        answer: JsonObject = json.loads(line)
+    except (ValueError, RecursionError):
+        return None
+    if fields and answer.keys().isdisjoint(["error", *fields]):
+        return None
+    return answer
+
+
 class Process:
+    """A running program, which is asked one thing at a time."""
+
     def __init__(self, command: Sequence[str], transport: str, timeout: float) -> None:
         self._timeout = timeout
-        self._logged, self._tail, self._unfit, self._floods = 0, b"", b"", False
-        self._listener = socket.create_server(("127.0.0.1", 0)) if transport == "socket" else None
-        port = {"PARTSORT_PORT": str(self._listener.getsockname()[1])} if self._listener else {}
+        self._logged_bytes = 0  # since the last request
+        self._log_tail = b""
+        self._last_non_answer = b""
+        self._floods = False
+        self._listener: socket.socket | None = None
+        environment = dict(os.environ)
+        if transport == "socket":
+            self._listener = socket.create_server(("127.0.0.1", 0))
+            environment["PARTSORT_PORT"] = str(self._listener.getsockname()[1])
         try:
-            self._child = child = subprocess.Popen(
+            child = subprocess.Popen(
                 command,
                 stdin=subprocess.DEVNULL if self._listener else subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT if self._listener else subprocess.PIPE,
-                env=os.environ | port,
+                env=environment,
                 start_new_session=True,
             )
         except OSError as error:
             if self._listener:
                 self._listener.close()
             raise ProgramError(f"{command[0]} could not be started: {error.strerror}") from None
-        self._lines: Sequence[Any] = () if self._listener else (child.stdin, child.stdout)
-        self._draining = _started(self._drain, child.stderr or child.stdout)
+        self._child = child
+        self._channel: _Channel | None = None  # with a socket, until the program connects
+        if child.stdin and child.stdout:
+            self._channel = _Channel(child.stdin, child.stdout)
+        self._draining = _start_thread(
+            self._drain, child.stdout if self._listener else child.stderr
+        )
         self._talking: threading.Thread | None = None
 
     def _log(self, text: bytes) -> None:
-        self._logged += len(text)
-        self._tail = (self._tail + text[-_TAIL_BYTES:])[-_TAIL_BYTES:]
-        if self._logged >= _MAX_BYTES and not self._floods:
+        """Keeps the end of what is no answer, and kills a program that writes too much of it."""
+        self._logged_bytes += len(text)
+        self._log_tail = (self._log_tail + text[-_TAIL_BYTES:])[-_TAIL_BYTES:]
+        if self._logged_bytes >= _MAX_BYTES and not self._floods:
             self._floods = True
             self._kill()
 
@@ -65,50 +103,66 @@ class Process:
                 self._log(chunk)
 
     def _connect(self, listener: socket.socket) -> None:
+        """Waits for the program to connect, for as long as it lives."""
         listener.settimeout(0.05)
-        while not self._lines and self._draining.is_alive():
+        while not self._channel and self._draining.is_alive():
             with contextlib.suppress(TimeoutError), listener.accept()[0] as connection:
                 connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-                self._lines = connection.makefile("wb"), connection.makefile("rb")
+                self._channel = _Channel(connection.makefile("wb"), connection.makefile("rb"))
         listener.close()
 
-    def _talk(self, request: str, fields: Sequence[str], answers: list[Any]) -> None:
-        with contextlib.suppress(OSError, ValueError):
-            if self._listener and not self._lines:
+    def _talk(self, request: str, fields: Sequence[str], answers: list[JsonObject]) -> None:
+        """Sends a request, and adds its answer to `answers` if one comes."""
+        with contextlib.suppress(OSError, ValueError):  # the channel is broken or closed
+            if self._listener and not self._channel:
                 self._connect(self._listener)
-            requests, output = self._lines
+            if not self._channel:
+                return
+            requests, output = self._channel
             requests.write(request.encode() + b"\n")
             requests.flush()
             for _ in range(_MAX_LINES):
-                if not (line := output.readline(_MAX_BYTES)):
+                line = output.readline(_MAX_BYTES)
+                if not line:
                     return
-                with contextlib.suppress(ValueError, RecursionError):
-                    own = json.loads(line) if line.lstrip().startswith(b"{") else None
-                    if own is not None and (not fields or {"error", *fields} & set(own)):
-                        answers.append(own)
-                        return
-                self._unfit = line[:200].strip() or self._unfit
+                answer = _as_answer(line, fields)
+                if answer is not None:
+                    answers.append(answer)
+                    return
+                if line[:200].strip():
+                    self._last_non_answer = line[:200].strip()
                 self._log(line)
             self._floods = True
 
-    def ask(self, request: str, fields: Sequence[str]) -> dict[str, Any]:
+    def ask(self, request: str, fields: Sequence[str]) -> JsonObject:
         """The next JSON object that has one of `fields` or an error; any, if there are none."""
-        self._logged, self._unfit, answers = 0, b"", list[dict[str, Any]]()
+        self._logged_bytes = 0
+        self._last_non_answer = b""
+        answers: list[JsonObject] = []
         # On a thread, since a pipe blocks in either direction if the program is stuck.
-        self._talking = _started(self._talk, request, fields, answers)
+        self._talking = _start_thread(self._talk, request, fields, answers)
         self._talking.join(self._timeout)
         if answers and not self._floods:
             return answers[0]
-        message = f"The program {self._fate(self._talking.is_alive())}."
+        fate = self._fate(is_silent=self._talking.is_alive())
         self.stop()
-        if self._unfit and not self._floods:
-            wanted = " with " * bool(fields) + " or ".join(f'"{field}"' for field in fields)
-            message += f"\nIt last wrote {self._unfit!r}, which is not a JSON object{wanted}."
-        last_words = self._tail.decode(errors="replace").strip()[-200 if self._floods else 0 :]
-        message += f"\nRequest: {request[:300]}"
-        raise ProgramError(message + (f"\nIts logs end:\n{last_words}" if last_words else ""))
+        raise ProgramError(self._failure_text(fate, request, fields))
 
-    def _fate(self, is_silent: bool) -> str:
+    def _failure_text(self, fate: str, request: str, fields: Sequence[str]) -> str:
+        lines = [f"The program {fate}."]
+        if self._last_non_answer and not self._floods:
+            wanted = "a JSON object"
+            if fields:
+                wanted += " with " + " or ".join(f'"{field}"' for field in fields)
+            lines.append(f"It last wrote {self._last_non_answer!r}, which is not {wanted}.")
+        lines.append(f"Request: {request[:300]}")
+        logs = self._log_tail.decode(errors="replace").strip()
+        if logs:
+            lines += ["Its logs end:", logs[-200:] if self._floods else logs]
+        return "\n".join(lines)
+
+    def _fate(self, *, is_silent: bool) -> str:
+        """Why there was no answer. `is_silent` says that the wait for one timed out."""
         if self._floods:
             return "floods its output"
         with contextlib.suppress(subprocess.TimeoutExpired):
@@ -117,7 +171,7 @@ class Process:
             return f"exited with code {code}" if code > 0 else f"died: {signal.strsignal(-code)}"
         if not is_silent:
             return "closed its output" if code is None else "exited with code 0"
-        if not self._lines:
+        if not self._channel:
             return f"did not connect to the port in PARTSORT_PORT in {self._timeout:g} s"
         return f"gave no answer in {self._timeout:g} s; it hangs, or does not flush its output"
 
@@ -132,6 +186,7 @@ class Process:
         self._child.kill()
 
     def stop(self) -> None:
+        """Kills the program and its children, and closes what led to it."""
         if not self._talking:
             return
         talking, self._talking = self._talking, None
@@ -140,6 +195,8 @@ class Process:
         self._draining.join(1)
         talking.join(1)
         # Closing would wait for ever on a reader that a stray child keeps waiting.
-        for stream in () if talking.is_alive() else self._lines:
+        if talking.is_alive() or not self._channel:
+            return
+        for stream in self._channel:
             with contextlib.suppress(OSError):  # a broken pipe
                 stream.close()

@@ -7,30 +7,35 @@ import math
 import os
 from collections.abc import Callable, Sequence
 from types import SimpleNamespace
-from typing import Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import numpy as np
 
 from ..base import arguments
 from ..base.arrays import Array
-from ._process import TRANSPORTS, Process
+from ._process import TRANSPORTS, JsonObject, Process
 from ._process import ProgramError as ProgramError
+
+if TYPE_CHECKING:
+    from ._engines import DescribedSchedule
 
 #: The ways to show the particles that live, and the microseconds of age in a unit of each.
 LIVE_UNITS_US = {"ages_us": 1, "distances": 10**6}
 
 
 class Live(NamedTuple):
+    """An answer that shows the particles that live, in place of a step's births."""
+
     what: str  #: in LIVE_UNITS_US
-    values: Any
+    values: object
 
 
-def _values(column: Array) -> list[Any]:
+def _values(column: Array) -> list[float | str]:
     """JSON has no NaN or infinity, so those go as strings."""
     return [value if math.isfinite(value) else str(value) for value in column.tolist()]
 
 
-def _columns(table: Array) -> dict[str, list[Any]]:
+def _columns(table: Array) -> dict[str, list[float | str]]:
     return {name: _values(table[name]) for name in table.dtype.names or ()}
 
 
@@ -70,7 +75,7 @@ class Program:
         self._transport = arguments.choice("transport", transport, TRANSPORTS)
         self._running: Process | None = None
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         """A copy starts a process of its own."""
         state = {name: getattr(self, name) for name in ("_timeout", "_can_skip", "_transport")}
         return Program, (self._command,), state
@@ -91,10 +96,12 @@ class Program:
             running.stop()
 
     def _answer(
-        self, op: str, fields: Sequence[str] = (), /, **request_fields: Any
-    ) -> dict[str, Any]:
+        self, op: str, fields: Sequence[str] = (), /, **request_fields: object
+    ) -> JsonObject:
+        """Makes a request, and gives the answer that has one of `fields`. A refusal raises."""
         request = json.dumps({"op": op, **request_fields})
-        self._running = self._running or Process(self._command, self._transport, self._timeout)
+        if self._running is None:
+            self._running = Process(self._command, self._transport, self._timeout)
         try:
             answer = self._running.ask(request, fields)
         except BaseException:
@@ -104,19 +111,21 @@ class Program:
             raise ValueError(str(answer["error"]))
         return answer
 
-    def _ask(self, op: str, field: str, /, **request_fields: Any) -> Any:
-        return self._answer(op, [field], **request_fields)[field]
+    def _integers(self, op: str, field: str, /, **request_fields: object) -> list[int]:
+        """The field of an answer that the protocol gives as integers. The checks see that it is."""
+        integers: list[int] = self._answer(op, [field], **request_fields)[field]
+        return integers
 
-    def _step(self, end_us: int) -> Any:
+    def _step(self, end_us: int) -> object:
         fields = ("births", *LIVE_UNITS_US, "count")  # the one that shows most is taken
         answer = self._answer("step", fields, end_us=end_us)
         what = next(field for field in fields if field in answer)
         return Live(what, answer[what]) if what in LIVE_UNITS_US else answer[what]
 
-    def emitter(self, rate: Any) -> Any:
+    def emitter(self, rate: int | DescribedSchedule) -> SimpleNamespace:
         """For an emitter's or a schedule's check. The program holds one, which this replaces."""
         if hasattr(rate, "rates"):
-            rates = [(time_us, float(own)) for time_us, own in rate.rates]
+            rates = [(time_us, float(per_second)) for time_us, per_second in rate.rates]
             rest = {name: getattr(rate, name) for name in ("interpolation", "bursts", "loop_us")}
             answer = self._answer("schedule", rates=rates, **rest)
         else:
@@ -128,33 +137,43 @@ class Program:
             emitter.set_rate = lambda rate: self._answer("set_rate", rate=rate)
         return emitter
 
-    def sorter(self, depth_step: float | None) -> Callable[[Array], Any]:
+    def sorter(self, depth_step: float | None) -> Callable[[Array], list[int]]:
         """Gives the function for `check_sorter`."""
         if isinstance(depth_step, np.ndarray) and depth_step.ndim:
             raise ProgramError("Pass program.sorter(depth_step) to the check, not program.sorter.")
         step = None if depth_step is None else arguments.real("depth_step", depth_step)
-        return lambda particles: self._ask("sort", "order", depth_step=step, **_columns(particles))
+        return lambda particles: self._integers(
+            "sort", "order", depth_step=step, **_columns(particles)
+        )
 
-    def steady(self, tolerance: float) -> Callable[[Array], Any]:
+    def steady(self, tolerance: float) -> Callable[[Array], list[int]]:
         """For `check_steady`. The program holds one steady sorter, which this replaces."""
         self._answer("steady", tolerance=arguments.real("tolerance", tolerance))
-        return lambda particles: self._ask("steady_sort", "order", **_columns(particles))
+        return lambda particles: self._integers("steady_sort", "order", **_columns(particles))
 
-    def crossfade(self, depth_step: float, band: float = 1.0) -> Callable[[Array], Any]:
+    def crossfade(
+        self, depth_step: float, band: float = 1.0
+    ) -> Callable[[Array], list[list[float]]]:
         """Gives the function for `check_crossfade`."""
         if isinstance(depth_step, np.ndarray) and depth_step.ndim:
             raise ProgramError("Pass program.crossfade(depth_step) to the check.")
-        how = {"depth_step": float(depth_step), "band": float(band)}
-        return lambda particles: self._ask("crossfade", "draws", **how, **_columns(particles))
+        settings = {"depth_step": float(depth_step), "band": float(band)}
 
-    def last_order(self) -> Any:
+        def fade(particles: Array) -> list[list[float]]:
+            answer = self._answer("crossfade", ["draws"], **settings, **_columns(particles))
+            draws: list[list[float]] = answer["draws"]
+            return draws
+
+        return fade
+
+    def last_order(self) -> list[int]:
         """For the `last_order` of `check_sorter`."""
-        return self._ask("last_order", "order")
+        return self._integers("last_order", "order")
 
-    def argsort(self, keys: Array) -> Any:
+    def argsort(self, keys: Array) -> list[int]:
         """For `check_argsort`."""
-        return self._ask("argsort", "order", dtype=keys.dtype.name, keys=_values(keys))
+        return self._integers("argsort", "order", dtype=keys.dtype.name, keys=_values(keys))
 
-    def pack_key(self, items: Array) -> Any:
+    def pack_key(self, items: Array) -> list[int]:
         """For `check_pack_key`."""
-        return self._ask("pack_key", "keys", **_columns(items))
+        return self._integers("pack_key", "keys", **_columns(items))

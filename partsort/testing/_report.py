@@ -11,8 +11,15 @@ _COLORS = {"held": "#2a9d4a", "broken": "#e5484d", "unchecked": "#b58900"}
 
 
 class Grade(NamedTuple):
+    """The verdict on one rule."""
+
     verdict: Literal["held", "broken", "unchecked"]
     detail: str  #: what the rule says; or the smallest input that breaks it; or what was missing
+
+
+def _html_cell(text: str, extra_style: str = "") -> str:
+    style = f"text-align:left;vertical-align:top;white-space:pre-wrap;{extra_style}"
+    return f'<td style="{style}">{html.escape(text)}</td>'
 
 
 class Report(Mapping[str, Grade]):
@@ -54,7 +61,8 @@ class Report(Mapping[str, Grade]):
         width = max(map(len, self))
         lines = [f"{self._subject}: {self._scope}"]
         for rule, (verdict, detail) in self.items():
-            start = f"  {rule:<{width}}  {verdict.upper() if verdict == 'broken' else verdict:<11}"
+            shown_verdict = verdict.upper() if verdict == "broken" else verdict
+            start = f"  {rule:<{width}}  {shown_verdict:<11}"
             for line in detail.splitlines():
                 indent = " " * len(start)
                 lines += textwrap.wrap(line, 100, initial_indent=start, subsequent_indent=indent)
@@ -62,12 +70,9 @@ class Report(Mapping[str, Grade]):
         return "\n".join(lines)
 
     def _repr_html_(self) -> str:
-        cell = '<td style="text-align:left;vertical-align:top;white-space:pre-wrap;{}">{}</td>'
-        rows = "".join(
-            f"<tr>{cell.format('', rule)}"
-            f"{cell.format(f'font-weight:bold;color:{_COLORS[verdict]}', verdict)}"
-            f"{cell.format('', html.escape(detail))}</tr>"
-            for rule, (verdict, detail) in self.items()
-        )
+        rows = ""
+        for rule, (verdict, detail) in self.items():
+            verdict_cell = _html_cell(verdict, f"font-weight:bold;color:{_COLORS[verdict]}")
+            rows += f"<tr>{_html_cell(rule)}{verdict_cell}{_html_cell(detail)}</tr>"
         caption = html.escape(f"{self._subject}: {self._scope}")
         return f'<table><caption style="text-align:left">{caption}</caption>{rows}</table>'

@@ -1,7 +1,8 @@
-"""Slow, obvious twins of partsort's pieces, in pure Python: the oracle for tests.
+"""The slow twins of partsort's pieces: obvious versions in pure Python, as oracles for tests.
 
-A table is a structured array or a list of dicts, and results are plain lists. The twins share no
-code with the real pieces. Where a piece refuses its input, its twin raises the same type of error.
+A table is a structured array or a list of dicts, and results are plain lists. The slow twins share
+no code with the real pieces. Where a piece refuses its input, its slow twin raises the same type of
+error.
 """
 
 from __future__ import annotations
@@ -10,11 +11,15 @@ import functools
 import itertools
 import math
 import struct
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from fractions import Fraction
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias, cast, overload
 
 from ._effect_twin import live_particles
+
+if TYPE_CHECKING:
+    from ..base.arrays import Array
+    from ..emit.effect import Effect
 
 __all__ = [
     "Emitter",
@@ -39,7 +44,9 @@ __all__ = [
 ]
 
 Item: TypeAlias = Mapping[str, Any]
+Rows: TypeAlias = "Array | Sequence[Item]"
 Birth: TypeAlias = tuple[int, float, float]
+_Identity: TypeAlias = tuple[int, int]
 
 _TRANSPARENT = 2
 _INT64_MAX = 2**63 - 1
@@ -57,14 +64,14 @@ def float32(value: float) -> float:
 
 
 def hash_unit(i: int, seed: int) -> float:
-    """The twin of `partsort.hash_unit`, for one value."""
+    """The slow twin of `partsort.hash_unit`, for one value."""
     h = (i ^ seed) * 374761393 % 2**32
     h = (h ^ h >> 13) * 1274126177 % 2**32
     return (h ^ h >> 16) / 2**32
 
 
 def make_items(count: int, seed: int) -> list[Item]:
-    """The twin of `partsort.make_items`, as a dict a row."""
+    """The slow twin of `partsort.make_items`, as a dict a row."""
     return [
         {
             "pipeline_id": math.floor(256 * hash_unit(row, seed + 1)),
@@ -83,8 +90,12 @@ def _depth_level(depth: float) -> int:
     return math.floor(Fraction(min(max(float(depth) * 16383, 0), 16383)) + Fraction(1, 2))
 
 
-def pack_key(item: Any, *, overflow: str = "raise") -> Any:
-    """The twin of `partsort.pack_key` with KEY_LAYOUT, for one item or for many."""
+@overload
+def pack_key(item: Item, *, overflow: str = "raise") -> int: ...
+@overload
+def pack_key(item: Rows, *, overflow: str = "raise") -> list[int]: ...
+def pack_key(item: Item | Rows, *, overflow: str = "raise") -> int | list[int]:
+    """The slow twin of `partsort.pack_key` with KEY_LAYOUT, for one item or for many."""
     if not isinstance(item, Mapping):
         return [pack_key(row, overflow=overflow) for row in rows(item)]
     mode, pipeline, material = (int(item[name]) for name in ("mode", "pipeline_id", "material_id"))
@@ -93,16 +104,13 @@ def pack_key(item: Any, *, overflow: str = "raise") -> Any:
     elif not (0 <= mode <= 2 and 0 <= pipeline <= 255 and 0 <= material <= 255):
         raise ValueError("a field is out of range")
     level = _depth_level(item["depth"])
-    return (
-        mode << 30
-        | pipeline << 22
-        | material << 14
-        | (16383 - level if mode == _TRANSPARENT else level)
-    )
+    if mode == _TRANSPARENT:
+        level = 16383 - level
+    return mode << 30 | pipeline << 22 | material << 14 | level
 
 
 def unpack_key(key: int) -> Item:
-    """The twin of `partsort.unpack_key` with KEY_LAYOUT, for one key."""
+    """The slow twin of `partsort.unpack_key` with KEY_LAYOUT, for one key."""
     mode, level = key >> 30, key % 2**14
     return {
         "mode": mode,
@@ -121,7 +129,7 @@ def compare_items(a: Item, b: Item) -> int:
     return -farther if a["mode"] == _TRANSPARENT else farther
 
 
-def sort_items(items: Sequence[Item]) -> list[int]:
+def sort_items(items: Rows) -> list[int]:
     """The stable order of items under `compare_items`, with no keys."""
     keys = list(map(functools.cmp_to_key(compare_items), rows(items)))
     return sorted(range(len(keys)), key=keys.__getitem__)
@@ -131,7 +139,7 @@ def sort_items(items: Sequence[Item]) -> list[int]:
 
 
 def argsort(keys: Sequence[float], *, descending: bool = False) -> list[int]:
-    """The twin of `partsort.radix_argsort`."""
+    """The slow twin of `partsort.radix_argsort`."""
     numbers = [row for row, key in enumerate(keys) if key == key]
     nans = [row for row, key in enumerate(keys) if key != key]
     return sorted(numbers, key=keys.__getitem__, reverse=descending) + nans
@@ -140,7 +148,7 @@ def argsort(keys: Sequence[float], *, descending: bool = False) -> list[int]:
 def lexsort(
     keys: Sequence[Sequence[float]], *, descending: bool | Sequence[bool] = False
 ) -> list[int]:
-    """See `partsort.radix_lexsort`."""
+    """The slow twin of `partsort.radix_lexsort`."""
     order = list(range(len(keys[0])))
     flags = [descending] * len(keys) if isinstance(descending, bool) else descending
     for key, flag in zip(keys, flags, strict=True):
@@ -151,8 +159,8 @@ def lexsort(
 def depth(
     point: Sequence[float], eye: Sequence[float], forward: Sequence[float], *, metric: str = "view"
 ) -> float:
-    """The twin of `Camera.depth`, for one point."""
-    x, y, z = (float(p) - e for p, e in zip(point, eye, strict=True))
+    """The slow twin of `Camera.depth`, for one point."""
+    x, y, z = (float(at) - origin for at, origin in zip(point, eye, strict=True))
     if metric == "radial":
         return float32(math.sqrt(x * x + y * y + z * z))
     fx, fy, fz = forward
@@ -168,16 +176,13 @@ def bucket(view_depth: float, depth_step: float) -> int:
     return round(quotient)
 
 
-def _depths_and_identities(particles: Sequence[Item]) -> tuple[list[float], list[tuple[int, int]]]:
-    particles = rows(particles)
-    depths = [float32(p["view_depth"]) for p in particles]
-    identities = [
-        (
-            int(p.get("emitter_id", 0)),
-            int(p["emission_order"] if "emission_order" in p else p["id"]),
-        )
-        for p in particles
-    ]
+def _depths_and_identities(particles: Rows) -> tuple[list[float], list[_Identity]]:
+    depths = []
+    identities = []
+    for particle in rows(particles):
+        depths.append(float32(particle["view_depth"]))
+        number = particle["emission_order"] if "emission_order" in particle else particle["id"]
+        identities.append((int(particle.get("emitter_id", 0)), int(number)))
     if not all(map(math.isfinite, depths)):
         raise ValueError("a depth is not finite")
     if len(set(identities)) < len(identities):
@@ -185,21 +190,21 @@ def _depths_and_identities(particles: Sequence[Item]) -> tuple[list[float], list
     return depths, identities
 
 
-def sort_particles(particles: Sequence[Item], depth_step: float | None = None) -> list[int]:
-    """The twin of `partsort.sort_particles` and `TransparentParticleSorter`."""
+def sort_particles(particles: Rows, depth_step: float | None = None) -> list[int]:
+    """The slow twin of `partsort.sort_particles` and `TransparentParticleSorter`."""
     depths, identities = _depths_and_identities(particles)
-    levels = [d if depth_step is None else bucket(d, depth_step) for d in depths]
+    levels = depths if depth_step is None else [bucket(each, depth_step) for each in depths]
     return sorted(range(len(levels)), key=lambda row: (-levels[row], identities[row]))
 
 
 def crossfade(
-    particles: Sequence[Item], depth_step: float, *, pivot_depth: float = 0.0, band: float = 1.0
+    particles: Rows, depth_step: float, *, pivot_depth: float = 0.0, band: float = 1.0
 ) -> list[tuple[int, float, float]]:
-    """The twin of `partsort.crossfade`, which takes the pivot as its depth."""
+    """The slow twin of `partsort.crossfade`, which takes the pivot as its depth."""
     depths, identities = _depths_and_identities(particles)
     draws = []
-    for row, own in enumerate(depths):
-        u = (own - float32(pivot_depth)) / float32(depth_step)
+    for row, view_depth in enumerate(depths):
+        u = (view_depth - float32(pivot_depth)) / float32(depth_step)
         k = math.floor(u)
         if not -(2**31) <= k < 2**31 - 1:
             raise OverflowError("the slice does not fit int32")
@@ -209,32 +214,32 @@ def crossfade(
 
 
 class SteadySorter:
-    """The twin of `partsort.SteadySorter`."""
+    """The slow twin of `partsort.SteadySorter`."""
 
     def __init__(self, tolerance: float) -> None:
         self.tolerance = float32(tolerance)
-        self._last: list[tuple[int, int]] = []
+        self._last: list[_Identity] = []
 
-    def sort(self, particles: Sequence[Item]) -> list[int]:
+    def sort(self, particles: Rows) -> list[int]:
         """The draw order of this frame."""
         depths, identities = _depths_and_identities(particles)
-        row_of = {who: row for row, who in enumerate(identities)}
+        row_of = {identity: row for row, identity in enumerate(identities)}
         keys, least = {}, math.inf
-        for row in (row_of[who] for who in self._last if who in row_of):
+        for row in (row_of[identity] for identity in self._last if identity in row_of):
             least = min(least, depths[row])
             keys[row] = max(depths[row], float32(least + self.tolerance))
-        for who in sorted(set(identities) - set(self._last)):
-            keys[row_of[who]] = float32(depths[row_of[who]] + self.tolerance)
+        for identity in sorted(set(identities) - set(self._last)):
+            keys[row_of[identity]] = float32(depths[row_of[identity]] + self.tolerance)
         order = sorted(keys, key=keys.__getitem__, reverse=True)
         self._last = [identities[row] for row in order]
         return order
 
 
-def audit_order(frames: Sequence[Sequence[Item]]) -> list[tuple[int, int, int, float]]:
-    """The twin of `partsort.audit_order`, which looks at every pair."""
+def audit_order(frames: Iterable[Rows]) -> list[tuple[int, int, int, float]]:
+    """The slow twin of `partsort.audit_order`, which looks at every pair."""
     report = []
-    pairs: set[Any] = set()
-    swapped: set[Any] = set()
+    pairs: set[tuple[_Identity, _Identity]] = set()
+    swapped: set[tuple[_Identity, _Identity]] = set()
     for frame in frames:
         depths, identities = _depths_and_identities(frame)
         last_pairs, last_swapped = pairs, swapped
@@ -246,22 +251,24 @@ def audit_order(frames: Sequence[Sequence[Item]]) -> list[tuple[int, int, int, f
     return report
 
 
-def rows(table: Any) -> list[Item]:
+def rows(table: Array | Iterable[Item]) -> list[Item]:
     """A structured array as a dict a row. A list of dicts stays as it is."""
     if not hasattr(table, "dtype"):
         return list(table)
-    return [dict(zip(table.dtype.names, row, strict=True)) for row in table.tolist()]
+    array = cast("Array", table)
+    names = cast("tuple[str, ...]", array.dtype.names)
+    return [dict(zip(names, row, strict=True)) for row in array.tolist()]
 
 
 # ---- Emission ----
 
 
 class Schedule:
-    """The twin of `partsort.Schedule`, in fractions. `rates` is a list of (time_us, rate)."""
+    """The slow twin of `partsort.Schedule`, in fractions. `rates` is a list of (time_us, rate)."""
 
     def __init__(
         self,
-        rates: Sequence[tuple[int, Any]],
+        rates: Sequence[tuple[int, float | Fraction]],
         *,
         interpolation: str = "step",
         bursts: Sequence[tuple[int, int]] = (),
@@ -275,12 +282,15 @@ class Schedule:
 
     def _in_one_pass(self, time_us: Fraction) -> Fraction:
         total = Fraction(sum(count for time, count in self.bursts if time <= time_us))
-        for (start, rate), following in itertools.zip_longest(self.keys, self.keys[1:]):
-            length = max((min(time_us, following[0]) if following else time_us) - start, 0)
-            slope = (
-                (following[1] - rate) / (following[0] - start) if following and self.linear else 0
-            )
-            total += (rate + slope * Fraction(length) / 2) * length / 10**6
+        for (start, rate), next_key in itertools.zip_longest(self.keys, self.keys[1:]):
+            end, slope = time_us, Fraction(0)
+            if next_key is not None:
+                next_start, next_rate = next_key
+                end = min(time_us, Fraction(next_start))
+                if self.linear:
+                    slope = (next_rate - rate) / (next_start - start)
+            length = max(end - start, Fraction(0))
+            total += (rate + slope * length / 2) * length / 10**6
         return total
 
     def emitted(self, time_us: Fraction | int) -> Fraction:
@@ -301,14 +311,15 @@ class Schedule:
         low, high = start_us * 2**24, end_us * 2**24
         while high - low > 1:
             middle = (low + high) // 2
-            low, high = (
-                (low, middle) if self.emitted(Fraction(middle, 2**24)) >= k else (middle, high)
-            )
+            if self.emitted(Fraction(middle, 2**24)) >= k:
+                high = middle
+            else:
+                low = middle
         return Fraction(high, 2**24)
 
 
 def id_random(particle_id: int, *, seed: int = 0, channel: int = 0) -> float:
-    """The twin of `partsort.id_random`, for one id."""
+    """The slow twin of `partsort.id_random`, for one id."""
 
     def mix(x: int) -> int:
         x = (x + 0x9E3779B97F4A7C15) % 2**64
@@ -320,7 +331,7 @@ def id_random(particle_id: int, *, seed: int = 0, channel: int = 0) -> float:
 
 
 class Emitter:
-    """The twin of `partsort.Emitter` at a whole rate. A step gives (id, time_us, age_us) tuples."""
+    """The slow twin of `partsort.Emitter` at a whole rate. A birth is (id, time_us, age_us)."""
 
     def __init__(self, rate: int) -> None:
         if rate != int(rate) or not 1 <= rate < 2**31:
@@ -350,8 +361,8 @@ class Emitter:
         return ids.stop - ids.start
 
 
-def effect_at(effect: Any, time_us: int) -> list[Item]:
-    """The twin of `Effect.at`, as a dict a row, to about one part in a million.
+def effect_at(effect: Effect, time_us: int) -> list[Item]:
+    """The slow twin of `Effect.at`, as a dict a row, to about one part in a million.
 
     It takes times of birth and the origin from the effect's own `Schedule` and `Trajectory`.
     """

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from fractions import Fraction
-from typing import Any
 
 import numpy as np
 
@@ -11,7 +10,7 @@ from ..base import arguments
 from ..base.arguments import INT64_MAX, UINT32_MAX, Number
 from ..base.arrays import Array
 from ..base.extras import needs_extra
-from ..emit.schedule import MAX_RATE, Schedule, as_schedule
+from ..emit.schedule import MAX_RATE, Schedule, arguments_of, as_schedule
 from ..order.particles import PARTICLE, kernel_step
 from ..sort.items import RENDER_ITEM
 
@@ -20,20 +19,25 @@ with needs_extra("testing", "partsort.testing"):
 
 __all__ = ["particle_batches", "particle_frames", "partitions", "render_items", "schedules"]
 
-_TEN_YEARS_US = 315_576_000 * 10**6
+TEN_YEARS_US = 315_576_000 * 10**6
 _FLOAT32_MAX = float(np.finfo(np.float32).max)
 
 
-def _sizes(min_size: int, max_size: int) -> dict[str, Any]:
+def _sizes(min_size: int, max_size: int) -> tuple[int, int]:
+    """Both sizes, checked."""
     least = arguments.whole("min_size", min_size)
-    return {"min_size": least, "max_size": arguments.whole("max_size", max_size, least)}
+    return least, arguments.whole("max_size", max_size, least)
 
 
-def _beside(values: st.SearchStrategy[float], kind: Any) -> st.SearchStrategy[float]:
+def with_neighbours(
+    values: st.SearchStrategy[float], kind: type[np.float32 | np.float64]
+) -> st.SearchStrategy[float]:
     """The values in the float type `kind`, and their neighbours on both sides."""
 
-    def nudged(value: float, way: int) -> float:
-        return float(np.nextafter(kind(value), kind(way * np.inf)) if way else kind(value))
+    def nudged(value: float, direction: int) -> float:
+        if direction == 0:
+            return float(kind(value))
+        return float(np.nextafter(kind(value), kind(direction * np.inf)))
 
     return st.builds(nudged, values, st.sampled_from([0, -1, 1]))
 
@@ -41,30 +45,39 @@ def _beside(values: st.SearchStrategy[float], kind: Any) -> st.SearchStrategy[fl
 def render_items(*, min_size: int = 0, max_size: int = 30) -> st.SearchStrategy[Array]:
     """RENDER_ITEM arrays that KEY_LAYOUT takes, with shared state and depths at rounding edges."""
     ids = st.integers(0, 1) | st.just(255) | st.integers(0, 255)
-    halves = _beside(st.integers(0, 16382).map(lambda level: (level + 0.5) / 16383), np.float64)
+    halves = with_neighbours(
+        st.integers(0, 16382).map(lambda level: (level + 0.5) / 16383), np.float64
+    )
     depths = (
         st.floats(0, 1)
         | halves
         | st.sampled_from([0.0, -0.0, 1.0])
         | st.floats(allow_nan=False, allow_infinity=False)
     )
+    least, most = _sizes(min_size, max_size)
     rows = st.lists(
-        st.tuples(ids, ids, ids, st.integers(0, 2), depths), **_sizes(min_size, max_size)
+        st.tuples(ids, ids, ids, st.integers(0, 2), depths), min_size=least, max_size=most
     )
     return rows.map(lambda items: np.array(items, RENDER_ITEM))
 
 
 def _depths(depth_step: float | None, max_depth: float | None) -> st.SearchStrategy[float]:
+    """Depths whose buckets fit int32, with many on and beside the edges of nearby buckets."""
     step = float(np.float32(kernel_step(depth_step)))
-    limit = min(step * 2**30 or _FLOAT32_MAX, _FLOAT32_MAX / 2)
+    limit = _FLOAT32_MAX / 2
+    if step:
+        limit = min(limit, step * 2**30)
     if max_depth is not None:
         limit = min(limit, arguments.float32("max_depth", max_depth, positive=True))
     limit = float(np.float32(limit))
-    unit = step or 1.0
+    unit = step if step else 1.0
+
+    def clamped(depth: float) -> float:
+        return min(max(depth, -limit), limit)
 
     def near(centre: int) -> st.SearchStrategy[float]:
-        halves = st.integers(-3, 3).map(lambda k: min(max((centre + k / 2) * unit, -limit), limit))
-        return _beside(halves, np.float32).map(lambda depth: min(max(depth, -limit), limit))
+        halves = st.integers(-3, 3).map(lambda count: clamped((centre + count / 2) * unit))
+        return with_neighbours(halves, np.float32).map(clamped)
 
     # Shared, so that a batch's edge depths are neighbours and their buckets matter.
     centres = st.shared(st.integers(0, 3) | st.integers(-(10**5), 10**5), key="partsort bucket")
@@ -86,7 +99,8 @@ def particle_batches(
     row = st.tuples(
         st.integers(0, 99) | st.integers(0, 2**31 - 1), _depths(depth_step, max_depth), orders
     )
-    rows = st.lists(row, unique_by=lambda particle: particle[2], **_sizes(min_size, max_size))
+    least, most = _sizes(min_size, max_size)
+    rows = st.lists(row, unique_by=lambda particle: particle[2], min_size=least, max_size=most)
     return rows.map(lambda particles: np.array(particles, PARTICLE))
 
 
@@ -100,16 +114,18 @@ def particle_frames(
 
     @st.composite
     def frames(draw: st.DrawFn) -> list[Array]:
-        everyone, result = draw(batches), []
+        everyone = draw(batches)
+        result = []
         for _ in range(draw(frame_counts)):
             rows = draw(st.permutations(range(len(everyone))))
-            result.append(everyone[rows[draw(st.just(0) | st.integers(0, len(rows))) :]])
-            if draw(st.integers(0, 3)) == 3:
+            absent = draw(st.just(0) | st.integers(0, len(rows)))
+            result.append(everyone[rows[absent:]])
+            is_cut = draw(st.integers(0, 3)) == 3
+            if is_cut:
                 everyone["view_depth"] = [draw(depths) for _ in rows]
             else:
-                everyone["view_depth"] += [
-                    draw(st.integers(-4, 4)) / 8 * (depth_step or 1e-3) for _ in rows
-                ]
+                unit = depth_step if depth_step else 1e-3
+                everyone["view_depth"] += [draw(st.integers(-4, 4)) / 8 * unit for _ in rows]
         return result
 
     return frames()
@@ -125,7 +141,7 @@ def schedules(
     top = min(arguments.real("max_rate", max_rate, 1), MAX_RATE)
     last_us = arguments.microseconds("max_time_us", max_time_us, 1)
     times = st.integers(0, 8).map(lambda eighth: last_us * eighth // 8) | st.integers(0, last_us)
-    rates: st.SearchStrategy[Any] = (
+    rates: st.SearchStrategy[float | Fraction] = (
         st.integers(0, int(top))
         | st.just(0)
         | st.fractions(0, int(top), max_denominator=9)
@@ -136,22 +152,20 @@ def schedules(
 
     @st.composite
     def build(draw: st.DrawFn) -> Schedule:
-        keys: list[tuple[int, Any]] = []
+        keys: list[tuple[int, float | Fraction]] = []
         for time in sorted(draw(key_times)):
-            nearly_flat = keys and draw(st.integers(0, 4)) == 4
-            keys.append(
-                (
-                    time,
-                    min(Fraction(keys[-1][1]) + Fraction(1, 10**8), top)
-                    if nearly_flat
-                    else draw(rates),
-                )
-            )
-        burst_times = st.sampled_from([0, *dict(keys)]) | times
-        bursts = sorted(
-            draw(st.dictionaries(burst_times, st.integers(1, 20), max_size=burst_count)).items()
-        )
-        least_loop = max([1, *dict(keys), *(time + 1 for time, _ in bursts)])
+            is_nearly_flat = bool(keys) and draw(st.integers(0, 4)) == 4
+            if is_nearly_flat:
+                _, last_rate = keys[-1]
+                barely_higher = Fraction(last_rate) + Fraction(1, 10**8)
+                keys.append((time, top if top < barely_higher else barely_higher))
+            else:
+                keys.append((time, draw(rates)))
+        times_of_keys = [time for time, _ in keys]
+        burst_times = st.sampled_from([0, *times_of_keys]) | times
+        burst_at = draw(st.dictionaries(burst_times, st.integers(1, 20), max_size=burst_count))
+        bursts = sorted(burst_at.items())
+        least_loop = max([1, *times_of_keys, *(time + 1 for time in burst_at)])
         loop_us = draw(st.none() | times.map(lambda time: max(time, least_loop, last_us // 8)))
         return Schedule(
             keys,
@@ -171,14 +185,17 @@ def _last_time_with(schedule: Schedule, count: int, start_us: int, end_us: int) 
             fits = schedule.count_at(middle) <= count
         except OverflowError:
             fits = False
-        start_us, end_us = (middle, end_us) if fits else (start_us, middle - 1)
+        if fits:
+            start_us = middle
+        else:
+            end_us = middle - 1
     return start_us
 
 
 def partitions(
     rate: Number | Schedule = 10,
     *,
-    max_time_us: int = _TEN_YEARS_US,
+    max_time_us: int = TEN_YEARS_US,
     max_births: int = 500,
     min_size: int = 1,
     max_size: int = 12,
@@ -188,13 +205,15 @@ def partitions(
     The first may be anywhere up to `max_time_us`, a very old clock, so reach it with `skip_to`.
     Each later step has at most `max_births`.
     """
-    schedule, sizes = as_schedule(rate), _sizes(min_size, max_size)
+    schedule = as_schedule(rate)
+    least, most = _sizes(min_size, max_size)
     budget = arguments.whole("max_births", max_births, 1)
     last_us = _last_time_with(
         schedule, INT64_MAX, 0, arguments.microseconds("max_time_us", max_time_us, 0)
     )
-    loop_us = schedule._state["loop_us"]
-    events = sorted({loop_us or 0, *dict(schedule._state["keys"])})
+    keys, _, _, loop_us = arguments_of(schedule)
+    key_times = sorted({loop_us or 0, *(time for time, _ in keys)})
+    # A move to the next cut is its kind, its amount, and a shift in microseconds from there.
     beside = st.sampled_from([0, -1, 1])
     moves = st.one_of(
         st.tuples(st.just("time"), st.integers(0, 50_000) | st.integers(0, 2_000_000), st.just(0)),
@@ -211,11 +230,11 @@ def partitions(
                 end = _last_time_with(schedule, count + amount, now, last_us) + 1
             elif kind == "key":
                 origin = now - now % loop_us if loop_us else 0
-                end = next((origin + time for time in events if origin + time > now), now)
+                end = next((origin + time for time in key_times if origin + time > now), now)
             else:
                 end = now + amount
             ends.append(_last_time_with(schedule, count + budget, now, min(end + shift, last_us)))
         return ends
 
     starts = st.just(0) | st.integers(0, last_us) | st.just(max(last_us - 10**7, 0))
-    return st.builds(cut, starts, st.lists(moves, **sizes))
+    return st.builds(cut, starts, st.lists(moves, min_size=least, max_size=most))
