@@ -5,8 +5,8 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable
 from fractions import Fraction
+from functools import partial
 from pathlib import Path
-from typing import Any
 
 from ..base import arguments
 from ..base.arguments import Number
@@ -14,13 +14,15 @@ from ..base.frames import exact_fps, frame_time_us
 from ..emit.trajectory import Trajectory
 from ..order.camera import Camera
 from ._formats.record import StageInfo as StageInfo  # version 1 pickles of a Scene look for it here
-from ._formats.usd.stage import DAMAGED, UsdPrim, code_for, pxr, usd_errors
+from ._formats.usd.stage import DAMAGED, Prim, UsdPrim, code_for, pxr, usd_errors
 from .files import PathLike, in_file
 
 MAX_SAMPLES = 1_000_000
 
 
 class UsdCamera(UsdPrim):
+    """A camera in a file, read at any time code."""
+
     def __init__(self, path: PathLike, prim: str | None) -> None:
         with in_file(path):
             super().__init__(Path(path), prim, ("Camera",))
@@ -28,17 +30,20 @@ class UsdCamera(UsdPrim):
     def at(self, frame: Number | None) -> Camera:
         with in_file(self.path), usd_errors(DAMAGED):
             code = code_for(frame, self.motion_codes() if frame is None else [], "camera")
-            usd = pxr("UsdGeom").Camera(self.prim).GetCamera(code)
-            height = arguments.float32("verticalAperture", usd.verticalAperture, positive=True)
-            offsets = usd.horizontalApertureOffset, usd.verticalApertureOffset
-            lens: dict[str, Any] = {"shift": [offset / height for offset in offsets]}
-            if usd.projection == usd.Orthographic:
-                lens["ortho_height"] = height * usd.APERTURE_UNIT
-            else:
-                lens["fov_y_deg"] = math.degrees(2 * math.atan2(height / 2, usd.focalLength))
-            return Camera.from_transform(
-                self.world_matrix(code), forward_axis="-z", vectors="row", **lens
+            lens = pxr("UsdGeom").Camera(self.prim).GetCamera(code)
+            height = arguments.float32("verticalAperture", lens.verticalAperture, positive=True)
+            shift = lens.horizontalApertureOffset / height, lens.verticalApertureOffset / height
+            from_transform = partial(
+                Camera.from_transform,
+                self.world_matrix(code),
+                forward_axis="-z",
+                vectors="row",
+                shift=shift,
             )
+            if lens.projection == lens.Orthographic:
+                return from_transform(ortho_height=height * lens.APERTURE_UNIT)
+            fov_y_deg = math.degrees(2 * math.atan2(height / 2, lens.focalLength))
+            return from_transform(fov_y_deg=fov_y_deg)
 
     def address(self) -> tuple[str, str]:
         """The arguments that open this camera again, from any folder."""
@@ -58,8 +63,11 @@ def read_camera(path: PathLike, *, frame: Number | None = None, prim: str | None
     return UsdCamera(path, prim).at(frame)
 
 
-def _animated(prims: list[Any]) -> list[Any]:
-    return [p for p in prims if pxr("UsdGeom").Xformable(p).TransformMightBeTimeVarying()] or prims
+def _animated(prims: list[Prim]) -> list[Prim]:
+    """Those whose transforms are animated, or all if none is."""
+    xformable = pxr("UsdGeom").Xformable
+    animated = [prim for prim in prims if xformable(prim).TransformMightBeTimeVarying()]
+    return animated if animated else prims
 
 
 def read_trajectory(
@@ -88,6 +96,7 @@ def read_trajectory(
 
 
 def moving_prim(path: PathLike, prim: str | None) -> UsdPrim:
+    """The prim called `prim`, or else the file's only animated one."""
     with in_file(path):
         return UsdPrim(Path(path), prim, ("Xformable",), _animated)
 
@@ -99,12 +108,14 @@ def trajectory_of(
     substeps: int = 4,
     teleports: Iterable[Number] = (),
 ) -> Trajectory:
+    """As `read_trajectory`, for a prim that is open."""
     with in_file(source.path), usd_errors(DAMAGED):
         rate = exact_fps(source.info().fps if fps is None else fps)
         scale = source.codes_per_frame(rate)
         steps = arguments.whole("substeps", substeps, 1)
         keyed = [arguments.as_meant("a time code", code) / scale for code in source.motion_codes()]
-        keyed = keyed or [arguments.as_meant("start_frame", start_frame)]
+        if not keyed:
+            keyed = [arguments.as_meant("start_frame", start_frame)]
         grid = range(math.ceil(keyed[0] * steps), math.floor(keyed[-1] * steps) + 1)
         if grid.stop - grid.start > MAX_SAMPLES:
             raise ValueError(

@@ -8,7 +8,7 @@ import itertools
 import math
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -31,14 +31,31 @@ from .attributes import (
     Declared,
     needs_float64,
 )
-from .stage import DAMAGED, UsdPrim, code_for, keys_of, pxr, usd_errors
+from .stage import (
+    DAMAGED,
+    Attribute,
+    Prim,
+    Primvar,
+    UsdPrim,
+    VtArray,
+    code_for,
+    keys_of,
+    pxr,
+    usd_errors,
+)
 
 #: The kinds of prim, best first, and the attributes that each has beside its position.
 _ATTRIBUTES = {
     "Points": ("ids", "velocities", "widths", *VECTORS),
     "PointInstancer": (
-        *("ids", "velocities", "accelerations", "protoIndices"),
-        *("orientations", "orientationsf", "scales", "angularVelocities"),
+        "ids",
+        "velocities",
+        "accelerations",
+        "protoIndices",
+        "orientations",
+        "orientationsf",
+        "scales",
+        "angularVelocities",
     ),
     "Mesh": ("velocities", *VECTORS),
 }
@@ -49,15 +66,15 @@ _LONGEST_CONSTANT = 16  # numbers; it is copied to every row
 _SHARE_TOLERANCE = 1e-7
 
 
-def _kind(prim: Any) -> str:
+def _kind(prim: Prim) -> str:
     return next(kind for kind in _ATTRIBUTES if prim.IsA(getattr(pxr("UsdGeom"), kind)))
 
 
-def _position(prim: Any) -> Any:
+def _position(prim: Prim) -> Attribute:
     return prim.GetAttribute("positions" if _kind(prim) == "PointInstancer" else "points")
 
 
-def _array_at(attribute: Any, code: float) -> Any:
+def _array_at(attribute: Attribute, code: float) -> VtArray | None:
     """The value of one of the schema's arrays, which a file may have given another type."""
     value = attribute.Get(code)
     if value is not None and not type(value).__name__.endswith("Array"):
@@ -67,25 +84,32 @@ def _array_at(attribute: Any, code: float) -> Any:
     return value
 
 
-def _holds_any(prim: Any) -> bool:
+def _ever_has_points(prim: Prim) -> bool:
     position = _position(prim)
-    return any(_array_at(position, code) for code in position.GetTimeSamples() or [0])
+    codes = position.GetTimeSamples()
+    if not codes:
+        codes = [0]
+    return any(_array_at(position, code) for code in codes)
 
 
-def _prefer(prims: list[Any]) -> list[Any]:
-    instancers = [prim for prim in prims if _kind(prim) == "PointInstancer"]
-    prototypes = {
-        p for i in instancers for p in i.GetRelationship("prototypes").GetForwardedTargets()
-    }
-    # Whatever stands under an instancer is drawn only through it.
-    prototypes |= {child.GetPath() for prim in instancers for child in prim.GetChildren()}
+def _prefer(prims: list[Prim]) -> list[Prim]:
+    """The drawn prims of the best kind that has points; if all are empty, of the best kind."""
+    prototypes = set()
+    for prim in prims:
+        if _kind(prim) == "PointInstancer":
+            prototypes.update(prim.GetRelationship("prototypes").GetForwardedTargets())
+            # Whatever stands under an instancer is drawn only through it.
+            prototypes.update(child.GetPath() for child in prim.GetChildren())
     drawn = [prim for prim in prims if prototypes.isdisjoint(prim.GetPath().GetPrefixes())]
-    kinds = [[prim for prim in drawn if _kind(prim) == kind] for kind in _ATTRIBUTES]
-    holding = (list(filter(_holds_any, group)) for group in kinds)
-    return next(filter(None, holding), None) or next(filter(None, kinds), [])
+    by_kind = [[prim for prim in drawn if _kind(prim) == kind] for kind in _ATTRIBUTES]
+    for group in by_kind:
+        with_points = [prim for prim in group if _ever_has_points(prim)]
+        if with_points:
+            return with_points
+    return next((group for group in by_kind if group), [])
 
 
-def _as_array(value: Any) -> Array:
+def _as_array(value: VtArray) -> Array:
     """Text comes as objects, so that no long value widens all."""
     if len(value) and isinstance(value[0], str):
         return np.array(list(value), object)
@@ -93,7 +117,7 @@ def _as_array(value: Any) -> Array:
     return array.astype(str).astype(object) if array.dtype.hasobject else array
 
 
-def _bridges(prim: Any, samples: list[float]) -> set[float]:
+def _bridges(prim: Prim, samples: list[float]) -> set[float]:
     """The samples that are no frames. USD retimes them, and not the list of their times."""
     listed_times = prim.GetCustomDataByKey(BRIDGES)
     if not listed_times:
@@ -112,13 +136,13 @@ def _bridges(prim: Any, samples: list[float]) -> set[float]:
     return {sample for sample in samples if round(sample, 6) in retimed}
 
 
-class _Source(NamedTuple):
+class _Field(NamedTuple):
     """An attribute that may give columns."""
 
     name: str
-    attribute: Any
+    attribute: Attribute
     interpolation: str | None  # None where the file does not say
-    primvar: Any = None
+    primvar: Primvar = None
 
     def elements(self, code: float) -> Array | None:
         """A row for each element, through the indices if there are any."""
@@ -132,53 +156,93 @@ class _Source(NamedTuple):
         size = self.primvar.GetElementSize() if self.primvar else 1
         if size > 1 and not len(values) % size:
             values = values.reshape(len(values) // size, size * math.prod(values.shape[1:]))
-        if (
-            self.primvar
-            and (given := self.primvar.GetIndicesAttr())
-            and given.Get(code) is not None
-        ):
-            indices = np.array(given.Get(code), np.int64)
-            if len(astray := indices[(indices < 0) | (indices >= len(values))]):
-                raise ValueError(
-                    f"{self.name} has the index {astray[0]}, but {len(values):,} values"
-                )
-            values = values[indices]
-        return values
+        return self._through_indices(values, code) if self.primvar else values
+
+    def _through_indices(self, values: Array, code: float) -> Array:
+        """The values that the primvar's indices pick, or all of them if it has none."""
+        attribute = self.primvar.GetIndicesAttr()
+        given = attribute.Get(code) if attribute else None
+        if given is None:
+            return values
+        indices = np.array(given, np.int64)
+        astray = indices[(indices < 0) | (indices >= len(values))]
+        if len(astray):
+            raise ValueError(f"{self.name} has the index {astray[0]}, but {len(values):,} values")
+        return values[indices]
+
+
+def _field_name(primvar: Primvar) -> str:
+    """In USD a primvar overrides the attribute of its name, so it goes by that name."""
+    if primvar.GetName() == OWN_IDS:
+        return "ids"
+    if primvar.GetPrimvarName() in ("widths", *VECTORS):
+        return str(primvar.GetPrimvarName())
+    return str(primvar.GetName())
+
+
+def _check_widths(arrays: dict[str, Array]) -> None:
+    """Refuses an attribute that partsort knows, if it has the wrong kind of value."""
+    for name, values in arrays.items():
+        if name in VECTORS:
+            width = 3
+        elif name in COLUMNS:
+            width = len(COLUMNS[name])
+        else:
+            continue
+        row_shape = (width,) if width > 1 else ()
+        if values.shape[1:] != row_shape or values.dtype.kind not in "fiu":
+            raise ValueError(f"{name} must hold {width} number(s) for each point")
+
+
+def _as_columns(arrays: dict[str, Array]) -> Columns:
+    """Attributes under the names of their columns, with those that partsort knows first."""
+    known = [name for name in COLUMNS if name in arrays]
+    others = [name for name in arrays if name not in COLUMNS]
+    columns: Columns = {}
+    for name in known + others:
+        column_names = COLUMNS.get(name, (name.removeprefix("primvars:"),))
+        parts = arrays[name].T if len(column_names) > 1 else [arrays[name]]
+        for column_name, values in zip(column_names, parts, strict=True):
+            is_taken = column_name in columns
+            columns[name if is_taken else column_name] = values
+    return columns
 
 
 class UsdPoints(UsdPrim):
+    """A prim that has points, read at any time code."""
+
     def __init__(self, path: Path, prim: str | None) -> None:
         super().__init__(path, prim, tuple(_ATTRIBUTES), _prefer)
         self._kind, self._position = _kind(self.prim), _position(self.prim)
         with usd_errors(DAMAGED):
             self._samples: list[float] = self._position.GetTimeSamples()
             self._bridges = _bridges(self.prim, self._samples)
-            self._sources = list(self._find_sources())
+            self._fields = list(self._find_fields())
         self._report_unread()
 
-    def _find_sources(self) -> Iterator[_Source]:
+    def _find_fields(self) -> Iterator[_Field]:
         derived = set(self.prim.GetCustomDataByKey(DERIVED) or ())
         for name in _ATTRIBUTES[self._kind]:
             attribute = self.prim.GetAttribute(name)
             if attribute and name not in derived:
-                said = attribute.HasAuthoredMetadata("interpolation")
-                yield _Source(
-                    name, attribute, attribute.GetMetadata("interpolation") if said else "vertex"
-                )
+                interpolation = "vertex"
+                if attribute.HasAuthoredMetadata("interpolation"):
+                    interpolation = attribute.GetMetadata("interpolation")
+                yield _Field(name, attribute, interpolation)
         primvars = pxr("UsdGeom").PrimvarsAPI(self.prim)
-        own = [primvar for primvar in primvars.GetPrimvars() if primvar.HasValue()]
-        names = {primvar.GetName() for primvar in own}
-        inherited = [p for p in primvars.FindPrimvarsWithInheritance() if p.GetName() not in names]
-        for primvar in (*own, *inherited):
-            name = primvar.GetName()
-            if name not in derived:
-                said = primvar.HasAuthoredInterpolation() or name not in names
-                # In USD a primvar overrides the attribute of its name.
-                short = "ids" if name == OWN_IDS else primvar.GetPrimvarName()
-                name = short if name == OWN_IDS or short in ("widths", *VECTORS) else name
-                yield _Source(
-                    name, primvar.GetAttr(), primvar.GetInterpolation() if said else None, primvar
-                )
+        local = [primvar for primvar in primvars.GetPrimvars() if primvar.HasValue()]
+        local_names = {primvar.GetName() for primvar in local}
+        inherited = [
+            primvar
+            for primvar in primvars.FindPrimvarsWithInheritance()
+            if primvar.GetName() not in local_names
+        ]
+        for primvar in local + inherited:
+            if primvar.GetName() in derived:
+                continue
+            is_stated = primvar.HasAuthoredInterpolation() or primvar.GetName() not in local_names
+            stated = primvar.GetInterpolation() if is_stated else None
+            yield _Field(_field_name(primvar), primvar.GetAttr(), stated, primvar)
 
     def _report_unread(self) -> None:
         if self._kind != "Points":
@@ -201,17 +265,16 @@ class UsdPoints(UsdPrim):
         samples = [code for code in self._samples if code not in self._bridges]
         if len(samples) > 1:
             return samples
-        attributes = [source.attribute for source in self._sources]
-        attributes += [s.primvar.GetIndicesAttr() for s in self._sources if s.primvar]
+        attributes = [field.attribute for field in self._fields]
+        attributes += [field.primvar.GetIndicesAttr() for field in self._fields if field.primvar]
         attributes.append(self.prim.GetAttribute("invisibleIds"))
         with usd_errors(DAMAGED):
-            varying = (keys for keys in map(keys_of, filter(None, attributes)) if len(keys) > 1)
+            key_lists = [keys_of(attribute) for attribute in attributes if attribute]
             motion = self.motion_codes()
-            keys = sorted(
-                {key for keys in varying for key in keys} | set(motion if len(motion) > 1 else ())
-            )
+        varying = [key_list for key_list in (*key_lists, motion) if len(key_list) > 1]
+        keys = sorted({key for key_list in varying for key in key_list})
         if not keys:
-            return samples or motion
+            return samples if samples else motion
         if not keys[-1] - keys[0] < MAX_FRAMES:
             return keys
         whole = range(math.ceil(keys[0]), math.floor(keys[-1]) + 1)
@@ -228,10 +291,14 @@ class UsdPoints(UsdPrim):
             and len(velocities.Get(sample) or ()) == self._count(sample) > 0
         )
 
-    def _hold_the_same_particles(self, a: float, b: float) -> bool:
-        ids = [s for s in self._sources if s.name in ("ids", "primvars:id", "primvars:emitter_id")]
-        return self._count(a) == self._count(b) and all(
-            np.array_equal(s.attribute.Get(a) or (), s.attribute.Get(b) or ()) for s in ids
+    def _hold_the_same_particles(self, before: float, after: float) -> bool:
+        """Whether two samples have the same count, and the same identities in the same order."""
+        if self._count(before) != self._count(after):
+            return False
+        return all(
+            np.array_equal(field.attribute.Get(before) or (), field.attribute.Get(after) or ())
+            for field in self._fields
+            if field.name in ("ids", "primvars:id", "primvars:emitter_id")
         )
 
     def _times(self, code: float) -> tuple[float, float]:
@@ -242,12 +309,14 @@ class UsdPoints(UsdPrim):
             return code, code
         if len(samples) == 1:
             # A lone sample is still, but for the subframes of motion blur.
-            return code if abs(code - samples[0]) < 1 else samples[0], code
+            is_subframe = abs(code - samples[0]) < 1
+            return (code, code) if is_subframe else (samples[0], code)
         if not samples[0] < code < samples[-1]:
             raise ValueError(
                 f"it has no frame {code:g}: its points run from {samples[0]:g} to {samples[-1]:g}"
             )
-        before, after = samples[bisect.bisect(samples, code) - 1 :][:2]
+        index = bisect.bisect(samples, code)
+        before, after = samples[index - 1], samples[index]
         if self._hold_the_same_particles(before, after):
             return code, code
         if before in self._bridges:
@@ -266,6 +335,7 @@ class UsdPoints(UsdPrim):
     # ---- Values ----
 
     def _local_points(self, code: float) -> Array:
+        """The positions in the prim's space, moved along their velocities between samples."""
         geom, count = pxr("UsdGeom"), self._count(code)
         if not count:
             return np.empty((0, 3), np.float32)
@@ -279,13 +349,15 @@ class UsdPoints(UsdPrim):
                     f"its prototypes or other arrays do not fit its {count:,} positions"
                 )
             return np.array(matrices)[:, 3, :3]
-        between = self._samples and code not in self._samples
-        moved = geom.PointBased(self.prim).ComputePointsAtTime(code, code) if between else None
-        return _as_array(moved or self._position.Get(code))
+        if self._samples and code not in self._samples:
+            moved = geom.PointBased(self.prim).ComputePointsAtTime(code, code)
+            if moved:
+                return _as_array(moved)
+        return _as_array(self._position.Get(code))
 
-    def _per_point(self, source: _Source, values: Array, count: int) -> Array | None:
+    def _per_point(self, field: _Field, values: Array, count: int) -> Array | None:
         """A row for each point, or None if the values are not one for each or one for all."""
-        name, interpolation = source.name, source.interpolation
+        name, interpolation = field.name, field.interpolation
         if self._kind == "Mesh" and interpolation in ("uniform", "faceVarying"):
             log.warning("%s belongs to the faces, and is not read", name)
             return None
@@ -310,42 +382,48 @@ class UsdPoints(UsdPrim):
         raise ValueError(f"{name} has {len(values):,} values for {count:,} points")
 
     def _arrays(self, moved_to: float, code: float) -> tuple[dict[str, Array], dict[str, Declared]]:
-        arrays, declared = {"points": self._local_points(moved_to)}, {}
+        """Each attribute with a row for each visible point, and how the file declared it.
+
+        The positions are those at `moved_to`, and the rest is read at `code`.
+        """
+        arrays = {"points": self._local_points(moved_to)}
+        declared = {}
         count = len(arrays["points"])
-        for source in self._sources:
-            name = source.name
+        for field in self._fields:
+            name = field.name
             if name == "primvars:id" and not len(arrays.get("ids", ())):
                 name = "ids"
-            values = source.elements(code)
-            if values is not None and (rows := self._per_point(source, values, count)) is not None:
-                arrays[name] = rows
-                interpolation = source.interpolation or (
-                    "vertex" if len(values) == count else "constant"
-                )
-                type_name = str(source.attribute.GetTypeName())
-                declared[name] = Declared(type_name, interpolation, rows.dtype, rows.shape[1:])
-        for name, values in arrays.items():
-            width = 3 if name in VECTORS else len(COLUMNS.get(name, ()))
-            if width and (
-                values.shape[1:] != (width,)[: width - 1] or values.dtype.kind not in "fiu"
-            ):
-                raise ValueError(f"{name} must hold {width} number(s) for each point")
+            values = field.elements(code)
+            if values is None:
+                continue
+            rows = self._per_point(field, values, count)
+            if rows is None:
+                continue
+            arrays[name] = rows
+            interpolation = field.interpolation
+            if not interpolation:
+                interpolation = "vertex" if len(values) == count else "constant"
+            type_name = str(field.attribute.GetTypeName())
+            declared[name] = Declared(type_name, interpolation, rows.dtype, rows.shape[1:])
+        _check_widths(arrays)
         if self._kind == "PointInstancer":
             instancer = pxr("UsdGeom").PointInstancer(self.prim)
-            if instancer.GetInvisibleIdsAttr().HasAuthoredValue() or self.prim.HasAuthoredMetadata(
-                "inactiveIds"
-            ):
+            has_invisible = instancer.GetInvisibleIdsAttr().HasAuthoredValue()
+            if has_invisible or self.prim.HasAuthoredMetadata("inactiveIds"):
                 arrays.setdefault("ids", np.arange(count))  # the schema's rule
             if mask := instancer.ComputeMaskAtTime(code):
                 arrays = {name: values[np.array(mask, bool)] for name, values in arrays.items()}
         return arrays, declared
 
-    def _in_world(
+    def _move_to_world(
         self, arrays: dict[str, Array], declared: dict[str, Declared], code: float
     ) -> None:
+        """Replaces the positions, sizes and directions in `arrays` with those in world space."""
         matrix = self.world_matrix(code)
         with np.errstate(all="ignore"):
-            for name in filter(arrays.__contains__, _IN_WORLD):
+            for name in _IN_WORLD:
+                if name not in arrays:
+                    continue
                 world = to_world(name, arrays[name], matrix)
                 dtype = np.dtype(np.float32) if name == "points" else arrays[name].dtype
                 if name != "points" or (world.dtype != dtype and not needs_float64(world)):
@@ -354,14 +432,15 @@ class UsdPoints(UsdPrim):
         self._report_local(declared, matrix)
 
     def _report_local(self, declared: dict[str, Declared], matrix: Array) -> None:
+        """Warns of what the prim's transform, its motion or a skeleton should have changed."""
         roles = ("point", "vector", "normal", "quat")
         is_turned_or_scaled = not np.array_equal(matrix[:3, :3], np.eye(3))
         local = [
             name
-            for name, own in declared.items()
+            for name, declaration in declared.items()
             if name not in _IN_WORLD
             and (
-                own.type_name.startswith(roles)
+                declaration.type_name.startswith(roles)
                 or (is_turned_or_scaled and name.removeprefix("primvars:") in _SPATIAL_NAMES)
             )
         ]
@@ -374,6 +453,7 @@ class UsdPoints(UsdPrim):
 
     @functools.cached_property
     def _is_carried(self) -> bool:
+        """Whether the prim's transform, or a parent's, moves it."""
         matrices = map(self.world_matrix, self.motion_codes())
         return any(not np.array_equal(a, b) for a, b in itertools.pairwise(matrices))
 
@@ -383,13 +463,6 @@ class UsdPoints(UsdPrim):
             times = self._times(code)
             with naming(f"at frame {code:g}"):
                 arrays, declared = self._arrays(*times)
-            self._in_world(arrays, declared, code)
-        columns: Columns = {}
-        for name in dict.fromkeys([*filter(arrays.__contains__, COLUMNS), *arrays]):
-            own = COLUMNS.get(name, (name.removeprefix("primvars:"),))
-            for column, values in zip(
-                own, arrays[name].T if len(own) > 1 else [arrays[name]], strict=True
-            ):
-                columns[name if column in columns else column] = values
-        points = standardized(join(compact_text(columns)))
+            self._move_to_world(arrays, declared, code)
+        points = standardized(join(compact_text(_as_columns(arrays))))
         return points, Header(stage=self.info(), declared=declared)

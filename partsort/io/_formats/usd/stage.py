@@ -6,10 +6,10 @@ import contextlib
 import importlib
 import threading
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from fractions import Fraction
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -24,11 +24,22 @@ from ..record import StageInfo
 EXTENSIONS = (".usd", ".usda", ".usdc", ".usdz")
 
 
+# USD's Python modules have no types, so these only say what a value is.
+PxrModule: TypeAlias = Any
+Stage: TypeAlias = Any  # Usd.Stage
+Prim: TypeAlias = Any  # Usd.Prim
+Attribute: TypeAlias = Any  # Usd.Attribute
+Primvar: TypeAlias = Any  # UsdGeom.Primvar
+Layer: TypeAlias = Any  # Sdf.Layer
+VtArray: TypeAlias = Any  # such as Vt.Vec3fArray
+#: Narrows the prims of a fit kind to those that are likeliest to be meant.
+Preference: TypeAlias = Callable[[list[Prim]], list[Prim]]
+
 # USD takes locks of its own while it holds the GIL, so two threads in it can deadlock.
 _one_thread = threading.RLock()
 
 
-def pxr(name: str) -> Any:
+def pxr(name: str) -> PxrModule:
     """A module of USD's, imported only when a USD file is used."""
     with _one_thread, needs_extra("usd", "USD"):
         # Before 25.8, Sdf finds no file formats unless Usd came first.
@@ -37,6 +48,7 @@ def pxr(name: str) -> Any:
 
 
 def one_line(text: object) -> str:
+    """The start of one of USD's messages, without its line breaks."""
     return " ".join(str(text).split())[:300]
 
 
@@ -59,12 +71,14 @@ def usd_errors(meaning: str) -> Iterator[None]:
 DAMAGED = "the file is truncated or is not USD"
 
 
-def _every_prim(stage: Any) -> Any:
+def _every_prim(stage: Stage) -> Iterable[Prim]:
     """Also those that are only an `over`, as one whose reference is missing may be."""
-    return stage.Traverse(pxr("Usd").TraverseInstanceProxies(pxr("Usd").PrimIsActive))
+    usd = pxr("Usd")
+    prims: Iterable[Prim] = stage.Traverse(usd.TraverseInstanceProxies(usd.PrimIsActive))
+    return prims
 
 
-class _OwnLayers:
+class _PrivateLayers:
     """Private copies of a layer and all that it draws on.
 
     USD shares open layers within a process, so a host's may be stale or hold unsaved edits. An
@@ -73,66 +87,75 @@ class _OwnLayers:
 
     def __init__(self) -> None:
         self._mark = {"partsort": uuid.uuid4().hex}
-        self._layers: dict[str, Any] = {}
+        self._layers: dict[str, Layer] = {}
         self.paths: list[Path] = []
 
     def _marked(self, identifier: str) -> str:
+        """The identifier of our copy of a layer, whose file is noted in `paths`."""
         layers = pxr("Sdf").Layer
         path, format_arguments = layers.SplitIdentifier(identifier)
         self.paths.append(Path(pxr("Ar").SplitPackageRelativePathOuter(path)[0]))
         return str(layers.CreateIdentifier(path, format_arguments | self._mark))
 
-    def open_stage(self, path: Path) -> Any:
-        usd, own = pxr("Usd"), self._marked(str(path.absolute()))
-        if not (root := pxr("Sdf").Layer.FindOrOpen(own)):
+    def open_stage(self, path: Path) -> Stage:
+        """The stage as its files are on disk."""
+        usd = pxr("Usd")
+        identifier = self._marked(str(path.absolute()))
+        root = pxr("Sdf").Layer.FindOrOpen(identifier)
+        if not root:
             raise ValueError(DAMAGED)
         stage = usd.Stage.Open(root)
         # Only if there is more to it: on a damaged file, the walk below can abort the process.
         has_clips = any(prim.HasAuthoredMetadata("clips") for prim in _every_prim(stage))
         if has_clips or len(set(stage.GetUsedLayers()) - {stage.GetSessionLayer()}) > 1:
             del stage
-            self._open(own)
+            self._open(identifier)
             return usd.Stage.Open(root)
         return stage
 
-    def _open(self, own: str) -> None:
-        if own not in self._layers:
-            layer = self._layers[own] = pxr("Sdf").Layer.FindOrOpen(own)
-            if layer:
-                composed = set(layer.GetCompositionAssetDependencies())
-                offsets = [(offset.offset, offset.scale) for offset in layer.subLayerOffsets]
-                pxr("UsdUtils").ModifyAssetPaths(
-                    layer, lambda a: self._redirect(layer, a, a in composed)
-                )
-                # A sublayer loses its offset when its path changes.
-                for index, offset in enumerate(offsets):
-                    layer.subLayerOffsets[index] = pxr("Sdf").LayerOffset(*offset)
+    def _open(self, identifier: str) -> None:
+        """Opens our copy of a layer, and points it at our copies of those that it draws on."""
+        if identifier in self._layers:
+            return
+        layer = pxr("Sdf").Layer.FindOrOpen(identifier)
+        self._layers[identifier] = layer
+        if not layer:
+            return
+        composed = set(layer.GetCompositionAssetDependencies())
+        offsets = [(offset.offset, offset.scale) for offset in layer.subLayerOffsets]
+        pxr("UsdUtils").ModifyAssetPaths(
+            layer, lambda asset: self._redirect(layer, asset, asset in composed)
+        )
+        # A sublayer loses its offset when its path changes.
+        for index, offset in enumerate(offsets):
+            layer.subLayerOffsets[index] = pxr("Sdf").LayerOffset(*offset)
 
-    def _redirect(self, layer: Any, asset: str, is_composed: bool) -> str:
+    def _redirect(self, layer: Layer, asset: str, is_composed: bool) -> str:
+        """The path to put in place of `asset`: that of our copy, if it is a layer that exists."""
         if not asset.lower().endswith(EXTENSIONS):
             return asset
         identifier = layer.ComputeAbsolutePath(asset)
         if not pxr("Ar").GetResolver().Resolve(identifier):
             return asset
         if is_composed:
-            with contextlib.suppress(
-                pxr("Tf").ErrorException
-            ):  # composing the stage meets it again
+            # Composing the stage meets any error again.
+            with contextlib.suppress(pxr("Tf").ErrorException):
                 self._open(self._marked(identifier))
         return self._marked(identifier)  # a clip is opened only when its time comes
 
     def unmarked(self, text: object) -> str:
+        """The text without the argument that marks our copies, for a message."""
         return str(text).replace(f":SDF_FORMAT_ARGS:partsort={self._mark['partsort']}", "")
 
 
-def lineage(prim: Any) -> Iterator[Any]:
+def lineage(prim: Prim) -> Iterator[Prim]:
     """The prim, its parent and so on."""
     while prim and not prim.IsPseudoRoot():
         yield prim
         prim = prim.GetParent()
 
 
-def keys_of(attribute: Any) -> list[float]:
+def keys_of(attribute: Attribute) -> list[float]:
     """The times of an attribute's samples, or of its spline's knots."""
     times = attribute.GetTimeSamples()
     if times or not attribute.ValueMightBeTimeVarying():
@@ -168,15 +191,17 @@ class UsdPrim:
         path: Path,
         prim: str | None,
         kinds: tuple[str, ...],
-        prefer: Callable[[list[Any]], list[Any]] = list,
+        prefer: Preference = list,
     ) -> None:
         self.path = path
         path.open("rb").close()  # for the system's own words about a missing file
-        self._layers = _OwnLayers()
+        self._layers = _PrivateLayers()
         with usd_errors(DAMAGED):
             self.stage = self._layers.open_stage(path)
-            every = _every_prim(self.stage)
-            faults = {p: f for p in (self.stage.GetPseudoRoot(), *every) if (f := self._fault(p))}
+            faults = {}
+            for place in (self.stage.GetPseudoRoot(), *_every_prim(self.stage)):
+                if fault := self._fault(place):
+                    faults[place] = fault
             if faults and prim is None:
                 # What is missing could have held the prim that was meant.
                 raise ValueError(
@@ -193,7 +218,7 @@ class UsdPrim:
         """The file, and its sublayers, references and clips."""
         return list(dict.fromkeys(self._layers.paths))
 
-    def _fault(self, prim: Any) -> str | None:
+    def _fault(self, prim: Prim) -> str | None:
         """A sublayer, reference, payload or clip that leads nowhere."""
         index = prim.GetPrimIndex()
         if index.IsValid():
@@ -212,16 +237,17 @@ class UsdPrim:
             assets = list(clips.ComputeClipAssetPaths(name))
             if not assets:
                 return f"the clip set {name!r} of {prim.GetPath()} has no clips that can be found"
-            for asset in (*assets, *filter(None, [clip_set.get("manifestAssetPath")])):
+            if manifest := clip_set.get("manifestAssetPath"):
+                assets.append(manifest)
+            for asset in assets:
                 if self._layers.unmarked(asset.path) == asset.path:
                     if not asset.resolvedPath:
                         return f"the clip {asset.path} of {prim.GetPath()} cannot be found"
                     self._layers.paths.append(Path(asset.resolvedPath))
         return None
 
-    def _find(
-        self, wanted: str | None, kinds: tuple[str, ...], prefer: Callable[[list[Any]], list[Any]]
-    ) -> Any:
+    def _find(self, wanted: str | None, kinds: tuple[str, ...], prefer: Preference) -> Prim:
+        """The prim whose path or name is `wanted`, or else the only one that `prefer` leaves."""
         every = self.stage.Traverse(pxr("Usd").TraverseInstanceProxies())
         schemas = [getattr(pxr("UsdGeom"), kind) for kind in kinds]
         candidates = [prim for prim in every if any(map(prim.IsA, schemas))]
@@ -230,18 +256,24 @@ class UsdPrim:
         else:
             found = [prim for prim in candidates if wanted in (str(prim.GetPath()), prim.GetName())]
             # A name that several share means the one of the first kind.
-            found = [prim for prim in found if prim.IsA(schemas[0])] or found
+            of_first_kind = [prim for prim in found if prim.IsA(schemas[0])]
+            if of_first_kind:
+                found = of_first_kind
         if len(found) == 1:
             return found[0]
-        paths = listed(prim.GetPath() for prim in found or candidates)
         if found:
+            paths = listed(prim.GetPath() for prim in found)
             kind = found[0].GetTypeName() if len(kinds) > 1 else kinds[0]
             raise ValueError(f"it has several {kind} prims, so pick one with prim=: {paths}")
         named = f" {wanted!r}" if wanted else ""
-        others = f"; it has {paths}" if paths else "".join(f", nor a {kind}" for kind in kinds[1:])
+        if candidates:
+            others = f"; it has {listed(prim.GetPath() for prim in candidates)}"
+        else:
+            others = "".join(f", nor a {kind}" for kind in kinds[1:])
         raise ValueError(f"it has no {kinds[0]} prim{named}{others}")
 
     def info(self) -> StageInfo:
+        """The stage's rates, up axis and unit, with USD's defaults for what it does not state."""
         geom, stage = pxr("UsdGeom"), self.stage
         playback = (
             stage.GetFramesPerSecond() if stage.HasAuthoredMetadata("framesPerSecond") else None
@@ -255,12 +287,12 @@ class UsdPrim:
 
     def stated(self) -> dict[str, Any]:
         """The fields of `info` that the file gives, and does not leave to USD's defaults."""
-        says = {
+        is_stated = {
             "fps": self.states_its_rate(),
             "up_axis": self.stage.HasAuthoredMetadata("upAxis"),
             "meters_per_unit": self.stage.HasAuthoredMetadata("metersPerUnit"),
         }
-        return {name: value for name, value in self.info()._asdict().items() if says.get(name)}
+        return {name: value for name, value in self.info()._asdict().items() if is_stated.get(name)}
 
     def states_its_rate(self) -> bool:
         return any(map(self.stage.HasAuthoredMetadata, ("timeCodesPerSecond", "framesPerSecond")))
@@ -276,7 +308,10 @@ class UsdPrim:
     def motion_codes(self) -> list[float]:
         """The time codes at which the prim or a parent has a key of its transform."""
         codes: set[float] = set()
-        for xform in filter(None, map(pxr("UsdGeom").Xformable, lineage(self.prim))):
+        for prim in lineage(self.prim):
+            xform = pxr("UsdGeom").Xformable(prim)
+            if not xform:
+                continue
             for operation in xform.GetOrderedXformOps():
                 codes.update(keys_of(operation.GetAttr()))
             if xform.GetResetXformStack():
