@@ -7,9 +7,10 @@ import importlib
 import math
 from collections.abc import Iterator
 from fractions import Fraction
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from .. import _core
 from ..base import arguments
@@ -17,8 +18,21 @@ from ..base.arguments import Number
 from ..base.arrays import Array
 from ..base.frames import exact_fps
 
+# bpy has no types, so these only say what a value is.
+BpyModule: TypeAlias = Any
+BlenderObject: TypeAlias = Any  # bpy.types.Object
+BlenderScene: TypeAlias = Any  # bpy.types.Scene
+ParticleSystem: TypeAlias = Any  # bpy.types.ParticleSystem
+Geometry: TypeAlias = Any  # bpy.types.Mesh or PointCloud
+PropCollection: TypeAlias = Any  # bpy.types.bpy_prop_collection
+Material: TypeAlias = Any  # bpy.types.Material
+NodeTree: TypeAlias = Any  # bpy.types.NodeTree
+Node: TypeAlias = Any  # bpy.types.Node
+
 
 class Kind(NamedTuple):
+    """The field that holds a value in each item of a collection, and the value's type and shape."""
+
     field: str
     dtype: str
     shape: tuple[int, ...] = ()
@@ -40,7 +54,8 @@ KINDS = {
 }
 
 
-def bpy() -> Any:
+def bpy() -> BpyModule:
+    """Blender's module, imported only when it is used."""
     try:
         return importlib.import_module("bpy")
     except ModuleNotFoundError:
@@ -50,42 +65,45 @@ def bpy() -> Any:
         ) from None
 
 
-def recycled(shape: tuple[int, ...], dtype: Any) -> Array:
-    """Fresh pages would cost ten times as much as Blender's copy into them."""
+def recycled(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
+    """An empty array in reused memory. Fresh pages cost ten times Blender's copy into them."""
     return _core.empty(math.prod(shape), np.dtype(dtype)).reshape(shape)
 
 
-def fetch(items: Any, kind: Kind) -> Array:
+def fetch(items: PropCollection, kind: Kind) -> Array:
+    """One field of every item, as an array."""
     values = recycled((len(items), *kind.shape), kind.dtype)
     items.foreach_get(kind.field, values.reshape(-1))
     return values
 
 
-def fps_of(scene: Any) -> Fraction:
+def fps_of(scene: BlenderScene) -> Fraction:
     # The base is a float32, which stands for the few digits that were typed.
     return exact_fps(scene.render.fps / float(str(np.float32(scene.render.fps_base))))
 
 
 @contextlib.contextmanager
 def keeping_frame() -> Iterator[None]:
+    """Puts the scene back to its frame afterwards."""
     scene = bpy().context.scene
-    before = scene.frame_current, scene.frame_subframe
+    frame, subframe = scene.frame_current, scene.frame_subframe
     try:
         yield
     finally:
-        if (scene.frame_current, scene.frame_subframe) != before:
-            scene.frame_set(before[0], subframe=before[1])
+        if (scene.frame_current, scene.frame_subframe) != (frame, subframe):
+            scene.frame_set(frame, subframe=subframe)
 
 
 def go_to(frame: Number | None) -> None:
+    """Sets the scene's frame and subframe. None leaves them as they are."""
     if frame is not None:
         exact = arguments.real("frame", frame)
         whole = arguments.whole("frame", math.floor(exact), -1_048_574, 1_048_574)
         bpy().context.scene.frame_set(whole, subframe=exact - whole)
 
 
-def find_object(given: Any) -> Any:
-    """An object, or its name."""
+def find_object(given: BlenderObject | str) -> BlenderObject:
+    """The object that was given, or that has the given name."""
     objects = bpy().data.objects
     if isinstance(given, str):
         if given not in objects:
@@ -96,7 +114,7 @@ def find_object(given: Any) -> Any:
     return given
 
 
-def evaluated(original: Any) -> Any:
+def evaluated(original: BlenderObject) -> BlenderObject:
     """With its animation, constraints and modifiers."""
     result = original.evaluated_get(bpy().context.evaluated_depsgraph_get())
     if not result.is_evaluated:

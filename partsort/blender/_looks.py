@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from typing import Any
-
-from ._host import bpy
+from ._host import BlenderObject, Material, Node, NodeTree, bpy
 
 COLOR = "Color"  # Cycles keeps the name "color" for volumes
 
 
-def _add(tree: Any, kind: str, place: tuple[int, int], **settings: Any) -> Any:
+def _add(tree: NodeTree, kind: str, place: tuple[int, int], **settings: object) -> Node:
+    """Adds a node, at a column and a row of the node editor."""
     node = tree.nodes.new(kind)
     node.location = place[0] * 200, place[1] * -200
     for name, value in settings.items():
@@ -17,7 +16,7 @@ def _add(tree: Any, kind: str, place: tuple[int, int], **settings: Any) -> Any:
     return node
 
 
-def make_material(name: str) -> Any:
+def make_material(name: str) -> Material:
     """Each point glows in its colour, and fades to its edge. So it needs no lamp."""
     material = bpy().data.materials.new(name)
     if material.node_tree is None:
@@ -51,11 +50,11 @@ def make_material(name: str) -> Any:
     return material
 
 
-def make_nodes(name: str, holder: Any, material: Any) -> Any:
+def make_nodes(name: str, holder: BlenderObject, material: Material) -> NodeTree:
     """The vertices of `holder` as points, with their radii and the material."""
     tree = bpy().data.node_groups.new(name, "GeometryNodeTree")
-    for way in ("INPUT", "OUTPUT"):
-        tree.interface.new_socket("Geometry", in_out=way, socket_type="NodeSocketGeometry")
+    for direction in ("INPUT", "OUTPUT"):
+        tree.interface.new_socket("Geometry", in_out=direction, socket_type="NodeSocketGeometry")
     vertices = _add(tree, "GeometryNodeObjectInfo", (0, -1))
     vertices.inputs["Object"].default_value = holder
     radius = _add(tree, "GeometryNodeInputNamedAttribute", (0, 1))

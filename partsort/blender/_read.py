@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Iterable, Sequence
+from functools import partial
 
 import numpy as np
 
@@ -21,7 +21,10 @@ from ..io.sequence import frame_list
 from ..order.camera import Camera
 from ._host import (
     KINDS,
+    BlenderObject,
+    Geometry,
     Kind,
+    ParticleSystem,
     bpy,
     evaluated,
     fetch,
@@ -31,23 +34,22 @@ from ._host import (
     keeping_frame,
 )
 
-#: Arrays by the columns that they give: one name for each of their own, or one for all.
+#: Arrays by the names of the columns that they give. An array with one name stays whole.
 _Groups = dict[tuple[str, ...], Array]
 
 
 def _records(groups: _Groups) -> Array:
-    columns = {
-        name: column
-        for names, values in groups.items()
-        for name, column in zip(names, values.T if names[1:] else [values], strict=True)
-    }
+    columns: dict[str, Array] = {}
+    for names, values in groups.items():
+        parts = values.T if len(names) > 1 else [values]
+        columns.update(zip(names, parts, strict=True))
     fields = [(name, column.dtype, column.shape[1:]) for name, column in columns.items()]
     records = _core.empty(len(columns["x"]), fields)
     copy_columns([(records[name], column) for name, column in columns.items()])
     return records
 
 
-def _particles(system: Any) -> _Groups:
+def _particles(system: ParticleSystem) -> _Groups:
     """The living ones. Blender has them in world space already."""
     scene, particles = bpy().context.scene, system.particles
 
@@ -67,53 +69,82 @@ def _particles(system: Any) -> _Groups:
     }
 
 
-def _color_name(geometry: Any, arrays: dict[str, Array]) -> str | None:
-    colors = [a.name for a in geometry.color_attributes if a.name in arrays]
+def _color_name(geometry: Geometry, arrays: dict[str, Array]) -> str | None:
+    """The active colour attribute; or else one with a colour's name; or else the first colour."""
+    colors: list[str] = [color.name for color in geometry.color_attributes if color.name in arrays]
     active = getattr(geometry.color_attributes, "active_color_name", None)  # only meshes have one
-    known = (n for n in arrays if n.lower() in schema.COLOR_VECTORS and arrays[n].shape[1:] == (4,))
-    return str(active) if active in colors else next(known, next(iter(colors), None))
+    if active in colors:
+        return str(active)
+    for name, values in arrays.items():
+        if name.lower() in schema.COLOR_VECTORS and values.shape[1:] == (4,):
+            return name
+    return colors[0] if colors else None
 
 
-def _attributes(geometry: Any, matrix: Array) -> _Groups:
-    shown = [a for a in geometry.attributes if not a.name.startswith(".")]
-    arrays = {
-        a.name: fetch(a.data, KINDS[a.data_type])
-        for a in shown
-        if a.domain == "POINT" and a.data_type in KINDS
-    }
-    if unread := [a.name for a in shown if a.name not in arrays and not a.is_required]:
+def _point_arrays(geometry: Geometry) -> dict[str, Array]:
+    """The attributes that hold numbers on the points, by name."""
+    arrays = {}
+    unread = []
+    for attribute in geometry.attributes:
+        if attribute.name.startswith("."):  # for Blender's internal use
+            continue
+        if attribute.domain == "POINT" and attribute.data_type in KINDS:
+            arrays[attribute.name] = fetch(attribute.data, KINDS[attribute.data_type])
+        elif not attribute.is_required:
+            unread.append(attribute.name)
+    if unread:
         log.info(
             "these attributes are not numbers on the points, and are not read: %s", listed(unread)
         )
+    return arrays
 
+
+def _in_world(name: str, values: Array, matrix: Array) -> Array:
+    """One of Blender's usual attributes in world space, with a radius as a diameter."""
+    if name == "id":
+        return values
+    if name == "radius":
+        values = to_world("widths", np.multiply(values, 2, out=values), matrix)
+    else:
+        values = to_world("points" if name == "position" else name, values, matrix)
+    return values.astype(np.float32, copy=False)
+
+
+def _attributes(geometry: Geometry, matrix: Array) -> _Groups:
+    """The points of a mesh or a point cloud, with Blender's usual attributes as partsort's."""
+    arrays = _point_arrays(geometry)
     groups: _Groups = {}
     for name, columns in schema.BLENDER_NAMES.items():
-        fits = name in arrays and arrays[name].shape[1:] == (len(columns),)[: len(columns) - 1]
-        if fits and (name == "position" or not set(columns) & (set(arrays) - {name})):
-            values = arrays.pop(name)
-            if name == "radius":
-                values = to_world("widths", np.multiply(values, 2, out=values), matrix)
-            elif name != "id":
-                values = to_world("points" if name == "position" else name, values, matrix)
-            groups[columns] = values if name == "id" else values.astype(np.float32, copy=False)
-    if not set(RGBA) & set(arrays) and (name := _color_name(geometry, arrays) or ""):
-        groups[RGBA] = arrays.pop(name)
+        row_shape = (len(columns),) if len(columns) > 1 else ()
+        if name not in arrays or arrays[name].shape[1:] != row_shape:
+            continue
+        is_taken = any(column in arrays and column != name for column in columns)
+        if name == "position" or not is_taken:
+            groups[columns] = _in_world(name, arrays.pop(name), matrix)
+    if not any(channel in arrays for channel in RGBA):
+        color_name = _color_name(geometry, arrays)
+        if color_name:
+            groups[RGBA] = arrays.pop(color_name)
     if RGBA in groups and "displayOpacity" in arrays and arrays["displayOpacity"].ndim == 1:
         groups[RGBA][:, 3] = arrays.pop("displayOpacity")
-    return groups | {(f"{name}_" if name in AXES else name,): own for name, own in arrays.items()}
+    for name, values in arrays.items():
+        column = f"{name}_" if name in AXES else name
+        groups[(column,)] = values
+    return groups
 
 
-def _groups(original: Any, system: str | None) -> _Groups:
-    own = evaluated(original)
-    emitters = [s for s in own.particle_systems if s.settings.type == "EMITTER"]
-    if system is not None:
-        emitters = [s for s in emitters if s.name == system]
+def _groups(original: BlenderObject, system_name: str | None) -> _Groups:
+    """An object's particles, or else its point cloud, or else its vertices."""
+    current = evaluated(original)
+    emitters = [system for system in current.particle_systems if system.settings.type == "EMITTER"]
+    if system_name is not None:
+        emitters = [system for system in emitters if system.name == system_name]
         if not emitters:
-            raise ValueError(f"{system!r} is hair, not particles")
+            raise ValueError(f"{system_name!r} is hair, not particles")
     if len(emitters) > 1:
         raise ValueError(
             f"it has several particle systems, so pass one of its particle_systems: "
-            f"{listed(s.name for s in emitters)}"
+            f"{listed(system.name for system in emitters)}"
         )
     if emitters and len(emitters[0].particles):
         return _particles(emitters[0])
@@ -123,10 +154,11 @@ def _groups(original: Any, system: str | None) -> _Groups:
         raise ValueError(
             f"it is of the type {original.type}, not a point cloud, a mesh or a particle system"
         )
-    matrix = np.array(own.matrix_world).T
-    if own.type == "POINTCLOUD" and len(own.data.points):
-        return _attributes(own.data, matrix)  # Blender would copy the parts below before a read
-    parts = own.evaluated_geometry()  # which owns the data that is read below
+    matrix = np.array(current.matrix_world).T
+    if current.type == "POINTCLOUD" and len(current.data.points):
+        # Asking for the parts, as below, would make Blender copy the points before they are read.
+        return _attributes(current.data, matrix)
+    parts = current.evaluated_geometry()  # which owns the data that is read below
     for geometry in (parts.pointcloud, parts.mesh):
         if geometry and len(getattr(geometry.attributes.get("position"), "data", ())):
             return _attributes(geometry, matrix)
@@ -136,7 +168,9 @@ def _groups(original: Any, system: str | None) -> _Groups:
     )
 
 
-def read_points(object: Any, *, frame: Number | None = None) -> Array:
+def read_points(
+    object: BlenderObject | ParticleSystem | str, *, frame: Number | None = None
+) -> Array:
     """The points of an object, after its modifiers and in world space, as a structured array.
 
     They are its living particles if it has a particle system; or else its point cloud, which
@@ -151,28 +185,33 @@ def read_points(object: Any, *, frame: Number | None = None) -> Array:
     frame
         A frame or subframe. The default is the current one, which is left as it was.
     """
-    is_system = isinstance(object, bpy().types.ParticleSystem)
-    original = object.id_data.original if is_system else find_object(object)
+    system_name = None
+    if isinstance(object, bpy().types.ParticleSystem):
+        original, system_name = object.id_data.original, object.name
+    else:
+        original = find_object(object)
     with keeping_frame(), naming(f"the object {original.name!r}"):
         go_to(frame)
-        return _records(_groups(original, object.name if is_system else None))
+        return _records(_groups(original, system_name))
 
 
-def read_camera(object: Any = None, *, frame: Number | None = None) -> Camera:
+def read_camera(
+    object: BlenderObject | str | None = None, *, frame: Number | None = None
+) -> Camera:
     """A camera, or the scene's, as it frames a render of the scene's resolution."""
     scene = bpy().context.scene
     with keeping_frame():
         go_to(frame)  # first, since a marker may change the scene's camera
         if object is None and scene.camera is None:
             raise ValueError(f"the scene {scene.name!r} has no camera")
-        own = evaluated(scene.camera if object is None else find_object(object))
-        kind = own.data.type if own.type == "CAMERA" else own.type
+        current = evaluated(scene.camera if object is None else find_object(object))
+        kind = current.data.type if current.type == "CAMERA" else current.type
         if kind not in ("PERSP", "ORTHO"):
             raise ValueError(
-                f"the object {own.name!r} is of the type {kind}, not a perspective or orthographic "
-                "camera"
+                f"the object {current.name!r} is of the type {kind}, not a perspective or "
+                "orthographic camera"
             )
-        projection = own.calc_matrix_camera(
+        projection = current.calc_matrix_camera(
             bpy().context.evaluated_depsgraph_get(),
             x=scene.render.resolution_x,
             y=scene.render.resolution_y,
@@ -180,30 +219,39 @@ def read_camera(object: Any = None, *, frame: Number | None = None) -> Camera:
             scale_y=scene.render.pixel_aspect_y,
         )
         zoom_x, zoom_y = projection[0][0], projection[1][1]
-        lens: dict[str, Any]
         if kind == "ORTHO":
-            lens, right, up = {"ortho_height": 2 / zoom_y}, -projection[0][3], -projection[1][3]
+            right, up = -projection[0][3], -projection[1][3]
         else:
-            lens = {"fov_y_deg": math.degrees(2 * math.atan(1 / zoom_y))}
             right, up = projection[0][2], projection[1][2]
-        lens["shift"] = right * zoom_y / zoom_x / 2 + 0.0, up / 2 + 0.0
-        matrix = np.array(own.matrix_world)
-        return Camera.from_transform(matrix, forward_axis="-z", vectors="column", **lens)
+        shift = right * zoom_y / zoom_x / 2 + 0.0, up / 2 + 0.0  # adding 0 turns -0 into 0
+        from_transform = partial(
+            Camera.from_transform,
+            np.array(current.matrix_world),
+            forward_axis="-z",
+            vectors="column",
+            shift=shift,
+        )
+        if kind == "ORTHO":
+            return from_transform(ortho_height=2 / zoom_y)
+        return from_transform(fov_y_deg=math.degrees(2 * math.atan(1 / zoom_y)))
 
 
-def read_trajectory(object: Any, *, frames: str | Iterable[Number] | None = None) -> Trajectory:
+def read_trajectory(
+    object: BlenderObject | str, *, frames: str | Iterable[Number] | None = None
+) -> Trajectory:
     """The motion of an object, with that of its parents. Time 0 is the scene's first frame.
 
     `frames` are those to sample, such as ``"1-48"``; the default is the scene's range. Motion
     between them is straight, so give subframes for a path that bends quickly.
     """
     scene, original = bpy().context.scene, find_object(object)
-    given = range(scene.frame_start, scene.frame_end + 1) if frames is None else frames
-    numbers = (
-        frame_list(given)
-        if isinstance(given, str | int)
-        else sorted({arguments.real("a frame", frame) for frame in given})
-    )
+    if frames is None:
+        frames = range(scene.frame_start, scene.frame_end + 1)
+    numbers: Sequence[float]
+    if isinstance(frames, str | int):
+        numbers = frame_list(frames)
+    else:
+        numbers = sorted({arguments.real("a frame", frame) for frame in frames})
     if not numbers:
         raise ValueError("frames is empty")
     matrices = []
