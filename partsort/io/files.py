@@ -41,7 +41,8 @@ def not_utf8(line: int) -> ValueError:
     return ValueError(f"line {line} is not UTF-8 text; save the file as UTF-8")
 
 
-def _identity(path: Path) -> tuple[int, int] | None:
+def _device_and_inode(path: Path) -> tuple[int, int] | None:
+    """What a file has in common with its other names, or None if there is no file."""
     # Resolved, since a write makes the missing folders in a path such as new/../in.ply.
     try:
         status = os.stat(os.path.realpath(path) if ".." in path.parts else path)
@@ -55,10 +56,16 @@ def protect_inputs(inputs: Iterable[Path], outputs: Iterable[Path]) -> None:
 
     `inputs` is read only if some output exists, as listing them can mean opening files.
     """
-    existing = {identity: path for path in outputs if (identity := _identity(path))}
-    for identity in map(_identity, inputs) if existing else ():
-        if identity and identity in existing:
+    existing = {}
+    for path in outputs:
+        if output_file := _device_and_inode(path):
+            existing[output_file] = path
+    if not existing:
+        return
+    for path in inputs:
+        input_file = _device_and_inode(path)
+        if input_file and input_file in existing:
             raise ValueError(
-                f"{existing[identity]} is an input, and inputs are never overwritten; choose "
+                f"{existing[input_file]} is an input, and inputs are never overwritten; choose "
                 "another output"
             )

@@ -7,7 +7,7 @@ import itertools
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any, TypeAlias, TypeVar
+from typing import TypeAlias, TypeVar
 
 import fileseq
 from tqdm import tqdm
@@ -39,7 +39,8 @@ class Pattern:
                 pads[0], pad_style=fileseq.PAD_STYLE_HASH1
             )
 
-    def at(self, frame: Any) -> Path:
+    def at(self, frame: object) -> Path:
+        """The file of a frame, which must be a whole number if this is a sequence."""
         if not self.is_sequence:
             return self.path
         if frame is None:
@@ -48,12 +49,23 @@ class Pattern:
         return self.path.with_name(f"{self._head}{number:0{self._digits}d}{self._tail}")
 
     def on_disk(self) -> list[int]:
+        """The frames that have a file, in rising order."""
         numbered = re.compile(rf"{re.escape(self._head)}(-?[0-9]{{1,9}}){re.escape(self._tail)}")
-        matches = (numbered.fullmatch(path.name) for path in self.path.parent.iterdir())
-        frames = sorted(int(m[1]) for m in matches if m and self.at(int(m[1])).name == m[0])
+        frames = []
+        for path in self.path.parent.iterdir():
+            match = numbered.fullmatch(path.name)
+            if match and self.at(int(match[1])).name == path.name:  # so with the right padding
+                frames.append(int(match[1]))
+        frames.sort()
         if not frames:
             raise ValueError(f"no file matches {self.path}; each # stands for one digit")
         return frames
+
+
+def _span(part: re.Match[str]) -> int:
+    """How many frames there are from the first of a part of a range to its last."""
+    first, last = part.groups()
+    return 1 if last is None else abs(int(last) - int(first)) + 1
 
 
 def _parse_range(text: str) -> list[int]:
@@ -63,7 +75,7 @@ def _parse_range(text: str) -> list[int]:
     tidy = re.sub(r"\.0+(?!\d)|\s+|:0*[1-9]\d*", "", tidy)
     parts = [_PART.fullmatch(part) for part in tidy.split(",") if part]
     # fileseq spells out a range before it can be measured.
-    if sum(abs(int(p[2] or p[1]) - int(p[1])) + 1 for p in parts if p) > MAX_FRAMES:
+    if sum(_span(part) for part in parts if part) > MAX_FRAMES:
         raise ValueError(f"frames {text[:60]!r} spans more than {MAX_FRAMES:,} frames")
     with contextlib.suppress(fileseq.FileSeqException):
         if all(parts):
@@ -84,8 +96,10 @@ def frame_list(frames: Frames) -> list[int]:
             raise ValueError(too_many)
     if isinstance(frames, range) and frames[MAX_FRAMES:]:
         raise ValueError(too_many)
+    if not isinstance(frames, Iterable):
+        frames = [frames]
     numbers = set()
-    for frame in frames if isinstance(frames, Iterable) else [frames]:
+    for frame in frames:
         numbers.add(arguments.whole("a frame", frame, -(2**31), 2**31 - 1))
         if len(numbers) > MAX_FRAMES:
             raise ValueError(too_many)
@@ -95,11 +109,11 @@ def frame_list(frames: Frames) -> list[int]:
 
 
 def show_frames(frames: Iterable[int]) -> str:
+    """The frames as a range, such as 1-240."""
     return str(fileseq.FrameSet(list(frames)))
 
 
 def with_progress(items: Iterable[_Item], total: int, shown: bool) -> Iterator[_Item]:
     """With a bar if `shown` and standard error is a terminal."""
-    yield from tqdm(
-        items, total=total, unit="frame", leave=False, disable=None if shown and total > 1 else True
-    )
+    disable = None if shown and total > 1 else True  # tqdm takes None for "unless on a terminal"
+    yield from tqdm(items, total=total, unit="frame", leave=False, disable=disable)

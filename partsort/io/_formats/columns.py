@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable
 from numbers import Real
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from ...base import arrays, schema
 from ...base.arguments import INT64_MAX, INT64_MIN
@@ -23,6 +24,7 @@ _FREE_PADDING = 1 << 22  # characters in a whole table
 
 
 def join(columns: Columns) -> Array:
+    """The columns as one structured array."""
     return Table("the points", columns).records()
 
 
@@ -41,8 +43,13 @@ def split(table: Table) -> Columns:
 
 
 def _standard_names(shapes: dict[str, tuple[int, ...]]) -> list[str]:
+    """The name that a reader gives each column. `shapes` has the shape of one row of each."""
     # A column of one number a row is not a position, whatever it is called.
-    usable = [n for n in shapes if shapes[n] == (3,) or not schema.names_a_whole_position(n)]
+    usable = [
+        name
+        for name, shape in shapes.items()
+        if shape == (3,) or not schema.names_a_whole_position(name)
+    ]
     renames = dict(zip(usable, schema.standard_names(usable), strict=True))
     return schema.unique([renames.get(name, name) for name in shapes])
 
@@ -66,17 +73,20 @@ def compact_text(columns: Columns) -> Columns:
 
 def renamed(records: Array, names: list[str]) -> Array:
     """A view of the records, with these names for their columns."""
-    fields: Any = records.dtype.fields or {}
-    old = records.dtype.names or ()
-    if tuple(names) == old:
+    old_names = records.dtype.names or ()
+    if tuple(names) == old_names:
         return records
-    layout: Any = {
-        "names": names,
-        "formats": [fields[name][0] for name in old],
-        "offsets": [fields[name][1] for name in old],
-        "itemsize": records.itemsize,
-    }
-    return np.asarray(records.view(np.dtype(layout)))
+    fields = records.dtype.fields
+    assert fields is not None
+    dtype = np.dtype(
+        {
+            "names": names,
+            "formats": [fields[name][0] for name in old_names],
+            "offsets": [fields[name][1] for name in old_names],
+            "itemsize": records.itemsize,
+        }
+    )
+    return np.asarray(records.view(dtype))
 
 
 def standardized(records: Array) -> Array:
@@ -136,6 +146,7 @@ def writable(table: Table) -> Columns:
 
 
 def check_readable(columns: Columns) -> None:
+    """Refuses an id or a position that a reader would refuse."""
     names = _standard_names({name: column.shape[1:] for name, column in columns.items()})
     standard = dict(zip(names, columns.values(), strict=True))
     if "id" in standard and standard["id"].dtype.kind == "f":
@@ -161,14 +172,16 @@ def one_number_each(columns: Columns) -> Columns:
 def with_legal_names(columns: Columns, legal: Callable[[str], str], form: str) -> Columns:
     """Names that would become one are told apart by a number."""
     wanted = {name: legal(name) for name in columns}
-    uses, taken, legal_columns = Counter(wanted.values()), set(wanted.values()), {}
-    tried = Counter[str]()
+    uses = Counter(wanted.values())
+    taken = set(wanted.values())
+    next_number = Counter[str]()  # for each name that several want
+    legal_columns = {}
     for old, new in wanted.items():
         if new != old and uses[new] > 1:
             stem = new
             while new in taken:
-                new = f"{stem}{tried[stem]}"
-                tried[stem] += 1
+                new = f"{stem}{next_number[stem]}"
+                next_number[stem] += 1
             taken.add(new)
         if new != old:
             log.warning(
@@ -184,7 +197,7 @@ def without_text(what: str, column: Array) -> Array:
     return arrays.numbers(what, column.astype("U40") if column.dtype.hasobject else column)
 
 
-def narrowed(names: str, values: Array, dtype: Any, form: str) -> Array:
+def narrowed(names: str, values: Array, dtype: DTypeLike, form: str) -> Array:
     """As floats of a narrower type. Rounding is reported, and what does not fit is refused."""
     with np.errstate(over="ignore", invalid="ignore"):
         narrow = values.astype(dtype)
@@ -200,7 +213,10 @@ def note_odd_colors(columns: Columns, outcome: str) -> None:
     """Colours that are brighter than white would otherwise turn white without a word."""
     table = Table("the table", columns)
     are_bytes = schema.has_bytes_in_floats(table)
-    for name in filter(None, (*schema.color_columns(columns).values(), schema.color_vector(table))):
+    names = list(schema.color_columns(columns).values())
+    if vector := schema.color_vector(table):
+        names.append(vector)
+    for name in names:
         if columns[name].dtype.kind in "iuf":
             unit = schema.unit_color(columns[name], are_bytes)
             if not ((unit >= 0) & (unit <= 1)).all():

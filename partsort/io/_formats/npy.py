@@ -30,14 +30,18 @@ def _read(path: Path) -> tuple[Array, Header]:
         # On Windows, a map that is longer than its file is an OSError too, but names no file.
         if isinstance(error, OSError) and error.filename:
             raise
+        first_line, _, _ = str(error).partition("\n")
         raise ValueError(
             "the file is truncated, is not .npy, or holds Python objects, which are never "
-            f"unpickled ({str(error).partition(chr(10))[0]})"
+            f"unpickled ({first_line})"
         ) from None
     array, end = np.array(mapped), mapped.offset + mapped.nbytes
     del mapped  # or an error's traceback would keep the file open, and on Windows locked
-    if rest := path.stat().st_size - end:
-        log.warning("%s: the %s bytes after its first array are not read", path, f"{rest:,}")
+    unread_bytes = path.stat().st_size - end
+    if unread_bytes:
+        log.warning(
+            "%s: the %s bytes after its first array are not read", path, f"{unread_bytes:,}"
+        )
     if array.dtype.names and array.ndim == 1:
         return array, Header()
     if array.dtype.kind in "fiu" and array.ndim == 2 and array.shape[1] == 3:
@@ -48,7 +52,12 @@ def _read(path: Path) -> tuple[Array, Header]:
 
 
 def _write(path: Path, columns: Columns, header: Header) -> None:
-    records = join({n: c.astype(str) if c.dtype.hasobject else c for n, c in columns.items()})
+    records = join(
+        {
+            name: column.astype(str) if column.dtype.hasobject else column
+            for name, column in columns.items()
+        }
+    )
     described = repr(records.dtype.descr).encode()
     if len(described) > MAX_HEADER_BYTES - 256:
         raise ValueError(
@@ -57,7 +66,8 @@ def _write(path: Path, columns: Columns, header: Header) -> None:
     version = (1, 0) if described.isascii() and len(described) < _FIRST_VERSION_BYTES else (3, 0)
     with path.open("wb") as file:
         # Given a real file, NumPy writes through C's stdio and misses an error in the last block.
-        np.lib.format.write_array(SimpleNamespace(write=file.write), records, version, False)
+        writer = SimpleNamespace(write=file.write)
+        np.lib.format.write_array(writer, records, version, allow_pickle=False)
 
 
 FORMAT = one_table(".npy", (".npy",), _read, _write, keeps=["any column"])

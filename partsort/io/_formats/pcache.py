@@ -7,7 +7,6 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -30,17 +29,18 @@ from .text.numbers import BLOCK_CHARACTERS, Pile, all_below, parse_column, parse
 
 _ENCODINGS = {"ascii": "ascii", "binary": "binary_little_endian"}
 _CODES = ply.CODES | {"byte": "u1"}
-_OWN_NAMES = {unity: own for own, unity in UNITY_NAMES.items()}
+_COLUMN_NAMES = {unity: column for column, unity in UNITY_NAMES.items()}
 #: Unity gathers the properties that end so into one texture, a channel each.
 _PART = re.compile(r"(.*)\.([xyzwrgba])", re.IGNORECASE)
 _GREATEST_HALF = 65504
 
 
-def _own_name(name: str) -> str:
+def _column_name(name: str) -> str:
+    """The column that a property is read as. Unity takes color.x for color.r, and so on."""
     folded = name.lower()
     if folded[:-1] == "color." and folded[-1] in "xyzw":
         folded = "color." + "rgba"["xyzw".index(folded[-1])]
-    return _OWN_NAMES.get(folded, name)
+    return _COLUMN_NAMES.get(folded, name)
 
 
 def _whole_rows(
@@ -71,7 +71,7 @@ def _whole_rows(
 
 
 def _read_ascii(
-    file: io.BufferedReader, header_lines: int, count: int, dtype: np.dtype[Any]
+    file: io.BufferedReader, header_lines: int, count: int, dtype: np.dtype[np.void]
 ) -> Array:
     """Spaces and line ends are alike. A row on each line is usual, and is read faster."""
     records = parse_plain(Path(file.name), dtype, " ", header_lines)
@@ -102,7 +102,7 @@ def _read_body(file: io.BufferedReader) -> Array:
             case ["elements", rows] if re.fullmatch("[0-9]{1,30}", rows):
                 count = int(rows)
             case ["property", kind, _] if kind in _CODES:
-                names.append(_own_name(words[2]))
+                names.append(_column_name(words[2]))
                 codes.append(_CODES[kind])
             case _:
                 raise ValueError(
@@ -130,15 +130,19 @@ def _in_unitys_terms(columns: Columns) -> Columns:
             name, column = UNITY_TIMES[name], (column / 1e6).astype(np.float32)
         if column.shape[1:] in ((2,), (3,), (4,)):
             log.warning("column %r is written a number at a time, from %s.x on", name, name)
-            parts = {f"{name}.{part}": own for part, own in zip("xyzw", column.T, strict=False)}
+            parts = {f"{name}.{axis}": part for axis, part in zip("xyzw", column.T, strict=False)}
         else:
             parts = one_number_each({name: column})
         named += parts.items()
     schema.unique([name for name, _ in named])
-    flat = {name: without_text(f"column {name!r}, in .pcache,", c) for name, c in named}
+    flat = {name: without_text(f"column {name!r}, in .pcache,", column) for name, column in named}
     channels = {name: flat[name] for name in schema.color_columns(flat).values()}
-    is_bytes = set(channels) <= set(UNITY_NAMES) and all(c.dtype == "u1" for c in channels.values())
-    scaled = [name for name, c in channels.items() if c.dtype.kind != "f" and not is_bytes]
+    stay_bytes = all(
+        name in UNITY_NAMES and column.dtype == "u1" for name, column in channels.items()
+    )
+    scaled = [
+        name for name, column in channels.items() if column.dtype.kind != "f" and not stay_bytes
+    ]
     units = {name: schema.unit_color(flat[name]) for name in scaled}
     opacity = schema.opacity_column(Table("the table", flat))
     if opacity and flat[opacity].dtype.kind != "f":
@@ -167,7 +171,10 @@ def _stored(name: str, column: Array) -> Array:
 def _channel(name: str) -> tuple[str, int]:
     """The texture and the channel that Unity puts a property in."""
     match = _PART.fullmatch(name)
-    return (match[1], "xyzwrgba".index(match[2].lower()) % 4) if match else (name, 0)
+    if not match:
+        return name, 0
+    texture, letter = match.groups()
+    return texture, "xyzwrgba".index(letter.lower()) % 4
 
 
 def _in_channel_order(properties: Columns) -> Columns:
@@ -186,15 +193,15 @@ def _write(path: Path, columns: Columns, header: Header) -> None:
         _in_unitys_terms(columns), lambda name: re.sub("[^!-~]", "_", name) or "_", ".pcache"
     )
     stored = {name: _stored(name, column) for name, column in legal.items()}
-    check_readable(
-        dict(zip(schema.unique(list(map(_own_name, stored))), stored.values(), strict=True))
-    )
+    read_back_as = schema.unique([_column_name(name) for name in stored])
+    check_readable(dict(zip(read_back_as, stored.values(), strict=True)))
     names = [UNITY_NAMES.get(name, name) for name in stored]
     schema.unique([f"{texture}.{'xyzw'[index]}" for texture, index in map(_channel, names)])
     kind = "ascii" if header.encoding == "ascii" else "binary"
-    for name, column in stored.items() if kind == "ascii" else ():
+    if kind == "ascii":
         problem = "is not finite, and Unity reads that only from a binary .pcache"
-        arrays.refuse_rows(f"column {name!r}", column, ~np.isfinite(column), problem)
+        for name, column in stored.items():
+            arrays.refuse_rows(f"column {name!r}", column, ~np.isfinite(column), problem)
     first_lines = f"pcache\nformat {kind} 1.0\nelements {len(next(iter(stored.values())))}"
     ply.write_rows(
         path,

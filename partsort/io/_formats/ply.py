@@ -9,7 +9,7 @@ import re
 import struct
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -31,7 +31,11 @@ from .record import Header, Polygons, one_table
 from .splat import as_splat_ply, from_splat_ply
 from .text.numbers import BLOCK_CHARACTERS, Pile, all_below, parse_column, parse_plain
 
-ENCODINGS = {"binary_little_endian": "<", "binary_big_endian": ">", "ascii": "="}
+ENCODINGS: dict[str, Literal["<", ">", "="]] = {
+    "binary_little_endian": "<",
+    "binary_big_endian": ">",
+    "ascii": "=",
+}
 MAX_HEADER_BYTES = 1 << 20
 
 _NAMES = {
@@ -49,13 +53,19 @@ CODES = {name: code for code, name in _NAMES.items()} | {
     np.dtype(code).name: code for code in (*_NAMES, "i8", "u8")
 }
 CODES["bool"] = "u1"
+_INTEGER_TYPES = {name for name, code in CODES.items() if not code.startswith("f")}
 _COMPRESSED = "packed_position"
 
 
 class _Property(NamedTuple):
     name: str
-    code: str
-    length_code: str | None  # of a list
+    code: str  #: NumPy's, such as "f4"
+    length_code: str | None  #: that of its length, if it is a list
+
+    @property
+    def size(self) -> int:
+        """The bytes of one value."""
+        return int(self.code[1])
 
 
 class _Element(NamedTuple):
@@ -64,10 +74,16 @@ class _Element(NamedTuple):
     properties: list[_Property]
 
     def scalars(self) -> list[_Property]:
-        return [p for p in self.properties if not p.length_code]
+        """The properties that are not lists."""
+        return [prop for prop in self.properties if not prop.length_code]
+
+    def has_lists(self) -> bool:
+        return any(prop.length_code for prop in self.properties)
 
 
 class _Preamble(NamedTuple):
+    """What the header of a file says, and how many lines it takes."""
+
     encoding: str
     elements: list[_Element]
     vertices: _Element
@@ -76,7 +92,7 @@ class _Preamble(NamedTuple):
 
 
 def header_lines(file: io.BufferedReader, form: str) -> Iterator[tuple[int, bytes]]:
-    """Those after the first, which is the name of the format."""
+    """The header's numbered lines, after the first, which must be the name of the format."""
     magic = form.lower()
     if file.readline(16).removeprefix(b"\xef\xbb\xbf").strip().lower() != magic.encode():
         raise ValueError(f"not a {form} file: it does not begin with {magic!r} and a line feed")
@@ -111,7 +127,7 @@ def _read_header(file: io.BufferedReader) -> _Preamble:
                 if kind == "bool":
                     log.warning("PLY has no bool, so %r is read as bytes", words[2])
             case ["property", "list", length, kind, _] if (
-                elements and kind in CODES and CODES.get(length, "f")[0] != "f"
+                elements and kind in CODES and length in _INTEGER_TYPES
             ):
                 elements[-1].properties.append(_Property(words[4], CODES[kind], CODES[length]))
             case _:
@@ -127,7 +143,7 @@ def _vertices(elements: list[_Element]) -> _Element:
     found = [element for element in elements if element.name == "vertex"]
     if len(found) != 1 or not found[0].scalars():
         raise ValueError("the header must declare one vertex element, with properties")
-    if _COMPRESSED in schema.unique([p.name for p in found[0].properties]):
+    if _COMPRESSED in schema.unique([prop.name for prop in found[0].properties]):
         raise ValueError("compressed Gaussian-splat PLY is not supported; export it uncompressed")
     return found[0]
 
@@ -141,45 +157,49 @@ def _truncated(element: _Element) -> ValueError:
 
 # ---- Binary ----
 
-#: For each property, how a list's length is read, and the size of a value.
+#: For each property, how its length is read if it is a list, and the size of a value.
 _Steps = list[tuple[struct.Struct | None, int]]
 
 
 def _steps(element: _Element, byte_order: str) -> _Steps:
+    """How to walk over one row of an element."""
     # Lengths are read unsigned, so that a negative one runs off the end.
-    unsigned = {"1": "B", "2": "H", "4": "I", "8": "Q"}
-    return [
-        (
-            struct.Struct(byte_order + unsigned[p.length_code[1]]) if p.length_code else None,
-            int(p.code[1]),
-        )
-        for p in element.properties
-    ]
+    unsigned_by_size = {"1": "B", "2": "H", "4": "I", "8": "Q"}
+    steps: _Steps = []
+    for prop in element.properties:
+        length = None
+        if prop.length_code:
+            length = struct.Struct(byte_order + unsigned_by_size[prop.length_code[1]])
+        steps.append((length, prop.size))
+    return steps
 
 
 def _row_end(data: mmap.mmap, offset: int, steps: _Steps) -> int:
+    """Where the row that starts at `offset` ends."""
     for length, size in steps:
-        offset += length.size + length.unpack_from(data, offset)[0] * size if length else size
+        if length:
+            offset += length.size + length.unpack_from(data, offset)[0] * size
+        else:
+            offset += size
     return offset
 
 
 def _element_end(data: mmap.mmap, offset: int, element: _Element, byte_order: str) -> int:
+    """Where the element that starts at `offset` ends, which must be within the file."""
     steps = _steps(element, byte_order)
     least_row = sum(length.size if length else size for length, size in steps)
     if offset + element.rows * least_row > len(data):
         raise _truncated(element)
-    if not element.rows or not any(length for length, _ in steps):
+    if not element.rows or not element.has_lists():
         return offset + element.rows * least_row
     try:
         # Meshes are mostly all triangles or all quads, and then need no walk.
-        row = _row_end(data, offset, steps) - offset
-        end = offset + element.rows * row
-        if (
-            len(steps) == 1
-            and end <= len(data)
-            and all(len(set(data[offset + i : end : row])) == 1 for i in range(least_row))
-        ):
-            return end
+        row_size = _row_end(data, offset, steps) - offset
+        end = offset + element.rows * row_size
+        if len(steps) == 1 and end <= len(data):
+            length_bytes = (data[offset + byte : end : row_size] for byte in range(least_row))
+            if all(len(set(in_every_row)) == 1 for in_every_row in length_bytes):
+                return end
         for _ in range(element.rows):
             offset = _row_end(data, offset, steps)
     except (struct.error, OverflowError):
@@ -190,29 +210,36 @@ def _element_end(data: mmap.mmap, offset: int, element: _Element, byte_order: st
 
 
 def _without_lists(data: mmap.mmap, offset: int, rows: int, steps: _Steps) -> bytearray:
+    """The bytes of `rows` rows from `offset` on, with their lists left out."""
     kept = bytearray()
     for length, size in itertools.chain.from_iterable(itertools.repeat(steps, rows)):
         if length:
             offset += length.size + length.unpack_from(data, offset)[0] * size
         else:
-            kept += data[offset : (offset := offset + size)]
+            end = offset + size
+            kept += data[offset:end]
+            offset = end
     return kept
 
 
 def _read_binary(file: io.BufferedReader, preamble: _Preamble) -> Array:
     vertices, byte_order = preamble.vertices, ENCODINGS[preamble.encoding]
-    dtype = np.dtype([(p.name, p.code) for p in vertices.scalars()])
+    dtype = np.dtype([(prop.name, prop.code) for prop in vertices.scalars()])
     start = offset = file.tell()
     # Through a file of its own, since on Windows a map moves the position of the one it is given.
-    with open(file.name, "rb") as own, mmap.mmap(own.fileno(), 0, access=mmap.ACCESS_READ) as data:
+    with (
+        open(file.name, "rb") as reopened,
+        mmap.mmap(reopened.fileno(), 0, access=mmap.ACCESS_READ) as data,
+    ):
         for element in preamble.elements:
-            start = offset if element is vertices else start
+            if element is vertices:
+                start = offset
             offset = _element_end(data, offset, element, byte_order)
         if data[offset:].strip(b"\0\t\n\r "):
             raise ValueError(
                 f"the file holds {len(data) - offset:,} bytes more than its header claims"
             )
-        if vertices.scalars() == vertices.properties:
+        if not vertices.has_lists():
             records = np.empty(vertices.rows, dtype)
             file.seek(start)
             if file.readinto(records.view(np.uint8).data) < records.nbytes:
@@ -221,7 +248,7 @@ def _read_binary(file: io.BufferedReader, preamble: _Preamble) -> Array:
             steps = _steps(vertices, byte_order)
             records = np.frombuffer(_without_lists(data, start, vertices.rows, steps), dtype)
     if byte_order == ">":
-        _core.swap_bytes(records, bytes(int(p.code[1]) for p in vertices.scalars()))
+        _core.swap_bytes(records, bytes(prop.size for prop in vertices.scalars()))
     return records
 
 
@@ -229,16 +256,17 @@ def _read_binary(file: io.BufferedReader, preamble: _Preamble) -> Array:
 
 
 def _scalar_cells(number: int, line: str, vertices: _Element) -> list[str]:
-    values, cells, place = line.split(), [], 0
-    for p in vertices.properties:
-        if not p.length_code:
-            cells += values[place : place + 1]
-        elif place < len(values):
-            place += int(
-                parse_column(f"the length of {p.name}", values[place : place + 1], [number], "u4")[
-                    0
-                ]
-            )
+    """The cells of a vertex's line that are not in lists. `number` is the line's, for errors."""
+    values = line.split()
+    cells = []
+    place = 0
+    for prop in vertices.properties:
+        cell = values[place : place + 1]  # none, if the line is too short
+        if not prop.length_code:
+            cells += cell
+        elif cell:
+            lengths = parse_column(f"the length of {prop.name}", cell, [number], "u4")
+            place += int(lengths[0])
         place += 1
     if len(values) != place:
         raise ValueError(
@@ -249,14 +277,16 @@ def _scalar_cells(number: int, line: str, vertices: _Element) -> list[str]:
 
 
 def _ascii_vertices(
-    lines: list[str], first: int, vertices: _Element, dtype: np.dtype[Any]
+    lines: list[str], first: int, vertices: _Element, dtype: np.dtype[np.void]
 ) -> Array:
-    if vertices.scalars() == vertices.properties:
+    if not vertices.has_lists():
         records = parse_plain(lines, dtype, " ")
         if records is not None and all_below(records, np.inf):
             return records
     rows = {
-        n: _scalar_cells(n, line, vertices) for n, line in enumerate(lines, first) if line.strip()
+        number: _scalar_cells(number, line, vertices)
+        for number, line in enumerate(lines, first)
+        if line.strip()
     }
     records = np.empty(len(rows), dtype)
     for name, cells in zip(dtype.names or (), zip(*rows.values(), strict=True), strict=False):
@@ -264,48 +294,57 @@ def _ascii_vertices(
     return records
 
 
-def _read_plain_ascii(path: Path, preamble: _Preamble, dtype: np.dtype[Any]) -> Array | None:
+def _read_plain_ascii(path: Path, preamble: _Preamble, dtype: np.dtype[np.void]) -> Array | None:
     """A file of nothing but vertices, which NumPy reads fastest by itself."""
     vertices = preamble.vertices
-    if vertices.scalars() != vertices.properties or any(
-        e.rows for e in preamble.elements if e is not vertices
-    ):
+    has_other_rows = any(element.rows for element in preamble.elements if element is not vertices)
+    if vertices.has_lists() or has_other_rows:
         return None
     records = parse_plain(path, dtype, " ", preamble.lines)
     is_whole = records is not None and len(records) == vertices.rows and all_below(records, np.inf)
     return records if is_whole else None
 
 
-def ascii_dtype(codes: dict[str, str]) -> np.dtype[Any]:
+def ascii_dtype(codes: dict[str, str]) -> np.dtype[np.void]:
     """An id that is declared as a float is read from its digits, so that none is rounded away."""
     return np.dtype(
         [(name, "i8" if name == "id" and code[0] == "f" else code) for name, code in codes.items()]
     )
 
 
+def _end_of_rows(lines: list[str], rows: int) -> int:
+    """How many of `lines` come before the row after the first `rows`. A blank line is no row."""
+    if rows >= len(lines):
+        return len(lines)
+    row_places = (index for index, line in enumerate(lines) if not line.isspace())
+    return next(itertools.islice(row_places, rows, None), len(lines))
+
+
 def _read_ascii(file: io.BufferedReader, preamble: _Preamble) -> Array:
     vertices = preamble.vertices
-    dtype = ascii_dtype({p.name: p.code for p in vertices.scalars()})
-    if (records := _read_plain_ascii(Path(file.name), preamble, dtype)) is not None:
+    dtype = ascii_dtype({prop.name: prop.code for prop in vertices.scalars()})
+    records = _read_plain_ascii(Path(file.name), preamble, dtype)
+    if records is not None:
         return records
-    pile, number, lines = Pile(dtype), preamble.lines + 1, list[str]()
+    pile = Pile(dtype)
+    lines: list[str] = []  # read, and not yet taken
+    number = preamble.lines + 1  # that of the first of them
     with io.TextIOWrapper(file, "utf-8", "replace") as text:
         for element in preamble.elements:
-            left = element.rows if element.properties else 0
-            while left:
-                if not (lines := lines or text.readlines(BLOCK_CHARACTERS)):
+            rows_left = element.rows if element.properties else 0
+            while rows_left:
+                if not lines:
+                    lines = text.readlines(BLOCK_CHARACTERS)
+                if not lines:
                     raise _truncated(element)
-                end = len(lines)
-                if left < end:
-                    filled = (i for i, line in enumerate(lines) if not line.isspace())
-                    end = next(itertools.islice(filled, left, None), len(lines))
-                own, lines = lines[:end], lines[end:]
+                end = _end_of_rows(lines, rows_left)
+                taken, lines = lines[:end], lines[end:]
                 if element is vertices:
-                    pile.add(_ascii_vertices(own, number, vertices, dtype))
-                    left = element.rows - pile.count
+                    pile.add(_ascii_vertices(taken, number, vertices, dtype))
+                    rows_left = element.rows - pile.count
                 else:
-                    left -= len(own) - sum(map(str.isspace, own))
-                number += len(own)
+                    rows_left -= len(taken) - sum(map(str.isspace, taken))
+                number += len(taken)
         for past, line in enumerate(itertools.chain(lines, text), number):
             if line.strip():
                 raise ValueError(f"line {past} is past the rows that the header claims")
@@ -313,12 +352,14 @@ def _read_ascii(file: io.BufferedReader, preamble: _Preamble) -> Array:
 
 
 def _read_vertices(file: io.BufferedReader, preamble: _Preamble) -> Array:
-    return (_read_ascii if preamble.encoding == "ascii" else _read_binary)(file, preamble)
+    if preamble.encoding == "ascii":
+        return _read_ascii(file, preamble)
+    return _read_binary(file, preamble)
 
 
 def read_binary_rows(file: io.BufferedReader, count: int, codes: dict[str, str]) -> Array:
     """The rest of a file whose body is that of a little-endian PLY with one element."""
-    rows = _Element("point", count, [_Property(*pair, None) for pair in codes.items()])
+    rows = _Element("point", count, [_Property(name, code, None) for name, code in codes.items()])
     return _read_binary(file, _Preamble("binary_little_endian", [rows], rows, (), 0))
 
 
@@ -326,7 +367,7 @@ def _read(path: Path) -> tuple[Array, Header]:
     with path.open("rb") as file:
         preamble = _read_header(file)
         records = _read_vertices(file, preamble)
-    if lists := [p.name for p in preamble.vertices.properties if p.length_code]:
+    if lists := [prop.name for prop in preamble.vertices.properties if prop.length_code]:
         log.warning("these lists on the vertices are not kept: %s", listed(lists))
     for element in preamble.elements:
         if element is not preamble.vertices and element.rows:
@@ -339,12 +380,15 @@ def _read(path: Path) -> tuple[Array, Header]:
 
 def _ascii_lists(
     file: io.BufferedReader, preamble: _Preamble, faces: _Element, index: int
-) -> Iterator[Any]:
+) -> Iterator[list[int]]:
+    """The list that is property number `index` of each face, from a file just past its header."""
     earlier = itertools.takewhile(lambda element: element is not faces, preamble.elements)
     start = sum(element.rows for element in earlier if element.properties)
-    for words in itertools.islice(filter(None, map(bytes.split, file)), start, start + faces.rows):
-        for p in faces.properties[:index]:
-            del words[: 1 + int(words[0]) if p.length_code else 1]
+    rows = filter(None, map(bytes.split, file))  # without blank lines
+    for words in itertools.islice(rows, start, start + faces.rows):
+        for prop in faces.properties[:index]:
+            width = 1 + int(words[0]) if prop.length_code else 1
+            del words[:width]
         if not words or not 0 <= int(words[0]) < len(words):
             raise _truncated(faces)
         yield list(map(int, words[1 : 1 + int(words[0])]))
@@ -352,7 +396,8 @@ def _ascii_lists(
 
 def _binary_lists(
     file: io.BufferedReader, preamble: _Preamble, faces: _Element, index: int
-) -> Iterator[Any]:
+) -> Iterator[list[int]]:
+    """As `_ascii_lists`, for a binary file."""
     byte_order, offset = ENCODINGS[preamble.encoding], file.tell()
     steps, dtype = _steps(faces, byte_order), np.dtype(byte_order + faces.properties[index].code)
     length = steps[index][0]
@@ -362,9 +407,8 @@ def _binary_lists(
             offset = _element_end(data, offset, element, byte_order)
         for _ in range(faces.rows):
             start = _row_end(data, offset, steps[:index]) + length.size
-            yield np.frombuffer(
-                data[start : _row_end(data, offset, steps[: index + 1])], dtype
-            ).tolist()
+            end = _row_end(data, offset, steps[: index + 1])
+            yield np.frombuffer(data[start:end], dtype).tolist()
             offset = _row_end(data, offset, steps)
 
 
@@ -377,8 +421,8 @@ def _read_polygons(path: Path, prim: str | None, carrier: str | None) -> Polygon
     with path.open("rb") as file:
         preamble = _read_header(file)
         for faces in (element for element in preamble.elements if element.name == "face"):
-            for index, p in enumerate(faces.properties):
-                if p.length_code and p.name.lower() in ("vertex_indices", "vertex_index"):
+            for index, prop in enumerate(faces.properties):
+                if prop.length_code and prop.name.lower() in ("vertex_indices", "vertex_index"):
                     read = _ascii_lists if preamble.encoding == "ascii" else _binary_lists
                     lists = list(read(file, preamble, faces, index))
                     corners = np.array(list(itertools.chain.from_iterable(lists)))
@@ -419,7 +463,7 @@ def _legal_name(name: str) -> str:
 
 def write_rows(path: Path, first_lines: list[bytes], columns: Columns, encoding: str) -> None:
     """A header that goes on to declare the columns, and then their rows."""
-    records: Any = join(columns)
+    records = join(columns)
     codes = {name: column.dtype.str[1:] for name, column in columns.items()}
     properties = (f"property {_NAMES[code]} {name}".encode() for name, code in codes.items())
     preamble = b"\n".join([*first_lines, *properties, b"end_header\n"])
@@ -434,7 +478,7 @@ def write_rows(path: Path, first_lines: list[bytes], columns: Columns, encoding:
             np.savetxt(file, records, formats)
         else:
             dtype = records.dtype.newbyteorder(ENCODINGS[encoding])
-            file.write(records.astype(dtype, copy=False).view(np.uint8))
+            file.write(records.astype(dtype, copy=False).view(np.uint8).data)
 
 
 def _write(path: Path, columns: Columns, header: Header) -> None:

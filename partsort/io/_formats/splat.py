@@ -25,7 +25,9 @@ from .columns import Columns, narrowed, note_odd_colors, renamed
 from .record import Header, one_table
 
 _BYTES = RGBA + SPLAT_ROTATION
-_RECORD = np.dtype([(n, "<f4") for n in AXES + SPLAT_SCALES] + [(n, "u1") for n in _BYTES])
+_FLOATS = AXES + SPLAT_SCALES
+_NAMES = _FLOATS + _BYTES
+_RECORD = np.dtype([(name, "<f4") for name in _FLOATS] + [(name, "u1") for name in _BYTES])
 _TRAINED = (*HARMONICS, "opacity", *LOG_SCALES, *QUATERNION)
 #: The reference 3DGS loader takes every property that begins so for a numbered part.
 _NUMBERED = ("scale_", "rot")
@@ -48,9 +50,13 @@ def _to_bytes(values: Array) -> Array:
 
 
 def _rotations(table: Table) -> Array:
+    """The four bytes of each rotation: as they are, from a quaternion, or else of no turn."""
     if all(name in table for name in SPLAT_ROTATION):
         return np.array(
-            [arrays.checked_integers(f"column {n!r}", table.raw(n), 0, 255) for n in SPLAT_ROTATION]
+            [
+                arrays.checked_integers(f"column {name!r}", table.raw(name), 0, 255)
+                for name in SPLAT_ROTATION
+            ]
         )
     if not all(name in table for name in QUATERNION):
         return np.array([255, 128, 128, 128])
@@ -61,7 +67,7 @@ def _rotations(table: Table) -> Array:
 
 def _report_losses(columns: Columns, records: Array) -> None:
     table = Table("the table", columns)
-    used = {"size", *_TRAINED, *schema.color_sources(table), *(_RECORD.names or ())}
+    used = {"size", *_TRAINED, *schema.color_sources(table), *_NAMES}
     if dropped := [name for name in columns if name not in used]:
         log.warning(
             ".splat has no place for these columns, which are not written: %s", listed(dropped)
@@ -70,7 +76,7 @@ def _report_losses(columns: Columns, records: Array) -> None:
         name
         for name, column in columns.items()
         if name in used - set(AXES)
-        and not (name in (_RECORD.names or ()) and np.array_equal(records[name], column, True))
+        and not (name in _NAMES and np.array_equal(records[name], column, equal_nan=True))
     ]
     if changed:
         log.warning(".splat holds these in its own form, as scales and bytes: %s", listed(changed))
@@ -90,13 +96,13 @@ def _write(path: Path, columns: Columns, header: Header) -> None:
     )
     records = np.empty(table.count, _RECORD)
     with np.errstate(over="ignore"):
-        for name, column in zip(_RECORD.names or (), values, strict=True):
+        for name, column in zip(_NAMES, values, strict=True):
             records[name] = column
     _report_losses(columns, records)
     path.write_bytes(records.view(np.uint8).data)
 
 
-def _log(values: Array) -> Array:
+def _logarithm(values: Array) -> Array:
     """Of positive numbers, to float32's precision. libm's last bit differs between systems."""
     fraction, exponent = np.frexp(values.astype(np.float64) * 2**0.5)
     ratio = (fraction - 0.5**0.5) / (fraction + 0.5**0.5)
@@ -108,9 +114,9 @@ def _log(values: Array) -> Array:
 
 def _trained_columns(columns: Columns) -> Columns:
     """For the columns of a .splat, those that a viewer of splat PLY looks for. Else none."""
-    if any(name in columns for name in _TRAINED) or not all(
-        name in columns for name in _RECORD.names or ()
-    ):
+    has_trained = any(name in columns for name in _TRAINED)
+    is_splat = all(name in columns for name in _NAMES)
+    if has_trained or not is_splat:
         return {}
     table = Table("the table", columns)
     rgba = schema.colors(table).astype(np.float64)
@@ -119,8 +125,8 @@ def _trained_columns(columns: Columns) -> Columns:
     limits = np.finfo(np.float32)
     values = (
         *((rgba[:, : len(RGB)] - 0.5) / schema.FIRST_HARMONIC).T,
-        _log(alpha / (1 - alpha)),
-        *(_log(table.numbers(name).clip(limits.tiny, limits.max)) for name in SPLAT_SCALES),
+        _logarithm(alpha / (1 - alpha)),
+        *(_logarithm(table.numbers(name).clip(limits.tiny, limits.max)) for name in SPLAT_SCALES),
         *((table.numbers(name).astype(np.float64) - 128) / 128 for name in SPLAT_ROTATION),
     )
     return {name: column.astype(np.float32) for name, column in zip(_TRAINED, values, strict=True)}

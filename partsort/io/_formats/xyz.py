@@ -23,12 +23,12 @@ from .text.writer import header_line, with_plain_colors, write_table
 _PTS_COLUMNS: dict[int, tuple[str, ...]] = {4: ("intensity",), 7: ("intensity", *RGB)}
 
 
-def _read(known: dict[int, tuple[str, ...]], path: Path) -> tuple[Array, Header]:
+def _read(names_by_width: dict[int, tuple[str, ...]], path: Path) -> tuple[Array, Header]:
     if path.stat().st_size <= len("0\r\n") and path.read_bytes().strip() == b"0":  # a count alone
         return np.empty(0, [(axis, "f8") for axis in AXES]), Header()
     layout = find_header(path, any_names=False)
     if not layout or len(layout.names) == 1:  # a lone word such as "points" is a title
-        layout = find_bare_rows(path, known)
+        layout = find_bare_rows(path, names_by_width)
     return read_table(path, layout._replace(counted=True)), Header()
 
 
@@ -39,16 +39,22 @@ def _position(columns: Columns) -> Columns:
 def _write_xyz(path: Path, columns: Columns, header: Header) -> None:
     columns = with_plain_colors(one_number_each(_position(columns) | columns))
     # Other programs take the first three numbers, and pass over this as a comment.
-    is_plain = len(columns) == len(AXES) and len(columns["x"])
+    is_plain = len(columns) == len(AXES) and len(columns["x"]) > 0
     names = None if is_plain else "//" + header_line(columns, " ")
     write_table(path, names, columns, " ", partial(_read, {}))
 
 
 def _unnamed(columns: Columns) -> Columns:
     """The columns of a file with no header, if .pts would read them back under the same names."""
-    names = (f"column_{number}" for number in itertools.count(len(AXES) + 1))
-    unnamed = {name: columns[name] for name in itertools.takewhile(columns.__contains__, names)}
-    are_numbers = all(c.ndim == 1 and c.dtype.kind in "fiu" for c in unnamed.values())
+    unnamed = {}
+    for number in itertools.count(len(AXES) + 1):
+        name = f"column_{number}"
+        if name not in columns:
+            break
+        unnamed[name] = columns[name]
+    are_numbers = all(
+        column.ndim == 1 and column.dtype.kind in "fiu" for column in unnamed.values()
+    )
     return unnamed if are_numbers and len(AXES) + len(unnamed) not in _PTS_COLUMNS else {}
 
 
@@ -60,21 +66,25 @@ def _write_pts(path: Path, columns: Columns, header: Header) -> None:
         or schema.color_vector(table) is not None
         or all(name in table for name in schema.HARMONICS)
     )
-    if has_color or "intensity" in table:
-        kept["intensity"] = (
-            table.numbers("intensity") if "intensity" in table else np.zeros(table.count, np.uint8)
-        )
+    if "intensity" in table:
+        kept["intensity"] = table.numbers("intensity")
+    elif has_color:
+        kept["intensity"] = np.zeros(table.count, np.uint8)
     else:
         kept |= _unnamed(columns)
     if has_color:
         note_odd_colors(
-            {n: c for n, c in columns.items() if n != sources.get("alpha")}, "is clamped"
+            {name: column for name, column in columns.items() if name != sources.get("alpha")},
+            "is clamped",
         )
         levels = np.rint(255 * np.nan_to_num(schema.colors(table)).clip(0, 1)).astype(np.uint8)
         kept |= dict(zip(RGB, levels.T, strict=False))
-    if lost := [
-        n for n in columns if n not in kept or (n in RGB and (kept[n] != columns[n]).any())
-    ]:
+    lost = [
+        name
+        for name, column in columns.items()
+        if name not in kept or (name in RGB and (kept[name] != column).any())
+    ]
+    if lost:
         log.warning(
             ".pts holds a position, an intensity and colour bytes, so it drops or converts: %s",
             listed(lost),

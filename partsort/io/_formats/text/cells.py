@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Sequence
-from typing import Any
 
 import numpy as np
 
@@ -25,6 +24,7 @@ _LONG = re.compile(r"^[+-]?\d{16,}$", re.M)
 
 
 def _vector_parts(cell: str) -> list[str]:
+    """The numbers of a cell such as (1, 2, 3), as text with decimal points."""
     inside = cell.strip("()[]{} ")
     # Where spaces or semicolons part the numbers, a comma within one marks its decimals.
     if re.search(r"\d,\d", inside) and re.search(r"\d[\s;]+[\d+-]", inside):
@@ -33,24 +33,32 @@ def _vector_parts(cell: str) -> list[str]:
 
 
 class Column:
+    """A column, whose type widens to fit all the cells that it has parsed."""
+
     def __init__(self, name: str, others: Collection[str], decimal_commas: bool) -> None:
         self.name, self._decimal_commas = name, decimal_commas
         self._is_position = name == "position" and "x" not in others
-        #: partsort works with the others, so each of their cells must be a number.
+        #: Not so for a position or an identity, each of whose cells must be a number.
         self.may_be_label = not (self._is_position or name in (*COORDINATES, *IDENTITIES))
-        #: Of "blank", "whole", "negative", "unsigned" (past int64), "long", "real" and "text", and
-        #: the length of each vector.
-        self._seen: set[str | int] = set()
-        if not self.may_be_label:
-            self._seen.add(
-                len(AXES) if self._is_position else "real" if name in COORDINATES else "whole"
-            )
+        #: Of "blank", "whole", "negative", "unsigned" (past int64), "long", "real" and "text".
+        self._seen: set[str] = set()
+        self._vector_widths: set[int] = set()
+        if self._is_position:
+            self._vector_widths.add(len(AXES))
+        elif name in COORDINATES:
+            self._seen.add("real")
+        elif name in IDENTITIES:
+            self._seen.add("whole")
 
     @property
-    def dtype(self) -> np.dtype[Any]:
+    def dtype(self) -> np.dtype[np.generic]:
+        """The type that holds every cell so far exactly, which is object for text."""
         seen = self._seen
-        if any(isinstance(sign, int) for sign in seen):
-            return np.dtype(("f8", (int(*seen),)) if len(seen) == 1 else object)
+        if self._vector_widths:
+            if seen or len(self._vector_widths) > 1:
+                return np.dtype(object)
+            [width] = self._vector_widths
+            return np.dtype(("f8", (width,)))
         if "text" in seen or seen == {"blank"}:
             return np.dtype(object)
         if seen & {"real", "blank"}:
@@ -68,20 +76,20 @@ class Column:
         """Takes in what some integers of the column show."""
         if values.dtype.kind != "f" and len(values):
             least, most = int(values.min()), int(values.max())
-            signs = {
-                "whole": True,
-                "negative": least < 0,
-                "unsigned": most > INT64_MAX,
-                "long": max(-least, most) >= EXACT_BELOW,
-            }
-            self._seen.update(sign for sign, shown in signs.items() if shown)
+            self._seen.add("whole")
+            if least < 0:
+                self._seen.add("negative")
+            if most > INT64_MAX:
+                self._seen.add("unsigned")
+            if max(-least, most) >= EXACT_BELOW:
+                self._seen.add("long")
 
     def parse(self, cells: Sequence[str], lines: Sequence[int]) -> Array:
         """The cells as values that fit `dtype`, which they may change."""
         if not self.may_be_label:
-            return self._required(cells, lines)
+            return self._parse_required(cells, lines)
         try:
-            values = None if "text" in self._seen else self._optional(cells, lines)
+            values = None if "text" in self._seen else self._parse_optional(cells, lines)
         except ValueError:
             values = None
             self._seen.add("text")
@@ -89,7 +97,8 @@ class Column:
             return np.array(list(map(unescaped, cells)), object)
         return values
 
-    def _required(self, cells: Sequence[str], lines: Sequence[int]) -> Array:
+    def _parse_required(self, cells: Sequence[str], lines: Sequence[int]) -> Array:
+        """The cells of a position or an identity. An error names the line that is no number."""
         if self._is_position:
             return self._vectors(cells, lines, len(AXES))
         cells = self._with_points(cells, lines)
@@ -100,7 +109,8 @@ class Column:
             raise ValueError(f"{self.name} has values below 0 and past 2**63 - 1, so no type fits")
         return values
 
-    def _optional(self, cells: Sequence[str], lines: Sequence[int]) -> Array:
+    def _parse_optional(self, cells: Sequence[str], lines: Sequence[int]) -> Array:
+        """The cells of any other column as numbers. ValueError means that they are text."""
         if all(map(_BRACKETED.fullmatch, cells)):
             return self._vectors(cells, lines, None)
         joined = "\n".join(cells)
@@ -116,6 +126,7 @@ class Column:
         return parse_column(self.name, cells, lines, "f8")
 
     def _integers(self, cells: Sequence[str], lines: Sequence[int]) -> Array:
+        """As int64, or else as uint64."""
         try:
             values = parse_column(self.name, cells, lines, "i8")
         except ValueError as error:
@@ -128,22 +139,29 @@ class Column:
 
     def _vectors(self, cells: Sequence[str], lines: Sequence[int], width: int | None) -> Array:
         parts = list(map(_vector_parts, cells))
-        width = width or len(parts[0])
-        for line, cell, own in zip(lines, cells, parts, strict=True):
-            if len(own) != width:
+        if width is None:
+            width = len(parts[0])
+        for line, cell, vector in zip(lines, cells, parts, strict=True):
+            if len(vector) != width:
                 raise ValueError(
                     f"line {line}: {self.name} is {cell[:60]!r}, which is not {width} numbers"
                 )
-        if self.may_be_label and any(_LONG.fullmatch(part) for own in parts for part in own):
+        if self.may_be_label and any(_LONG.fullmatch(part) for vector in parts for part in vector):
             raise ValueError
         axes = [parse_column(self.name, axis, lines, "f8") for axis in zip(*parts, strict=True)]
-        self._seen.add(width)
+        self._vector_widths.add(width)
         return np.stack(axes, axis=1)
 
     def _with_points(self, cells: Sequence[str], lines: Sequence[int]) -> Sequence[str]:
         """With decimal points, where the file has decimal commas."""
-        stray = "." if self._decimal_commas else ","
-        for line, cell in zip(lines, cells, strict=True) if stray in "".join(cells) else ():
+        other_mark = "." if self._decimal_commas else ","
+        if other_mark in "".join(cells):
+            self._refuse_doubtful_marks(cells, lines)
+        return [cell.replace(",", ".") for cell in cells] if self._decimal_commas else cells
+
+    def _refuse_doubtful_marks(self, cells: Sequence[str], lines: Sequence[int]) -> None:
+        """Refuses a point or a comma that may part thousands."""
+        for line, cell in zip(lines, cells, strict=True):
             if self._decimal_commas and "." in cell:
                 raise ValueError(
                     f"line {line}: {self.name} is {cell[:60]!r}, but other numbers have a decimal "
@@ -154,4 +172,3 @@ class Column:
                     f"line {line}: in {self.name} {cell!r} the comma could mark decimals or "
                     "thousands; save with a decimal point and no separators"
                 )
-        return [cell.replace(",", ".") for cell in cells] if self._decimal_commas else cells

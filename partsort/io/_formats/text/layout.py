@@ -22,6 +22,8 @@ _NO_NAME_KNOWN = 0.5  # the score of a first row that merely looks like a header
 
 
 class Layout(NamedTuple):
+    """How the rows of a file are to be read."""
+
     separator: str
     names: list[str]
     header: list[str]  # the cells as they stand; a column may have none
@@ -31,10 +33,12 @@ class Layout(NamedTuple):
 
     @property
     def least_width(self) -> int:
+        """The cells that a row needs, to reach the last column that has a name."""
         return max(i for i, name in enumerate(self.header) if name) + 1
 
 
 def is_count(cells: list[str]) -> bool:
+    """Whether a row holds one whole number and nothing else."""
     return bool(re.fullmatch("[0-9]{1,18}", cells[0])) and not any(cells[1:])
 
 
@@ -48,34 +52,41 @@ def _first_rows(path: Path, separator: str) -> list[Row]:
 
 
 def _as_header(row: Row, separator: str) -> Layout:
-    header = row.cells[:-1] if separator == " " and not row.cells[-1] else list(row.cells)
+    """The layout that the file would have if `row` were its header."""
+    header = list(row.cells)
+    if separator == " " and not header[-1]:
+        del header[-1]
     counted = header[0].startswith("//")  # CloudCompare's mark
     if separator == " " and header[0] in ("#", "//") and len(header) > 1:  # np.savetxt's
         del header[0]
     names = [unescaped(name) or f"column_{i + 1}" for i, name in enumerate(header)]
-    if (bare := names[0].removeprefix("//").lstrip("# ")) and bare != names[0]:
+    bare = names[0].removeprefix("//").lstrip("# ")
+    if bare and bare != names[0]:
         names[0] = bare.strip('"')  # the mark hid that it was quoted
     names = schema.standard_names(names, schema.TYPED_BY_HAND)
     return Layout(separator, names, header, row.last_line, counted and len(names) > 1)
 
 
 def _score(layout: Layout) -> float:
+    """How surely a layout's names are a header's; 0 if partsort knows none of them."""
     names = set(layout.names)
+    score = 4 if set(AXES) <= names else 0
     # Words such as "position" and "id" turn up in titles too, so they count for less.
-    vague = len(names & {"position", "id", "emission_order", "view_depth"})
-    return 4 * (set(AXES) <= names) + (0 if layout.separator == " " else vague)
+    if layout.separator != " ":
+        score += len(names & {"position", "id", "emission_order", "view_depth"})
+    return score
 
 
 def _is_data(cells: list[str], layout: Layout) -> bool:
+    """Whether a row could be one of values under the header of `layout`."""
     if len(cells) < layout.least_width or any(cells[len(layout.names) :]):
         return False
-    own = dict(zip(layout.names, cells, strict=False))
-    known = [own[name] for name in (*COORDINATES, *IDENTITIES) if name in own]
+    cell_of = dict(zip(layout.names, cells, strict=False))
+    known = [cell_of[name] for name in (*COORDINATES, *IDENTITIES) if name in cell_of]
     if known:
         return all(map(_NUMBER.fullmatch, known))
-    return any(
-        map(_NUMBER.fullmatch, re.split(r"[\s,;()\[\]{}]+", own.get("position", "")) + cells)
-    )
+    position_parts = re.split(r"[\s,;()\[\]{}]+", cell_of.get("position", ""))
+    return any(map(_NUMBER.fullmatch, position_parts + cells))
 
 
 def _looks_like_header(rows: list[Row], separator: str) -> bool:
@@ -85,13 +96,14 @@ def _looks_like_header(rows: list[Row], separator: str) -> bool:
     if len(rows[0].cells) > 1:
         return len(rows) == 1 or len(rows[1].cells) > 1
     return len(rows) > 1 and all(
-        len(r.cells) == 1 and _NUMBER.fullmatch(r.cells[0]) for r in rows[1:]
+        len(row.cells) == 1 and _NUMBER.fullmatch(row.cells[0]) for row in rows[1:]
     )
 
 
 def _candidates(
     rows: list[Row], separator: str, failures: list[ValueError]
 ) -> Iterator[tuple[float, Row, Layout]]:
+    """Each row that could be the header, with its score. Those with bad names add to `failures`."""
     for row in rows[: TITLE_ROWS + 1]:
         if _ONLY_DIGITS.fullmatch("".join(row.cells)):
             continue
@@ -114,14 +126,14 @@ def find_header(path: Path, *, any_names: bool) -> Layout | None:
     """
     tables = {separator: _first_rows(path, separator) for separator in _SEPARATORS}
     failures: list[ValueError] = []
-    candidates = [c for sep, rows in tables.items() for c in _candidates(rows, sep, failures)]
-    data_lines = {
-        line
-        for _, header, layout in candidates
-        for row in tables[layout.separator]
-        if row.line > header.line and _is_data(row.cells, layout)
-        for line in range(row.line, row.last_line + 1)
-    }
+    candidates: list[tuple[float, Row, Layout]] = []
+    for separator, rows in tables.items():
+        candidates += _candidates(rows, separator, failures)
+    data_lines: set[int] = set()
+    for _, header, layout in candidates:
+        for row in tables[layout.separator]:
+            if row.line > header.line and _is_data(row.cells, layout):
+                data_lines.update(range(row.line, row.last_line + 1))
     headers = [(score, layout) for score, row, layout in candidates if row.line not in data_lines]
     score, best = max(headers, key=lambda option: option[0], default=(0, None))
     if score <= _NO_NAME_KNOWN and failures:
@@ -168,4 +180,4 @@ def find_bare_rows(path: Path, known: dict[int, tuple[str, ...]]) -> Layout:
     if unnamed and width not in known:
         log.info("the file has no header, so x, y and z are followed by %s and so on", unnamed[0])
     names = [*AXES, *known.get(width, unnamed)]
-    return Layout(separator, names, names, line - 1, True, width in known)
+    return Layout(separator, names, names, line - 1, counted=True, colors_are_bytes=width in known)

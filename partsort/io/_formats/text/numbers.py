@@ -7,9 +7,9 @@ import warnings
 from collections.abc import Sequence
 from decimal import Decimal, InvalidOperation
 from pathlib import Path
-from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from ....base import arrays
 from ....base.arrays import Array
@@ -20,7 +20,7 @@ _warning_filters = threading.Lock()
 
 
 def parse_plain(
-    lines: list[str] | Path, dtype: np.dtype[Any], separator: str, skip: int = 0
+    lines: list[str] | Path, dtype: np.dtype[np.generic], separator: str, skip: int = 0
 ) -> Array | None:
     """Records by NumPy's parser, or None if any line needs a closer look."""
     source = str(lines.absolute()) if isinstance(lines, Path) else lines  # never taken for a URL
@@ -30,7 +30,13 @@ def parse_plain(
         warnings.simplefilter("error")
         try:
             return np.loadtxt(
-                source, dtype, None, delimiter, skiprows=skip, ndmin=1, encoding="utf-8-sig"
+                source,
+                dtype,
+                comments=None,
+                delimiter=delimiter,
+                skiprows=skip,
+                ndmin=1,
+                encoding="utf-8-sig",
             )
         except (ValueError, Warning):
             return None
@@ -62,22 +68,27 @@ def whole_number(cell: str) -> int:
     return int(number)
 
 
-def _parse(cells: Sequence[str], dtype: np.dtype[Any]) -> Array:
+def _parse(cells: Sequence[str], dtype: np.dtype[np.generic]) -> Array:
+    """The cells as `dtype`, with a bare error if any is no such number."""
     if "_" in "".join(cells):  # Python takes 1_000 as a number, and no file does
         raise ValueError
     if dtype.kind != "f":
-        whole = arrays.as_array("cells", list(map(whole_number, cells)) or np.empty(0, dtype))
-        if arrays.out_of_range(whole, np.iinfo(dtype).min, np.iinfo(dtype).max).any():
+        if not cells:
+            return np.empty(0, dtype)
+        whole = arrays.as_array("cells", list(map(whole_number, cells)))
+        limits = np.iinfo(dtype.str)
+        if arrays.out_of_range(whole, limits.min, limits.max).any():
             raise ValueError
         return whole.astype(dtype)
     with np.errstate(over="ignore"):
         values = np.array(list(map(float, cells)), dtype)
-    if any("inf" not in cells[row].lower() for row in np.flatnonzero(np.isinf(values)).tolist()):
+    infinite_rows = np.flatnonzero(np.isinf(values)).tolist()
+    if any("inf" not in cells[row].lower() for row in infinite_rows):  # so it overflowed
         raise ValueError
     return values
 
 
-def parse_column(name: str, cells: Sequence[str], lines: Sequence[int], dtype: Any) -> Array:
+def parse_column(name: str, cells: Sequence[str], lines: Sequence[int], dtype: DTypeLike) -> Array:
     """Each cell as `dtype`. `lines` holds the line number of each."""
     dtype = np.dtype(dtype)
     try:
@@ -97,10 +108,11 @@ def parse_column(name: str, cells: Sequence[str], lines: Sequence[int], dtype: A
 class Pile:
     """Records that arrive a block at a time. They grow in place, so they are never held twice."""
 
-    def __init__(self, dtype: np.dtype[Any]) -> None:
+    def __init__(self, dtype: np.dtype[np.generic]) -> None:
         self._records, self.count = np.empty(0, dtype), 0
 
     def add(self, block: Array) -> None:
+        """Appends records, whose type becomes that of the earlier ones too."""
         if block.dtype != self._records.dtype:
             self._records = self._records[: self.count].astype(block.dtype)
         end = self.count + len(block)
@@ -112,5 +124,6 @@ class Pile:
         self.count = end
 
     def finish(self) -> Array:
+        """All the records, with no room to spare."""
         self._records.resize(self.count, refcheck=False)
         return self._records

@@ -6,7 +6,6 @@ import contextlib
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -28,12 +27,15 @@ _COMMA_NUMBER = re.compile(r"(?![+-]?[1-9]\d{0,2},\d{3}$)[+-]?\d*,\d+(?:[eE][+-]
 def _has_decimal_commas(path: Path, layout: Layout) -> bool:
     """Whether a coordinate proves it: 1,5 does, 1.5 proves not, and 1,500 could be either."""
     places = [i for i, name in enumerate(layout.names) if name in COORDINATES]
-    sign = '"' if layout.separator == "," else ","
+    if not places:
+        return False
+    # What a block must hold to have a decimal comma, which is quoted if commas part the cells.
+    telltale = '"' if layout.separator == "," else ","
     with Lines(path, layout.skip) as lines, contextlib.suppress(ValueError):
-        for index, block in enumerate(lines.blocks() if places else ()):
-            for row in (
-                lines.rows(block, layout.separator) if not index or sign in block.text else ()
-            ):
+        for index, block in enumerate(lines.blocks()):
+            if index > 0 and telltale not in block.text:
+                continue
+            for row in lines.rows(block, layout.separator):
                 cells = [row.cells[i] for i in places if i < len(row.cells)]
                 if any(map(_COMMA_NUMBER.fullmatch, cells)):
                     return True
@@ -45,13 +47,17 @@ def _has_decimal_commas(path: Path, layout: Layout) -> bool:
 def _has_leading_zero(raw: bytes, separator: str) -> bool:
     """Whether some number may start as 007 does. A regular expression is slower than the parse."""
     codes = np.frombuffer(b"  " + raw + b" ", np.uint8)
+    two_before, before, here, after = codes[:-3], codes[1:-2], codes[2:-1], codes[3:]
     # Signs, commas and white space all come before the point in ASCII, and digits after it.
-    opens = codes[1:-2] < ord(".")
+    is_leading = before < ord(".")
     if separator > ".":
-        opens |= codes[1:-2] == ord(separator)
-    opens &= codes[2:-1] == ord("0")
-    opens &= codes[3:] - np.uint8(ord("0")) < 10
-    return bool(opens.any() and (codes[:-3][opens] | 0x20 != ord("e")).any())  # 1e-05 has none
+        is_leading |= before == ord(separator)
+    is_leading &= here == ord("0")
+    is_leading &= after - np.uint8(ord("0")) < 10  # a digit, since lower codes wrap around
+    if not is_leading.any():
+        return False
+    lower_case = two_before[is_leading] | 0x20
+    return bool((lower_case != ord("e")).any())  # 1e-05 has none
 
 
 def _without_spare_columns(path: Path, layout: Layout) -> Layout:
@@ -68,19 +74,21 @@ def _without_spare_columns(path: Path, layout: Layout) -> Layout:
 
 
 class _Reader:
+    """Reads one file, as many times as it takes to learn the types of its columns."""
+
     def __init__(self, path: Path, layout: Layout) -> None:
         self.path, self.layout = path, layout
         self.decimal_commas = _has_decimal_commas(path, layout)
         self.columns = [Column(name, layout.names, self.decimal_commas) for name in layout.names]
-        self.claimed: int | None = None
+        self.claimed: int | None = None  # the rows, if the file counts them
 
-    def dtype(self) -> np.dtype[Any]:
+    def dtype(self) -> np.dtype[np.void]:
         return np.dtype([(column.name, column.dtype) for column in self.columns])
 
     def _records(self, values: list[Array]) -> Array:
         records = np.empty(len(values[0]), self.dtype())
-        for column, own in zip(self.columns, values, strict=True):
-            records[column.name] = own
+        for column, column_values in zip(self.columns, values, strict=True):
+            records[column.name] = column_values
         return records
 
     def _quickly(self, block: Block) -> Array | None:
@@ -96,7 +104,9 @@ class _Reader:
         raw = text.encode() if self.decimal_commas else block.raw
         if any(column.may_be_label for column in plain) and _has_leading_zero(raw, separator):
             return None
-        dtype = np.dtype([(c.name, c.dtype if c.is_plain else object) for c in self.columns])
+        dtype = np.dtype(
+            [(column.name, column.dtype if column.is_plain else object) for column in self.columns]
+        )
         records = parse_plain(text.split("\n"), dtype, separator)
         if records is None or not all_below(records, EXACT_BELOW):
             return None
@@ -104,24 +114,25 @@ class _Reader:
             column.note(records[column.name])
         if not dtype.hasobject:
             return records
-        with contextlib.suppress(ValueError):  # `_carefully` knows the line
-            unknown = [0] * len(records)
-            return self._records(
-                [
-                    records[c.name]
-                    if not dtype[c.name].hasobject
-                    else c.parse([*map(str.strip, records[c.name])], unknown)
-                    for c in self.columns
-                ]
-            )
-        return None
+        unknown_lines = [0] * len(records)
+        try:
+            values = []
+            for column in self.columns:
+                cells = records[column.name]
+                if cells.dtype.hasobject:
+                    cells = column.parse(list(map(str.strip, cells)), unknown_lines)
+                values.append(cells)
+            return self._records(values)
+        except ValueError:
+            return None  # `_carefully` meets it again, and knows the line
 
     def _data(self, rows: Iterator[Row]) -> Iterator[tuple[int, list[str]]]:
+        """The line and cells of each row that is no repeated header, comment or count."""
         header, least, width = self.layout.header, self.layout.least_width, len(self.columns)
         for line, _, cells in rows:
-            if cells[: len(header)] == header or (
-                len(cells) != len(header) and re.match("#( |$)", cells[0])
-            ):
+            if cells[: len(header)] == header:
+                continue
+            if len(cells) != len(header) and re.match("#( |$)", cells[0]):
                 continue
             if self.layout.counted and is_count(cells):
                 self.claimed = (self.claimed or 0) + int(cells[0])
@@ -136,20 +147,21 @@ class _Reader:
                 yield line, (cells + [""] * (width - len(cells)))[:width]
 
     def _carefully(self, rows: Iterator[Row]) -> Array:
+        """The rows as records, parsed cell by cell."""
         data = list(self._data(rows))
         if not data:
             return np.empty(0, self.dtype())
         lines, body = zip(*data, strict=True)
-        cells: Iterator[Sequence[str]] = zip(*body, strict=True)
-        return self._records(
-            [c.parse(own, lines) for c, own in zip(self.columns, cells, strict=True)]
-        )
+        cells_by_column: Iterator[Sequence[str]] = zip(*body, strict=True)
+        pairs = zip(self.columns, cells_by_column, strict=True)
+        return self._records([column.parse(cells, lines) for column, cells in pairs])
 
     def read_at_once(self) -> Array | None:
         """A file of nothing but plain numbers, which NumPy reads fastest by itself."""
         separator = self.layout.separator
         with Lines(self.path, self.layout.skip) as lines:
-            if self.decimal_commas or not (first := next(lines.blocks(), None)):
+            first = None if self.decimal_commas else next(lines.blocks(), None)
+            if first is None:
                 return None
             self._carefully(lines.rows(first, separator))
         if not all(column.is_plain for column in self.columns):
@@ -160,14 +172,19 @@ class _Reader:
                 while raw := file.read(BLOCK_CHARACTERS):
                     if _has_leading_zero(raw + file.readline(), separator):
                         return None
-        skip = self.layout.skip + (self.claimed is not None)
+        skip = self.layout.skip
+        if self.claimed is not None:
+            skip += 1  # the line with the count
         records = parse_plain(self.path, self.dtype(), separator, skip)
         return records if records is not None and all_below(records, EXACT_BELOW) else None
 
     def read(self) -> Array | None:
-        """None if a column turned out to be text after some of it was kept as numbers, or the
+        """The file, a block at a time; or None if it must be read again.
+
+        That is so if a column turned out to be text after some of it was kept as numbers, or the
         other way round, or if types kept changing. The columns remember, so the next reading gets
-        it right."""
+        it right.
+        """
         pile: Pile | None = Pile(self.dtype())
         self.claimed, widenings = None, 0
         with Lines(self.path, self.layout.skip) as lines:
@@ -177,12 +194,12 @@ class _Reader:
                 records = self._quickly(block)
                 if records is None:
                     records = self._carefully(lines.rows(block, self.layout.separator))
-                widenings += records.dtype != before
+                if records.dtype != before:
+                    widenings += 1
+                are_text = [column.dtype.hasobject for column in self.columns]
                 if pile and not pile.count:
                     pile = Pile(records.dtype)
-                elif widenings > _MAX_WIDENINGS or were_text != [
-                    column.dtype.hasobject for column in self.columns
-                ]:
+                elif widenings > _MAX_WIDENINGS or are_text != were_text:
                     pile = None
                 if pile:
                     pile.add(records)
@@ -201,17 +218,22 @@ def _settled(records: Array, layout: Layout) -> Array:
             if is_text and longest <= _MAX_FIXED_TEXT:
                 short_text[name] = column
     columns |= compact_text(short_text)
-    numeric = {n: c for n, c in columns.items() if c.dtype.kind in "if" and c.ndim == 1}
-    for group in [] if layout.colors_are_bytes else schema.color_groups(numeric):
-        dtype = schema.untyped_color([columns[name] for name in group])
-        columns.update({name: columns[name].astype(dtype, copy=False) for name in group})
-    unchanged = [(n, c.dtype) for n, c in columns.items()] == [
-        (n, records.dtype[n].base) for n in layout.names
-    ]
-    return records if unchanged else join(columns)
+    if not layout.colors_are_bytes:
+        numeric = {
+            name: column
+            for name, column in columns.items()
+            if column.dtype.kind in "if" and column.ndim == 1
+        }
+        for group in schema.color_groups(numeric):
+            dtype = schema.untyped_color([columns[name] for name in group])
+            columns.update({name: columns[name].astype(dtype, copy=False) for name in group})
+    types_read = [(name, records.dtype[name].base) for name in layout.names]
+    final_types = [(name, column.dtype) for name, column in columns.items()]
+    return records if final_types == types_read else join(columns)
 
 
 def read_table(path: Path, layout: Layout) -> Array:
+    """The rows of a file as records."""
     layout = _without_spare_columns(path, layout)
     reader = _Reader(path, layout)
     records = reader.read_at_once()

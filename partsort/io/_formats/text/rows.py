@@ -28,6 +28,7 @@ def escaped(text: str) -> str:
 
 
 def unescaped(text: str) -> str:
+    """Undoes `escaped`."""
     return text[1:] if text.startswith("'") and _FORMULA.match(text) else text
 
 
@@ -79,10 +80,11 @@ class Lines(contextlib.AbstractContextManager["Lines"]):
         self._size += len(raw)
         return Block(first_line, self._size - len(raw), text, raw)
 
-    def _next(self) -> str:
+    def _read_line(self) -> str:
         return self._take(self._file.readline()).text
 
     def blocks(self, columns: int = 1) -> Iterator[Block]:
+        """The rest of the file, in blocks that are larger for more `columns`."""
         size = BLOCK_CHARACTERS // 64  # the first goes cell by cell, to find the types
         while text := self._file.read(size):
             yield self._take(text + self._file.readline())
@@ -99,7 +101,9 @@ class Lines(contextlib.AbstractContextManager["Lines"]):
             if '"' not in line and separator != " ":
                 cells = list(map(str.strip, line.split(separator)))
             elif '"' not in line:
-                cells = line.split() + ([""] if line.rstrip("\r\n").endswith(" ") else [])
+                cells = line.split()
+                if line.rstrip("\r\n").endswith(" "):
+                    cells.append("")
             else:
                 cells, count = self._quoted_cells(line, lines, separator, first)
                 number += count - 1
@@ -115,7 +119,8 @@ class Lines(contextlib.AbstractContextManager["Lines"]):
 
         def feed() -> Iterator[str]:
             yield line
-            while more := next(rest, None) or self._next():
+            # To the end of the block, and then on in the file.
+            for more in itertools.chain(rest, iter(self._read_line, "")):
                 taken.append(more)
                 yield more
             raise csv.Error
@@ -124,7 +129,7 @@ class Lines(contextlib.AbstractContextManager["Lines"]):
             cells = next(csv.reader(feed(), delimiter=separator, skipinitialspace=True))
             if len(taken) > 1:
                 # Two stray quotes swallow the rows between them, and text follows the second.
-                tidy = (re.sub(r'" +', '"', own) if separator != " " else own for own in taken)
+                tidy = taken if separator == " " else [re.sub(r'" +', '"', text) for text in taken]
                 next(csv.reader(tidy, delimiter=separator, skipinitialspace=True, strict=True))
         except csv.Error:
             raise ValueError(

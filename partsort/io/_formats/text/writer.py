@@ -21,6 +21,7 @@ _CELLS_AT_ONCE = 1 << 17
 
 
 def _cell(text: str, separator: str) -> str:
+    """The text, in quotes if a reader would otherwise split or trim it."""
     special = r'^$|[\s"]' if separator == " " else rf'^\s|\s$|["\r\n{separator}]'
     return quoted(text) if re.search(special, text) else text
 
@@ -45,13 +46,15 @@ def header_line(columns: Columns, separator: str) -> str:
 def _misread_colors(table: Table) -> Columns:
     """A colour vector or an opacity, from 0 to 1, if its integers would be misread."""
     misread = {}
-    if (name := schema.color_vector(table)) and table.raw(name).dtype.kind in "iu":
+    name = schema.color_vector(table)
+    if name and table.raw(name).dtype.kind in "iu":
         column = table.raw(name)
         as_read = Table("the table", {name: column.astype(np.float64)})
         scale = 255 if schema.has_bytes_in_floats(as_read) else 1
         if column.any() and scale != schema.full_scale(column.dtype):
             misread[name] = schema.unit_color(column)
-    if (name := schema.opacity_column(table)) and table.raw(name).dtype.kind == "u":
+    name = schema.opacity_column(table)
+    if name and table.raw(name).dtype.kind == "u":
         unit = schema.unit_opacity(table.raw(name))
         if not np.array_equal(unit, schema.unit_opacity(table.raw(name).astype(np.int64))):
             misread[name] = unit
@@ -61,15 +64,19 @@ def _misread_colors(table: Table) -> Columns:
 def with_plain_colors(columns: Columns) -> Columns:
     """With colours from 0 to 1 where a reader would take their whole numbers on another scale."""
     columns = dict(columns)
-    whole = {n: c for n, c in columns.items() if c.dtype.kind in "iuf" and c.ndim == 1}
-    for group in schema.color_groups(whole):
+    numeric = {
+        name: column
+        for name, column in columns.items()
+        if column.dtype.kind in "iuf" and column.ndim == 1
+    }
+    for group in schema.color_groups(numeric):
         scale = schema.full_scale(schema.untyped_color([columns[name] for name in group]))
         for name in group:
             column = columns[name]
             if schema.full_scale(column.dtype) == scale or not column.any():
                 continue
             if column.dtype.str[1:] in ("u1", "u2"):
-                columns |= {own: schema.unit_color(columns[own]) for own in group}
+                columns |= {channel: schema.unit_color(columns[channel]) for channel in group}
                 log.warning("text has no types, so %s are written from 0 to 1", listed(group))
                 break
             log.warning("text has no types, so %r will be read as 0 to %d", name, scale)
@@ -80,6 +87,7 @@ def with_plain_colors(columns: Columns) -> Columns:
 
 
 def _is_kept(written: Array, read: Array) -> bool:
+    """Whether a column was read back with the values that were written."""
     if written.shape != read.shape or (written.dtype.kind in "fiub") != (read.dtype.kind in "fiu"):
         return False
     if written.dtype.kind not in "fiub":
@@ -95,13 +103,14 @@ def write_table(
     separator: str,
     read: Callable[[Path], tuple[Array, Header]],
 ) -> None:
+    """Writes the rows under `first_line`, and warns of the columns that `read` finds changed."""
     count = len(next(iter(columns.values())))
     step = max(_CELLS_AT_ONCE // len(columns), 16)
     with path.open("w", encoding="utf-8", newline="") as file:
         if first_line is not None:
             file.write(first_line + "\r\n")
         for start in range(0, count, step):
-            cells = [_cells(c[start : start + step], separator) for c in columns.values()]
+            cells = [_cells(column[start : start + step], separator) for column in columns.values()]
             file.write("\r\n".join(map(separator.join, zip(*cells, strict=True))) + "\r\n")
 
     with naming("the table could not be read back"):
@@ -110,5 +119,8 @@ def write_table(
         if len(back) != count or len(back.dtype.names or ()) != len(columns):
             raise ValueError("some of its rows or columns would be taken for titles, or as empty")
     pairs = zip(columns, back.dtype.names or (), strict=True)
-    if count and (changed := [n for n, own in pairs if not _is_kept(columns[n], back[own])]):
+    if not count:
+        return
+    changed = [name for name, read_as in pairs if not _is_kept(columns[name], back[read_as])]
+    if changed:
         log.warning("text has no types, so these will be read as other values: %s", listed(changed))
