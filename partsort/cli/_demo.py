@@ -33,6 +33,7 @@ def _check(claim: str, holds: bool) -> None:
 
 
 def _run_pipeline() -> None:
+    """Plays an effect in uneven frames, prints their costs, and checks the births and orders."""
     turns = np.linspace(0, 2 * np.pi, 61)
     circle = Trajectory(np.arange(61) * 20_000, np.c_[np.cos(turns), 0 * turns, np.sin(turns)])
     effect = Effect(
@@ -56,10 +57,8 @@ def _run_pipeline() -> None:
         print(f"{frame_ms:8} {len(frames[-1][1]):9,} {len(live):9,} {spent_ms:19.1f}")
 
     print()
-    births, at_once = (
-        np.concatenate([births for _, births in frames]),
-        Emitter(_RATE, max_births=None).step(emitter.clock_us),
-    )
+    births = np.concatenate([frame_births for _, frame_births in frames])
+    at_once = Emitter(_RATE, max_births=None).step(emitter.clock_us)
     _check(
         "uneven frames gave the ids and times of one long step",
         np.array_equal(births[["id", "time_us"]], at_once[["id", "time_us"]]),
@@ -80,10 +79,12 @@ def _run_pipeline() -> None:
     trembling = [
         Camera.look_at((0, 2 + shift, 8), (0, 1, 0)) for shift in (0, 0.002, -0.002, 0.001)
     ]
-    bucketed, held = (
-        audit_order(live[s.sort(live, camera=c)] for c in trembling)["flickers"].sum()
-        for s in (sorter, steady)
-    )
+
+    def flickers(kept_sorter: TransparentParticleSorter | SteadySorter) -> int:
+        drawn = (live[kept_sorter.sort(live, camera=shaken)] for shaken in trembling)
+        return int(audit_order(drawn)["flickers"].sum())
+
+    bucketed, held = flickers(sorter), flickers(steady)
     _check(
         f"a trembling camera makes {bucketed:,} pairs flicker in buckets, and {held} in steady "
         "order",
@@ -92,6 +93,7 @@ def _run_pipeline() -> None:
 
 
 def run(output: Path) -> None:
+    """Prints the checks, and draws the picture to `output`."""
     info = build_info()
     print(f"partsort {info['version']}: {info['threads']} threads, {info['simd']}\n")
     _run_pipeline()

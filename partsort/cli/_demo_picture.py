@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -21,6 +21,9 @@ from .. import (
 from ..base.arrays import Array
 from ..base.atomic import atomic
 from ..draw.pixel_audit import PixelAuditor
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 _SIZE = (420, 420)
 _FRAME_US, _NOW_US = 125_000, 2_000_000
@@ -67,7 +70,7 @@ def _smoke() -> Array:
 
 
 def _worst_pops(smoke: Array, sort: Callable[..., Array], cameras: list[Camera]) -> Array:
-    """For each pixel, in levels."""
+    """The largest pop of each pixel along the cameras' path, in levels of 255."""
     auditor, worst = PixelAuditor("view", _SIZE), np.zeros(_SIZE)
     for camera in cameras:
         auditor.add((smoke, sort(smoke, camera=camera)), camera)
@@ -76,27 +79,23 @@ def _worst_pops(smoke: Array, sort: Callable[..., Array], cameras: list[Camera])
 
 
 def draw(output: Path) -> None:
+    """Writes four panels: clumped and exact births, and the pops of two orders."""
     from matplotlib.figure import Figure  # after viz, which says how to install it
 
     figure = Figure(figsize=(13, 4), facecolor=_BACKGROUND, layout="constrained")
     axes = figure.subplots(1, 4)
     camera = Camera.look_at((0, 0, 4), (0, 0, 0), fov_y_deg=44)
 
-    def label(ax: Any, title: str, note: str, good: bool) -> None:
+    def label(ax: Axes, title: str, note: str, good: bool) -> None:
         ax.set(xticks=[], yticks=[], frame_on=False)
         ax.set_title(title, color="#7ee2a8" if good else "#ff8d85", fontsize=13)
         ax.set_xlabel(note, color="0.75", fontsize=10)
 
     titles = ("Born at the frame's end", "Born at their true times")
     for ax, trail, title, good in zip(axes, _trails(), titles, (False, True), strict=False):
+        made_by = "Effect.at" if good else "the usual engine loop"
         ax.imshow(viz.render(trail[sort_particles(trail, camera=camera)], camera, size=_SIZE))
-        label(
-            ax,
-            title,
-            "a moving emitter at 8 frames a second\n"
-            + ("Effect.at" if good else "the usual engine loop"),
-            good,
-        )
+        label(ax, title, f"a moving emitter at 8 frames a second\n{made_by}", good)
 
     smoke, turns = _smoke(), np.radians(np.arange(-12, 13) / 2)
     orbit = [

@@ -11,8 +11,8 @@ from collections.abc import Iterator
 from tqdm import tqdm
 
 
-class _Once(logging.Handler):
-    """A sequence would otherwise repeat a note for every frame."""
+class _NoteHandler(logging.Handler):
+    """Shows each note once. A sequence would otherwise repeat it for every frame."""
 
     def __init__(self, *, at_once: bool) -> None:
         super().__init__()
@@ -25,6 +25,7 @@ class _Once(logging.Handler):
             self.show()
 
     def show(self) -> None:
+        """Prints the notes that are still waiting."""
         for note in [note for note, shown in self._notes.items() if not shown]:
             self._notes[note] = True
             tqdm.write(f"partsort: note: {note}", sys.stderr)
@@ -32,8 +33,12 @@ class _Once(logging.Handler):
 
 @contextlib.contextmanager
 def show_notes(*, at_once: bool = False) -> Iterator[None]:
-    """They wait for the end of the job, so that one which fails prints only its error."""
-    logger, handler = logging.getLogger("partsort"), _Once(at_once=at_once)
+    """Shows partsort's notes and warnings on standard error.
+
+    Unless `at_once`, they wait for the end of the job, so that one which fails prints only its
+    error.
+    """
+    logger, handler = logging.getLogger("partsort"), _NoteHandler(at_once=at_once)
     level = logger.level
     logger.addHandler(handler)
     logger.setLevel(logging.INFO)

@@ -9,9 +9,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from fractions import Fraction
 from pathlib import Path
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 from PIL import Image
 
 from ..base.arguments import Number
@@ -19,15 +20,19 @@ from ..base.arrays import Array
 from ..base.atomic import atomic
 from ..base.frames import exact_fps
 
+#: One of Pillow's, or (height, width, 3) uint8.
+ImageLike: TypeAlias = "Image.Image | ArrayLike"
+
 _MAX_FPS = 50  # browsers slow a GIF down if its frames are any shorter
 
 
-def pixels_of(images: Iterable[Any]) -> Iterator[Array]:
+def pixels_of(images: Iterable[ImageLike]) -> Iterator[Array]:
     """Each image as (height, width, 3) uint8, all of one size."""
     shape = None
     for index, image in enumerate(images):
         pixels = np.asarray(image.convert("RGB") if isinstance(image, Image.Image) else image)
-        shape = shape or (*pixels.shape[:2], 3)
+        if shape is None:
+            shape = (*pixels.shape[:2], 3)
         if pixels.shape != shape or pixels.dtype != np.uint8:
             raise ValueError(
                 f"images[{index}] must be uint8 of shape {shape}, not {pixels.dtype} of shape "
@@ -65,13 +70,14 @@ def _palette(frames: list[Array]) -> Image.Image:
 
 
 def gif_rate(fps: Number | str) -> Fraction:
+    """`fps` as a fraction, if a GIF can play at it."""
     rate = exact_fps(fps)
     if not 0.01 <= rate <= _MAX_FPS:
         raise ValueError(f"a GIF plays at an fps from 0.01 to {_MAX_FPS}, not {fps}")
     return rate
 
 
-def animate(images: Iterable[Any], *, fps: Number | str = 24) -> Animation:
+def animate(images: Iterable[ImageLike], *, fps: Number | str = 24) -> Animation:
     """Images of one size, such as `render` gives, as an animation of up to 50 `fps`."""
     rate = gif_rate(fps)
     frames = list(pixels_of(images))
@@ -84,9 +90,8 @@ def animate(images: Iterable[Any], *, fps: Number | str = 24) -> Animation:
         for frame in frames
     )
     # A GIF counts in hundredths of a second. Rounding the times, not the gaps, keeps the speed.
-    durations = np.diff(
-        [10 * round(100 * index / rate) for index in range(len(frames) + 1)]
-    ).tolist()
+    times_ms = [10 * round(100 * index / rate) for index in range(len(frames) + 1)]
+    durations = np.diff(times_ms).tolist()
     file = io.BytesIO()
     first.save(
         file,

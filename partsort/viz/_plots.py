@@ -4,19 +4,24 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Iterable
-from typing import Any
+from typing import TYPE_CHECKING
 
 import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 
 from ..base import arguments
+from ..base.table import TableLike
 from ..emit.birth_audit import read_frames
 from ..sort.layout import UNUSED, KeyLayout, bit_tables
-from ._animation import pixels_of
+from ._animation import ImageLike, pixels_of
+
+if TYPE_CHECKING:
+    from matplotlib.typing import ColorType
 
 
 def _axes(ax: Axes | None, width: float, height: float) -> Axes:
+    """The given axes, or those of a new figure of this size in inches."""
     if ax is not None:
         return ax
     import matplotlib.pyplot as plt  # only here, since it picks a back end for the whole process
@@ -24,7 +29,7 @@ def _axes(ax: Axes | None, width: float, height: float) -> Axes:
     return plt.subplots(figsize=(width, height), layout="constrained")[1]
 
 
-def plot_changes(images: Iterable[Any], *, ax: Axes | None = None, vmax: float = 32) -> Axes:
+def plot_changes(images: Iterable[ImageLike], *, ax: Axes | None = None, vmax: float = 32) -> Axes:
     """A map of how much each pixel changes from one image to the next, on average.
 
     Black is no change, and white is `vmax` levels of 255 or more in any channel.
@@ -41,7 +46,7 @@ def plot_changes(images: Iterable[Any], *, ax: Axes | None = None, vmax: float =
     return ax
 
 
-def plot_births(frames: Iterable[tuple[int, Any]], *, ax: Axes | None = None) -> Axes:
+def plot_births(frames: Iterable[tuple[int, TableLike]], *, ax: Axes | None = None) -> Axes:
     """A timeline of births against the frames that gave them, with a line for each one's age.
 
     `frames` is as in `audit_births`. Exact births lie on the curve of cumulative emission, and
@@ -60,7 +65,9 @@ def plot_births(frames: Iterable[tuple[int, Any]], *, ax: Axes | None = None) ->
         label="frame boundary",
     )
     parts = [np.empty((3, 0))]
-    for frame in (frame for frame in read if frame.births):
+    for frame in read:
+        if not frame.births:
+            continue
         shown = frame.shown
         if len(shown) < 2:
             raise ValueError("births need a column 'time_us' or 'age_us' to be plotted")
@@ -84,7 +91,7 @@ def plot_layout(layout: KeyLayout, *, ax: Axes | None = None) -> Axes:
     tables = bit_tables(arguments.instance("layout", layout, KeyLayout))
     ax = _axes(ax, 9, 0.6 + 0.9 * len(tables))
     palette = itertools.cycle(matplotlib.color_sequences["Pastel1"][:8])
-    colors: dict[str, Any] = {UNUSED: "0.95"}
+    colors: dict[str, ColorType] = {UNUSED: "0.95"}
     for y, rows in enumerate(tables.values()):
         for name, shift, bits, note in rows:
             if name not in colors:
@@ -101,7 +108,7 @@ def plot_layout(layout: KeyLayout, *, ax: Axes | None = None) -> Axes:
                 ha="center",
                 va="center",
                 fontsize=8,
-                rotation=90 * narrow,
+                rotation=90 if narrow else 0,
                 parse_math=False,
             )
     edges = sorted({layout.bits, *(shift for rows in tables.values() for _, shift, _, _ in rows)})

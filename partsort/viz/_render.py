@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,16 +18,17 @@ from ..order.camera import Camera
 from ..order.draws import as_draws, has_fades
 
 
-def _draws(table: Table, order: Any) -> tuple[Array, Any]:
-    """The draws, and one row for each particle."""
+def _draws(table: Table, order: ArrayLike | None) -> tuple[Array, Array | slice]:
+    """The draws in `order`, and an index that picks one row of the table for each particle."""
     if has_fades(table):
         try:
-            own = as_draws(table, None)
+            table_draws = as_draws(table, None)
         except (ValueError, TypeError) as error:
             # They may be columns of the user's own, with another meaning.
             arguments.warn(f"{error}; so each row is drawn whole")
         else:
-            return own if order is None else as_draws(table, order), own["start"] == 0
+            draws = table_draws if order is None else as_draws(table, order)
+            return draws, table_draws["start"] == 0
     return as_draws(table, order, use_fades=False), slice(None)
 
 
