@@ -19,8 +19,9 @@ from .draw.pixel_audit import audit_pixels
 from .emit.birth_audit import BirthFault, audit_births
 from .emit.effect import Effect, id_random
 from .emit.emitter import BirthBudgetError, Emitter
+from .emit.motions import Bounce, Orbit, Turbulence
 from .emit.schedule import BIRTH, Schedule
-from .emit.shapes import Box, Disc, Mesh, Sphere, Turbulence
+from .emit.shapes import Box, Cylinder, Disc, Mesh, Sphere
 from .emit.trajectory import Trajectory
 from .order.audit import audit_order
 from .order.camera import Camera
@@ -57,8 +58,10 @@ __all__ = [
     "RENDER_ITEM",
     "BirthBudgetError",
     "BirthFault",
+    "Bounce",
     "Box",
     "Camera",
+    "Cylinder",
     "DepthField",
     "Disc",
     "Effect",
@@ -66,6 +69,7 @@ __all__ = [
     "KeyField",
     "KeyLayout",
     "Mesh",
+    "Orbit",
     "Order",
     "Schedule",
     "SortMode",

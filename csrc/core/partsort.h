@@ -58,12 +58,15 @@ typedef enum {
     PS_TOO_MANY   /* more particles than the caller allows */
 } ps_status;
 
+/* A static sentence that says what a status means. */
+PS_API const char *ps_status_text(ps_status status);
+
 /* ---- Threads and SIMD ---- */
 
 enum { PS_MAX_TASKS = 64 };
 
 /* Instruction sets. Each includes those before it. */
-enum { PS_SIMD_NONE, PS_SIMD_AVX2, PS_SIMD_AVX512 };
+typedef enum { PS_SIMD_NONE, PS_SIMD_AVX2, PS_SIMD_AVX512 } ps_simd;
 
 typedef void ps_task(void *argument, int index);
 
@@ -74,12 +77,11 @@ typedef struct ps_context {
     void (*run)(const struct ps_context *context, ps_task *task, void *argument, int count);
     void *user;
     int threads;
-    int simd; /* the highest PS_SIMD_ level to use: at most ps_cpu_simd() */
+    int simd; /* the highest ps_simd to use: at most ps_cpu_simd() */
 } ps_context;
 
-/* The highest level that this build can use on this CPU, and whether that is above none. */
+/* The highest ps_simd that this build can use on this CPU. */
 PS_API int ps_cpu_simd(void);
-PS_API bool ps_cpu_has_simd(void);
 
 /* ---- Columns ---- */
 
@@ -113,11 +115,6 @@ typedef struct {
 PS_API void ps_gather_from(const ps_context *context, const void *source, ptrdiff_t source_stride,
                            size_t source_count, size_t size, const uint32_t *rows, size_t count,
                            void *target, ptrdiff_t target_stride);
-
-/* The same for a permutation, where the source has `count` rows too. */
-PS_API void ps_gather(const ps_context *context, const void *source, ptrdiff_t source_stride,
-                      size_t size, const uint32_t *rows, size_t count, void *target,
-                      ptrdiff_t target_stride);
 
 /* Reverses the bytes of each field of records[count], which are packed fields of
    sizes[field_count] bytes: 1, 2, 4 or 8. */
@@ -271,12 +268,11 @@ PS_API size_t ps_sort_steady_scratch(size_t count, size_t last_count);
    is more than `tolerance` (finite, and at least 0) farther. Refusals are those of
    ps_sort_particles, and leave `order` and `last` alone.
 
-   The buffers of `next` hold `count` items each, and are filled; it needs `emitters` if the
-   particles have them. Its count is set too, so `next` may be const only if that is right already.
- */
-PS_API ps_status ps_sort_steady(const ps_context *context, const ps_particles *particles,
-                                float tolerance, const ps_steady_history *last,
-                                const ps_steady_history *next, uint32_t *order, void *scratch);
+   The call writes `next`. Its buffers hold `count` items each, and it needs `emitters` if the
+   particles have them. The size of the scratch is ps_sort_steady_scratch. */
+PS_API ps_status ps_steady_order(const ps_context *context, const ps_particles *particles,
+                                 float tolerance, const ps_steady_history *last,
+                                 ps_steady_history *next, uint32_t *order, void *scratch);
 
 /* One of a particle's one or two draws. A shader replaces each fragment's alpha `a` by
    a * (end - start) / (1 - a * start), or for additive blending by a * (end - start). */
@@ -323,7 +319,7 @@ typedef struct {
 
 PS_API size_t ps_audit_order_scratch(size_t count, const ps_audit_history *last);
 
-/* Audits particles that are in drawn order. `next` and refusals are as in ps_sort_steady. */
+/* Audits particles that are in drawn order. `next` and refusals are as in ps_steady_order. */
 PS_API ps_status ps_audit_order(const ps_context *context, const ps_particles *particles,
                                 const ps_audit_history *last, ps_audit_history *next,
                                 ps_order_audit *audit, void *scratch);
@@ -410,7 +406,7 @@ PS_API ps_status ps_emitter_burst(ps_emitter *emitter, int64_t count);
    already earned carries on. */
 PS_API void ps_emitter_set_rate(ps_emitter *emitter, int64_t rate);
 
-/* ---- Effects ---- */
+/* ---- Random numbers, curves and trajectories ---- */
 
 /* Writes values[count], in [0, 1), from a column of integer ids. */
 PS_API void ps_id_random(const ps_context *context, ps_column ids, size_t count, uint64_t seed,
@@ -436,31 +432,261 @@ PS_API const char *ps_trajectory_fault(const ps_trajectory *trajectory);
 PS_API void ps_trajectory_read(const ps_trajectory *trajectory, ps_column times_us, size_t count,
                                double *positions, double *rotations);
 
-/* Lengths are in any one unit, and speeds in those units a second. */
+/* ---- The stages of an effect ----
+
+   An effect says when particles are born and how long they live. All else is a list of stages, in
+   four phases. The launch gives each particle its place and velocity at birth. Its path takes it
+   from there to its age, a displacement moves it off that path, and its appearance is found last.
+   Lengths are in any one unit, and speeds are in those units a second. */
+
+/* A number, a range or a curve. With no curve, each particle draws its own value from `least` to
+   `most`, by its id. A curve goes from the fraction of life to the value. */
 typedef struct {
+    double least, most;
+    ps_curve curve;
+} ps_value;
+
+/* Each birth is aimed along this vector, unless a sphere or a mesh gives it a normal. */
+typedef struct {
+    double vector[3];    /* of any length but 0; +y by default */
+    bool follows_parent; /* aim along the parent's velocity instead, where that is not 0 */
+} ps_direction;
+
+typedef struct {
+    double vector[3];    /* at birth */
+    double parent_share; /* the share of the parent's velocity that is added */
+} ps_velocity;
+
+/* The shapes stand at the origin, and are filled evenly. */
+typedef struct {
+    double size[3];
+} ps_box;
+
+/* It is centred, lies along the aim, and is filled from `inner` to `radius`. A disc has no height.
+ */
+typedef struct {
+    double radius, inner, height;
+} ps_cylinder;
+
+/* It is filled from `inner` to `radius`, so where they are equal it is a surface. */
+typedef struct {
+    double radius, inner;
+} ps_sphere;
+
+typedef struct {
+    size_t vertex_count, triangle_count;
+    const double *vertices;    /* [3 * vertex_count] */
+    const uint32_t *triangles; /* [3 * triangle_count], counter-clockwise from outside */
+    const double *areas;       /* [triangle_count]: the running total of their areas, in any unit */
+} ps_mesh;
+
+/* A mesh, which may deform. It is then linear between its samples and held beyond them, and is
+   read at each birth. Its `vertices` hold one sample after another, and its `areas` the first. */
+typedef struct {
+    ps_mesh mesh;
+    size_t sample_count;    /* 0 if it does not deform */
+    const double *times_us; /* [sample_count], rising */
+    double velocity_share;  /* the share of the birthplace's own velocity that is added */
+} ps_surface;
+
+/* Adds a velocity along the aim, scattered evenly over a cone. */
+typedef struct {
+    ps_value speed;  /* a number or a range */
+    double cone_deg; /* the half-angle, from 0 to 180 */
+} ps_cone;
+
+/* Turns and moves all that the stages before it have made, as the trajectory is at each birth. A
+   child has none, since it starts where its parent is. */
+typedef struct {
+    ps_trajectory trajectory;
+    double velocity_share; /* the share of the trajectory's own velocity that is added */
+} ps_origin;
+
+/* The radii of two balls of random offsets. */
+typedef struct {
+    double position, velocity;
+} ps_scatter;
+
+/* A particle that is born on a plane, to rounding, is in front of it. */
+typedef struct {
+    double point[3], normal[3];
+} ps_plane;
+
+/* A path that reaches the plane from in front rebounds. At impact number `most`, or at one with no
+   rebound and no pull away from the plane, the particle stops for ever. */
+typedef struct {
+    ps_plane plane;
+    double restitution; /* the share of the speed along the normal that is given back; 0.5 */
+    double friction;    /* the share of the rest of the velocity that is lost */
+    int most;           /* from 1 to 32; 8 by default */
+} ps_bounce;
+
+/* The velocity v changes by acceleration + drag * (wind - v) a second. */
+typedef struct {
+    double acceleration[3], drag, wind[3];
+} ps_forces;
+
+/* Turns the path about the line along `axis` through the particle's origin at its birth. */
+typedef struct {
+    double axis[3];     /* +y by default */
+    ps_value speed_deg; /* a second, right-handed; a number or a range */
+    ps_value radius;    /* scales the distance from the line; 1 by default */
+} ps_orbit;
+
+/* A smooth displacement with no divergence, the same for all effects of one seed. */
+typedef struct {
+    double amplitude; /* the root mean square of its length; 0 for none */
+    double wavelength;
+    int64_t period_us; /* after which the field is as it was; 0 holds it still */
+    int64_t ramp_us;   /* the age by which a particle has all of it */
+} ps_turbulence;
+
+/* Each particle draws a point on a gradient of evenly spaced colours, which multiplies its own. */
+typedef struct {
+    size_t count;
+    const double *colors; /* [4 * count] */
+} ps_tint;
+
+/* What multiplies a child's appearance as it does its parent's, with what that one inherits. */
+typedef struct {
+    bool tint, size_scale;
+} ps_inherit;
+
+typedef struct {
+    ps_value start_deg, spin_deg; /* the second is a second; numbers or ranges */
+} ps_rotation;
+
+/* Each kind names its member of ps_stage. The thousands are the phase. */
+typedef enum {
+    PS_STAGE_DIRECTION = 1010,
+    PS_STAGE_VELOCITY = 1020,
+    PS_STAGE_BOX = 1100,
+    PS_STAGE_CYLINDER = 1110,
+    PS_STAGE_SPHERE = 1120,
+    PS_STAGE_SURFACE = 1130,
+    PS_STAGE_CONE = 1200,
+    PS_STAGE_RADIAL_SPEED = 1210,
+    PS_STAGE_ORIGIN = 1300,
+    PS_STAGE_SCATTER = 1400,
+
+    PS_STAGE_KILL_PLANE = 2010,
+    PS_STAGE_BOUNCE = 2020,
+    PS_STAGE_FORCES = 2100,
+
+    PS_STAGE_ORBIT = 3010,
+    PS_STAGE_TURBULENCE = 3020,
+    PS_STAGE_CARRIER = 3100,
+
+    PS_STAGE_SIZE = 4010,
+    PS_STAGE_COLOR = 4020,
+    PS_STAGE_SIZE_SCALE = 4100,
+    PS_STAGE_TINT = 4110,
+    PS_STAGE_OPACITY = 4120,
+    PS_STAGE_INHERIT = 4200,
+    PS_STAGE_ROTATION = 4300
+} ps_stage_kind;
+
+typedef struct {
+    ps_stage_kind kind;
+    union {
+        ps_direction direction;
+        ps_velocity velocity;
+        ps_box box;
+        ps_cylinder cylinder;
+        ps_sphere sphere;
+        ps_surface surface;
+        ps_cone cone;
+        ps_value radial_speed; /* straight away from the origin; a number or a range */
+        ps_origin origin;
+        ps_scatter scatter;
+        ps_plane kill_plane; /* a particle dies when its path is first behind it */
+        ps_bounce bounce;
+        ps_forces forces;
+        ps_orbit orbit;
+        ps_turbulence turbulence;
+        ps_trajectory carrier; /* all before it is in this one's frame, as that is now */
+        ps_value size;         /* a diameter; 0.1 by default */
+        ps_curve color;        /* from the fraction of life to red, green, blue and alpha; white */
+        ps_value size_scale;   /* multiplies the size; a number or a range */
+        ps_tint tint;
+        ps_value opacity; /* multiplies the alpha */
+        ps_inherit inherit;
+        ps_rotation rotation;
+    };
+} ps_stage;
+
+/* A stage of this kind with its defaults, which are 0 where no other is given above. An effect
+   that lacks a direction, a velocity, forces, a size or a colour plays as if it had these. */
+PS_API ps_stage ps_default_stage(ps_stage_kind kind);
+
+/* ---- Effects ---- */
+
+typedef enum {
+    PS_ALONG_LIFE, /* a parent runs its child's schedule from its birth until its death */
+    PS_AT_DEATH    /* or from its death, and that schedule must end */
+} ps_trigger;
+
+enum { PS_MAX_GENERATIONS = 8 };
+
+typedef struct ps_effect_def {
     const ps_schedule *schedule;
     int64_t least_lifetime_us, most_lifetime_us; /* positive; each particle draws its own */
-    ps_trajectory origin;                        /* read at each birth */
-    double origin_radius;                        /* of a ball of random offsets */
-    double velocity[3];                          /* at birth, turned by the origin's rotation */
-    double velocity_spread;                      /* the radius of a ball of random velocities */
-    double inherit_velocity;                     /* the share of the origin's that is added */
-    double acceleration[3];
-    ps_curve size, color; /* from the fraction of life to one value, and to four */
+    const ps_stage *stages;                      /* in rising order of kind, so each kind once */
+    size_t stage_count;
     uint64_t seed;
     uint32_t emitter_id; /* keys the randomness, as the seed does */
-} ps_effect;
+    /* Each particle of the parent is an origin. Child k of parent p has the id (p - 1) * M + k,
+       where M is the most children that one parent can have. */
+    const struct ps_effect_def *parent;
+    ps_trigger trigger;
+    /* Birth k + N draws the random numbers of birth k, where N is the births in this time. It is 0
+       for no loop, and in a child, which repeats with its parent. */
+    int64_t repeat_us;
+} ps_effect_def;
 
-/* NULL if the effect and its origin are sound, and otherwise a static sentence that says what is
-   wrong. The calls below take a sound one. */
-PS_API const char *ps_effect_fault(const ps_effect *effect);
+/* An effect on this schedule, with a lifetime of one second and no stages. */
+PS_API ps_effect_def ps_default_effect(const ps_schedule *schedule);
 
+/* NULL if the effect and its ancestors are sound, and otherwise a static sentence that says what is
+   wrong. It reads every sample and vertex, so call it when a definition changes, not each frame. */
+PS_API const char *ps_effect_def_fault(const ps_effect_def *effect);
+
+/* How long the effect's particles can be alive after a birth in its eldest generation, and the
+   time of the last of those births. Each is INT64_MAX if there is no end. */
+PS_API int64_t ps_effect_reach_us(const ps_effect_def *effect);
+PS_API int64_t ps_effect_last_birth_us(const ps_effect_def *effect);
+
+/* One playing of an effect, with a time, a place and a seed of its own. */
 typedef struct {
-    int64_t id;
-    double age_us, lifetime_us;
-    uint32_t emitter_id;
-    float position[3], velocity[3], size, color[4];
-} ps_live_particle;
+    int64_t start_us; /* its time 0 */
+    int64_t stop_us;  /* the last time of a birth in the eldest generation */
+    /* These place it as a whole, forces too. The rotation is a unit quaternion x, y, z, w. */
+    double position[3], rotation[4], scale;
+    uint64_t seed; /* is added to each effect's */
+    uint32_t id;   /* at most PS_MAX_INSTANCE_ID */
+} ps_instance;
+
+enum { PS_MAX_INSTANCE_ID = (1 << 21) - 1 };
+
+/* An instance that starts at 0, never stops, stands as the effect does, and has its id as seed. */
+PS_API ps_instance ps_default_instance(uint32_t id);
+
+/* NULL if the instances are sound and their ids rise, and otherwise a static sentence. */
+PS_API const char *ps_instances_fault(const ps_instance *instances, size_t count);
+
+/* Which particles are asked for. The effect and the instances must be sound. */
+typedef struct {
+    const ps_effect_def *effect;
+    int64_t time_us;
+    uint32_t most; /* a frame in which more could be alive, in all instances, is refused */
+    /* NULL plays the effect once, as it stands. Otherwise a row's id gains 2^32 times that of its
+       instance, and must be below 2^32 before that. */
+    const ps_instance *instances;
+    size_t instance_count;
+    /* For ids that are unique across a scene, birth k has the id (k - 1) * effect_count +
+       effect_index + 1. A count of 0 is 1. */
+    uint32_t effect_index, effect_count;
+} ps_effect_query;
 
 typedef struct {
     size_t count;       /* the particles that are alive */
@@ -471,97 +697,59 @@ typedef struct {
     size_t starts[PS_MAX_TASKS + 1];
 } ps_effect_frame;
 
-/* Counts the particles at a time. Refuses at once with PS_OVERFLOW, or with PS_TOO_MANY if there
-   are more than `most` candidates. */
-PS_API ps_status ps_effect_count(const ps_context *context, const ps_effect *effect,
-                                 int64_t time_us, uint32_t most, ps_effect_frame *frame);
-
-/* Writes particles[frame->count], by id, under the context that counted them. PS_BAD_VALUE means
-   that a position or a velocity does not fit a float. */
-PS_API ps_status ps_effect_write(const ps_context *context, const ps_effect *effect,
-                                 const ps_effect_frame *frame, ps_live_particle *particles);
-
-/* ---- Effects with shapes, forces and parents ---- */
-
-/* Each particle draws its own value from it, by its id. */
 typedef struct {
-    double least, most;
-} ps_range;
-
-typedef struct {
-    size_t vertex_count, triangle_count;
-    const double *vertices;    /* [3 * vertex_count] */
-    const uint32_t *triangles; /* [3 * triangle_count], counter-clockwise from outside */
-    const double *areas;       /* [triangle_count]: the running total of their areas, in any unit */
-} ps_mesh;
-
-enum { PS_POINT, PS_BOX, PS_DISC, PS_SPHERE, PS_MESH };
-
-/* Stands at the origin and turns with it. A box is filled by volume, and the others by area. */
-typedef struct {
-    int kind;
-    double size[3]; /* a box's edges, or first the radius of a disc or a sphere */
-    ps_mesh mesh;
-} ps_shape;
-
-/* A smooth displacement with no divergence, the same for all effects of one seed. */
-typedef struct {
-    double amplitude; /* the root mean square of its length; 0 for none */
-    double wavelength;
-    int64_t period_us; /* after which the field is as it was; 0 holds it still */
-    int64_t ramp_us;   /* the age by which a particle has all of it */
-} ps_turbulence;
-
-enum { PS_ALONG_LIFE, PS_AT_DEATH };
-enum { PS_MAX_GENERATIONS = 8 };
-
-/* With all but `base` zero, it is `base`. */
-typedef struct ps_full_effect {
-    ps_effect base;
-    ps_shape shape;
-    /* A birth is aimed along a sphere's or a mesh's normal, or else this; zeros are +y. That is
-       scattered over a cone of this half-angle, 0 to 180, and times `speed` added to the velocity.
-     */
-    double direction[3], cone_deg;
-    ps_range speed;
-    double drag, wind[3]; /* v' = acceleration + drag * (wind - v) */
-    ps_turbulence turbulence;
-    struct {
-        double point[3], normal[3]; /* zeros are no plane */
-    } kill_plane; /* a particle dies when its path, without turbulence, is first behind it */
-    bool
-        is_local; /* the path is in the origin's frame, and is carried by the origin as it is now */
-    bool scales_size;
-    bool is_portable; /* ignored */
-    ps_range size_scale, rotation_deg, spin_deg;
-    /* Each particle of the parent is an origin, in place of base.origin, and runs the schedule from
-       its birth until its death, or from its death. Child k of parent p has the id (p - 1) * M + k,
-       where M is the most children that one parent can have. */
-    const struct ps_full_effect *parent;
-    int trigger;
-} ps_full_effect;
+    int64_t id;
+    double age_us, lifetime_us;
+    uint32_t emitter_id;
+    float position[3], velocity[3], size, color[4];
+} ps_live_particle;
 
 typedef struct {
     ps_live_particle live;
     float rotation_deg;
-    uint32_t zero;
+    union {
+        uint32_t instance; /* its id, or 0 where there are none */
+        uint32_t zero;     /* the superseded name */
+    };
 } ps_turning_particle;
 
-/* Where particles are written: each row begins with one of the two structs, and is aligned for it.
- */
+/* Where particles are written. Each row is aligned for, and begins with, a ps_turning_particle if
+   `has_rotation`, and otherwise a ps_live_particle. */
 typedef struct {
     void *particles;
     size_t stride;
     bool has_rotation;
 } ps_effect_rows;
 
-/* As ps_effect_fault, ps_effect_count and ps_effect_write. In a family that is refused as too many,
-   `candidates` is as far as the count got. */
-PS_API const char *ps_full_effect_fault(const ps_full_effect *effect);
-PS_API ps_status ps_full_effect_count(const ps_context *context, const ps_full_effect *effect,
-                                      int64_t time_us, uint32_t most, ps_effect_frame *frame);
-PS_API ps_status ps_full_effect_write(const ps_context *context, const ps_full_effect *effect,
-                                      const ps_effect_frame *frame, ps_effect_rows rows);
+PS_API size_t ps_particles_scratch(const ps_context *context, const ps_effect_query *query);
+
+/* Counts the particles at a time. Refuses with PS_TOO_MANY if there are more than `most`
+   candidates, or more ancestors to visit than both that and 2^26; a family's `candidates` is then
+   only as far as the count got. Refuses with PS_OVERFLOW if an id is past int64. */
+PS_API ps_status ps_count_particles(const ps_context *context, const ps_effect_query *query,
+                                    ps_effect_frame *frame, void *scratch);
+
+/* Writes frame->count rows, by instance and then by id, for the context and the query that counted
+   them. PS_OVERFLOW means that an id does not fit, and PS_BAD_VALUE that a float does not. */
+PS_API ps_status ps_write_particles(const ps_context *context, const ps_effect_query *query,
+                                    const ps_effect_frame *frame, ps_effect_rows rows,
+                                    void *scratch);
+
+/* ---- Packed definitions ---- */
+
+typedef struct {
+    ps_effect_def *effects; /* each after its parent */
+    size_t effect_count;
+} ps_scene;
+
+/* These read what partsort's Python packs. That is not yet a format to store: a release reads only
+   its own. Any bytes give either NULL, or a static sentence that says what is wrong.
+
+   The first finds how much memory the second needs. The second checks everything, and makes a
+   sound scene that lives in `memory`, which is aligned as scratch is; the bytes may then go. */
+PS_API const char *ps_measure_scene(const void *bytes, size_t size, size_t *memory_size);
+PS_API const char *ps_load_scene(const void *bytes, size_t size, void *memory, size_t memory_size,
+                                 ps_scene *scene);
 
 /* ---- Preview pictures ---- */
 
@@ -599,11 +787,111 @@ PS_API size_t ps_render_scratch(size_t count);
 
 /* Blends the sprites over the picture in row order. Those whose place or size is not finite are
    left out. */
-PS_API void ps_render(const ps_context *context, const ps_sprites *sprites,
-                      const ps_picture *picture, void *scratch);
 PS_API void ps_render_with(const ps_context *context, const ps_sprites *sprites,
                            const ps_picture *picture, const ps_render_options *options,
                            void *scratch);
+
+/* ==== Superseded names ====
+
+   These go on working, with the same results. Each stands on a call above, which new code uses. */
+
+/* Whether ps_cpu_simd() is above PS_SIMD_NONE. */
+PS_API bool ps_cpu_has_simd(void);
+
+/* ps_gather_from for a permutation, where the source has `count` rows too. */
+PS_API void ps_gather(const ps_context *context, const void *source, ptrdiff_t source_stride,
+                      size_t size, const uint32_t *rows, size_t count, void *target,
+                      ptrdiff_t target_stride);
+
+/* ps_steady_order. `next` is const only in name: the call writes its count, unless that is right.
+ */
+PS_API ps_status ps_sort_steady(const ps_context *context, const ps_particles *particles,
+                                float tolerance, const ps_steady_history *last,
+                                const ps_steady_history *next, uint32_t *order, void *scratch);
+
+/* ps_render_with, with no options. */
+PS_API void ps_render(const ps_context *context, const ps_sprites *sprites,
+                      const ps_picture *picture, void *scratch);
+
+/* ---- Effects as one struct, superseded by ps_effect_def. These calls take no scratch, so they
+   work on fewer particles at a time, and are slower. ---- */
+
+/* Lengths are in any one unit, and speeds in those units a second. */
+typedef struct {
+    const ps_schedule *schedule;
+    int64_t least_lifetime_us, most_lifetime_us; /* positive; each particle draws its own */
+    ps_trajectory origin;                        /* read at each birth */
+    double origin_radius;                        /* of a ball of random offsets */
+    double velocity[3];                          /* at birth, turned by the origin's rotation */
+    double velocity_spread;                      /* the radius of a ball of random velocities */
+    double inherit_velocity;                     /* the share of the origin's that is added */
+    double acceleration[3];
+    ps_curve size, color; /* from the fraction of life to one value, and to four */
+    uint64_t seed;
+    uint32_t emitter_id; /* keys the randomness, as the seed does */
+} ps_effect;
+
+/* NULL if the effect and its origin are sound, and otherwise a static sentence that says what is
+   wrong. The calls below take a sound one. */
+PS_API const char *ps_effect_fault(const ps_effect *effect);
+
+/* Counts the particles at a time. Refuses at once with PS_OVERFLOW, or with PS_TOO_MANY if there
+   are more than `most` candidates. */
+PS_API ps_status ps_effect_count(const ps_context *context, const ps_effect *effect,
+                                 int64_t time_us, uint32_t most, ps_effect_frame *frame);
+
+/* Writes particles[frame->count], by id, under the context that counted them. PS_BAD_VALUE means
+   that a position or a velocity does not fit a float. */
+PS_API ps_status ps_effect_write(const ps_context *context, const ps_effect *effect,
+                                 const ps_effect_frame *frame, ps_live_particle *particles);
+
+/* Each particle draws its own value from it, by its id. */
+typedef struct {
+    double least, most;
+} ps_range;
+
+enum { PS_POINT, PS_BOX, PS_DISC, PS_SPHERE, PS_MESH };
+
+/* Stands at the origin and turns with it. A box is filled by volume, and the others by area. */
+typedef struct {
+    int kind;
+    double size[3]; /* a box's edges, or first the radius of a disc or a sphere */
+    ps_mesh mesh;
+} ps_shape;
+
+/* With all but `base` zero, it is `base`. */
+typedef struct ps_full_effect {
+    ps_effect base;
+    ps_shape shape;
+    /* A birth is aimed along a sphere's or a mesh's normal, or else this; zeros are +y. That is
+       scattered over a cone of this half-angle, 0 to 180, and times `speed` added to the velocity.
+     */
+    double direction[3], cone_deg;
+    ps_range speed;
+    double drag, wind[3]; /* v' = acceleration + drag * (wind - v) */
+    ps_turbulence turbulence;
+    struct {
+        double point[3], normal[3]; /* zeros are no plane */
+    } kill_plane; /* a particle dies when its path, without turbulence, is first behind it */
+    bool
+        is_local; /* the path is in the origin's frame, and is carried by the origin as it is now */
+    bool scales_size;
+    bool is_portable; /* ignored */
+    ps_range size_scale, rotation_deg, spin_deg;
+    /* Each particle of the parent is an origin, in place of base.origin, and runs the schedule from
+       its birth until its death, or from its death. Child k of parent p has the id (p - 1) * M + k,
+       where M is the most children that one parent can have. */
+    const struct ps_full_effect *parent;
+    int trigger;
+} ps_full_effect;
+
+/* As ps_effect_fault, ps_effect_count and ps_effect_write. In a family that is refused as too many,
+   `candidates` is as far as the count got. */
+PS_API const char *ps_full_effect_fault(const ps_full_effect *effect);
+PS_API ps_status ps_full_effect_count(const ps_context *context, const ps_full_effect *effect,
+                                      int64_t time_us, uint32_t most, ps_effect_frame *frame);
+PS_API ps_status ps_full_effect_write(const ps_context *context, const ps_full_effect *effect,
+                                      const ps_effect_frame *frame, ps_effect_rows rows);
 
 #ifdef __cplusplus
 }

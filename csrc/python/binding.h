@@ -91,7 +91,7 @@ void scratch_return(scratch *taken);
 
 extern PyMethodDef camera_functions[], effect_functions[], keys_functions[], particles_functions[],
     radix_functions[], recycler_functions[], render_functions[], schedule_functions[],
-    table_functions[], transpose_functions[];
+    table_functions[], trajectory_functions[], transpose_functions[];
 extern PyType_Spec clock_spec;
 
 /* The schedule in a capsule from _core.make_schedule, or NULL with an exception set. */

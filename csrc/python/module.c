@@ -67,10 +67,10 @@ static bool add_constants(PyObject *module) {
 static int exec_module(PyObject *module) {
     if (PyArray_ImportNumPyAPI() < 0 || !recycler_init() || !add_constants(module))
         return -1;
-    PyMethodDef *tables[] = {camera_functions,    effect_functions, keys_functions,
-                             particles_functions, radix_functions,  render_functions,
-                             schedule_functions,  table_functions,  transpose_functions,
-                             recycler_functions};
+    PyMethodDef *tables[] = {camera_functions,    effect_functions,    keys_functions,
+                             particles_functions, radix_functions,     render_functions,
+                             schedule_functions,  table_functions,     transpose_functions,
+                             recycler_functions,  trajectory_functions};
     for (size_t i = 0; i < sizeof tables / sizeof *tables; i++)
         if (PyModule_AddFunctions(module, tables[i]) < 0)
             return -1;

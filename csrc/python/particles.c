@@ -107,7 +107,7 @@ static PyObject *sort_steady(PyObject *Py_UNUSED(module), PyObject *args) {
     ps_status status;
     RUN_KERNEL(
         particles.count + last.roster.count,
-        status = ps_sort_steady(&context, &particles, tolerance, &last, &next, order, memory.data));
+        status = ps_steady_order(&context, &particles, tolerance, &last, &next, order, memory.data));
     scratch_return(&memory);
     return PyLong_FromLong(status);
 }

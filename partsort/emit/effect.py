@@ -2,30 +2,56 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import Any, Literal, TypeAlias
+from collections.abc import Iterable, Sequence
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from .. import _core
 from ..base import arguments, arrays
-from ..base.arguments import INT64_MIN, UINT64_MAX, Number, Vector
-from ..base.arrays import Array
-from ..base.pickling import Versioned
-from ._doubts import doubts_about
+from ..base.arguments import INT64_MIN, UINT64_MAX, Integer, Number, Vector
+from ..base.arrays import Records
+from ..base.pickling import SavedState
+from ._combinations import doubts_about, refuse_conflicts
+from ._quantities import Curve, Range, Rgba
+from ._stages import family_of, packed_family
+from ._value import HoldsArguments
+from .instances import InstanceIndex
+from .motions import Bounce, Orbit, Turbulence
 from .schedule import Schedule
 from .settings import SETTINGS
-from .shapes import Shape, Turbulence
+from .shapes import Shape
 from .trajectory import Trajectory
 
 _FLOATS = ("x", "y", "z", "vx", "vy", "vz", "size", "red", "green", "blue", "alpha")
-_COLUMNS = [("id", "i8"), ("age_us", "f8"), ("lifetime_us", "f8"), ("emitter_id", "u4")]
-_COLUMNS += [(name, "f4") for name in _FLOATS]
-_LIVE_PARTICLE = np.dtype(_COLUMNS, align=True)
-_TURNING_PARTICLE = np.dtype([*_COLUMNS, ("rotation_deg", "f4")], align=True)
-Rgba: TypeAlias = tuple[float, float, float, float]
-_Range: TypeAlias = "float | tuple[float, float]"
+#: With the layout of ps_turning_particle. Without its last two, that of ps_live_particle.
+_EVERY_COLUMN = np.dtype(
+    [
+        *[("id", "i8"), ("age_us", "f8"), ("lifetime_us", "f8"), ("emitter_id", "u4")],
+        *[(name, "f4") for name in _FLOATS],
+        *[("rotation_deg", "f4"), ("instance", "i4")],
+    ],
+    align=True,
+)
+
+
+def _row_type(*, turns: bool, has_instances: bool) -> np.dtype[np.void]:
+    names = list(_EVERY_COLUMN.names or ())
+    if not has_instances:
+        names.remove("instance")
+    if not turns:
+        names.remove("rotation_deg")
+    if has_instances:  # which keeps its place, whether or not there is a rotation before it
+        return _EVERY_COLUMN[names]
+    return np.dtype([(name, _EVERY_COLUMN[name]) for name in names], align=True)
+
+
+_ROW_TYPES = {
+    (turns, has_instances): _row_type(turns=turns, has_instances=has_instances)
+    for turns in (False, True)
+    for has_instances in (False, True)
+}
 
 
 def id_random(ids: ArrayLike, *, seed: int = 0, channel: int = 0) -> Any:
@@ -48,7 +74,7 @@ def id_random(ids: ArrayLike, *, seed: int = 0, channel: int = 0) -> Any:
     return values[()]
 
 
-class Effect(Versioned):
+class Effect(HoldsArguments):
     """Particles as a pure function of time: any frame directly, with no simulation. Immutable.
 
     Parameters
@@ -64,7 +90,7 @@ class Effect(Versioned):
     velocity
         In units a second. The trajectory's rotation turns it.
     inherit_velocity
-        The share of the trajectory's own velocity that a particle starts with.
+        The share that a particle gets of its trajectory's, parent's or mesh's own velocity.
     acceleration
         In units a second squared, in world space.
     size, color
@@ -75,7 +101,8 @@ class Effect(Versioned):
     max_particles
         A frame in which more than this many could be alive raises ValueError.
     shape
-        A `Box`, `Disc`, `Sphere` or `Mesh`, which stands at the origin and turns with it.
+        A `Box`, `Disc`, `Cylinder`, `Sphere` or `Mesh`, which stands at the origin and turns
+        with it.
     direction, speed, cone_deg
         A birth is aimed along a sphere's or a mesh's normal, or else `direction`. That is scattered
         over a cone of this half-angle, times `speed`, and added to `velocity`.
@@ -93,6 +120,21 @@ class Effect(Versioned):
     parent, trigger
         Each particle of another effect is an origin. It runs this one's schedule from its birth
         until its death (``"life"``), or from its death (``"death"``).
+    radial_speed
+        A number or a range. It adds a velocity straight away from the origin, through the place on
+        the shape; below 0, towards it.
+    orbit, bounce
+        An `Orbit`, and a `Bounce`.
+    tint
+        RGB or RGBA colours, evenly spaced along a gradient. Each particle draws a point on it,
+        which multiplies its colour.
+    opacity
+        A number or a curve, which multiplies the alpha.
+    inherit
+        What a child takes from its parent. ``"tint"`` and ``"size_scale"`` multiply its own, and
+        ``"heading"`` puts the direction of the parent's velocity in place of `direction`.
+    repeat_us
+        Makes a seamless loop of this length, which must hold a whole number of births.
 
     Every argument is also a read-only attribute.
 
@@ -111,25 +153,32 @@ class Effect(Versioned):
     velocity_spread: float
     inherit_velocity: float
     acceleration: Vector
-    size: float | list[tuple[float, float]]
+    size: Curve
     color: Rgba | list[tuple[float, Rgba]]
     seed: int
     emitter_id: int
     max_particles: int
     shape: Shape | None
     direction: Vector
-    speed: _Range
+    speed: Range
     cone_deg: float
     drag: float
     wind: Vector
     turbulence: Turbulence | None
     kill_plane: tuple[Vector, Vector] | None
     space: Literal["world", "local"]
-    size_scale: _Range
-    rotation_deg: _Range | None
-    spin_deg: _Range | None
+    size_scale: Range
+    rotation_deg: Range | None
+    spin_deg: Range | None
     parent: Effect | None
     trigger: Literal["life", "death"]
+    radial_speed: Range
+    orbit: Orbit | None
+    bounce: Bounce | None
+    tint: list[Rgba] | None
+    opacity: Curve
+    inherit: tuple[str, ...]
+    repeat_us: int | None
 
     def __init__(
         self,
@@ -149,42 +198,38 @@ class Effect(Versioned):
         max_particles: int = 50_000_000,
         shape: Shape | None = None,
         direction: ArrayLike = (0, 1, 0),
-        speed: _Range = 0.0,
+        speed: Range = 0.0,
         cone_deg: float = 0.0,
         drag: float = 0.0,
         wind: ArrayLike = (0, 0, 0),
         turbulence: Turbulence | None = None,
         kill_plane: tuple[ArrayLike, ArrayLike] | None = None,
         space: Literal["world", "local"] = "world",
-        size_scale: _Range = 1.0,
-        rotation_deg: _Range | None = None,
-        spin_deg: _Range | None = None,
+        size_scale: Range = 1.0,
+        rotation_deg: Range | None = None,
+        spin_deg: Range | None = None,
         parent: Effect | None = None,
         trigger: Literal["life", "death"] = "life",
+        radial_speed: Range = 0.0,
+        orbit: Orbit | None = None,
+        bounce: Bounce | None = None,
+        tint: ArrayLike | None = None,
+        opacity: float | Sequence[tuple[float, float]] = 1.0,
+        inherit: Iterable[Literal["tint", "size_scale", "heading"]] = (),
+        repeat_us: Integer | None = None,
     ) -> None:
         self._build(locals())
         for doubt in doubts_about(self):
             arguments.warn(doubt)
 
     def _build(self, given: dict[str, Any]) -> None:
-        parent, trigger = given["parent"], given["trigger"]
-        if parent is not None:
-            arguments.instance("parent", parent, Effect)
-        self._state = {name: setting.check(name, given[name]) for name, setting in SETTINGS.items()}
-        if parent is not None and self._state["origin"] != (0, 0, 0):
-            raise ValueError("with a parent there is no origin: a child starts where its parent is")
-        if parent is None and trigger != "life":
-            raise ValueError(f"trigger={trigger!r} needs a parent")
-        fields: dict[str, object] = {}
-        for name, value in self._state.items():
-            fields |= SETTINGS[name].fields(name, value)
-        self._compiled = _core.make_effect(fields)
-        turns = given["rotation_deg"] is not None or given["spin_deg"] is not None
-        self._dtype = _TURNING_PARTICLE if turns else _LIVE_PARTICLE
-
-    def _changed(self) -> dict[str, Any]:
-        defaults = Effect.__init__.__kwdefaults__ or {}
-        return {name: value for name, value in self._state.items() if value != defaults.get(name)}
+        if given["parent"] is not None:
+            arguments.instance("parent", given["parent"], Effect)
+        self._arguments = {name: check(name, given[name]) for name, check in SETTINGS.items()}
+        refuse_conflicts(self)
+        self._loaded = _core.load_effect(packed_family(self))
+        self._turns = self.rotation_deg is not None or self.spin_deg is not None
+        self._row_type = _ROW_TYPES[self._turns, False]
 
     def replace(self, **changes: Any) -> Effect:
         """A new effect, with these arguments changed.
@@ -192,9 +237,9 @@ class Effect(Versioned):
         >>> Effect(10, lifetime_us=10**6).replace(drag=2).drag
         2.0
         """
-        return Effect(**self._state | changes)
+        return Effect(**self._arguments | changes)
 
-    def at(self, time_us: int) -> Array:
+    def at(self, time_us: Integer) -> Records:
         """The particles alive at `time_us`, by id. There are none before time 0.
 
         The columns are ``id`` (int64), ``age_us`` and ``lifetime_us`` (float64), ``emitter_id``
@@ -202,26 +247,33 @@ class Effect(Versioned):
         ``red green blue alpha``; and ``rotation_deg`` if the effect has a rotation or a spin.
         """
         time_us = arguments.microseconds("time_us", time_us)
-        return _core.effect_at(self._compiled, time_us, self._state["max_particles"], self._dtype)
+        played = ((self._loaded, self._arguments["max_particles"]),)
+        return _core.particles_at(played, time_us, None, self._row_type)
 
-    def _save(self) -> dict[str, Any]:
-        # Not the defaults, so that a new argument leaves a pickle, and a bake's stamp, as it was.
-        return self._changed()
-
-    def _load(self, state: dict[str, Any]) -> None:
-        self._build((Effect.__init__.__kwdefaults__ or {}) | state)
-
-    def __repr__(self) -> str:
-        return f"Effect({', '.join(f'{n}={value!r}' for n, value in self._changed().items())})"
+    def _load(self, state: SavedState) -> None:
+        self._build((Effect.__init__.__kwdefaults__ or {}) | state)  # with no warnings
 
 
-def _attribute(name: str) -> property:
-    def read(effect: Effect) -> Any:
-        value = effect._state[name]
-        return list(value) if isinstance(value, list) else value  # a curve
+def particles_at(effects: Sequence[Effect], instances: Records | None, time_us: int) -> Records:
+    """Several effects as one table, with their ids interleaved: hosts match particles by id alone.
 
-    return property(read, doc=f"The argument `{name}`.")
+    `instances` are INSTANCE rows in order of id, or None to play the effects as they stand.
+    """
+    played = tuple((effect._loaded, effect.max_particles) for effect in effects)
+    row_type = _ROW_TYPES[any(effect._turns for effect in effects), instances is not None]
+    return _core.particles_at(played, time_us, instances, row_type)
 
 
-for _name in SETTINGS:
-    setattr(Effect, _name, _attribute(_name))
+def reach_us(effects: Iterable[Effect]) -> int:
+    """How long a particle of these effects can be alive after its eldest ancestor's birth."""
+    return max(_core.effect_times(effect._loaded)[0] for effect in effects)
+
+
+def repeats_us(effects: Iterable[Effect]) -> list[int | None]:
+    """The length of each effect's loop, which a child has from its eldest ancestor."""
+    return [family_of(effect)[0].repeat_us for effect in effects]
+
+
+def index_of_instances(effects: Sequence[Effect], instances: Records) -> InstanceIndex:
+    last_birth_us = max(_core.effect_times(effect._loaded)[1] for effect in effects)
+    return InstanceIndex(instances, reach_us(effects), last_birth_us)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable
 from fractions import Fraction
-from typing import Literal, NamedTuple
+from typing import Literal
 
 import numpy as np
 
@@ -187,6 +187,27 @@ class Schedule(Versioned):
     def _save(self) -> SavedState:
         return dict(self._state)
 
+    @property
+    def rates(self) -> list[tuple[int, Fraction]]:
+        """Its keys ``(time_us, rate)``, exactly as they are held. One rate is a key at time 0."""
+        return [(time_us, Fraction(rate, RATE_SCALE)) for time_us, rate in self._state["keys"]]
+
+    @property
+    def interpolation(self) -> Literal["step", "linear"]:
+        """How the rate goes from key to key."""
+        return "linear" if self._state["interpolation"] == "linear" else "step"
+
+    @property
+    def bursts(self) -> list[tuple[int, int]]:
+        """Its bursts ``(time_us, count)``, with those at one time added up."""
+        return list(self._state["bursts"])
+
+    @property
+    def loop_us(self) -> int | None:
+        """The length of its loop, or None."""
+        loop_us: int | None = self._state["loop_us"]
+        return loop_us
+
     def count_at(self, time_us: Integer) -> int:
         """The births up to and at `time_us`, which is also the last id. 0 before time 0."""
         count = _core.schedule_count(self._compiled, arguments.microseconds("time_us", time_us))
@@ -240,22 +261,6 @@ class Schedule(Versioned):
         if loop_us:
             parts.append(f"loop_us={loop_us}")
         return f"Schedule({', '.join(parts)})"
-
-
-class ScheduleArguments(NamedTuple):
-    """The arguments that make a Schedule, with its rates exactly as it holds them."""
-
-    rates: list[tuple[int, Fraction]]
-    interpolation: Literal["step", "linear"]
-    bursts: list[tuple[int, int]]
-    loop_us: int | None
-
-
-def arguments_of(schedule: Schedule) -> ScheduleArguments:
-    """What the rest of partsort may know of a schedule's keys, bursts and loop."""
-    state = schedule._state
-    rates = [(time_us, Fraction(rate, RATE_SCALE)) for time_us, rate in state["keys"]]
-    return ScheduleArguments(rates, state["interpolation"], list(state["bursts"]), state["loop_us"])
 
 
 def birth_limit(max_births: Integer | None) -> int:

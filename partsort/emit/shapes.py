@@ -1,8 +1,6 @@
-"""The shapes from which an effect emits, and the turbulence that it moves in. All are immutable."""
+"""The shapes from which an effect emits. All are immutable, and are filled evenly."""
 
 from __future__ import annotations
-
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -10,165 +8,123 @@ from numpy.typing import ArrayLike, NDArray
 from ..base import arguments, arrays
 from ..base.arguments import Vector
 from ..base.arrays import read_only
-from ..base.pickling import Versioned
+from ._value import Value
+from .motions import Turbulence as Turbulence  # released programs and pickles look for it here
+from .trajectory import rising_times
 
 
-class _Value(Versioned):
-    """Compared, shown and pickled as the arguments that made it."""
-
-    _state: dict[str, Any]
-
-    def _save(self) -> dict[str, Any]:
-        return dict(self._state)
-
-    def _load(self, state: dict[str, Any]) -> None:
-        type(self).__init__(self, **state)
-
-    def _identity(self) -> tuple[Any, ...]:
-        return type(self), *(
-            np.asarray(value).tobytes() if isinstance(value, np.ndarray) else value
-            for value in self._state.values()
-        )
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, _Value) and self._identity() == other._identity()
-
-    def __hash__(self) -> int:
-        return hash(self._identity())
-
-    def __repr__(self) -> str:
-        return f"{type(self).__name__}({', '.join(f'{n}={v!r}' for n, v in self._state.items())})"
+def _inner_radius(inner: object, radius: float) -> float:
+    checked = arguments.real("inner", inner, 0)
+    if checked > radius:
+        raise ValueError(f"inner must be at most the radius, {radius:g}, not {inner}")
+    return checked
 
 
-class Box(_Value):
-    """A box around the origin with these three edge lengths, filled by volume."""
+class Box(Value):
+    """A box around the origin, with these edge lengths along x, y and z."""
+
+    size: Vector
 
     def __init__(self, size: ArrayLike) -> None:
         edges = arguments.vector("size", size)
-        self._state = {"size": tuple(arguments.real("size", edge, 0) for edge in edges)}
-
-    @property
-    def size(self) -> Vector:
-        """Its edges along x, y and z."""
-        x, y, z = self._state["size"]
-        return x, y, z
+        self._arguments = {"size": tuple(arguments.real("size", edge, 0) for edge in edges)}
 
 
-class _Round(_Value):
-    def __init__(self, radius: float) -> None:
-        self._state = {"radius": arguments.real("radius", radius, 0)}
+class Disc(Value):
+    """A disc across the effect's `direction`, filled from `inner` to `radius`."""
 
-    @property
-    def radius(self) -> float:
-        """Its radius."""
-        return float(self._state["radius"])
+    radius: float
+    inner: float
 
-
-class Disc(_Round):
-    """A disc across the effect's `direction`, filled by area."""
+    def __init__(self, radius: float, *, inner: float = 0.0) -> None:
+        radius = arguments.real("radius", radius, 0)
+        self._arguments = {"radius": radius, "inner": _inner_radius(inner, radius)}
 
 
-class Sphere(_Round):
-    """A sphere's surface. Births are aimed outward."""
+class Cylinder(Value):
+    """A cylinder along the effect's `direction`, centred, and filled from `inner` to `radius`."""
+
+    radius: float
+    height: float
+    inner: float
+
+    def __init__(self, radius: float, height: float, *, inner: float = 0.0) -> None:
+        radius = arguments.real("radius", radius, 0)
+        self._arguments = {
+            "radius": radius,
+            "height": arguments.real("height", height, 0),
+            "inner": _inner_radius(inner, radius),
+        }
 
 
-class Mesh(_Value):
+class Sphere(Value):
+    """A sphere's surface, or with `inner`, all from that radius out. Births are aimed outward."""
+
+    radius: float
+    inner: float | None
+
+    def __init__(self, radius: float, *, inner: float | None = None) -> None:
+        radius = arguments.real("radius", radius, 0)
+        checked_inner = None if inner is None else _inner_radius(inner, radius)
+        self._arguments = {"radius": radius, "inner": checked_inner}
+
+
+class Mesh(Value):
     """Triangles, filled by area. Births are aimed along each one's normal.
 
     Parameters
     ----------
     vertices
-        (n, 3), about the effect's origin.
+        (n, 3), about the effect's origin; or with `times_us`, (samples, n, 3).
     triangles
         (m, 3) indices of vertices, counter-clockwise as seen from outside.
+    times_us
+        The rising times of the samples of a mesh that deforms. It is linear between them and held
+        beyond them, and is read at each birth. Triangles are drawn by their areas in the first.
     """
 
-    def __init__(self, vertices: ArrayLike, triangles: ArrayLike) -> None:
-        points = arrays.numbers("vertices", vertices).astype(np.float64)
-        corners = arrays.integers("triangles", triangles, 0, len(np.atleast_1d(points)) - 1)
-        if not corners.size:
-            raise ValueError("triangles is empty, so the mesh has no area")
-        for name, array in (("vertices", points), ("triangles", corners)):
-            if array.ndim != 2 or array.shape[1] != 3:
-                raise ValueError(f"{name} must have shape (n, 3), not {array.shape}")
-        arrays.refuse_rows("vertices", points, ~(np.abs(points) < 1e38), "does not fit float32")
-        arrays.check_range("triangles", corners, 0, len(points) - 1)
-        corners = corners.astype(np.uint32)
-        a, b, c = points[corners.T]
-        x, y, z = np.cross(b - a, c - a).T
-        areas = np.cumsum(np.sqrt(x * x + y * y + z * z))
-        if not areas[-1] > 0:
-            raise ValueError("the triangles of the mesh have no area")
-        self._state = {"vertices": read_only(points), "triangles": read_only(corners)}
-        self._compiled = points.tobytes(), corners.tobytes(), areas.tobytes()
-
-    @property
-    def vertices(self) -> NDArray[np.float64]:
-        """Its vertices."""
-        return np.asarray(self._state["vertices"])
-
-    @property
-    def triangles(self) -> NDArray[np.uint32]:
-        """Its triangles."""
-        return np.asarray(self._state["triangles"])
-
-    def __repr__(self) -> str:
-        return f"<Mesh of {len(self.triangles):,} triangles on {len(self.vertices):,} vertices>"
-
-
-class Turbulence(_Value):
-    """A smooth swirl that displaces each path. It has no divergence, so nothing bunches up.
-
-    The field depends on the effect's `seed` alone, so effects with one seed move together.
-
-    Parameters
-    ----------
-    amplitude
-        The root mean square length of the displacement. Past a fifth of the wavelength, paths fold.
-    wavelength
-        About the size of one swirl, in world units.
-    period_us
-        The time after which the field is as it was. None holds it still.
-    ramp_us
-        The age by which the displacement has grown from nothing to its full.
-    """
+    vertices: NDArray[np.float64]
+    triangles: NDArray[np.uint32]
+    times_us: NDArray[np.int64] | None
 
     def __init__(
-        self,
-        amplitude: float,
-        wavelength: float,
-        *,
-        period_us: int | None = None,
-        ramp_us: int = 500_000,
+        self, vertices: ArrayLike, triangles: ArrayLike, *, times_us: ArrayLike | None = None
     ) -> None:
-        self._state = {
-            "amplitude": arguments.float32("amplitude", amplitude, positive=False),
-            "wavelength": arguments.float32("wavelength", wavelength, positive=True),
-            "period_us": None
-            if period_us is None
-            else arguments.microseconds("period_us", period_us, 1),
-            "ramp_us": arguments.microseconds("ramp_us", ramp_us, 0),
+        times = None if times_us is None else read_only(rising_times(times_us))
+        points = arrays.numbers("vertices", vertices).astype(np.float64)
+        vertex_count = points.shape[-2] if points.ndim > 1 else 0
+        corners = arrays.integers("triangles", triangles, 0, vertex_count - 1)
+        if not corners.size:
+            raise ValueError("triangles is empty, so the mesh has no area")
+        if times is None and points.shape != (vertex_count, 3):
+            raise ValueError(
+                f"vertices must have shape (n, 3), or (samples, n, 3) with times_us, not "
+                f"{points.shape}"
+            )
+        if times is not None and points.shape != (len(times), vertex_count, 3):
+            raise ValueError(
+                f"vertices must have shape ({len(times)}, n, 3), a sample for each of times_us, "
+                f"not {points.shape}"
+            )
+        if corners.ndim != 2 or corners.shape[1] != 3:
+            raise ValueError(f"triangles must have shape (n, 3), not {corners.shape}")
+        arrays.refuse_rows("vertices", points, ~(np.abs(points) < 1e38), "does not fit float32")
+        arrays.check_range("triangles", corners, 0, vertex_count - 1)
+        corners = corners.astype(np.uint32)
+        a, b, c = (points if times is None else points[0])[corners.T]
+        if not np.square(np.cross(b - a, c - a)).any():
+            where = "" if times is None else " in its first sample"
+            raise ValueError(f"the triangles of the mesh have no area{where}")
+        self._arguments = {
+            "vertices": read_only(points),
+            "triangles": read_only(corners),
+            "times_us": times,
         }
 
-    @property
-    def amplitude(self) -> float:
-        """The root mean square length of the displacement."""
-        return float(self._state["amplitude"])
-
-    @property
-    def wavelength(self) -> float:
-        """About the size of one swirl."""
-        return float(self._state["wavelength"])
-
-    @property
-    def period_us(self) -> int | None:
-        """The time after which the field is as it was, or None."""
-        return None if self._state["period_us"] is None else int(self._state["period_us"])
-
-    @property
-    def ramp_us(self) -> int:
-        """The age by which the displacement is full."""
-        return int(self._state["ramp_us"])
+    def __repr__(self) -> str:
+        samples = "" if self.times_us is None else f", in {len(self.times_us):,} samples"
+        counts = f"{len(self.triangles):,} triangles on {self.vertices.shape[-2]:,} vertices"
+        return f"<Mesh of {counts}{samples}>"
 
 
-Shape = Box | Disc | Sphere | Mesh
+Shape = Box | Disc | Cylinder | Sphere | Mesh

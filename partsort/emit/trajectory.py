@@ -17,7 +17,7 @@ from ..base.matrices import Vectors, affine, quaternions_of, unit_rows
 from ..base.pickling import SavedState, Versioned
 
 
-def _times(times_us: object) -> Array:
+def rising_times(times_us: object) -> Array:
     """The times of the samples as int64, checked to be whole and rising."""
     given = arrays.numbers("times_us", arrays.one_dimensional("times_us", times_us))
     if not len(given):
@@ -78,7 +78,7 @@ class Trajectory(Versioned):
         rotations: ArrayLike | None = None,
         teleports: Iterable[Integer] = (),
     ) -> None:
-        times = _times(times_us)
+        times = rising_times(times_us)
         count = len(times)
         if rotations is not None:
             quaternions = _samples("rotations", rotations, count, 4)
@@ -111,7 +111,7 @@ class Trajectory(Versioned):
         the rotation keeps the direction of the object's y axis, and is never a mirror.
         """
         stack = affine("matrices", matrices, vectors, stacked=True)
-        count = len(_times(times_us))
+        count = len(rising_times(times_us))
         if len(stack) != count:
             raise ValueError(f"matrices holds {len(stack)}, but times_us holds {count}")
         return cls(

@@ -20,7 +20,7 @@ from ._executors import results_on
 from ._formats import format_of
 from ._formats.record import Header
 from ._points import open_file, write_frames
-from ._scene import particles_at
+from ._scene import frame_at_time
 from ._stamp import StampFile, stamp_of
 from ._target import Target
 from .files import PathLike, in_file, log
@@ -169,7 +169,7 @@ def bake(
         points: TableLike | Callable[[], Array]
         if source.scene:
             time_us, header = source.scene.time_us(frame), Header(stage=source.stage)
-            points = functools.partial(particles_at, source.scene.effects, time_us)
+            points = frame_at_time(source.scene, time_us)
         else:
             points, header = source.read(frame)
             if executor:  # a function may fill the same arrays again while the job waits

@@ -73,7 +73,7 @@ class SceneReader(Reader):
             return self.scene.at(frame), Header()
 
     def ingredients(self) -> object:
-        return [self.scene.effects, self.scene.fps, self.scene.start_frame]
+        return [self.scene.effects, self.scene.fps, self.scene.start_frame, self.scene.instances]
 
     def stage(self, frames: Sequence[FrameNumber]) -> StageInfo:
         return StageInfo(float(self.scene.fps), self.scene.up_axis, self.scene.meters_per_unit)

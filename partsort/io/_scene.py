@@ -2,51 +2,36 @@
 
 from __future__ import annotations
 
+import functools
 import math
+import os
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from fractions import Fraction
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
+from numpy.typing import ArrayLike
 
 from ..base import arguments
-from ..base.arguments import INT64_MAX, Number
-from ..base.arrays import Array
+from ..base.arguments import Number
+from ..base.arrays import Records
 from ..base.frames import exact_fps, frame_time_us
 from ..base.pickling import Versioned
-from ..emit.effect import Effect
+from ..base.table import TableLike
+from ..emit.effect import Effect, index_of_instances, particles_at
+from ..emit.instances import COLUMNS, checked_instances
 from ..order.camera import Camera, Metric
 from ..order.choice import OrderLike
 from ..order.kinds import Order
 from ._formats.record import StageInfo, stated_stage
+from ._points import read_points
 from ._usd import UsdCamera
-from .files import PathLike
+from .files import PathLike, in_file, listed, log
 from .released_spellings import translated
 from .sequence import MAX_FRAMES, Frames, frame_list
 
 _LONGEST_PREVIEW_US = 10_000_000
-
-
-def particles_at(effects: tuple[Effect, ...], time_us: int) -> Array:
-    """All effects as one table, with their ids interleaved: hosts match particles by id alone."""
-    parts = [effect.at(time_us) for effect in effects]
-    for index, part in enumerate(parts):
-        if len(part) and int(part["id"][-1]) * len(parts) > INT64_MAX:
-            raise OverflowError(
-                f"by {time_us} microseconds the ids of the scene would pass 2**63 - 1"
-            )
-        part["id"] = (part["id"] - 1) * len(parts) + index + 1
-    # The only column that some lack is the last, rotation_deg, which is then 0.
-    widest = max((part.dtype for part in parts), key=lambda dtype: dtype.itemsize)
-    table = np.zeros(sum(map(len, parts)), widest)
-    table_bytes, start = table.view(np.uint8).reshape(len(table), table.itemsize), 0
-    for part in parts:
-        part_bytes = part.view(np.uint8).reshape(len(part), part.itemsize)
-        table_bytes[start : start + len(part), : part.itemsize] = part_bytes
-        start += len(part)
-    return table
 
 
 def _checked_effects(effects: Effect | Iterable[Effect]) -> tuple[Effect, ...]:
@@ -61,6 +46,15 @@ def _checked_effects(effects: Effect | Iterable[Effect]) -> tuple[Effect, ...]:
     if uses > 1:
         raise ValueError(f"emitter_id {emitter_id} is taken by {uses} effects; give each its own")
     return checked
+
+
+def read_instances(path: Path) -> Records:
+    points = read_points(path)
+    unused = [name for name in points.dtype.names or () if name not in COLUMNS]
+    if unused:
+        log.info("%s: instances have no use for the columns %s", path.name, listed(unused))
+    with in_file(path):
+        return checked_instances(points)
 
 
 class FileDetails(NamedTuple):
@@ -89,6 +83,10 @@ class Scene(Versioned):
         ``"Y"`` or ``"Z"``, and the unit. They are written to USD, and convert nothing.
     order
         An `Order`, a kind's name or a function, for every job that is not given one.
+    instances
+        A table, or a point file, with a row for each time that the whole scene is played. Its
+        columns, which are all optional, are ``id``, ``start_us``, ``stop_us``, a position,
+        ``rotation``, ``scale`` and ``seed``.
     """
 
     __module__ = "partsort.io"  # the name that pickles hold
@@ -104,6 +102,7 @@ class Scene(Versioned):
         up_axis: str = "Y",
         meters_per_unit: float = 1,
         order: OrderLike | None = None,
+        instances: TableLike | ArrayLike | PathLike | None = None,
     ) -> None:
         arguments.real("start_frame", start_frame)
         self._effects = _checked_effects(effects)
@@ -117,6 +116,12 @@ class Scene(Versioned):
             self._camera = UsdCamera(camera, None)
         self._order = order if isinstance(order, Order | None) or callable(order) else Order(order)
         self._file = FileDetails()
+        if isinstance(instances, str | os.PathLike):
+            self._file = FileDetails([Path(instances).absolute()])
+            instances = read_instances(Path(instances))
+        self._instances = None if instances is None else checked_instances(instances)
+        if self._instances is not None:
+            self._instance_index = index_of_instances(self._effects, self._instances)
 
     @property
     def effects(self) -> tuple[Effect, ...]:
@@ -153,6 +158,11 @@ class Scene(Versioned):
         """Its order, or None if it leaves that to each job."""
         return self._order
 
+    @property
+    def instances(self) -> Records | None:
+        """Its instances in order of id, with every column filled in; or None."""
+        return self._instances
+
     def _arguments(self) -> dict[str, Any]:
         return {
             "effects": self._effects,
@@ -163,6 +173,7 @@ class Scene(Versioned):
             "up_axis": self.up_axis,
             "meters_per_unit": self.meters_per_unit,
             "order": self._order,
+            "instances": self._instances,
         }
 
     def replace(self, **changes: Any) -> Scene:
@@ -172,16 +183,21 @@ class Scene(Versioned):
         Order('steady')
         """
         changed = Scene(**self._arguments() | changes)
-        changed._file = self._file._replace(metric="view") if "order" in changes else self._file
+        metric: Metric = "view" if "order" in changes else self._file.metric
+        changed._file = FileDetails([*self._file.paths, *changed._file.paths], metric)
         return changed
 
     def time_us(self, frame: Number) -> int:
         """The time of a frame."""
         return frame_time_us(frame, self._fps, start_frame=self._start_frame)
 
-    def at(self, frame: Number) -> Array:
-        """The live particles of all effects, unsorted, with ids that are unique across them."""
-        return particles_at(self._effects, self.time_us(frame))
+    def at(self, frame: Number) -> Records:
+        """The live particles of all effects, unsorted, with ids that are unique across them.
+
+        Rows go by effect, then by instance, then by birth. With instances there is a column
+        ``instance``, and each id has 2**32 times that added.
+        """
+        return frame_at_time(self, self.time_us(frame))()
 
     def camera_at(self, frame: Number) -> Camera | None:
         """The camera at a frame, or None if the scene has none."""
@@ -225,6 +241,12 @@ def scene_from_file(details: FileDetails, effects: Iterable[Effect], **settings:
     return scene
 
 
+def frame_at_time(scene: Scene, time_us: int) -> Callable[[], Records]:
+    """A function that gives the scene's particles. It pickles, with no more than they depend on."""
+    living = None if scene._instances is None else scene._instance_index.living_at(time_us)
+    return functools.partial(particles_at, scene.effects, living, time_us)
+
+
 def file_details(scene: Scene) -> FileDetails:
     return scene._file
 
@@ -238,6 +260,9 @@ def preview_frames(scene: Scene) -> range:
     """For a scene with no frames: long enough for the effects to fill up, and to be watched so."""
     longest_us = max(effect.lifetime_us[1] for effect in scene.effects)
     span_us = min(2 * longest_us, _LONGEST_PREVIEW_US)
+    if scene.instances is not None:
+        last_start_us = int(scene.instances["start_us"].max(initial=0))
+        span_us = min(span_us + last_start_us, _LONGEST_PREVIEW_US)
     count = math.ceil(scene.fps * span_us / 10**6)
     if count > MAX_FRAMES:
         raise ValueError(

@@ -40,7 +40,23 @@ else:
 _TOP = ("fps", "start_frame", "frames", "up_axis", "meters_per_unit", "camera", "sort", "effect")
 _SORT_KEYS = ("order", *kinds.SETTINGS, *SPELLINGS)
 _EMISSION = ("rate", "interpolation", "bursts", "loop", "per_unit")
-_AS_IN_EFFECT = tuple(name for name, setting in SETTINGS.items() if setting.is_scene_key)
+_AS_IN_EFFECT = tuple(
+    name
+    for name in SETTINGS
+    if name
+    not in (
+        "rate",
+        "lifetime_us",
+        "origin",
+        "shape",
+        "turbulence",
+        "kill_plane",
+        "parent",
+        "orbit",
+        "bounce",
+        "repeat_us",
+    )
+)
 _READ_HERE = ("name", "lifetime", "origin", "shape", "turbulence", "kill_plane", "parent")
 _CLOSE_SPELLING = 0.75  # difflib's ratio; one slip in four letters
 _MOST_KEYS_LISTED = 9

@@ -36,7 +36,7 @@ from ._readers import (
     holds_frames,
 )
 from ._readers import FrameNumber as FrameNumber
-from ._scene import Scene, camera_of, file_details, particles_at, preview_frames
+from ._scene import Scene, camera_of, file_details, frame_at_time, preview_frames
 from ._scene_file import parse_override, read_scene
 from ._usd import UsdCamera
 from .files import PathLike
@@ -171,7 +171,7 @@ class Source:
         if self.scene:
             start_frame = first_frame if self._is_effect else self.scene.start_frame
             time_us = frame_time_us(frame, fps, start_frame=start_frame)
-            return particles_at(self.scene.effects, time_us)
+            return frame_at_time(self.scene, time_us)()
         if self.is_still or isinstance(self._reader, FunctionReader):
             return self._reader.read(int(np.floor(frame)))[0]
         return self._reader.read(self.frames[max(bisect.bisect(self.frames, frame) - 1, 0)])[0]

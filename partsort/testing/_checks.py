@@ -8,10 +8,10 @@ from typing import Literal
 from numpy.typing import DTypeLike
 
 from ..base.arrays import Array
-from ..emit.schedule import MAX_RATE
+from ..emit.schedule import MAX_RATE, Schedule
 from ..sort.layout import KEY_LAYOUT, KeyLayout
 from ._emitters import Emitters, Schedules
-from ._engines import DescribedSchedule, EmitterEngine, IntegersOfRows, LastOrder, MakeSteady
+from ._engines import EmitterEngine, IntegersOfRows, LastOrder, MakeSteady
 from ._keys import Argsorts, Packers
 from ._orders import Crossfades, Sorters, SteadyOrders
 from ._report import Report
@@ -74,7 +74,7 @@ def check_emitter(
 
 
 def check_schedule(
-    make: Callable[[DescribedSchedule], EmitterEngine],
+    make: Callable[[Schedule], EmitterEngine],
     *,
     tolerance_us: float = 0.001,
     max_time_us: int = 3_600_000_000,

@@ -17,7 +17,7 @@ from ..emit import birth_rules
 from ..emit.birth_rules import Fault, Step, StepLog, birth_columns, near, under_convention
 from ..emit.schedule import MAX_RATE, Schedule, as_schedule
 from . import _boundaries, strategies
-from ._engines import DescribedSchedule, EmitterEngine
+from ._engines import EmitterEngine
 from ._program import LIVE_UNITS_US, Live
 from ._search import NOT_ASKED_TO_REFUSE, REFUSAL, Broken, Case, Subject, must_refuse
 
@@ -357,31 +357,29 @@ class Schedules(Emitters):
     name = "schedule"
 
     def _true_schedule(self, setup: _Setup) -> Schedule:
-        assert isinstance(setup.rate, DescribedSchedule)
+        assert isinstance(setup.rate, Schedule)
         return Schedule([*setup.rate.rates, *setup.changes]) if setup.changes else setup.rate
 
     def boundary_cases(self) -> Iterator[Case]:
-        yield Case(_Setup(DescribedSchedule(1)), [0])
+        yield Case(_Setup(Schedule(1)), [0])
         for schedule, ends in _boundaries.schedule_steps():
-            yield from self._within(_Setup(DescribedSchedule.of(schedule)), ends, _BOUNDARY_RATE)
+            yield from self._within(_Setup(schedule), ends, _BOUNDARY_RATE)
         if "set_rate" not in self._methods:
             arguments.warn("the emitter has no set_rate, so a change of rate is not checked")
             return
         for rate, changes, ends in _boundaries.rate_changes():
-            yield from self._within(
-                _Setup(DescribedSchedule(rate), None, changes), ends, _BOUNDARY_RATE
-            )
+            yield from self._within(_Setup(Schedule(rate), None, changes), ends, _BOUNDARY_RATE)
 
     def random_cases(self) -> st.SearchStrategy[Case]:
         top = self._top_rate
         schedules = strategies.schedules(max_rate=top, max_time_us=min(self._last_us, 4_000_000))
-        cases = schedules.flatmap(lambda schedule: self._cuts(DescribedSchedule.of(schedule), top))
+        cases = schedules.flatmap(lambda schedule: self._cuts(schedule, top))
         if "set_rate" not in self._methods:
             return cases
         times = st.integers(1, min(self._last_us, 2_000_000))
 
         def with_changes(rate: int, changes: dict[int, int], ends: list[int]) -> Case:
-            setup = _Setup(DescribedSchedule(rate), None, tuple(sorted(changes.items())))
+            setup = _Setup(Schedule(rate), None, tuple(sorted(changes.items())))
             return Case(setup, sorted(ends))
 
         return cases | st.builds(

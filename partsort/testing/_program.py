@@ -17,7 +17,7 @@ from ._process import TRANSPORTS, JsonObject, Process
 from ._process import ProgramError as ProgramError
 
 if TYPE_CHECKING:
-    from ._engines import DescribedSchedule
+    from ..emit.schedule import Schedule
 
 #: The ways to show the particles that live, and the microseconds of age in a unit of each.
 LIVE_UNITS_US = {"ages_us": 1, "distances": 10**6}
@@ -122,7 +122,7 @@ class Program:
         what = next(field for field in fields if field in answer)
         return Live(what, answer[what]) if what in LIVE_UNITS_US else answer[what]
 
-    def emitter(self, rate: int | DescribedSchedule) -> SimpleNamespace:
+    def emitter(self, rate: int | Schedule) -> SimpleNamespace:
         """For an emitter's or a schedule's check. The program holds one, which this replaces."""
         if hasattr(rate, "rates"):
             rates = [(time_us, float(per_second)) for time_us, per_second in rate.rates]

@@ -10,7 +10,7 @@ from ..base import arguments
 from ..base.arguments import INT64_MAX, UINT32_MAX, Number
 from ..base.arrays import Array
 from ..base.extras import needs_extra
-from ..emit.schedule import MAX_RATE, Schedule, arguments_of, as_schedule
+from ..emit.schedule import MAX_RATE, Schedule, as_schedule
 from ..order.particles import PARTICLE, kernel_step
 from ..sort.items import RENDER_ITEM
 
@@ -211,7 +211,7 @@ def partitions(
     last_us = _last_time_with(
         schedule, INT64_MAX, 0, arguments.microseconds("max_time_us", max_time_us, 0)
     )
-    keys, _, _, loop_us = arguments_of(schedule)
+    keys, loop_us = schedule.rates, schedule.loop_us
     key_times = sorted({loop_us or 0, *(time for time, _ in keys)})
     # A move to the next cut is its kind, its amount, and a shift in microseconds from there.
     beside = st.sampled_from([0, -1, 1])

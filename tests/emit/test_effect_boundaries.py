@@ -7,7 +7,7 @@ from fractions import Fraction
 import numpy as np
 import pytest
 
-from partsort import Disc, Effect, Schedule, Sphere, Trajectory, _core
+from partsort import Disc, Effect, Schedule, Sphere, Trajectory
 
 SECOND = 10**6
 UP = (0, 1, 0)
@@ -98,11 +98,6 @@ def test_an_old_particle_still_spins_smoothly():
 def test_what_would_not_be_finite_is_refused(options, message):
     with pytest.raises(ValueError, match=message):
         burst(1, **options)
-
-
-def test_the_binding_refuses_a_key_that_it_does_not_know():
-    with pytest.raises(ValueError, match="no field"):
-        _core.make_effect({"gravity": b""})
 
 
 SPREADING = burst(3, velocity_spread=1)

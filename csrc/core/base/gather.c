@@ -72,8 +72,3 @@ void ps_gather_from(const ps_context *context, const void *source, ptrdiff_t sou
                       target, target_stride};
     ps_for_rows(context, count, gather_span, &job);
 }
-
-void ps_gather(const ps_context *context, const void *source, ptrdiff_t source_stride, size_t size,
-               const uint32_t *rows, size_t count, void *target, ptrdiff_t target_stride) {
-    ps_gather_from(context, source, source_stride, count, size, rows, count, target, target_stride);
-}

@@ -63,6 +63,19 @@ PS_INLINE ps_decay ps_decay_at(double x) {
     return (ps_decay){is_small ? 1 - r * series : first, is_small ? series : (1 - first) * inverse};
 }
 
+/* The cube root of x, from 0 to 1. A third of a float's bits is within 4% of it, and each of
+   Halley's steps cubes the error. */
+PS_INLINE double ps_cube_root(double x) {
+    x = PS_MAX(x, 0x1p-60);
+    uint32_t bits = ps_float_bits((float)x) / 3 + 0x2A5137A0;
+    float guess;
+    memcpy(&guess, &bits, sizeof guess);
+    double root = guess, cube = root * root * root;
+    root *= (cube + 2 * x) / (2 * cube + x);
+    cube = root * root * root;
+    return root * (cube + 2 * x) / (2 * cube + x);
+}
+
 typedef struct {
     double x, y, z;
 } ps_vector;
@@ -77,6 +90,11 @@ PS_INLINE ps_vector ps_sum(ps_vector a, ps_vector b) {
 }
 PS_INLINE ps_vector ps_less(ps_vector a, ps_vector b) {
     return (ps_vector){a.x - b.x, a.y - b.y, a.z - b.z};
+}
+
+PS_INLINE ps_vector ps_either(bool is_first, ps_vector first, ps_vector second) {
+    return (ps_vector){is_first ? first.x : second.x, is_first ? first.y : second.y,
+                       is_first ? first.z : second.z};
 }
 
 /* Within a factor of two of the length, and with no square root. */
@@ -99,6 +117,14 @@ PS_INLINE ps_vector ps_around(ps_vector axis, double x, double y, double z) {
     double pole = axis.z < 0 ? -1 : 1, along = (axis.x * x + axis.y * y) / (1 + fabs(axis.z));
     return (ps_vector){x + axis.x * (z - along), y + axis.y * (z - along),
                        axis.z * z - (axis.z + pole) * along};
+}
+
+/* Even over the cap of a unit sphere around `axis`, from two shares of 0 to 1. Slices of one height
+   have one area. */
+PS_INLINE ps_vector ps_on_cap(ps_vector axis, double height, double down, double turns) {
+    double drop = height * down, radius = sqrt(drop * (2 - drop));
+    ps_angle angle = ps_angle_of_turns(turns);
+    return ps_around(axis, radius * angle.cosine, radius * angle.sine, 1 - drop);
 }
 
 /* By a unit quaternion x, y, z, w. */

@@ -3,6 +3,26 @@
 
 int ps_version(void) { return PS_VERSION; }
 
+const char *ps_status_text(ps_status status) {
+    switch (status) {
+    case PS_OK:
+        return "nothing is wrong";
+    case PS_BAD_VALUE:
+        return "a value does not fit its range";
+    case PS_NON_FINITE_DEPTH:
+        return "a depth is not finite";
+    case PS_DUPLICATE_IDENTITY:
+        return "two particles have the same identity";
+    case PS_OVERFLOW:
+        return "a bucket or an id is too large for its type";
+    case PS_BACKWARDS:
+        return "a time is before the clock";
+    case PS_TOO_MANY:
+        return "there are more particles than the caller allows";
+    }
+    return "the status is unknown";
+}
+
 #if PS_HAS_AVX512
 /* AVX-512 brings fused multiply-adds, which a build without -ffp-contract=off would use. */
 PS_NOINLINE PS_AVX512 static bool avx512_rounds_products(void) {
@@ -32,5 +52,3 @@ int ps_cpu_simd(void) {
 #else
 int ps_cpu_simd(void) { return PS_SIMD_NONE; }
 #endif
-
-bool ps_cpu_has_simd(void) { return ps_cpu_simd() != PS_SIMD_NONE; }

@@ -37,6 +37,7 @@
 #if defined(__GNUC__)
 #define PS_NO_UNROLL _Pragma("GCC unroll 1") /* or a short loop is unrolled, not vectorised */
 #define PS_UNROLL _Pragma("GCC unroll 4")
+#define PS_UNROLL_FULLY _Pragma("GCC unroll 16")
 #define PS_INLINE static inline __attribute__((always_inline))
 #define PS_NOINLINE __attribute__((noinline))
 #define PS_MAY_ALIAS __attribute__((may_alias))
@@ -45,12 +46,24 @@
 #else
 #define PS_NO_UNROLL
 #define PS_UNROLL
+#define PS_UNROLL_FULLY
 #define PS_INLINE static inline
 #define PS_NOINLINE __declspec(noinline)
 #define PS_MAY_ALIAS
 #define PS_PREFETCH(address) ((void)(address))
 #define PS_PREFETCH_FAR(address) ((void)(address))
 #endif
+
+/* A loop over `count` slots in which no turn reads what another writes, so that it can vectorise.
+ */
+#if defined(__GNUC__) && !defined(__clang__)
+#define PS_INDEPENDENT _Pragma("GCC ivdep")
+#elif defined(_MSC_VER) && !defined(__clang__)
+#define PS_INDEPENDENT __pragma(loop(ivdep))
+#else
+#define PS_INDEPENDENT
+#endif
+#define PS_FOR_EACH(i, count) PS_INDEPENDENT for (size_t i = 0, i##_end = (count); i < i##_end; i++)
 
 /* Asks for a branch where a conditional move would lengthen a chain of dependent steps. */
 #if __GNUC__ >= 9 || __clang_major__ >= 13
@@ -102,10 +115,12 @@
 #define PS_TRIPLETS(type, name, parameters, arguments) \
     PS_TWINS(type, name, parameters, arguments) \
     PS_NOINLINE PS_AVX512 static type ps_avx512_##name parameters { return name arguments; }
+#define PS_WIDEST(name) ps_avx512_##name
 #define PS_PICK_WIDEST(simd, name) \
-    ((simd) >= PS_SIMD_AVX512 ? ps_avx512_##name : PS_PICK(simd, name))
+    ((simd) >= PS_SIMD_AVX512 ? PS_WIDEST(name) : PS_PICK(simd, name))
 #else
 #define PS_TRIPLETS PS_TWINS
+#define PS_WIDEST(name) ps_avx2_##name
 #define PS_PICK_WIDEST PS_PICK
 #endif
 

@@ -256,8 +256,3 @@ void ps_render_with(const ps_context *context, const ps_sprites *sprites, const 
     ps_for_spans(context, height, ps_span_count(context, height, BAND_LINES),
                  PS_PICK(context->simd, blend_band), &job);
 }
-
-void ps_render(const ps_context *context, const ps_sprites *sprites, const ps_picture *picture,
-               void *scratch) {
-    ps_render_with(context, sprites, picture, &(ps_render_options){0}, scratch);
-}

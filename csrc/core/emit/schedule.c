@@ -61,6 +61,32 @@ int64_t ps_schedule_end_us(const ps_schedule *schedule) {
     return last->rate || last->end_rate ? INT64_MAX : last->start_us;
 }
 
+int64_t ps_schedule_start_us(const ps_schedule *schedule) {
+    if (ps_schedule_count(schedule, INT64_MAX) == 0)
+        return INT64_MAX;
+    ps_birth first;
+    ps_schedule_births(&(ps_context){0}, schedule, 0, 1, INT64_MAX, &first);
+    /* A little less, since a double rounds a time that is very late. */
+    return (int64_t)PS_MAX(first.time_us * (1 - 0x1p-50) - 1, 0.0);
+}
+
+int64_t ps_schedule_births_in_period(const ps_schedule *schedule, int64_t period_us) {
+    ps_u128 at_start = ps_schedule_units(schedule, 0);
+    bool is_constant = !u128_less(u128(0), at_start);
+    for (size_t i = 0; i < schedule->piece_count; i++) {
+        const ps_piece *piece = schedule->pieces + i;
+        is_constant &= piece->rate == schedule->pieces->rate && piece->end_rate == piece->rate;
+        is_constant &= !i || !u128_less(piece[-1].reach, ps_piece_units(piece, piece->start_us));
+    }
+    bool is_periodic = schedule->loop_us ? period_us % schedule->loop_us == 0 : is_constant;
+    if (!is_periodic || ps_schedule_count(schedule, period_us) < 0)
+        return 0;
+    uint64_t remainder;
+    ps_u128 units = u128_subtract(ps_schedule_units(schedule, period_us), at_start);
+    uint64_t births = u128_divide(units, PS_PARTICLE, &remainder);
+    return remainder ? 0 : (int64_t)births;
+}
+
 int64_t ps_schedule_count_before(const ps_schedule *schedule, int64_t time_us) {
     int64_t low = ps_schedule_count(schedule, time_us - 1),
             high = ps_schedule_count(schedule, time_us);

@@ -31,6 +31,12 @@ PS_PRIVATE ps_u128 ps_schedule_units(const ps_schedule *schedule, int64_t time_u
 /* The time after which nothing is born, or INT64_MAX if there is none. */
 PS_PRIVATE int64_t ps_schedule_end_us(const ps_schedule *schedule);
 
+/* A time before which nothing is born, within 2 microseconds of the first birth; or INT64_MAX. */
+PS_PRIVATE int64_t ps_schedule_start_us(const ps_schedule *schedule);
+
+/* The births in each `period_us`, if they come at the same times in every one; and otherwise 0. */
+PS_PRIVATE int64_t ps_schedule_births_in_period(const ps_schedule *schedule, int64_t period_us);
+
 /* As ps_schedule_count, without the births at exactly that time, which is positive. */
 PS_PRIVATE int64_t ps_schedule_count_before(const ps_schedule *schedule, int64_t time_us);
 

@@ -3,7 +3,17 @@
 
 #include <math.h>
 
+#include "../base/checks.h"
 #include "../base/column.h"
+
+const char *ps_trajectory_fault(const ps_trajectory *trajectory) {
+    if (!ps_is_curve(trajectory->path, 3))
+        return "a trajectory needs one or more finite samples, at times that rise in float64";
+    for (size_t i = 0; trajectory->rotations && i < trajectory->path.count; i++)
+        if (!ps_is_rotation(trajectory->rotations + 4 * i))
+            return "a trajectory's rotations must be unit quaternions";
+    return NULL;
+}
 
 static bool is_jump(const ps_trajectory *trajectory, size_t sample) {
     return trajectory->jumps && trajectory->jumps[sample];
@@ -27,8 +37,7 @@ void ps_follower_position(const ps_follower *follower, double position[3]) {
     ps_curve_read(follower->trajectory->path, 3, follower->place, position);
 }
 
-/* The segment that is being travelled. On the last sample itself the emitter is still arriving. */
-static ps_curve_place segment_at(const ps_follower *follower, double time_us) {
+ps_curve_place ps_follower_segment(const ps_follower *follower, double time_us) {
     const ps_curve path = follower->trajectory->path;
     ps_curve_place place = follower->place;
     if (place.from && place.from + 1 == path.count &&
@@ -40,7 +49,7 @@ static ps_curve_place segment_at(const ps_follower *follower, double time_us) {
 
 void ps_follower_velocity(const ps_follower *follower, double time_us, double velocity[3]) {
     const ps_curve path = follower->trajectory->path;
-    size_t from = segment_at(follower, time_us).from, to = follower->place.to;
+    size_t from = ps_follower_segment(follower, time_us).from, to = follower->place.to;
     double per_second = from == to ? 0 : 1e6 / (path.keys[to] - path.keys[from]);
     for (size_t i = 0; i < 3; i++)
         velocity[i] = (path.values[3 * to + i] - path.values[3 * from + i]) * per_second;
@@ -79,7 +88,7 @@ void ps_follower_rotation(ps_follower *follower, double rotation[4]) {
 
 /* Twice the rotation's rate of change times its inverse, which is the same all along an arc. */
 ps_vector ps_follower_spin(ps_follower *follower, double time_us) {
-    ps_curve_place place = segment_at(follower, time_us);
+    ps_curve_place place = ps_follower_segment(follower, time_us);
     if (place.from == place.to)
         return (ps_vector){0, 0, 0};
     const double *q = follower->trajectory->rotations + 4 * place.from,

@@ -18,6 +18,8 @@ typedef struct {
 PS_PRIVATE void ps_follow(ps_follower *follower, double time_us);
 
 /* These read at the time last given to ps_follow. Velocity is in units a second. */
+/* The segment is the one being travelled; on the last sample itself, the one that ends there. */
+PS_PRIVATE ps_curve_place ps_follower_segment(const ps_follower *follower, double time_us);
 PS_PRIVATE void ps_follower_position(const ps_follower *follower, double position[3]);
 PS_PRIVATE void ps_follower_velocity(const ps_follower *follower, double time_us,
                                      double velocity[3]);

@@ -254,9 +254,9 @@ PS_NOINLINE static bool reorder(const ps_context *context, const ps_steady_histo
     return true;
 }
 
-ps_status ps_sort_steady(const ps_context *context, const ps_particles *particles, float tolerance,
-                         const ps_steady_history *last, const ps_steady_history *next,
-                         uint32_t *order, void *scratch) {
+ps_status ps_steady_order(const ps_context *context, const ps_particles *particles, float tolerance,
+                          const ps_steady_history *last, ps_steady_history *next, uint32_t *order,
+                          void *scratch) {
     size_t count = particles->count;
     PS_ASSERT(tolerance >= 0 && last != next);
     PS_ASSERT(!count || (next->roster.numbers && next->ranks && order));
@@ -281,8 +281,6 @@ ps_status ps_sort_steady(const ps_context *context, const ps_particles *particle
         !reorder(context, last, count, by_identity.rows, tolerance, memory, next->ranks, order))
         return PS_BAD_VALUE;
 
-    /* A caller that sets the count itself may pass a const object, which is then never written. */
-    if (next->roster.count != count)
-        ((ps_steady_history *)next)->roster.count = count;
+    next->roster.count = count;
     return PS_OK;
 }

@@ -142,7 +142,7 @@ void ps_lexsort(const ps_context *context, const ps_sort_key *keys, size_t key_c
             order[memory.places[i]] = memory.rows[by_word[i]];
         if (!job.unspent && !key_count)
             return;
-        ps_gather(context, memory.words, 8, 8, by_word, tied, memory.sorted_words, 8);
+        ps_gather_from(context, memory.words, 8, tied, 8, by_word, tied, memory.sorted_words, 8);
         tied = keep_ties(memory, order, job.rows != NULL, tied);
     }
 }

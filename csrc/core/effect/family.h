@@ -1,0 +1,41 @@
+/* An effect with its ancestors, and which of their births can matter at a time. */
+#ifndef PS_FAMILY_H
+#define PS_FAMILY_H
+
+#include "../stages/stage.h"
+
+typedef struct {
+    ps_plan plan;
+    /* Only particles of these ages can be, or have, living particles of the youngest generation. */
+    int64_t least_age_us, most_age_us;
+    int64_t children_per_parent; /* the most that one particle of the generation before can have */
+    int64_t last_birth_us;       /* of its schedule, or INT64_MAX */
+} ps_generation;
+
+typedef struct {
+    ps_generation generations[PS_MAX_GENERATIONS]; /* the eldest first */
+    int youngest;
+    int64_t births_a_repeat; /* of the eldest, or 0 if it does not repeat */
+} ps_family;
+
+/* The births (before, last] of the eldest generation, and the clock by which they are played. */
+typedef struct {
+    int64_t now_us, before, last;
+    bool overflows; /* an id would be past int64 */
+} ps_window;
+
+PS_INLINE int64_t ps_capped_sum(int64_t a, int64_t b) {
+    return a > INT64_MAX - b ? INT64_MAX : a + b;
+}
+
+/* ps_effect_def_fault without the checks of its ancestors. In check.c. */
+PS_PRIVATE const char *ps_generation_fault(const ps_effect_def *effect);
+
+/* Returns false if one parent could have more than INT64_MAX children. */
+PS_PRIVATE bool ps_plan_family(const ps_effect_def *effect, ps_family *family);
+
+/* `instance` is NULL for the effect as it stands. */
+PS_PRIVATE ps_window ps_window_at(const ps_family *family, const ps_instance *instance,
+                                  int64_t time_us);
+
+#endif

@@ -1,0 +1,114 @@
+/* From a run's columns to the caller's rows, by way of its instance's place. */
+#include "runs.h"
+
+PS_INLINE ps_vector transformed(const ps_vector axes[3], ps_vector v) {
+    return ps_sum(ps_sum(ps_scaled(axes[0], v.x), ps_scaled(axes[1], v.y)),
+                  ps_scaled(axes[2], v.z));
+}
+
+PS_INLINE bool place_instance(const ps_run *shared_run, const ps_instance *instance) {
+    const ps_run run = *shared_run;
+    const double scale = instance->scale;
+    const ps_vector position = ps_vector_of(instance->position),
+                    axes[] = {ps_rotated(instance->rotation, (ps_vector){scale, 0, 0}),
+                              ps_rotated(instance->rotation, (ps_vector){0, scale, 0}),
+                              ps_rotated(instance->rotation, (ps_vector){0, 0, scale})};
+    double *sizes = run.work->sizes;
+    PS_FOR_EACH (i, run.count) {
+        ps_set_slot(run.positions, i,
+                    ps_sum(transformed(axes, ps_slot_vector(run.positions, i)), position));
+        ps_set_slot(run.velocities, i, transformed(axes, ps_slot_vector(run.velocities, i)));
+        sizes[i] *= scale;
+    }
+    return true;
+}
+PS_TRIPLETS(bool, place_instance, (const ps_run *run, const ps_instance *instance), (run, instance))
+
+/* Two floats that are neighbours in a row, to be stored as one. */
+PS_INLINE uint64_t pair_of(double first, double second) {
+    return ps_float_bits((float)first) | (uint64_t)ps_float_bits((float)second) << 32;
+}
+
+/* Has the top bit of each of a pair's floats set if that is not finite. Adding one to an exponent
+   of all ones carries into the sign. */
+PS_INLINE uint64_t overflow_bits(uint64_t pair) {
+    return (pair & UINT64_C(0x7F8000007F800000)) + UINT64_C(0x0080000000800000);
+}
+
+/* A row's id is id * factor + offset. */
+typedef struct {
+    uint64_t factor, offset;
+} row_ids;
+
+/* Returns whether every float is finite. */
+PS_INLINE bool store_rows(const ps_run *shared_run, row_ids ids, ps_effect_rows rows) {
+    enum { PAIRS = 6 }; /* the words from emitter_id to alpha */
+    const ps_run run = *shared_run;
+    const ps_workspace work = *run.work;
+    const uint64_t emitter_id = run.plan->effect->emitter_id;
+    /* The spare columns hold the pairs, as bits that are only ever copied. */
+    typedef uint64_t PS_MAY_ALIAS pair;
+    pair *pairs[PAIRS];
+    for (size_t word = 0; word < PAIRS; word++)
+        pairs[word] = (pair *)work.spare[word];
+    uint64_t overflows = 0;
+    PS_FOR_EACH (i, run.count) {
+        const ps_vector p = ps_slot_vector(run.positions, i), v = ps_slot_vector(run.velocities, i);
+        const uint64_t words[PAIRS] = {pair_of(0, p.x),
+                                       pair_of(p.y, p.z),
+                                       pair_of(v.x, v.y),
+                                       pair_of(v.z, work.sizes[i]),
+                                       pair_of(work.colors[0][i], work.colors[1][i]),
+                                       pair_of(work.colors[2][i], work.colors[3][i])};
+        PS_UNROLL_FULLY
+        for (size_t word = 0; word < PAIRS; word++) {
+            overflows |= overflow_bits(words[word]);
+            pairs[word][i] = words[word] | (word ? 0 : emitter_id);
+        }
+    }
+    for (size_t i = 0; i < run.count; i++) {
+        ps_live_particle *particle = (void *)((char *)rows.particles + i * rows.stride);
+        char *floats = (char *)particle + offsetof(ps_live_particle, emitter_id);
+        particle->id = (int64_t)((uint64_t)run.ids[i] * ids.factor + ids.offset);
+        particle->age_us = run.ages_us[i];
+        particle->lifetime_us = run.lifetimes_us[i];
+        PS_UNROLL_FULLY
+        for (size_t word = 0; word < PAIRS; word++)
+            memcpy(floats + 8 * word, pairs[word] + i, 8);
+    }
+    return !(overflows & UINT64_C(0x8000000080000000));
+}
+PS_TRIPLETS(bool, store_rows, (const ps_run *run, row_ids ids, ps_effect_rows rows),
+            (run, ids, rows))
+
+static void store_rotations(const ps_run *run, uint32_t instance_id, ps_effect_rows rows) {
+    const bool turns = run->plan->stages[PS_INDEX_OF_rotation];
+    const double *rotations_deg = run->work->rotations_deg;
+    for (size_t i = 0, count = run->count; i < count; i++) {
+        ps_turning_particle *particle = (void *)((char *)rows.particles + i * rows.stride);
+        particle->rotation_deg = turns ? (float)rotations_deg[i] : 0;
+        particle->instance = instance_id;
+    }
+}
+
+unsigned ps_write_rows(const ps_run *run, const ps_effect_query *query, const ps_instance *instance,
+                       ps_effect_rows rows) {
+    if (!run->count)
+        return 0;
+    ps_run_phase(PS_APPEARANCE, run);
+    if (instance)
+        PS_PICK_WIDEST(run->simd, place_instance)(run, instance);
+
+    /* Ids rise through a run, so only its last can be too large. */
+    const uint64_t effects = PS_MAX(query->effect_count, 1),
+                   last = (uint64_t)run->ids[run->count - 1];
+    const uint64_t most_id = instance ? UINT32_MAX : INT64_MAX;
+    unsigned flags = last - 1 > (most_id - 1 - query->effect_index) / effects ? PS_PAST_IDS : 0;
+    const uint32_t instance_id = instance ? instance->id : 0;
+    row_ids ids = {effects, query->effect_index + 1 - effects + ((uint64_t)instance_id << 32)};
+    if (!PS_PICK_WIDEST(run->simd, store_rows)(run, ids, rows))
+        flags |= PS_PAST_FLOAT;
+    if (rows.has_rotation)
+        store_rotations(run, instance_id, rows);
+    return flags;
+}

@@ -1,0 +1,116 @@
+/* Where the columns of a task's runs lie, and the dropping of slots from them. */
+#include "runs.h"
+
+#include "../base/compress.h"
+
+typedef struct {
+    ps_arena *arena;
+    size_t slots;
+} column_source;
+
+static void *take_column(column_source source) {
+    return PS_TAKE(source.arena, double, source.slots);
+}
+
+static ps_vectors take_vectors(column_source source) {
+    ps_vectors vectors;
+    for (int axis = 0; axis < 3; axis++)
+        vectors.axis[axis] = take_column(source);
+    return vectors;
+}
+
+static void lay_out_workspace(column_source source, ps_runs *runs) {
+    ps_workspace *work = &runs->work;
+    for (int i = 0; i < PS_SPARE_COLUMNS; i++)
+        work->spare[i] = take_column(source);
+    for (int i = 0; i < PS_SPARE_WORDS; i++)
+        work->spare_words[i] = take_column(source);
+    work->born_us = take_column(source);
+    work->left_us = take_column(source);
+    work->seconds_left = take_column(source);
+    work->lives = take_column(source);
+    work->has_lives = &runs->has_lives;
+
+    /* The launch is over before the appearance begins, so they share their columns. */
+    work->aims = take_vectors(source);
+    work->parent_velocities = take_vectors(source);
+    for (int axis = 0; axis < 3; axis++)
+        work->colors[axis] = work->aims.axis[axis];
+    work->colors[3] = work->parent_velocities.axis[0];
+    work->sizes = work->parent_velocities.axis[1];
+    work->rotations_deg = work->parent_velocities.axis[2];
+}
+
+void ps_lay_out_runs(ps_arena *arena, const ps_family *family, size_t capacity, ps_runs *runs) {
+    /* Columns of just 1 KiB would all fall in the same few sets of the cache. */
+    const column_source source = {arena, capacity == PS_LONGEST_RUN ? capacity + 8 : capacity};
+    lay_out_workspace(source, runs);
+    if (family->youngest) {
+        runs->parents.mixed_ids = take_column(source);
+        runs->parents.lifetimes_us = take_column(source);
+        runs->parents.ago_us = take_column(source);
+        runs->parents.inherited_scales = take_column(source);
+        runs->parents.centres = runs->work.aims; /* the child's launch has not begun by then */
+    }
+    for (int generation = 0; generation <= family->youngest; generation++) {
+        const ps_plan *plan = &family->generations[generation].plan;
+        ps_run *run = runs->of + generation;
+        *run = (ps_run){.plan = plan, .work = &runs->work, .capacity = capacity};
+        run->parent = generation ? run - 1 : NULL;
+        run->ids = take_column(source);
+        run->random_ids = family->births_a_repeat ? take_column(source) : run->ids;
+        run->mixed_ids = take_column(source);
+        run->parent_slots = generation ? take_column(source) : NULL;
+        run->ages_us = take_column(source);
+        run->lifetimes_us = take_column(source);
+        run->deaths_us = generation < family->youngest ? take_column(source) : NULL;
+        run->inherited_scales = take_column(source);
+        run->positions = take_vectors(source);
+        run->velocities = take_vectors(source);
+        if (plan->needs_centres)
+            run->centres = take_vectors(source);
+    }
+    for (int generation = 0; generation <= family->youngest; generation++) {
+        if (!family->generations[generation].plan.stages[PS_INDEX_OF_turbulence])
+            continue;
+        ps_swirl *swirl = runs->of[generation].swirl = PS_TAKE(arena, ps_swirl, 1);
+        if (swirl)
+            swirl->is_made = false;
+    }
+}
+
+/* Not inlined, so that its runs are off the stack by the time that the real ones are on it. */
+PS_NOINLINE size_t ps_runs_size(const ps_family *family, size_t capacity) {
+    ps_arena arena = {0};
+    ps_runs runs;
+    ps_lay_out_runs(&arena, family, capacity, &runs);
+    return arena.used;
+}
+
+void ps_keep_slots(ps_run *run, ps_progress progress, size_t first, const uint64_t *keep) {
+    const size_t count = run->count - first;
+    uint64_t kept = 0;
+    for (size_t i = 0; i < count; i++)
+        kept += keep[i];
+    if (kept == count)
+        return;
+
+    void *columns[16] = {run->ids, run->mixed_ids, run->ages_us, run->lifetimes_us,
+                         run->parent_slots};
+    size_t column_count = 5;
+    if (run->random_ids != run->ids)
+        columns[column_count++] = run->random_ids;
+    if (progress == PS_BORN)
+        columns[column_count++] = run->parent ? run->work->left_us : run->work->born_us;
+    for (int axis = 0; progress == PS_LAUNCHED && axis < 3; axis++) {
+        columns[column_count++] = run->positions.axis[axis];
+        columns[column_count++] = run->velocities.axis[axis];
+        columns[column_count++] = run->centres.axis[axis];
+    }
+    if (progress == PS_LAUNCHED)
+        columns[column_count++] = run->inherited_scales;
+    for (size_t i = 0; i < column_count; i++)
+        if (columns[i])
+            ps_compress(run->simd, (uint64_t *)columns[i] + first, keep, count);
+    run->count = first + (size_t)kept;
+}

@@ -1,0 +1,158 @@
+/* From a schedule's births to the first columns of a run: ids, ages and lifetimes. */
+#include "slots.h"
+
+/* Past this many births between one and now, a whole rate's own formula for its age rounds. */
+#define MOST_EXACT_BIRTHS 9e9
+
+/* The births, in the spare columns. */
+PS_INLINE const ps_birth *find_births(const ps_run *run, int64_t before, size_t count) {
+    ps_birth *births = (void *)run->work->spare[0];
+    ps_schedule schedule = *run->plan->effect->schedule;
+    double births_by_now = (double)run->now_us * 1e-6 * (double)schedule.whole_rate;
+    if (!run->parent && births_by_now - (double)before > MOST_EXACT_BIRTHS)
+        schedule.whole_rate = 0;
+    /* A child's age does not come from its schedule's clock. */
+    ps_schedule_births(&(ps_context){.simd = run->simd}, &schedule, before, count,
+                       run->parent ? INT64_MAX : run->now_us, births);
+    return births;
+}
+
+PS_INLINE bool add_eldest(const ps_run *shared_run, int64_t births_a_repeat, int64_t before,
+                          size_t count) {
+    const ps_run run = *shared_run;
+    const ps_birth *births = find_births(shared_run, before, count);
+    int64_t *ids = run.ids + run.count, *random_ids = run.random_ids + run.count;
+    double *ages_us = run.ages_us + run.count, *born_us = run.work->born_us + run.count;
+    PS_FOR_EACH (i, count) {
+        ids[i] = before + 1 + (int64_t)i;
+        born_us[i] = births[i].time_us;
+        ages_us[i] = births[i].age_us;
+    }
+    if (run.epoch_us) {
+        const double now_us = (double)(run.now_us - run.epoch_us);
+        PS_FOR_EACH (i, count)
+            born_us[i] = now_us - ages_us[i];
+    }
+    if (births_a_repeat) {
+        int64_t random_id = before % births_a_repeat;
+        for (size_t i = 0; i < count; i++) {
+            random_id = random_id == births_a_repeat ? 1 : random_id + 1;
+            random_ids[i] = random_id;
+        }
+    }
+    return true;
+}
+PS_TRIPLETS(bool, add_eldest,
+            (const ps_run *run, int64_t births_a_repeat, int64_t before, size_t count),
+            (run, births_a_repeat, before, count))
+
+/* A child's age is a difference of rounded times. Within this of 0 or of its lifetime, it is
+   exactly there. */
+PS_INLINE double rounding_of_age_us(double parent_age_us) { return parent_age_us * 0x1p-48; }
+
+PS_INLINE bool add_children(const ps_run *shared_run, int64_t children_per_parent, size_t slot,
+                            int64_t before, size_t count) {
+    const ps_run run = *shared_run;
+    const ps_birth *births = find_births(shared_run, before, count);
+    const bool at_death = run.plan->effect->trigger == PS_AT_DEATH;
+    const double death_us = run.parent->deaths_us[slot], parent_age_us = run.parent->ages_us[slot],
+                 since_us = parent_age_us - (at_death ? death_us : 0),
+                 rounding_us = rounding_of_age_us(parent_age_us),
+                 /* The schedule's times from this one on come too late. */
+        end_us = at_death ? DBL_MAX : death_us;
+    const int64_t first_id = (run.parent->ids[slot] - 1) * children_per_parent + before + 1,
+                  first_random_id =
+                      (run.parent->random_ids[slot] - 1) * children_per_parent + before + 1;
+    double *left_us = run.work->left_us;
+    PS_FOR_EACH (i, count) {
+        const size_t own_slot = run.count + i;
+        const double time_us = births[i].time_us, difference_us = since_us - time_us,
+                     age_us = difference_us >= -rounding_us ? PS_MAX(difference_us, 0.0) : -1;
+        run.ids[own_slot] = first_id + (int64_t)i;
+        run.random_ids[own_slot] = first_random_id + (int64_t)i;
+        run.parent_slots[own_slot] = slot;
+        run.ages_us[own_slot] = time_us < end_us ? age_us : -1; /* below 0, it is not born */
+        left_us[own_slot] = at_death ? death_us : time_us;
+    }
+    return true;
+}
+PS_TRIPLETS(bool, add_children,
+            (const ps_run *run, int64_t children_per_parent, size_t slot, int64_t before,
+             size_t count),
+            (run, children_per_parent, slot, before, count))
+
+size_t ps_add_births(const ps_family *family, int generation, ps_run *run, ps_birth_range births) {
+    size_t count =
+        (size_t)PS_MIN(births.last - births.before, (int64_t)(run->capacity - run->count));
+    if (generation)
+        PS_PICK_WIDEST(run->simd, add_children)(run,
+                                                family->generations[generation].children_per_parent,
+                                                births.parent_slot, births.before, count);
+    else
+        PS_PICK_WIDEST(run->simd, add_eldest)(run, family->births_a_repeat, births.before, count);
+    run->count += count;
+    return count;
+}
+
+PS_INLINE size_t sift_births(const ps_run *shared_run, size_t first, bool must_live) {
+    const ps_run run = *shared_run;
+    const ps_effect_def *effect = run.plan->effect;
+    const size_t count = run.count - first;
+    const double *ages_us = run.ages_us + first;
+    double *lifetimes_us = run.lifetimes_us + first, *oldest_us = run.work->spare[0];
+    uint64_t *mixed_ids = run.mixed_ids + first, *keep = run.work->spare_words[0];
+    PS_FOR_EACH (i, count)
+        mixed_ids[i] = ps_mix((uint64_t)run.random_ids[first + i]);
+
+    const uint64_t stream = ps_run_stream(&run, PS_FOR_LIFETIME);
+    const double least_us = (double)effect->least_lifetime_us,
+                 range_us = (double)(effect->most_lifetime_us - effect->least_lifetime_us);
+    if (range_us == 0)
+        ps_fill(lifetimes_us, count, least_us);
+    else
+        PS_FOR_EACH (i, count)
+            lifetimes_us[i] = least_us + range_us * ps_random_unit(mixed_ids[i], stream);
+
+    /* The oldest that each may truly be. */
+    const double *oldest = run.parent ? oldest_us : ages_us;
+    for (size_t i = 0; run.parent && i < count; i++)
+        oldest_us[i] =
+            ages_us[i] + rounding_of_age_us(run.parent->ages_us[run.parent_slots[first + i]]);
+    const uint64_t may_be_dead = !must_live;
+    uint64_t kept = 0;
+    PS_FOR_EACH (i, count) {
+        keep[i] = (uint64_t)(ages_us[i] >= 0) & (may_be_dead | (oldest[i] < lifetimes_us[i]));
+        kept += keep[i];
+    }
+    return (size_t)kept;
+}
+PS_TRIPLETS(size_t, sift_births, (const ps_run *run, size_t first, bool must_live),
+            (run, first, must_live))
+
+size_t ps_sift_births(const ps_run *run, size_t first, bool must_live) {
+    return PS_PICK_WIDEST(run->simd, sift_births)(run, first, must_live);
+}
+
+/* How many children a parent has had by a time on their schedule. */
+static int64_t children_by(const ps_generation *children, double time_us) {
+    if (time_us <= -1)
+        return 0;
+    if (time_us >= (double)children->last_birth_us)
+        return children->children_per_parent;
+    int64_t count = ps_schedule_count(children->plan.effect->schedule, (int64_t)time_us);
+    return count < 0 ? children->children_per_parent : PS_MIN(count, children->children_per_parent);
+}
+
+ps_birth_range ps_children_of(const ps_run *parents, size_t slot, const ps_generation *children) {
+    const double death_us = parents->deaths_us[slot];
+    const bool at_death = children->plan.effect->trigger == PS_AT_DEATH;
+    const double since_us = parents->ages_us[slot] - (at_death ? death_us : 0);
+    /* A microsecond to spare on each side, since the sifting is exact. */
+    double earliest_us = since_us - (double)children->most_age_us - 1,
+           latest_us = since_us - (double)children->least_age_us;
+    latest_us = (at_death ? latest_us : PS_MIN(latest_us, death_us)) + 1;
+    if (earliest_us >= latest_us)
+        return (ps_birth_range){0};
+    return (ps_birth_range){children_by(children, earliest_us), children_by(children, latest_us),
+                            slot};
+}

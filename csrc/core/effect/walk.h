@@ -1,0 +1,35 @@
+/* One task's way through a family. */
+#ifndef PS_WALK_H
+#define PS_WALK_H
+
+#include "slots.h"
+
+typedef enum {
+    PS_TALLYING, /* adds up the births of the last generation, without looking at them */
+    PS_COUNTING, /* also finds how many of those are alive */
+    PS_WRITING   /* and writes them */
+} ps_pass;
+
+typedef struct {
+    /* The caller sets these, and starts the totals from 0. */
+    const ps_family *family;
+    const ps_effect_query *query;
+    ps_pass pass;
+    int last_generation; /* the walk goes no deeper; only a tally stops before the youngest */
+    int64_t most_births; /* a walk gives up once it has met more of the last generation */
+    ps_effect_rows rows; /* the next to be written */
+    size_t rows_left;
+    ps_runs runs;
+
+    int64_t births, living; /* of the last generation */
+    unsigned flags;         /* as ps_write_rows gives them */
+
+    const ps_instance *instance;
+    size_t sifted[PS_MAX_GENERATIONS]; /* how many of each run's slots have been */
+} ps_walk;
+
+/* Walks the window's births of the eldest generation, and all their descendants that matter. */
+PS_PRIVATE void ps_walk_window(ps_walk *walk, int simd, const ps_instance *instance,
+                               ps_window window);
+
+#endif

@@ -1,0 +1,158 @@
+/* Bounces on a plane. This takes each particle to its last impact so far, and leaves the rest of
+   its age to the forces. */
+#include "path.h"
+
+enum { MOST_IMPACTS = 32, MOST_STEPS = 32 };
+#define NEVER 1e300 /* seconds; steps can be added to it without overflow */
+#define NEGLIGIBLE \
+    0x1p-20 /* a step's share of the time; the error after it is its square or less */
+
+static void read_bounce(ps_reader *reader, ps_stage *stage) {
+    stage->bounce.plane = ps_read_plane(reader);
+    stage->bounce.restitution = ps_read_real(reader);
+    stage->bounce.friction = ps_read_real(reader);
+    int64_t most = ps_read_integer(reader);
+    stage->bounce.most = (int)PS_MIN(PS_MAX(most, 0), MOST_IMPACTS + 1);
+}
+
+static const char *bounce_fault(const ps_stage *stage, const ps_effect_def *effect) {
+    const ps_bounce bounce = stage->bounce;
+    if (!ps_is_plane(bounce.plane))
+        return "the plane of bounce must be finite, with a normal that is not zero";
+    if (!ps_is_share(bounce.restitution) || !ps_is_share(bounce.friction))
+        return "the restitution and the friction of bounce must be from 0 to 1";
+    if (bounce.most < 1 || bounce.most > MOST_IMPACTS)
+        return "the most impacts of bounce must be from 1 to 32";
+    if (ps_find_stage(effect, PS_STAGE_KILL_PLANE))
+        return "bounce does not go with a kill_plane";
+    if (ps_find_stage(effect, PS_STAGE_ORBIT) || ps_find_stage(effect, PS_STAGE_TURBULENCE))
+        return "bounce does not go with an orbit or turbulence, which would move a particle behind "
+               "its plane";
+    return NULL;
+}
+
+/* How long a parabola takes to come down to the plane from a height of 0 or more, or NEVER. Of the
+   two forms of that root, each is used where it has no cancellation. */
+PS_INLINE double seconds_to_fall(ps_flight flight) {
+    double square = flight.speed * flight.speed - 2 * flight.pull * flight.height,
+           root = sqrt(PS_MAX(square, 0.0));
+    bool is_falling = flight.speed < 0,
+         comes_down = (square >= 0) & (is_falling | (flight.pull < 0));
+    double dividend = is_falling ? 2 * flight.height : flight.speed + root,
+           divisor = is_falling ? root - flight.speed : -flight.pull;
+    double seconds = dividend / (comes_down ? divisor : 1);
+    return comes_down ? seconds : NEVER;
+}
+
+/* Writes when each flight reaches the plane. One with a height below 0 never does, and one that
+   does not within its time left gets some later time.
+
+   With drag, each step goes to the root of a parabola that has the path's height and speed, and
+   its pull if that is downward. The pull only decays, so the parabola is below the path, and the
+   steps come up to the impact without passing it. A flight takes no more steps once they are
+   negligible, so its time does not depend on the others in the run. */
+PS_INLINE void find_impact_times(bool has_drag, const ps_run *run, const ps_workspace *work,
+                                 ps_vectors flights, double *impacts) {
+    const double drag = ps_forces_of(run).drag;
+    uint64_t *is_settled = work->spare_words[0], all_settled = 1;
+    PS_FOR_EACH (i, run->count) {
+        ps_flight flight = ps_slot_flight(flights, i);
+        flight.pull = has_drag ? PS_MIN(flight.pull, 0.0) : flight.pull;
+        double seconds = seconds_to_fall(flight);
+        impacts[i] = flight.height < 0 ? NEVER : seconds;
+        is_settled[i] = (flight.height < 0) | (seconds > work->seconds_left[i]) | (seconds == 0);
+        all_settled &= is_settled[i];
+    }
+    for (int step = 1; has_drag && !all_settled && step < MOST_STEPS; step++) {
+        all_settled = 1;
+        PS_FOR_EACH (i, run->count) {
+            ps_flight flight = ps_slot_flight(flights, i);
+            double so_far = impacts[i], seconds = PS_MIN(so_far, work->seconds_left[i]);
+            ps_pull_weights weights = ps_weights_at(true, drag, seconds);
+            ps_flight onward = {PS_MAX(ps_height_after(flight, seconds, weights), 0.0),
+                                ps_speed_after(flight, weights),
+                                PS_MIN(flight.pull * (1 - drag * weights.velocity), 0.0)};
+            double further = seconds_to_fall(onward);
+            further = is_settled[i] ? 0 : further;
+            impacts[i] = so_far + further;
+            is_settled[i] =
+                (further <= NEGLIGIBLE * so_far) | (so_far + further > work->seconds_left[i]);
+            all_settled &= is_settled[i];
+        }
+    }
+}
+
+/* Takes each slot that has an impact within its time left to just after it. Returns whether any
+ * had.
+ */
+PS_INLINE bool rebound(bool has_drag, const ps_bounce *bounce, bool is_last, const ps_run *run,
+                       const ps_workspace *work, ps_vectors flights, const double *impacts) {
+    const ps_forces forces = ps_forces_of(run);
+    const ps_vector point = ps_vector_of(bounce->plane.point),
+                    normal = ps_unit(ps_vector_of(bounce->plane.normal));
+    const double pull_scale = ps_rough_length(ps_vector_of(forces.acceleration)) +
+                              forces.drag * ps_rough_length(ps_vector_of(forces.wind));
+    const bool is_pulled_away = ps_pull_along(normal, forces, 0) > PS_ROUNDING * pull_scale;
+    /* A rebound of no more than this stops the particle. */
+    const double least_rebound = is_last ? NEVER : is_pulled_away ? -1 : 0;
+    uint64_t has_impacts = 0;
+    PS_FOR_EACH (i, run->count)
+        has_impacts |= impacts[i] <= work->seconds_left[i];
+    if (!has_impacts)
+        return false;
+    PS_FOR_EACH (i, run->count) {
+        const bool hits = impacts[i] <= work->seconds_left[i];
+        const double impact = impacts[i], seconds = hits ? impact : 0;
+        ps_motion motion = ps_motion_after(has_drag, forces, ps_slot_motion(run, i), seconds);
+        double height = ps_dot(normal, ps_less(motion.position, point)),
+               speed = ps_dot(normal, motion.velocity),
+               away = bounce->restitution * PS_MAX(-speed, 0.0);
+        const bool stops = hits & (away <= least_rebound);
+
+        /* A slot with no impact is moved by no time, and gets factors that change nothing. */
+        ps_vector across = ps_less(motion.velocity, ps_scaled(normal, hits ? speed : 0));
+        ps_vector velocity = ps_sum(ps_scaled(across, hits ? 1 - bounce->friction : 1),
+                                    ps_scaled(normal, hits ? away : 0));
+        ps_set_slot(run->positions, i,
+                    ps_less(motion.position, ps_scaled(normal, hits ? height : 0)));
+        ps_set_slot(run->velocities, i, ps_either(stops, (ps_vector){0, 0, 0}, velocity));
+        double left = work->seconds_left[i] - seconds;
+        work->seconds_left[i] = stops ? 0 : left;
+        double pull = ps_forgiven(ps_pull_along(normal, forces, away), pull_scale);
+        ps_set_slot(flights, i, (ps_vector){(hits & !stops) ? 0 : -1, away, pull});
+    }
+    return true;
+}
+
+PS_INLINE void bounce_under(bool has_drag, const ps_bounce *bounce, const ps_run *run,
+                            const ps_workspace *work) {
+    /* A slot that has no more impacts to come is given a height below 0, as if it were behind. */
+    const ps_vectors flights = ps_spare_vectors(work, 0);
+    double *impacts = work->spare[3];
+    ps_find_flights(bounce->plane, run, flights);
+    for (int impact = 1; impact <= bounce->most; impact++) {
+        find_impact_times(has_drag, run, work, flights, impacts);
+        if (!rebound(has_drag, bounce, impact == bounce->most, run, work, flights, impacts))
+            break;
+    }
+}
+
+PS_INLINE void bounce_on_plane(const ps_stage *stage, const ps_run *run, const ps_workspace *work) {
+    if (ps_forces_of(run).drag != 0)
+        bounce_under(true, &stage->bounce, run, work);
+    else
+        bounce_under(false, &stage->bounce, run, work);
+}
+PS_KERNEL(bounce_on_plane)
+
+const ps_stage_class *ps_bounce_class(void) {
+    static const ps_stage_class stage_class = {
+        .name = "bounce",
+        .defaults = {.kind = PS_STAGE_BOUNCE,
+                     .bounce = {.plane.normal = {0, 1, 0}, .restitution = 0.5, .most = 8}},
+        .read = read_bounce,
+        .fault = bounce_fault,
+        .kernels = PS_KERNELS_OF(bounce_on_plane),
+    };
+    return &stage_class;
+}

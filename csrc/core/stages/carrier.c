@@ -1,0 +1,67 @@
+/* Local space: a trajectory carries every path as it is now, like a flame on a torch. */
+#include "../emit/trajectory.h"
+#include "stage.h"
+
+static void read_carrier(ps_reader *reader, ps_stage *stage) {
+    stage->carrier = ps_read_trajectory(reader);
+}
+
+static const char *carrier_fault(const ps_stage *stage, const ps_effect_def *effect) {
+    if (effect->parent)
+        return "in local space there is no parent: the origin carries all";
+    return ps_trajectory_fault(&stage->carrier);
+}
+
+/* Where the carrier is at one time, and how it moves. */
+typedef struct {
+    double position[3], velocity[3], rotation[4];
+    ps_vector spin;
+} carrier_pose;
+
+static carrier_pose pose_at(ps_follower *follower, double time_us) {
+    carrier_pose pose = {.rotation = {0, 0, 0, 1}};
+    ps_follow(follower, time_us);
+    ps_follower_position(follower, pose.position);
+    ps_follower_velocity(follower, time_us, pose.velocity);
+    if (follower->trajectory->rotations) {
+        ps_follower_rotation(follower, pose.rotation);
+        pose.spin = ps_follower_spin(follower, time_us);
+    }
+    return pose;
+}
+
+PS_INLINE void carry_slot(const carrier_pose *pose, const ps_run *run, size_t slot) {
+    ps_vector arm = ps_rotated(pose->rotation, ps_slot_vector(run->positions, slot));
+    ps_vector local = ps_rotated(pose->rotation, ps_slot_vector(run->velocities, slot));
+    ps_set_slot(run->positions, slot, ps_sum(ps_vector_of(pose->position), arm));
+    ps_set_slot(run->velocities, slot,
+                ps_sum(ps_sum(ps_vector_of(pose->velocity), local), ps_cross(pose->spin, arm)));
+}
+
+PS_INLINE void carry_paths(const ps_stage *stage, const ps_run *run, const ps_workspace *work) {
+    (void)work;
+    ps_follower follower = {.trajectory = &stage->carrier, .epoch_us = (double)run->epoch_us};
+    const double now_us = (double)(run->now_us - run->epoch_us);
+    if (!run->ago_us) {
+        const carrier_pose pose = pose_at(&follower, now_us);
+        PS_FOR_EACH (i, run->count)
+            carry_slot(&pose, run, i);
+        return;
+    }
+    for (size_t i = 0; i < run->count; i++) {
+        const carrier_pose pose = pose_at(&follower, now_us - run->ago_us[i]);
+        carry_slot(&pose, run, i);
+    }
+}
+PS_KERNEL(carry_paths)
+
+const ps_stage_class *ps_carrier_class(void) {
+    static const ps_stage_class stage_class = {
+        .name = "carrier",
+        .defaults = {.kind = PS_STAGE_CARRIER},
+        .read = read_carrier,
+        .fault = carrier_fault,
+        .kernels = PS_KERNELS_OF(carry_paths),
+    };
+    return &stage_class;
+}

@@ -1,0 +1,101 @@
+/* From the origin's frame, as it is at each birth, to the world. */
+#include "../emit/trajectory.h"
+#include "stage.h"
+
+static void read_origin(ps_reader *reader, ps_stage *stage) {
+    stage->origin.trajectory = ps_read_trajectory(reader);
+    stage->origin.velocity_share = ps_read_real(reader);
+}
+
+static const char *origin_fault(const ps_stage *stage, const ps_effect_def *effect) {
+    if (effect->parent)
+        return "with a parent there is no origin: a child starts where its parent is";
+    if (!ps_double_is_finite(stage->origin.velocity_share))
+        return "inherit_velocity must be finite";
+    return ps_trajectory_fault(&stage->origin.trajectory);
+}
+
+/* Whether all are born while the origin travels the one segment that the follower is on. */
+PS_INLINE bool share_a_segment(const ps_follower *follower, const ps_run *run,
+                               const ps_workspace *work) {
+    const double *times_us = follower->trajectory->path.keys;
+    const double start_us = times_us[follower->place.from] - follower->epoch_us,
+                 end_us = times_us[follower->place.to] - follower->epoch_us;
+    uint64_t outside = 0;
+    PS_FOR_EACH (i, run->count)
+        outside |= (work->born_us[i] < start_us) | (work->born_us[i] >= end_us);
+    return !outside;
+}
+
+/* Turns each slot as the origin is turned at its birth. */
+static void turn_each(ps_follower *follower, const ps_run *run, const double *born_us) {
+    for (size_t i = 0; i < run->count; i++) {
+        double rotation[4];
+        ps_follow(follower, born_us[i]);
+        ps_follower_rotation(follower, rotation);
+        ps_set_slot(run->velocities, i, ps_rotated(rotation, ps_slot_vector(run->velocities, i)));
+        ps_set_slot(run->positions, i, ps_rotated(rotation, ps_slot_vector(run->positions, i)));
+    }
+}
+
+/* Writes where the origin is at each birth, and adds the share of its velocity. */
+PS_INLINE void follow_origin(const ps_origin *origin, ps_follower *follower, const ps_run *run,
+                             const ps_workspace *work, ps_vectors places) {
+    const ps_curve path = origin->trajectory.path;
+    ps_follow(follower, work->born_us[0]);
+    if (path.count == 1) {
+        const ps_vector place = ps_vector_of(path.values);
+        PS_FOR_EACH (i, run->count)
+            ps_set_slot(places, i, place);
+    } else if (share_a_segment(follower, run, work)) {
+        const size_t from = follower->place.from, to = follower->place.to;
+        const double start_us = path.keys[from] - follower->epoch_us,
+                     length_us = path.keys[to] - path.keys[from];
+        const ps_vector start = ps_vector_of(path.values + 3 * from),
+                        travel = ps_less(ps_vector_of(path.values + 3 * to), start),
+                        inherited =
+                            ps_scaled(ps_scaled(travel, 1e6 / length_us), origin->velocity_share);
+        PS_FOR_EACH (i, run->count)
+            ps_set_slot(
+                places, i,
+                ps_sum(start, ps_scaled(travel, (work->born_us[i] - start_us) / length_us)));
+        if (origin->velocity_share != 0)
+            PS_FOR_EACH (i, run->count)
+                ps_add_to_slot(run->velocities, i, inherited);
+    } else {
+        for (size_t i = 0; i < run->count; i++) {
+            double position[3], velocity[3];
+            ps_follow(follower, work->born_us[i]);
+            ps_follower_position(follower, position);
+            ps_set_slot(places, i, ps_vector_of(position));
+            if (origin->velocity_share == 0)
+                continue;
+            ps_follower_velocity(follower, work->born_us[i], velocity);
+            ps_add_to_slot(run->velocities, i,
+                           ps_scaled(ps_vector_of(velocity), origin->velocity_share));
+        }
+    }
+}
+
+PS_INLINE void leave_origin(const ps_stage *stage, const ps_run *run, const ps_workspace *work) {
+    ps_follower follower = {.trajectory = &stage->origin.trajectory,
+                            .epoch_us = (double)run->epoch_us};
+    if (stage->origin.trajectory.rotations)
+        turn_each(&follower, run, work->born_us);
+    const ps_vectors places = run->plan->needs_centres ? run->centres : ps_spare_vectors(work, 0);
+    follow_origin(&stage->origin, &follower, run, work, places);
+    PS_FOR_EACH (i, run->count)
+        ps_add_to_slot(run->positions, i, ps_slot_vector(places, i));
+}
+PS_KERNEL(leave_origin)
+
+const ps_stage_class *ps_origin_class(void) {
+    static const ps_stage_class stage_class = {
+        .name = "origin",
+        .defaults = {.kind = PS_STAGE_ORIGIN},
+        .read = read_origin,
+        .fault = origin_fault,
+        .kernels = PS_KERNELS_OF(leave_origin),
+    };
+    return &stage_class;
+}

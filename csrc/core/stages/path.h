@@ -1,0 +1,118 @@
+/* A path under constant forces, in closed form, and its height over a plane.
+
+   Under drag k, the acceleration at the start is pull = acceleration + k (wind - v0), and it decays
+   as e^-kt. So v = v0 + pull * t * first, and p = p0 + v0 * t + pull * t^2 * second, with those two
+   of ps_decay_at(kt). With no drag they are 1 and a half. */
+#ifndef PS_PATH_H
+#define PS_PATH_H
+
+#include "stage.h"
+
+/* What the pull has added after a time: to the velocity, and to the position. */
+typedef struct {
+    double velocity, position;
+} ps_pull_weights;
+
+/* `has_drag` is a constant in each caller's loop. Without drag both ways give the same bits. */
+PS_INLINE ps_pull_weights ps_weights_at(bool has_drag, double drag, double seconds) {
+    ps_decay decay = has_drag ? ps_decay_at(drag * seconds) : (ps_decay){1, 0.5};
+    return (ps_pull_weights){seconds * decay.first, seconds * seconds * decay.second};
+}
+
+PS_INLINE ps_forces ps_forces_of(const ps_run *run) {
+    return run->plan->stages[PS_INDEX_OF_forces]->forces;
+}
+
+PS_INLINE ps_vector ps_pull_on(bool has_drag, ps_forces forces, ps_vector velocity) {
+    ps_vector acceleration = ps_vector_of(forces.acceleration),
+              by_air = ps_scaled(ps_less(ps_vector_of(forces.wind), velocity), forces.drag);
+    return has_drag ? ps_sum(acceleration, by_air) : acceleration;
+}
+
+typedef struct {
+    ps_vector position, velocity;
+} ps_motion;
+
+PS_INLINE ps_motion ps_motion_after(bool has_drag, ps_forces forces, ps_motion start,
+                                    double seconds) {
+    ps_pull_weights weights = ps_weights_at(has_drag, forces.drag, seconds);
+    ps_vector pull = ps_pull_on(has_drag, forces, start.velocity),
+              coasted = ps_sum(start.position, ps_scaled(start.velocity, seconds));
+    return (ps_motion){ps_sum(coasted, ps_scaled(pull, weights.position)),
+                       ps_sum(start.velocity, ps_scaled(pull, weights.velocity))};
+}
+
+PS_INLINE ps_motion ps_slot_motion(const ps_run *run, size_t slot) {
+    return (ps_motion){ps_slot_vector(run->positions, slot), ps_slot_vector(run->velocities, slot)};
+}
+
+/* ---- Over a plane. The speed from it only rises or only falls, so a path turns at most once. ----
+ */
+
+PS_INLINE bool ps_is_plane(ps_plane plane) {
+    return ps_all_finite(plane.point, 3) && ps_is_direction(plane.normal);
+}
+
+PS_INLINE ps_plane ps_read_plane(ps_reader *reader) {
+    ps_plane plane;
+    ps_read_vector(reader, plane.point);
+    ps_read_vector(reader, plane.normal);
+    return plane;
+}
+
+/* The start of a path, along the plane's normal. */
+typedef struct {
+    double height, speed, pull;
+} ps_flight;
+
+PS_INLINE double ps_height_after(ps_flight flight, double seconds, ps_pull_weights weights) {
+    return flight.height + flight.speed * seconds + flight.pull * weights.position;
+}
+
+PS_INLINE double ps_speed_after(ps_flight flight, ps_pull_weights weights) {
+    return flight.speed + flight.pull * weights.velocity;
+}
+
+/* The pull along a unit normal, on a particle that has this speed along it. */
+PS_INLINE double ps_pull_along(ps_vector normal, ps_forces forces, double speed) {
+    return ps_dot(normal, ps_vector_of(forces.acceleration)) +
+           forces.drag * (ps_dot(normal, ps_vector_of(forces.wind)) - speed);
+}
+
+/* A value within this share of the terms that gave it is 0, to rounding. That is far more than
+   float64 loses, and far less than float32 can show. */
+#define PS_ROUNDING 0x1p-36
+
+/* 0 for a value that is below 0 only by rounding. */
+PS_INLINE double ps_forgiven(double value, double scale) {
+    return ((value < 0) & (value >= -PS_ROUNDING * scale)) ? 0 : value;
+}
+
+/* Writes each launched slot's flight to the three columns of `flights`. A particle that is born on
+   the plane, to rounding, is in front of it, and stays so if it moves along it. */
+PS_INLINE void ps_find_flights(ps_plane plane, const ps_run *run, ps_vectors flights) {
+    const ps_forces forces = ps_forces_of(run);
+    const ps_vector point = ps_vector_of(plane.point), normal = ps_unit(ps_vector_of(plane.normal));
+    const double acceleration_scale = ps_rough_length(ps_vector_of(forces.acceleration)),
+                 wind_scale = ps_rough_length(ps_vector_of(forces.wind));
+    PS_FOR_EACH (i, run->count) {
+        ps_motion birth = ps_slot_motion(run, i);
+        double height = ps_dot(normal, ps_less(birth.position, point)),
+               speed = ps_dot(normal, birth.velocity), pull = ps_pull_along(normal, forces, speed);
+        double place_scale = ps_rough_length(birth.position) + ps_rough_length(point) +
+                             run->inherited_scales[i],
+               speed_scale = ps_rough_length(birth.velocity),
+               pull_scale = acceleration_scale + forces.drag * (wind_scale + speed_scale);
+        double leaving_speed = ps_forgiven(speed, speed_scale),
+               start = ((height < 0) | (leaving_speed < 0)) ? 0 : height;
+        ps_vector on_plane = {start, leaving_speed, ps_forgiven(pull, pull_scale)};
+        bool is_on_plane = fabs(height) <= PS_ROUNDING * place_scale;
+        ps_set_slot(flights, i, ps_either(is_on_plane, on_plane, (ps_vector){height, speed, pull}));
+    }
+}
+
+PS_INLINE ps_flight ps_slot_flight(ps_vectors flights, size_t slot) {
+    return (ps_flight){flights.axis[0][slot], flights.axis[1][slot], flights.axis[2][slot]};
+}
+
+#endif

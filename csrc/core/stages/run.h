@@ -1,0 +1,121 @@
+/* A run: some of an effect's particles, held a column at a time so that the arithmetic vectorises.
+   Each particle has a slot, which is its index in every column. */
+#ifndef PS_RUN_H
+#define PS_RUN_H
+
+#include "../base/maths.h"
+#include "../base/random.h"
+
+enum {
+    PS_LONGEST_RUN = 128, /* the columns that a run uses then fit the first cache */
+    PS_SPARE_COLUMNS = 7,
+    PS_SPARE_WORDS = 3,
+    PS_WAVES = 12
+};
+
+typedef struct {
+    double *axis[3];
+} ps_vectors;
+
+/* sway * sin(2 pi (number . place + phase + rate * time / period)), with sway across number. */
+typedef struct {
+    float number[3], sway[3], phase, rate;
+} ps_wave;
+
+/* An effect's turbulence, which is kept from run to run since it depends on the seed alone. */
+typedef struct {
+    bool is_made;
+    uint64_t seed;
+    ps_wave waves[PS_WAVES];
+} ps_swirl;
+
+/* Columns that last for one phase or one stage, so all generations share them. */
+typedef struct {
+    /* From birth to the end of the launch. */
+    double *born_us; /* from the epoch */
+    double *left_us; /* a child's parent's age as it left */
+    ps_vectors aims, parent_velocities;
+    /* The path. Its stages take off the time that they have dealt with. */
+    double *seconds_left;
+    /* The appearance. */
+    double *sizes, *colors[4], *rotations_deg;
+    /* See ps_lives. */
+    double *lives;
+    bool *has_lives;
+    /* Free within a stage. The doubles lie one after another. */
+    double *spare[PS_SPARE_COLUMNS];
+    uint64_t *spare_words[PS_SPARE_WORDS];
+} ps_workspace;
+
+typedef struct ps_run {
+    const struct ps_plan *plan;
+    const struct ps_run *parent; /* holds the parents of these particles, as they were launched */
+    const ps_workspace *work;
+    ps_swirl *swirl;
+    size_t count, capacity;
+    int simd;
+    uint64_t seed; /* the effect's, plus the instance's */
+    /* The instance's clock. Times in columns count from the epoch, which keeps them sharp. */
+    int64_t now_us, epoch_us;
+
+    int64_t *ids;
+    int64_t *random_ids; /* those whose random numbers they draw; `ids` unless the effect repeats */
+    uint64_t *mixed_ids; /* ps_mix of those */
+    uint64_t *parent_slots;
+    double *ages_us, *lifetimes_us;
+    double
+        *deaths_us; /* of ancestors: the lifetime, or the age at the kill plane if that is first */
+    const double *ago_us; /* how long before now they have these ages; NULL is now */
+    ps_vectors positions, velocities;
+    ps_vectors centres; /* the origin at birth; only where a stage asks for it */
+    /* For a child, the size of the terms that were summed to give its parent's position. The
+       rounding of its birthplace is in proportion to that. */
+    double *inherited_scales;
+} ps_run;
+
+PS_INLINE ps_vector ps_slot_vector(ps_vectors columns, size_t slot) {
+    return (ps_vector){columns.axis[0][slot], columns.axis[1][slot], columns.axis[2][slot]};
+}
+
+PS_INLINE void ps_set_slot(ps_vectors columns, size_t slot, ps_vector v) {
+    columns.axis[0][slot] = v.x;
+    columns.axis[1][slot] = v.y;
+    columns.axis[2][slot] = v.z;
+}
+
+PS_INLINE void ps_add_to_slot(ps_vectors columns, size_t slot, ps_vector v) {
+    ps_set_slot(columns, slot, ps_sum(ps_slot_vector(columns, slot), v));
+}
+
+/* Three of the spare columns, from this one on. */
+PS_INLINE ps_vectors ps_spare_vectors(const ps_workspace *work, int first) {
+    return (ps_vectors){{work->spare[first], work->spare[first + 1], work->spare[first + 2]}};
+}
+
+PS_INLINE void ps_fill(double *column, size_t count, double value) {
+    PS_FOR_EACH (i, count)
+        column[i] = value;
+}
+
+/* An effect's channels of ps_id_random are PS_FIRST_CHANNEL + (emitter_id << 16) + one of these,
+   and the few that follow it. */
+#define PS_FIRST_CHANNEL (UINT64_C(1) << 63)
+enum {
+    PS_FOR_LIFETIME = 0,
+    PS_FOR_SCATTERED_POSITION = 0x100,
+    PS_FOR_SCATTERED_VELOCITY = 0x200,
+    PS_FOR_SHAPE = 0x300,
+    PS_FOR_CONE = 0x400,
+    PS_FOR_SPEED = 0x402,
+    PS_FOR_RADIAL_SPEED = 0x403,
+    PS_FOR_SIZE_SCALE = 0x500,
+    PS_FOR_SIZE = 0x501,
+    PS_FOR_ROTATION = 0x600,
+    PS_FOR_SPIN = 0x601,
+    PS_FOR_ORBIT_SPEED = 0x700,
+    PS_FOR_ORBIT_RADIUS = 0x701,
+    PS_FOR_TINT = 0x800,
+    PS_FOR_OPACITY = 0x801
+};
+
+#endif

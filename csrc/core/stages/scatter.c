@@ -1,0 +1,84 @@
+/* Random offsets of the place and the velocity at birth, each even over a ball. */
+#include "../base/compress.h"
+#include "stage.h"
+
+enum { MAX_TRIES = 64 }; /* for a point in a ball; all fail once in 10^20 */
+
+static void read_scatter(ps_reader *reader, ps_stage *stage) {
+    stage->scatter.position = ps_read_real(reader);
+    stage->scatter.velocity = ps_read_real(reader);
+}
+
+static const char *scatter_fault(const ps_stage *stage, const ps_effect_def *effect) {
+    (void)effect;
+    if (!ps_is_size(stage->scatter.position))
+        return "origin_radius must be finite and at least 0";
+    if (!ps_is_size(stage->scatter.velocity))
+        return "velocity_spread must be finite and at least 0";
+    return NULL;
+}
+
+/* One try for each id: a point in the cube around the ball, and whether it missed the ball. The
+   offset of one that missed is 0, which adds nothing. */
+PS_INLINE void try_ball(const ps_run *run, uint64_t channel, double radius,
+                        const uint64_t *mixed_ids, size_t count, ps_vectors offsets,
+                        uint64_t *missed) {
+    const uint64_t streams[] = {ps_run_stream(run, channel), ps_run_stream(run, channel + 1),
+                                ps_run_stream(run, channel + 2)};
+    for (int axis = 0; axis < 3; axis++)
+        PS_FOR_EACH (i, count)
+            offsets.axis[axis][i] = ps_random_unit(mixed_ids[i], streams[axis]);
+    PS_FOR_EACH (i, count) {
+        ps_vector point = ps_less(ps_scaled(ps_slot_vector(offsets, i), 2), (ps_vector){1, 1, 1});
+        bool is_outside = ps_dot(point, point) > 1;
+        missed[i] = is_outside;
+        ps_set_slot(offsets, i, ps_scaled(point, is_outside ? 0 : radius));
+    }
+}
+
+/* Adds the first of some points in a cube to fall inside the ball. Each try goes over all who still
+   need one, which leaves no branch to mispredict. */
+PS_INLINE void add_ball(const ps_run *run, const ps_workspace *work, uint64_t channel,
+                        double radius, ps_vectors sums) {
+    const ps_vectors offsets = ps_spare_vectors(work, 0);
+    uint64_t *missed = work->spare_words[0], *slots = work->spare_words[1],
+             *mixed_ids = work->spare_words[2];
+    try_ball(run, channel, radius, run->mixed_ids, run->count, offsets, missed);
+    PS_FOR_EACH (i, run->count) {
+        ps_add_to_slot(sums, i, ps_slot_vector(offsets, i));
+        slots[i] = i;
+        mixed_ids[i] = run->mixed_ids[i];
+    }
+    size_t waiting = run->count;
+    for (uint64_t attempt = 1; attempt < MAX_TRIES; attempt++) {
+        ps_compress(run->simd, mixed_ids, missed, waiting);
+        waiting = ps_compress(run->simd, slots, missed, waiting);
+        if (!waiting)
+            break;
+        /* A whole vector is quicker than a part of one. */
+        size_t whole_vectors = run->simd >= PS_SIMD_AVX512 ? (waiting + 7) & ~(size_t)7 : waiting;
+        try_ball(run, channel + 3 * attempt, radius, mixed_ids, PS_MIN(whole_vectors, run->count),
+                 offsets, missed);
+        for (size_t i = 0; i < waiting; i++)
+            ps_add_to_slot(sums, (size_t)slots[i], ps_slot_vector(offsets, i));
+    }
+}
+
+PS_INLINE void scatter_births(const ps_stage *stage, const ps_run *run, const ps_workspace *work) {
+    if (stage->scatter.position != 0)
+        add_ball(run, work, PS_FOR_SCATTERED_POSITION, stage->scatter.position, run->positions);
+    if (stage->scatter.velocity != 0)
+        add_ball(run, work, PS_FOR_SCATTERED_VELOCITY, stage->scatter.velocity, run->velocities);
+}
+PS_KERNEL(scatter_births)
+
+const ps_stage_class *ps_scatter_class(void) {
+    static const ps_stage_class stage_class = {
+        .name = "scatter",
+        .defaults = {.kind = PS_STAGE_SCATTER},
+        .read = read_scatter,
+        .fault = scatter_fault,
+        .kernels = PS_KERNELS_OF(scatter_births),
+    };
+    return &stage_class;
+}

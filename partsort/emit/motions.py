@@ -1,0 +1,128 @@
+"""What moves a particle beside its forces: turbulence, an orbit and a bounce. All are immutable."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from numpy.typing import ArrayLike
+
+from ..base import arguments
+from ..base.arguments import Integer, Vector
+from . import _quantities
+from ._quantities import Curve, Range
+from ._value import Value
+
+_MOST_IMPACTS = 32
+
+
+class Turbulence(Value):
+    """A smooth swirl that displaces each path. It has no divergence, so nothing bunches up.
+
+    The field depends on the effect's `seed` alone, so effects with one seed move together.
+
+    Parameters
+    ----------
+    amplitude
+        The root mean square length of the displacement. Past a fifth of the wavelength, paths fold.
+    wavelength
+        About the size of one swirl, in world units.
+    period_us
+        The time after which the field is as it was. None holds it still.
+    ramp_us
+        The age by which the displacement has grown from nothing to its full.
+    """
+
+    amplitude: float
+    wavelength: float
+    period_us: int | None
+    ramp_us: int
+
+    def __init__(
+        self,
+        amplitude: float,
+        wavelength: float,
+        *,
+        period_us: Integer | None = None,
+        ramp_us: Integer = 500_000,
+    ) -> None:
+        if period_us is not None:
+            period_us = arguments.microseconds("period_us", period_us, 1)
+        self._arguments = {
+            "amplitude": arguments.float32("amplitude", amplitude, positive=False),
+            "wavelength": arguments.float32("wavelength", wavelength, positive=True),
+            "period_us": period_us,
+            "ramp_us": arguments.microseconds("ramp_us", ramp_us, 0),
+        }
+
+
+class Orbit(Value):
+    """Turns each path about a line through the point that was the particle's origin at its birth.
+
+    Parameters
+    ----------
+    speed_deg
+        In degrees a second, right-handed about `axis`: a number, or a range ``(least, most)``.
+    axis
+        The line's direction, in the frame of the forces.
+    radius
+        Multiplies the distance from the line: a number, or ``[(fraction of life, value), ...]``.
+    """
+
+    speed_deg: Range
+    axis: Vector
+    radius: Curve
+
+    def __init__(
+        self,
+        speed_deg: Range,
+        *,
+        axis: ArrayLike = (0, 1, 0),
+        radius: float | Sequence[tuple[float, float]] = 1.0,
+    ) -> None:
+        self._arguments = {
+            "speed_deg": _quantities.number_or_range("speed_deg", speed_deg),
+            "axis": _quantities.direction("axis", axis),
+            "radius": _quantities.number_or_curve("radius", radius, _quantities.length),
+        }
+
+
+class Bounce(Value):
+    """A plane from which a path rebounds when it reaches it from in front.
+
+    One that is born on the plane, to rounding, is in front. One born behind it never bounces.
+
+    Parameters
+    ----------
+    point, normal
+        A point on the plane, and the direction of its front.
+    restitution
+        The share of the speed along the normal that is given back, from 0 to 1.
+    friction
+        The share of the rest of the velocity that each impact takes, from 0 to 1.
+    most
+        At this impact, from 1 to 32, the particle stops for ever. So it does at one with no
+        rebound and no pull away from the plane.
+    """
+
+    point: Vector
+    normal: Vector
+    restitution: float
+    friction: float
+    most: int
+
+    def __init__(
+        self,
+        point: ArrayLike,
+        normal: ArrayLike,
+        *,
+        restitution: float = 0.5,
+        friction: float = 0.0,
+        most: Integer = 8,
+    ) -> None:
+        self._arguments = {
+            "point": arguments.vector("point", point),
+            "normal": _quantities.direction("normal", normal),
+            "restitution": _quantities.share("restitution", restitution),
+            "friction": _quantities.share("friction", friction),
+            "most": arguments.whole("most", most, 1, _MOST_IMPACTS),
+        }
