@@ -12,7 +12,6 @@ from partsort import Effect, Schedule, Turbulence
 from partsort.base.arrays import Array
 from partsort.testing._effect_twin import waves
 
-from .released import released
 from .timing import Rows, print_table, race, race_threads, ratio, size
 
 SECOND = 10**6
@@ -38,6 +37,18 @@ def _effect(rate: int | Schedule, *, moving: bool, package: ModuleType = partsor
         color=[(0, START_COLOR), (1, END_COLOR)],
     )
     return effect
+
+
+def released_effects(package: ModuleType, alive: int) -> dict[str, Effect]:
+    """Effects that use nothing newer than the last release, made by either package."""
+    still = _effect(alive // 2, moving=False, package=package)
+    cone = still.replace(speed=CONE_SPEEDS, cone_deg=25, drag=1.5)
+    return {
+        "still": still,
+        "moving, with random offsets": _effect(alive // 2, moving=True, package=package),
+        "a cone with drag": cone,
+        "that, with turbulence": cone.replace(turbulence=package.Turbulence(0.3, 2)),
+    }
 
 
 def _mix(x: Array) -> Array:
@@ -134,30 +145,17 @@ def _close(ours: Array, theirs: Array) -> bool:
 
 
 def effects() -> None:
-    def against_peers() -> Rows:
-        for rate in (RATE // 5, RATE):
-            still = _effect(rate, moving=False)
-            cone = still.replace(speed=CONE_SPEEDS, cone_deg=25, drag=1.5)
-            for name, effect in (
-                ("still", still),
-                ("moving, with random offsets", _effect(rate, moving=True)),
-                ("a cone with drag", cone),
-                ("that, with turbulence", cone.replace(turbulence=Turbulence(0.3, 2))),
-            ):
-                ours, numpy = partial(effect.at, NOW), partial(_numpy_effect, effect, rate, NOW)
-                old = _effect(rate, moving=effect is not still, package=released())
-                assert _close(ours(), numpy())
-                assert effect.drag or ours().tobytes() == old.at(NOW).tobytes()
-                peers = {"released": partial(old.at, NOW), "numpy": numpy}
-                times = race_threads(ours, peers, agree=None, rounds=5)
-                ratios = (ratio(times[peer] / times["all"]) for peer in peers)
-                yield f"{name}, {size(2 * rate)}", times["all"] * 1e3, times["one"] * 1e3, *ratios
+    def against_numpy() -> Rows:
+        for alive in (200_000, 10**6):
+            for name, effect in released_effects(partsort, alive).items():
+                ours = partial(effect.at, NOW)
+                numpy = partial(_numpy_effect, effect, alive // 2, NOW)
+                times = race_threads(ours, {"numpy": numpy}, agree=_close, rounds=5)
+                speed = ratio(times["numpy"] / times["all"])
+                yield f"{name}, {size(alive)}", times["all"] * 1e3, times["one"] * 1e3, speed
 
-    print_table(
-        "`effect.at`, ms",
-        ["effect, alive", "partsort", "1 thread", "against the first release", "against NumPy"],
-        against_peers(),
-    )
+    header = ["effect, alive", "partsort", "1 thread", "against NumPy"]
+    print_table("`effect.at`, ms", header, against_numpy())
 
     def by_age() -> Rows:
         ramps = Schedule([(0, 0), (SECOND, 2 * RATE)], interpolation="linear", loop_us=SECOND)

@@ -1,4 +1,4 @@
-"""The first release, built from this repository's history, as a baseline in the same process."""
+"""The last release, built from this repository's history, as a baseline in the same process."""
 
 from __future__ import annotations
 
@@ -10,14 +10,14 @@ import tempfile
 from pathlib import Path
 from types import ModuleType
 
-COMMIT = "c9a03d0"
+COMMIT = "2d5e9b9"
 ROOT = Path(__file__).parents[1]
 
 
 @functools.cache
 def released() -> ModuleType:
     """That release's package, which is built on first use."""
-    target = ROOT / ".hosts" / "released"
+    target = ROOT / ".hosts" / f"released-{COMMIT}"
     if not target.exists():
         with tempfile.TemporaryDirectory() as folder:
             source = f"{folder}/source.tar"
