@@ -45,8 +45,10 @@ def _motions() -> Iterator[Pair]:
     cone = released_effects(partsort, 10**6)["a cone with drag"]
     funnel = cone.replace(orbit=Orbit((90, 180), radius=[(0, 0.2), (1, 2)]))
     yield "an orbit, 1M", partial(funnel.at, NOW), "no orbit", partial(cone.at, NOW)
-    for drag, restitution in ((0, 0.8), (1.5, 0.9)):
-        sparks = cone.replace(drag=drag, origin=(0, 0.05, 0), speed=(0.2, 0.6), velocity=(0, 2, 0))
+    for drag, restitution, rise in ((0, 0.8, 2.4), (1.5, 0.9, 3.3)):
+        sparks = cone.replace(
+            drag=drag, origin=(0, 0.05, 0), speed=(0.2, 0.6), velocity=(0, rise, 0)
+        )
         floor = Bounce((0, 0, 0), (0, 1, 0), restitution=restitution)
         impacts = _mean_impacts(sparks, floor)
         name = f"{impacts:.1f} bounces a particle, {'with' if drag else 'no'} drag, 1M"

@@ -169,6 +169,12 @@ PS_INLINE uint64_t ps_double_bits(double value) {
     return bits;
 }
 
+PS_INLINE double ps_double_of_bits(uint64_t bits) {
+    double value;
+    memcpy(&value, &bits, sizeof value);
+    return value;
+}
+
 PS_INLINE bool ps_double_is_finite(double value) { return value >= -DBL_MAX && value <= DBL_MAX; }
 
 PS_INLINE bool ps_float_is_finite(float value) {

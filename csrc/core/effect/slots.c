@@ -23,14 +23,14 @@ PS_INLINE bool add_eldest(const ps_run *shared_run, int64_t births_a_repeat, int
     const ps_birth *births = find_births(shared_run, before, count);
     int64_t *ids = run.ids + run.count, *random_ids = run.random_ids + run.count;
     double *ages_us = run.ages_us + run.count, *born_us = run.work->born_us + run.count;
-    PS_FOR_EACH (i, count) {
+    PS_FOR_EACH(i, count) {
         ids[i] = before + 1 + (int64_t)i;
         born_us[i] = births[i].time_us;
         ages_us[i] = births[i].age_us;
     }
     if (run.epoch_us) {
         const double now_us = (double)(run.now_us - run.epoch_us);
-        PS_FOR_EACH (i, count)
+        PS_FOR_EACH(i, count)
             born_us[i] = now_us - ages_us[i];
     }
     if (births_a_repeat) {
@@ -64,7 +64,7 @@ PS_INLINE bool add_children(const ps_run *shared_run, int64_t children_per_paren
                   first_random_id =
                       (run.parent->random_ids[slot] - 1) * children_per_parent + before + 1;
     double *left_us = run.work->left_us;
-    PS_FOR_EACH (i, count) {
+    PS_FOR_EACH(i, count) {
         const size_t own_slot = run.count + i;
         const double time_us = births[i].time_us, difference_us = since_us - time_us,
                      age_us = difference_us >= -rounding_us ? PS_MAX(difference_us, 0.0) : -1;
@@ -101,17 +101,19 @@ PS_INLINE size_t sift_births(const ps_run *shared_run, size_t first, bool must_l
     const double *ages_us = run.ages_us + first;
     double *lifetimes_us = run.lifetimes_us + first, *oldest_us = run.work->spare[0];
     uint64_t *mixed_ids = run.mixed_ids + first, *keep = run.work->spare_words[0];
-    PS_FOR_EACH (i, count)
+    PS_FOR_EACH(i, count)
         mixed_ids[i] = ps_mix((uint64_t)run.random_ids[first + i]);
 
     const uint64_t stream = ps_run_stream(&run, PS_FOR_LIFETIME);
     const double least_us = (double)effect->least_lifetime_us,
                  range_us = (double)(effect->most_lifetime_us - effect->least_lifetime_us);
-    if (range_us == 0)
+    if (range_us == 0) {
         ps_fill(lifetimes_us, count, least_us);
-    else
-        PS_FOR_EACH (i, count)
-            lifetimes_us[i] = least_us + range_us * ps_random_unit(mixed_ids[i], stream);
+    } else {
+        ps_random_units(run.simd, mixed_ids, count, stream, lifetimes_us);
+        PS_FOR_EACH(i, count)
+            lifetimes_us[i] = least_us + range_us * lifetimes_us[i];
+    }
 
     /* The oldest that each may truly be. */
     const double *oldest = run.parent ? oldest_us : ages_us;
@@ -120,7 +122,7 @@ PS_INLINE size_t sift_births(const ps_run *shared_run, size_t first, bool must_l
             ages_us[i] + rounding_of_age_us(run.parent->ages_us[run.parent_slots[first + i]]);
     const uint64_t may_be_dead = !must_live;
     uint64_t kept = 0;
-    PS_FOR_EACH (i, count) {
+    PS_FOR_EACH(i, count) {
         keep[i] = (uint64_t)(ages_us[i] >= 0) & (may_be_dead | (oldest[i] < lifetimes_us[i]));
         kept += keep[i];
     }

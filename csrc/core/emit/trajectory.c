@@ -59,31 +59,36 @@ static double dot(const double a[4], const double b[4]) {
     return a[0] * b[0] + a[1] * b[1] + a[2] * b[2] + a[3] * b[3];
 }
 
-/* The shorter arc from a to b, as an angle and the unit quaternion at right angles to a. */
-static void find_arc(ps_follower *follower, const double a[4], const double b[4]) {
-    double cosine = dot(a, b), *across = follower->across;
-    for (int i = 0; i < 4; i++)
-        across[i] = b[i] - a[i] * cosine;
-    double sine = sqrt(dot(across, across));
+/* The shorter one. */
+static ps_arc arc_between(const double a[4], const double b[4]) {
+    ps_arc arc;
+    const double cosine = dot(a, b);
+    for (int i = 0; i < 4; i++) {
+        arc.from[i] = a[i];
+        arc.across[i] = b[i] - a[i] * cosine;
+    }
+    double sine = sqrt(dot(arc.across, arc.across));
     double scale = sine == 0 ? 0 : (cosine < 0 ? -1 : 1) / sine;
     for (int i = 0; i < 4; i++)
-        across[i] *= scale;
-    follower->angle = ps_radians_of((ps_angle){sine, fabs(cosine)});
+        arc.across[i] *= scale;
+    arc.radians = ps_radians_of((ps_angle){sine, fabs(cosine)});
+    return arc;
+}
+
+ps_arc ps_follower_arc(ps_follower *follower) {
+    const double *from = follower->trajectory->rotations + 4 * follower->place.from;
+    if (follower->arc_to != follower->place.to)
+        follower->arc = arc_between(from, from + 4);
+    follower->arc_to = follower->place.to;
+    return follower->arc;
 }
 
 void ps_follower_rotation(ps_follower *follower, double rotation[4]) {
-    ps_curve_place place = follower->place;
-    const double *from = follower->trajectory->rotations + 4 * place.from;
-    memcpy(rotation, from, 4 * sizeof *from);
+    const ps_curve_place place = follower->place;
     if (place.along == 0)
-        return;
-    if (follower->arc_to != place.to)
-        find_arc(follower, from, from + 4);
-    follower->arc_to = place.to;
-    double radians = follower->angle * place.along;
-    ps_angle angle = ps_angle_of_turns(radians / PS_TURN);
-    for (int i = 0; i < 4; i++)
-        rotation[i] = from[i] * angle.cosine + follower->across[i] * angle.sine;
+        memcpy(rotation, follower->trajectory->rotations + 4 * place.from, 4 * sizeof *rotation);
+    else
+        ps_rotation_along(ps_follower_arc(follower), place.along, rotation);
 }
 
 /* Twice the rotation's rate of change times its inverse, which is the same all along an arc. */
@@ -94,12 +99,13 @@ ps_vector ps_follower_spin(ps_follower *follower, double time_us) {
     const double *q = follower->trajectory->rotations + 4 * place.from,
                  *times = follower->trajectory->path.keys;
     if (follower->arc_to != place.to)
-        find_arc(follower, q, q + 4);
+        follower->arc = arc_between(q, q + 4);
     follower->arc_to = place.to;
-    ps_vector own = ps_vector_of(q), across = ps_vector_of(follower->across);
-    ps_vector axis = ps_sum(ps_less(ps_scaled(across, q[3]), ps_scaled(own, follower->across[3])),
-                            ps_cross(own, across));
-    return ps_scaled(axis, 2e6 * follower->angle / (times[place.to] - times[place.from]));
+    ps_vector own = ps_vector_of(q), across = ps_vector_of(follower->arc.across);
+    ps_vector axis =
+        ps_sum(ps_less(ps_scaled(across, q[3]), ps_scaled(own, follower->arc.across[3])),
+               ps_cross(own, across));
+    return ps_scaled(axis, 2e6 * follower->arc.radians / (times[place.to] - times[place.from]));
 }
 
 void ps_trajectory_read(const ps_trajectory *trajectory, ps_column times_us, size_t count,

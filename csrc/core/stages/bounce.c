@@ -36,12 +36,18 @@ static const char *bounce_fault(const ps_stage *stage, const ps_effect_def *effe
 PS_INLINE double seconds_to_fall(ps_flight flight) {
     double square = flight.speed * flight.speed - 2 * flight.pull * flight.height,
            root = sqrt(PS_MAX(square, 0.0));
-    bool is_falling = flight.speed < 0,
-         comes_down = (square >= 0) & (is_falling | (flight.pull < 0));
-    double dividend = is_falling ? 2 * flight.height : flight.speed + root,
-           divisor = is_falling ? root - flight.speed : -flight.pull;
-    double seconds = dividend / (comes_down ? divisor : 1);
-    return comes_down ? seconds : NEVER;
+    double falling = 2 * flight.height, rising = flight.speed + root;
+    double dividend = flight.speed < 0 ? falling : rising,
+           divisor = flight.speed < 0 ? root - flight.speed : -flight.pull;
+    double seconds = PS_MIN(dividend / PS_MAX(divisor, DBL_MIN), NEVER);
+    return PS_MAX(seconds, ((square >= 0) & (divisor > 0)) ? 0 : NEVER);
+}
+
+PS_INLINE bool any_is_positive(const double *values, size_t count) {
+    uint64_t any = 0;
+    PS_FOR_EACH(i, count)
+        any |= values[i] > 0;
+    return any;
 }
 
 /* Writes when each flight reaches the plane. One with a height below 0 never does, and one that
@@ -54,30 +60,37 @@ PS_INLINE double seconds_to_fall(ps_flight flight) {
 PS_INLINE void find_impact_times(bool has_drag, const ps_run *run, const ps_workspace *work,
                                  ps_vectors flights, double *impacts) {
     const double drag = ps_forces_of(run).drag;
-    uint64_t *is_settled = work->spare_words[0], all_settled = 1;
-    PS_FOR_EACH (i, run->count) {
+    double *goes_on = work->spare[4]; /* 1 or 0, as a factor of the next step */
+    double *to_velocity = work->spare[5], *to_position = work->spare[6];
+    PS_FOR_EACH(i, run->count) {
         ps_flight flight = ps_slot_flight(flights, i);
         flight.pull = has_drag ? PS_MIN(flight.pull, 0.0) : flight.pull;
-        double seconds = seconds_to_fall(flight);
-        impacts[i] = flight.height < 0 ? NEVER : seconds;
-        is_settled[i] = (flight.height < 0) | (seconds > work->seconds_left[i]) | (seconds == 0);
-        all_settled &= is_settled[i];
+        impacts[i] = seconds_to_fall(flight);
     }
-    for (int step = 1; has_drag && !all_settled && step < MOST_STEPS; step++) {
-        all_settled = 1;
-        PS_FOR_EACH (i, run->count) {
-            ps_flight flight = ps_slot_flight(flights, i);
-            double so_far = impacts[i], seconds = PS_MIN(so_far, work->seconds_left[i]);
-            ps_pull_weights weights = ps_weights_at(true, drag, seconds);
-            ps_flight onward = {PS_MAX(ps_height_after(flight, seconds, weights), 0.0),
+    PS_FOR_EACH(i, run->count)
+        impacts[i] += ps_slot_flight(flights, i).height < 0 ? NEVER : 0;
+    if (!has_drag)
+        return;
+    PS_FOR_EACH(i, run->count)
+        goes_on[i] = ((impacts[i] > 0) & (impacts[i] <= work->seconds_left[i])) ? 1 : 0;
+    for (int step = 1; step < MOST_STEPS && any_is_positive(goes_on, run->count); step++) {
+        /* Two short loops overlap their turns better than one long one. */
+        PS_FOR_EACH(i, run->count) {
+            ps_pull_weights weights =
+                ps_weights_at(true, drag, PS_MIN(impacts[i], work->seconds_left[i]));
+            to_velocity[i] = weights.velocity;
+            to_position[i] = weights.position;
+        }
+        PS_FOR_EACH(i, run->count) {
+            const ps_flight flight = ps_slot_flight(flights, i);
+            const ps_pull_weights weights = {to_velocity[i], to_position[i]};
+            const double so_far = impacts[i], left = work->seconds_left[i];
+            ps_flight onward = {PS_MAX(ps_height_after(flight, PS_MIN(so_far, left), weights), 0.0),
                                 ps_speed_after(flight, weights),
                                 PS_MIN(flight.pull * (1 - drag * weights.velocity), 0.0)};
-            double further = seconds_to_fall(onward);
-            further = is_settled[i] ? 0 : further;
+            double further = seconds_to_fall(onward) * goes_on[i];
             impacts[i] = so_far + further;
-            is_settled[i] =
-                (further <= NEGLIGIBLE * so_far) | (so_far + further > work->seconds_left[i]);
-            all_settled &= is_settled[i];
+            goes_on[i] = ((further > NEGLIGIBLE * so_far) & (so_far + further <= left)) ? 1 : 0;
         }
     }
 }
@@ -96,11 +109,11 @@ PS_INLINE bool rebound(bool has_drag, const ps_bounce *bounce, bool is_last, con
     /* A rebound of no more than this stops the particle. */
     const double least_rebound = is_last ? NEVER : is_pulled_away ? -1 : 0;
     uint64_t has_impacts = 0;
-    PS_FOR_EACH (i, run->count)
+    PS_FOR_EACH(i, run->count)
         has_impacts |= impacts[i] <= work->seconds_left[i];
     if (!has_impacts)
         return false;
-    PS_FOR_EACH (i, run->count) {
+    PS_FOR_EACH(i, run->count) {
         const bool hits = impacts[i] <= work->seconds_left[i];
         const double impact = impacts[i], seconds = hits ? impact : 0;
         ps_motion motion = ps_motion_after(has_drag, forces, ps_slot_motion(run, i), seconds);
@@ -118,7 +131,7 @@ PS_INLINE bool rebound(bool has_drag, const ps_bounce *bounce, bool is_last, con
         ps_set_slot(run->velocities, i, ps_either(stops, (ps_vector){0, 0, 0}, velocity));
         double left = work->seconds_left[i] - seconds;
         work->seconds_left[i] = stops ? 0 : left;
-        double pull = ps_forgiven(ps_pull_along(normal, forces, away), pull_scale);
+        double pull = ps_zeroed(ps_pull_along(normal, forces, away), PS_ROUNDING * pull_scale, 0);
         ps_set_slot(flights, i, (ps_vector){(hits & !stops) ? 0 : -1, away, pull});
     }
     return true;

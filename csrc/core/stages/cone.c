@@ -23,7 +23,7 @@ PS_INLINE void launch_in_cone(const ps_stage *stage, const ps_run *run, const ps
     /* The cap's height is 1 - cosine, here without its cancellation. */
     const double half_sine = ps_angle_of_turns(stage->cone.cone_deg / 720).sine,
                  height = PS_MIN(2 * half_sine * half_sine, 2);
-    PS_FOR_EACH (i, run->count) {
+    PS_FOR_EACH(i, run->count) {
         ps_vector aim = ps_on_cap(ps_slot_vector(work->aims, i), height, downs[i], turns[i]);
         ps_add_to_slot(run->velocities, i, ps_scaled(aim, speeds[i]));
     }
@@ -37,6 +37,7 @@ const ps_stage_class *ps_cone_class(void) {
         .read = read_cone,
         .fault = cone_fault,
         .kernels = PS_KERNELS_OF(launch_in_cone),
+        .needs_aims = true,
     };
     return &stage_class;
 }

@@ -28,7 +28,7 @@ PS_INLINE void fill_cylinder(const ps_stage *stage, const ps_run *run, const ps_
         ps_draw_shares(run, PS_FOR_SHAPE + 2, heights);
     const double ratio = cylinder.inner == 0 ? 0 : cylinder.inner / cylinder.radius,
                  hollow = ratio * ratio;
-    PS_FOR_EACH (i, run->count) {
+    PS_FOR_EACH(i, run->count) {
         double radius = cylinder.radius * sqrt(hollow + (1 - hollow) * areas[i]);
         ps_angle angle = ps_angle_of_turns(turns[i]);
         ps_add_to_slot(run->positions, i,
@@ -45,6 +45,7 @@ const ps_stage_class *ps_cylinder_class(void) {
         .read = read_cylinder,
         .fault = cylinder_fault,
         .kernels = PS_KERNELS_OF(fill_cylinder),
+        .needs_aims = true,
     };
     return &stage_class;
 }

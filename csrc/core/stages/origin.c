@@ -22,30 +22,53 @@ PS_INLINE bool share_a_segment(const ps_follower *follower, const ps_run *run,
     const double start_us = times_us[follower->place.from] - follower->epoch_us,
                  end_us = times_us[follower->place.to] - follower->epoch_us;
     uint64_t outside = 0;
-    PS_FOR_EACH (i, run->count)
+    PS_FOR_EACH(i, run->count)
         outside |= (work->born_us[i] < start_us) | (work->born_us[i] >= end_us);
     return !outside;
 }
 
-/* Turns each slot as the origin is turned at its birth. */
-static void turn_each(ps_follower *follower, const ps_run *run, const double *born_us) {
-    for (size_t i = 0; i < run->count; i++) {
-        double rotation[4];
-        ps_follow(follower, born_us[i]);
-        ps_follower_rotation(follower, rotation);
-        ps_set_slot(run->velocities, i, ps_rotated(rotation, ps_slot_vector(run->velocities, i)));
-        ps_set_slot(run->positions, i, ps_rotated(rotation, ps_slot_vector(run->positions, i)));
+PS_INLINE void turn_slot(const double rotation[4], ps_vectors positions, ps_vectors velocities,
+                         size_t slot) {
+    ps_set_slot(positions, slot, ps_rotated(rotation, ps_slot_vector(positions, slot)));
+    ps_set_slot(velocities, slot, ps_rotated(rotation, ps_slot_vector(velocities, slot)));
+}
+
+/* Writes where the origin is at each birth, turns the slot as that is turned, and adds the share of
+   its velocity. */
+static void follow_each(const ps_origin *origin, ps_follower follower, size_t count,
+                        ps_vectors positions, ps_vectors velocities, const double *born_us,
+                        ps_vectors places) {
+    for (size_t i = 0; i < count; i++) {
+        double position[3], rotation[4], velocity[3];
+        ps_follow(&follower, born_us[i]);
+        ps_follower_position(&follower, position);
+        ps_set_slot(places, i, ps_vector_of(position));
+        if (origin->trajectory.rotations) {
+            ps_follower_rotation(&follower, rotation);
+            turn_slot(rotation, positions, velocities, i);
+        }
+        if (origin->velocity_share != 0) {
+            ps_follower_velocity(&follower, born_us[i], velocity);
+            ps_add_to_slot(velocities, i,
+                           ps_scaled(ps_vector_of(velocity), origin->velocity_share));
+        }
     }
 }
 
-/* Writes where the origin is at each birth, and adds the share of its velocity. */
+/* As follow_each, with vector loops for the usual cases. */
 PS_INLINE void follow_origin(const ps_origin *origin, ps_follower *follower, const ps_run *run,
                              const ps_workspace *work, ps_vectors places) {
     const ps_curve path = origin->trajectory.path;
     ps_follow(follower, work->born_us[0]);
+    const double *rotations = origin->trajectory.rotations;
     if (path.count == 1) {
+        if (rotations) {
+            const double rotation[] = {rotations[0], rotations[1], rotations[2], rotations[3]};
+            PS_FOR_EACH(i, run->count)
+                turn_slot(rotation, run->positions, run->velocities, i);
+        }
         const ps_vector place = ps_vector_of(path.values);
-        PS_FOR_EACH (i, run->count)
+        PS_FOR_EACH(i, run->count)
             ps_set_slot(places, i, place);
     } else if (share_a_segment(follower, run, work)) {
         const size_t from = follower->place.from, to = follower->place.to;
@@ -55,36 +78,33 @@ PS_INLINE void follow_origin(const ps_origin *origin, ps_follower *follower, con
                         travel = ps_less(ps_vector_of(path.values + 3 * to), start),
                         inherited =
                             ps_scaled(ps_scaled(travel, 1e6 / length_us), origin->velocity_share);
-        PS_FOR_EACH (i, run->count)
+        if (rotations) {
+            const ps_arc arc = ps_follower_arc(follower);
+            PS_FOR_EACH(i, run->count) {
+                double rotation[4];
+                ps_rotation_along(arc, (work->born_us[i] - start_us) / length_us, rotation);
+                turn_slot(rotation, run->positions, run->velocities, i);
+            }
+        }
+        PS_FOR_EACH(i, run->count)
             ps_set_slot(
                 places, i,
                 ps_sum(start, ps_scaled(travel, (work->born_us[i] - start_us) / length_us)));
         if (origin->velocity_share != 0)
-            PS_FOR_EACH (i, run->count)
+            PS_FOR_EACH(i, run->count)
                 ps_add_to_slot(run->velocities, i, inherited);
     } else {
-        for (size_t i = 0; i < run->count; i++) {
-            double position[3], velocity[3];
-            ps_follow(follower, work->born_us[i]);
-            ps_follower_position(follower, position);
-            ps_set_slot(places, i, ps_vector_of(position));
-            if (origin->velocity_share == 0)
-                continue;
-            ps_follower_velocity(follower, work->born_us[i], velocity);
-            ps_add_to_slot(run->velocities, i,
-                           ps_scaled(ps_vector_of(velocity), origin->velocity_share));
-        }
+        follow_each(origin, *follower, run->count, run->positions, run->velocities, work->born_us,
+                    places);
     }
 }
 
 PS_INLINE void leave_origin(const ps_stage *stage, const ps_run *run, const ps_workspace *work) {
     ps_follower follower = {.trajectory = &stage->origin.trajectory,
                             .epoch_us = (double)run->epoch_us};
-    if (stage->origin.trajectory.rotations)
-        turn_each(&follower, run, work->born_us);
     const ps_vectors places = run->plan->needs_centres ? run->centres : ps_spare_vectors(work, 0);
     follow_origin(&stage->origin, &follower, run, work, places);
-    PS_FOR_EACH (i, run->count)
+    PS_FOR_EACH(i, run->count)
         ps_add_to_slot(run->positions, i, ps_slot_vector(places, i));
 }
 PS_KERNEL(leave_origin)

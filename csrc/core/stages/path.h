@@ -83,9 +83,9 @@ PS_INLINE double ps_pull_along(ps_vector normal, ps_forces forces, double speed)
    float64 loses, and far less than float32 can show. */
 #define PS_ROUNDING 0x1p-36
 
-/* 0 for a value that is below 0 only by rounding. */
-PS_INLINE double ps_forgiven(double value, double scale) {
-    return ((value < 0) & (value >= -PS_ROUNDING * scale)) ? 0 : value;
+/* 0 for a value from -`below` to `above`. */
+PS_INLINE double ps_zeroed(double value, double below, double above) {
+    return ((value >= -below) & (value <= above)) ? 0 : value;
 }
 
 /* Writes each launched slot's flight to the three columns of `flights`. A particle that is born on
@@ -95,7 +95,7 @@ PS_INLINE void ps_find_flights(ps_plane plane, const ps_run *run, ps_vectors fli
     const ps_vector point = ps_vector_of(plane.point), normal = ps_unit(ps_vector_of(plane.normal));
     const double acceleration_scale = ps_rough_length(ps_vector_of(forces.acceleration)),
                  wind_scale = ps_rough_length(ps_vector_of(forces.wind));
-    PS_FOR_EACH (i, run->count) {
+    PS_FOR_EACH(i, run->count) {
         ps_motion birth = ps_slot_motion(run, i);
         double height = ps_dot(normal, ps_less(birth.position, point)),
                speed = ps_dot(normal, birth.velocity), pull = ps_pull_along(normal, forces, speed);
@@ -103,11 +103,12 @@ PS_INLINE void ps_find_flights(ps_plane plane, const ps_run *run, ps_vectors fli
                              run->inherited_scales[i],
                speed_scale = ps_rough_length(birth.velocity),
                pull_scale = acceleration_scale + forces.drag * (wind_scale + speed_scale);
-        double leaving_speed = ps_forgiven(speed, speed_scale),
-               start = ((height < 0) | (leaving_speed < 0)) ? 0 : height;
-        ps_vector on_plane = {start, leaving_speed, ps_forgiven(pull, pull_scale)};
-        bool is_on_plane = fabs(height) <= PS_ROUNDING * place_scale;
-        ps_set_slot(flights, i, ps_either(is_on_plane, on_plane, (ps_vector){height, speed, pull}));
+        const double on_plane = PS_ROUNDING * place_scale,
+                     rounding = fabs(height) <= on_plane ? PS_ROUNDING : 0;
+        speed = ps_zeroed(speed, rounding * speed_scale, 0);
+        pull = ps_zeroed(pull, rounding * pull_scale, 0);
+        height = ps_zeroed(height, on_plane, speed < 0 ? on_plane : 0);
+        ps_set_slot(flights, i, (ps_vector){height, speed, pull});
     }
 }
 

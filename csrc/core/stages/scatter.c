@@ -23,12 +23,10 @@ static const char *scatter_fault(const ps_stage *stage, const ps_effect_def *eff
 PS_INLINE void try_ball(const ps_run *run, uint64_t channel, double radius,
                         const uint64_t *mixed_ids, size_t count, ps_vectors offsets,
                         uint64_t *missed) {
-    const uint64_t streams[] = {ps_run_stream(run, channel), ps_run_stream(run, channel + 1),
-                                ps_run_stream(run, channel + 2)};
-    for (int axis = 0; axis < 3; axis++)
-        PS_FOR_EACH (i, count)
-            offsets.axis[axis][i] = ps_random_unit(mixed_ids[i], streams[axis]);
-    PS_FOR_EACH (i, count) {
+    for (unsigned axis = 0; axis < 3; axis++)
+        ps_random_units(run->simd, mixed_ids, count, ps_run_stream(run, channel + axis),
+                        offsets.axis[axis]);
+    PS_FOR_EACH(i, count) {
         ps_vector point = ps_less(ps_scaled(ps_slot_vector(offsets, i), 2), (ps_vector){1, 1, 1});
         bool is_outside = ps_dot(point, point) > 1;
         missed[i] = is_outside;
@@ -44,11 +42,12 @@ PS_INLINE void add_ball(const ps_run *run, const ps_workspace *work, uint64_t ch
     uint64_t *missed = work->spare_words[0], *slots = work->spare_words[1],
              *mixed_ids = work->spare_words[2];
     try_ball(run, channel, radius, run->mixed_ids, run->count, offsets, missed);
-    PS_FOR_EACH (i, run->count) {
+    PS_FOR_EACH(i, run->count) {
         ps_add_to_slot(sums, i, ps_slot_vector(offsets, i));
         slots[i] = i;
         mixed_ids[i] = run->mixed_ids[i];
     }
+    const size_t last_lane = run->simd >= PS_SIMD_AVX512 ? 7 : run->simd >= PS_SIMD_AVX2 ? 3 : 0;
     size_t waiting = run->count;
     for (uint64_t attempt = 1; attempt < MAX_TRIES; attempt++) {
         ps_compress(run->simd, mixed_ids, missed, waiting);
@@ -56,7 +55,7 @@ PS_INLINE void add_ball(const ps_run *run, const ps_workspace *work, uint64_t ch
         if (!waiting)
             break;
         /* A whole vector is quicker than a part of one. */
-        size_t whole_vectors = run->simd >= PS_SIMD_AVX512 ? (waiting + 7) & ~(size_t)7 : waiting;
+        size_t whole_vectors = (waiting + last_lane) & ~last_lane;
         try_ball(run, channel + 3 * attempt, radius, mixed_ids, PS_MIN(whole_vectors, run->count),
                  offsets, missed);
         for (size_t i = 0; i < waiting; i++)

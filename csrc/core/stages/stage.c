@@ -26,19 +26,27 @@ const ps_stage *ps_find_stage(const ps_effect_def *effect, ps_stage_kind kind) {
     return NULL;
 }
 
+_Static_assert(PS_CLASS_COUNT <= 32, "a plan has one bit for each class");
+
 void ps_make_plan(const ps_effect_def *effect, ps_plan *plan) {
     *plan = (ps_plan){.effect = effect};
     size_t next = 0;
+    bool needs_aims = false;
     for (int index = 0; index < PS_CLASS_COUNT; index++) {
         const ps_stage_class *stage_class = ps_class_at(index);
         if (next < effect->stage_count && effect->stages[next].kind == stage_class->defaults.kind) {
             plan->stages[index] = effect->stages + next++;
+            needs_aims |= stage_class->needs_aims;
             plan->needs_centres |= stage_class->needs_centres;
             plan->ends_lives_early |= stage_class->find_deaths.by_simd[0] != NULL;
         } else if (stage_class->is_implied) {
             plan->stages[index] = &stage_class->defaults;
         }
+        if (plan->stages[index])
+            plan->classes_in[ps_phase_of(stage_class->defaults.kind)] |= UINT32_C(1) << index;
     }
+    if (!needs_aims)
+        plan->classes_in[PS_LAUNCH] &= ~(UINT32_C(1) << PS_INDEX_OF_direction);
     PS_ASSERT(next == effect->stage_count);
 }
 
@@ -50,16 +58,15 @@ void ps_apply(const ps_kernels *kernels, const ps_stage *stage, const ps_run *ru
 
 void ps_run_phase(ps_phase phase, const ps_run *run) {
     *run->work->has_lives = false;
-    for (int index = 0; index < PS_CLASS_COUNT; index++) {
-        const ps_stage *stage = run->plan->stages[index];
-        if (stage && ps_phase_of(stage->kind) == phase)
-            ps_apply(&ps_class_at(index)->kernels, stage, run);
+    for (uint32_t left = run->plan->classes_in[phase]; left; left &= left - 1) {
+        const int index = ps_bit_width(left & (0 - left)) - 1; /* of the lowest bit */
+        ps_apply(&ps_class_at(index)->kernels, run->plan->stages[index], run);
     }
 }
 
 PS_INLINE void start_path(const ps_stage *stage, const ps_run *run, const ps_workspace *work) {
     (void)stage;
-    PS_FOR_EACH (i, run->count)
+    PS_FOR_EACH(i, run->count)
         work->seconds_left[i] = run->ages_us[i] / 1e6;
 }
 PS_KERNEL(start_path)

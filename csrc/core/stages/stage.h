@@ -53,9 +53,9 @@ typedef struct {
     void (*read)(ps_reader *reader, ps_stage *stage);
     /* NULL or a sentence. The effect's earlier stages are known to be sound. */
     const char *(*fault)(const ps_stage *stage, const ps_effect_def *effect);
-    ps_kernels kernels; /* of its phase; it may have none */
-    bool is_implied;    /* an effect that lacks it plays with its defaults */
-    bool needs_centres;
+    ps_kernels kernels;             /* of its phase; it may have none */
+    bool is_implied;                /* an effect that lacks it plays with its defaults */
+    bool needs_centres, needs_aims; /* it reads these columns, which are otherwise left unset */
     /* A stage that ends lives early has these two, for launched slots. The first writes 1 to
        spare_words[0] for those that have reached their ages, and else 0. The second lowers
        `deaths_us`. */
@@ -89,6 +89,7 @@ PS_STAGE_CLASSES(PS_DECLARE_CLASS)
 typedef struct ps_plan {
     const ps_effect_def *effect;
     const ps_stage *stages[PS_CLASS_COUNT]; /* NULL where it has none */
+    uint32_t classes_in[PS_APPEARANCE + 1]; /* for each phase, a bit for each that it has */
     bool needs_centres, ends_lives_early;
 } ps_plan;
 
@@ -99,9 +100,7 @@ PS_INLINE uint64_t ps_run_stream(const ps_run *run, uint64_t channel) {
 
 /* Each slot's number in [0, 1) on a channel. */
 PS_INLINE void ps_draw_shares(const ps_run *run, uint64_t channel, double *shares) {
-    const uint64_t stream = ps_run_stream(run, channel);
-    PS_FOR_EACH (i, run->count)
-        shares[i] = ps_random_unit(run->mixed_ids[i], stream);
+    ps_random_units(run->simd, run->mixed_ids, run->count, ps_run_stream(run, channel), shares);
 }
 
 /* ---- stage.c ---- */

@@ -147,6 +147,7 @@ const ps_stage_class *ps_surface_class(void) {
         .read = read_surface,
         .fault = surface_fault,
         .kernels = PS_KERNELS_OF(cover_surface),
+        .needs_aims = true,
     };
     return &stage_class;
 }

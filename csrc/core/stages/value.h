@@ -24,7 +24,7 @@ PS_INLINE double ps_largest_in(ps_value value) {
 /* Each slot's fraction of life. It is worked out once a phase, if any stage asks. */
 PS_INLINE const double *ps_lives(const ps_run *run, const ps_workspace *work) {
     if (!*work->has_lives)
-        PS_FOR_EACH (i, run->count)
+        PS_FOR_EACH(i, run->count)
             work->lives[i] = run->ages_us[i] / run->lifetimes_us[i];
     *work->has_lives = true;
     return work->lives;
@@ -54,7 +54,7 @@ PS_INLINE void ps_curve_by_life(ps_curve curve, const size_t width, const ps_run
                  end = curve.keys[curve.count - 1];
     for (size_t part = 0; part < width; part++) {
         const double before = curve.values[part] + 0, after = last[part] + 0;
-        PS_FOR_EACH (i, run->count)
+        PS_FOR_EACH(i, run->count)
             out[part][i] = lives[i] < end ? before : after;
     }
     for (size_t key = 0; key + 1 < curve.count; key++) {
@@ -64,7 +64,7 @@ PS_INLINE void ps_curve_by_life(ps_curve curve, const size_t width, const ps_run
             start[part] = curve.values[key * width + part];
             change[part] = curve.values[(key + 1) * width + part] - start[part];
         }
-        PS_FOR_EACH (i, run->count) {
+        PS_FOR_EACH(i, run->count) {
             double along = (lives[i] - from) / (to - from);
             bool inside = (from <= lives[i]) & (lives[i] < to);
             PS_UNROLL
@@ -84,10 +84,10 @@ PS_INLINE void ps_value_by_slot(ps_value value, uint64_t channel, const ps_run *
     } else if (value.least == value.most) {
         ps_fill(out, run->count, value.least + 0);
     } else {
-        const uint64_t stream = ps_run_stream(run, channel);
+        ps_draw_shares(run, channel, out);
         const double width = value.most - value.least;
-        PS_FOR_EACH (i, run->count)
-            out[i] = value.least + width * ps_random_unit(run->mixed_ids[i], stream);
+        PS_FOR_EACH(i, run->count)
+            out[i] = value.least + width * out[i];
     }
 }
 
@@ -96,7 +96,7 @@ PS_INLINE void ps_multiply_by_value(ps_value value, uint64_t channel, const ps_r
                                     const ps_workspace *work, double *column) {
     double *factors = work->spare[0];
     ps_value_by_slot(value, channel, run, work, factors);
-    PS_FOR_EACH (i, run->count)
+    PS_FOR_EACH(i, run->count)
         column[i] *= factors[i];
 }
 
