@@ -105,9 +105,9 @@ static PyObject *sort_steady(PyObject *Py_UNUSED(module), PyObject *args) {
         return NULL;
     ps_context context = current_context();
     ps_status status;
-    RUN_KERNEL(
-        particles.count + last.roster.count,
-        status = ps_steady_order(&context, &particles, tolerance, &last, &next, order, memory.data));
+    RUN_KERNEL(particles.count + last.roster.count,
+               status = ps_steady_order(&context, &particles, tolerance, &last, &next, order,
+                                        memory.data));
     scratch_return(&memory);
     return PyLong_FromLong(status);
 }

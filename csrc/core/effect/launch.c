@@ -40,7 +40,7 @@ static void start_from_parents(const ps_runs *runs, const ps_run *run) {
     ps_advance(&parents);
 
     const double now_us = (double)(run->now_us - run->epoch_us);
-    PS_FOR_EACH (i, run->count)
+    PS_FOR_EACH(i, run->count)
         runs->work.born_us[i] = now_us - run->ages_us[i];
 }
 

@@ -14,7 +14,7 @@ PS_INLINE bool place_instance(const ps_run *shared_run, const ps_instance *insta
                               ps_rotated(instance->rotation, (ps_vector){0, scale, 0}),
                               ps_rotated(instance->rotation, (ps_vector){0, 0, scale})};
     double *sizes = run.work->sizes;
-    PS_FOR_EACH (i, run.count) {
+    PS_FOR_EACH(i, run.count) {
         ps_set_slot(run.positions, i,
                     ps_sum(transformed(axes, ps_slot_vector(run.positions, i)), position));
         ps_set_slot(run.velocities, i, transformed(axes, ps_slot_vector(run.velocities, i)));
@@ -52,7 +52,7 @@ PS_INLINE bool store_rows(const ps_run *shared_run, row_ids ids, ps_effect_rows 
     for (size_t word = 0; word < PAIRS; word++)
         pairs[word] = (pair *)work.spare[word];
     uint64_t overflows = 0;
-    PS_FOR_EACH (i, run.count) {
+    PS_FOR_EACH(i, run.count) {
         const ps_vector p = ps_slot_vector(run.positions, i), v = ps_slot_vector(run.velocities, i);
         const uint64_t words[PAIRS] = {pair_of(0, p.x),
                                        pair_of(p.y, p.z),

@@ -18,7 +18,7 @@ PS_INLINE void fill_box(const ps_stage *stage, const ps_run *run, const ps_works
     for (unsigned axis = 0; axis < 3; axis++) {
         const double edge = stage->box.size[axis];
         ps_draw_shares(run, PS_FOR_SHAPE + axis, shares);
-        PS_FOR_EACH (i, run->count)
+        PS_FOR_EACH(i, run->count)
             run->positions.axis[axis][i] += (shares[i] - 0.5) * edge;
     }
 }

@@ -44,7 +44,7 @@ PS_INLINE void carry_paths(const ps_stage *stage, const ps_run *run, const ps_wo
     const double now_us = (double)(run->now_us - run->epoch_us);
     if (!run->ago_us) {
         const carrier_pose pose = pose_at(&follower, now_us);
-        PS_FOR_EACH (i, run->count)
+        PS_FOR_EACH(i, run->count)
             carry_slot(&pose, run, i);
         return;
     }

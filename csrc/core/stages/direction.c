@@ -17,11 +17,11 @@ static const char *direction_fault(const ps_stage *stage, const ps_effect_def *e
 PS_INLINE void set_aims(const ps_stage *stage, const ps_run *run, const ps_workspace *work) {
     const ps_vector direction = ps_unit(ps_vector_of(stage->direction.vector));
     if (!stage->direction.follows_parent) {
-        PS_FOR_EACH (i, run->count)
+        PS_FOR_EACH(i, run->count)
             ps_set_slot(work->aims, i, direction);
         return;
     }
-    PS_FOR_EACH (i, run->count) {
+    PS_FOR_EACH(i, run->count) {
         ps_vector velocity = ps_slot_vector(work->parent_velocities, i);
         bool is_moving = ps_rough_length(velocity) > 0;
         ps_vector heading = ps_unit(ps_either(is_moving, velocity, direction));

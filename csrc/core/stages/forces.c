@@ -18,7 +18,7 @@ static const char *forces_fault(const ps_stage *stage, const ps_effect_def *effe
 
 PS_INLINE void move_each(bool has_drag, ps_forces forces, const ps_run *run,
                          const double *seconds) {
-    PS_FOR_EACH (i, run->count) {
+    PS_FOR_EACH(i, run->count) {
         ps_motion motion = ps_motion_after(has_drag, forces, ps_slot_motion(run, i), seconds[i]);
         ps_set_slot(run->positions, i, motion.position);
         ps_set_slot(run->velocities, i, motion.velocity);

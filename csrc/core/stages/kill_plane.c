@@ -32,7 +32,7 @@ static double lowest_age(ps_flight flight, double drag, double limit) {
 PS_INLINE void find_lowest(bool has_drag, const ps_run *run, ps_vectors flights,
                            const double *ages_us, double *seconds, double *heights, double *turns) {
     const double drag = ps_forces_of(run).drag;
-    PS_FOR_EACH (i, run->count) {
+    PS_FOR_EACH(i, run->count) {
         ps_flight flight = ps_slot_flight(flights, i);
         seconds[i] = ages_us[i] / 1e6;
         ps_pull_weights weights = ps_weights_at(has_drag, drag, seconds[i]);
@@ -57,7 +57,7 @@ PS_INLINE void keep_those_in_front(const ps_stage *stage, const ps_run *run,
         find_lowest(true, run, flights, run->ages_us, seconds, heights, turns);
     else
         find_lowest(false, run, flights, run->ages_us, seconds, heights, turns);
-    PS_FOR_EACH (i, run->count)
+    PS_FOR_EACH(i, run->count)
         work->spare_words[0][i] = !((ps_slot_flight(flights, i).height < 0) | (heights[i] < 0));
 }
 PS_KERNEL(keep_those_in_front)
@@ -68,12 +68,12 @@ PS_INLINE void halve_to_impacts(bool has_drag, const ps_run *run, const ps_works
     double *highs = work->spare[3], *lowest = work->spare[4], *lows = work->spare[5];
     find_lowest(has_drag, run, flights, run->lifetimes_us, highs, lowest, lows);
     uint64_t has_impacts = 0;
-    PS_FOR_EACH (i, run->count) {
+    PS_FOR_EACH(i, run->count) {
         has_impacts |= lowest[i] < 0;
         lows[i] = 0;
     }
     for (int halving = 0; has_impacts && halving < HALVINGS; halving++) {
-        PS_FOR_EACH (i, run->count) {
+        PS_FOR_EACH(i, run->count) {
             double low = lows[i], high = highs[i], middle = (low + high) / 2;
             ps_pull_weights weights = ps_weights_at(has_drag, drag, middle);
             bool is_behind = ps_height_after(ps_slot_flight(flights, i), middle, weights) < 0;
@@ -82,7 +82,7 @@ PS_INLINE void halve_to_impacts(bool has_drag, const ps_run *run, const ps_works
             highs[i] = PS_MIN(high, is_behind ? middle : DBL_MAX);
         }
     }
-    PS_FOR_EACH (i, run->count) {
+    PS_FOR_EACH(i, run->count) {
         double impact_us = lows[i] * 1e6, lifetime_us = run->deaths_us[i];
         double death_us = lowest[i] < 0 ? impact_us : lifetime_us;
         run->deaths_us[i] = ps_slot_flight(flights, i).height < 0 ? 0 : death_us;

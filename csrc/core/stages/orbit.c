@@ -34,7 +34,7 @@ PS_INLINE void find_slopes(ps_curve curve, const ps_run *run, const ps_workspace
     for (size_t key = 0; curve.count <= PS_FEW_KEYS && key + 1 < curve.count; key++) {
         const double from = curve.keys[key], to = curve.keys[key + 1],
                      slope = (curve.values[key + 1] - curve.values[key]) / (to - from);
-        PS_FOR_EACH (i, run->count)
+        PS_FOR_EACH(i, run->count)
             slopes[i] += ((from <= lives[i]) & (lives[i] < to)) ? slope : 0;
     }
     for (size_t i = 0; curve.count > PS_FEW_KEYS && i < run->count; i++) {
@@ -43,7 +43,7 @@ PS_INLINE void find_slopes(ps_curve curve, const ps_run *run, const ps_workspace
             slopes[i] = (curve.values[place.to] - curve.values[place.from]) /
                         (curve.keys[place.to] - curve.keys[place.from]);
     }
-    PS_FOR_EACH (i, run->count)
+    PS_FOR_EACH(i, run->count)
         slopes[i] *= 1e6 / run->lifetimes_us[i];
 }
 
@@ -58,12 +58,12 @@ PS_INLINE void orbit_axis(const ps_stage *stage, const ps_run *run, const ps_wor
     ps_value_by_slot(stage->orbit.speed_deg, PS_FOR_ORBIT_SPEED, run, work, speeds_deg);
     ps_value_by_slot(stage->orbit.radius, PS_FOR_ORBIT_RADIUS, run, work, radii);
     find_slopes(stage->orbit.radius.curve, run, work, growths);
-    PS_FOR_EACH (i, run->count) {
+    PS_FOR_EACH(i, run->count) {
         ps_angle angle = ps_angle_of_turns(speeds_deg[i] * run->ages_us[i] * (1 / 360e6));
         sines[i] = angle.sine;
         cosines[i] = angle.cosine;
     }
-    PS_FOR_EACH (i, run->count) {
+    PS_FOR_EACH(i, run->count) {
         const ps_angle angle = {sines[i], cosines[i]};
         const ps_vector centre = ps_slot_vector(run->centres, i),
                         offset = ps_less(ps_slot_vector(run->positions, i), centre),

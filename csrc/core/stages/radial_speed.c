@@ -15,7 +15,7 @@ static const char *radial_speed_fault(const ps_stage *stage, const ps_effect_def
 PS_INLINE void launch_outward(const ps_stage *stage, const ps_run *run, const ps_workspace *work) {
     double *speeds = work->spare[0];
     ps_value_by_slot(stage->radial_speed, PS_FOR_RADIAL_SPEED, run, work, speeds);
-    PS_FOR_EACH (i, run->count) {
+    PS_FOR_EACH(i, run->count) {
         ps_vector offset =
             ps_less(ps_slot_vector(run->positions, i), ps_slot_vector(run->centres, i));
         /* A birth at the very centre has no way out. */

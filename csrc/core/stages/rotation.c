@@ -24,7 +24,7 @@ PS_INLINE void set_rotations(const ps_stage *stage, const ps_run *run, const ps_
     ps_value_by_slot(stage->rotation.start_deg, PS_FOR_ROTATION, run, work, degrees);
     ps_value_by_slot(stage->rotation.spin_deg, PS_FOR_SPIN, run, work, spins_deg);
     uint64_t has_coarse = 0;
-    PS_FOR_EACH (i, run->count) {
+    PS_FOR_EACH(i, run->count) {
         degrees[i] += spins_deg[i] * (run->ages_us[i] / 1e6);
         has_coarse |= fabs(degrees[i]) >= COARSE_DEG;
     }

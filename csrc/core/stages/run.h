@@ -93,7 +93,7 @@ PS_INLINE ps_vectors ps_spare_vectors(const ps_workspace *work, int first) {
 }
 
 PS_INLINE void ps_fill(double *column, size_t count, double value) {
-    PS_FOR_EACH (i, count)
+    PS_FOR_EACH(i, count)
         column[i] = value;
 }
 

@@ -25,10 +25,10 @@ PS_INLINE void fill_sphere(const ps_stage *stage, const ps_run *run, const ps_wo
     } else {
         const double ratio = sphere.inner / sphere.radius, hollow = ratio * ratio * ratio;
         ps_draw_shares(run, PS_FOR_SHAPE + 2, radii);
-        PS_FOR_EACH (i, run->count)
+        PS_FOR_EACH(i, run->count)
             radii[i] = sphere.radius * ps_cube_root(hollow + (1 - hollow) * radii[i]);
     }
-    PS_FOR_EACH (i, run->count) {
+    PS_FOR_EACH(i, run->count) {
         ps_vector normal = ps_on_cap((ps_vector){0, 0, 1}, 2, downs[i], turns[i]);
         ps_set_slot(work->aims, i, normal);
         ps_add_to_slot(run->positions, i, ps_scaled(normal, radii[i]));

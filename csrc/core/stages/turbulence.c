@@ -58,14 +58,14 @@ PS_INLINE void add_turbulence(const ps_stage *stage, const ps_run *run, const ps
                  now_us = turbulence.period_us ? (double)(run->now_us % turbulence.period_us) : 0;
     double *periods = work->spare[6];
     if (run->ago_us)
-        PS_FOR_EACH (i, run->count)
+        PS_FOR_EACH(i, run->count)
             periods[i] = (now_us - run->ago_us[i]) * periods_per_us;
     else
         ps_fill(periods, run->count, now_us * periods_per_us);
 
     /* The field, and how fast it changes along each path, in turns' worth. */
     const ps_vectors field = ps_spare_vectors(work, 0), change = ps_spare_vectors(work, 3);
-    PS_FOR_EACH (i, run->count) {
+    PS_FOR_EACH(i, run->count) {
         ps_set_slot(field, i, (ps_vector){0, 0, 0});
         ps_set_slot(change, i, (ps_vector){0, 0, 0});
     }
@@ -74,7 +74,7 @@ PS_INLINE void add_turbulence(const ps_stage *stage, const ps_run *run, const ps
                         sway = {wave->sway[0], wave->sway[1], wave->sway[2]};
         const double phase = wave->phase, rate = wave->rate,
                      per_second = rate * periods_per_us * 1e6;
-        PS_FOR_EACH (i, run->count) {
+        PS_FOR_EACH(i, run->count) {
             ps_angle angle = ps_angle_of_turns(ps_dot(number, ps_slot_vector(run->positions, i)) +
                                                phase + rate * periods[i]);
             double slope =
@@ -87,7 +87,7 @@ PS_INLINE void add_turbulence(const ps_stage *stage, const ps_run *run, const ps
     /* It grows from nothing over the ramp, by a smooth step. */
     const double per_us = turbulence.ramp_us ? 1 / (double)turbulence.ramp_us : 0,
                  head_start = turbulence.ramp_us ? 0 : 1;
-    PS_FOR_EACH (i, run->count) {
+    PS_FOR_EACH(i, run->count) {
         double t = PS_MIN(head_start + run->ages_us[i] * per_us, 1.0);
         double share = t * t * (3 - 2 * t), growth = 6e6 * per_us * t * (1 - t);
         ps_vector displacement = ps_slot_vector(field, i);

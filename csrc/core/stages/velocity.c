@@ -24,7 +24,7 @@ PS_INLINE void set_velocities(const ps_stage *stage, const ps_run *run, const ps
         if (share == 0)
             ps_fill(velocities, run->count, start);
         else
-            PS_FOR_EACH (i, run->count)
+            PS_FOR_EACH(i, run->count)
                 velocities[i] = start + share * work->parent_velocities.axis[axis][i];
     }
 }
