@@ -41,6 +41,13 @@
 #endif
 #endif
 
+/* Lets a program that is strict C99 have a union with no name. */
+#ifdef __GNUC__
+#define PS_UNNAMED __extension__
+#else
+#define PS_UNNAMED
+#endif
+
 #ifdef __cplusplus
 extern "C" {
 #endif
@@ -588,7 +595,7 @@ typedef enum {
 
 typedef struct {
     ps_stage_kind kind;
-    union {
+    PS_UNNAMED union {
         ps_direction direction;
         ps_velocity velocity;
         ps_box box;
@@ -707,7 +714,7 @@ typedef struct {
 typedef struct {
     ps_live_particle live;
     float rotation_deg;
-    union {
+    PS_UNNAMED union {
         uint32_t instance; /* its id, or 0 where there are none */
         uint32_t zero;     /* the superseded name */
     };
