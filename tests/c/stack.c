@@ -66,8 +66,8 @@ static void sort_steady(void) {
     ps_steady_history history[3] = {{.ranks = NULL}};
     for (int i = 0; i < 2; i++, frame.depth = wide) {
         history[i + 1] = (ps_steady_history){{0, numbers[i], emitters[i]}, lists[i]};
-        require(ps_sort_steady(&context, &frame, 0, history + i, history + i + 1, order, scratch) ==
-                PS_OK);
+        require(ps_steady_order(&context, &frame, 0, history + i, history + i + 1, order,
+                                scratch) == PS_OK);
     }
 }
 
@@ -78,36 +78,111 @@ static void audit_order(void) {
     require(ps_audit_order(&context, &frame, &none, &next, &(ps_order_audit){0}, scratch) == PS_OK);
 }
 
-static void effect(void) {
-    static const double ends[] = {0, 1e6}, values[] = {0, 0, 0, 1, 1, 0, 0, 0};
-    ps_event ramp[] = {{0, 0}, {1000000, (int64_t)count * PS_RATE_SCALE}};
-    ps_schedule schedule;
-    ps_piece pieces[3];
-    require(ps_schedule_init(&schedule, pieces, ramp, 2, true, NULL, 0, 0) == PS_OK);
-    ps_curve curve = {2, ends, values};
-    ps_effect sparks = {&schedule,     1, 1000000, {curve, values, NULL}, 1, .size = curve,
-                        .color = curve};
-    ps_effect_frame frame;
-    require(ps_effect_count(&context, &sparks, 1000000, COUNT, &frame) == PS_OK);
-    require(ps_effect_write(&context, &sparks, &frame, live) == PS_OK);
+/* The effects are made apart from their kernels, so that only the core's stack is measured. */
+static ps_effect_def orbiting[PS_MAX_GENERATIONS], bouncing[PS_MAX_GENERATIONS];
+static ps_full_effect superseded[PS_MAX_GENERATIONS];
 
-    /* The longest family, in which each has at most one child. */
-    ps_schedule once;
-    ps_piece own_pieces[2];
-    require(!ps_schedule_init(&once, own_pieces, ramp, 1, false, &(ps_event){0, 1}, 1, 0));
-    static ps_full_effect family[PS_MAX_GENERATIONS];
-    ps_full_effect *youngest = family + PS_MAX_GENERATIONS - 1;
-    for (ps_full_effect *own = family; own <= youngest; own++) {
-        *own = (ps_full_effect){
-            sparks,    {.kind = PS_SPHERE},        .speed = {0, 1},
-            .drag = 1, .turbulence = {1, 1, 9, 9}, .kill_plane = {{0, -9}, {0, 1}}};
-        own->parent = own > family ? own - 1 : NULL;
-        own->base.schedule = own > family ? &once : &schedule;
+/* The longest families, in which each has at most one child, with all the stages that go together.
+ */
+static void make_families(void) {
+    static const double ends[] = {0, 1e6}, values[] = {0, 0, 0, 1, 1, 0, 0, 0}, area = 1,
+                        vertices[18] = {1, 0, 0, 0, 1, 0, 0, 0, 1, 2, 0, 0, 0, 2};
+    static const uint32_t triangle[] = {0, 1, 2};
+    static ps_schedule ramp, once;
+    static ps_piece pieces[2][3];
+    static ps_stage stages[2][PS_MAX_GENERATIONS][24];
+    const ps_event rates[] = {{0, 0}, {1000000, (int64_t)count * PS_RATE_SCALE}};
+    require(!ps_schedule_init(&ramp, pieces[0], rates, 2, true, NULL, 0, 0));
+    require(!ps_schedule_init(&once, pieces[1], rates, 1, false, &(ps_event){0, 1}, 1, 0));
+    const ps_curve curve = {2, ends, values};
+    const ps_trajectory turning = {curve, values, NULL};
+    const ps_mesh mesh = {3, 1, vertices, triangle, &area};
+    const ps_value range = {.most = 1};
+    const ps_stage all_stages[] = {
+        {PS_STAGE_BOX, .box = {{1, 1, 1}}},
+        {PS_STAGE_CYLINDER, .cylinder = {2, 1, 1}},
+        {PS_STAGE_SPHERE, .sphere = {2, 1}},
+        {PS_STAGE_SURFACE, .surface = {mesh, 2, ends, 1}},
+        {PS_STAGE_CONE, .cone = {range, 30}},
+        {PS_STAGE_RADIAL_SPEED, .radial_speed = range},
+        {PS_STAGE_ORIGIN, .origin = {turning, 1}},
+        {PS_STAGE_SCATTER, .scatter = {1, 1}},
+        {PS_STAGE_KILL_PLANE, .kill_plane = {{0, -9}, {0, 1}}},
+        {PS_STAGE_BOUNCE, .bounce = {{{0}, {0, 1}}, 0.5, 0.5, 8}},
+        {PS_STAGE_FORCES, .forces = {{0, -90}, .drag = 1}},
+        {PS_STAGE_ORBIT, .orbit = {{0, 1}, range, {.curve = curve}}},
+        {PS_STAGE_TURBULENCE, .turbulence = {1, 1, 9, 9}},
+        {PS_STAGE_CARRIER, .carrier = turning},
+        {PS_STAGE_SIZE, .size.curve = curve},
+        {PS_STAGE_COLOR, .color = curve},
+        {PS_STAGE_SIZE_SCALE, .size_scale = range},
+        {PS_STAGE_TINT, .tint = {2, values}},
+        {PS_STAGE_OPACITY, .opacity.curve = curve},
+        {PS_STAGE_INHERIT, .inherit = {true, true}},
+        {PS_STAGE_ROTATION, .rotation = {range, range}},
+    };
+    for (int generation = 0; generation < PS_MAX_GENERATIONS; generation++) {
+        const ps_schedule *schedule = generation ? &once : &ramp;
+        superseded[generation] = (ps_full_effect){
+            {schedule, 1, 1000000, turning, 1, .velocity_spread = 1, .size = curve, .color = curve},
+            {PS_MESH, .mesh = mesh},
+            .speed = {0, 1},
+            .drag = 1,
+            .turbulence = {1, 1, 9, 9},
+            .kill_plane = {{0, -9}, {0, 1}},
+            .scales_size = true,
+            .spin_deg = {0, 1},
+            .parent = generation ? superseded + generation - 1 : NULL};
+        for (int bounces = 0; bounces < 2; bounces++) {
+            ps_effect_def *effect = (bounces ? bouncing : orbiting) + generation;
+            ps_stage *own = stages[bounces][generation];
+            *effect = (ps_effect_def){schedule, 1, 1000000, own,
+                                      .parent = generation ? effect - 1 : NULL};
+            /* Each stage is kept if it goes with those before it. */
+            for (size_t i = 0; i < sizeof all_stages / sizeof *all_stages; i++) {
+                if (bounces && all_stages[i].kind == PS_STAGE_KILL_PLANE)
+                    continue;
+                own[effect->stage_count++] = all_stages[i];
+                effect->stage_count -= ps_effect_def_fault(effect) != NULL;
+            }
+            require(effect->stage_count >= 16);
+        }
     }
-    require(ps_full_effect_count(&context, youngest, 100000, COUNT, &frame) == PS_OK &&
-            frame.count);
-    ps_effect_rows rows = {live, sizeof *live, false};
-    require(ps_full_effect_write(&context, youngest, &frame, rows) == PS_OK);
+}
+
+static ps_effect_frame effect_frame;
+static const ps_effect_rows effect_rows = {live, sizeof *live, false};
+
+static void effects(void) {
+    static ps_instance instance;
+    instance = ps_default_instance(1);
+    for (int variant = 0; variant < 2 * PS_MAX_GENERATIONS; variant++) {
+        const ps_effect_query query = {(variant % 2 ? bouncing : orbiting) + variant / 2, 250000,
+                                       COUNT, &instance, .instance_count = 1};
+        require(ps_particles_scratch(&context, &query) <= sizeof scratch);
+        require(!ps_count_particles(&context, &query, &effect_frame, scratch) &&
+                effect_frame.count);
+        require(!ps_write_particles(&context, &query, &effect_frame, effect_rows, scratch));
+    }
+}
+
+static void superseded_effect(void) {
+    const ps_effect *base = &superseded->base;
+    require(!ps_effect_fault(base));
+    require(!ps_effect_count(&context, base, 1000000, COUNT, &effect_frame) && effect_frame.count);
+    require(!ps_effect_write(&context, base, &effect_frame, live));
+    require(!ps_full_effect_count(&context, superseded, 1000000, COUNT, &effect_frame));
+    require(!ps_full_effect_write(&context, superseded, &effect_frame, effect_rows));
+}
+
+static void superseded_families(void) {
+    for (int generation = 1; generation < PS_MAX_GENERATIONS; generation++) {
+        const ps_full_effect *effect = superseded + generation;
+        require(!ps_full_effect_fault(effect));
+        require(!ps_full_effect_count(&context, effect, 250000, COUNT, &effect_frame) &&
+                effect_frame.count);
+        require(!ps_full_effect_write(&context, effect, &effect_frame, effect_rows));
+    }
 }
 
 static void render(void) {
@@ -115,7 +190,7 @@ static void render(void) {
     ps_picture picture = {{{0, 0, 5}, {0, 0, -1}}, {1, 0, 0}, {0, 1, 0}, 9, SIDE, SIDE,
                           .planes = planes};
     ps_camera_depth(&context, &picture.camera, true, sprites.position, count, (void *)order);
-    ps_render(&context, &sprites, &picture, scratch);
+    ps_render_with(&context, &sprites, &picture, &(ps_render_options){0}, scratch);
 }
 
 static size_t depth_of(void (*kernel)(void)) {
@@ -156,15 +231,17 @@ int main(void) {
     static const struct {
         const char *name;
         void (*run)(void);
-    } kernels[] = {KERNEL(argsort),   KERNEL(pack_keys),   KERNEL(sort_particles),
-                   KERNEL(crossfade), KERNEL(sort_steady), KERNEL(audit_order),
-                   KERNEL(effect),    KERNEL(render)};
+    } kernels[] = {KERNEL(argsort),   KERNEL(pack_keys),         KERNEL(sort_particles),
+                   KERNEL(crossfade), KERNEL(sort_steady),       KERNEL(audit_order),
+                   KERNEL(effects),   KERNEL(superseded_effect), KERNEL(superseded_families),
+                   KERNEL(render)};
     int failures = 0;
     for (size_t k = 0; k < sizeof kernels / sizeof *kernels; k++) {
         size_t deepest = 0;
         for (int variant = 0; variant < 8; variant++) {
             count = variant & 1 ? COUNT : 2000;
             make_keys(variant & 2);
+            make_families();
             context = (ps_context){run_tasks, NULL, 4, variant & 4 ? ps_cpu_simd() : PS_SIMD_NONE};
             size_t depth = depth_of(kernels[k].run);
             deepest = depth > deepest ? depth : deepest;

@@ -8,7 +8,10 @@ enum {
     EFFECT_GRAIN = 4096,      /* particles that repay a thread */
     MOST_ANCESTORS = 1 << 26, /* that are visited, unless the caller allows more particles */
     CACHE_LINE = 64,
-    STACK_FOR_RUNS = 9 << 10 /* what a task takes if it is given no scratch */
+    /* What a task takes for its runs if it is given no scratch. A family has less, since the
+       stages of all its generations are on the stack too. tests/c/stack.c measures both. */
+    STACK_FOR_ONE_RUN = 18 << 10,
+    STACK_FOR_RUNS = 10 << 10
 };
 
 typedef struct {
@@ -125,14 +128,22 @@ static unsigned walk_span_in_scratch(void *argument, ps_span span) {
 }
 
 /* For the superseded calls, which take no scratch. Runs are as long as fits. */
-static unsigned walk_span_on_stack(void *argument, ps_span span) {
-    frame_job *job = argument;
-    uint64_t memory[(STACK_FOR_RUNS + CACHE_LINE) / sizeof(uint64_t)];
+PS_INLINE unsigned walk_span_on_stack(frame_job *job, ps_span span, char *memory, size_t size) {
     const size_t fixed = ps_runs_size(&job->family, 0),
                  each_slot = ps_runs_size(&job->family, 1) - fixed,
-                 capacity = (STACK_FOR_RUNS - fixed) / each_slot / 4 * 4;
+                 capacity = (size - fixed) / each_slot / 4 * 4;
     PS_ASSERT(capacity && capacity < PS_LONGEST_RUN);
-    return walk_span_in(job, span, (char *)memory, capacity);
+    return walk_span_in(job, span, memory, capacity);
+}
+
+PS_NOINLINE static unsigned walk_effect_on_stack(void *job, ps_span span) {
+    char memory[STACK_FOR_ONE_RUN + CACHE_LINE];
+    return walk_span_on_stack(job, span, memory, STACK_FOR_ONE_RUN);
+}
+
+PS_NOINLINE static unsigned walk_family_on_stack(void *job, ps_span span) {
+    char memory[STACK_FOR_RUNS + CACHE_LINE];
+    return walk_span_on_stack(job, span, memory, STACK_FOR_RUNS);
 }
 
 /* Makes one pass, down to a generation. Returns its flags. */
@@ -140,8 +151,9 @@ static unsigned make_pass(const ps_context *context, frame_job *job, int spans, 
                           int last_generation) {
     job->pass = pass;
     job->last_generation = last_generation;
+    ps_span_fn *on_stack = job->family.youngest ? walk_family_on_stack : walk_effect_on_stack;
     return ps_for_spans(context, (size_t)job->eldest_count, spans,
-                        job->runs ? walk_span_in_scratch : walk_span_on_stack, job);
+                        job->runs ? walk_span_in_scratch : on_stack, job);
 }
 
 static int64_t total_births(const frame_job *job, int spans) {
@@ -181,8 +193,9 @@ static ps_status check_family_size(const ps_context *context, frame_job *job,
     return PS_OK;
 }
 
-ps_status ps_count_particles(const ps_context *context, const ps_effect_query *query,
-                             ps_effect_frame *frame, void *scratch) {
+/* Neither call is inlined, or a caller of both would hold the stack of one during the other. */
+PS_NOINLINE ps_status ps_count_particles(const ps_context *context, const ps_effect_query *query,
+                                         ps_effect_frame *frame, void *scratch) {
     frame_job job;
     if (!start_frame(context, query, scratch, &job))
         return PS_OVERFLOW;
@@ -215,8 +228,9 @@ ps_status ps_count_particles(const ps_context *context, const ps_effect_query *q
     return PS_OK;
 }
 
-ps_status ps_write_particles(const ps_context *context, const ps_effect_query *query,
-                             const ps_effect_frame *frame, ps_effect_rows rows, void *scratch) {
+PS_NOINLINE ps_status ps_write_particles(const ps_context *context, const ps_effect_query *query,
+                                         const ps_effect_frame *frame, ps_effect_rows rows,
+                                         void *scratch) {
     PS_ASSERT(query->time_us == frame->time_us);
     PS_ASSERT(query->effect_index < PS_MAX(query->effect_count, 1));
     PS_ASSERT(rows.stride >=

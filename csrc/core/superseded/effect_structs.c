@@ -3,11 +3,15 @@
 #include "../base/checks.h"
 
 /* An ancestor's appearance is never seen, so only the youngest has those stages. */
-enum { MOST_MOTION_STAGES = 9, APPEARANCE_STAGES = 4 };
+enum {
+    MOST_MOTION_STAGES = 9,
+    APPEARANCE_STAGES = 4,
+    MOST_FAMILY_STAGES = PS_MAX_GENERATIONS * MOST_MOTION_STAGES + APPEARANCE_STAGES
+};
 
 typedef struct {
-    ps_effect_def effects[PS_MAX_GENERATIONS]; /* the youngest first */
-    ps_stage stages[PS_MAX_GENERATIONS * MOST_MOTION_STAGES + APPEARANCE_STAGES];
+    ps_effect_def *effects; /* the youngest first */
+    ps_stage *stages;
     size_t stage_count;
 } lowered_family;
 
@@ -20,6 +24,8 @@ static ps_stage *add_stage(lowered_family *family, ps_stage_kind kind) {
 static bool has_length(const double vector[3]) {
     return vector[0] != 0 || vector[1] != 0 || vector[2] != 0;
 }
+
+static bool is_zero(ps_range range) { return range.least == 0 && range.most == 0; }
 
 static ps_value value_of(ps_range range) {
     return (ps_value){.least = range.least, .most = range.most};
@@ -46,7 +52,7 @@ static void lower_motion(lowered_family *family, const ps_full_effect *effect) {
     memcpy(velocity->vector, base->velocity, vector_size);
     velocity->parent_share = effect->parent ? base->inherit_velocity : 0;
     lower_shape(family, &effect->shape);
-    if (effect->speed.least != 0 || effect->speed.most != 0 || effect->cone_deg != 0)
+    if (!is_zero(effect->speed) || effect->cone_deg != 0)
         add_stage(family, PS_STAGE_CONE)->cone =
             (ps_cone){value_of(effect->speed), effect->cone_deg};
     if (!effect->parent && !effect->is_local)
@@ -77,13 +83,13 @@ static void lower_appearance(lowered_family *family, const ps_full_effect *effec
     add_stage(family, PS_STAGE_COLOR)->color = effect->base.color;
     if (effect->scales_size)
         add_stage(family, PS_STAGE_SIZE_SCALE)->size_scale = value_of(effect->size_scale);
-    add_stage(family, PS_STAGE_ROTATION)->rotation =
-        (ps_rotation){value_of(effect->rotation_deg), value_of(effect->spin_deg)};
+    if (!is_zero(effect->rotation_deg) || !is_zero(effect->spin_deg))
+        add_stage(family, PS_STAGE_ROTATION)->rotation =
+            (ps_rotation){value_of(effect->rotation_deg), value_of(effect->spin_deg)};
 }
 
 /* Of a family of at most PS_MAX_GENERATIONS. Returns its youngest. */
 static const ps_effect_def *lower_family(const ps_full_effect *effect, lowered_family *family) {
-    family->stage_count = 0;
     for (ps_effect_def *lowered = family->effects; effect; effect = effect->parent, lowered++) {
         PS_ASSERT(lowered < family->effects + PS_MAX_GENERATIONS);
         const size_t first_stage = family->stage_count;
@@ -123,26 +129,58 @@ const char *ps_full_effect_fault(const ps_full_effect *effect) {
             return "with its parent and theirs, an effect has at most 8 generations";
     const char *fault = NULL;
     for (; effect && !fault; effect = effect->parent) {
-        lowered_family family;
+        ps_effect_def effects[PS_MAX_GENERATIONS];
+        ps_stage stages[MOST_FAMILY_STAGES];
+        lowered_family family = {effects, stages, 0};
         fault = struct_fault(effect);
         fault = fault ? fault : ps_effect_def_fault(lower_family(effect, &family));
     }
     return fault;
 }
 
+/* The arguments of a count, or if `counted` is NULL, of a write. */
+typedef struct {
+    const ps_context *context;
+    const ps_full_effect *effect;
+    int64_t time_us;
+    uint32_t most;
+    ps_effect_frame *counted;
+    const ps_effect_frame *frame;
+    ps_effect_rows rows;
+} effect_call;
+
+PS_INLINE ps_status call_lowered(const effect_call *call, lowered_family family) {
+    const ps_effect_query query = {.effect = lower_family(call->effect, &family),
+                                   .time_us = call->time_us,
+                                   .most = call->most};
+    if (call->counted)
+        return ps_count_particles(call->context, &query, call->counted, NULL);
+    return ps_write_particles(call->context, &query, call->frame, call->rows, NULL);
+}
+
+/* Apart from a family's, so that the stack which that needs for its stages is left for the runs. */
+PS_NOINLINE static ps_status call_on_effect(const effect_call *call) {
+    ps_effect_def effect;
+    ps_stage stages[MOST_MOTION_STAGES + APPEARANCE_STAGES];
+    return call_lowered(call, (lowered_family){&effect, stages, 0});
+}
+
+PS_NOINLINE static ps_status call_on_family(const effect_call *call) {
+    ps_effect_def effects[PS_MAX_GENERATIONS];
+    ps_stage stages[MOST_FAMILY_STAGES];
+    return call_lowered(call, (lowered_family){effects, stages, 0});
+}
+
 ps_status ps_full_effect_count(const ps_context *context, const ps_full_effect *effect,
                                int64_t time_us, uint32_t most, ps_effect_frame *frame) {
-    lowered_family family;
-    ps_effect_query query = {
-        .effect = lower_family(effect, &family), .time_us = time_us, .most = most};
-    return ps_count_particles(context, &query, frame, NULL);
+    const effect_call call = {context, effect, time_us, .most = most, .counted = frame};
+    return effect->parent ? call_on_family(&call) : call_on_effect(&call);
 }
 
 ps_status ps_full_effect_write(const ps_context *context, const ps_full_effect *effect,
                                const ps_effect_frame *frame, ps_effect_rows rows) {
-    lowered_family family;
-    ps_effect_query query = {.effect = lower_family(effect, &family), .time_us = frame->time_us};
-    return ps_write_particles(context, &query, frame, rows, NULL);
+    const effect_call call = {context, effect, frame->time_us, .frame = frame, .rows = rows};
+    return effect->parent ? call_on_family(&call) : call_on_effect(&call);
 }
 
 const char *ps_effect_fault(const ps_effect *effect) {
