@@ -9,6 +9,7 @@
 #include "partsort.h"
 
 #define COLUMN(array, field, type) ((ps_column){&(array)->field, sizeof *(array), type})
+#define LENGTH(array) (sizeof(array) / sizeof *(array))
 
 static int failures;
 
@@ -114,7 +115,7 @@ static void sort_particles(const ps_context *context, const ps_live_particle *li
         ps_steady_history *last = history + frame % 2, *next = history + (frame + 1) % 2;
         camera.eye[1] = 0.125 * frame;
         ps_camera_depth(context, &camera, true, position, count, depths);
-        status = ps_sort_steady(context, &particles, 0.01f, last, next, order, scratch);
+        status = ps_steady_order(context, &particles, 0.01f, last, next, order, scratch);
     }
     check("steady order", status, order, count * sizeof *order, 0xe50b8617b9dfcb39);
 
@@ -127,70 +128,188 @@ static void sort_particles(const ps_context *context, const ps_live_particle *li
     free(depths);
 }
 
-static void play_effect(const ps_context *context, const ps_schedule *schedule) {
-    static const double zero[3], ends[] = {0, 1}, sizes[] = {0.1, 0.7}, white[] = {1, 1, 1, 1};
-    ps_effect effect = {
-        .schedule = schedule,
-        .least_lifetime_us = 1000000,
-        .most_lifetime_us = 3000000,
-        .origin = {.path = {1, zero, zero}},
-        .velocity = {0, 3, 0},
-        .velocity_spread = 1.1,
-        .acceleration = {0, -9.8, 0},
-        .size = {2, ends, sizes},
-        .color = {1, zero, white},
-    };
-    ps_effect_frame frame;
-    if (ps_effect_fault(&effect) ||
-        ps_effect_count(context, &effect, 60000000, UINT32_MAX, &frame) != PS_OK)
+/* Checks the rows that a query gives, and returns them for the caller to free. */
+static void *play(const ps_context *context, const char *what, ps_effect_query query,
+                  bool has_rotation, size_t *count, uint64_t known) {
+    if (ps_effect_def_fault(query.effect) ||
+        ps_instances_fault(query.instances, query.instance_count))
         abort();
-    ps_live_particle *live = allocate(frame.count * sizeof *live);
-    check("effect", ps_effect_write(context, &effect, &frame, live), live,
-          frame.count * sizeof *live, 0x7c36745ac0b0d127);
-    sort_particles(context, live, frame.count);
+    query.most = UINT32_MAX;
+    void *scratch = allocate(ps_particles_scratch(context, &query));
+    ps_effect_frame frame;
+    if (ps_count_particles(context, &query, &frame, scratch) != PS_OK)
+        abort();
+    size_t stride = has_rotation ? sizeof(ps_turning_particle) : sizeof(ps_live_particle);
+    ps_effect_rows rows = {allocate(frame.count * stride), stride, has_rotation};
+    ps_status status = ps_write_particles(context, &query, &frame, rows, scratch);
+    check(what, status, rows.particles, frame.count * stride, known);
+    free(scratch);
+    *count = frame.count;
+    return rows.particles;
+}
+
+static ps_value range(double least, double most) {
+    return (ps_value){.least = least, .most = most};
+}
+
+/* Births at a rate a second, and in a burst at the start. */
+static ps_schedule make_schedule(ps_piece pieces[3], int64_t rate, int64_t burst) {
+    ps_schedule schedule;
+    if (ps_schedule_init(&schedule, pieces, &(ps_event){0, rate * PS_RATE_SCALE}, 1, false,
+                         &(ps_event){0, burst}, burst ? 1 : 0, 0) != PS_OK)
+        abort();
+    return schedule;
+}
+
+static ps_effect_def make_effect(const ps_schedule *schedule, int64_t least_lifetime_us,
+                                 int64_t most_lifetime_us, const ps_stage *stages, size_t count) {
+    ps_effect_def effect = ps_default_effect(schedule);
+    effect.least_lifetime_us = least_lifetime_us;
+    effect.most_lifetime_us = most_lifetime_us;
+    effect.stages = stages;
+    effect.stage_count = count;
+    return effect;
+}
+
+static void play_effect(const ps_context *context, const ps_schedule *schedule) {
+    static const double ends[] = {0, 1}, sizes[] = {0.1, 0.7};
+    const ps_stage stages[] = {
+        {PS_STAGE_VELOCITY, .velocity.vector = {0, 3, 0}},
+        {PS_STAGE_SCATTER, .scatter.velocity = 1.1},
+        {PS_STAGE_FORCES, .forces.acceleration = {0, -9.8, 0}},
+        {PS_STAGE_SIZE, .size.curve = {2, ends, sizes}},
+    };
+    ps_effect_def effect = make_effect(schedule, 1000000, 3000000, stages, LENGTH(stages));
+    ps_effect_query query = {.effect = &effect, .time_us = 60000000};
+    size_t count;
+    ps_live_particle *live = play(context, "effect", query, false, &count, 0x7c36745ac0b0d127);
+    sort_particles(context, live, count);
     free(live);
 }
 
 /* A swirling flame on a turning torch, whose embers burst as they die or meet the floor. */
 static void play_family(const ps_context *context, const ps_schedule *schedule) {
-    static const double ends[] = {0, 3e6}, path[] = {0, 1, 0, 3, 2, 0}, zero[3],
-                        turns[] = {0, 0, 0, 1, 0.5, 0.5, 0.5, 0.5}, ones[] = {1, 1, 1, 1};
-    ps_piece pieces[2];
-    ps_schedule twice;
-    if (ps_schedule_init(&twice, pieces, &(ps_event){0, 0}, 1, false, &(ps_event){0, 2}, 1, 0))
-        abort();
-    ps_full_effect flame = {
-        .base = {.schedule = schedule,
-                 .least_lifetime_us = 300000,
-                 .most_lifetime_us = 900000,
-                 .origin = {.path = {2, ends, path}, .rotations = turns},
-                 .acceleration = {0, -9.8, 0},
-                 .size = {1, zero, ones},
-                 .color = {1, zero, ones}},
-        .shape = {.kind = PS_SPHERE, .size = {0.5}},
-        .cone_deg = 40,
-        .speed = {1, 3},
-        .drag = 1.5,
-        .turbulence = {.amplitude = 0.25, .wavelength = 2, .period_us = 700000, .ramp_us = 500000},
-        .kill_plane = {.normal = {0, 1, 0}},
+    static const double ends[] = {0, 3e6}, path[] = {0, 1, 0, 3, 2, 0},
+                        turns[] = {0, 0, 0, 1, 0.5, 0.5, 0.5, 0.5};
+    const ps_stage sphere = {PS_STAGE_SPHERE, .sphere = {.radius = 0.5, .inner = 0.5}},
+                   cone = {PS_STAGE_CONE, .cone = {range(1, 3), 40}},
+                   ground = ps_default_stage(PS_STAGE_KILL_PLANE),
+                   forces = {PS_STAGE_FORCES,
+                             .forces = {.acceleration = {0, -9.8, 0}, .drag = 1.5}},
+                   swirl = {PS_STAGE_TURBULENCE, .turbulence = {0.25, 2, 700000, 500000}};
+    const ps_stage flame_stages[] = {
+        sphere,
+        cone,
+        {PS_STAGE_ORIGIN, .origin.trajectory = {.path = {2, ends, path}, .rotations = turns}},
+        ground,
+        forces,
+        swirl,
     };
-    ps_full_effect embers = flame;
-    embers.base.schedule = &twice;
-    embers.base.origin = (ps_trajectory){.path = {1, zero, zero}};
-    embers.base.inherit_velocity = 0.5;
-    embers.spin_deg = (ps_range){-90, 90};
+    ps_effect_def flame = make_effect(schedule, 300000, 900000, flame_stages, LENGTH(flame_stages));
+
+    const ps_stage ember_stages[] = {
+        {PS_STAGE_VELOCITY, .velocity.parent_share = 0.5},
+        sphere,
+        cone,
+        ground,
+        forces,
+        swirl,
+        {PS_STAGE_SIZE, .size = range(1, 1)},
+        {PS_STAGE_ROTATION, .rotation.spin_deg = range(-90, 90)},
+    };
+    ps_piece pieces[3];
+    ps_schedule twice = make_schedule(pieces, 0, 2);
+    ps_effect_def embers = make_effect(&twice, 300000, 900000, ember_stages, LENGTH(ember_stages));
     embers.parent = &flame;
     embers.trigger = PS_AT_DEATH;
 
-    ps_effect_frame frame;
-    if (ps_full_effect_fault(&embers) ||
-        ps_full_effect_count(context, &embers, 2000000, UINT32_MAX, &frame) != PS_OK)
-        abort();
-    ps_turning_particle *live = allocate(frame.count * sizeof *live);
-    ps_effect_rows rows = {live, sizeof *live, true};
-    check("family of effects", ps_full_effect_write(context, &embers, &frame, rows), live,
-          frame.count * sizeof *live, 0xedc7aafaa5e3dd84);
-    free(live);
+    ps_effect_query query = {.effect = &embers, .time_us = 2000000};
+    size_t count;
+    free(play(context, "family of effects", query, true, &count, 0xedc7aafaa5e3dd84));
+}
+
+/* A looping whirl throws off sparks that bounce, and each of those sheds dust as it goes. */
+static void play_whirl(const ps_context *context) {
+    static const double ends[] = {0, 1}, narrowing[] = {1, 0.25}, fading[] = {1, 0},
+                        red_to_blue[] = {1, 0.25, 0, 1, 0, 0.5, 1, 0.75};
+    ps_piece pieces[3][3];
+    const ps_schedule steady = make_schedule(pieces[0], 400, 0),
+                      thrice = make_schedule(pieces[1], 0, 3),
+                      trail = make_schedule(pieces[2], 5, 0);
+
+    ps_stage orbit = ps_default_stage(PS_STAGE_ORBIT);
+    orbit.orbit.speed_deg = range(90, 400);
+    orbit.orbit.radius.curve = (ps_curve){2, ends, narrowing};
+    const ps_stage whirl_stages[] = {
+        {PS_STAGE_VELOCITY, .velocity.vector = {0, 2, 0}},
+        {PS_STAGE_CYLINDER, .cylinder = {.radius = 1, .inner = 0.5, .height = 0.25}},
+        {PS_STAGE_RADIAL_SPEED, .radial_speed = range(-0.5, 1)},
+        orbit,
+        {PS_STAGE_SIZE_SCALE, .size_scale = range(0.5, 2)},
+        {PS_STAGE_TINT, .tint = {2, red_to_blue}},
+    };
+    ps_effect_def whirl = make_effect(&steady, 300000, 600000, whirl_stages, LENGTH(whirl_stages));
+    whirl.repeat_us = 500000;
+
+    ps_stage bounce = ps_default_stage(PS_STAGE_BOUNCE);
+    bounce.bounce.friction = 0.25;
+    const ps_stage inherit = {PS_STAGE_INHERIT, .inherit = {.tint = true, .size_scale = true}};
+    const ps_stage spark_stages[] = {
+        {PS_STAGE_SPHERE, .sphere = {.radius = 0.25, .inner = 0.125}},
+        {PS_STAGE_CONE, .cone = {range(1, 3), 20}},
+        bounce,
+        {PS_STAGE_FORCES, .forces = {.acceleration = {0, -20, 0}, .drag = 0.75, .wind = {1, 0, 0}}},
+        inherit,
+    };
+    ps_effect_def sparks =
+        make_effect(&thrice, 800000, 1400000, spark_stages, LENGTH(spark_stages));
+    sparks.parent = &whirl;
+    sparks.trigger = PS_AT_DEATH;
+    sparks.emitter_id = 1;
+
+    /* One triangle, which rises and stretches over four seconds. */
+    static const double times_us[] = {0, 4e6}, area = 1,
+                        vertices[] = {0, 0, 0, 0, 0, 1, 1, 0, 0, 0, 0.5, 0, 0, 1, 2, 1, 0.25, 0};
+    static const uint32_t triangle[] = {0, 1, 2};
+    const ps_stage dust_stages[] = {
+        {PS_STAGE_VELOCITY, .velocity.parent_share = 0.5},
+        {PS_STAGE_SURFACE, .surface = {{3, 1, vertices, triangle, &area}, 2, times_us, 0.5}},
+        {PS_STAGE_CONE, .cone = {range(0.5, 1), 10}},
+        bounce,
+        {PS_STAGE_FORCES, .forces.acceleration = {0, -30, 0}},
+        {PS_STAGE_OPACITY, .opacity.curve = {2, ends, fading}},
+        inherit,
+        {PS_STAGE_ROTATION, .rotation.start_deg = range(0, 360)},
+    };
+    ps_effect_def dust = make_effect(&trail, 400000, 900000, dust_stages, LENGTH(dust_stages));
+    dust.parent = &sparks;
+    dust.emitter_id = 2;
+
+    const ps_stage streak_stages[] = {
+        {PS_STAGE_DIRECTION, .direction = {{0, 1, 0}, .follows_parent = true}},
+        {PS_STAGE_CONE, .cone = {range(1, 2), 5}},
+    };
+    ps_effect_def streaks =
+        make_effect(&trail, 200000, 200000, streak_stages, LENGTH(streak_stages));
+    streaks.parent = &whirl;
+    streaks.emitter_id = 3;
+
+    size_t count;
+    ps_effect_query query = {.effect = &streaks, .time_us = 3000000};
+    free(play(context, "a heading from an orbit", query, false, &count, 0x71052f32683788e1));
+    query.effect = &dust;
+    free(play(context, "three generations", query, true, &count, 0xec653265ea54699a));
+
+    ps_instance instances[] = {ps_default_instance(0), ps_default_instance(7)};
+    instances[1].start_us = 700000;
+    instances[1].stop_us = 2000000;
+    instances[1].position[0] = 5;
+    instances[1].scale = 1.5;
+    for (int part = 0; part < 4; part++)
+        instances[1].rotation[part] = 0.5;
+    query.instances = instances;
+    query.instance_count = LENGTH(instances);
+    free(play(context, "instances", query, true, &count, 0x64e926920f0959a5));
 }
 
 static void emit(const ps_context *context) {
@@ -212,6 +331,7 @@ static void emit(const ps_context *context) {
          0xfaf2914bcfaae743);
     play_effect(context, &schedule);
     play_family(context, &schedule);
+    play_whirl(context);
 }
 
 int main(void) {
