@@ -36,9 +36,12 @@ check_names() {
         <(nm --defined-only --extern-only --format just-symbols "$@" | sort)
 }
 
-echo "== core: the first release's example, by its own command line"
-cc -std=c11 -O2 -ffp-contract=off -Icsrc/core tests/data/released/embed.c csrc/core/*.c -lm -o "$work/released"
-quietly "$work/released"
+echo "== core: each release's example, by its own flags"
+cc -std=c11 -O2 -ffp-contract=off -c csrc/core/*.c -o "$work/core.o"
+for example in tests/data/released/*.c; do
+    cc -std=c11 -O2 -ffp-contract=off -Icsrc/core "$example" "$work/core.o" -lm -o "$work/released"
+    quietly "$work/released"
+done
 
 check env gcc -std=c11 -O2 -DPS_PORTABLE_U128
 check_stack
@@ -49,7 +52,15 @@ for compiler in g++ clang++; do
     $compiler -std=c++11 "${warnings[@]}" tests/c/from_cpp.cpp "$work/core.o" -o "$work/cpp"
     "$work/cpp"
 done
-check env gcc -std=c11 -O1 -fsanitize=address,undefined -fno-sanitize-recover=all
+for compiler in gcc clang; do
+    $compiler -std=c99 "${warnings[@]}" -fsyntax-only -include partsort.h -x c /dev/null
+done
+
+sanitizers=("-fsanitize=address,undefined,float-cast-overflow" -fno-sanitize-recover=all)
+check env gcc -std=c11 -O1 "${sanitizers[@]}"
+gcc -std=c11 -O1 "${sanitizers[@]}" "${warnings[@]}" tests/c/fuzz_loader.c "$work/core.o" -lm -o "$work/fuzz"
+"$work/fuzz" 5000 1
+
 check wine x86_64-w64-mingw32-gcc -std=c11 -O2
 check "node --no-warnings --experimental-wasi-unstable-preview1 tests/c/wasi.mjs" clang --target=wasm32-wasi -std=c11 -O2
 
