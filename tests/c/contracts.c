@@ -10,7 +10,15 @@ static int failures;
 
 #define CHECK(condition) \
     (void)((condition) || (failures++, printf("FAIL line %d: %s\n", __LINE__, #condition)))
-#define SAYS(fault, words) CHECK((fault) && strstr((fault), words))
+#define SAYS(fault, words) check_fault(fault, words, __LINE__)
+#define LENGTH(array) (sizeof(array) / sizeof *(array))
+
+static void check_fault(const char *fault, const char *words, int line) {
+    if (fault && strstr(fault, words))
+        return;
+    failures++;
+    printf("FAIL line %d: \"%s\" is not in: %s\n", line, words, fault ? fault : "no fault");
+}
 
 static const ps_context plain = {0};
 static uint64_t scratch[1024];
@@ -152,6 +160,397 @@ static void effects_are_checked_and_need_no_jumps(void) {
     SAYS(ps_effect_fault(&effect), "velocity");
 }
 
+static void each_status_has_its_own_text(void) {
+    const char *const words[] = {"nothing",   "does not fit", "not finite",     "same identity",
+                                 "too large", "the clock",    "more particles", "unknown"};
+    for (int status = PS_OK; status <= PS_TOO_MANY + 1; status++)
+        SAYS(ps_status_text((ps_status)status), words[status]);
+}
+
+/* ---- Effects from stages ---- */
+
+static const double ENDS[] = {0, 1}, ONES[] = {1, 1, 1, 1, 1, 1, 1, 1},
+                    CORNERS[9] = {1, 0, 0, 0, 1};
+static const uint32_t TRIANGLE[] = {0, 1, 2};
+static ps_schedule steady, burst; /* 1,000 a second; and 3 at once */
+
+static void make_schedules(void) {
+    static ps_piece pieces[2][2];
+    CHECK(!ps_schedule_init(&steady, pieces[0], &(ps_event){0, 1000 * PS_RATE_SCALE}, 1, false,
+                            NULL, 0, 0));
+    CHECK(!ps_schedule_init(&burst, pieces[1], NULL, 0, false, &(ps_event){0, 3}, 1, 0));
+}
+
+static ps_value range(double least, double most) {
+    return (ps_value){.least = least, .most = most};
+}
+
+static ps_effect_def effect_of(const ps_schedule *schedule, const ps_stage *stages, size_t count) {
+    ps_effect_def effect = ps_default_effect(schedule);
+    effect.stages = stages;
+    effect.stage_count = count;
+    return effect;
+}
+
+enum { MOST_ROWS = 8000 };
+
+typedef struct {
+    ps_status status;
+    ps_effect_frame frame;
+    ps_turning_particle rows[MOST_ROWS];
+} played_frame;
+
+static played_frame played, other;
+
+static void play(ps_effect_query query, played_frame *out) {
+    query.most = query.most ? query.most : MOST_ROWS;
+    void *memory = malloc(ps_particles_scratch(&plain, &query));
+    if (!memory || ps_effect_def_fault(query.effect))
+        abort();
+    out->status = ps_count_particles(&plain, &query, &out->frame, memory);
+    if (out->status == PS_OK)
+        out->status =
+            ps_write_particles(&plain, &query, &out->frame,
+                               (ps_effect_rows){out->rows, sizeof *out->rows, true}, memory);
+    free(memory);
+}
+
+static bool frames_are_the_same(void) {
+    return played.status == PS_OK && other.status == PS_OK && played.frame.count > 100 &&
+           played.frame.count == other.frame.count &&
+           played.frame.candidates == other.frame.candidates &&
+           !memcmp(played.rows, other.rows, played.frame.count * sizeof *played.rows);
+}
+
+static void defaults_are_as_the_header_says(void) {
+    const ps_bounce bounce = ps_default_stage(PS_STAGE_BOUNCE).bounce;
+    CHECK(bounce.restitution == 0.5 && bounce.friction == 0 && bounce.most == 8);
+    const ps_orbit orbit = ps_default_stage(PS_STAGE_ORBIT).orbit;
+    CHECK(orbit.axis[1] == 1 && orbit.radius.least == 1 && orbit.radius.most == 1);
+    CHECK(ps_default_stage(PS_STAGE_DIRECTION).direction.vector[1] == 1);
+    const ps_instance instance = ps_default_instance(9);
+    CHECK(instance.id == 9 && instance.seed == 9 && instance.scale == 1);
+    CHECK(instance.start_us == 0 && instance.stop_us == INT64_MAX && instance.rotation[3] == 1);
+
+    const ps_effect_def bare = ps_default_effect(&steady);
+    play((ps_effect_query){.effect = &bare, .time_us = 5000000}, &played);
+    const ps_live_particle eldest = played.rows->live;
+    CHECK(played.frame.count == 1000 && eldest.id == 4001 && eldest.lifetime_us == 1e6);
+    CHECK(eldest.size == 0.1f && eldest.color[0] == 1 && eldest.color[3] == 1);
+
+    /* Any of these changes nothing until one of its settings is changed. */
+    const ps_stage_kind kinds[] = {PS_STAGE_DIRECTION,    PS_STAGE_VELOCITY, PS_STAGE_BOX,
+                                   PS_STAGE_CYLINDER,     PS_STAGE_SPHERE,   PS_STAGE_CONE,
+                                   PS_STAGE_RADIAL_SPEED, PS_STAGE_SCATTER,  PS_STAGE_KILL_PLANE,
+                                   PS_STAGE_BOUNCE,       PS_STAGE_FORCES,   PS_STAGE_ORBIT,
+                                   PS_STAGE_TURBULENCE,   PS_STAGE_SIZE,     PS_STAGE_COLOR,
+                                   PS_STAGE_SIZE_SCALE,   PS_STAGE_OPACITY,  PS_STAGE_ROTATION};
+    for (size_t i = 0; i < LENGTH(kinds); i++) {
+        const ps_stage stage = ps_default_stage(kinds[i]);
+        const ps_effect_def effect = effect_of(&steady, &stage, 1);
+        play((ps_effect_query){.effect = &effect, .time_us = 5000000}, &other);
+        CHECK(stage.kind == kinds[i] && frames_are_the_same());
+    }
+}
+
+static void definitions_are_checked(void) {
+    ps_effect_def family[PS_MAX_GENERATIONS + 1], *effect = family, *child = family + 1;
+    for (size_t i = 0; i < LENGTH(family); i++) {
+        family[i] = ps_default_effect(&steady);
+        family[i].parent = i ? family + i - 1 : NULL;
+    }
+    CHECK(!ps_effect_def_fault(family + PS_MAX_GENERATIONS - 1));
+    SAYS(ps_effect_def_fault(family + PS_MAX_GENERATIONS), "at most 8 generations");
+    CHECK(ps_effect_reach_us(family + 2) == 3000000 && ps_effect_last_birth_us(child) == INT64_MAX);
+    child->trigger = (ps_trigger)2;
+    SAYS(ps_effect_def_fault(child), "trigger is unknown");
+    child->trigger = PS_AT_DEATH;
+    SAYS(ps_effect_def_fault(child), "the schedule must end");
+    child->schedule = &burst;
+    child->repeat_us = 1000;
+    SAYS(ps_effect_def_fault(child), "repeats with its parent");
+    child->repeat_us = 0;
+    effect->repeat_us = 1500;
+    SAYS(ps_effect_def_fault(child), "whole number of births");
+    effect->repeat_us = 3000;
+    child->stage_count = 1;
+    SAYS(ps_effect_def_fault(child), "stages is NULL");
+    child->stages = &(ps_stage){PS_STAGE_TURBULENCE, .turbulence = {1, 1, 2000, 0}};
+    SAYS(ps_effect_def_fault(child), "must divide repeat_us");
+    child->stages = &(ps_stage){.kind = PS_STAGE_ORIGIN};
+    SAYS(ps_effect_def_fault(child), "with a parent there is no origin");
+    child->stages = &(ps_stage){.kind = PS_STAGE_CARRIER};
+    SAYS(ps_effect_def_fault(child), "in local space there is no parent");
+    effect->least_lifetime_us++;
+    SAYS(ps_effect_def_fault(effect), "lifetimes");
+    effect->schedule = NULL;
+    SAYS(ps_effect_def_fault(effect), "needs a schedule");
+    effect->parent = effect;
+    SAYS(ps_effect_def_fault(effect), "at most 8 generations");
+}
+
+static void stages_are_checked(void) {
+    const ps_plane ground = {{0}, {0, 1, 0}};
+    const ps_value falling = range(2, 1), curve = {.curve = {2, ENDS, ONES}};
+    const ps_mesh mesh = {3, 1, CORNERS, TRIANGLE, ONES};
+    const double not_finite[9] = {NAN}, endless = INFINITY, huge[] = {1e39, 0, 0, 0};
+    const ps_stage kill = ps_default_stage(PS_STAGE_KILL_PLANE),
+                   bounce = ps_default_stage(PS_STAGE_BOUNCE);
+    const struct {
+        const char *words;
+        ps_stage stage;
+    } alone[] = {
+        {"unknown kind", ps_default_stage((ps_stage_kind)7)},
+        {"direction must be", {.kind = PS_STAGE_DIRECTION}},
+        {"heading only from a parent", {PS_STAGE_DIRECTION, .direction = {{1}, true}}},
+        {"velocity and inherit_velocity", {PS_STAGE_VELOCITY, .velocity.vector = {NAN}}},
+        {"velocity needs a parent", {PS_STAGE_VELOCITY, .velocity.parent_share = 1}},
+        {"size of shape", {PS_STAGE_BOX, .box.size = {0, 0, -1}}},
+        {"size of shape", {PS_STAGE_CYLINDER, .cylinder.height = INFINITY}},
+        {"inner radius", {PS_STAGE_CYLINDER, .cylinder.inner = 1}},
+        {"size of shape", {PS_STAGE_SPHERE, .sphere.radius = NAN}},
+        {"inner radius", {PS_STAGE_SPHERE, .sphere.inner = -1}},
+        {"needs its vertices", ps_default_stage(PS_STAGE_SURFACE)},
+        {"index out of range", {PS_STAGE_SURFACE, .surface.mesh = {2, 1, CORNERS, TRIANGLE, ONES}}},
+        {"vertices of shape",
+         {PS_STAGE_SURFACE, .surface.mesh = {3, 1, not_finite, TRIANGLE, ONES}}},
+        {"no area", {PS_STAGE_SURFACE, .surface.mesh = {3, 1, CORNERS, TRIANGLE, ENDS}}},
+        {"running total", {PS_STAGE_SURFACE, .surface.mesh = {3, 1, CORNERS, TRIANGLE, &endless}}},
+        {"times of a mesh", {PS_STAGE_SURFACE, .surface = {mesh, 1, NULL, 0}}},
+        {"inherit_velocity", {PS_STAGE_SURFACE, .surface = {mesh, 0, NULL, NAN}}},
+        {"speed must be", {PS_STAGE_CONE, .cone.speed = curve}},
+        {"cone_deg", {PS_STAGE_CONE, .cone.cone_deg = 181}},
+        {"radial_speed", {PS_STAGE_RADIAL_SPEED, .radial_speed = falling}},
+        {"inherit_velocity", {PS_STAGE_ORIGIN, .origin.velocity_share = NAN}},
+        {"a trajectory needs", ps_default_stage(PS_STAGE_ORIGIN)},
+        {"origin_radius", {PS_STAGE_SCATTER, .scatter.position = -1}},
+        {"velocity_spread", {PS_STAGE_SCATTER, .scatter.velocity = -1}},
+        {"kill_plane must be", {.kind = PS_STAGE_KILL_PLANE}},
+        {"plane of bounce", {.kind = PS_STAGE_BOUNCE}},
+        {"from 0 to 1", {PS_STAGE_BOUNCE, .bounce = {ground, 1.5, 0, 8}}},
+        {"from 1 to 32", {PS_STAGE_BOUNCE, .bounce = {ground, 0.5, 0, 33}}},
+        {"acceleration", {PS_STAGE_FORCES, .forces.acceleration = {INFINITY}}},
+        {"drag must be", {PS_STAGE_FORCES, .forces.drag = -1}},
+        {"axis of orbit", {.kind = PS_STAGE_ORBIT}},
+        {"its radius finite", {PS_STAGE_ORBIT, .orbit = {{1}, .speed_deg = falling}}},
+        {"more turns", {PS_STAGE_ORBIT, .orbit = {{1}, .speed_deg = range(0, 1e30)}}},
+        {"wavelength", {.kind = PS_STAGE_TURBULENCE}},
+        {"a trajectory needs", ps_default_stage(PS_STAGE_CARRIER)},
+        {"size must fit", {PS_STAGE_SIZE, .size = range(0, 1e39)}},
+        {"color needs", {.kind = PS_STAGE_COLOR}},
+        {"color does not fit", {PS_STAGE_COLOR, .color = {1, ENDS, huge}}},
+        {"size_scale must be", {PS_STAGE_SIZE_SCALE, .size_scale = curve}},
+        {"size times size_scale", {PS_STAGE_SIZE_SCALE, .size_scale = range(0, 1e40)}},
+        {"tint needs", ps_default_stage(PS_STAGE_TINT)},
+        {"color times tint", {PS_STAGE_TINT, .tint = {1, huge}}},
+        {"opacity", {PS_STAGE_OPACITY, .opacity = range(0, 2)}},
+        {"inherit needs a parent", ps_default_stage(PS_STAGE_INHERIT)},
+        {"rotation_deg and spin_deg", {PS_STAGE_ROTATION, .rotation.spin_deg = falling}},
+        {"fit float64", {PS_STAGE_ROTATION, .rotation = {range(0, 1e308), range(0, 1e308)}}},
+    };
+    for (size_t i = 0; i < LENGTH(alone); i++) {
+        const ps_effect_def effect = effect_of(&steady, &alone[i].stage, 1);
+        SAYS(ps_effect_def_fault(&effect), alone[i].words);
+    }
+    const struct {
+        const char *words;
+        ps_stage stages[2];
+    } together[] = {
+        {"rising order", {bounce, kill}},
+        {"no kind twice", {kill, kill}},
+        {"does not go with a kill_plane", {kill, bounce}},
+        {"does not go with an orbit", {bounce, ps_default_stage(PS_STAGE_ORBIT)}},
+        {"or turbulence", {bounce, ps_default_stage(PS_STAGE_TURBULENCE)}},
+        {"along the orbit's axis", {kill, {PS_STAGE_ORBIT, .orbit.axis = {1}}}},
+    };
+    for (size_t i = 0; i < LENGTH(together); i++) {
+        const ps_effect_def effect = effect_of(&steady, together[i].stages, 2);
+        SAYS(ps_effect_def_fault(&effect), together[i].words);
+    }
+}
+
+static void instances_are_checked(void) {
+    ps_instance pair[] = {ps_default_instance(0), ps_default_instance(PS_MAX_INSTANCE_ID)};
+    CHECK(!ps_instances_fault(pair, 2) && !ps_instances_fault(NULL, 0));
+    SAYS(ps_instances_fault(NULL, 1), "NULL");
+    pair[1].id++;
+    SAYS(ps_instances_fault(pair, 2), "below 2^21");
+    pair[1].id = 0;
+    SAYS(ps_instances_fault(pair, 2), "must rise");
+    pair->rotation[0] = 1;
+    SAYS(ps_instances_fault(pair, 1), "unit quaternion");
+    pair->scale = -1;
+    SAYS(ps_instances_fault(pair, 1), "scale");
+}
+
+static void a_frame_is_refused_with_a_status(void) {
+    ps_effect_def effect = ps_default_effect(&steady);
+    const ps_instance pair[] = {ps_default_instance(0), ps_default_instance(5)};
+    ps_effect_query query = {&effect, 5000000, 2000, pair, .instance_count = 2};
+    play(query, &played);
+    CHECK(played.status == PS_OK && played.frame.count == 2000 && played.rows[1000].instance == 5);
+    CHECK(played.rows[1000].live.id == (INT64_C(5) << 32) + 4001);
+    query.most--;
+    play(query, &played);
+    CHECK(played.status == PS_TOO_MANY && played.frame.candidates == 2000);
+    query.instance_count = 0;
+    play(query, &played);
+    CHECK(played.status == PS_OK && played.frame.count == 0);
+    query.instance_count = 1;
+    query.time_us = INT64_C(1000) << 32;
+    play(query, &played);
+    CHECK(played.status == PS_OVERFLOW);
+    query.time_us -= 1000;
+    play(query, &played);
+    CHECK(played.status == PS_OK && played.rows[999].live.id == UINT32_MAX);
+    effect = effect_of(&steady, &(ps_stage){PS_STAGE_VELOCITY, .velocity.vector = {1e39}}, 1);
+    play(query, &played);
+    CHECK(played.status == PS_BAD_VALUE);
+}
+
+/* A zero's sign is a bit too. Those that land later make a run go on after others have landed. */
+static void a_bounce_does_not_depend_on_the_others_in_its_run(void) {
+    const ps_stage stages[] = {
+        {PS_STAGE_VELOCITY, .velocity.vector = {-1, 2, -1}},
+        {PS_STAGE_BOUNCE, .bounce = {{{0}, {-0.0, 1, -0.0}}, 0.5, 1, 8}},
+        {PS_STAGE_FORCES, .forces.acceleration = {-0.0, -9.8, -0.0}},
+    };
+    ps_effect_def effect = effect_of(&steady, stages, LENGTH(stages));
+    const ps_effect_query query = {.effect = &effect, .time_us = 5000000};
+    play(query, &played);
+    /* A shorter life leaves out the eldest, so the rest fall in other runs. */
+    for (size_t fewer = 1; fewer < 500; fewer += 37) {
+        effect.least_lifetime_us = effect.most_lifetime_us = 1000000 - 1000 * (int64_t)fewer;
+        play(query, &other);
+        bool is_same = other.frame.count == 1000 - fewer;
+        for (size_t i = 0; is_same && i < other.frame.count; i++)
+            is_same = !memcmp(other.rows[i].live.velocity, played.rows[i + fewer].live.velocity,
+                              3 * sizeof(float));
+        CHECK(is_same);
+    }
+}
+
+static void packed_scenes_are_checked(void) {
+    /* One effect, with a burst of 3 and one stage. */
+    enum { VERSION = 1, PARENT = 3, TRIGGER, EMITTER_ID = 6, LIFETIME, LOOP = 11, NAME = 17 };
+    int64_t words[23] = {0, PS_VERSION, 1, 0, 0, 0, 0, 9, 9, 0, 0, 0, 0, 1, 0, 3, 1};
+    const size_t size = sizeof words - 8;
+    memcpy(words, "partsort", 8);
+    memcpy(words + NAME, "box", 4);
+    size_t needed;
+    ps_scene scene = {0};
+    CHECK(!ps_measure_scene(words, size, &needed) && needed <= sizeof scratch);
+    SAYS(ps_load_scene(words, size, scratch, needed - 1, &scene), "memory is smaller");
+    SAYS(ps_measure_scene(words, size + 1, &needed), "past its end");
+    SAYS(ps_measure_scene(NULL, 0, &needed), "cut short");
+    for (size_t shorter = 0; shorter < size; shorter++)
+        SAYS(ps_measure_scene(words, shorter, &needed), "cut short");
+    const struct {
+        int word;
+        int64_t value;
+        const char *words;
+    } damages[] = {{0, 0, "not a definition"},     {VERSION, 0, "another release"},
+                   {PARENT, 1, "come before it"},  {TRIGGER, 2, "neither 0 nor 1"},
+                   {EMITTER_ID, -1, "below 2^32"}, {LIFETIME, 0, "lifetimes"},
+                   {LOOP, -1, "loop_us"},          {NAME, 0, "unknown kind"}};
+    for (size_t i = 0; i < LENGTH(damages); i++) {
+        const int64_t sound = words[damages[i].word];
+        words[damages[i].word] = damages[i].value;
+        SAYS(ps_load_scene(words, size, scratch, sizeof scratch, &scene), damages[i].words);
+        words[damages[i].word] = sound;
+    }
+    CHECK(!scene.effects && !ps_load_scene(words, size, scratch, sizeof scratch, &scene));
+    memset(words, 0xFF, sizeof words);
+    CHECK(scene.effect_count == 1 && scene.effects->stages->kind == PS_STAGE_BOX);
+    CHECK(ps_schedule_count(scene.effects->schedule, 0) == 3);
+}
+
+/* Their runs are shorter than those in scratch, and the more so with each generation. */
+static void superseded_structs_give_the_bytes_of_their_stages(void) {
+    const double times_us[] = {0, 1.6e6, 3e6}, places[] = {0, 1, 0, 3, 2, 0, 1, 1, 1},
+                 turns[] = {0, 0, 0, 1, 0.5, 0.5, 0.5, 0.5, 0, 1, 0, 0};
+    const ps_trajectory path = {{3, times_us, places}, turns, NULL};
+    const ps_curve curve = {2, ENDS, turns};
+    ps_schedule once;
+    ps_piece pieces[2];
+    CHECK(!ps_schedule_init(&once, pieces, NULL, 0, false, &(ps_event){0, 1}, 1, 0));
+    ps_full_effect structs[PS_MAX_GENERATIONS];
+    ps_effect_def effects[PS_MAX_GENERATIONS];
+    ps_stage stages[PS_MAX_GENERATIONS][13];
+    for (uint32_t i = 0; i < PS_MAX_GENERATIONS; i++) {
+        const ps_schedule *schedule = i == 0 ? &steady : i == 1 ? &burst : &once;
+        const ps_trigger trigger = i % 2 ? PS_AT_DEATH : PS_ALONG_LIFE;
+        structs[i] = (ps_full_effect){{schedule,
+                                       300000,
+                                       600000,
+                                       path,
+                                       0.1,
+                                       {0, 2, 0},
+                                       1,
+                                       0.5,
+                                       {0, -9.8, 0},
+                                       curve,
+                                       curve,
+                                       7,
+                                       i},
+                                      {PS_DISC, .size = {0.5}},
+                                      .direction = {1, 1, 0},
+                                      .cone_deg = 30,
+                                      .speed = {1, 2},
+                                      .drag = 0.5,
+                                      .wind = {1, 0, 0},
+                                      .turbulence = {0.25, 2, 700000, 500000},
+                                      .kill_plane = {{0, -2, 0}, {0, 1, 0}},
+                                      .scales_size = true,
+                                      .size_scale = {1, 2},
+                                      .spin_deg = {-90, 90},
+                                      .parent = i ? structs + i - 1 : NULL,
+                                      .trigger = (int)trigger};
+        const ps_stage all[] = {
+            {PS_STAGE_DIRECTION, .direction.vector = {1, 1, 0}},
+            {PS_STAGE_VELOCITY, .velocity = {{0, 2, 0}, i ? 0.5 : 0}},
+            {PS_STAGE_CYLINDER, .cylinder.radius = 0.5},
+            {PS_STAGE_CONE, .cone = {range(1, 2), 30}},
+            {PS_STAGE_ORIGIN, .origin = {path, 0.5}},
+            {PS_STAGE_SCATTER, .scatter = {0.1, 1}},
+            {PS_STAGE_KILL_PLANE, .kill_plane = {{0, -2, 0}, {0, 1, 0}}},
+            {PS_STAGE_FORCES, .forces = {{0, -9.8, 0}, 0.5, {1, 0, 0}}},
+            {PS_STAGE_TURBULENCE, .turbulence = structs[i].turbulence},
+            {PS_STAGE_SIZE, .size.curve = curve},
+            {PS_STAGE_COLOR, .color = curve},
+            {PS_STAGE_SIZE_SCALE, .size_scale = range(1, 2)},
+            {PS_STAGE_ROTATION, .rotation.spin_deg = range(-90, 90)},
+        };
+        effects[i] = (ps_effect_def){schedule,
+                                     300000,
+                                     600000,
+                                     stages[i],
+                                     .seed = 7,
+                                     .emitter_id = i,
+                                     .parent = i ? effects + i - 1 : NULL,
+                                     .trigger = trigger};
+        for (size_t stage = 0; stage < LENGTH(all); stage++)
+            if (!i || all[stage].kind != PS_STAGE_ORIGIN)
+                stages[i][effects[i].stage_count++] = all[stage];
+        play((ps_effect_query){.effect = effects + i, .time_us = 2000000}, &played);
+
+        CHECK(!ps_full_effect_fault(structs + i));
+        for (ps_context context = {0}; context.simd <= ps_cpu_simd(); context.simd++) {
+            const ps_effect_rows rows = {memset(other.rows, 0xFF, sizeof other.rows),
+                                         sizeof *other.rows, true};
+            CHECK(!ps_full_effect_count(&context, structs + i, 2000000, MOST_ROWS, &other.frame));
+            other.status = ps_full_effect_write(&context, structs + i, &other.frame, rows);
+            CHECK(frames_are_the_same());
+        }
+    }
+    structs[1].is_local = true;
+    SAYS(ps_full_effect_fault(structs + 2), "in local space");
+    structs[2].trigger = 2;
+    SAYS(ps_full_effect_fault(structs + 2), "trigger is unknown");
+    structs[2].shape.kind = PS_MESH + 1;
+    SAYS(ps_full_effect_fault(structs + 2), "unknown kind");
+}
+
 int main(void) {
     CHECK(ps_version() == PS_VERSION);
     steady_sets_the_count_of_next();
@@ -162,5 +561,15 @@ int main(void) {
     schedules_are_checked();
     layouts_are_checked();
     effects_are_checked_and_need_no_jumps();
+    each_status_has_its_own_text();
+    make_schedules();
+    defaults_are_as_the_header_says();
+    definitions_are_checked();
+    stages_are_checked();
+    instances_are_checked();
+    a_frame_is_refused_with_a_status();
+    a_bounce_does_not_depend_on_the_others_in_its_run();
+    packed_scenes_are_checked();
+    superseded_structs_give_the_bytes_of_their_stages();
     return failures != 0;
 }
