@@ -128,6 +128,8 @@ PS_INLINE bool rebound(bool has_drag, const ps_bounce *bounce, bool is_last, con
                                     ps_scaled(normal, hits ? away : 0));
         ps_set_slot(run->positions, i,
                     ps_less(motion.position, ps_scaled(normal, hits ? height : 0)));
+        /* Never -0, or a later impact of another slot would change its sign. */
+        velocity = ps_sum(velocity, (ps_vector){0, 0, 0});
         ps_set_slot(run->velocities, i, ps_either(stops, (ps_vector){0, 0, 0}, velocity));
         double left = work->seconds_left[i] - seconds;
         work->seconds_left[i] = stops ? 0 : left;
