@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ..base import arguments
+from ...base import arguments
 
 
 def _as_in_toml(value: Any) -> Any:

@@ -12,25 +12,25 @@ from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
-from ..base import arguments
-from ..base.arguments import INT64_MAX, Vector
-from ..base.frames import exact_fps
-from ..emit.effect import Effect
-from ..emit.schedule import Schedule, held_rate
-from ..emit.settings import SETTINGS
-from ..emit.shapes import Box, Disc, Mesh, Sphere, Turbulence
-from ..emit.trajectory import Trajectory
-from ..order import kinds
-from ..order.camera import Camera, Metric
-from ..order.choice import checked_settings
-from ..order.kinds import Order, kinds_that_use
-from ._formats.usd.stage import UsdPrim
-from ._meshes import read_mesh
-from ._overrides import apply_overrides
-from ._scene import FileDetails, Scene, scene_from_file
-from ._usd import UsdCamera, moving_prim, trajectory_of
-from .files import PathLike, in_file, listed
-from .released_spellings import SPELLINGS, translated
+from ...base import arguments
+from ...base.arguments import INT64_MAX, Vector
+from ...base.frames import exact_fps
+from ...emit.effect import Effect
+from ...emit.schedule import Schedule, held_rate
+from ...emit.settings import SETTINGS
+from ...emit.shapes import Box, Disc, Mesh, Sphere, Turbulence
+from ...emit.trajectory import Trajectory
+from ...order import kinds
+from ...order.camera import Camera, Metric
+from ...order.choice import checked_settings
+from ...order.kinds import Order, kinds_that_use
+from .._formats.usd.stage import UsdPrim
+from .._meshes import read_mesh
+from .._scene import FileDetails, Scene, scene_from_file
+from .._usd import UsdCamera, moving_prim, trajectory_of
+from ..files import PathLike, in_file, listed
+from ..released_spellings import SPELLINGS, translated
+from .overrides import apply_overrides
 
 if sys.version_info >= (3, 11):
     import tomllib
