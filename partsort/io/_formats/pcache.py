@@ -33,6 +33,7 @@ _COLUMN_NAMES = {unity: column for column, unity in UNITY_NAMES.items()}
 #: Unity gathers the properties that end so into one texture, a channel each.
 _PART = re.compile(r"(.*)\.([xyzwrgba])", re.IGNORECASE)
 _GREATEST_HALF = 65504
+_INT32 = (-(2**31), 2**31 - 1)
 
 
 def _column_name(name: str) -> str:
@@ -152,13 +153,22 @@ def _in_unitys_terms(columns: Columns) -> Columns:
     return flat | units
 
 
+def _without_wide_ids(columns: Columns) -> Columns:
+    """Those of a scene with instances are too wide, and Unity has no use for ids."""
+    ids = columns.get("id")
+    if ids is None or ids.dtype.kind not in "iu" or not arrays.out_of_range(ids, *_INT32).any():
+        return columns
+    log.warning("column 'id' does not fit .pcache's int32, so it is left out")
+    return {name: column for name, column in columns.items() if name != "id"}
+
+
 def _stored(name: str, column: Array) -> Array:
     """Every Unity takes floats, and bytes for colour. Only the newest takes an int."""
     if name in schema.RGBA and column.dtype == np.uint8:
         return column
     is_whole = column.dtype.kind != "f" and name not in UNITY_NAMES and not _PART.fullmatch(name)
     if is_whole and arrays.out_of_range(column, -(2**24), 2**24).any():
-        outside = arrays.out_of_range(column, -(2**31), 2**31 - 1)
+        outside = arrays.out_of_range(column, *_INT32)
         arrays.refuse_rows(f"column {name!r}", column, outside, "does not fit .pcache's int32")
         log.warning("column %r is too large for a float, and older Unity refuses an int", name)
         return column.astype(np.int32)
@@ -190,7 +200,9 @@ def _write(path: Path, columns: Columns, header: Header) -> None:
     if header.encoding not in _ENCODINGS.values():
         raise ValueError(f".pcache is little-endian or ASCII, not {header.encoding}")
     legal = with_legal_names(
-        _in_unitys_terms(columns), lambda name: re.sub("[^!-~]", "_", name) or "_", ".pcache"
+        _in_unitys_terms(_without_wide_ids(columns)),
+        lambda name: re.sub("[^!-~]", "_", name) or "_",
+        ".pcache",
     )
     stored = {name: _stored(name, column) for name, column in legal.items()}
     read_back_as = schema.unique([_column_name(name) for name in stored])
