@@ -125,7 +125,7 @@ def _births_a_loop(schedule: Schedule, loop_us: int) -> Fraction:
     return births
 
 
-def _shortest_repeat_us(schedule: Schedule) -> int:
+def shortest_repeat_us(schedule: Schedule) -> int:
     """The shortest time that holds a whole number of births, and of the schedule's loops."""
     if schedule.loop_us:
         loop_us, births = schedule.loop_us, _births_a_loop(schedule, schedule.loop_us)
@@ -154,7 +154,7 @@ def _refuse_broken_loop(effect: Effect) -> None:
         for member in family
         if member.turbulence and member.turbulence.period_us
     ]
-    births_us = _shortest_repeat_us(eldest.rate)
+    births_us = shortest_repeat_us(eldest.rate)
     shortest_us = math.lcm(births_us, *periods_us)
     if eldest.repeat_us % shortest_us:
         nearest_us = max(round(Fraction(eldest.repeat_us, shortest_us)), 1) * shortest_us

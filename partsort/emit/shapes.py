@@ -12,6 +12,19 @@ from ._value import Value
 from .motions import Turbulence as Turbulence  # released programs and pickles look for it here
 from .trajectory import rising_times
 
+#: What is read of an animated mesh: its samples, and the vertices of them all.
+MAX_MESH_SAMPLES, MAX_SAMPLED_VERTICES = 20_000, 20_000_000
+
+
+def check_sampling(sample_count: int, vertex_count: int) -> None:
+    """For the readers of animated meshes, before they take the memory."""
+    if sample_count > MAX_MESH_SAMPLES or sample_count * vertex_count > MAX_SAMPLED_VERTICES:
+        raise ValueError(
+            f"its motion needs at least {sample_count:,} samples of {vertex_count:,} vertices, and "
+            f"the most is {MAX_MESH_SAMPLES:,} samples, or {MAX_SAMPLED_VERTICES:,} vertices in "
+            "all; use fewer frames or a coarser mesh"
+        )
+
 
 def _inner_radius(inner: object, radius: float) -> float:
     checked = arguments.real("inner", inner, 0)

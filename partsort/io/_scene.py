@@ -14,18 +14,18 @@ from typing import Any, NamedTuple
 from numpy.typing import ArrayLike
 
 from ..base import arguments
-from ..base.arguments import Number
+from ..base.arguments import INT64_MAX, Number
 from ..base.arrays import Records
 from ..base.frames import exact_fps, frame_time_us
 from ..base.pickling import Versioned
 from ..base.table import TableLike
-from ..emit.effect import Effect, index_of_instances, particles_at
+from ..emit.effect import Effect, index_of_instances, particles_at, reach_us, repeats_us
 from ..emit.instances import COLUMNS, checked_instances
 from ..order.camera import Camera, Metric
 from ..order.choice import OrderLike
 from ..order.kinds import Order
 from ._formats.record import StageInfo, stated_stage
-from ._points import read_points
+from ._points import open_file
 from ._usd import UsdCamera
 from .files import PathLike, in_file, listed, log
 from .released_spellings import translated
@@ -48,13 +48,16 @@ def _checked_effects(effects: Effect | Iterable[Effect]) -> tuple[Effect, ...]:
     return checked
 
 
-def read_instances(path: Path) -> Records:
-    points = read_points(path)
+def read_instances(path: Path) -> tuple[Records, list[Path]]:
+    """The instances in a point file, and the files that they came from."""
+    contents = open_file(path, None)
+    with in_file(path):
+        points = contents.at(None)[0]
     unused = [name for name in points.dtype.names or () if name not in COLUMNS]
     if unused:
         log.info("%s: instances have no use for the columns %s", path.name, listed(unused))
     with in_file(path):
-        return checked_instances(points)
+        return checked_instances(points), [source.absolute() for source in contents.paths]
 
 
 class FileDetails(NamedTuple):
@@ -117,8 +120,8 @@ class Scene(Versioned):
         self._order = order if isinstance(order, Order | None) or callable(order) else Order(order)
         self._file = FileDetails()
         if isinstance(instances, str | os.PathLike):
-            self._file = FileDetails([Path(instances).absolute()])
-            instances = read_instances(Path(instances))
+            instances, paths = read_instances(Path(instances))
+            self._file = FileDetails(paths)
         self._instances = None if instances is None else checked_instances(instances)
         if self._instances is not None:
             self._instance_index = index_of_instances(self._effects, self._instances)
@@ -254,6 +257,25 @@ def file_details(scene: Scene) -> FileDetails:
 def camera_of(scene: Scene) -> Camera | UsdCamera | None:
     """The camera of all frames, where `Scene.camera_at` gives that of one."""
     return scene._camera
+
+
+def loop_frames(scene: Scene, count: int) -> list[Fraction]:
+    """Subframes that are evenly spaced over one filled repeat. Empty unless the scene repeats."""
+    repeats, instances = repeats_us(scene.effects), scene.instances
+    if None in repeats or (instances is not None and (instances["stop_us"] < INT64_MAX).any()):
+        return []
+    repeat_us, filled_us = math.lcm(*filter(None, repeats)), reach_us(scene.effects)
+    if instances is not None:
+        filled_us += int(instances["start_us"].max(initial=0))
+    # A whole number of repeats, so that the first frame is the loop's own beginning.
+    first_us = math.ceil(Fraction(filled_us, repeat_us)) * repeat_us
+    if first_us + repeat_us > INT64_MAX:
+        raise ValueError(
+            "the effects never repeat together; give them one repeat, or choose frames"
+        )
+    start_frame = arguments.as_meant("start_frame", scene.start_frame)
+    times_us = (first_us + Fraction(index * repeat_us, count) for index in range(count))
+    return [start_frame + time_us * scene.fps / 10**6 for time_us in times_us]
 
 
 def preview_frames(scene: Scene) -> range:

@@ -127,8 +127,10 @@ def test_a_mesh_under_its_origin_is_placed_once(folder, caplog, prim, space):
 
 
 @pytest.mark.parametrize("origin", ["", 'origin = { usd = "a.usda", prim = "/other" }'])
-def test_a_mesh_that_moves_without_its_origin_is_reported(folder, caplog, origin):
+def test_a_mesh_that_moves_without_its_origin_is_followed(folder, origin):
     pytest.importorskip("pxr.Usd")
     (folder / "a.usda").write_text(PROP)
-    assert effect_of(folder, f'shape.mesh = "a.usda"\n{origin}').at(10**6)["x"].mean() > 6
-    assert "only its first sample is used" in caplog.text
+    live = effect_of(folder, f'shape.mesh = "a.usda"\n{origin}').at(10**6)
+    turn = np.radians(80)  # half way; the triangle's centre is at (-8/3, 1) before it is turned
+    centre = 10 - 8 / 3 * np.cos(turn) - np.sin(turn), 4 - 8 / 3 * np.sin(turn) + np.cos(turn), 2
+    np.testing.assert_allclose(positions(live).mean(axis=0), centre, atol=0.05)

@@ -27,7 +27,7 @@ from .columns import (
     with_legal_names,
     without_text,
 )
-from .record import Header, Polygons, one_table
+from .record import Header, Playback, Polygons, one_table
 from .splat import as_splat_ply, from_splat_ply
 from .text.numbers import BLOCK_CHARACTERS, Pile, all_below, parse_column, parse_plain
 
@@ -412,7 +412,7 @@ def _binary_lists(
             offset = _row_end(data, offset, steps)
 
 
-def _read_polygons(path: Path, prim: str | None, carrier: str | None) -> Polygons:
+def _read_polygons(path: Path, prim: str | None, playback: Playback) -> Polygons:
     if prim is not None:
         raise ValueError("prim applies only to USD")
     with path.open("rb") as file:  # which also checks the file's length

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from fractions import Fraction
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, Protocol, TypeAlias
 
@@ -70,11 +71,20 @@ class Contents(Protocol):
     def at(self, frame: Any) -> tuple[Array, Header]: ...
 
 
+class Playback(NamedTuple):
+    """How a scene plays a mesh that moves."""
+
+    fps: Fraction
+    start_frame: Number
+    carrier_path: str | None  #: of the prim in the same file that is the effect's origin
+
+
 class Polygons(NamedTuple):
-    vertices: Array  #: a table, or (n, 3)
+    vertices: Array  #: a table, or (n, 3); or with `times_us`, (samples, n, 3)
     sizes: Array  #: how many corners each has
     corners: Array  #: rows of the vertices, counter-clockwise from outside
     paths: Sequence[Path]
+    times_us: Sequence[int] | None = None
 
 
 class Format(NamedTuple):
@@ -83,8 +93,8 @@ class Format(NamedTuple):
     open: Callable[[Path, str | None], Contents]  #: from the path and the prim
     write: Callable[[Path, FrameTables, Header], None]
     keeps: Collection[Extra] = ()
-    #: From the path, the prim, and the path of a prim to which the vertices may be relative.
-    read_polygons: Callable[[Path, str | None, str | None], Polygons] | None = None
+    #: It takes the path and the prim, as `open` does.
+    read_polygons: Callable[[Path, str | None, Playback], Polygons] | None = None
 
 
 class _Still(NamedTuple):

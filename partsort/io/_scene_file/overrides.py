@@ -10,6 +10,9 @@ import numpy as np
 
 from ...base import arguments
 
+#: An override of either takes the place of both.
+_WAYS_TO_GIVE_INSTANCES = ("instance", "instances")
+
 
 def _as_in_toml(value: Any) -> Any:
     """A file has lists where a caller may have tuples or arrays."""
@@ -43,6 +46,27 @@ def _find_effect(effects: Any, key: str) -> tuple[dict[str, Any], str]:
     return found[0], key.removeprefix(f"{label}.")
 
 
+def _find_instance(instances: Any, key: str) -> tuple[dict[str, Any], str]:
+    """The table that a key such as ``instance.2.start`` begins with, and the rest of the key."""
+    tables = [table for table in instances if isinstance(table, dict)]
+    number, _, rest = key.removeprefix("instance.").partition(".")
+    if not tables:
+        raise ValueError("the file has no [[instance]]")
+    if not (number.isdecimal() and 1 <= int(number) <= len(tables) and rest):
+        raise ValueError(
+            f"the instances are numbered from 1 to {len(tables)}, as in instance.1.start"
+        )
+    return tables[int(number) - 1], rest
+
+
+def _is_of_an_instance(effects: Any, key: str) -> bool:
+    """An effect may be called instance too."""
+    names = [table.get("name") for table in effects if isinstance(table, dict)]
+    if not key.startswith("instance."):
+        return False
+    return key.split(".")[1].isdecimal() or "instance" not in names
+
+
 def apply_overrides(top: dict[str, Any], overrides: Mapping[str, Any]) -> dict[str, Any]:
     """Changes a file's keys in `top`. Returns those of [sort] apart, as they amend its order."""
     sort_changes: dict[str, Any] = {}
@@ -54,6 +78,11 @@ def apply_overrides(top: dict[str, Any], overrides: Mapping[str, Any]) -> dict[s
                 table, path = sort_changes, key.removeprefix("sort.")
             elif first in (key, "camera"):
                 table, path = top, key
+                if key in _WAYS_TO_GIVE_INSTANCES:
+                    for way in _WAYS_TO_GIVE_INSTANCES:
+                        top.pop(way, None)
+            elif _is_of_an_instance(top.get("effect", []), key):
+                table, path = _find_instance(top.get("instance", []), key)
             else:
                 table, path = _find_effect(top.get("effect", []), key)
             *outer_keys, last_key = path.split(".")

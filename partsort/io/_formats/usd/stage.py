@@ -168,6 +168,20 @@ def keys_of(attribute: Attribute) -> list[float]:
     return knots
 
 
+def motion_codes_of(prim: Prim) -> list[float]:
+    """The time codes at which the prim or a parent has a key of its transform."""
+    codes: set[float] = set()
+    for member in lineage(prim):
+        xform = pxr("UsdGeom").Xformable(member)
+        if not xform:
+            continue
+        for operation in xform.GetOrderedXformOps():
+            codes.update(keys_of(operation.GetAttr()))
+        if xform.GetResetXformStack():
+            break
+    return sorted(codes)
+
+
 def code_for(frame: Number | None, codes: list[float], what: str) -> float:
     """The time code to read. No frame will do only for what does not move."""
     if frame is not None:
@@ -306,14 +320,4 @@ class UsdPrim:
         return np.array(pxr("UsdGeom").Xformable(self.prim).ComputeLocalToWorldTransform(code))
 
     def motion_codes(self) -> list[float]:
-        """The time codes at which the prim or a parent has a key of its transform."""
-        codes: set[float] = set()
-        for prim in lineage(self.prim):
-            xform = pxr("UsdGeom").Xformable(prim)
-            if not xform:
-                continue
-            for operation in xform.GetOrderedXformOps():
-                codes.update(keys_of(operation.GetAttr()))
-            if xform.GetResetXformStack():
-                break
-        return sorted(codes)
+        return motion_codes_of(self.prim)

@@ -1,0 +1,145 @@
+"""The inline tables that stand for objects, some of which come from other files."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass
+from fractions import Fraction
+from pathlib import Path
+from typing import Any, TypeVar
+
+from ...base import arguments
+from ...base.arguments import Vector
+from ...emit.shapes import Box, Cylinder, Disc, Mesh, Shape, Sphere
+from ...emit.trajectory import Trajectory
+from ...order.camera import Camera
+from .._formats.record import Playback
+from .._formats.usd.stage import UsdPrim
+from .._meshes import read_mesh
+from .._usd import UsdCamera, moving_prim, trajectory_of
+from ..files import in_file
+from .keys import checked_table, folded
+from .times import in_python_units, key_of, naming_times_by_key, rising_times
+
+_Made = TypeVar("_Made")
+
+
+@dataclass
+class SceneContext:
+    """What the tables of one file share."""
+
+    #: The file itself, and then each that it has drawn on so far.
+    paths: list[Path]
+    fps: Fraction
+    start_frame: float
+
+    def path_of(self, key: str, name: Any) -> Path:
+        return self.paths[0].parent / arguments.instance(key, name, str)
+
+
+def read_object(kind: Callable[..., _Made], table: Any) -> _Made:
+    """From a table of its arguments."""
+    parameters = {key_of(p.name): p for p in inspect.signature(kind).parameters.values()}
+    required = [key for key, p in parameters.items() if p.default is p.empty]
+    given = {
+        parameters[key].name: in_python_units(parameters[key].name, value)
+        for key, value in checked_table(table, parameters, required).items()
+    }
+    with naming_times_by_key():
+        return kind(**given)
+
+
+def read_camera(context: SceneContext, value: Any, up_axis: Any) -> Camera | UsdCamera:
+    keys = checked_table(
+        value,
+        ("eye", "target", "forward", "up", "fov_y_deg", "ortho_height", "shift", "usd", "prim"),
+    )
+    if "usd" in keys and not keys.keys() - {"usd", "prim"}:
+        camera = UsdCamera(context.path_of("usd", keys["usd"]), keys.get("prim"))
+        context.paths += camera.paths
+        return camera
+    if (
+        "eye" not in keys
+        or ("target" in keys) == ("forward" in keys)
+        or keys.keys() & {"usd", "prim"}
+    ):
+        raise ValueError("give either eye with one of target and forward, or usd")
+    keys = {"up": (0, 0, 1) if folded(up_axis) == "z" else (0, 1, 0)} | keys
+    return Camera.look_at(**keys) if "target" in keys else Camera(**keys)
+
+
+def read_origin(context: SceneContext, value: Any) -> tuple[Vector | Trajectory, UsdPrim | None]:
+    """The origin, and the prim that it follows."""
+    if not isinstance(value, dict):
+        return arguments.vector("origin", value), None
+    with in_file("origin"):
+        from_usd, from_keys = (
+            ("usd", "prim", "substeps", "teleports"),
+            ("times", "positions", "rotations", "teleports"),
+        )
+        keys = dict(checked_table(value, dict.fromkeys(from_usd + from_keys)))
+        if "usd" in keys:
+            checked_table(keys, from_usd)
+            source = moving_prim(context.path_of("usd", keys.pop("usd")), keys.pop("prim", None))
+            context.paths += source.paths
+            return trajectory_of(source, context.fps, context.start_frame, **keys), source
+        checked_table(keys, from_keys, ("times", "positions"))
+        with naming_times_by_key():
+            return Trajectory(rising_times("times", keys.pop("times")), **keys), None
+
+
+def _cylinder(size: Any, **options: Any) -> Cylinder:
+    if not isinstance(size, list) or len(size) != 2:
+        raise ValueError(f"cylinder must be [radius, height], not {arguments.brief(size)}")
+    return Cylinder(size[0], size[1], **options)
+
+
+#: The shapes whose key holds their size.
+_SIZED_SHAPES: dict[str, Callable[..., Shape]] = {
+    "box": Box,
+    "disc": Disc,
+    "sphere": Sphere,
+    "cylinder": _cylinder,
+}
+#: By the key that names a kind of shape, the others that may stand beside it.
+_SHAPE_KEYS = {
+    "box": (),
+    "disc": ("inner",),
+    "sphere": ("inner",),
+    "cylinder": ("inner",),
+    "mesh": ("prim",),
+    "vertices": ("triangles", "times"),
+}
+
+
+def read_shape(context: SceneContext, value: Any, origin_prim: UsdPrim | None) -> Shape:
+    other_keys = [key for keys in _SHAPE_KEYS.values() for key in keys]
+    keys = dict(checked_table(value, dict.fromkeys([*_SHAPE_KEYS, *other_keys])))
+    kinds = [key for key in keys if key in _SHAPE_KEYS]
+    if len(kinds) != 1:
+        raise ValueError(
+            "give one of box, disc, sphere, cylinder and mesh, or vertices with triangles"
+        )
+    (kind,) = kinds
+    for key in keys:
+        if key not in (kind, *_SHAPE_KEYS[kind]):
+            raise ValueError(f"{key} does not go with {kind}")
+    if kind in _SIZED_SHAPES:
+        return _SIZED_SHAPES[kind](keys.pop(kind), **keys)
+    if kind == "vertices":
+        return read_object(Mesh, keys)
+    path, carrier_path = context.path_of("mesh", keys["mesh"]), None
+    if origin_prim and path.samefile(origin_prim.path):
+        carrier_path = str(origin_prim.prim.GetPath())
+    playback = Playback(context.fps, context.start_frame, carrier_path)
+    mesh, paths = read_mesh(path, keys.get("prim"), playback)
+    context.paths += paths
+    return mesh
+
+
+def read_plane(value: Any) -> Any:
+    if not isinstance(value, dict):
+        return value
+    keys = checked_table(value, ("point", "normal"), ("point", "normal"))
+    return keys["point"], keys["normal"]
