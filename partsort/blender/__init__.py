@@ -1,9 +1,10 @@
-"""Points, cameras and paths out of Blender, and tables and effects into it.
+"""Points, meshes, cameras and paths out of Blender, and tables and effects into it.
 
 It runs in Blender's own Python, or with the module ``bpy``, from 4.5 on.
 """
 
+from ._mesh import read_mesh
 from ._read import read_camera, read_points, read_trajectory
 from ._show import show
 
-__all__ = ["read_camera", "read_points", "read_trajectory", "show"]
+__all__ = ["read_camera", "read_mesh", "read_points", "read_trajectory", "show"]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import importlib
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from fractions import Fraction
 from typing import Any, NamedTuple, TypeAlias
 
@@ -16,7 +16,8 @@ from .. import _core
 from ..base import arguments
 from ..base.arguments import Number
 from ..base.arrays import Array
-from ..base.frames import exact_fps
+from ..base.frames import exact_fps, frame_time_us
+from ..io.sequence import frame_list
 
 # bpy has no types, so these only say what a value is.
 BpyModule: TypeAlias = Any
@@ -80,6 +81,21 @@ def fetch(items: PropCollection, kind: Kind) -> Array:
 def fps_of(scene: BlenderScene) -> Fraction:
     # The base is a float32, which stands for the few digits that were typed.
     return exact_fps(scene.render.fps / float(str(np.float32(scene.render.fps_base))))
+
+
+def frames_to_sample(frames: str | Iterable[Number] | None) -> tuple[Sequence[float], Array]:
+    """The frames in order, or else the scene's range; and their times from its first frame."""
+    scene = bpy().context.scene
+    if frames is None:
+        frames = range(scene.frame_start, scene.frame_end + 1)
+    numbers: Sequence[float]
+    if isinstance(frames, str | int):
+        numbers = frame_list(frames)
+    else:
+        numbers = sorted({arguments.real("a frame", frame) for frame in frames})
+    if not numbers:
+        raise ValueError("frames is empty")
+    return numbers, frame_time_us(np.array(numbers), fps_of(scene), start_frame=scene.frame_start)
 
 
 @contextlib.contextmanager

@@ -3,21 +3,19 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from functools import partial
 
 import numpy as np
 
 from .. import _core
-from ..base import arguments, schema
+from ..base import schema
 from ..base.arguments import Number, naming
 from ..base.arrays import Array, copy_columns
-from ..base.frames import frame_time_us
 from ..base.matrices import to_world
 from ..base.schema import AXES, RGBA, VELOCITY
 from ..emit.trajectory import Trajectory
 from ..io.files import listed, log
-from ..io.sequence import frame_list
 from ..order.camera import Camera
 from ._host import (
     KINDS,
@@ -30,6 +28,7 @@ from ._host import (
     fetch,
     find_object,
     fps_of,
+    frames_to_sample,
     go_to,
     keeping_frame,
 )
@@ -244,21 +243,12 @@ def read_trajectory(
     `frames` are those to sample, such as ``"1-48"``; the default is the scene's range. Motion
     between them is straight, so give subframes for a path that bends quickly.
     """
-    scene, original = bpy().context.scene, find_object(object)
-    if frames is None:
-        frames = range(scene.frame_start, scene.frame_end + 1)
-    numbers: Sequence[float]
-    if isinstance(frames, str | int):
-        numbers = frame_list(frames)
-    else:
-        numbers = sorted({arguments.real("a frame", frame) for frame in frames})
-    if not numbers:
-        raise ValueError("frames is empty")
+    original = find_object(object)
+    numbers, times = frames_to_sample(frames)
     matrices = []
     with keeping_frame():
         for frame in numbers:
             go_to(frame)
             matrices.append(np.array(evaluated(original).matrix_world))
-    times = frame_time_us(np.array(numbers), fps_of(scene), start_frame=scene.frame_start)
     with naming(f"the object {original.name!r}"):
         return Trajectory.from_transforms(times, matrices, vectors="column")

@@ -508,6 +508,108 @@ def test_a_trajectory_starts_at_the_first_frame(scene):
     assert scene.frame_current == 1
 
 
+def a_bending_arm(scene):
+    """A cylinder along z. A bone bends its upper half, a shape key swells it, and it walks."""
+    scene.frame_start, scene.frame_end = 11, 35
+    bpy.ops.object.armature_add()
+    rig = bpy.context.object
+    bpy.ops.object.mode_set(mode="EDIT")
+    rig.data.edit_bones.new("Lower").tail = (0, 0, -1)
+    bpy.ops.object.mode_set(mode="OBJECT")
+    bpy.ops.mesh.primitive_cylinder_add(vertices=12, radius=0.2, depth=3)
+    arm = bpy.context.object
+    arm.parent = rig
+    upper = [vertex.index for vertex in arm.data.vertices if vertex.co.z > 0]
+    arm.vertex_groups.new(name="Bone").add(upper, 1, "REPLACE")
+    lower = [vertex.index for vertex in arm.data.vertices if vertex.co.z < 0]
+    arm.vertex_groups.new(name="Lower").add(lower, 1, "REPLACE")
+    arm.modifiers.new("Rig", "ARMATURE").object = rig
+    arm.shape_key_add()
+    swell, bone = arm.shape_key_add(), rig.pose.bones["Bone"]
+    for point in swell.data:
+        point.co.x *= 2
+    bone.rotation_mode = "XYZ"
+    for frame, share in ((11, 0), (35, 1)):
+        swell.value, bone.rotation_euler.z, rig.location.x = share, -1.3 * share, 3 * share - 2
+        swell.keyframe_insert("value", frame=frame)
+        bone.keyframe_insert("rotation_euler", frame=frame)
+        rig.keyframe_insert("location", frame=frame)
+    return arm
+
+
+@pytest.mark.parametrize("mirror", [1, -1])
+def test_embers_are_born_on_an_animated_mesh(scene, mirror):
+    arm = a_bending_arm(scene)
+    arm.scale.y = mirror
+    scene.frame_set(14)
+    mesh = blender.read_mesh(arm)
+    assert (scene.frame_current, mesh.times_us[0], mesh.times_us[-1]) == (14, 0, 10**6)
+    for frame in (11, 23, 35):
+        time_us = (frame - 11) * 10**6 // 24
+        burst = partsort.Schedule(0, bursts=[(time_us, 200)])
+        live = partsort.Effect(burst, lifetime_us=10**6, shape=mesh, speed=1).at(time_us)
+        scene.frame_set(frame)
+        current = arm.evaluated_get(bpy.context.evaluated_depsgraph_get())
+        corners = [current.matrix_world @ vertex.co for vertex in current.data.vertices]
+        assert_allclose(mesh.vertices[frame - 11], corners, atol=1e-5)
+        places = columns(live, "xyz")
+        for place in places:
+            local = current.matrix_world.inverted() @ Vector(place)
+            assert (current.closest_point_on_mesh(local)[1] - local).length < 0.02
+        outward = (places - np.mean(corners, axis=0)) * columns(live, ["vx", "vy", "vz"])
+        assert (outward.sum(axis=1) > 0).mean() > 0.95
+
+
+def test_its_export_of_a_rig_is_followed_as_the_rig_is(scene):
+    mesh = blender.read_mesh(a_bending_arm(scene))
+    bpy.ops.wm.usd_export(filepath=str(Path("rig.usda").absolute()), export_animation=True)
+    assert "SkelAnimation" in Path("rig.usda").read_text()
+    effect = '[[effect]]\nrate = 1\nlifetime = 1\nshape.mesh = "rig.usda"'
+    Path("a.toml").write_text(f"fps = 24\nstart_frame = 11\n{effect}")
+    exported = io.read_scene("a.toml").effects[0].shape
+    at_frames = np.isin(exported.times_us, mesh.times_us)
+    assert_allclose(exported.vertices[at_frames], mesh.vertices, atol=1e-4)
+
+
+def test_a_still_mesh_and_those_that_are_refused(scene):
+    bpy.ops.mesh.primitive_grid_add(x_subdivisions=99, y_subdivisions=99, location=(0, 0, 5))
+    grid = bpy.context.object
+    still = blender.read_mesh(grid.name, frames="1-3")
+    assert (still.times_us, len(still.triangles)) == (None, 2 * 99**2)
+    assert set(still.vertices[:, 2]) == {5}
+    grid.driver_add("location", 0).driver.expression = "frame"
+    with pytest.raises(ValueError, match="2,001 samples of 10,000 vertices"):
+        blender.read_mesh(grid, frames="1-2001")
+    grid.modifiers.new("Build", "BUILD")
+    with pytest.raises(ValueError, match="faces at frame 9 are not those of frame 5"):
+        blender.read_mesh(grid, frames=[5, 9])
+    with pytest.raises(ValueError, match="of the type EMPTY"):
+        blender.read_mesh(add("nothing"))
+    assert scene.frame_current == 1
+
+
+@pytest.mark.parametrize("way", ["show", "bake"])
+def test_the_particles_of_instances_are_told_apart(scene, way):
+    ids = np.r_[np.arange(300), 2**21 - 1]
+    steps = io.Scene(fountain(), up_axis="Z", instances={"id": ids, "x": ids % 300 * 5.0})
+    if way == "show":
+        cloud = blender.show(steps)
+    else:
+        io.bake(steps, "steps.usd", frames="10-12")
+        bpy.ops.wm.usd_import(filepath=str(Path("steps.usd").absolute()))
+        (cloud,) = (found for found in bpy.data.objects if found.type == "POINTCLOUD")
+    host_ids = {}
+    for frame in (10, 11):
+        scene.frame_set(frame)
+        found, live = held(cloud), steps.at(frame)
+        rows, live = np.lexsort(found["position"].T), live[np.lexsort(columns(live, "xyz").T)]
+        assert_allclose(found["position"][rows], columns(live, "xyz"), atol=1e-3)
+        assert found["instance"][rows].tolist() == live["instance"].tolist()
+        assert len(set(found["id"])) == len(live)
+        for own_id, host_id in zip(live["id"], found["id"][rows], strict=True):
+            assert host_ids.setdefault(own_id, host_id) == host_id
+
+
 def test_what_cannot_be_read_or_shown_is_named(scene):
     add("lamp", bpy.data.lights.new("lamp", "SUN"))
     add("nothing", bpy.data.meshes.new("nothing"))
