@@ -245,7 +245,7 @@ def make_parser() -> argparse.ArgumentParser:
         nargs=2,
         type=int,
         metavar=("COLUMNS", "ROWS"),
-        help="put all frames in one PNG with alpha",
+        help="put all frames, or one repeat of a loop, in one PNG with alpha",
     )
 
     view = command("view", "write a page that plays a scene or a cache, and open it")

@@ -36,7 +36,7 @@ from ._readers import (
     holds_frames,
 )
 from ._readers import FrameNumber as FrameNumber
-from ._scene import Scene, camera_of, file_details, frame_at_time, preview_frames
+from ._scene import Scene, camera_of, file_details, frame_at_time, loop_frames, preview_frames
 from ._scene_file import parse_override, read_scene
 from ._usd import UsdCamera
 from .files import PathLike
@@ -156,6 +156,11 @@ class Source:
         """Gives a scene that has no frames enough of them to be watched."""
         if self.scene and not (self._chosen_frames or self.scene.frames):
             self._chosen_frames = preview_frames(self.scene)
+
+    def choose_frames_of_a_loop(self, count: int) -> None:
+        """Unless frames were asked for, a scene that repeats has so many, over one repeat."""
+        if self.scene and not self._chosen_frames:
+            self._chosen_frames = loop_frames(self.scene, count)
 
     def read(self, frame: FrameNumber) -> tuple[TableLike, Header]:
         """A frame's table, and what goes with it to a writer."""

@@ -14,7 +14,7 @@ from ..base.arguments import Number, naming
 from ..base.atomic import atomic
 from ..draw.raster import BACKGROUND, picture_size
 from ..io.files import PathLike, log, protect_inputs
-from ..io.sequence import Frames, Pattern, with_progress
+from ..io.sequence import MAX_FRAMES, Frames, Pattern, with_progress
 from ..io.source import CameraLike, SourceLike, opened
 from ..order.choice import OrderLike
 from ._animation import animate, gif_rate
@@ -37,6 +37,8 @@ def _grid(sheet: Any, size: tuple[int, int]) -> tuple[int, int]:
             f"the sheet would be {columns * size[0]:,} by {rows * size[1]:,} pixels, and the "
             f"most is {_MAX_SHEET_SIDE:,} a side; size is that of one frame"
         )
+    if columns * rows > MAX_FRAMES:
+        raise ValueError(f"a sheet has at most {MAX_FRAMES:,} cells, not {columns * rows:,}")
     return columns, rows
 
 
@@ -94,6 +96,7 @@ def render_frames(
         The width and height of a frame.
     sheet
         (columns, rows) puts the frames in one PNG with straight alpha, across from the top left.
+        With no `frames`, effects that all repeat are sampled evenly over one filled repeat.
     fps
         For a source that has no rate of its own. The default is a USD camera's, or else 24.
     progress
@@ -103,9 +106,14 @@ def render_frames(
         given by name, or as changes to the scene's. The defaults suit the size of the sprites.
     """
     sides, pattern = picture_size(size), Pattern(output)
-    preview = Preview(opened(source, frames=frames, camera=camera, fps=fps))
-    numbers = preview.frames
     columns, rows = (0, 0) if sheet is None else _grid(sheet, sides)
+    shown = opened(source, frames=frames, fps=fps)
+    if columns:
+        shown.choose_frames_of_a_loop(columns * rows)
+    if camera is not None:  # only now, since a list of cameras must match the frames
+        shown.set_camera(camera)
+    preview = Preview(shown)
+    numbers = preview.frames
     if columns and len(numbers) > columns * rows:
         raise ValueError(
             f"{len(numbers)} frames do not fit a sheet of {columns} by {rows}; choose "
