@@ -8,8 +8,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from partsort import Effect, Schedule
+
 ROOT = Path(__file__).parent.parent
 DATA = ROOT / "tests" / "data"
+SECOND = 10**6
 posix_only = pytest.mark.skipif(os.name != "posix", reason="is about POSIX itself")
 #: By file: the z of the eye, and the first rows and SHA-256 of the order with a step of 0.01.
 KNOWN_CAPTURES = {
@@ -65,3 +68,24 @@ def assert_same_table(actual, expected):
     )
     for name in actual.dtype.names:
         assert_same(actual[name], expected[name])
+
+
+def burst(count, **options):
+    return Effect(Schedule(bursts=[(0, count)]), **{"lifetime_us": 99 * SECOND} | options)
+
+
+def velocities(live):
+    return np.c_[live["vx"], live["vy"], live["vz"]]
+
+
+def assert_even(*shares):
+    """Each from 0 to 1, and independent."""
+    cells = np.histogramdd(shares, 6, [(-1e-6, 1 + 1e-6)] * len(shares))[0]
+    assert cells.sum() == len(shares[0])
+    assert ((cells - cells.mean()) ** 2 / cells.mean()).sum() < cells.size + 5 * (
+        2 * cells.size
+    ) ** 0.5
+
+
+def turns(a, b):
+    return np.arctan2(a, b) / (2 * np.pi) + 0.5

@@ -9,8 +9,9 @@ import itertools
 import math
 from collections.abc import Iterator
 from fractions import Fraction
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
+from ..base.arguments import INT64_MAX
 from ._stages import family_of
 from .schedule import Schedule
 from .shapes import Cylinder, Disc, Mesh, Sphere
@@ -18,6 +19,8 @@ from .trajectory import Trajectory
 
 if TYPE_CHECKING:
     from .effect import Effect
+
+_FLOAT32_MAX = 3.4028234663852886e38
 
 
 def _varies(number_or_range: object) -> bool:
@@ -115,6 +118,24 @@ def _refuse_idle_inheritance(effect: Effect) -> None:
             raise ValueError(f"inherit names {name!r}, but the parent has none")
 
 
+def _largest(setting: Any) -> float:
+    """The largest number in it. Fractions of life count too, which matters only below 1."""
+    return max(map(_largest, setting)) if isinstance(setting, list | tuple) else float(setting)
+
+
+def _refuse_inherited_overflow(effect: Effect) -> None:
+    for name, multiplied in (("size_scale", "size"), ("tint", "color")):
+        if name not in effect.inherit:
+            continue
+        product = _largest(getattr(effect, multiplied))
+        for member in reversed(family_of(effect)):
+            product *= _largest(getattr(member, name) or 1)
+            if name not in member.inherit:
+                break
+        if product > _FLOAT32_MAX:
+            raise ValueError(f"{multiplied} times the inherited {name} does not fit float32")
+
+
 def _births_a_loop(schedule: Schedule, loop_us: int) -> Fraction:
     births = Fraction(sum(count for _, count in schedule.bursts))
     keys = schedule.rates
@@ -160,9 +181,11 @@ def _refuse_broken_loop(effect: Effect) -> None:
         nearest_us = max(round(Fraction(eldest.repeat_us, shortest_us)), 1) * shortest_us
         held = "births and of the schedule's loops" if eldest.rate.loop_us else "births"
         held = held if eldest.repeat_us % births_us else "the turbulence's periods"
+        mend = f"repeat_us={nearest_us} would do"
+        if nearest_us > INT64_MAX:
+            mend = "nor does any near it that fits int64, so give rounder rates and periods"
         raise ValueError(
-            f"repeat_us={eldest.repeat_us} does not hold a whole number of {held}; "
-            f"repeat_us={nearest_us} would do"
+            f"repeat_us={eldest.repeat_us} does not hold a whole number of {held}; {mend}"
         )
 
 
@@ -182,4 +205,5 @@ def refuse_conflicts(effect: Effect) -> None:
     if effect.bounce and effect.turbulence:
         raise ValueError("bounce does not go with turbulence, which would move it behind its plane")
     _refuse_idle_inheritance(effect)
+    _refuse_inherited_overflow(effect)
     _refuse_broken_loop(effect)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from fractions import Fraction
 
 import numpy as np
@@ -10,16 +11,29 @@ from ..base import arguments
 from ..base.arguments import INT64_MAX, UINT32_MAX, Number
 from ..base.arrays import Array
 from ..base.extras import needs_extra
+from ..emit.effect import Effect
 from ..emit.schedule import MAX_RATE, Schedule, as_schedule
+from ..io import Scene
 from ..order.particles import PARTICLE, kernel_step
 from ..sort.items import RENDER_ITEM
 
 with needs_extra("testing", "partsort.testing"):
     from hypothesis import strategies as st
 
-__all__ = ["particle_batches", "particle_frames", "partitions", "render_items", "schedules"]
+    from ._effect_strategies import EMITTER_IDS, families, instance_tables
+
+__all__ = [
+    "effects",
+    "particle_batches",
+    "particle_frames",
+    "partitions",
+    "render_items",
+    "scenes",
+    "schedules",
+]
 
 TEN_YEARS_US = 315_576_000 * 10**6
+_MOST_GENERATIONS = 8
 _FLOAT32_MAX = float(np.finfo(np.float32).max)
 
 
@@ -238,3 +252,60 @@ def partitions(
 
     starts = st.just(0) | st.integers(0, last_us) | st.just(max(last_us - 10**7, 0))
     return st.builds(cut, starts, st.lists(moves, min_size=least, max_size=most))
+
+
+def _families(
+    max_rate: int, repeats: bool | None
+) -> Callable[[list[int]], st.SearchStrategy[list[Effect]]]:
+    """A function from emitter_ids to families that have a generation for each."""
+    top = arguments.whole("max_rate", max_rate, 1, MAX_RATE)
+    if repeats is not None:
+        arguments.instance("repeats", repeats, bool)
+    eldest_schedules = schedules(max_rate=top, max_time_us=3_000_000, max_bursts=1)
+    return lambda emitter_ids: families(emitter_ids, eldest_schedules, top, repeats)
+
+
+def effects(
+    *, max_rate: int = 10, max_generations: int = 3, repeats: bool | None = None
+) -> st.SearchStrategy[Effect]:
+    """Effects with any settings that go together, and so are made without a warning.
+
+    Each may have ancestors, up to `max_generations` in all. The eldest has at most `max_rate` births
+    a second, beside its bursts, and each parent has a few children. Lifetimes are up to about two
+    seconds, and keys lie in the first three. With `repeats`, all have a loop, or none has.
+    """
+    most = arguments.whole("max_generations", max_generations, 1, _MOST_GENERATIONS)
+    emitter_ids = st.lists(EMITTER_IDS, min_size=1, max_size=most, unique=True)
+    return emitter_ids.flatmap(_families(max_rate, repeats)).map(lambda family: family[-1])
+
+
+def scenes(
+    *, max_rate: int = 10, max_effects: int = 3, max_instances: int = 3, repeats: bool | None = None
+) -> st.SearchStrategy[Scene]:
+    """Scenes of effects as `effects` gives them, in families or apart, with instances or without.
+
+    A parent may be left out of its scene, and a table of instances may be empty.
+    """
+    most = arguments.whole("max_effects", max_effects, 1)
+    emitter_id_lists = st.lists(EMITTER_IDS, min_size=1, max_size=most, unique=True)
+    tables = instance_tables(arguments.whole("max_instances", max_instances))
+    families_of = _families(max_rate, repeats)
+
+    @st.composite
+    def build(draw: st.DrawFn) -> Scene:
+        emitter_ids = draw(emitter_id_lists)
+        listed: list[Effect] = []
+        while emitter_ids:
+            generations = draw(st.integers(1, min(len(emitter_ids), 3)))
+            family = draw(families_of(emitter_ids[:generations]))
+            emitter_ids = emitter_ids[generations:]
+            listed += family[draw(st.integers(0, generations - 1)) :]
+        return Scene(
+            draw(st.permutations(listed)),
+            fps=draw(st.sampled_from([24, 60, Fraction(30_000, 1001)])),
+            start_frame=draw(st.sampled_from([0, 1, -3])),
+            up_axis=draw(st.sampled_from(["Y", "Z"])),
+            instances=draw(tables | st.none()),
+        )
+
+    return build()

@@ -7,7 +7,17 @@ from multiprocessing import get_context
 
 import numpy as np
 import pytest
-from support import DATA, assert_same, assert_same_table, sha256
+from support import (
+    DATA,
+    SECOND,
+    assert_even,
+    assert_same,
+    assert_same_table,
+    burst,
+    sha256,
+    turns,
+    velocities,
+)
 
 from partsort import (
     BirthBudgetError,
@@ -31,7 +41,6 @@ DOUBTS = ".*(does nothing|same random numbers)"
 warnings.filterwarnings("ignore", DOUBTS)
 pytestmark = pytest.mark.filterwarnings(f"ignore:{DOUBTS}")
 
-SECOND = 10**6
 FLOOR = ((0, 0, 0), (0, 1, 0))
 WEDGE = Mesh([(0, 0, 0), (1, 0, 0), (0, 1, 0), (0, 0, 3)], [(0, 1, 2), (0, 0, 1), (0, 2, 3)])
 PATH = Trajectory(
@@ -82,14 +91,6 @@ EFFECTS = {
 }
 
 
-def burst(count, **options):
-    return Effect(Schedule(bursts=[(0, count)]), **{"lifetime_us": 99 * SECOND} | options)
-
-
-def velocities(live):
-    return np.c_[live["vx"], live["vy"], live["vz"]]
-
-
 def test_known_answers():
     assert burst(1, velocity=(10, 0, 0), drag=2).at(500_000)[["x", "vx"]][
         0
@@ -137,19 +138,6 @@ def test_motion_agrees_with_a_stepped_integrator(drag):
     np.testing.assert_allclose(
         np.c_[positions(effect.at(SECOND)), velocities(effect.at(SECOND))], np.c_[p, v], 2e-6, 2e-6
     )
-
-
-def assert_even(*shares):
-    """Each from 0 to 1, and independent."""
-    cells = np.histogramdd(shares, 6, [(-1e-6, 1 + 1e-6)] * len(shares))[0]
-    assert cells.sum() == len(shares[0])
-    assert ((cells - cells.mean()) ** 2 / cells.mean()).sum() < cells.size + 5 * (
-        2 * cells.size
-    ) ** 0.5
-
-
-def turns(a, b):
-    return np.arctan2(a, b) / (2 * np.pi) + 0.5
 
 
 def test_shapes_and_cones_are_filled_evenly():
