@@ -86,7 +86,7 @@ EMITTER_IDS = st.integers(0, 30) | st.just(UINT32_MAX) | st.integers(0, UINT32_M
 
 @st.composite
 def _meshes(draw: st.DrawFn) -> Mesh:
-    """Faces of a tetrahedron, whose corners move too little to flatten any. One may have no area."""
+    """Faces of a tetrahedron, which moves too little to flatten any. One may have no area."""
     corners = 3 * np.array([(0, 0, 0), (1, 0, 0), (0, 1, 0), (0, 0, 2)])
     faces = draw(
         st.lists(st.sampled_from([(0, 2, 1), (0, 1, 3), (1, 2, 3)]), min_size=1, max_size=3)

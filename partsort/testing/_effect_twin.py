@@ -346,7 +346,7 @@ def _played_by(instance: np.void, effect: Effect, random: Random, time_us: int) 
 def scene_particles(
     effects: Sequence[Effect], instances: Records | None, random: Random, time_us: int
 ) -> Iterator[Row]:
-    """The rows of a scene with these effects, and with `instances` as `Scene.instances` has them."""
+    """The rows of a scene with these effects, and `instances` as `Scene.instances` has them."""
     for index, effect in enumerate(effects):
         if instances is None:
             rows = list(live_particles(effect, random, time_us))

@@ -68,7 +68,7 @@ def height_over(point: ArrayLike, normal: ArrayLike, position: Vector, scale: fl
 
 
 def seconds_to_plane(flight: Flight, normal: Vector, height: float, limit_s: float) -> float | None:
-    """How long a flight from that height stays in front of a plane; None if it is past the limit."""
+    """How long a flight from that height stays in front of a plane; None if past the limit."""
     speed, pull = _along(normal, flight.velocity), _along(normal, flight.pull)
 
     def is_in_front(seconds: float) -> bool:

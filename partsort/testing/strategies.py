@@ -270,9 +270,10 @@ def effects(
 ) -> st.SearchStrategy[Effect]:
     """Effects with any settings that go together, and so are made without a warning.
 
-    Each may have ancestors, up to `max_generations` in all. The eldest has at most `max_rate` births
-    a second, beside its bursts, and each parent has a few children. Lifetimes are up to about two
-    seconds, and keys lie in the first three. With `repeats`, all have a loop, or none has.
+    Each may have ancestors, up to `max_generations` in all. The eldest has at most `max_rate`
+    births a second, beside its bursts, and each parent has a few children. Lifetimes are up to
+    about two seconds, and keys lie in the first three. With `repeats`, all have a loop, or none
+    has.
     """
     most = arguments.whole("max_generations", max_generations, 1, _MOST_GENERATIONS)
     emitter_ids = st.lists(EMITTER_IDS, min_size=1, max_size=most, unique=True)
@@ -302,7 +303,7 @@ def scenes(
             listed += family[draw(st.integers(0, generations - 1)) :]
         return Scene(
             draw(st.permutations(listed)),
-            fps=draw(st.sampled_from([24, 60, Fraction(30_000, 1001)])),
+            fps=draw(st.sampled_from([Fraction(24), Fraction(60), Fraction(30_000, 1001)])),
             start_frame=draw(st.sampled_from([0, 1, -3])),
             up_axis=draw(st.sampled_from(["Y", "Z"])),
             instances=draw(tables | st.none()),

@@ -92,11 +92,9 @@ def test_a_refused_repeat_suggests_one_that_closes(schedule, repeat_us, period_u
     try:
         effect.replace(repeat_us=repeat_us)
     except ValueError as refusal:
-        suggestion = re.search(r"repeat_us=(\d+) would do", str(refusal))
-        if not suggestion:
-            assert re.search("repeat_us needs a schedule|nor does any", str(refusal))
+        if re.search("repeat_us needs a schedule|nor does any", str(refusal)):
             return
-        repeat_us = int(suggestion[1])
+        repeat_us = int(re.search(r"repeat_us=(\d+) would do", str(refusal))[1])
     looped = effect.replace(repeat_us=repeat_us)
     if repeat_us < 10**15:  # so that a thousand repeats fit the clock
         assert_loop_closes(looped, repeat_us, 2_210_017)

@@ -209,5 +209,5 @@ def test_a_bad_column_is_refused_by_name(columns, message):
 
 def test_an_instance_that_leaves_float32_is_refused():
     scene = io.Scene(Effect(Schedule(10), lifetime_us=SECOND, size=1e30))
-    with pytest.raises(ValueError, match="float32"):
+    with pytest.raises(OverflowError, match="float32"):
         played(24, scene, scale=[1e30])

@@ -98,7 +98,7 @@ def test_what_unity_would_lose_is_said(folder, caplog):
 @pytest.mark.parametrize(
     ("columns", "encoding", "message"),
     [
-        ({"id": 2**31}, "ascii", "'id'.*does not fit"),
+        ({"count": 2**31}, "ascii", "'count'.*does not fit"),
         ({"heat": np.nan}, "ascii", "'heat'.*only from a binary"),
         ({"tag": "a"}, "ascii", "'tag'"),
         ({"a": 1, "a.x": 2}, "ascii", "a.x"),

@@ -146,7 +146,7 @@ def test_a_skinned_mesh_is_followed(folder, caplog):
     check_births(effect, stage, lambda seconds: 24 * seconds)
     np.testing.assert_allclose(effect.shape.vertices[-1, 2], (0, 4 - 0.56, 1.92), atol=1e-5)
     assert not caplog.text
-    effect_on(folder, SKINNED.replace("= [1, 1, 1]", "= [1, 0, 1]"))
+    effect_on(folder, SKINNED.replace("= [1, 1, 1]", "= [0, 1, 1]"))
     assert "some points have no joint weights" in caplog.text
     with pytest.raises(ValueError, match="joint weights do not fit"):
         effect_on(folder, SKINNED.replace("[0, 0, 1]", "[0, 0, 5]"))
