@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 
 from .. import _core
 from ..base.arguments import Vector
-from ._quantities import Curve, Range, Rgba
+from ..base.quantities import Curve, Range, Rgba
 from .schedule import RATE_SCALE, Schedule
 from .shapes import Box, Cylinder, Disc, Mesh, Sphere
 from .trajectory import Trajectory

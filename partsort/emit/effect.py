@@ -13,11 +13,11 @@ from ..base import arguments, arrays
 from ..base.arguments import INT64_MIN, UINT64_MAX, Integer, Number, Vector
 from ..base.arrays import Records
 from ..base.pickling import SavedState
+from ..base.quantities import Curve, Range, Rgba
+from ..base.value import HoldsArguments
 from ._combinations import doubts_about, refuse_conflicts
 from ._combinations import shortest_repeat_us as shortest_repeat_us
-from ._quantities import Curve, Range, Rgba
 from ._stages import family_of, packed_family
-from ._value import HoldsArguments
 from .instances import InstanceIndex
 from .motions import Bounce, Orbit, Turbulence
 from .schedule import Schedule

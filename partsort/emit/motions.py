@@ -6,11 +6,10 @@ from collections.abc import Sequence
 
 from numpy.typing import ArrayLike
 
-from ..base import arguments
+from ..base import arguments, quantities
 from ..base.arguments import Integer, Vector
-from . import _quantities
-from ._quantities import Curve, Range
-from ._value import Value
+from ..base.quantities import Curve, Range
+from ..base.value import Value
 
 _MOST_IMPACTS = 32
 
@@ -80,9 +79,9 @@ class Orbit(Value):
         radius: float | Sequence[tuple[float, float]] = 1.0,
     ) -> None:
         self._arguments = {
-            "speed_deg": _quantities.number_or_range("speed_deg", speed_deg),
-            "axis": _quantities.direction("axis", axis),
-            "radius": _quantities.number_or_curve("radius", radius, _quantities.length),
+            "speed_deg": quantities.number_or_range("speed_deg", speed_deg),
+            "axis": quantities.direction("axis", axis),
+            "radius": quantities.number_or_curve("radius", radius, quantities.length),
         }
 
 
@@ -121,8 +120,8 @@ class Bounce(Value):
     ) -> None:
         self._arguments = {
             "point": arguments.vector("point", point),
-            "normal": _quantities.direction("normal", normal),
-            "restitution": _quantities.share("restitution", restitution),
-            "friction": _quantities.share("friction", friction),
+            "normal": quantities.direction("normal", normal),
+            "restitution": quantities.share("restitution", restitution),
+            "friction": quantities.share("friction", friction),
             "most": arguments.whole("most", most, 1, _MOST_IMPACTS),
         }

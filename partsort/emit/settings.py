@@ -6,11 +6,10 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, TypeAlias
 
-from ..base import arguments
+from ..base import arguments, quantities
 from ..base.arguments import UINT32_MAX, UINT64_MAX, Vector
 from ..base.arrays import MAX_ROWS
-from . import _quantities
-from ._quantities import Curve, Rgba, is_number
+from ..base.quantities import Curve, Rgba, is_number
 from .motions import Bounce, Orbit, Turbulence
 from .schedule import as_schedule
 from .shapes import Shape
@@ -45,7 +44,7 @@ def _size(name: str, value: Any) -> Curve:
             f"{name} is one number or a curve of (fraction of life, {name}) pairs; for a range, "
             f"give {name} = 1 and size_scale = {arguments.brief(value)}"
         )
-    return _quantities.number_or_curve(name, given, _quantities.length)
+    return quantities.number_or_curve(name, given, quantities.length)
 
 
 def _is_one_color(value: Any) -> bool:
@@ -54,16 +53,16 @@ def _is_one_color(value: Any) -> bool:
 
 def _color(name: str, value: Any) -> Rgba | list[tuple[float, Rgba]]:
     if _is_one_color(value):
-        return _quantities.color(name, value)
-    return _quantities.curve_keys(name, value, _quantities.color)
+        return quantities.color(name, value)
+    return quantities.curve_keys(name, value, quantities.color)
 
 
 def _tint(name: str, value: Any) -> list[Rgba]:
     if not is_number(value) and not len(value):
         raise ValueError(f"{name} must have at least one colour")
     if _is_one_color(value):
-        return [_quantities.color(name, value)]
-    return [_quantities.color(f"{name}[{index}]", color) for index, color in enumerate(value)]
+        return [quantities.color(name, value)]
+    return [quantities.color(f"{name}[{index}]", color) for index, color in enumerate(value)]
 
 
 def _cone(name: str, value: object) -> float:
@@ -86,7 +85,7 @@ def _plane(name: str, value: Any) -> tuple[Vector, Vector]:
     if len(parts) != 2:
         raise ValueError(f"{name} must be (point, normal), not {arguments.brief(value)}")
     point = arguments.vector(f"the point of {name}", parts[0])
-    return point, _quantities.direction(f"the normal of {name}", parts[1])
+    return point, quantities.direction(f"the normal of {name}", parts[1])
 
 
 def _inherit(name: str, value: Any) -> tuple[str, ...]:
@@ -114,24 +113,24 @@ SETTINGS: dict[str, Check] = {
     "emitter_id": partial(arguments.whole, most=UINT32_MAX),
     "max_particles": partial(arguments.whole, least=1, most=MAX_ROWS),
     "shape": _optional(_shape),
-    "direction": _quantities.direction,
-    "speed": _quantities.number_or_range,
+    "direction": quantities.direction,
+    "speed": quantities.number_or_range,
     "cone_deg": _cone,
     "drag": _not_negative,
     "wind": arguments.vector,
     "turbulence": _optional(partial(arguments.instance, kind=Turbulence)),
     "kill_plane": _optional(_plane),
     "space": partial(arguments.choice, options=("world", "local")),
-    "size_scale": partial(_quantities.number_or_range, least=0),
-    "rotation_deg": _optional(_quantities.number_or_range),
-    "spin_deg": _optional(_quantities.number_or_range),
+    "size_scale": partial(quantities.number_or_range, least=0),
+    "rotation_deg": _optional(quantities.number_or_range),
+    "spin_deg": _optional(quantities.number_or_range),
     "parent": lambda _, parent: parent,  # which `Effect` checks, as this module cannot import it
     "trigger": partial(arguments.choice, options=("life", "death")),
-    "radial_speed": _quantities.number_or_range,
+    "radial_speed": quantities.number_or_range,
     "orbit": _optional(partial(arguments.instance, kind=Orbit)),
     "bounce": _optional(partial(arguments.instance, kind=Bounce)),
     "tint": _optional(_tint),
-    "opacity": partial(_quantities.number_or_curve, check=_quantities.share),
+    "opacity": partial(quantities.number_or_curve, check=quantities.share),
     "inherit": _inherit,
     "repeat_us": _optional(partial(arguments.microseconds, least=1)),
 }

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from ..base import arguments, arrays
 from ..base.arguments import Vector
 from ..base.arrays import read_only
-from ._value import Value
+from ..base.value import Value
 from .motions import Turbulence as Turbulence  # released programs and pickles look for it here
 from .trajectory import rising_times
 

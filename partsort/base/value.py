@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..base.pickling import SavedState, Versioned
+from .pickling import SavedState, Versioned
 
 
 def _attribute(name: str) -> property:

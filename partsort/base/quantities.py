@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterable
 from numbers import Integral, Number
 from typing import Any, TypeAlias, TypeVar
 
-from ..base import arguments
-from ..base.arguments import Vector
+from . import arguments
+from .arguments import Vector
 
 #: A number, or ``(least, most)``, from which each particle draws its own.
 Range: TypeAlias = float | tuple[float, float]
