@@ -88,7 +88,11 @@
 #include "effect/slots.c"
 #include "effect/walk.c"
 
+#include "draw/atlas.c"
+#include "draw/quad.c"
 #include "draw/render.c"
+#include "draw/render_sprites.c"
+#include "draw/sprites.c"
 
 #include "superseded/calls.c"
 #include "superseded/effect_structs.c"

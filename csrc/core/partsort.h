@@ -693,6 +693,7 @@ typedef struct {
     /* For ids that are unique across a scene, birth k has the id (k - 1) * effect_count +
        effect_index + 1. A count of 0 is 1. */
     uint32_t effect_index, effect_count;
+    bool has_variants;
 } ps_effect_query;
 
 typedef struct {
@@ -720,8 +721,15 @@ typedef struct {
     };
 } ps_turning_particle;
 
-/* Where particles are written. Each row is aligned for, and begins with, a ps_turning_particle if
-   `has_rotation`, and otherwise a ps_live_particle. */
+typedef struct {
+    ps_turning_particle turning;
+    float variant; /* in [0, 1), from its own random numbers; a look draws cells by it */
+    uint32_t zero;
+} ps_varied_particle;
+
+/* Where particles are written. Each row is aligned for, and begins with, a ps_varied_particle if
+   the query asks for variants; or else a ps_turning_particle if `has_rotation`; or else a
+   ps_live_particle. */
 typedef struct {
     void *particles;
     size_t stride;
@@ -757,6 +765,105 @@ typedef struct {
 PS_API const char *ps_measure_scene(const void *bytes, size_t size, size_t *memory_size);
 PS_API const char *ps_load_scene(const void *bytes, size_t size, void *memory, size_t memory_size,
                                  ps_scene *scene);
+
+/* ---- Looks and sprites ----
+
+   A look says how particles are drawn. ps_make_sprites turns particles and their looks into
+   sprites, which are the same from every camera, and any renderer draws those with the looks and
+   one atlas. */
+
+enum { PS_MAX_TEXTURE_SIDE = 8192, PS_MAX_CELLS = 1 << 16, PS_MAX_LOOKS = 1 << 16 };
+
+/* An image that is cut into cells, across from the top left. */
+typedef struct {
+    const uint8_t *pixels; /* [4 * width * height]: red, green, blue and straight alpha */
+    int width, height;
+    int columns, rows; /* they divide the width and the height */
+} ps_sheet;
+
+/* Red, green and blue times alpha, and alpha; each from 0 to 65535. */
+typedef struct {
+    uint16_t channels[4];
+} ps_texel;
+
+/* Where a sheet is in an atlas, which is a list of texels. Its cells lie one after another, so none
+   bleeds into the next. Each is its mipmaps, from the whole cell down to 1 by 1. A mipmap has half
+   the width and height of the last, rounded down but at least 1, and its rows go from the top. */
+typedef struct {
+    size_t first_texel;
+    int cell_width, cell_height;
+    int cell_count; /* 0 is no texture: the soft sprite, whose alpha falls as (1 - r^2)^3 */
+} ps_texture;
+
+/* An atlas ends in this many texels of any value, which filtering reads but gives no weight. */
+enum { PS_ATLAS_SLACK = PS_MAX_TEXTURE_SIDE + 2 };
+
+/* NULL if the sheet is sound, and otherwise a static sentence that says what is wrong. */
+PS_API const char *ps_sheet_fault(const ps_sheet *sheet);
+
+/* How many texels a sound sheet takes in an atlas. */
+PS_API size_t ps_sheet_texels(const ps_sheet *sheet);
+
+/* Writes those to the atlas from `first_texel` on. With `is_srgb`, colours are decoded to linear
+   light. */
+PS_API ps_texture ps_add_sheet(const ps_sheet *sheet, bool is_srgb, ps_texel *atlas,
+                               size_t first_texel);
+
+typedef enum {
+    PS_PLAY_OVER_LIFE, /* from the first cell to the last */
+    PS_PLAY_AT_RATE,   /* looping, from a cell that is drawn by the particle's variant */
+    PS_HOLD_ONE_CELL   /* which is drawn by the variant */
+} ps_play;
+
+typedef struct {
+    ps_texture texture;
+    ps_play play;
+    double cells_a_second; /* for PS_PLAY_AT_RATE */
+    ps_curve additive;     /* from the fraction of life to 0 (covers) to 1 (adds); no keys is 0 */
+    double aspect;         /* a quad's height over its width */
+    int64_t stretch_us;    /* the time for which a streak shows its travel; or 0 */
+    double normal[3];      /* that the quad lies across; zeros face the camera */
+} ps_look;
+
+/* The soft sprite. */
+PS_API ps_look ps_default_look(void);
+
+/* NULL if the looks are sound for an atlas of this many texels, its slack included; and otherwise a
+   static sentence. */
+PS_API const char *ps_looks_fault(const ps_look *looks, size_t count, size_t atlas_texels);
+
+/* A quad `size` wide and size * aspect high. It faces the camera, or lies across its look's normal
+   with its top nearest to +y (or to -z), and is then turned anticlockwise by `rotation_deg`.
+
+   Let s be `streak`, projected onto the quad's plane along the ray from the eye. Unless s is 0, the
+   quad's top points along s instead, the quad is longer by its length, and its centre moves by
+   -s/2.
+
+   With a fragment's alpha a and colour c, which the texel multiplies, and a draw's start and end:
+
+       a2 = a * (end - start) / (1 - cover * a * start)
+       pixel = c * a2 + pixel * (1 - cover * a2) */
+typedef struct {
+    float position[3], size, streak[3];
+    float rotation_deg;
+    uint16_t color[4]; /* red, green, blue and alpha, as half floats */
+    uint16_t look;     /* its index */
+    uint16_t cell, next_cell;
+    uint8_t mix;   /* the share of the next cell, of 255 */
+    uint8_t cover; /* 1 - additive, of 255 */
+} ps_sprite;
+
+/* The particles that become sprites. A column whose data is NULL is 0 in every row. */
+typedef struct {
+    size_t count;
+    ps_column position[3], size, color[4], look;
+    ps_column velocity[3], rotation_deg, age_us, lifetime_us, variant;
+} ps_sprite_columns;
+
+/* Writes sprites[columns->count], by one or more sound looks. Values are clamped to their ranges.
+ */
+PS_API void ps_make_sprites(const ps_context *context, const ps_sprite_columns *columns,
+                            const ps_look *looks, size_t look_count, ps_sprite *sprites);
 
 /* ---- Preview pictures ---- */
 
@@ -797,6 +904,22 @@ PS_API size_t ps_render_scratch(size_t count);
 PS_API void ps_render_with(const ps_context *context, const ps_sprites *sprites,
                            const ps_picture *picture, const ps_render_options *options,
                            void *scratch);
+
+typedef struct {
+    const ps_sprite *sprites;
+    size_t count;
+    const ps_look *looks; /* one or more, which are sound for the atlas */
+    size_t look_count;
+    const ps_texel *atlas;
+} ps_sprite_list;
+
+PS_API size_t ps_render_sprites_scratch(size_t count);
+
+/* As ps_render_with, for sprites with looks. Of the options it uses neither the ellipsoids nor
+   `additive`. */
+PS_API void ps_render_sprites(const ps_context *context, const ps_sprite_list *list,
+                              const ps_picture *picture, const ps_render_options *options,
+                              void *scratch);
 
 /* ==== Superseded names ====
 

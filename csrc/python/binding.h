@@ -89,10 +89,13 @@ void scratch_return(scratch *taken);
 
 /* ---- One table of functions for each topic ---- */
 
-extern PyMethodDef camera_functions[], effect_functions[], keys_functions[], particles_functions[],
-    radix_functions[], recycler_functions[], render_functions[], schedule_functions[],
-    table_functions[], trajectory_functions[], transpose_functions[];
+extern PyMethodDef camera_functions[], effect_functions[], keys_functions[], look_functions[],
+    particles_functions[], radix_functions[], recycler_functions[], render_functions[],
+    schedule_functions[], table_functions[], trajectory_functions[], transpose_functions[];
 extern PyType_Spec clock_spec;
+
+/* Sets the looks and the atlas from a capsule of _core.make_looks, or sets an exception. */
+bool as_looks(PyObject *capsule, ps_sprite_list *list);
 
 /* The schedule in a capsule from _core.make_schedule, or NULL with an exception set. */
 const ps_schedule *as_schedule(PyObject *capsule);

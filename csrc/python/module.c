@@ -57,6 +57,11 @@ static bool add_constants(PyObject *module) {
         CONSTANT(PS_OVERFLOW),
         CONSTANT(PS_RATE_SCALE),
         CONSTANT(PS_MAX_PIXELS),
+        CONSTANT(PS_MAX_TEXTURE_SIDE),
+        CONSTANT(PS_MAX_CELLS),
+        CONSTANT(PS_PLAY_OVER_LIFE),
+        CONSTANT(PS_PLAY_AT_RATE),
+        CONSTANT(PS_HOLD_ONE_CELL),
     };
     for (size_t i = 0; i < sizeof constants / sizeof *constants; i++)
         if (PyModule_AddIntConstant(module, constants[i].name, constants[i].value) < 0)
@@ -68,9 +73,9 @@ static int exec_module(PyObject *module) {
     if (PyArray_ImportNumPyAPI() < 0 || !recycler_init() || !add_constants(module))
         return -1;
     PyMethodDef *tables[] = {camera_functions,    effect_functions,    keys_functions,
-                             particles_functions, radix_functions,     render_functions,
-                             schedule_functions,  table_functions,     transpose_functions,
-                             recycler_functions,  trajectory_functions};
+                             look_functions,      particles_functions, radix_functions,
+                             render_functions,    schedule_functions,  table_functions,
+                             transpose_functions, recycler_functions,  trajectory_functions};
     for (size_t i = 0; i < sizeof tables / sizeof *tables; i++)
         if (PyModule_AddFunctions(module, tables[i]) < 0)
             return -1;

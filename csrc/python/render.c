@@ -48,21 +48,27 @@ static int as_view(PyObject *tuple, void *address) {
     return is_sound(fits ? NULL : "the picture's size is out of range");
 }
 
+/* The planes, and the coverage or None, of a picture whose size has been read. */
+static bool read_canvas(PyObject *planes, PyObject *coverage, render_call *call) {
+    const size_t pixels = (size_t)call->picture.width * (size_t)call->picture.height;
+    call->picture.planes = as_output(planes, 3 * pixels, sizeof(float));
+    if (!call->picture.planes || coverage == Py_None)
+        return call->picture.planes;
+    call->options.coverage = as_output(coverage, pixels, sizeof(float));
+    return call->options.coverage;
+}
+
 static PyObject *render(PyObject *Py_UNUSED(module), PyObject *args) {
     render_call call = {0};
     int additive;
     PyObject *planes, *coverage;
     scratch memory;
     if (!PyArg_ParseTuple(args, "O&O&pOO", as_sprites, &call, as_view, &call, &additive, &planes,
-                          &coverage))
-        return NULL;
-    call.options.additive = additive;
-    size_t pixels = (size_t)call.picture.width * (size_t)call.picture.height;
-    if (!(call.picture.planes = as_output(planes, 3 * pixels, sizeof(float))) ||
-        (coverage != Py_None &&
-         !(call.options.coverage = as_output(coverage, pixels, sizeof(float)))) ||
+                          &coverage) ||
+        !read_canvas(planes, coverage, &call) ||
         !scratch_take(Py_None, ps_render_scratch(call.sprites.count), &memory))
         return NULL;
+    call.options.additive = additive;
     ps_context context = current_context();
     RUN_KERNEL(call.sprites.count * (size_t)call.picture.height,
                ps_render_with(&context, &call.sprites, &call.picture, &call.options, memory.data));
@@ -70,7 +76,29 @@ static PyObject *render(PyObject *Py_UNUSED(module), PyObject *args) {
     return Py_NewRef(Py_None);
 }
 
+static PyObject *render_sprites(PyObject *Py_UNUSED(module), PyObject *args) {
+    render_call call = {0};
+    ps_sprite_list list;
+    PyObject *sprites, *fades, *looks, *planes, *coverage;
+    scratch memory;
+    if (!PyArg_ParseTuple(args, "OOOO&OO", &sprites, &fades, &looks, as_view, &call, &planes,
+                          &coverage) ||
+        !as_looks(looks, &list) || !row_count(sprites, &list.count))
+        return NULL;
+    list.sprites = as_input(sprites, list.count, sizeof(ps_sprite));
+    if (!list.sprites || !as_optional_floats(fades, 2 * list.count, &call.options.fades) ||
+        !read_canvas(planes, coverage, &call) ||
+        !scratch_take(Py_None, ps_render_sprites_scratch(list.count), &memory))
+        return NULL;
+    ps_context context = current_context();
+    RUN_KERNEL(list.count * (size_t)call.picture.height,
+               ps_render_sprites(&context, &list, &call.picture, &call.options, memory.data));
+    scratch_return(&memory);
+    return Py_NewRef(Py_None);
+}
+
 PyMethodDef render_functions[] = {
     {"render", render, METH_VARARGS, NULL},
+    {"render_sprites", render_sprites, METH_VARARGS, NULL},
     {0},
 };

@@ -5,6 +5,7 @@
 #include "../base/arena.h"
 #include "../base/column.h"
 #include "../base/tasks.h"
+#include "draw.h"
 
 /* An ellipse in pixels, as a stack of lines: the one at `dy` from its centre is centred on
    x + skew * dy. A half_height of 0 is not drawn. */
@@ -19,10 +20,6 @@ typedef struct {
     footprint *footprints;
 } render_job;
 
-enum { BAND_LINES = 16, VECTOR_PIXELS = 8 };
-
-/* Added to each radius in quadrature, so that no sprite falls between the pixels. */
-#define BLUR_PIXELS 1.3
 /* A larger sprite is shrunk to this, which looks the same and keeps its square within float. */
 #define MAX_RADIUS 1e18
 /* An ellipsoid is projected as seen from at most this many half-pictures off the centre, or one
@@ -105,7 +102,7 @@ static footprint footprint_of(const render_job *job, size_t row, const double of
     if (!(depth > nearest && own.xx + own.yy > 0 && ps_double_is_finite(own.xx + own.yy)))
         return unseen;
 
-    const double blur = BLUR_PIXELS * BLUR_PIXELS;
+    const double blur = PS_BLUR_PIXELS * PS_BLUR_PIXELS;
     bool is_round = !job->options.radii;
     double reach_x = sqrt(own.xx + blur), reach_y = is_round ? reach_x : sqrt(own.yy + blur);
     if (!(x > -reach_x && x < picture->width + reach_x && y > -reach_y &&
@@ -117,8 +114,8 @@ static footprint footprint_of(const render_job *job, size_t row, const double of
            half_width = sqrt(PS_MAX(own.xx - skew * own.xy, 0) + blur);
     double shrink = PS_MIN(MAX_RADIUS / PS_MAX(reach_x, reach_y), 1);
     return (footprint){(float)(x * shrink), (float)(y * shrink),
-                       (float)PS_MAX(half_width * shrink, BLUR_PIXELS),
-                       (float)PS_MAX(reach_y * shrink, BLUR_PIXELS), (float)skew};
+                       (float)PS_MAX(half_width * shrink, PS_BLUR_PIXELS),
+                       (float)PS_MAX(reach_y * shrink, PS_BLUR_PIXELS), (float)skew};
 }
 
 static unsigned project(void *argument, ps_span span) {
@@ -172,15 +169,11 @@ PS_INLINE void blend_line(float *restrict red, float *restrict green, float *res
     }
 }
 
-PS_INLINE int pixel_between(float edge, int least, int most) {
-    return (int)PS_MIN(PS_MAX(edge + 0.5f, (float)least), (float)most);
-}
-
 PS_INLINE scanline scanline_at(float centre, float half_width, float scale, int width) {
-    int left = pixel_between(centre - half_width, 0, width);
-    int length = pixel_between(centre + half_width, 0, width) - left;
+    int left = ps_pixel_between(centre - half_width, 0, width);
+    int length = ps_pixel_between(centre + half_width, 0, width) - left;
     /* Whole vectors are quicker than a ragged end, and the extra pixels get no alpha. */
-    length = (length + VECTOR_PIXELS - 1) & -VECTOR_PIXELS;
+    length = (length + PS_VECTOR_PIXELS - 1) & -PS_VECTOR_PIXELS;
     return (scanline){left, PS_MIN(left + length, width), centre - 0.5f, 1, scale};
 }
 
@@ -193,8 +186,8 @@ PS_INLINE void blend_sprites(const render_job *job, ps_span band, const int flag
         if (sprite.y + sprite.half_height <= (float)first ||
             sprite.y - sprite.half_height >= (float)end)
             continue;
-        int top = pixel_between(sprite.y - sprite.half_height, first, end);
-        int bottom = pixel_between(sprite.y + sprite.half_height, first, end);
+        int top = ps_pixel_between(sprite.y - sprite.half_height, first, end);
+        int bottom = ps_pixel_between(sprite.y + sprite.half_height, first, end);
         const float *color = job->sprites->colors + 4 * row;
         paint own = {color[0], color[1], color[2], color[3], 0, 1};
         if (flags & FADES) {
@@ -253,6 +246,6 @@ void ps_render_with(const ps_context *context, const ps_sprites *sprites, const 
     render_job job = {picture, sprites, *options, scratch};
     ps_for_rows(context, sprites->count, project, &job);
     size_t height = (size_t)picture->height;
-    ps_for_spans(context, height, ps_span_count(context, height, BAND_LINES),
+    ps_for_spans(context, height, ps_span_count(context, height, PS_BAND_LINES),
                  PS_PICK(context->simd, blend_band), &job);
 }

@@ -233,6 +233,7 @@ PS_NOINLINE ps_status ps_write_particles(const ps_context *context, const ps_eff
                                          void *scratch) {
     PS_ASSERT(query->time_us == frame->time_us);
     PS_ASSERT(query->effect_index < PS_MAX(query->effect_count, 1));
+    PS_ASSERT(!query->has_variants || rows.stride >= sizeof(ps_varied_particle));
     PS_ASSERT(rows.stride >=
               (rows.has_rotation ? sizeof(ps_turning_particle) : sizeof(ps_live_particle)));
     frame_job job;

@@ -91,6 +91,17 @@ static void store_rotations(const ps_run *run, uint32_t instance_id, ps_effect_r
     }
 }
 
+static void store_variants(const ps_run *run, ps_effect_rows rows) {
+    double *shares = run->work->spare[0];
+    ps_draw_shares(run, PS_FOR_VARIANT, shares);
+    for (size_t i = 0, count = run->count; i < count; i++) {
+        ps_varied_particle *particle = (void *)((char *)rows.particles + i * rows.stride);
+        /* Its first 24 bits, since rounding to a float could reach 1. */
+        particle->variant = (float)(int32_t)(shares[i] * 0x1p24) * 0x1p-24f;
+        particle->zero = 0;
+    }
+}
+
 unsigned ps_write_rows(const ps_run *run, const ps_effect_query *query, const ps_instance *instance,
                        ps_effect_rows rows) {
     if (!run->count)
@@ -108,7 +119,9 @@ unsigned ps_write_rows(const ps_run *run, const ps_effect_query *query, const ps
     row_ids ids = {effects, query->effect_index + 1 - effects + ((uint64_t)instance_id << 32)};
     if (!PS_PICK_WIDEST(run->simd, store_rows)(run, ids, rows))
         flags |= PS_PAST_FLOAT;
-    if (rows.has_rotation)
+    if (rows.has_rotation || query->has_variants)
         store_rotations(run, instance_id, rows);
+    if (query->has_variants)
+        store_variants(run, rows);
     return flags;
 }

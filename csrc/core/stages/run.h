@@ -115,7 +115,8 @@ enum {
     PS_FOR_ORBIT_SPEED = 0x700,
     PS_FOR_ORBIT_RADIUS = 0x701,
     PS_FOR_TINT = 0x800,
-    PS_FOR_OPACITY = 0x801
+    PS_FOR_OPACITY = 0x801,
+    PS_FOR_VARIANT = 0x900
 };
 
 #endif

@@ -1,0 +1,60 @@
+/* What the renderers, the sprites and the atlas share. */
+#ifndef PS_DRAW_H
+#define PS_DRAW_H
+
+#include "../base/platform.h"
+
+enum { PS_BAND_LINES = 16, PS_VECTOR_PIXELS = 8 };
+
+/* Added to each radius of a soft sprite in quadrature, so that none falls between the pixels. */
+#define PS_BLUR_PIXELS 1.3
+
+/* The first pixel whose centre is past an edge, within bounds. */
+PS_INLINE int ps_pixel_between(float edge, int least, int most) {
+    return (int)PS_MIN(PS_MAX(edge + 0.5f, (float)least), (float)most);
+}
+
+/* NaN gives the least. */
+PS_INLINE double ps_clamped(double value, double least, double most) {
+    return value > least ? PS_MIN(value, most) : least;
+}
+
+/* ---- Half floats, of values from 0 up that fit. A float times 2^-112 has a half's exponent. ----
+ */
+
+PS_INLINE uint16_t ps_half_of(double value) {
+    return (uint16_t)((ps_float_bits((float)(value * 0x1p-112)) + 0x1000) >> 13);
+}
+
+PS_INLINE float ps_float_of_half(uint16_t half) {
+    const int exponent = half >> 10 & 31, fraction = half & 1023;
+    return exponent ? (float)(1024 + fraction) * (float)(UINT32_C(1) << exponent) * 0x1p-25f
+                    : (float)fraction * 0x1p-24f;
+}
+
+/* ---- Mipmaps ---- */
+
+/* One mipmap of a cell. */
+typedef struct {
+    size_t offset; /* from the cell's first texel */
+    int width, height;
+} ps_mipmap;
+
+PS_INLINE bool ps_is_last_mipmap(ps_mipmap mipmap) {
+    return mipmap.width == 1 && mipmap.height == 1;
+}
+
+PS_INLINE ps_mipmap ps_next_mipmap(ps_mipmap mipmap) {
+    return (ps_mipmap){mipmap.offset + (size_t)mipmap.width * (size_t)mipmap.height,
+                       PS_MAX(mipmap.width / 2, 1), PS_MAX(mipmap.height / 2, 1)};
+}
+
+/* The texels of a cell, with all its mipmaps. */
+PS_INLINE size_t ps_cell_texels(int width, int height) {
+    ps_mipmap mipmap = {0, width, height};
+    while (!ps_is_last_mipmap(mipmap))
+        mipmap = ps_next_mipmap(mipmap);
+    return mipmap.offset + 1;
+}
+
+#endif

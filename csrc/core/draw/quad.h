@@ -1,0 +1,19 @@
+/* A sprite's quad as a camera sees it. */
+#ifndef PS_QUAD_H
+#define PS_QUAD_H
+
+#include "../base/maths.h"
+#include "draw.h"
+
+/* Each vector is a linear function of a pixel's (x, y, 1). On the quad, a = across / weight goes
+   from -1 at its left to 1 at its right, and b = upward / weight from its bottom to its top. The
+   weight is positive where the quad's plane is in front of the eye. */
+typedef struct {
+    ps_vector across, upward, weight;
+    int top, bottom; /* the lines that it may touch; none if it is not seen */
+} ps_quad;
+
+PS_PRIVATE ps_quad ps_project_sprite(const ps_sprite *sprite, const ps_look *look,
+                                     const ps_picture *picture, const ps_render_options *options);
+
+#endif
