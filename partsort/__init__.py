@@ -16,6 +16,7 @@ from .base.frames import frame_time_us
 from .base.runtime import __version__, build_info, get_num_threads, set_num_threads
 from .base.table import positions
 from .draw.pixel_audit import audit_pixels
+from .draw.quads import SPRITE
 from .emit.birth_audit import BirthFault, audit_births
 from .emit.effect import Effect, id_random
 from .emit.emitter import BirthBudgetError, Emitter
@@ -23,6 +24,7 @@ from .emit.motions import Bounce, Orbit, Turbulence
 from .emit.schedule import BIRTH, Schedule
 from .emit.shapes import Box, Cylinder, Disc, Mesh, Sphere
 from .emit.trajectory import Trajectory
+from .look.look import Look
 from .order.audit import audit_order
 from .order.camera import Camera
 from .order.fades import DRAW, crossfade
@@ -56,6 +58,7 @@ __all__ = [
     "KEY_LAYOUT",
     "PARTICLE",
     "RENDER_ITEM",
+    "SPRITE",
     "BirthBudgetError",
     "BirthFault",
     "Bounce",
@@ -68,6 +71,7 @@ __all__ = [
     "Emitter",
     "KeyField",
     "KeyLayout",
+    "Look",
     "Mesh",
     "Orbit",
     "Order",

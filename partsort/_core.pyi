@@ -31,6 +31,11 @@ PS_NON_FINITE_DEPTH: int
 PS_DUPLICATE_IDENTITY: int
 PS_OVERFLOW: int
 PS_MAX_PIXELS: int
+PS_MAX_TEXTURE_SIDE: int
+PS_MAX_CELLS: int
+PS_PLAY_OVER_LIFE: int
+PS_PLAY_AT_RATE: int
+PS_HOLD_ONE_CELL: int
 
 def set_threads(threads: int, /) -> None: ...
 def set_simd(highest: int, /) -> None: ...
@@ -102,6 +107,19 @@ def particles_at(
     dtype: np.dtype[np.void],
     /,
 ) -> _Array: ...
+def make_looks(
+    looks: tuple[tuple[object, ...], ...], sheets: tuple[tuple[object, ...], ...], is_srgb: bool, /
+) -> object: ...
+def make_sprites(looks: object, columns: tuple[_Array | None, ...], out: _Array, /) -> None: ...
+def render_sprites(
+    sprites: _Array,
+    fades: _Array | None,
+    looks: object,
+    view: _View,
+    planes: _Array,
+    coverage: _Array | None,
+    /,
+) -> None: ...
 def render(
     sprites: _Sprites,
     view: _View,

@@ -17,6 +17,7 @@ from ..base.arrays import Array, copy_columns
 from ..base.schema import AXES, RGBA, VELOCITY
 from ..base.table import Table, TableLike
 from ..draw.raster import covering_diameter
+from ..draw.style import linear_colors
 from ..io.files import listed, log
 from ..io.particles import without_fades
 from ..io.source import Source, SourceLike
@@ -27,10 +28,6 @@ from ._looks import COLOR, make_material, make_nodes
 _MARK = "partsort"
 _HOLDER = "partsort_vertices"
 _LEAST_BOUNCES = 256  # Cycles draws black past its limit of transparent surfaces, 8 at first
-
-
-def _linear(srgb: Array) -> Array:
-    return np.where(srgb <= 0.04045, srgb / 12.92, ((np.maximum(srgb, 0) + 0.055) / 1.055) ** 2.4)
 
 
 def _kind_of(values: Array) -> str | None:
@@ -45,10 +42,7 @@ def _colors(table: Table) -> Sequence[Array]:
     are_floats = all(name in table and table.raw(name).dtype.kind == "f" for name in RGBA)
     if are_floats and not schema.has_bytes_in_floats(table):
         return list(map(table.numbers, RGBA))
-    colors = schema.colors(table)
-    if schema.is_srgb(table):
-        colors[:, :3] = _linear(colors[:, :3])
-    return list(colors.T)
+    return list(linear_colors(table).T)
 
 
 def _diameters(table: Table) -> Array:

@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
 
 from ..base.runtime import __version__
+from ..draw.style import DISPLAYS
 from ..order.camera import METRICS
 from ..order.kinds import KINDS, kinds_that_use
 from . import _check
@@ -246,6 +247,22 @@ def make_parser() -> argparse.ArgumentParser:
         type=int,
         metavar=("COLUMNS", "ROWS"),
         help="put all frames, or one repeat of a loop, in one PNG with alpha",
+    )
+    behind = render.add_mutually_exclusive_group()
+    behind.add_argument(
+        "--background", nargs=3, type=float, metavar=("R", "G", "B"), help="each from 0 to 1"
+    )
+    behind.add_argument("--alpha", action="store_true", help="no background, but straight alpha")
+    render.add_argument(
+        "--premultiplied",
+        action="store_true",
+        help="no background, but premultiplied alpha, which keeps additive light",
+    )
+    render.add_argument(
+        "--display",
+        type=str.lower,
+        choices=DISPLAYS,
+        help="blend colours as stored, or in linear light (by default as the scene says)",
     )
 
     view = command("view", "write a page that plays a scene or a cache, and open it")

@@ -19,6 +19,7 @@ from ..order.fades import DRAW
 from ..order.particle_table import Identities, ParticleTable, identities_of
 from ..order.particles import sort_particles
 from .raster import Canvas, Sprites, picture_size
+from .style import PLAIN, Display, LookLike, Style
 
 PIXEL_REPORT = np.dtype([("worst", "f8"), ("changed", "i8"), ("error", "f8")])
 _LEAST_COVER = 0.05  # fainter pixels would only dilute the error
@@ -71,8 +72,10 @@ def _by_particle(particles: ParticleTable, depth: Array, draws: Array) -> tuple[
 class PixelAuditor:
     """Audits one frame after another."""
 
-    def __init__(self, metric: Metric, size: object = (640, 480), threshold: Number = 2) -> None:
-        self._metric = metric
+    def __init__(
+        self, metric: Metric, size: object = (640, 480), threshold: Number = 2, style: Style = PLAIN
+    ) -> None:
+        self._metric, self._style = metric, style
         self._size = picture_size(size)
         self._threshold = arguments.real("threshold", threshold, 0)
         self._last: _DrawnFrame | None = None
@@ -82,7 +85,19 @@ class PixelAuditor:
         self.has_seen_any = False
 
     def _picture(self, camera: Camera, sprites: Sprites, draws: Array) -> Array:
-        return Canvas(camera, self._size).draw(sprites, draws).shown()
+        return Canvas(camera, self._size, is_srgb=self._style.is_srgb).draw(sprites, draws).shown()
+
+    def _exact(self, camera: Camera, sprites: Sprites, keys: Table) -> tuple[Array, Array]:
+        """The picture in exact order, and how much the particles cover or light each pixel."""
+        canvas = Canvas(camera, self._size, covers=True, is_srgb=self._style.is_srgb)
+        background = canvas.planes[:, :1, :1].copy()
+        canvas.draw(sprites, as_draws(keys, sort_particles(keys.records())))
+        assert canvas.coverage is not None
+        presence = canvas.coverage
+        if sprites.quads:  # additive light covers nothing
+            own_light = canvas.planes - background * (1 - presence)
+            presence = np.maximum(presence, own_light.max(axis=0))
+        return canvas.shown(), presence
 
     def _open(self, frame: object, camera: Camera) -> tuple[Table, Sprites, Array]:
         """The identities and depths of the frame's particles, their sprites, and their draws."""
@@ -95,7 +110,7 @@ class PixelAuditor:
         depth, numbers, emitters = particles.columns()
         rows, draws = _by_particle(particles, depth, draws)
         distinct_rows = rows if has_fades(particles.table) else slice(None)
-        sprites = Sprites.of(particles.table, camera, distinct_rows)
+        sprites = Sprites.of(particles.table, camera, distinct_rows, self._style)
         keys = {"id": numbers[rows], "view_depth": depth[rows]}
         if emitters is not None:
             keys["emitter_id"] = emitters[rows]
@@ -105,16 +120,14 @@ class PixelAuditor:
         """Takes the next frame, and returns its row of the PIXEL_REPORT."""
         camera = arguments.instance("camera", camera, Camera)
         keys, sprites, draws = self._open(frame, camera)
-        exact = Canvas(camera, self._size, covers=True)
-        exact.draw(sprites, as_draws(keys, sort_particles(keys.records())))
+        exact, presence = self._exact(camera, sprites, keys)
         picture = self._picture(camera, sprites, draws)
-        assert exact.coverage is not None
-        covered = exact.coverage >= _LEAST_COVER
+        covered = presence >= _LEAST_COVER
         error = 0.0
         if covered.any():
-            differences = np.abs(picture - exact.shown())[:, covered]
+            differences = np.abs(picture - exact)[:, covered]
             error = float(255 * differences.mean(dtype=np.float64))
-        self.has_seen_any |= bool(exact.coverage.any())
+        self.has_seen_any |= bool(presence.any())
 
         identities = identities_of(keys)
         last = self._last
@@ -143,6 +156,8 @@ def audit_pixels(
     metric: Metric = "view",
     size: tuple[int, int] = (640, 480),
     threshold: Number = 2,
+    look: LookLike | None = None,
+    display: Display = "raw",
 ) -> Records:
     """Measures what an eye would see of the changes of order, apart from motion.
 
@@ -161,6 +176,8 @@ def audit_pixels(
         The picture's width and height.
     threshold
         The least difference, in levels of 255, that counts as a change.
+    look, display
+        As in `viz.render`.
 
     Returns
     -------
@@ -169,7 +186,7 @@ def audit_pixels(
     - ``worst``: the largest difference between the two pictures in any channel, in levels.
     - ``changed``: the pixels at or above `threshold`. Both are 0 in the first frame.
     - ``error``: the mean difference in levels between the frame and the exact order of all its
-      table's particles, over the pixels that those cover by 5% or more.
+      table's particles, over the pixels that those cover or light by 5% or more.
 
     Examples
     --------
@@ -178,7 +195,7 @@ def audit_pixels(
     >>> audit_pixels(frames, camera=Camera((0, 0, 5), (0, 0, -1)))["worst"].round().tolist()
     [0.0, 64.0]
     """
-    auditor = PixelAuditor(metric, size, threshold)
+    auditor = PixelAuditor(metric, size, threshold, Style(look, display))
     report = []
     for index, (frame, frame_camera) in enumerate(with_cameras(frames, camera)):
         with naming(f"frames[{index}]"):

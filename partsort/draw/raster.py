@@ -16,6 +16,8 @@ from ..base.arrays import Array
 from ..base.schema import SIGMAS_ACROSS
 from ..base.table import Table
 from ..order.camera import Camera, depth_of
+from .quads import Quads, make_quads
+from .style import PLAIN, Style, linear_colors, linear_of, srgb_of
 
 BACKGROUND = (0.05, 0.06, 0.09)
 NEAREST_SPLAT = 0.2  # the depth up to which the kernel leaves splats out
@@ -79,14 +81,31 @@ class Sprites(NamedTuple):
     diameters: Array  # of a ball around it, if it has radii
     radii: Array | None
     rotations: Array | None
+    quads: Quads | None = None  # if there are looks, these are drawn instead
 
     @classmethod
-    def of(cls, table: Table, camera: Camera, distinct: Array | slice = slice(None)) -> Sprites:
+    def of(
+        cls,
+        table: Table,
+        camera: Camera,
+        distinct: Array | slice = slice(None),
+        style: Style = PLAIN,
+    ) -> Sprites:
         """A table's sprites. `distinct` picks one row for each particle, where some have two."""
         if not table.count:
             nothing = np.empty(0, np.float32)
             return cls((nothing,) * 3, nothing.reshape(0, 4), nothing, None, None)
-        position, colors = table.position(), schema.colors(table)
+        soft = cls._soft(table, camera, distinct, style.is_srgb)
+        if style.look is None:
+            return soft
+        return soft._replace(
+            quads=make_quads(table, soft.diameters, soft.colors, style, camera.eye)
+        )
+
+    @classmethod
+    def _soft(cls, table: Table, camera: Camera, distinct: Array | slice, is_srgb: bool) -> Sprites:
+        position = table.position()
+        colors = linear_colors(table) if is_srgb else schema.colors(table)
         np.fmax(colors, 0, out=colors)  # which also makes 0 of NaN
         np.fmin(colors, _BRIGHTEST, out=colors)
         with np.errstate(all="ignore"):
@@ -108,6 +127,7 @@ class Sprites(NamedTuple):
             diameters=_take(self.diameters, rows),
             radii=None if self.radii is None else _take(self.radii, rows),
             rotations=None if self.rotations is None else _take(self.rotations, rows),
+            quads=self.quads and self.quads._replace(rows=_take(self.quads.rows, rows)),
         )
 
 
@@ -122,7 +142,10 @@ def _screen_axes(camera: Camera) -> tuple[Array, Array]:
 
 
 class Canvas:
-    """Red, green and blue as (3, height, width). With `covers`, also each pixel's alpha."""
+    """Red, green and blue as (3, height, width). With `covers`, also each pixel's alpha.
+
+    With `is_srgb` the planes hold linear light, though `background` is as it is displayed.
+    """
 
     def __init__(
         self,
@@ -131,18 +154,20 @@ class Canvas:
         background: ArrayLike = BACKGROUND,
         *,
         covers: bool = False,
+        is_srgb: bool = False,
     ) -> None:
         width, height = size
         self.planes = np.empty((3, height, width), np.float32)
-        self.planes[...] = np.reshape(background, (3, 1, 1))
+        behind = np.reshape(background, (3, 1, 1))
+        self.planes[...] = linear_of(behind) if is_srgb else behind
+        self._is_srgb = is_srgb
         self.coverage = np.zeros((height, width), np.float32) if covers else None
         self._camera = camera
         self._focal_pixels = height / 2 / math.tan(math.radians(camera.fov_y_deg) / 2)
         self._ortho_pixels_per_unit = height / camera.ortho_height if camera.ortho_height else 0
         shift = [part * height for part in camera.shift]
         right, up = _screen_axes(camera)
-        self._view = (
-            camera.eye,
+        self._view_but_eye = (
             camera.forward,
             right,
             up,
@@ -166,14 +191,28 @@ class Canvas:
         with np.errstate(all="ignore"):
             widths = sprites.diameters * self._pixels_per_unit(sprites)
             sprite_pixels = np.fmin(np.square(widths), picture_pixels)
+            if sprites.quads:  # a texel takes longer, and a streak may cross the whole picture
+                sprite_pixels = 8 * (
+                    sprite_pixels + np.fmin(abs(widths), 1e3) * len(self.planes[0])
+                )
             pixels_so_far = sprite_pixels.take(rows).cumsum(dtype=np.float64)
         limits = np.arange(0, pixels_so_far[-1], _PIXELS_AT_ONCE)[1:]
         cuts = np.searchsorted(pixels_so_far, limits).tolist()
         return [slice(start, end) for start, end in itertools.pairwise([0, *cuts, len(rows)])]
 
     def shown(self) -> Array:
-        """The planes, as a screen clips them."""
-        return np.minimum(self.planes, 1, out=self.planes)
+        """The planes, as a screen clips and shows them."""
+        clipped = np.minimum(self.planes, 1, out=self.planes)
+        return srgb_of(clipped) if self._is_srgb else clipped
+
+    def _blend(self, sprites: Sprites, fades: Array | None, additive: bool) -> None:
+        quads = sprites.quads
+        if quads is None:
+            view = (self._camera.eye, *self._view_but_eye)
+            _core.render((*sprites[:5], fades), view, additive, self.planes, self.coverage)
+        else:
+            view = (np.subtract(self._camera.eye, quads.origin).tolist(), *self._view_but_eye)
+            _core.render_sprites(quads.rows, fades, quads.atlas, view, self.planes, self.coverage)
 
     def draw(self, sprites: Sprites, draws: Array, *, additive: bool = False) -> Canvas:
         """Blends the sprites in as the DRAW rows `draws` say, and returns the canvas."""
@@ -183,6 +222,5 @@ class Canvas:
         in_order = np.array_equal(rows, np.arange(len(sprites.diameters)))
         for stretch in self._short_stretches(sprites, rows):
             drawn = sprites.take(stretch if in_order else rows[stretch])
-            drawn_fades = None if fades is None else fades[stretch]
-            _core.render((*drawn, drawn_fades), self._view, additive, self.planes, self.coverage)
+            self._blend(drawn, None if fades is None else fades[stretch], additive)
         return self

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import functools
+import itertools
 from collections.abc import Iterable, Sequence
 from typing import Any, Literal
 
@@ -15,6 +17,7 @@ from ..base.arrays import Records
 from ..base.pickling import SavedState
 from ..base.quantities import Curve, Range, Rgba
 from ..base.value import HoldsArguments
+from ..look.look import Look, needs_variant
 from ._combinations import doubts_about, refuse_conflicts
 from ._combinations import shortest_repeat_us as shortest_repeat_us
 from ._stages import family_of, packed_family
@@ -26,33 +29,33 @@ from .shapes import Shape
 from .trajectory import Trajectory
 
 _FLOATS = ("x", "y", "z", "vx", "vy", "vz", "size", "red", "green", "blue", "alpha")
-#: With the layout of ps_turning_particle. Without its last two, that of ps_live_particle.
-_EVERY_COLUMN = np.dtype(
-    [
-        *[("id", "i8"), ("age_us", "f8"), ("lifetime_us", "f8"), ("emitter_id", "u4")],
-        *[(name, "f4") for name in _FLOATS],
-        *[("rotation_deg", "f4"), ("instance", "i4")],
-    ],
-    align=True,
+_ALWAYS = (
+    *[("id", "i8"), ("age_us", "f8"), ("lifetime_us", "f8"), ("emitter_id", "u4")],
+    *[(name, "f4") for name in _FLOATS],
 )
+_OPTIONAL = (("rotation_deg", "f4"), ("instance", "i4"), ("variant", "f4"))
 
 
-def _row_type(*, turns: bool, has_instances: bool) -> np.dtype[np.void]:
-    names = list(_EVERY_COLUMN.names or ())
-    if not has_instances:
-        names.remove("instance")
-    if not turns:
-        names.remove("rotation_deg")
-    if has_instances:  # which keeps its place, whether or not there is a rotation before it
-        return _EVERY_COLUMN[names]
-    return np.dtype([(name, _EVERY_COLUMN[name]) for name in names], align=True)
+@functools.cache
+def _row_type(*, turns: bool, has_instances: bool, has_variants: bool) -> np.dtype[np.void]:
+    """The layout of ps_live_particle, ps_turning_particle or ps_varied_particle.
+
+    An optional column keeps its place, whether or not those before it are there.
+    """
+    wanted = (turns, has_instances, has_variants)
+    reach = max((place + 1 for place, is_wanted in enumerate(wanted) if is_wanted), default=0)
+    layout = np.dtype([*_ALWAYS, *_OPTIONAL[:reach]], align=True)
+    if all(wanted[:reach]):
+        return layout
+    return layout[[name for name, _ in (*_ALWAYS, *itertools.compress(_OPTIONAL, wanted))]]
 
 
-_ROW_TYPES = {
-    (turns, has_instances): _row_type(turns=turns, has_instances=has_instances)
-    for turns in (False, True)
-    for has_instances in (False, True)
-}
+def _row_type_of(effects: Sequence[Effect], *, has_instances: bool) -> np.dtype[np.void]:
+    return _row_type(
+        turns=any(effect._turns for effect in effects),
+        has_instances=has_instances,
+        has_variants=any(effect._has_variants for effect in effects),
+    )
 
 
 def id_random(ids: ArrayLike, *, seed: int = 0, channel: int = 0) -> Any:
@@ -136,6 +139,8 @@ class Effect(HoldsArguments):
         ``"heading"`` puts the direction of the parent's velocity in place of `direction`.
     repeat_us
         Makes a seamless loop of this length, which must hold a whole number of births.
+    look
+        A `Look`. If it gives each particle a random cell, it adds a column ``variant``.
 
     Every argument is also a read-only attribute.
 
@@ -180,6 +185,7 @@ class Effect(HoldsArguments):
     opacity: Curve
     inherit: tuple[str, ...]
     repeat_us: int | None
+    look: Look | None
 
     def __init__(
         self,
@@ -218,6 +224,7 @@ class Effect(HoldsArguments):
         opacity: float | Sequence[tuple[float, float]] = 1.0,
         inherit: Iterable[Literal["tint", "size_scale", "heading"]] = (),
         repeat_us: Integer | None = None,
+        look: Look | None = None,
     ) -> None:
         self._build(locals())
         for doubt in doubts_about(self):
@@ -230,7 +237,8 @@ class Effect(HoldsArguments):
         refuse_conflicts(self)
         self._loaded = _core.load_effect(packed_family(self))
         self._turns = self.rotation_deg is not None or self.spin_deg is not None
-        self._row_type = _ROW_TYPES[self._turns, False]
+        self._has_variants = needs_variant(self.look)
+        self._row_type = _row_type_of([self], has_instances=False)
 
     def replace(self, **changes: Any) -> Effect:
         """A new effect, with these arguments changed.
@@ -245,7 +253,8 @@ class Effect(HoldsArguments):
 
         The columns are ``id`` (int64), ``age_us`` and ``lifetime_us`` (float64), ``emitter_id``
         (uint32), and in float32 ``x y z``, the current ``vx vy vz``, ``size`` and
-        ``red green blue alpha``; and ``rotation_deg`` if the effect has a rotation or a spin.
+        ``red green blue alpha``. A rotation or a spin adds ``rotation_deg``, and a look may add
+        ``variant``.
         """
         time_us = arguments.microseconds("time_us", time_us)
         played = ((self._loaded, self._arguments["max_particles"]),)
@@ -261,7 +270,7 @@ def particles_at(effects: Sequence[Effect], instances: Records | None, time_us: 
     `instances` are INSTANCE rows in order of id, or None to play the effects as they stand.
     """
     played = tuple((effect._loaded, effect.max_particles) for effect in effects)
-    row_type = _ROW_TYPES[any(effect._turns for effect in effects), instances is not None]
+    row_type = _row_type_of(effects, has_instances=instances is not None)
     return _core.particles_at(played, time_us, instances, row_type)
 
 

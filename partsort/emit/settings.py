@@ -10,6 +10,7 @@ from ..base import arguments, quantities
 from ..base.arguments import UINT32_MAX, UINT64_MAX, Vector
 from ..base.arrays import MAX_ROWS
 from ..base.quantities import Curve, Rgba, is_number
+from ..look.look import Look
 from .motions import Bounce, Orbit, Turbulence
 from .schedule import as_schedule
 from .shapes import Shape
@@ -133,4 +134,5 @@ SETTINGS: dict[str, Check] = {
     "opacity": partial(quantities.number_or_curve, check=quantities.share),
     "inherit": _inherit,
     "repeat_us": _optional(partial(arguments.microseconds, least=1)),
+    "look": _optional(partial(arguments.instance, kind=Look)),
 }

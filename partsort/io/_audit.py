@@ -35,7 +35,7 @@ def audit_files(
 
     The result has a column ``frame`` in front; a file without a frame number is frame 0. The
     arguments are those of `sort_files`. With `pixels`, which needs a camera, the columns of
-    `audit_pixels` follow.
+    `audit_pixels` follow, for a scene with its own looks and display.
     """
     cache = opened(source, frames=frames, camera=camera, camera_prim=camera_prim, prim=prim)
     if (pixels or cache.scene) and not cache.has_camera:
@@ -45,7 +45,7 @@ def audit_files(
     metric = metric or (order.metric if isinstance(order, Order) else "view")
     sorter = FrameSorter(order) if cache.scene else None
     auditor = Auditor(metric)
-    pixel_auditor = PixelAuditor(metric) if pixels else None
+    pixel_auditor = PixelAuditor(metric, style=cache.style()) if pixels else None
     rows = []
     for frame in with_progress(cache.frames, len(cache.frames), progress):
         points, seen_from = cache.read(frame)[0], cache.camera_at(frame)

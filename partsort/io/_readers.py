@@ -16,7 +16,7 @@ from ..base.table import TableLike, point_table
 from ._formats import format_of
 from ._formats.record import Contents, Header, StageInfo
 from ._points import open_file
-from ._scene import Scene, file_details
+from ._scene import Scene, file_details, input_paths
 from .files import PathLike, in_file, log
 from .sequence import Pattern, show_frames
 
@@ -62,8 +62,8 @@ class Reader(abc.ABC):
 
 class SceneReader(Reader):
     def __init__(self, scene: Scene, name: str = "the scene") -> None:
-        self.scene, self._paths = scene, file_details(scene).paths
-        self.name = self._paths[0].name if self._paths else name
+        paths = file_details(scene).paths
+        self.scene, self.name = scene, paths[0].name if paths else name
 
     def own_frames(self) -> Sequence[FrameNumber]:
         return self.scene.frames
@@ -79,7 +79,7 @@ class SceneReader(Reader):
         return StageInfo(float(self.scene.fps), self.scene.up_axis, self.scene.meters_per_unit)
 
     def paths(self, frames: Sequence[FrameNumber]) -> Iterator[Path]:
-        return iter(self._paths)
+        return iter(input_paths(self.scene))
 
 
 class FileReader(Reader):

@@ -19,8 +19,10 @@ from ..base.arrays import Records
 from ..base.frames import exact_fps, frame_time_us
 from ..base.pickling import Versioned
 from ..base.table import TableLike
+from ..draw.style import DISPLAYS, Display
 from ..emit.effect import Effect, index_of_instances, particles_at, reach_us, repeats_us
 from ..emit.instances import COLUMNS, checked_instances
+from ..look.look import Look, texture_path
 from ..order.camera import Camera, Metric
 from ..order.choice import OrderLike
 from ..order.kinds import Order
@@ -90,6 +92,8 @@ class Scene(Versioned):
         A table, or a point file, with a row for each time that the whole scene is played. Its
         columns, which are all optional, are ``id``, ``start_us``, ``stop_us``, a position,
         ``rotation``, ``scale`` and ``seed``.
+    display
+        How its pictures are blended, as in `viz.render`.
     """
 
     __module__ = "partsort.io"  # the name that pickles hold
@@ -106,6 +110,7 @@ class Scene(Versioned):
         meters_per_unit: float = 1,
         order: OrderLike | None = None,
         instances: TableLike | ArrayLike | PathLike | None = None,
+        display: Display = "raw",
     ) -> None:
         arguments.real("start_frame", start_frame)
         self._effects = _checked_effects(effects)
@@ -118,6 +123,7 @@ class Scene(Versioned):
         else:
             self._camera = UsdCamera(camera, None)
         self._order = order if isinstance(order, Order | None) or callable(order) else Order(order)
+        self._display = arguments.choice("display", display, DISPLAYS)
         self._file = FileDetails()
         if isinstance(instances, str | os.PathLike):
             instances, paths = read_instances(Path(instances))
@@ -166,6 +172,11 @@ class Scene(Versioned):
         """Its instances in order of id, with every column filled in; or None."""
         return self._instances
 
+    @property
+    def display(self) -> Display:
+        """``"raw"`` or ``"srgb"``."""
+        return self._display
+
     def _arguments(self) -> dict[str, Any]:
         return {
             "effects": self._effects,
@@ -177,6 +188,7 @@ class Scene(Versioned):
             "meters_per_unit": self.meters_per_unit,
             "order": self._order,
             "instances": self._instances,
+            "display": self._display,
         }
 
     def replace(self, **changes: Any) -> Scene:
@@ -252,6 +264,16 @@ def frame_at_time(scene: Scene, time_us: int) -> Callable[[], Records]:
 
 def file_details(scene: Scene) -> FileDetails:
     return scene._file
+
+
+def input_paths(scene: Scene) -> list[Path]:
+    """Its file and those that it draws on, with its textures however it was made."""
+    textures = (texture_path(effect.look) for effect in scene.effects)
+    return [*scene._file.paths, *filter(None, textures)]
+
+
+def looks_of(scene: Scene) -> dict[int, Look | None]:
+    return {effect.emitter_id: effect.look for effect in scene.effects}
 
 
 def camera_of(scene: Scene) -> Camera | UsdCamera | None:

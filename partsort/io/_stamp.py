@@ -20,7 +20,7 @@ from ..base.pickling import Versioned
 from .files import PathLike
 from .sequence import Pattern
 
-_DECIDE_NO_FRAME = ("version", "max_particles")
+_DECIDE_NO_FRAME = ("version", "max_particles", "texture_path")
 _LONGEST_NAME = 200  # bytes; most file systems allow 255
 _CHUNK = 1 << 20
 

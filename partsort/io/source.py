@@ -19,6 +19,7 @@ from ..base import arguments
 from ..base.arguments import Number
 from ..base.frames import exact_fps, frame_time_us
 from ..base.table import TableLike
+from ..draw.style import Display, LookLike, Style
 from ..emit.effect import Effect
 from ..order.camera import Camera
 from ..order.choice import ChosenOrder, OrderLike, Settings, choose_orders, settings_of
@@ -36,7 +37,15 @@ from ._readers import (
     holds_frames,
 )
 from ._readers import FrameNumber as FrameNumber
-from ._scene import Scene, camera_of, file_details, frame_at_time, loop_frames, preview_frames
+from ._scene import (
+    Scene,
+    camera_of,
+    file_details,
+    frame_at_time,
+    looks_of,
+    loop_frames,
+    preview_frames,
+)
 from ._scene_file import parse_override, read_scene
 from ._usd import UsdCamera
 from .files import PathLike
@@ -99,7 +108,7 @@ def _reader_of(source: Any, prim: str | None, fps: Number | str | None) -> Reade
 
 
 class Source:
-    """A source that has been opened. It alone knows its frames, rate, cameras, up axis and order.
+    """An opened source. It alone knows its frames, rate, cameras, up axis, order and looks.
 
     Parameters
     ----------
@@ -277,6 +286,15 @@ class Source:
         default = scenes_order.kind if isinstance(scenes_order, Order) else scenes_order
         named = [(default or default_kind) if order is None else order for order in asked]
         return choose_orders(named, settings, fallback)
+
+    # ---- Looks ----
+
+    def style(self, look: LookLike | None = None, display: Display | None = None) -> Style:
+        """None asks for the scene's own. A dict of looks changes only the effects that it names."""
+        if self.scene and (look is None or isinstance(look, Mapping)):
+            look = {**looks_of(self.scene), **(look or {})}
+        own_display: Display = self.scene.display if self.scene else "raw"
+        return Style(look, own_display if display is None else display)
 
     # ---- Inputs ----
 

@@ -56,8 +56,8 @@ def compare_orders(
     orders
         Each is an `Order`, a kind's name, or a function from a table and a camera to an order.
     **how
-        The settings of the orders that are given by name, and ``size`` and ``fps``, all as in
-        `render_frames`.
+        The settings of the orders that are given by name, and ``size``, ``fps``, ``look`` and
+        ``display``, all as in `render_frames`.
 
     Returns
     -------
@@ -74,6 +74,7 @@ def compare_orders(
         raise TypeError("compare_orders takes orders, a list with one for each row, not order")
     size, fps = how.pop("size", (640, 480)), how.pop("fps", None)
     preview = Preview(Source(source, frames=frames, camera=camera, fps=fps))
+    style = preview.source.style(how.pop("look", None), how.pop("display", None))
     if preview.source.is_still and not preview.source.has_camera:
         preview.source.set_camera(_orbit(preview))
     chosen = preview.choose_orders(listed_orders(orders), how)
@@ -81,7 +82,8 @@ def compare_orders(
         raise ValueError("orders is empty")
     names, sorts = names_of(chosen), [start_order(order) for order in chosen]
     auditors = [
-        PixelAuditor(order.metric if isinstance(order, Order) else "view", size) for order in chosen
+        PixelAuditor(order.metric if isinstance(order, Order) else "view", size, style=style)
+        for order in chosen
     ]
     columns = [("order", f"U{max(map(len, names))}"), *((n, "f8") for n in ("worst", *_MEANS))]
     report = np.zeros(len(chosen), columns)

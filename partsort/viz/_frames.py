@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from PIL import Image
@@ -13,16 +13,18 @@ from ..base import arguments
 from ..base.arguments import Number, naming
 from ..base.atomic import atomic
 from ..draw.raster import BACKGROUND, picture_size
+from ..draw.style import Display, LookLike
 from ..io.files import PathLike, log, protect_inputs
 from ..io.sequence import MAX_FRAMES, Frames, Pattern, with_progress
 from ..io.source import CameraLike, SourceLike, opened
 from ..order.choice import OrderLike
 from ._animation import animate, gif_rate
 from ._preview import Preview, start_order
-from ._render import render
+from ._render import checked_background, render
 
 _MAX_SHEET_SIDE = 16384  # the largest texture of most GPUs
 _MAX_GIF_PIXELS = 2**30  # all its frames are held, to find one palette
+_FAINTEST_LEVEL = 8  # of 255; a cut through anything fainter goes unseen
 
 
 def _save(image: Image.Image, path: Path) -> None:
@@ -40,6 +42,33 @@ def _grid(sheet: Any, size: tuple[int, int]) -> tuple[int, int]:
     if columns * rows > MAX_FRAMES:
         raise ValueError(f"a sheet has at most {MAX_FRAMES:,} cells, not {columns * rows:,}")
     return columns, rows
+
+
+def _sheet_of(
+    pictures: Iterable[Image.Image], grid: tuple[int, int], size: tuple[int, int]
+) -> Image.Image:
+    (columns, rows), (width, height) = grid, size
+    whole, cut_cells = Image.new("RGBA", (columns * width, rows * height)), 0
+    for index, picture in enumerate(pictures):
+        # An engine that filters at a cell's edge reads the outer pixels of the next cell too.
+        margin = int(picture.mode == "RGBA" and columns * rows > 1 and min(size) > 2)
+        inner = picture.crop((margin, margin, width - margin, height - margin))
+        whole.paste(inner, (index % columns * width + margin, index // columns * height + margin))
+        cut_cells += margin and _count_visible(inner) < _count_visible(picture)
+    if cut_cells:
+        log.warning(
+            "particles reach the edge in %d of the sheet's cells, which will show as a straight "
+            "cut; move the camera back",
+            cut_cells,
+        )
+    return whole
+
+
+def _count_visible(picture: Image.Image) -> int:
+    """The pixels that would show over black or over white, with either kind of alpha."""
+    pixels = np.asarray(picture)
+    is_light = (pixels[..., 3] == 0) & (pixels[..., :3].max(axis=2) > _FAINTEST_LEVEL)
+    return int(np.count_nonzero(is_light | (pixels[..., 3] > _FAINTEST_LEVEL)))
 
 
 def _check_output(pattern: Pattern, count: int, size: tuple[int, int], is_sheet: bool) -> None:
@@ -73,6 +102,10 @@ def render_frames(
     sheet: tuple[int, int] | None = None,
     fps: Number | str | None = None,
     progress: bool = False,
+    look: LookLike | None = None,
+    display: Display | None = None,
+    background: Sequence[float] | Literal["auto"] | None = "auto",
+    premultiplied: bool = False,
     **how: Any,
 ) -> list[Path]:
     """Draws each frame as `render` does. Returns the files that it wrote.
@@ -95,19 +128,31 @@ def render_frames(
     size
         The width and height of a frame.
     sheet
-        (columns, rows) puts the frames in one PNG with straight alpha, across from the top left.
+        (columns, rows) puts the frames in one PNG, across from the top left. With alpha, the
+        outermost pixels of each cell are cleared, so that none bleeds into its neighbour.
         With no `frames`, effects that all repeat are sampled evenly over one filled repeat.
     fps
         For a source that has no rate of its own. The default is a USD camera's, or else 24.
     progress
         Show a bar if standard error is a terminal.
+    look, display
+        As in `render`. The defaults are the scene's, whose looks a dict changes one by one.
+    background, premultiplied
+        As in `render`. By default a sheet or a premultiplied picture has alpha, and the rest have
+        `render`'s background.
     **how
         ``depth_step``, ``tolerance``, ``band``, ``pivot`` and ``metric``, for an order that is
         given by name, or as changes to the scene's. The defaults suit the size of the sprites.
     """
     sides, pattern = picture_size(size), Pattern(output)
     columns, rows = (0, 0) if sheet is None else _grid(sheet, sides)
+    if isinstance(background, str) and background == "auto":
+        background = None if columns or premultiplied else BACKGROUND
+    checked_background(background, premultiplied)
+    if background is None and pattern.path.suffix.lower() == ".gif":
+        raise ValueError(f"a GIF has no partial alpha, so write PNG frames, not {pattern.path}")
     shown = opened(source, frames=frames, fps=fps)
+    style = shown.style(look, display)
     if columns:
         shown.choose_frames_of_a_loop(columns * rows)
     if camera is not None:  # only now, since a list of cameras must match the frames
@@ -121,17 +166,24 @@ def render_frames(
         )
     _check_output(pattern, len(numbers), sides, bool(columns))
     paths = list(dict.fromkeys(pattern.at(frame or 0) for frame in numbers))
-    protect_inputs(preview.source.paths(), paths)
+    protect_inputs([*shown.paths(), *style.texture_paths()], paths)
     sort = start_order(preview.choose_orders([order], how)[0])
 
     def pictures() -> Iterator[Image.Image]:
-        background, has_drawn = None if columns else BACKGROUND, False
+        has_drawn = False
         for frame in with_progress(numbers, len(numbers), progress):
             particles, seen_from = preview.at(frame), preview.camera_at(frame)
             with naming(f"frame {frame or 0}"):
                 draws = sort(particles, seen_from)
                 picture = render(
-                    particles.records, seen_from, size=sides, order=draws, background=background
+                    particles.records,
+                    seen_from,
+                    size=sides,
+                    order=draws,
+                    background=background,
+                    look=style.look,
+                    display=style.display,
+                    premultiplied=premultiplied,
                 )
             has_drawn = has_drawn or picture.getcolors(1) is None
             yield picture
@@ -139,10 +191,7 @@ def render_frames(
             log.warning("every picture is blank: the camera sees no particle in these frames")
 
     if columns:
-        whole = Image.new("RGBA", (columns * sides[0], rows * sides[1]))
-        for index, picture in enumerate(pictures()):
-            whole.paste(picture, (index % columns * sides[0], index // columns * sides[1]))
-        _save(whole, paths[0])
+        _save(_sheet_of(pictures(), (columns, rows), sides), paths[0])
     elif pattern.path.suffix.lower() == ".gif":
         step = np.median(np.diff(numbers)) if len(numbers) > 1 else preview.source.fps
         with naming(f"{output} (frames such as 1-99x2 halve the rate)"):

@@ -10,10 +10,13 @@ from numpy.typing import ArrayLike
 from PIL import Image
 
 from ..base import arguments
+from ..base.arguments import Vector
 from ..base.arrays import Array
 from ..base.schema import FADE, RGBA
 from ..base.table import Table, TableLike, point_table
+from ..draw.quads import LOOK_COLUMNS
 from ..draw.raster import BACKGROUND, Canvas, Sprites, picture_size
+from ..draw.style import Display, LookLike, Style
 from ..order.camera import Camera
 from ..order.draws import as_draws, has_fades
 
@@ -32,16 +35,38 @@ def _draws(table: Table, order: ArrayLike | None) -> tuple[Array, Array | slice]
     return as_draws(table, order, use_fades=False), slice(None)
 
 
-def _straight(planes: Array, coverage: Array | None) -> Array:
-    """Red, green, blue and straight alpha, from colour that was drawn over black.
+def _with_straight_alpha(canvas: Canvas, is_srgb: bool) -> Array:
+    """Red, green, blue and alpha, from colour that was drawn over black.
 
     A pixel that is brighter than its cover raises its alpha, to keep its colour over black.
     """
-    alpha = planes.max(axis=0)
-    if coverage is not None:
-        np.maximum(alpha, coverage, out=alpha)
-    np.divide(planes, alpha, out=planes, where=alpha > 0)
-    return np.concatenate([planes, alpha[None]])
+    light = np.minimum(canvas.planes, 1, out=canvas.planes)
+    alpha = light.max(axis=0)
+    if is_srgb:  # one level of alpha is many of a dark colour, so divide by the level that is kept
+        alpha = np.ceil(255 * alpha) / 255
+    if canvas.coverage is not None:
+        np.maximum(
+            alpha, np.rint(255 * canvas.coverage) / 255 if is_srgb else canvas.coverage, out=alpha
+        )
+    np.divide(light, alpha, out=light, where=alpha > 0)
+    return np.concatenate([canvas.shown(), alpha[None]])
+
+
+def _with_premultiplied_alpha(canvas: Canvas) -> Array:
+    alpha = np.zeros_like(canvas.planes[0]) if canvas.coverage is None else canvas.coverage
+    return np.concatenate([canvas.shown(), alpha[None]])
+
+
+def checked_background(background: Sequence[float] | None, premultiplied: bool) -> Vector:
+    """The colour to draw over, which is black if there is to be alpha."""
+    if background is None:
+        return (0, 0, 0)
+    if premultiplied:
+        raise ValueError("premultiplied is for a picture with alpha, so give background=None too")
+    behind = arguments.vector("background", background)
+    if not all(0 <= part <= 1 for part in behind):
+        raise ValueError(f"background must be red, green and blue from 0 to 1, not {background!r}")
+    return behind
 
 
 def render(
@@ -52,8 +77,11 @@ def render(
     background: Sequence[float] | None = BACKGROUND,
     order: ArrayLike | None = None,
     blend: Literal["over", "add"] = "over",
+    look: LookLike | None = None,
+    display: Display = "raw",
+    premultiplied: bool = False,
 ) -> Image.Image:
-    """A preview: soft sprites, blended in exactly the order given. It does not sort.
+    """A picture of sprites, blended in exactly the order given. It does not sort.
 
     A notebook shows the result, ``np.asarray`` reads it as (height, width, 3) uint8, and its
     ``save`` writes a file.
@@ -74,20 +102,35 @@ def render(
         Row numbers, or the DRAW rows of `crossfade`. The default is the order of the rows.
     blend
         ``"over"`` is alpha blending. ``"add"`` adds each colour times its alpha, and with no
-        background its alpha is the brightest channel.
+        background its alpha is the brightest channel. It does not go with a look.
+    look
+        A `Look`, or a dict from ``emitter_id`` to one. The default is the soft sprite.
+    display
+        ``"raw"`` blends colours as they are stored. ``"srgb"`` does as engines do: floats are
+        linear light; integer colours, splats and textures are decoded; and the result is encoded.
+        `background` is always as it is displayed.
+    premultiplied
+        With no background, gives colour and cover apart, so that ``colour + behind * (1 - alpha)``
+        is the picture over anything, additive light included. Under ``"srgb"``, that sum is in
+        linear light.
     """
     arguments.instance("camera", camera, Camera)
     additive = arguments.choice("blend", blend, ("over", "add")) == "add"
-    behind = (0, 0, 0) if background is None else arguments.vector("background", background)
-    if not all(0 <= part <= 1 for part in behind):
-        raise ValueError(f"background must be red, green and blue from 0 to 1, not {background!r}")
-    sides, table = picture_size(size), point_table("points", points, ("size", *RGBA, *FADE))
+    style, behind = Style(look, display), checked_background(background, premultiplied)
+    if additive and style.look is not None:
+        raise ValueError('blend="add" does not go with a look; give the Look additive=1 instead')
+    sides = picture_size(size)
+    table = point_table("points", points, ("size", *RGBA, *FADE, *(LOOK_COLUMNS if look else ())))
     draws, distinct = _draws(table, order)
-    canvas = Canvas(camera, sides, behind, covers=background is None and not additive)
-    canvas.draw(Sprites.of(table, camera, distinct), draws, additive=additive)
-    planes = canvas.shown()
-    if background is None:
-        planes = _straight(planes, canvas.coverage)
+    covers = background is None and not additive
+    canvas = Canvas(camera, sides, behind, covers=covers, is_srgb=style.is_srgb)
+    canvas.draw(Sprites.of(table, camera, distinct, style), draws, additive=additive)
+    if background is not None:
+        planes = canvas.shown()
+    elif premultiplied:
+        planes = _with_premultiplied_alpha(canvas)
+    else:
+        planes = _with_straight_alpha(canvas, style.is_srgb)
     planes *= 255
     levels = np.rint(planes, out=planes).astype(np.uint8)
     return Image.merge("RGBA"[: len(levels)], list(map(Image.fromarray, levels)))

@@ -10,7 +10,7 @@ PACKAGE = ROOT / "partsort"
 #: Each subpackage may import those on the lines above its own.
 LAYERS = [
     ["base"],
-    ["sort"],
+    ["sort", "look"],
     ["order", "emit"],
     ["draw"],
     ["io"],

@@ -15,7 +15,7 @@ from ...emit.settings import SETTINGS
 from ...emit.trajectory import Trajectory
 from ..files import in_file
 from .keys import checked_table, folded
-from .objects import SceneContext, read_object, read_origin, read_plane, read_shape
+from .objects import SceneContext, read_look, read_object, read_origin, read_plane, read_shape
 from .times import duration, events, in_python_units, key_of
 
 _SCHEDULE_KEYS = ("rate", "interpolation", "bursts", "loop", "per_unit")
@@ -30,7 +30,7 @@ _READERS: dict[str, Callable[[Any], object]] = {
     "trigger": folded,
 }
 #: Those that depend on another key, or on another table.
-_READ_APART = ("rate", "origin", "shape", "parent")
+_READ_APART = ("rate", "origin", "shape", "look", "parent")
 
 
 def _schedule(keys: dict[str, Any], origin: Any) -> Schedule:
@@ -75,4 +75,7 @@ def effect_arguments(context: SceneContext, table: Any) -> dict[str, Any]:
     if "shape" in keys:
         with in_file("shape"):
             given["shape"] = read_shape(context, keys["shape"], origin_prim)
+    if "look" in keys:
+        with in_file("look"):
+            given["look"] = read_look(context, keys["look"])
     return given | {"rate": _schedule(keys, origin)}

@@ -13,6 +13,8 @@ from ...base import arguments
 from ...base.arguments import Vector
 from ...emit.shapes import Box, Cylinder, Disc, Mesh, Shape, Sphere
 from ...emit.trajectory import Trajectory
+from ...look import built_in
+from ...look.look import Look
 from ...order.camera import Camera
 from .._formats.record import Playback
 from .._formats.usd.stage import UsdPrim
@@ -136,6 +138,17 @@ def read_shape(context: SceneContext, value: Any, origin_prim: UsdPrim | None) -
     mesh, paths = read_mesh(path, keys.get("prim"), playback)
     context.paths += paths
     return mesh
+
+
+def read_look(context: SceneContext, value: Any) -> Look:
+    """From a table of its arguments, or from a texture alone."""
+    keys: Any = {"texture": value} if isinstance(value, str) else value
+    keys = dict(checked_table(keys, list(map(key_of, inspect.signature(Look).parameters))))
+    if folded(keys.get("texture")) in built_in.NAMES:
+        keys["texture"] = folded(keys["texture"])
+    elif "texture" in keys:
+        keys["texture"] = context.path_of("texture", keys["texture"])
+    return read_object(Look, keys | {"play": folded(keys.get("play", "life"))})
 
 
 def read_plane(value: Any) -> Any:

@@ -35,6 +35,7 @@ _TOP = (
     "frames",
     "up_axis",
     "meters_per_unit",
+    "display",
     "camera",
     "sort",
     "effect",
@@ -110,6 +111,7 @@ def read_scene(path: PathLike, *, overrides: Mapping[str, Any] | None = None) ->
             camera=camera,
             order=order,
             instances=instances,
+            display=folded(top.get("display", "raw")),
             **plain,
         )
 

@@ -73,6 +73,7 @@ def _duration_range(name: str, seconds: Any) -> tuple[int, int]:
 _READERS: dict[str, Callable[[str, Any], object]] = {
     "lifetime_us": _duration_range,
     "ramp_us": partial(duration, least_us=0),
+    "stretch_us": partial(duration, least_us=0),
     "times_us": rising_times,
 }
 

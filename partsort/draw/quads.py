@@ -1,0 +1,134 @@
+"""Particles and their looks as SPRITE rows, which the core makes, and the atlas that they name."""
+
+from __future__ import annotations
+
+import functools
+from typing import NamedTuple
+
+import numpy as np
+
+from .. import _core
+from ..base import schema
+from ..base.arguments import UINT32_MAX, Vector
+from ..base.arrays import Array, Records
+from ..base.table import Table
+from ..emit.effect import id_random
+from ..look.look import Look, has_cells, needs_variant, pixels_of, sheet_identity
+from .style import Style
+
+#: What a renderer needs of one particle with a look, with the layout of ps_sprite.
+SPRITE = np.dtype(
+    [
+        *[(name, "f4") for name in ("x", "y", "z", "size", "streak_x", "streak_y", "streak_z")],
+        ("rotation_deg", "f4"),
+        *[(name, "f2") for name in schema.RGBA],
+        *[("look", "u2"), ("cell", "u2"), ("next_cell", "u2"), ("mix", "u1"), ("cover", "u1")],
+    ],
+    align=True,
+)
+#: Those that a look may read, beside a position, a size and a colour.
+LOOK_COLUMNS = (
+    *("id", "emitter_id", "age_us", "lifetime_us", "rotation_deg", "variant"),
+    *schema.VELOCITY,
+)
+
+_SOFT = Look()
+_PLAYS = {"life": _core.PS_PLAY_OVER_LIFE, "random": _core.PS_HOLD_ONE_CELL}
+
+
+class Quads(NamedTuple):
+    rows: Records
+    #: The core's looks, with their textures.
+    atlas: object
+    #: The point from which the rows' positions count.
+    origin: Vector
+
+
+def _lowered(look: Look, sheet_index: int) -> tuple[object, ...]:
+    if isinstance(look.play, str):
+        play, cells_a_second = _PLAYS[look.play], 0.0
+    else:
+        play, cells_a_second = _core.PS_PLAY_AT_RATE, look.play
+    curve = look.additive if isinstance(look.additive, list) else [(0, look.additive)]
+    keys, values = (column.tobytes() for column in np.array(curve, np.float64).T)
+    shape = (look.aspect, look.stretch_us, look.normal or (0, 0, 0))
+    return (sheet_index, play, cells_a_second, keys, values, *shape)
+
+
+@functools.lru_cache(maxsize=2)  # frame after frame asks for the same one, which may be large
+def _atlas(looks: tuple[Look, ...], is_srgb: bool) -> object:
+    sheets: list[tuple[object, ...]] = []
+    sheet_indices: dict[object, int] = {}
+    for look in looks:
+        pixels = pixels_of(look)
+        if pixels is not None and sheet_identity(look) not in sheet_indices:
+            sheet_indices[sheet_identity(look)] = len(sheets)
+            sheets.append((pixels.tobytes(), pixels.shape[1], pixels.shape[0], *look.sheet))
+    lowered = tuple(_lowered(look, sheet_indices.get(sheet_identity(look), -1)) for look in looks)
+    return _core.make_looks(lowered, tuple(sheets), is_srgb)
+
+
+def _looks_of_rows(table: Table, look: Look | dict[int, Look]) -> tuple[list[Look], Array | None]:
+    """All the looks, and each row's index among them; or None if there is only one."""
+    if isinstance(look, Look):
+        return [look], None
+    if "emitter_id" not in table:
+        raise table.missing("column 'emitter_id', which a dict of looks needs")
+    emitter_ids = sorted(look)
+    emitters = table.integers("emitter_id", 0, UINT32_MAX)
+    indices = np.searchsorted(emitter_ids, emitters)
+    indices[np.take(emitter_ids, indices, mode="clip") != emitters] = len(emitter_ids)
+    return [*(look[emitter_id] for emitter_id in emitter_ids), _SOFT], indices
+
+
+def _variants(table: Table) -> Array:
+    if "variant" in table:
+        return table.numbers("variant")
+    if "id" not in table:
+        raise table.missing("column 'variant' or 'id', by which the look picks each row's cell")
+    return np.asarray(id_random(table.raw("id")))
+
+
+def _columns_read_by(looks: list[Look], table: Table) -> tuple[Array | None, ...]:
+    """The velocity, rotation, age, lifetime and variant, with None for those that no look reads."""
+    velocity: tuple[Array | None, ...] | None = (None,) * 3
+    if any(look.stretch_us for look in looks):
+        velocity = schema.velocities(table)
+    if velocity is None:
+        raise table.missing("columns 'vx', 'vy' and 'vz', which the look's stretch_us needs")
+
+    readers: dict[str, str] = {}  # by column, the argument that reads it
+    for look in looks:
+        if isinstance(look.additive, list):
+            readers |= dict.fromkeys(("age_us", "lifetime_us"), "curve for additive")
+        if has_cells(look) and look.play == "life":
+            readers |= dict.fromkeys(("age_us", "lifetime_us"), "play='life'")
+        elif has_cells(look) and look.play != "random":
+            readers["age_us"] = f"play={look.play:g}"
+    for name, reader in readers.items():
+        if name not in table:
+            advice = "; play='random' needs no age" if reader.startswith("play") else ""
+            raise table.missing(f"column {name!r}, which the look's {reader} needs", advice)
+
+    rotation = table.numbers("rotation_deg") if "rotation_deg" in table else None
+    times = [table.numbers(name) if name in readers else None for name in ("age_us", "lifetime_us")]
+    variants = _variants(table) if any(map(needs_variant, looks)) else None
+    return (*velocity, rotation, *times, variants)
+
+
+def make_quads(table: Table, sizes: Array, colors: Array, style: Style, eye: Vector) -> Quads:
+    """For a table with some rows, and a style with a look."""
+    assert style.look is not None
+    looks, indices = _looks_of_rows(table, style.look)
+    used = looks if indices is None else [looks[i] for i in np.flatnonzero(np.bincount(indices))]
+    position, origin = table.position(), (0.0, 0.0, 0.0)
+    if any(axis.dtype != np.float32 for axis in position):
+        # A sprite holds float32, which would blur a cloud that is far from the origin.
+        position = tuple(
+            axis.astype(np.float64) - at for axis, at in zip(position, eye, strict=True)
+        )
+        origin = eye
+    atlas, rows = _atlas(tuple(looks), style.is_srgb), np.empty(table.count, SPRITE)
+    columns = (*position, sizes, *colors.T, indices, *_columns_read_by(used, table))
+    _core.make_sprites(atlas, columns, rows)
+    return Quads(rows, atlas, origin)

@@ -1,0 +1,73 @@
+"""What a picture is told beside its particles: their looks, and the light in which they blend."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from ..base import arguments, schema
+from ..base.arguments import UINT32_MAX
+from ..base.arrays import Array
+from ..base.table import Table
+from ..look.look import Look, texture_path
+
+Display: TypeAlias = Literal["raw", "srgb"]
+DISPLAYS: tuple[Display, ...] = ("raw", "srgb")
+#: One look for all particles, or one for each emitter_id. Any other emitter has the soft sprite.
+LookLike: TypeAlias = "Look | Mapping[int, Look | None]"
+
+
+def linear_of(srgb: Array) -> Array:
+    return np.where(srgb <= 0.04045, srgb / 12.92, ((np.maximum(srgb, 0) + 0.055) / 1.055) ** 2.4)
+
+
+def srgb_of(linear: Array) -> Array:
+    """For light from 0 to 1."""
+    return np.where(linear <= 0.0031308, linear * 12.92, 1.055 * linear ** (1 / 2.4) - 0.055)
+
+
+def linear_colors(table: Table) -> Array:
+    """As `schema.colors`, with those that are encoded for a screen made linear light."""
+    colors = schema.colors(table)
+    if schema.is_srgb(table):
+        with np.errstate(over="ignore"):
+            colors[:, :3] = linear_of(colors[:, :3])
+    return colors
+
+
+def _checked_looks(look: object) -> Look | dict[int, Look] | None:
+    if isinstance(look, Look | None):
+        return look
+    if not isinstance(look, Mapping):
+        advice = f"; for that texture, give Look({look!r})" if isinstance(look, str) else ""
+        raise TypeError(
+            "look must be a Look, or a dict from emitter_id to one, not "
+            f"{type(look).__name__}{advice}"
+        )
+    looks = {}
+    for key, value in look.items():
+        emitter_id = arguments.whole("each emitter_id in look", key, 0, UINT32_MAX)
+        if value is not None:
+            looks[emitter_id] = arguments.instance(f"look[{emitter_id}]", value, Look)
+    return looks or None
+
+
+class Style:
+    """The arguments `look` and `display`, checked."""
+
+    def __init__(self, look: LookLike | None = None, display: Display = "raw") -> None:
+        #: None if every particle is the soft sprite.
+        self.look = _checked_looks(look)
+        self.display = arguments.choice("display", display, DISPLAYS)
+        self.is_srgb = display == "srgb"
+
+    def texture_paths(self) -> list[Path]:
+        looks = self.look.values() if isinstance(self.look, dict) else [self.look]
+        return list(filter(None, map(texture_path, looks)))
+
+
+#: Soft sprites, blended as their colours are stored.
+PLAIN = Style()

@@ -1,0 +1,1 @@
+"""How particles look: textures, and the way that a sprite wears one."""
