@@ -4,7 +4,9 @@
 #define PS_ONE_FILE
 
 /* See PS_TWINS in base/platform.h. */
-#ifdef PS_AVX2_HALF
+#if defined(PS_AVX2_HALF) && defined(__GNUC__)
+#define PS_API static __attribute__((unused))
+#elif defined(PS_AVX2_HALF)
 #define PS_API static inline
 #endif
 
