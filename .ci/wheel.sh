@@ -32,8 +32,8 @@ cd source
 for builder in 3.12 newest; do
     echo "== the wheel from $builder on Python 3.10, with no extras: the README's commands and loop"
     ../oldest/bin/python -m pip install --only-binary :all: "$(wheel_from $builder)" "numpy==1.23.*" pytest
-    rm -rf out
-    commands=$(grep -E '^partsort (bake|sort|audit) ' README.md)
+    rm -rf out campfire.toml
+    commands=$(grep -E '^partsort (new|bake|sort|audit) ' README.md)
     PATH=$work/oldest/bin:$PATH bash -e <<<"$commands" >/dev/null
     ../oldest/bin/python -m pytest -q --noconftest tests/**/test_references.py
     ../oldest/bin/python -m pip uninstall --yes partsort

@@ -48,6 +48,7 @@ TABLES = (
     files.text,
     memory.memory,
     pictures.pictures,
+    pictures.looks,
     viewer.viewer,
     regressions.regressions,
     sorts.plot,

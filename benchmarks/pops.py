@@ -12,13 +12,18 @@ from typing import NamedTuple
 import numpy as np
 
 import partsort
-from partsort import Camera, io
+from partsort import Camera, Look, io
 from partsort.base.arrays import Array
 from partsort.base.table import Table, TableLike
+from partsort.draw.quads import make_quads
 from partsort.draw.raster import BACKGROUND, Canvas, Sprites
+from partsort.draw.style import PLAIN, Style
+from partsort.io.source import Source
+from partsort.look.look import pixels_of
 from partsort.order.draws import as_draws
 
 from .kernels import shuffled_particles
+from .released import ROOT
 from .timing import Rows, print_table, race, size
 
 FRAMES, SIZE = 60, (640, 480)
@@ -32,6 +37,7 @@ class Shot(NamedTuple):
     step: float  # of the buckets and the cross-fade
     tolerance: float
     up: tuple[int, int, int] = (0, 1, 0)
+    style: Style = PLAIN
 
 
 def _smoke(count: int, alpha: float) -> dict[str, object]:
@@ -39,7 +45,8 @@ def _smoke(count: int, alpha: float) -> dict[str, object]:
     cube = rng.uniform(-1, 1, (4 * count, 3))
     ball, grey = cube[(cube**2).sum(axis=1) < 1][:count], rng.uniform(0.15, 0.95, count)
     colors = {"red": grey, "green": grey, "blue": grey, "alpha": alpha}
-    return {"id": np.arange(count), "position": ball, "size": 1.2} | colors
+    turns = rng.uniform(0, 360, count)
+    return {"id": np.arange(count), "position": ball, "size": 1.2, "rotation_deg": turns} | colors
 
 
 def _still(table: TableLike) -> Callable[[int], TableLike]:
@@ -57,9 +64,14 @@ def _shots() -> Iterator[Shot]:
             distance=4,
             step=0.1,
             tolerance=0.01,
+            style=Style(Look("smoke", play="random")),
         )
-    fire = io.read_scene(Path(__file__).parent.parent / "scenes" / "campfire.toml")
-    yield Shot("campfire", fire.at, centre=(0, 1.3, 0), distance=5.2, step=0.3, tolerance=0.01)
+    for name, height, distance in (("campfire", 1, 3.9), ("explosion", 2.4, 12.5)):
+        scene = io.read_scene(ROOT / "partsort" / "scenes" / f"{name}.toml")
+        assert isinstance(scene.order, partsort.Order)
+        assert scene.order.depth_step
+        step, style = scene.order.depth_step, Source(scene).style()
+        yield Shot(name, scene.at, (0, height, 0), distance, step, tolerance=0.01, style=style)
     folder = os.environ.get("PARTSORT_SAMPLE_DATA")
     if folder:
         splats = io.read_points(Path(folder) / "plant.splat")
@@ -86,30 +98,42 @@ def _camera(shot: Shot, motion: str, frame: int) -> Camera:
     return Camera(eye, forward, up=shot.up)
 
 
-def _weighted_blend_error(table: TableLike, camera: Camera) -> float:
+def _weighted_blend_error(style: Style, table: TableLike, camera: Camera) -> float:
     """Weighted blended OIT, with the weight of equation 7 in McGuire and Bavoil (2013)."""
     particles = Table("the frame", table)
-    sprites = Sprites.of(particles, camera)
+    sprites = Sprites.of(particles, camera, style=style)
     draws = as_draws(particles, partsort.sort_particles(table, camera=camera))
     exact = Canvas(camera, SIZE, covers=True).draw(sprites, draws)
     assert exact.coverage is not None
     depth = camera.depth(table).astype(np.float64)
     weight = np.clip(10 / (1e-5 + (depth / 5) ** 2 + (depth / 200) ** 6), 1e-2, 3e3)[:, None]
 
-    def total(rgb: Array) -> Array:
+    def total(rgb: Array, look: Look | None) -> Array:
         # The weight has a factor of the fragment's alpha too, which a sum cannot give: the sprite's
         # own alpha stands in for it.
         alpha = sprites.colors[:, 3:]
         colors = np.c_[rgb * weight * alpha, alpha].astype(np.float32)
-        return (
-            Canvas(camera, SIZE, (0, 0, 0))
-            .draw(sprites._replace(colors=colors), draws, additive=True)
-            .planes
-        )
+        weighted = sprites._replace(colors=colors)
+        if look:
+            quads = make_quads(particles, sprites.diameters, colors, Style(look), camera.eye)
+            weighted = weighted._replace(quads=quads)
+        return Canvas(camera, SIZE, (0, 0, 0)).draw(weighted, draws, additive=True).planes
 
-    average = total(sprites.colors[:, :3]) / np.maximum(total(np.ones((particles.count, 3))), 1e-12)
+    added, white = _additive_looks(style)
+    weights = total(np.ones((particles.count, 3)), white)
+    average = total(sprites.colors[:, :3], added) / np.maximum(weights, 1e-12)
     picture = average * exact.coverage + np.reshape(BACKGROUND, (3, 1, 1)) * (1 - exact.coverage)
     return float(255 * np.abs(picture - exact.planes)[:, exact.coverage >= 0.05].mean())
+
+
+def _additive_looks(style: Style) -> tuple[Look | None, Look | None]:
+    """The style's one look as additive light, with its own texture and with that in white."""
+    if not isinstance(style.look, Look):
+        return None, None
+    white = np.array(pixels_of(style.look))
+    white[..., :3] = 255
+    added = partial(Look, sheet=style.look.sheet, play=style.look.play, additive=1)
+    return added(style.look.texture), added(white)
 
 
 def _pop_rows() -> Rows:
@@ -128,14 +152,19 @@ def _pop_rows() -> Rows:
                 (table, sort(table, camera=camera))
                 for table, camera in zip(tables, cameras, strict=True)
             ]
-            report = partsort.audit_pixels(frames, camera=cameras, size=SIZE)
+            report = partsort.audit_pixels(
+                frames, camera=cameras, size=SIZE, look=shot.style.look, display=shot.style.display
+            )
             changed, error = report["changed"][1:].mean(), report["error"].mean()
             cells.append(f"{report['worst'].max():.1f} / {changed:,.0f} / {error:.1f}")
         # The last of the sorts is the cross-fade, so `frames` holds its draws.
         particles = sum(Table("the frame", table).count for table in tables)
         draws = sum(len(order) for _, order in frames) / particles
-        peer = np.mean(list(map(_weighted_blend_error, tables[::10], cameras[::10])))
-        yield f"{shot.name}, {motion}", *cells, f"{draws:.2f}", f"0 / 0 / {peer:.1f}"
+        peer = ""
+        if not shot.style.is_srgb:  # a weighted average has no place for the scenes' additive light
+            errors = map(partial(_weighted_blend_error, shot.style), tables[::10], cameras[::10])
+            peer = f"0 / 0 / {np.mean(list(errors)):.1f}"
+        yield f"{shot.name}, {motion}", *cells, f"{draws:.2f}", peer
 
 
 def pops() -> None:

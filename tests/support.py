@@ -12,6 +12,7 @@ from partsort import Effect, Schedule
 
 ROOT = Path(__file__).parent.parent
 DATA = ROOT / "tests" / "data"
+RELEASED_SCENES = DATA / "stored" / "v2" / "scenes"
 SECOND = 10**6
 posix_only = pytest.mark.skipif(os.name != "posix", reason="is about POSIX itself")
 #: By file: the z of the eye, and the first rows and SHA-256 of the order with a step of 0.01.

@@ -40,7 +40,7 @@ def test_examples_run(page, folder, monkeypatch):
             pytest.importorskip(module)
     if "cmake" in text and os.name == "posix" and not shutil.which("cmake"):
         pytest.skip("needs cmake")
-    for name in ("scenes", "csrc", "examples"):
+    for name in ("csrc", "examples"):
         shutil.copytree(ROOT / name, name)
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
     for language, title, code in BLOCK.findall(text):

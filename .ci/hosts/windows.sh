@@ -47,8 +47,8 @@ fi
 
 echo "== Windows: the README's commands"
 run_readme() {
-    rm -rf out
-    grep -E '^partsort (bake|sort|audit) ' README.md | while read -r _ arguments; do
+    rm -rf out campfire.toml
+    grep -E '^partsort (new|bake|sort|audit) ' README.md | while read -r _ arguments; do
         # shellcheck disable=SC2086
         "$@" $arguments >/dev/null
     done

@@ -21,7 +21,7 @@ from ..io.source import Source, SourceLike, for_bake, with_overrides
 from ..io.writing import check_can_split, choose_order
 from ..order.camera import Camera
 from ..order.kinds import SETTINGS
-from . import _check, _demo
+from . import _check, _demo, _gallery
 from ._workers import workers
 
 
@@ -59,6 +59,17 @@ def _report_written(paths: list[Path]) -> int:
         else f"wrote {len(paths)} files" + (f", {paths[0]} to {paths[-1]}" if paths else "")
     )
     return 0
+
+
+def new(options: Namespace) -> int:
+    if options.name is None:
+        if options.output:
+            raise ValueError(f"say which scene to copy: {', '.join(_gallery.names())}")
+        print(_gallery.listing())
+        return 0
+    path = Path(options.output or f"{options.name}.toml")
+    _gallery.copy_scene(options.name, path)
+    return _report_written([path])
 
 
 def sort(options: Namespace) -> int:

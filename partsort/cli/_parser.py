@@ -11,7 +11,7 @@ from ..base.runtime import __version__
 from ..draw.style import DISPLAYS
 from ..order.camera import METRICS
 from ..order.kinds import KINDS, kinds_that_use
-from . import _check
+from . import _check, _gallery
 
 _SEQUENCES = """\
 A sequence is written name.####.ply (one # a digit), name.%04d.ply or 'name.$F4.ply'.
@@ -19,20 +19,23 @@ Formats: .ply .splat .npy .csv .tsv .xyz .pts .txt .pcache, and .usd .usda .usdc
 with partsort[usd]."""
 
 _EXAMPLES = {
+    "new": """\
+  partsort new explosion
+  partsort new campfire -o torch.toml""",
     "sort": """\
   partsort sort scan.ply -o sorted.ply --eye 0 0 5 --target 0 0 0
   partsort sort sim.####.usd -o drawn.####.ply --camera shot.usd --order steady""",
     "bake": """\
-  partsort bake scenes/campfire.toml --frames 1-240 -o out/fire.####.ply --jobs 4
-  partsort bake scenes/fireworks.toml -o out/fireworks.usd --set glitter.seed=2""",
+  partsort bake campfire.toml --frames 1-240 -o out/fire.####.ply --jobs 4
+  partsort bake fireworks.toml -o out/fireworks.usd --set rockets.seed=2""",
     "audit": """\
   partsort audit capture.####.csv --max-flickers 0
   partsort audit drawn.####.ply --camera shot.usd --pixels --max-pop 4 --json""",
     "render": """\
-  partsort render scenes/campfire.toml -o out/fire.gif --order crossfade
+  partsort render campfire.toml -o out/fire.gif --order crossfade
   partsort render smoke.usd -o out/sheet.png --frames 1-64 --sheet 8 8 --size 256 256""",
     "view": """\
-  partsort view scenes/campfire.toml --orders exact crossfade
+  partsort view campfire.toml --orders exact crossfade
   partsort view smoke.####.ply --frames 1-48 -o out/smoke.html --no-open""",
     "check": """\
   partsort check emitter --tolerance-us 50 --max-time-us 4000000 -- love examples/engines/love
@@ -167,9 +170,15 @@ def make_parser() -> argparse.ArgumentParser:
 
     def command(name: str, summary: str) -> argparse.ArgumentParser:
         epilog = f"examples:\n{_EXAMPLES[name]}"
-        if name not in ("check", "demo"):
+        if name not in ("new", "check", "demo"):
             epilog += f"\n\n{_SEQUENCES}"
         return commands.add_parser(name, help=summary, description=summary, epilog=epilog)
+
+    new = command("new", "copy a scene from the gallery, to start from")
+    new.add_argument(
+        "name", nargs="?", type=str.lower, choices=_gallery.names(), help="leave out for a list"
+    )
+    new.add_argument("-o", "--output", metavar="OUT.toml", help="default: NAME.toml")
 
     sort = command("sort", "write the same rows in draw order, far to near")
     _add_reading(sort, "the column view_depth")

@@ -39,7 +39,7 @@ def _smoke(x: Array, y: Array) -> tuple[Array, Array]:
     alpha = smooth_step(-0.3, 1.05, bulk) * (0.86 + 0.16 * billows)
     above = np.roll(bulk, 3, axis=1) + np.roll(bulk, 6, axis=1)
     lit = np.clip(2 * bulk - above, -0.8, 0.8)
-    return 0.84 + 0.13 * lit + 0.13 * billows, alpha * smooth_step(1, 0.8, radius)
+    return 0.8 + 0.2 * lit + 0.24 * billows, alpha * smooth_step(1, 0.8, radius)
 
 
 def _flame(x: Array, y: Array) -> tuple[Array, Array]:
@@ -76,7 +76,9 @@ def _spark(x: Array, y: Array) -> tuple[Array, Array]:
     upright = ray(y, x, 0.92 + 0.06 * COSINE) + 0.8 * ray(x, y, 0.72 - 0.2 * COSINE)
     slanted = ray(diagonal, other_diagonal, 0.5 + 0.14 * SINE)
     slanted = slanted + ray(other_diagonal, diagonal, 0.5 - 0.14 * SINE)
-    light = 2.6 * _glow(radius / 0.24) + 0.24 * _glow(radius / 0.75) + 0.8 * upright + 0.3 * slanted
+    # In linear light even a faint rim would show as a disc, so the halo dies away early.
+    halo = (2.6 * _glow(radius / 0.24) + 0.3) * np.square(smooth_step(1.1, 0, radius))
+    light = halo + 0.8 * upright + 0.3 * slanted
     alpha = 1.1 * light / np.sqrt(1 + light * light) * smooth_step(1, 0.6, radius)
     return np.ones_like(alpha), alpha
 

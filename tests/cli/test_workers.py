@@ -12,12 +12,12 @@ from concurrent.futures import BrokenExecutor
 from pathlib import Path
 
 import pytest
-from support import ROOT, posix_only
+from support import RELEASED_SCENES, posix_only
 
 from partsort import io
 from partsort.cli._workers import workers
 
-SCENE = (ROOT / "scenes" / "campfire.toml").as_posix()
+SCENE = (RELEASED_SCENES / "campfire.toml").as_posix()
 IMPATIENT_COMMAND = """
 import sys
 from partsort.cli import _cluster, main

@@ -416,7 +416,7 @@ def test_any_source_follows_the_timeline(scene, kind):
 
 
 def test_a_scene_file_is_shown_as_its_scene_is(scene):
-    path = ROOT / "scenes" / "campfire.toml"
+    path = ROOT / "tests" / "data" / "stored" / "v2" / "scenes" / "campfire.toml"
     clouds = blender.show(path, name="path"), blender.show(io.read_scene(path), name="scene")
     scene.frame_set(30)
     assert len(held(clouds[0])["position"]) > 100

@@ -230,7 +230,7 @@ def test_no_webgl_is_said(browser, tmp_path):
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
     home, root = tmp_path_factory.mktemp("jupyter"), tmp_path_factory.mktemp("root")
-    for name in ("notebooks", "docs", "scenes"):
+    for name in ("notebooks", "docs"):
         shutil.copytree(ROOT / name, root / name)
     folders = {f"JUPYTER_{name}_DIR": str(home) for name in ("RUNTIME", "CONFIG", "DATA")}
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support import ROOT, assert_same, assert_same_table
+from support import RELEASED_SCENES, assert_same, assert_same_table
 
 import partsort
 from partsort import Effect, Schedule, Trajectory, io
@@ -195,10 +195,10 @@ def test_a_mistake_in_a_scene_is_named(scene, old, new, message):
         io.read_scene(scene)
 
 
-@pytest.mark.parametrize("name", sorted(path.name for path in (ROOT / "scenes").glob("*.toml")))
+@pytest.mark.parametrize("name", sorted(path.name for path in (RELEASED_SCENES).glob("*.toml")))
 def test_the_shipped_scenes_bake(folder, name):
-    (path,) = io.bake(ROOT / "scenes" / name, "a.ply", frames=50)
-    emitters = {effect.emitter_id for effect in io.read_scene(ROOT / "scenes" / name).effects}
+    (path,) = io.bake(RELEASED_SCENES / name, "a.ply", frames=50)
+    emitters = {effect.emitter_id for effect in io.read_scene(RELEASED_SCENES / name).effects}
     assert set(io.read_points(path)["emitter_id"]) == emitters
 
 

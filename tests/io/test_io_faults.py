@@ -10,13 +10,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support import ROOT, posix_only, run_python
+from support import RELEASED_SCENES, posix_only, run_python
 from test_io_round_trip import EXTENSIONS
 
 from partsort import io
 
 VIEW = "--eye 0 0 9 --target 0 0 0"
-SCENE = (ROOT / "scenes" / "campfire.toml").as_posix()
+SCENE = (RELEASED_SCENES / "campfire.toml").as_posix()
 pytestmark = pytest.mark.no_sanitizer
 
 

@@ -4,7 +4,7 @@ import random
 import struct
 
 import pytest
-from support import ROOT
+from support import RELEASED_SCENES
 
 from partsort import io
 
@@ -52,7 +52,7 @@ int[] primvars:heat:indices = [1, 0]
     "ascii.pcache": PCACHE.format("ascii").encode() + b"0 1 2 255\n4 5.5 6 7\n",
     "binary.pcache": PCACHE.format("binary").encode() + struct.pack("<3fB3fB", *range(8)),
     "a.splat": bytes(range(64)),
-    "scene.toml": (ROOT / "scenes" / "fireworks.toml").read_bytes(),
+    "scene.toml": (RELEASED_SCENES / "fireworks.toml").read_bytes(),
 }
 PIECES = [
     b"",

@@ -2,7 +2,7 @@ import itertools
 
 import numpy as np
 import pytest
-from support import ROOT, assert_same
+from support import RELEASED_SCENES, assert_same
 
 import partsort
 from partsort import Camera, io
@@ -65,7 +65,7 @@ def test_a_sheet_has_alpha_and_runs_across_from_the_top_left(folder):
 
 
 def test_a_scene_and_its_caches_give_the_same_gif(command):
-    scene, view = (ROOT / "scenes/campfire.toml").as_posix(), "--eye 0 1 5 --target 0 1 0"
+    scene, view = (RELEASED_SCENES / "campfire.toml").as_posix(), "--eye 0 1 5 --target 0 1 0"
     command(f"bake {scene} --frames 20-30x2 -o a.##.ply")
     for source, output in ((scene, "scene.gif"), ("a.##.ply", "cache.gif")):
         line = f"render {source} -o {output} --frames 20-30x2 --size 48 32 --order exact {view}"

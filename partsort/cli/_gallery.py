@@ -1,0 +1,32 @@
+"""The scenes that ship in the package, for a user to copy and change."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from ..base.atomic import atomic
+
+_FOLDER = Path(__file__).parent.parent / "scenes"
+
+
+def names() -> list[str]:
+    return sorted(path.stem for path in _FOLDER.glob("*.toml"))
+
+
+def _text(name: str) -> str:
+    return (_FOLDER / f"{name}.toml").read_text("utf-8")
+
+
+def listing() -> str:
+    """Each scene's name, and the first sentence of its opening comment."""
+    sentences = {name: _text(name).removeprefix("# ").partition(".")[0] for name in names()}
+    return "\n".join(f"{name:<11}{sentence}." for name, sentence in sentences.items())
+
+
+def copy_scene(name: str, path: Path) -> None:
+    if path.exists():
+        raise ValueError(f"{path} exists already; give the copy another name with -o")
+    if path.suffix.lower() != ".toml":
+        raise ValueError(f"a scene is a .toml file, not {path}")
+    with atomic(path) as partial:
+        partial.write_text(_text(name), "utf-8")
