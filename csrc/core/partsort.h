@@ -916,7 +916,7 @@ typedef struct {
 PS_API size_t ps_render_sprites_scratch(size_t count);
 
 /* As ps_render_with, for sprites with looks. Of the options it uses neither the ellipsoids nor
-   `additive`. */
+   `additive`. A textured quad that is thinner than 1.5 pixels is drawn that wide, and fainter. */
 PS_API void ps_render_sprites(const ps_context *context, const ps_sprite_list *list,
                               const ps_picture *picture, const ps_render_options *options,
                               void *scratch);

@@ -3,9 +3,14 @@
 
 #include "../base/checks.h"
 
+/* A thinner textured quad would flicker as it passed between the pixels, so it is drawn this wide,
+   and as much fainter. */
+#define THINNEST_PIXELS 1.5
+
 /* In the camera's frame: x to the right, y up and z forward. The sides are half of each. */
 typedef struct {
     ps_vector centre, half_across, half_up;
+    double opacity;
 } quad_in_view;
 
 static ps_vector in_view(const ps_picture *picture, ps_vector v) {
@@ -53,9 +58,16 @@ static quad_in_view shape_quad(const ps_sprite *sprite, const ps_look *look,
         right = ps_sum(ps_scaled(level_right, turn.cosine), ps_scaled(level_top, turn.sine));
         top = ps_less(ps_scaled(level_top, turn.cosine), ps_scaled(level_right, turn.sine));
     }
-    const double blur = look->texture.cell_count ? 0 : PS_BLUR_PIXELS * pixel;
+    if (look->texture.cell_count) {
+        const double thinnest = THINNEST_PIXELS * pixel, drawn_width = PS_MAX(thinnest, width),
+                     drawn_height = PS_MAX(thinnest, height);
+        return (quad_in_view){centre, ps_scaled(right, drawn_width / 2),
+                              ps_scaled(top, drawn_height / 2),
+                              width / drawn_width * (height / drawn_height)};
+    }
+    const double blur = PS_BLUR_PIXELS * pixel;
     return (quad_in_view){centre, ps_scaled(right, sqrt(width * width / 4 + blur * blur)),
-                          ps_scaled(top, sqrt(height * height / 4 + blur * blur))};
+                          ps_scaled(top, sqrt(height * height / 4 + blur * blur)), 1};
 }
 
 /* The lines between a quad's corners, which are homogeneous pixels; all, if one is behind the eye.
@@ -87,6 +99,8 @@ ps_quad ps_project_sprite(const ps_sprite *sprite, const ps_look *look, const ps
         return unseen;
     const quad_in_view shape = shape_quad(sprite, look, picture, centre, is_ortho,
                                           (is_ortho ? 1 : fabs(centre.z)) / scale);
+    if (!(centre.z + fabs(shape.half_across.z) + fabs(shape.half_up.z) > 0)) /* all behind */
+        return unseen;
 
     /* To homogeneous pixels, whose x / z and y / z count from the picture's top left. */
     const double middle_x = picture->width / 2.0 - options->shift_pixels[0],
@@ -101,7 +115,8 @@ ps_quad ps_project_sprite(const ps_sprite *sprite, const ps_look *look, const ps
     /* A pixel is centre + a * across + b * up, times some factor. Cramer's rule gives a and b. */
     ps_quad quad = {.across = ps_cross(on_screen[2], on_screen[0]),
                     .upward = ps_cross(on_screen[0], on_screen[1]),
-                    .weight = ps_cross(on_screen[1], on_screen[2])};
+                    .weight = ps_cross(on_screen[1], on_screen[2]),
+                    .opacity = (float)shape.opacity};
     const double determinant = ps_dot(on_screen[0], quad.weight);
     const double size =
         ps_rough_length(quad.across) + ps_rough_length(quad.upward) + ps_rough_length(quad.weight);

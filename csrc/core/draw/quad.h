@@ -10,6 +10,7 @@
    weight is positive where the quad's plane is in front of the eye. */
 typedef struct {
     ps_vector across, upward, weight;
+    float opacity;   /* below 1 if it was widened */
     int top, bottom; /* the lines that it may touch; none if it is not seen */
 } ps_quad;
 

@@ -135,8 +135,10 @@ static mipmap_pair mipmaps_at(const ps_quad *quad, ps_texture texture, double x,
     pair.smaller = pair.larger;
     if (!ps_is_last_mipmap(pair.larger)) {
         pair.smaller = ps_next_mipmap(pair.larger);
-        /* They are mixed only over the middle half of the way, as GPUs do, to spare the second. */
-        pair.mix = (float)ps_clamped(2 * (texels - 1.25), 0, 1);
+        /* They are mixed only over the middle half of the way, as GPUs do, to spare the second.
+           With few texels, one that is skipped is seen as a flicker, so there it starts at once. */
+        const bool has_few_texels = PS_MAX(pair.larger.width, pair.larger.height) <= 8;
+        pair.mix = (float)ps_clamped(2 * (texels - (has_few_texels ? 1 : 1.25)), 0, 1);
     }
     return pair;
 }
@@ -238,6 +240,7 @@ static sprite_paint paint_of(const sprite_render_job *job, size_t row, const ps_
     sprite_paint paint = {.cover = (float)sprite->cover / 255, .share = 1};
     for (int channel = 0; channel < 4; channel++)
         paint.color[channel] = ps_float_of_half(sprite->color[channel]);
+    paint.color[3] *= job->quads[row].opacity;
     if (job->options.fades) {
         paint.start = job->options.fades[2 * row];
         paint.share = job->options.fades[2 * row + 1] - paint.start;
