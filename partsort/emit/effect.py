@@ -34,6 +34,7 @@ _ALWAYS = (
     *[(name, "f4") for name in _FLOATS],
 )
 _OPTIONAL = (("rotation_deg", "f4"), ("instance", "i4"), ("variant", "f4"))
+_LOOK_WITH_VARIANTS = Look("spark", play="random")
 
 
 @functools.cache
@@ -272,6 +273,19 @@ def particles_at(effects: Sequence[Effect], instances: Records | None, time_us: 
     played = tuple((effect._loaded, effect.max_particles) for effect in effects)
     row_type = _row_type_of(effects, has_instances=instances is not None)
     return _core.particles_at(played, time_us, instances, row_type)
+
+
+def without_textures(effect: Effect) -> Effect:
+    """One that gives the same particles, and whose pickle holds no pixels."""
+    if effect.look is None and effect.parent is None:
+        return effect
+    changes = {
+        "look": _LOOK_WITH_VARIANTS if effect._has_variants else None,
+        "parent": effect.parent and without_textures(effect.parent),
+    }
+    twin = Effect.__new__(Effect)  # it shares what the core has loaded, which may be a large mesh
+    vars(twin).update(vars(effect), _arguments=effect._arguments | changes)
+    return twin
 
 
 def reach_us(effects: Iterable[Effect]) -> int:

@@ -20,7 +20,14 @@ from ..base.frames import exact_fps, frame_time_us
 from ..base.pickling import Versioned
 from ..base.table import TableLike
 from ..draw.style import DISPLAYS, Display
-from ..emit.effect import Effect, index_of_instances, particles_at, reach_us, repeats_us
+from ..emit.effect import (
+    Effect,
+    index_of_instances,
+    particles_at,
+    reach_us,
+    repeats_us,
+    without_textures,
+)
 from ..emit.instances import COLUMNS, checked_instances
 from ..look.look import Look, texture_path
 from ..order.camera import Camera, Metric
@@ -114,6 +121,7 @@ class Scene(Versioned):
     ) -> None:
         arguments.real("start_frame", start_frame)
         self._effects = _checked_effects(effects)
+        self._plain_effects = tuple(map(without_textures, self._effects))
         self._fps, self._start_frame = exact_fps(fps), start_frame
         self._frames = () if frames is None else tuple(frame_list(frames))
         self._stage = StageInfo(**stated_stage(fps, up_axis, meters_per_unit))
@@ -259,7 +267,7 @@ def scene_from_file(details: FileDetails, effects: Iterable[Effect], **settings:
 def frame_at_time(scene: Scene, time_us: int) -> Callable[[], Records]:
     """A function that gives the scene's particles. It pickles, with no more than they depend on."""
     living = None if scene._instances is None else scene._instance_index.living_at(time_us)
-    return functools.partial(particles_at, scene.effects, living, time_us)
+    return functools.partial(particles_at, scene._plain_effects, living, time_us)
 
 
 def file_details(scene: Scene) -> FileDetails:
