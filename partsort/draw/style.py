@@ -18,23 +18,33 @@ Display: TypeAlias = Literal["raw", "srgb"]
 DISPLAYS: tuple[Display, ...] = ("raw", "srgb")
 #: One look for all particles, or one for each emitter_id. Any other emitter has the soft sprite.
 LookLike: TypeAlias = "Look | Mapping[int, Look | None]"
+_BRIGHTEST_SRGB = 20  # decoded, it is past the brightest light that is drawn
 
 
 def linear_of(srgb: Array) -> Array:
-    return np.where(srgb <= 0.04045, srgb / 12.92, ((np.maximum(srgb, 0) + 0.055) / 1.055) ** 2.4)
+    """x^2.4 is x^2 times its fifth root. Newton's steps find that alike on every CPU."""
+    base = (np.clip(srgb, 0, _BRIGHTEST_SRGB) + 0.055) / 1.055
+    square, root = base * base, np.sqrt(base)
+    for _ in range(5):
+        root = (4 * root + square / np.square(root * root)) / 5
+    return np.where(srgb <= 0.04045, srgb / 12.92, square * root)
 
 
 def srgb_of(linear: Array) -> Array:
-    """For light from 0 to 1."""
-    return np.where(linear <= 0.0031308, linear * 12.92, 1.055 * linear ** (1 / 2.4) - 0.055)
+    """For light from 0 to 1. x^(1 / 2.4) is its fourth root times the cube root of its root."""
+    square_root = np.sqrt(linear)
+    fourth_root = np.sqrt(square_root)
+    cube_root = 0.22 + 0.8 * fourth_root
+    for _ in range(3):
+        cube_root = (2 * cube_root + square_root / (cube_root * cube_root)) / 3
+    return np.where(linear <= 0.0031308, linear * 12.92, 1.055 * fourth_root * cube_root - 0.055)
 
 
 def linear_colors(table: Table) -> Array:
     """As `schema.colors`, with those that are encoded for a screen made linear light."""
     colors = schema.colors(table)
     if schema.is_srgb(table):
-        with np.errstate(over="ignore"):
-            colors[:, :3] = linear_of(colors[:, :3])
+        colors[:, :3] = linear_of(colors[:, :3])
     return colors
 
 
