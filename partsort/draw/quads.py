@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .. import _core
-from ..base import schema
+from ..base import arrays, schema
 from ..base.arguments import UINT32_MAX, Vector
 from ..base.arrays import Array, Records
 from ..base.table import Table
@@ -76,26 +76,33 @@ def _looks_of_rows(table: Table, look: Look | dict[int, Look]) -> tuple[list[Loo
         raise table.missing("column 'emitter_id', which a dict of looks needs")
     emitter_ids = sorted(look)
     emitters = table.integers("emitter_id", 0, UINT32_MAX)
+    arrays.check_range("column 'emitter_id'", emitters, 0, UINT32_MAX)
     indices = np.searchsorted(emitter_ids, emitters)
     indices[np.take(emitter_ids, indices, mode="clip") != emitters] = len(emitter_ids)
     return [*(look[emitter_id] for emitter_id in emitter_ids), _SOFT], indices
 
 
-def _variants(table: Table) -> Array:
+def _variants(table: Table, is_read: Array | bool) -> Array:
+    """`is_read` tells the rows whose look picks a cell. The others may hold anything."""
     if "variant" in table:
-        return table.numbers("variant")
+        variants = table.numbers("variant")
+        # 1 passes, since rounding to float32 or to a file's digits can reach it.
+        is_outside = ~((variants >= 0) & (variants <= 1)) & is_read
+        arrays.refuse_rows("column 'variant'", variants, is_outside, "is not from 0 to 1")
+        return variants
     if "id" not in table:
         raise table.missing("column 'variant' or 'id', by which the look picks each row's cell")
     return np.asarray(id_random(table.raw("id")))
 
 
 def _columns_read_by(looks: list[Look], table: Table) -> tuple[Array | None, ...]:
-    """The velocity, rotation, age, lifetime and variant, with None for those that no look reads."""
-    velocity: tuple[Array | None, ...] | None = (None,) * 3
+    """The velocity, rotation, age and lifetime, with None for those that no look reads."""
+    velocity: list[Array | None] = [None] * 3
     if any(look.stretch_us for look in looks):
-        velocity = schema.velocities(table)
-    if velocity is None:
-        raise table.missing("columns 'vx', 'vy' and 'vz', which the look's stretch_us needs")
+        axes = schema.velocities(table)
+        if axes is None:
+            raise table.missing("columns 'vx', 'vy' and 'vz', which the look's stretch_us needs")
+        velocity = [arrays.numbers("the velocity", axis) for axis in axes]
 
     readers: dict[str, str] = {}  # by column, the argument that reads it
     for look in looks:
@@ -112,8 +119,7 @@ def _columns_read_by(looks: list[Look], table: Table) -> tuple[Array | None, ...
 
     rotation = table.numbers("rotation_deg") if "rotation_deg" in table else None
     times = [table.numbers(name) if name in readers else None for name in ("age_us", "lifetime_us")]
-    variants = _variants(table) if any(map(needs_variant, looks)) else None
-    return (*velocity, rotation, *times, variants)
+    return (*velocity, rotation, *times)
 
 
 def make_quads(table: Table, sizes: Array, colors: Array, style: Style, eye: Vector) -> Quads:
@@ -128,7 +134,11 @@ def make_quads(table: Table, sizes: Array, colors: Array, style: Style, eye: Vec
             axis.astype(np.float64) - at for axis, at in zip(position, eye, strict=True)
         )
         origin = eye
+    variants = None
+    if any(map(needs_variant, used)):
+        picks_cell = np.array(list(map(needs_variant, looks)))
+        variants = _variants(table, True if indices is None else picks_cell[indices])
     atlas, rows = _atlas(tuple(looks), style.is_srgb), np.empty(table.count, SPRITE)
-    columns = (*position, sizes, *colors.T, indices, *_columns_read_by(used, table))
+    columns = (*position, sizes, *colors.T, indices, *_columns_read_by(used, table), variants)
     _core.make_sprites(atlas, columns, rows)
     return Quads(rows, atlas, origin)

@@ -121,6 +121,8 @@ class Look(Value):
         }
         if self.stretch_us and self.normal:
             raise ValueError("a streak faces the camera, so give stretch_us or normal, not both")
+        if self.play != "life" and not has_cells(self):
+            raise ValueError(f"play={play!r} needs cells to play, so give a texture and its sheet")
         if self._pixels is not None:
             self._check_cells(*self._pixels.shape[:2])
 
