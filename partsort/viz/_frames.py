@@ -45,7 +45,10 @@ def _grid(sheet: Any, size: tuple[int, int]) -> tuple[int, int]:
 
 
 def _sheet_of(
-    pictures: Iterable[Image.Image], grid: tuple[int, int], size: tuple[int, int]
+    pictures: Iterable[Image.Image],
+    grid: tuple[int, int],
+    size: tuple[int, int],
+    premultiplied: bool,
 ) -> Image.Image:
     (columns, rows), (width, height) = grid, size
     whole, cut_cells = Image.new("RGBA", (columns * width, rows * height)), 0
@@ -54,7 +57,10 @@ def _sheet_of(
         margin = int(picture.mode == "RGBA" and columns * rows > 1 and min(size) > 2)
         inner = picture.crop((margin, margin, width - margin, height - margin))
         whole.paste(inner, (index % columns * width + margin, index // columns * height + margin))
-        cut_cells += margin and _count_visible(inner) < _count_visible(picture)
+        if margin:
+            cut_cells += _count_visible(inner, premultiplied) < _count_visible(
+                picture, premultiplied
+            )
     if cut_cells:
         log.warning(
             "particles reach the edge in %d of the sheet's cells, which will show as a straight "
@@ -64,11 +70,11 @@ def _sheet_of(
     return whole
 
 
-def _count_visible(picture: Image.Image) -> int:
-    """The pixels that would show over black or over white, with either kind of alpha."""
+def _count_visible(picture: Image.Image, premultiplied: bool) -> int:
+    """The pixels that would show over black or over white."""
     pixels = np.asarray(picture)
-    is_light = (pixels[..., 3] == 0) & (pixels[..., :3].max(axis=2) > _FAINTEST_LEVEL)
-    return int(np.count_nonzero(is_light | (pixels[..., 3] > _FAINTEST_LEVEL)))
+    levels = pixels.max(axis=2) if premultiplied else pixels[..., 3]
+    return int(np.count_nonzero(levels > _FAINTEST_LEVEL))
 
 
 def _check_output(pattern: Pattern, count: int, size: tuple[int, int], is_sheet: bool) -> None:
@@ -191,7 +197,7 @@ def render_frames(
             log.warning("every picture is blank: the camera sees no particle in these frames")
 
     if columns:
-        _save(_sheet_of(pictures(), (columns, rows), sides), paths[0])
+        _save(_sheet_of(pictures(), (columns, rows), sides, premultiplied), paths[0])
     elif pattern.path.suffix.lower() == ".gif":
         step = np.median(np.diff(numbers)) if len(numbers) > 1 else preview.source.fps
         with naming(f"{output} (frames such as 1-99x2 halve the rate)"):
