@@ -245,6 +245,50 @@ def test_a_million_calls_and_failures_leak_no_memory_and_no_references():
     assert after[3] - before[3] < 2**21 or measure(4000)[3] - after[3] < 2**21
 
 
+@pytest.mark.no_sanitizer
+def test_looks_and_their_failures_leak_no_memory_and_no_references():
+    core, pixels, curve = partsort._core, bytes(4 * 6 * 4), np.float64(0.5).tobytes()
+    sheet, look = (pixels, 6, 4, 2, 1), (0, 0, 0.0, curve, curve, 1.0, 0, (0, 0, 0))
+    looks, sheets = (look,), (sheet,)
+    atlas = core.make_looks(looks, sheets, False)
+    column, sprites = np.ones(2), np.zeros(2, partsort.SPRITE)
+    planes, coverage = np.zeros((3, 4, 4), "f4"), np.zeros((4, 4), "f4")
+    fades = np.array([(0, 1), (0, 1)], "f4")
+    view = ((1, 1, 5), (0, 0, -1), (1, 0, 0), (0, 1, 0), 9, 0, (0, 0), (4, 4))
+    sound = [
+        lambda: core.make_looks(looks, sheets, True),
+        lambda: core.make_sprites(atlas, (column,) * 16, sprites),
+        lambda: core.render_sprites(sprites, fades, atlas, view, planes, coverage),
+    ]
+    refused = [
+        lambda: core.make_looks(looks, (sheet, (pixels, 6, 5, 2, 1)), False),
+        lambda: core.make_looks((look, (*look[:5], -1.0, *look[6:])), sheets, False),
+        lambda: core.make_looks((look, look[:3]), sheets, False),
+        lambda: core.make_looks((), sheets, False),
+        lambda: core.make_sprites(atlas, (column,) * 15, sprites),
+        lambda: core.make_sprites(atlas, (column[:1],) * 16, sprites),
+        lambda: core.render_sprites(sprites, fades, looks, view, planes, coverage),
+        lambda: core.render_sprites(sprites, fades, atlas, view, coverage, None),
+    ]
+    watched = [pixels, curve, sheet, look, looks, sheets, atlas, column, sprites, planes, fades]
+
+    def measure(rounds):
+        for _ in range(rounds):
+            for call in sound:
+                call()
+            for call in refused:
+                with pytest.raises((ValueError, TypeError, IndexError)):
+                    call()
+        gc.collect()
+        return [sys.getrefcount(each) for each in watched], sys.getrefcount(None), memory()[0]
+
+    with traced() as memory:
+        before, after = measure(10), measure(300)
+    assert after[0] == before[0]
+    assert sys.version_info >= (3, 12) or abs(after[1] - before[1]) < 100  # then None is immortal
+    assert after[2] - before[2] < 2000
+
+
 def test_a_finaliser_may_run_while_an_array_is_made():
     code = """
 import gc, numpy as np, partsort

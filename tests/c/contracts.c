@@ -77,12 +77,17 @@ static void nothing_needs_no_buffers(void) {
     CHECK(ps_is_sorted(&plain, none, &none, 0, false, NULL));
     CHECK(ps_sort_particles(&plain, &particles, 1, NULL, NULL) == PS_OK);
     ps_render(&plain, &(ps_sprites){0}, &(ps_picture){.width = 0}, NULL);
+    const ps_look look = ps_default_look();
+    ps_make_sprites(&plain, &(ps_sprite_columns){0}, &look, 1, NULL);
+    ps_render_sprites(&plain, &(ps_sprite_list){0}, &(ps_picture){.width = 0},
+                      &(ps_render_options){0}, NULL);
 }
 
 static void a_size_of_scratch_never_wraps(void) {
     CHECK(ps_argsort_scratch(SIZE_MAX / 8) == SIZE_MAX);
     CHECK(ps_sort_steady_scratch(SIZE_MAX / 20, 0) == SIZE_MAX);
     CHECK(ps_render_scratch(SIZE_MAX / 4) == SIZE_MAX);
+    CHECK(ps_render_sprites_scratch(SIZE_MAX / 4) == SIZE_MAX);
 }
 
 static void schedules_are_checked(void) {
@@ -551,6 +556,74 @@ static void superseded_structs_give_the_bytes_of_their_stages(void) {
     SAYS(ps_full_effect_fault(structs + 2), "unknown kind");
 }
 
+static void sheets_and_looks_are_checked(void) {
+    const uint8_t pixel[4] = {0};
+    CHECK(!ps_sheet_fault(&(ps_sheet){pixel, 8192, 8192, 256, 256}));
+    SAYS(ps_sheet_fault(&(ps_sheet){NULL, 1, 1, 1, 1}), "needs pixels");
+    SAYS(ps_sheet_fault(&(ps_sheet){pixel, 8193, 1, 1, 1}), "8192");
+    SAYS(ps_sheet_fault(&(ps_sheet){pixel, 4, 4, 0, 1}), "must divide");
+    SAYS(ps_sheet_fault(&(ps_sheet){pixel, 4, 4, 1, 3}), "must divide");
+    SAYS(ps_sheet_fault(&(ps_sheet){pixel, 8192, 8192, 8192, 8192}), "65536 cells");
+    CHECK(ps_sheet_texels(&(ps_sheet){pixel, 10, 3, 2, 1}) == 2 * (5 * 3 + 2 + 1));
+
+    const ps_look soft = ps_default_look();
+    CHECK(!ps_looks_fault(&soft, 1, 0) && soft.aspect == 1 && !soft.texture.cell_count);
+    SAYS(ps_looks_fault(&soft, 0, 0), "from 1 to 65536");
+    CHECK(!ps_looks_fault(&(ps_look){.texture = {1, 2, 2, 2}}, 1, 11 + PS_ATLAS_SLACK));
+    const double falling[] = {1, 0};
+    const struct {
+        ps_look look;
+        const char *words;
+    } damages[] = {{{.texture = {2, 2, 2, 2}}, "in its slack"},
+                   {{.texture = {SIZE_MAX, 1, 1, 1}}, "past the end"},
+                   {{.texture = {0, 8192, 8192, 65536}}, "past the end"},
+                   {{.texture = {0, 0, 1, 1}}, "1 to 8192"},
+                   {{.texture = {0, 1, 1, -1}}, "65536 cells"},
+                   {{.play = (ps_play)3}, "play is unknown"},
+                   {{.cells_a_second = INFINITY}, "must be finite"},
+                   {{.aspect = NAN}, "must be finite"},
+                   {{.stretch_us = -1}, "at least 0"},
+                   {{.additive = {2, falling, falling}}, "which rise"},
+                   {{.normal = {NAN}}, "normal must be finite"},
+                   {{.stretch_us = 1, .normal = {1}}, "not both"}};
+    for (size_t i = 0; i < LENGTH(damages); i++)
+        SAYS(ps_looks_fault(&damages[i].look, 1, 11 + PS_ATLAS_SLACK), damages[i].words);
+}
+
+/* The atlas is no larger than the header asks, so a sanitizer sees any read past it. */
+static void sprites_are_clamped_and_the_slack_has_no_weight(void) {
+    const uint8_t pixels[] = {0, 255, 0, 255, 255, 0, 0, 255};
+    const ps_sheet sheet = {pixels, 2, 1, 2, 1};
+    const size_t atlas_texels = 1 + ps_sheet_texels(&sheet) + PS_ATLAS_SLACK;
+    ps_texel *atlas = malloc(atlas_texels * sizeof *atlas);
+    memset(atlas, 0xFF, atlas_texels * sizeof *atlas);
+    ps_look looks[] = {ps_default_look(), ps_default_look()};
+    looks[1].texture = ps_add_sheet(&sheet, true, atlas, 1);
+    looks[1].play = PS_HOLD_ONE_CELL;
+    CHECK(!ps_looks_fault(looks, 2, atlas_texels));
+    CHECK(atlas[0].channels[0] == 65535 && !atlas[1].channels[0] && atlas[3].channels[1] == 65535);
+
+    const float values[] = {1, 99};
+    const ps_column one = {values, 0, PS_F32}, large = {values + 1, 0, PS_F32};
+    const ps_sprite_columns columns = {1, .size = large, .color = {one, one, one, large},
+                                       .look = large, .variant = large};
+    ps_sprite sprite;
+    ps_make_sprites(&plain, &columns, looks, 2, &sprite);
+    CHECK(sizeof sprite == 48 && sprite.position[0] == 0 && sprite.color[3] == 0x3C00);
+    CHECK(sprite.look == 1 && sprite.cell == 1 && !sprite.mix && sprite.cover == 255);
+
+    sprite.look = sprite.cell = sprite.next_cell = UINT16_MAX;
+    sprite.mix = 100;
+    float planes[3][9] = {{0}};
+    const ps_picture picture = {{{0, 0, 5}, {0, 0, -1}},  {1, 0, 0}, {0, 1, 0}, 9, 3, 3,
+                                .planes = (float *)planes};
+    ps_render_sprites(&plain, &(ps_sprite_list){&sprite, 1, looks, 2, atlas}, &picture,
+                      &(ps_render_options){0}, scratch);
+    for (int pixel = 0; pixel < 9; pixel++)
+        CHECK(fabsf(planes[0][pixel] - 1) < 1e-5f && planes[1][pixel] == 0);
+    free(atlas);
+}
+
 int main(void) {
     CHECK(ps_version() == PS_VERSION);
     steady_sets_the_count_of_next();
@@ -571,5 +644,7 @@ int main(void) {
     a_bounce_does_not_depend_on_the_others_in_its_run();
     packed_scenes_are_checked();
     superseded_structs_give_the_bytes_of_their_stages();
+    sheets_and_looks_are_checked();
+    sprites_are_clamped_and_the_slack_has_no_weight();
     return failures != 0;
 }

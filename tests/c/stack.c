@@ -193,6 +193,30 @@ static void render(void) {
     ps_render_with(&context, &sprites, &picture, &(ps_render_options){0}, scratch);
 }
 
+static void looks(void) {
+    static const uint8_t pixels[4 * 6 * 5];
+    static const double ends[] = {0, 1};
+    static ps_texel atlas[64 + PS_ATLAS_SLACK];
+    static ps_sprite sprites[COUNT];
+    static ps_look own[2];
+    static const float one = 1;
+    const ps_sheet sheet = {pixels, 6, 5, 2, 1};
+    const ps_column ones = {&one, 0, PS_F32};
+    require(!ps_sheet_fault(&sheet) && ps_sheet_texels(&sheet) <= 64);
+    own[0] = own[1] = ps_default_look();
+    own[1].texture = ps_add_sheet(&sheet, true, atlas, 0);
+    own[1].additive = (ps_curve){2, ends, ends};
+    own[1].normal[1] = own[1].normal[2] = 1;
+    require(!ps_looks_fault(own, 2, sizeof atlas / sizeof *atlas));
+    const ps_sprite_columns columns = {count, .size = ones, .look = narrow, .age_us = real};
+    ps_make_sprites(&context, &columns, own, 2, sprites);
+    const ps_picture picture = {{{0, 0, 5}, {0, 0, -1}}, {1, 0, 0}, {0, 1, 0}, 9, SIDE, SIDE,
+                                .planes = planes};
+    require(ps_render_sprites_scratch(count) <= sizeof scratch);
+    ps_render_sprites(&context, &(ps_sprite_list){sprites, count, own, 2, atlas}, &picture,
+                      &(ps_render_options){0}, scratch);
+}
+
 static size_t depth_of(void (*kernel)(void)) {
     static unsigned char stack[1 << 18];
     static ucontext_t caller, fiber;
@@ -231,10 +255,17 @@ int main(void) {
     static const struct {
         const char *name;
         void (*run)(void);
-    } kernels[] = {KERNEL(argsort),   KERNEL(pack_keys),         KERNEL(sort_particles),
-                   KERNEL(crossfade), KERNEL(sort_steady),       KERNEL(audit_order),
-                   KERNEL(effects),   KERNEL(superseded_effect), KERNEL(superseded_families),
-                   KERNEL(render)};
+    } kernels[] = {KERNEL(argsort),
+                   KERNEL(pack_keys),
+                   KERNEL(sort_particles),
+                   KERNEL(crossfade),
+                   KERNEL(sort_steady),
+                   KERNEL(audit_order),
+                   KERNEL(effects),
+                   KERNEL(superseded_effect),
+                   KERNEL(superseded_families),
+                   KERNEL(render),
+                   KERNEL(looks)};
     int failures = 0;
     for (size_t k = 0; k < sizeof kernels / sizeof *kernels; k++) {
         size_t deepest = 0;
