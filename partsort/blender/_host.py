@@ -30,6 +30,8 @@ Material: TypeAlias = Any  # bpy.types.Material
 NodeTree: TypeAlias = Any  # bpy.types.NodeTree
 Node: TypeAlias = Any  # bpy.types.Node
 
+COLOR = "Color"  # the attribute; Cycles keeps the name "color" for volumes
+
 
 class Kind(NamedTuple):
     """The field that holds a value in each item of a collection, and the value's type and shape."""
@@ -128,6 +130,17 @@ def find_object(given: BlenderObject | str) -> BlenderObject:
     if not isinstance(given, bpy().types.Object):
         raise TypeError(f"object must be a Blender object or its name, not {given!r}")
     return given
+
+
+def is_local(block: Any) -> bool:
+    """Whether a data-block belongs to this file, and neither is nor overrides a linked one."""
+    return block is not None and block.library is None and block.override_library is None
+
+
+def allow_transparency(scene: BlenderScene, bounces: int) -> None:
+    """Cycles draws black past its limit of transparent surfaces, which is 8 at first."""
+    if is_local(scene) and (cycles := getattr(scene, "cycles", None)):
+        cycles.transparent_max_bounces = max(cycles.transparent_max_bounces, bounces)
 
 
 def evaluated(original: BlenderObject) -> BlenderObject:

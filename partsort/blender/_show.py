@@ -16,18 +16,21 @@ from ..base.arguments import INT64_MAX, INT64_MIN
 from ..base.arrays import Array, copy_columns
 from ..base.schema import AXES, RGBA, VELOCITY
 from ..base.table import Table, TableLike
+from ..draw.quads import variants_for
 from ..draw.raster import covering_diameter
-from ..draw.style import linear_colors
+from ..draw.style import LookLike, linear_colors
 from ..io.files import listed, log
 from ..io.particles import without_fades
 from ..io.source import Source, SourceLike
-from ._host import KINDS, bpy, fps_of, recycled
-from ._looks import COLOR, make_material, make_nodes
+from ..look.shader_columns import shader_columns
+from ._dots import make_material, make_nodes
+from ._host import COLOR, KINDS, allow_transparency, bpy, fps_of, is_local, recycled
+from ._looks import Looks, set_looks
 
 #: The custom property that marks what `show` made, and the attribute that marks its handler.
 _MARK = "partsort"
 _HOLDER = "partsort_vertices"
-_LEAST_BOUNCES = 256  # Cycles draws black past its limit of transparent surfaces, 8 at first
+_LEAST_BOUNCES = 256
 
 
 def _kind_of(values: Array) -> str | None:
@@ -53,7 +56,18 @@ def _diameters(table: Table) -> Array:
     return np.full(table.count, covering_diameter(table.position(), (0, 0, 0)))
 
 
-def _attributes(points: TableLike) -> dict[str, tuple[str, Array]]:
+def _for_looks(table: Table, looks: Looks) -> dict[str, Array]:
+    """What their nodes read, beside the table's own columns."""
+    variants = variants_for(table, looks)
+    columns = shader_columns(table)
+    if taken := [name for name in columns if name in table]:
+        log.warning("the looks' attributes take the place of these columns: %s", listed(taken))
+    if variants is not None:
+        columns["variant"] = variants
+    return columns
+
+
+def _attributes(points: TableLike, looks: Looks | None = None) -> dict[str, tuple[str, Array]]:
     """By name, the type and the values of each."""
     # A cross-faded cache has a row for each draw. Blender needs each particle only once.
     table = Table("the source", without_fades(points, keep_columns=True))
@@ -70,6 +84,8 @@ def _attributes(points: TableLike) -> dict[str, tuple[str, Array]]:
     columns["radius"] = np.asarray(_diameters(table), np.float32)
     if "id" in table:
         columns["id"] = table.integers("id", INT64_MIN, INT64_MAX)
+    if looks is not None and table.count:
+        columns |= _for_looks(table, looks)
 
     arrays = {n: recycled((table.count, len(parts)), "f4") for n, parts in vectors.items()}
     pairs = [pair for n, parts in vectors.items() for pair in zip(arrays[n].T, parts, strict=True)]
@@ -106,15 +122,10 @@ def _timeline(source: Source) -> Callable[[Any], TableLike]:
     )
 
 
-def _is_local(block: Any) -> bool:
-    """Whether a data-block belongs to this file, and neither is nor overrides a linked one."""
-    return block is not None and block.library is None and block.override_library is None
-
-
 def _can_refill(cloud: Any) -> bool:
     """A local copy of a linked cloud still takes its vertices from the other file."""
     holder = cloud.get(_HOLDER)
-    return _is_local(cloud) and _is_local(holder) and _is_local(holder.data)
+    return is_local(cloud) and is_local(holder) and is_local(holder.data)
 
 
 def _shown(name: str) -> Any:
@@ -144,7 +155,7 @@ def _new_object(name: str) -> Any:
     return shown
 
 
-def _follow(name: str, particles: Callable[[Any], TableLike] | None) -> None:
+def _follow(name: str, particles: Callable[[Any], TableLike] | None, looks: Looks | None) -> None:
     handlers = bpy().app.handlers.frame_change_pre
     handlers[:] = [other for other in handlers if getattr(other, _MARK, None) != name]
     if particles is None:
@@ -154,13 +165,13 @@ def _follow(name: str, particles: Callable[[Any], TableLike] | None) -> None:
         # Found anew each time, since an undo makes every reference stale.
         shown = _shown(name)
         if shown and scene in shown.users_scene:
-            _fill(shown[_HOLDER].data, _attributes(particles(scene)))
+            _fill(shown[_HOLDER].data, _attributes(particles(scene), looks))
 
     setattr(update, _MARK, name)
     handlers.append(update)
 
 
-def show(source: SourceLike, *, name: str = "partsort") -> Any:
+def show(source: SourceLike, *, name: str = "partsort", look: LookLike | None = None) -> Any:
     """Makes a point cloud with a material in the current scene, and returns its object.
 
     Calling it again with that name replaces the points, and keeps your changes to the material.
@@ -174,24 +185,28 @@ def show(source: SourceLike, *, name: str = "partsort") -> Any:
         cache, a list of tables or a function shows its frame of the timeline's number. A scene or
         a USD cache is turned and scaled from its up axis and units, and the rest are in Blender's.
         A cross-faded cache gives one point for each particle.
+    look
+        A `Look`, or a dict from ``emitter_id`` to one. None is the source's own. Looks are drawn on
+        quads that face the scene's camera.
     """
     scene, name = bpy().context.scene, arguments.instance("name", name, str)
-    if not _is_local(scene):
+    if not is_local(scene):
         raise ValueError(
             f"the scene {scene.name!r} is linked from another file; switch to a scene of this one"
         )
     opened = Source(source)
     particles, stage = _timeline(opened), opened.own_stage
-    attributes = _attributes(particles(scene))
+    looks = opened.style(look).look
+    attributes = _attributes(particles(scene), looks)
     shown = _shown(name) or _new_object(name)
     if scene not in shown.users_scene:
         scene.collection.objects.link(shown)
     _fill(shown[_HOLDER].data, attributes)
+    set_looks(shown, looks)
     shown.rotation_euler = np.pi / 2 if stage and stage.up_axis == "Y" else 0, 0, 0
     shown.scale = [stage.meters_per_unit / scene.unit_settings.scale_length if stage else 1] * 3
-    _follow(name, None if opened.is_still else particles)
+    _follow(name, None if opened.is_still else particles, looks)
     if not opened.is_still:
         scene.render.use_lock_interface = True  # or the viewport reads what a render is changing
-    if cycles := getattr(scene, "cycles", None):
-        cycles.transparent_max_bounces = max(cycles.transparent_max_bounces, _LEAST_BOUNCES)
+    allow_transparency(scene, _LEAST_BOUNCES)
     return shown

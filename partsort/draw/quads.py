@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -32,7 +33,7 @@ LOOK_COLUMNS = (
     *schema.VELOCITY,
 )
 
-_SOFT = Look()
+SOFT = Look()
 _PLAYS = {"life": _core.PS_PLAY_OVER_LIFE, "random": _core.PS_HOLD_ONE_CELL}
 
 
@@ -68,7 +69,9 @@ def _atlas(looks: tuple[Look, ...], is_srgb: bool) -> object:
     return _core.make_looks(lowered, tuple(sheets), is_srgb)
 
 
-def _looks_of_rows(table: Table, look: Look | dict[int, Look]) -> tuple[list[Look], Array | None]:
+def _looks_of_rows(
+    table: Table, look: Look | Mapping[int, Look]
+) -> tuple[list[Look], Array | None]:
     """All the looks, and each row's index among them; or None if there is only one."""
     if isinstance(look, Look):
         return [look], None
@@ -79,7 +82,7 @@ def _looks_of_rows(table: Table, look: Look | dict[int, Look]) -> tuple[list[Loo
     arrays.check_range("column 'emitter_id'", emitters, 0, UINT32_MAX)
     indices = np.searchsorted(emitter_ids, emitters)
     indices[np.take(emitter_ids, indices, mode="clip") != emitters] = len(emitter_ids)
-    return [*(look[emitter_id] for emitter_id in emitter_ids), _SOFT], indices
+    return [*(look[emitter_id] for emitter_id in emitter_ids), SOFT], indices
 
 
 def _variants(table: Table, is_read: Array | bool) -> Array:
@@ -95,6 +98,19 @@ def _variants(table: Table, is_read: Array | bool) -> Array:
     return np.asarray(id_random(table.raw("id")))
 
 
+def times_read_by(looks: list[Look]) -> dict[str, str]:
+    """By column, an argument that reads it."""
+    readers: dict[str, str] = {}
+    for look in looks:
+        if isinstance(look.additive, list):
+            readers |= dict.fromkeys(("age_us", "lifetime_us"), "curve for additive")
+        if has_cells(look) and look.play == "life":
+            readers |= dict.fromkeys(("age_us", "lifetime_us"), "play='life'")
+        elif has_cells(look) and look.play != "random":
+            readers["age_us"] = f"play={look.play:g}"
+    return readers
+
+
 def _columns_read_by(looks: list[Look], table: Table) -> tuple[Array | None, ...]:
     """The velocity, rotation, age and lifetime, with None for those that no look reads."""
     velocity: list[Array | None] = [None] * 3
@@ -104,14 +120,7 @@ def _columns_read_by(looks: list[Look], table: Table) -> tuple[Array | None, ...
             raise table.missing("columns 'vx', 'vy' and 'vz', which the look's stretch_us needs")
         velocity = [arrays.numbers("the velocity", axis) for axis in axes]
 
-    readers: dict[str, str] = {}  # by column, the argument that reads it
-    for look in looks:
-        if isinstance(look.additive, list):
-            readers |= dict.fromkeys(("age_us", "lifetime_us"), "curve for additive")
-        if has_cells(look) and look.play == "life":
-            readers |= dict.fromkeys(("age_us", "lifetime_us"), "play='life'")
-        elif has_cells(look) and look.play != "random":
-            readers["age_us"] = f"play={look.play:g}"
+    readers = times_read_by(looks)
     for name, reader in readers.items():
         if name not in table:
             advice = "; play='random' needs no age" if reader.startswith("play") else ""
@@ -122,11 +131,20 @@ def _columns_read_by(looks: list[Look], table: Table) -> tuple[Array | None, ...
     return (*velocity, rotation, *times)
 
 
+def _used(looks: list[Look], indices: Array | None) -> list[Look]:
+    return looks if indices is None else [looks[i] for i in np.flatnonzero(np.bincount(indices))]
+
+
+def variants_for(table: Table, look: Look | Mapping[int, Look]) -> Array | None:
+    """Each row's variant, if a look reads it. It refuses any table that a picture would."""
+    return _columns_read_by(_used(*_looks_of_rows(table, look)), table)[-1]
+
+
 def make_quads(table: Table, sizes: Array, colors: Array, style: Style, eye: Vector) -> Quads:
     """For a table with some rows, and a style with a look."""
     assert style.look is not None
     looks, indices = _looks_of_rows(table, style.look)
-    used = looks if indices is None else [looks[i] for i in np.flatnonzero(np.bincount(indices))]
+    used = _used(looks, indices)
     position, origin = table.position(), (0.0, 0.0, 0.0)
     if any(axis.dtype != np.float32 for axis in position):
         # A sprite holds float32, which would blur a cloud that is far from the origin.

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import errno
+import importlib.util
+import sys
 import warnings
 from pathlib import Path
 
@@ -40,9 +42,38 @@ def read_image(path: Path) -> Array:
     if not path.exists():
         advice = "" if path.suffix else f" (the built-in ones are {', '.join(built_in.NAMES)})"
         raise FileNotFoundError(errno.ENOENT, f"there is no such texture{advice}", str(path))
+    name = f"the texture {path}"
+    if "bpy" in sys.modules and importlib.util.find_spec("PIL") is None:  # Blender comes without it
+        return _read_with_blender(name, path)
+    return _read_with_pillow(name, path)
+
+
+def _read_with_blender(name: str, path: Path) -> Array:
+    images = sys.modules["bpy"].data.images
+    try:
+        image = images.load(str(path.absolute()))
+    except RuntimeError as error:
+        raise ValueError(f"{name} cannot be read as an image: {str(error).strip()}") from None
+    try:
+        # Or Blender would decode and premultiply an image of 16 bits.
+        image.colorspace_settings.is_data, image.alpha_mode = True, "CHANNEL_PACKED"
+        width, height = image.size
+        if not width:
+            raise ValueError(f"{name} cannot be read as an image")
+        _check_sides(name, width, height)
+        if image.is_float and image.file_format != "PNG":
+            raise ValueError(f"{name} has more than 8 bits a channel; for Blender, save it as PNG")
+        levels = np.empty((height, width, 4), np.float32)
+        image.pixels.foreach_get(levels.reshape(-1))
+    finally:
+        images.remove(image)
+    levels *= 255
+    return checked_pixels(np.rint(levels, out=levels).astype(np.uint8)[::-1])
+
+
+def _read_with_pillow(name: str, path: Path) -> Array:
     with needs_extra("viz", "a texture from a file"):
         from PIL import Image
-    name = f"the texture {path}"
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", Image.DecompressionBombWarning)  # ours is stricter

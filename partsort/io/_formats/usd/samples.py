@@ -11,6 +11,7 @@ from ....base.arguments import INT64_MAX, INT64_MIN
 from ....base.arrays import Array
 from ....base.schema import AXES, RGB, RGBA
 from ....base.table import Table
+from ....look.shader_columns import shader_columns
 from ...files import log
 from ..columns import Columns, check_readable, narrowed, note_odd_colors, with_legal_names
 from ..record import FrameTables
@@ -98,7 +99,8 @@ def sample_of(columns: Columns, origin: Array | None) -> Sample:
 
 
 def under_other_names(columns: Columns) -> Sample:
-    """The attributes that a table has under an alias, such as Blender's radius."""
+    """The attributes that a table has under an alias, such as Blender's radius, or in a type that
+    Blender would drop."""
     table, attributes = Table("the table", columns), {}
     if not set(RGBA) <= set(columns) and schema.has_numeric_colors(table):
         channels = schema.unit_channels(table)
@@ -111,7 +113,8 @@ def under_other_names(columns: Columns) -> Sample:
     if "vx" not in columns and (velocities := schema.velocities(table)):
         attributes["velocities"] = np.stack(velocities, 1)
     with np.errstate(over="ignore"):
-        return {name: values.astype(np.float32) for name, values in attributes.items()}
+        attributes = {name: values.astype(np.float32) for name, values in attributes.items()}
+    return attributes | {f"primvars:{n}": values for n, values in shader_columns(table).items()}
 
 
 def sixteen_bit_colors(columns: Columns) -> set[str]:
