@@ -8,5 +8,5 @@ for version in 5.0 4.5; do
     # Pillow is for the tests alone, and Blender holds NumPy at its own version.
     "$blender/bin/pip" install --quiet "bpy==$version.*" pytest fileseq tqdm pillow matplotlib
     echo "== Blender $version"
-    PYTHONPATH=$root "$blender/bin/python" -m pytest -q --confcutdir tests/hosts tests/hosts/blender.py "$@"
+    PYTHONPATH=$root "$blender/bin/python" -m pytest -q --confcutdir tests/hosts tests/hosts/blender*.py "$@"
 done

@@ -44,7 +44,8 @@ def _soft_alpha(nodes: Nodes) -> Socket:
 
 def _texel(nodes: Nodes, look: Look, pixels: Array) -> tuple[Socket, Socket]:
     """Its premultiplied colour, and its alpha."""
-    image = _packed_image(_name_of(look), pixels)
+    name = _name_of(look)
+    image = made_once(bpy().data.images, sheet_identity(look), lambda: _packed_image(name, pixels))
     columns, rows = look.sheet
     # Within the centres of a cell's outer texels, nothing of its neighbours is filtered in.
     margin = np.array([columns / pixels.shape[1] / 2, rows / pixels.shape[0] / 2, 0])
