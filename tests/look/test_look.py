@@ -15,9 +15,9 @@ from partsort.look import built_in
 from partsort.look.look import pixels_of
 
 HASHES = {
-    "smoke": "b403e926d88e1e84",
+    "smoke": "816a330a51a8e4f1",
     "flame": "f389a6780fe3b7ea",
-    "spark": "1b1e63e6786428b1",
+    "spark": "9ad693bdfd4a4380",
     "ring": "bd105576fd002fef",
 }
 

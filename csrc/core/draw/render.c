@@ -141,7 +141,7 @@ enum { ADDS = 1, FADES = 2, COVERS = 4 };
 
 typedef struct {
     float red, green, blue, opacity, start, share;
-} paint;
+} soft_paint;
 
 typedef struct {
     int left, right;
@@ -149,20 +149,21 @@ typedef struct {
 } scanline;
 
 PS_INLINE void blend_line(float *restrict red, float *restrict green, float *restrict blue,
-                          float *restrict coverage, scanline line, paint own, const int flags) {
+                          float *restrict coverage, scanline line, soft_paint paint,
+                          const int flags) {
     for (int x = line.left; x < line.right; x++) {
         float dx = (float)x - line.centre, inside = PS_MAX(line.room - dx * dx * line.scale, 0.0f);
-        float alpha = inside * inside * inside * own.opacity;
+        float alpha = inside * inside * inside * paint.opacity;
         /* A sum needs no order, so an added draw takes just its share. */
-        float over = flags & FADES ? alpha * own.share / (1 - alpha * own.start) : alpha;
+        float over = flags & FADES ? alpha * paint.share / (1 - alpha * paint.start) : alpha;
         if (flags & ADDS) {
-            red[x] += own.red * own.share * alpha;
-            green[x] += own.green * own.share * alpha;
-            blue[x] += own.blue * own.share * alpha;
+            red[x] += paint.red * paint.share * alpha;
+            green[x] += paint.green * paint.share * alpha;
+            blue[x] += paint.blue * paint.share * alpha;
         } else {
-            red[x] += (own.red - red[x]) * over;
-            green[x] += (own.green - green[x]) * over;
-            blue[x] += (own.blue - blue[x]) * over;
+            red[x] += (paint.red - red[x]) * over;
+            green[x] += (paint.green - green[x]) * over;
+            blue[x] += (paint.blue - blue[x]) * over;
         }
         if (flags & COVERS)
             coverage[x] += (1 - coverage[x]) * over;
@@ -189,10 +190,10 @@ PS_INLINE void blend_sprites(const render_job *job, ps_span band, const int flag
         int top = ps_pixel_between(sprite.y - sprite.half_height, first, end);
         int bottom = ps_pixel_between(sprite.y + sprite.half_height, first, end);
         const float *color = job->sprites->colors + 4 * row;
-        paint own = {color[0], color[1], color[2], color[3], 0, 1};
+        soft_paint paint = {color[0], color[1], color[2], color[3], 0, 1};
         if (flags & FADES) {
-            own.start = job->options.fades[2 * row];
-            own.share = job->options.fades[2 * row + 1] - own.start;
+            paint.start = job->options.fades[2 * row];
+            paint.share = job->options.fades[2 * row + 1] - paint.start;
         }
         float across = 1 / (sprite.half_width * sprite.half_width),
               down = 1 / (sprite.half_height * sprite.half_height);
@@ -205,7 +206,7 @@ PS_INLINE void blend_sprites(const render_job *job, ps_span band, const int flag
             size_t start = (size_t)y * (size_t)width;
             float *red = picture->planes + start;
             blend_line(red, red + plane, red + 2 * plane,
-                       flags & COVERS ? job->options.coverage + start : NULL, line, own, flags);
+                       flags & COVERS ? job->options.coverage + start : NULL, line, paint, flags);
         }
     }
 }
