@@ -155,8 +155,6 @@ def render_frames(
     if isinstance(background, str) and background == "auto":
         background = None if columns or premultiplied else BACKGROUND
     checked_background(background, premultiplied)
-    if background is None and pattern.path.suffix.lower() == ".gif":
-        raise ValueError(f"a GIF has no partial alpha, so write PNG frames, not {pattern.path}")
     shown = opened(source, frames=frames, fps=fps)
     style = shown.style(look, display)
     if columns:
@@ -171,6 +169,8 @@ def render_frames(
             f"{columns * rows} or fewer with frames, such as 1-{columns * rows}"
         )
     _check_output(pattern, len(numbers), sides, bool(columns))
+    if background is None and pattern.path.suffix.lower() == ".gif":
+        raise ValueError(f"a GIF has no partial alpha, so write PNG frames, not {pattern.path}")
     paths = list(dict.fromkeys(pattern.at(frame or 0) for frame in numbers))
     protect_inputs([*shown.paths(), *style.texture_paths()], paths)
     sort = start_order(preview.choose_orders([order], how)[0])
