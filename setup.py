@@ -8,6 +8,7 @@ from glob import glob
 import numpy
 from setuptools import Extension, setup
 from setuptools.command.build_ext import build_ext
+from setuptools.command.build_py import build_py
 
 if sysconfig.get_config_var("Py_GIL_DISABLED"):
     sys.exit("partsort does not support free-threaded Python; use the usual build, with the GIL")
@@ -34,8 +35,15 @@ class BuildForEveryPython(build_ext):  # type: ignore[misc]
         return re.sub(r"\.abi3-[\w-]+\.so$", ".abi3.so", super().get_ext_filename(fullname))
 
 
+class BuildWithCore(build_py):  # type: ignore[misc]
+    def run(self) -> None:
+        """A wheel carries the core's sources, for `get_include`."""
+        super().run()
+        self.copy_tree("csrc/core", f"{self.build_lib}/partsort/include")
+
+
 setup(
-    cmdclass={"build_ext": BuildForEveryPython},
+    cmdclass={"build_ext": BuildForEveryPython, "build_py": BuildWithCore},
     libraries=LIBRARIES,
     ext_modules=[
         Extension(

@@ -6,7 +6,8 @@ bash .ci/packages.sh build core windows
 work=$(mktemp -d)
 export WINEPREFIX=$work/wine WINEDEBUG=-all WINEDLLOVERRIDES="mscoree=;mshtml="
 trap 'wineserver --kill 2>/dev/null || true; rm -rf "$work"' EXIT
-warnings=(-Wall -Wextra -Wshadow -Wconversion -Wpedantic -Werror -Icsrc/core)
+warnings=(-Wall -Wextra -Wshadow -Wconversion -Wpedantic -Werror -Icsrc/core "-I$work")
+od -An -v -tu1 tests/data/stored/v3/scene.pscene | sed -E 's/[0-9]+/&,/g' >"$work/stored_scene.inc"
 
 # Prints only what fails.
 quietly() { "$@" >"$work/log" 2>&1 </dev/null || { cat "$work/log"; return 1; }; }
@@ -17,7 +18,7 @@ check() {
     shift
     echo "== core: $*"
     "$@" "${warnings[@]}" -c csrc/core/partsort.c -o "$work/core.o"
-    for program in examples/embed.c tests/c/contracts.c; do
+    for program in examples/embed.c tests/c/{contracts,stored_scene}.c; do
         "$@" "${warnings[@]}" "$program" "$work/core.o" -lm -o "$work/program.exe"
         # shellcheck disable=SC2086
         quietly $runner "$work/program.exe"

@@ -13,7 +13,7 @@ if importlib.util.find_spec(f"{__name__}._core") is None:
 
 from . import _import_paths
 from .base.frames import frame_time_us
-from .base.runtime import __version__, build_info, get_num_threads, set_num_threads
+from .base.runtime import __version__, build_info, get_include, get_num_threads, set_num_threads
 from .base.table import positions
 from .draw.pixel_audit import audit_pixels
 from .draw.quads import SPRITE
@@ -91,6 +91,7 @@ __all__ = [
     "crossfade",
     "draw_batches",
     "frame_time_us",
+    "get_include",
     "get_num_threads",
     "hash_unit",
     "id_random",

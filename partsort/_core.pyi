@@ -25,6 +25,8 @@ _View: TypeAlias = tuple[
 COMPILER: str
 PS_RATE_SCALE: int
 PS_VERSION: int
+PS_MAX_LAYERS: int
+PS_TOO_MANY: int
 PS_OK: int
 PS_BAD_VALUE: int
 PS_NON_FINITE_DEPTH: int
@@ -98,7 +100,22 @@ def id_random(ids: _Array, seed: int, channel: int, out: _Array, /) -> None: ...
 def read_trajectory(
     trajectory: _Trajectory, times: _Array, rotations: bool, out: _Array, /
 ) -> None: ...
-def load_effect(packed: bytes, /) -> object: ...
+def load_scene(packed: bytes, /) -> object: ...
+def make_player(scene: object, /) -> object: ...
+def play_frame(
+    player: object,
+    time_us: int,
+    eye: _Vector,
+    forward: _Vector,
+    instances: _Array | None,
+    sprite_type: np.dtype[np.void],
+    draw_type: np.dtype[np.void],
+    /,
+) -> tuple[int, _Array | None, _Array | None, int]: ...
+def player_history(player: object, /) -> tuple[bytes, bytes, bytes]: ...
+def set_player_history(
+    player: object, numbers: bytes, emitters: bytes, ranks: bytes, /
+) -> None: ...
 def effect_times(effect: object, /) -> tuple[int, int]: ...
 def particles_at(
     effects: tuple[tuple[object, int], ...],
@@ -107,9 +124,6 @@ def particles_at(
     dtype: np.dtype[np.void],
     /,
 ) -> _Array: ...
-def make_looks(
-    looks: tuple[tuple[object, ...], ...], sheets: tuple[tuple[object, ...], ...], is_srgb: bool, /
-) -> object: ...
 def make_sprites(looks: object, columns: tuple[_Array | None, ...], out: _Array, /) -> None: ...
 def render_sprites(
     sprites: _Array,

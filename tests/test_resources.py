@@ -246,31 +246,39 @@ def test_a_million_calls_and_failures_leak_no_memory_and_no_references():
 
 
 @pytest.mark.no_sanitizer
-def test_looks_and_their_failures_leak_no_memory_and_no_references():
-    core, pixels, curve = partsort._core, bytes(4 * 6 * 4), np.float64(0.5).tobytes()
-    sheet, look = (pixels, 6, 4, 2, 1), (0, 0, 0.0, curve, curve, 1.0, 0, (0, 0, 0))
-    looks, sheets = (look,), (sheet,)
-    atlas = core.make_looks(looks, sheets, False)
+def test_looks_players_and_their_failures_leak_no_memory_and_no_references():
+    core, look = partsort._core, partsort.Look(np.zeros((4, 6, 4), "u1"), sheet=(2, 1))
+    effect = partsort.Effect(10, lifetime_us=10**6, look=look, max_particles=5)
+    scene = partsort.io.Scene(effect, order="steady", instances={"x": [1]})
+    packed, no_looks = scene.pack(), effect._loaded
+    atlas, instances = core.load_scene(packed), scene.instances
+    player, types = core.make_player(atlas), (partsort.SPRITE, partsort.DRAW)
+
+    def play(player, time_us):
+        return core.play_frame(player, time_us, (0, 0, 5), (0, 0, -1), instances, *types)
+
     column, sprites = np.ones(2), np.zeros(2, partsort.SPRITE)
     planes, coverage = np.zeros((3, 4, 4), "f4"), np.zeros((4, 4), "f4")
     fades = np.array([(0, 1), (0, 1)], "f4")
     view = ((1, 1, 5), (0, 0, -1), (1, 0, 0), (0, 1, 0), 9, 0, (0, 0), (4, 4))
     sound = [
-        lambda: core.make_looks(looks, sheets, True),
+        lambda: play(core.make_player(core.load_scene(packed)), 300_000),
+        lambda: [play(player, time_us) for time_us in (300_000, 900_000)],
+        lambda: core.set_player_history(player, *core.player_history(player)),
         lambda: core.make_sprites(atlas, (column,) * 16, sprites),
         lambda: core.render_sprites(sprites, fades, atlas, view, planes, coverage),
     ]
     refused = [
-        lambda: core.make_looks(looks, (sheet, (pixels, 6, 5, 2, 1)), False),
-        lambda: core.make_looks((look, (*look[:5], -1.0, *look[6:])), sheets, False),
-        lambda: core.make_looks((look, look[:3]), sheets, False),
-        lambda: core.make_looks((), sheets, False),
+        lambda: core.load_scene(packed[:-1]),
+        lambda: core.make_player(packed),
+        lambda: play(atlas, 0),
+        lambda: core.set_player_history(player, bytes(8), b"", bytes(8)),
         lambda: core.make_sprites(atlas, (column,) * 15, sprites),
         lambda: core.make_sprites(atlas, (column[:1],) * 16, sprites),
-        lambda: core.render_sprites(sprites, fades, looks, view, planes, coverage),
+        lambda: core.render_sprites(sprites, fades, no_looks, view, planes, coverage),
         lambda: core.render_sprites(sprites, fades, atlas, view, coverage, None),
     ]
-    watched = [pixels, curve, sheet, look, looks, sheets, atlas, column, sprites, planes, fades]
+    watched = [packed, atlas, player, instances, *types, column, sprites, planes, fades]
 
     def measure(rounds):
         for _ in range(rounds):

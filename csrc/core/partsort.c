@@ -96,6 +96,11 @@
 #include "draw/render_sprites.c"
 #include "draw/sprites.c"
 
+#include "scene/check.c"
+#include "scene/file.c"
+#include "scene/player.c"
+#include "scene/sprite_writer.c"
+
 #include "superseded/calls.c"
 #include "superseded/effect_structs.c"
 

@@ -62,7 +62,8 @@ typedef enum {
     PS_DUPLICATE_IDENTITY,
     PS_OVERFLOW,  /* a bucket is past int32, or an id past int64 */
     PS_BACKWARDS, /* a time is before the clock */
-    PS_TOO_MANY   /* more particles than the caller allows */
+    PS_TOO_MANY,  /* more particles than the caller allows */
+    PS_NO_ROOM    /* a player needs more memory for this frame */
 } ps_status;
 
 /* A static sentence that says what a status means. */
@@ -694,6 +695,9 @@ typedef struct {
        effect_index + 1. A count of 0 is 1. */
     uint32_t effect_index, effect_count;
     bool has_variants;
+    /* A frame with more ancestors to visit is refused. If it is 0, the limit is the greater of
+       `most` and 2^26. */
+    uint32_t most_ancestors;
 } ps_effect_query;
 
 typedef struct {
@@ -739,8 +743,8 @@ typedef struct {
 PS_API size_t ps_particles_scratch(const ps_context *context, const ps_effect_query *query);
 
 /* Counts the particles at a time. Refuses with PS_TOO_MANY if there are more than `most`
-   candidates, or more ancestors to visit than both that and 2^26; a family's `candidates` is then
-   only as far as the count got. Refuses with PS_OVERFLOW if an id is past int64. */
+   candidates, or too many ancestors; a family's `candidates` is then only as far as the count got.
+   Refuses with PS_OVERFLOW if an id is past int64. */
 PS_API ps_status ps_count_particles(const ps_context *context, const ps_effect_query *query,
                                     ps_effect_frame *frame, void *scratch);
 
@@ -749,22 +753,6 @@ PS_API ps_status ps_count_particles(const ps_context *context, const ps_effect_q
 PS_API ps_status ps_write_particles(const ps_context *context, const ps_effect_query *query,
                                     const ps_effect_frame *frame, ps_effect_rows rows,
                                     void *scratch);
-
-/* ---- Packed definitions ---- */
-
-typedef struct {
-    ps_effect_def *effects; /* each after its parent */
-    size_t effect_count;
-} ps_scene;
-
-/* These read what partsort's Python packs. That is not yet a format to store: a release reads only
-   its own. Any bytes give either NULL, or a static sentence that says what is wrong.
-
-   The first finds how much memory the second needs. The second checks everything, and makes a
-   sound scene that lives in `memory`, which is aligned as scratch is; the bytes may then go. */
-PS_API const char *ps_measure_scene(const void *bytes, size_t size, size_t *memory_size);
-PS_API const char *ps_load_scene(const void *bytes, size_t size, void *memory, size_t memory_size,
-                                 ps_scene *scene);
 
 /* ---- Looks and sprites ----
 
@@ -864,6 +852,142 @@ typedef struct {
  */
 PS_API void ps_make_sprites(const ps_context *context, const ps_sprite_columns *columns,
                             const ps_look *looks, size_t look_count, ps_sprite *sprites);
+
+/* A look as sprites.glsl reads it: three texels of four 32-bit words. */
+typedef struct {
+    uint32_t first_texel, cell_texels, cell_width, cell_height; /* all 0 for the soft sprite */
+    float right[3], aspect; /* the axes are those of a look with a normal, and otherwise 0 */
+    float top[3], zero;
+} ps_shader_look;
+
+/* For a sound look, in an atlas of fewer than 2^32 texels. */
+PS_API ps_shader_look ps_shader_look_of(const ps_look *look);
+
+/* ---- Scenes ----
+
+   A .pscene file holds effects, looks, textures, instances and an order. Loaded, it is made of this
+   header's own structs, which the caller may edit. */
+
+typedef enum {
+    PS_ORDER_EXACT,     /* ps_sort_particles with no step */
+    PS_ORDER_BUCKETS,   /* and with one */
+    PS_ORDER_STEADY,    /* ps_steady_order */
+    PS_ORDER_CROSSFADE, /* ps_crossfade */
+    PS_ORDER_ROWS       /* the sprites as they come */
+} ps_order_kind;
+
+/* A kind ignores the settings that it does not use. */
+typedef struct {
+    ps_order_kind kind;
+    float depth_step, tolerance, band;
+    bool is_radial; /* depth is the distance to the eye */
+    bool has_pivot; /* a cross-fade counts its slices from the depth of `pivot` */
+    double pivot[3];
+} ps_order;
+
+/* An effect that is drawn. A parent need not be. */
+typedef struct {
+    ps_effect_def *effect;
+    uint32_t look; /* its index */
+    uint32_t most; /* as in ps_effect_query */
+} ps_layer;
+
+enum { PS_MAX_LAYERS = 2048 };
+
+typedef struct {
+    ps_effect_def *effects; /* each after its parent */
+    size_t effect_count;
+    ps_layer *layers;
+    size_t layer_count;
+    ps_look *looks;
+    size_t look_count;
+    ps_texel *atlas; /* NULL if no look has a texture */
+    size_t atlas_texels;
+    bool is_srgb; /* colours and texels are linear light, so the picture is to be encoded */
+    ps_instance *instances; /* NULL plays the layers once, as they stand */
+    size_t instance_count;
+    ps_order order;
+} ps_scene;
+
+/* These read a .pscene of this release or of any before it. Any bytes give either NULL, or a static
+   sentence that says what is wrong. Their time and memory are in proportion to `size`: the memory
+   is at most 64 times that, and 128 KiB.
+
+   The first finds how much memory the second needs. The second checks everything, and makes a
+   sound scene that lives in `memory`, which is aligned as scratch is; the bytes may then go. */
+PS_API const char *ps_measure_scene(const void *bytes, size_t size, size_t *memory_size);
+PS_API const char *ps_load_scene(const void *bytes, size_t size, void *memory, size_t memory_size,
+                                 ps_scene *scene);
+
+/* The stage of this kind in an effect that ps_load_scene made, to be edited. If the effect lacks
+   it, it is added with its defaults, which moves the others. NULL if the kind is unknown. */
+PS_API ps_stage *ps_edit_stage(ps_effect_def *effect, ps_stage_kind kind);
+
+/* NULL if the scene is sound, and otherwise a static sentence that says what is wrong. */
+PS_API const char *ps_scene_fault(const ps_scene *scene);
+
+/* ---- The player ----
+
+   It turns a scene, a time and a camera into sprites, and the draws that put those in order. Only
+   the steady order has a history; with any other, a frame does not depend on those before it. */
+
+/* What a player has memory for. */
+typedef struct {
+    size_t sprites;   /* in a frame */
+    size_t instances; /* that can have particles in a frame */
+    int threads;      /* of a context */
+} ps_player_room;
+
+typedef struct {
+    const ps_scene *scene;
+    ps_player_room room;
+    /* The caller may set this. It bounds the time of a frame whatever a file asks for: a layer is
+       refused if it has more births, or more ancestors, to look at. 0 leaves each to its `most`. */
+    uint32_t most_births;
+    ps_player_room needed;     /* by the last frame, as far as it got */
+    ps_steady_history history; /* of the steady order */
+    /* The rest is the core's own. */
+    void *memory;
+    size_t memory_size, sprite_count, instance_count;
+    int64_t time_us, reach_us, last_birth_us;
+    ps_order_kind kind;
+    bool is_checked, is_begun, has_instances;
+} ps_player;
+
+/* The memory for a player of a sound scene. It depends on the kind of order, and on how many
+   layers and generations there are, but on no stage. */
+PS_API size_t ps_player_size(const ps_scene *scene, ps_player_room room);
+
+/* Checks the scene, and makes a player with no history that lives in `memory`, which is aligned as
+   scratch is. The scene must outlive it. Gives NULL, or a sentence that says what is wrong. */
+PS_API const char *ps_start_player(ps_player *player, const ps_scene *scene, ps_player_room room,
+                                   void *memory, size_t memory_size);
+
+/* Call this after any edit of the scene, or of what it points to. It checks the scene again, and
+   drops all that the player had worked out from it. The steady order's history stays, so steering
+   an effect causes no flicker. After a sentence, frames are refused until a check has passed. */
+PS_API const char *ps_recheck_player(ps_player *player);
+
+/* Copies in another player's history, as when one with more room takes over. Refuses with
+   PS_NO_ROOM. */
+PS_API ps_status ps_set_player_history(ps_player *player, const ps_steady_history *history);
+
+/* The first half of a frame, which finds how many sprites it has. `instances` stand in for the
+   scene's own unless they are NULL, and are copied. Refuses with PS_BAD_VALUE if they or the scene
+   are not sound; as ps_count_particles does; or with PS_NO_ROOM, and then see `needed`. */
+PS_API ps_status ps_begin_frame(const ps_context *context, ps_player *player, int64_t time_us,
+                                const ps_instance *instances, size_t instance_count,
+                                size_t *sprite_count);
+
+/* The second half, with the same context. It writes sprites[sprite_count], by layer, then by
+   instance and then by birth. It writes *draw_count draws to draws[sprite_count], or to twice that
+   many for a cross-fade. Ties go by emitter_id, and then by id.
+
+   Refuses with PS_BAD_VALUE if a particle does not fit floats, and otherwise as the order does. The
+   history is then as it was, and the outputs are undefined. */
+PS_API ps_status ps_finish_frame(const ps_context *context, ps_player *player,
+                                 const ps_camera *camera, ps_sprite *sprites, ps_draw *draws,
+                                 size_t *draw_count);
 
 /* ---- Preview pictures ---- */
 

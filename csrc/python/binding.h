@@ -90,11 +90,15 @@ void scratch_return(scratch *taken);
 /* ---- One table of functions for each topic ---- */
 
 extern PyMethodDef camera_functions[], effect_functions[], keys_functions[], look_functions[],
-    particles_functions[], radix_functions[], recycler_functions[], render_functions[],
-    schedule_functions[], table_functions[], trajectory_functions[], transpose_functions[];
+    particles_functions[], player_functions[], radix_functions[], recycler_functions[],
+    render_functions[], scene_functions[], schedule_functions[], table_functions[],
+    trajectory_functions[], transpose_functions[];
 extern PyType_Spec clock_spec;
 
-/* Sets the looks and the atlas from a capsule of _core.make_looks, or sets an exception. */
+/* The scene in a capsule from _core.load_scene, or NULL with an exception set. */
+const ps_scene *as_scene(PyObject *capsule);
+
+/* Sets the looks and the atlas from such a capsule, or sets an exception. */
 bool as_looks(PyObject *capsule, ps_sprite_list *list);
 
 /* The schedule in a capsule from _core.make_schedule, or NULL with an exception set. */

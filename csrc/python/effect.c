@@ -1,42 +1,12 @@
-/* A loaded effect never changes, so a capsule holds it and threads share it. */
+/* Effects as tables. Each is the youngest of a family, which is loaded as a scene of its own. */
 #include "binding.h"
 
-static const char EFFECT_CAPSULE[] = "partsort.effect";
-
-typedef struct {
-    ps_scene family;
-    uint64_t memory[];
-} loaded_effect;
-
-/* The youngest of its family, or NULL with an exception set. */
+/* NULL with an exception set if the capsule has none. */
 static const ps_effect_def *as_effect(PyObject *capsule) {
-    const loaded_effect *loaded = PyCapsule_GetPointer(capsule, EFFECT_CAPSULE);
-    return loaded ? loaded->family.effects + loaded->family.effect_count - 1 : NULL;
-}
-
-static void free_effect(PyObject *capsule) {
-    PyMem_Free(PyCapsule_GetPointer(capsule, EFFECT_CAPSULE));
-}
-
-/* From the packed definition of an effect's family. */
-static PyObject *load_effect(PyObject *Py_UNUSED(module), PyObject *packed) {
-    char *bytes;
-    Py_ssize_t size;
-    size_t memory_size;
-    if (PyBytes_AsStringAndSize(packed, &bytes, &size) < 0 ||
-        !is_sound(ps_measure_scene(bytes, (size_t)size, &memory_size)))
+    const ps_scene *family = as_scene(capsule);
+    if (!family || !is_sound(family->effect_count ? NULL : "the scene has no effect"))
         return NULL;
-    loaded_effect *loaded = PyMem_Malloc(sizeof *loaded + memory_size);
-    if (!loaded)
-        return PyErr_NoMemory();
-    PyObject *capsule = NULL;
-    if (is_sound(
-            ps_load_scene(bytes, (size_t)size, loaded->memory, memory_size, &loaded->family)) &&
-        is_sound(loaded->family.effect_count ? NULL : "the definition has no effect"))
-        capsule = PyCapsule_New(loaded, EFFECT_CAPSULE, free_effect);
-    if (!capsule)
-        PyMem_Free(loaded);
-    return capsule;
+    return family->effects + family->effect_count - 1;
 }
 
 static PyObject *effect_times(PyObject *Py_UNUSED(module), PyObject *capsule) {
@@ -198,7 +168,6 @@ static PyObject *particles_at(PyObject *Py_UNUSED(module), PyObject *args) {
 }
 
 PyMethodDef effect_functions[] = {
-    {"load_effect", load_effect, METH_O, NULL},
     {"effect_times", effect_times, METH_O, NULL},
     {"particles_at", particles_at, METH_VARARGS, NULL},
     {0},

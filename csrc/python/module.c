@@ -50,6 +50,8 @@ static bool add_constants(PyObject *module) {
         long value;
     } constants[] = {
         CONSTANT(PS_VERSION),
+        CONSTANT(PS_MAX_LAYERS),
+        CONSTANT(PS_TOO_MANY),
         CONSTANT(PS_OK),
         CONSTANT(PS_BAD_VALUE),
         CONSTANT(PS_NON_FINITE_DEPTH),
@@ -75,7 +77,8 @@ static int exec_module(PyObject *module) {
     PyMethodDef *tables[] = {camera_functions,    effect_functions,    keys_functions,
                              look_functions,      particles_functions, radix_functions,
                              render_functions,    schedule_functions,  table_functions,
-                             transpose_functions, recycler_functions,  trajectory_functions};
+                             transpose_functions, recycler_functions,  trajectory_functions,
+                             scene_functions,     player_functions};
     for (size_t i = 0; i < sizeof tables / sizeof *tables; i++)
         if (PyModule_AddFunctions(module, tables[i]) < 0)
             return -1;

@@ -5,6 +5,7 @@ from __future__ import annotations
 import gc
 import os
 import platform
+from pathlib import Path
 from typing import TypedDict
 
 import numpy as np
@@ -54,6 +55,13 @@ def build_info() -> _BuildInfo:
         "machine": platform.machine(),
         "numpy": np.__version__,
     }
+
+
+def get_include() -> str:
+    """The folder of ``partsort.h``, ``partsort.c`` and ``sprites.glsl``, for an engine's build."""
+    package = Path(__file__).parents[1]
+    in_wheel, in_clone = package / "include", package.parent / "csrc" / "core"
+    return str(in_wheel if in_wheel.is_dir() else in_clone)
 
 
 def _read_environment() -> None:

@@ -15,6 +15,7 @@ from typing import Any
 from .. import io
 from ..base.arrays import Array
 from ..base.atomic import remove_partials
+from ..io.export import write_pscene
 from ..io.released_spellings import SPELLINGS
 from ..io.sequence import Pattern
 from ..io.source import Source, SourceLike, for_bake, with_overrides
@@ -172,6 +173,12 @@ def view(options: Namespace) -> int:
     if not options.no_open and not webbrowser.open(page.resolve().as_uri()):
         print("partsort: no browser was found, so open the page yourself", file=sys.stderr)
     return 0
+
+
+def export(options: Namespace) -> int:
+    source = Source(for_bake(_source(options)))
+    (order,) = source.choose_orders([options.order], _chosen(options, *SETTINGS), "exact")
+    return _report_written([write_pscene(source, order, Path(options.output))])
 
 
 def check(options: Namespace) -> int:

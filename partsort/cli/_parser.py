@@ -37,6 +37,9 @@ _EXAMPLES = {
     "view": """\
   partsort view campfire.toml --orders exact crossfade
   partsort view smoke.####.ply --frames 1-48 -o out/smoke.html --no-open""",
+    "export": """\
+  partsort export campfire.toml -o out/fire.pscene
+  partsort export smoke.toml -o out/smoke.pscene --order crossfade --depth-step 0.1""",
     "check": """\
   partsort check emitter --tolerance-us 50 --max-time-us 4000000 -- love examples/engines/love
   partsort check sorter --depth-step 0.01 --json -- ./my_engine --headless""",
@@ -86,6 +89,10 @@ def _add_source(parser: argparse.ArgumentParser) -> None:
         "source", metavar="IN", help="a scene's .toml, a file, a sequence or an animated USD file"
     )
     parser.add_argument("--frames", metavar="RANGE", help="such as 1-240 or 1-99x2,120")
+    _add_overrides(parser)
+
+
+def _add_overrides(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--set",
         action="append",
@@ -170,7 +177,7 @@ def make_parser() -> argparse.ArgumentParser:
 
     def command(name: str, summary: str) -> argparse.ArgumentParser:
         epilog = f"examples:\n{_EXAMPLES[name]}"
-        if name not in ("new", "check", "demo"):
+        if name not in ("new", "export", "check", "demo"):
             epilog += f"\n\n{_SEQUENCES}"
         return commands.add_parser(name, help=summary, description=summary, epilog=epilog)
 
@@ -279,6 +286,12 @@ def make_parser() -> argparse.ArgumentParser:
     _add_order(view, "steady", "--orders", nargs="+", help="a pane for each")
     view.add_argument("-o", "--output", metavar="OUT.html", help="default: in a temporary folder")
     view.add_argument("--no-open", action="store_true", help="do not start a browser")
+
+    export = command("export", "pack a scene for an engine to play")
+    export.add_argument("source", metavar="SCENE.toml")
+    _add_overrides(export)
+    export.add_argument("-o", "--output", metavar="OUT.pscene", required=True)
+    _add_order(export, "exact")
 
     _check.add_subjects(command("check", "grade a program's emitter, sorter or keys, rule by rule"))
 

@@ -12,9 +12,11 @@ from .. import _core
 from ..base import arrays, schema
 from ..base.arguments import UINT32_MAX, Vector
 from ..base.arrays import Array, Records
+from ..base.packing import pack_file
 from ..base.table import Table
 from ..emit.effect import id_random
-from ..look.look import Look, has_cells, needs_variant, pixels_of, sheet_identity
+from ..look.look import Look, has_cells, needs_variant
+from ..look.packing import pack_looks
 from .style import Style
 
 #: What a renderer needs of one particle with a look, with the layout of ps_sprite.
@@ -34,39 +36,19 @@ LOOK_COLUMNS = (
 )
 
 SOFT = Look()
-_PLAYS = {"life": _core.PS_PLAY_OVER_LIFE, "random": _core.PS_HOLD_ONE_CELL}
 
 
 class Quads(NamedTuple):
     rows: Records
-    #: The core's looks, with their textures.
+    #: A scene that the core has loaded, for its looks and their textures.
     atlas: object
     #: The point from which the rows' positions count.
     origin: Vector
 
 
-def _lowered(look: Look, sheet_index: int) -> tuple[object, ...]:
-    if isinstance(look.play, str):
-        play, cells_a_second = _PLAYS[look.play], 0.0
-    else:
-        play, cells_a_second = _core.PS_PLAY_AT_RATE, look.play
-    curve = look.additive if isinstance(look.additive, list) else [(0, look.additive)]
-    keys, values = (column.tobytes() for column in np.array(curve, np.float64).T)
-    shape = (look.aspect, look.stretch_us, look.normal or (0, 0, 0))
-    return (sheet_index, play, cells_a_second, keys, values, *shape)
-
-
 @functools.lru_cache(maxsize=2)  # frame after frame asks for the same one, which may be large
 def _atlas(looks: tuple[Look, ...], is_srgb: bool) -> object:
-    sheets: list[tuple[object, ...]] = []
-    sheet_indices: dict[object, int] = {}
-    for look in looks:
-        pixels = pixels_of(look)
-        if pixels is not None and sheet_identity(look) not in sheet_indices:
-            sheet_indices[sheet_identity(look)] = len(sheets)
-            sheets.append((pixels.tobytes(), pixels.shape[1], pixels.shape[0], *look.sheet))
-    lowered = tuple(_lowered(look, sheet_indices.get(sheet_identity(look), -1)) for look in looks)
-    return _core.make_looks(lowered, tuple(sheets), is_srgb)
+    return _core.load_scene(pack_file(pack_looks(looks, is_srgb)))
 
 
 def _looks_of_rows(

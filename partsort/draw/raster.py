@@ -103,6 +103,13 @@ class Sprites(NamedTuple):
         )
 
     @classmethod
+    def of_quads(cls, quads: Quads) -> Sprites:
+        """Sprites that a player has made."""
+        rows = quads.rows
+        position, no_colors = (rows["x"], rows["y"], rows["z"]), np.empty((len(rows), 0))
+        return cls(position, no_colors, rows["size"], None, None, quads)
+
+    @classmethod
     def _soft(cls, table: Table, camera: Camera, distinct: Array | slice, is_srgb: bool) -> Sprites:
         position = table.position()
         colors = linear_colors(table) if is_srgb else schema.colors(table)

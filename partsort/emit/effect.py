@@ -14,13 +14,15 @@ from .. import _core
 from ..base import arguments, arrays
 from ..base.arguments import INT64_MIN, UINT64_MAX, Integer, Number, Vector
 from ..base.arrays import Records
+from ..base.packing import pack_file
 from ..base.pickling import SavedState
 from ..base.quantities import Curve, Range, Rgba
 from ..base.value import HoldsArguments
 from ..look.look import Look, needs_variant
 from ._combinations import doubts_about, refuse_conflicts
 from ._combinations import shortest_repeat_us as shortest_repeat_us
-from ._stages import family_of, packed_family
+from ._stages import family_of
+from ._stages import pack_effects as pack_effects
 from .instances import InstanceIndex
 from .motions import Bounce, Orbit, Turbulence
 from .schedule import Schedule
@@ -236,7 +238,7 @@ class Effect(HoldsArguments):
             arguments.instance("parent", given["parent"], Effect)
         self._arguments = {name: check(name, given[name]) for name, check in SETTINGS.items()}
         refuse_conflicts(self)
-        self._loaded = _core.load_effect(packed_family(self))
+        self._loaded = _core.load_scene(pack_file(pack_effects([self])[0]))
         self._turns = self.rotation_deg is not None or self.spin_deg is not None
         self._has_variants = needs_variant(self.look)
         self._row_type = _row_type_of([self], has_instances=False)

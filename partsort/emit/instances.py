@@ -9,6 +9,7 @@ from ..base import arguments, arrays
 from ..base.arguments import INT64_MAX, INT64_MIN, UINT64_MAX
 from ..base.arrays import Array, Records, read_only
 from ..base.matrices import unit_rows
+from ..base.packing import pack_integers, pack_name
 from ..base.schema import AXES
 from ..base.table import Table, point_table
 from ..sort.radix import radix_argsort
@@ -99,11 +100,13 @@ def _read_columns(table: Table) -> Records:
     return instances
 
 
-def checked_instances(given: object) -> Records:
+def checked_instances(given: object, *, needs_ids: bool = False) -> Records:
     """INSTANCE rows in order of id, from any table of them, or from an (n, 3) array of places."""
     table = point_table("instances", given, COLUMNS)
     if table.count > MAX_ID + 1:
         raise ValueError(f"instances has {table.count:,} rows, and the most is {MAX_ID + 1:,}")
+    if needs_ids and table.count and "id" not in table:
+        raise table.missing("column 'id', by which an instance is known from frame to frame")
     for name, meant in _MEANT.items():
         if name in table and meant not in table:
             raise ValueError(f"instances has a column {name!r}; call it {meant!r}, in microseconds")
@@ -117,6 +120,13 @@ def checked_instances(given: object) -> Records:
     if len(repeats):
         raise ValueError(f"instances: column 'id' has {repeats[0]} more than once")
     return read_only(instances)
+
+
+def pack_instances(instances: Records) -> bytes:
+    """Their section of a .pscene."""
+    fields = [(name, INSTANCE[name].newbyteorder("<")) for name in INSTANCE.names or ()]
+    rows = instances.astype([*fields[:-1], ("id", "<u8")])
+    return pack_name("instances") + pack_integers(len(rows)) + rows.tobytes()
 
 
 class InstanceIndex:

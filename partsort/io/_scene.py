@@ -31,12 +31,14 @@ from ..emit.effect import (
 from ..emit.instances import COLUMNS, checked_instances
 from ..look.look import Look, texture_path
 from ..order.camera import Camera, Metric
-from ..order.choice import OrderLike
+from ..order.choice import ChosenOrder, OrderLike, Settings, choose_orders, settings_of
 from ..order.kinds import Order
 from ._formats.record import StageInfo, stated_stage
 from ._points import open_file
+from ._pscene import SceneContents, pack_scene
 from ._usd import UsdCamera
 from .files import PathLike, in_file, listed, log
+from .player import Player
 from .released_spellings import translated
 from .sequence import MAX_FRAMES, Frames, frame_list
 
@@ -229,6 +231,27 @@ class Scene(Versioned):
         codes_per_frame = self._camera.codes_per_frame(self._fps)
         return self._camera.at(arguments.exact("frame", frame) * codes_per_frame)
 
+    def player(self, order: OrderLike | None = None) -> Player:
+        """A player, whose ``frame(time_us, camera)`` gives SPRITE rows and their DRAW rows.
+
+        It is the C player that an engine runs. The default order is the scene's, or else the exact
+        one. Each player has a history of its own.
+
+        >>> from partsort import Camera
+        >>> player = Scene(Effect(10, lifetime_us=10**6, velocity=(0, 0, 1))).player()
+        >>> sprites, draws = player.frame(300_000, Camera((0, 0, 5), (0, 0, -1)))
+        >>> len(sprites), draws["row"].tolist()
+        (3, [2, 1, 0])
+        """
+        return Player(contents_of(self), choose_scenes_orders(self, [order], {}, "exact")[0])
+
+    def pack(self) -> bytes:
+        """A .pscene, for an engine or a page to play. It is the same bytes from every machine.
+
+        It holds the effects, looks, textures, instances, order and display, but no camera.
+        """
+        return pack_scene(contents_of(self), choose_scenes_orders(self, [None], {}, "exact")[0])
+
     def _save(self) -> dict[str, Any]:
         state = self._arguments()
         if isinstance(self._camera, UsdCamera):
@@ -270,8 +293,39 @@ def frame_at_time(scene: Scene, time_us: int) -> Callable[[], Records]:
     return functools.partial(particles_at, scene._plain_effects, living, time_us)
 
 
+def contents_of(scene: Scene) -> SceneContents:
+    return SceneContents(scene.effects, scene.instances, scene.display)
+
+
 def file_details(scene: Scene) -> FileDetails:
     return scene._file
+
+
+def choose_scenes_orders(
+    scene: Scene | None,
+    asked: Sequence[OrderLike | None],
+    settings: Settings,
+    default_kind: str,
+    default_setting: Callable[[str], Any] = lambda name: None,
+) -> list[ChosenOrder]:
+    """The orders of a job, where None asks for the scene's, or failing that `default_kind`.
+
+    An order that is asked for by name takes each setting from `settings`, or else from the scene's
+    order of that kind, or else from `default_setting`.
+    """
+    scenes_order = scene.order if scene else None
+
+    def fallback(kind: str, setting: str) -> Any:
+        if isinstance(scenes_order, Order) and (kind == scenes_order.kind or setting == "metric"):
+            return settings_of(scenes_order).get(setting)
+        if scene and setting == "metric":
+            return scene._file.metric
+        return default_setting(setting)
+
+    # The scene's goes by its name, so that `settings` amend it.
+    default = scenes_order.kind if isinstance(scenes_order, Order) else scenes_order
+    named = [(default or default_kind) if order is None else order for order in asked]
+    return choose_orders(named, settings, fallback)
 
 
 def input_paths(scene: Scene) -> list[Path]:

@@ -22,8 +22,7 @@ from ..base.table import TableLike
 from ..draw.style import Display, LookLike, Style
 from ..emit.effect import Effect
 from ..order.camera import Camera
-from ..order.choice import ChosenOrder, OrderLike, Settings, choose_orders, settings_of
-from ..order.kinds import Order
+from ..order.choice import ChosenOrder, OrderLike, Settings
 from ._formats import is_cache_name
 from ._formats.record import Header, StageInfo, stated_stage
 from ._readers import (
@@ -40,7 +39,7 @@ from ._readers import FrameNumber as FrameNumber
 from ._scene import (
     Scene,
     camera_of,
-    file_details,
+    choose_scenes_orders,
     frame_at_time,
     looks_of,
     loop_frames,
@@ -266,26 +265,8 @@ class Source:
         default_kind: str,
         default_setting: Callable[[str], Any] = lambda name: None,
     ) -> list[ChosenOrder]:
-        """The orders of a job, where None asks for the scene's, or failing that `default_kind`.
-
-        An order that is asked for by name takes each setting from `settings`, or else from the
-        scene's order of that kind, or else from `default_setting`.
-        """
-        scenes_order = self.scene.order if self.scene else None
-
-        def fallback(kind: str, setting: str) -> Any:
-            if isinstance(scenes_order, Order) and (
-                kind == scenes_order.kind or setting == "metric"
-            ):
-                return settings_of(scenes_order).get(setting)
-            if self.scene and setting == "metric":
-                return file_details(self.scene).metric
-            return default_setting(setting)
-
-        # The scene's goes by its name, so that `settings` amend it.
-        default = scenes_order.kind if isinstance(scenes_order, Order) else scenes_order
-        named = [(default or default_kind) if order is None else order for order in asked]
-        return choose_orders(named, settings, fallback)
+        """As `choose_scenes_orders`, for any source."""
+        return choose_scenes_orders(self.scene, asked, settings, default_kind, default_setting)
 
     # ---- Looks ----
 

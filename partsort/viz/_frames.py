@@ -19,8 +19,8 @@ from ..io.sequence import MAX_FRAMES, Frames, Pattern, with_progress
 from ..io.source import CameraLike, SourceLike, opened
 from ..order.choice import OrderLike
 from ._animation import animate, gif_rate
-from ._preview import Preview, start_order
-from ._render import checked_background, render
+from ._preview import Preview, start_sprites
+from ._render import checked_finish, picture_of
 
 _MAX_SHEET_SIDE = 16384  # the largest texture of most GPUs
 _MAX_GIF_PIXELS = 2**30  # all its frames are held, to find one palette
@@ -154,9 +154,9 @@ def render_frames(
     columns, rows = (0, 0) if sheet is None else _grid(sheet, sides)
     if isinstance(background, str) and background == "auto":
         background = None if columns or premultiplied else BACKGROUND
-    checked_background(background, premultiplied)
     shown = opened(source, frames=frames, fps=fps)
     style = shown.style(look, display)
+    finish = checked_finish(background, premultiplied, style)
     if columns:
         shown.choose_frames_of_a_loop(columns * rows)
     if camera is not None:  # only now, since a list of cameras must match the frames
@@ -173,24 +173,14 @@ def render_frames(
         raise ValueError(f"a GIF has no partial alpha, so write PNG frames, not {pattern.path}")
     paths = list(dict.fromkeys(pattern.at(frame or 0) for frame in numbers))
     protect_inputs([*shown.paths(), *style.texture_paths()], paths)
-    sort = start_order(preview.choose_orders([order], how)[0])
+    chosen_order = preview.choose_orders([order], how)[0]
+    sprites_at = start_sprites(preview, chosen_order, style)
 
     def pictures() -> Iterator[Image.Image]:
         has_drawn = False
         for frame in with_progress(numbers, len(numbers), progress):
-            particles, seen_from = preview.at(frame), preview.camera_at(frame)
-            with naming(f"frame {frame or 0}"):
-                draws = sort(particles, seen_from)
-                picture = render(
-                    particles.records,
-                    seen_from,
-                    size=sides,
-                    order=draws,
-                    background=background,
-                    look=style.look,
-                    display=style.display,
-                    premultiplied=premultiplied,
-                )
+            seen_from = preview.camera_at(frame)
+            picture = picture_of(*sprites_at(frame, seen_from), seen_from, sides, finish)
             has_drawn = has_drawn or picture.getcolors(1) is None
             yield picture
         if not has_drawn:

@@ -13,11 +13,14 @@ from ..base.arguments import naming
 from ..base.arrays import Array
 from ..base.table import Table
 from ..draw.raster import NEAREST_SPLAT, Sprites
+from ..draw.style import Style
 from ..io.particles import Particles
+from ..io.player import Player, SceneContents, quads_of
 from ..io.source import FrameNumber, Source
 from ..order.camera import Camera
 from ..order.choice import ChosenOrder, OrderLike, Settings
 from ..order.kinds import Order
+from ._render import sprites_and_draws
 
 #: An order that has been started. It gives row numbers or DRAW rows.
 PreviewSort: TypeAlias = Callable[[Particles, Camera], Array]
@@ -119,6 +122,35 @@ def start_order(order: ChosenOrder) -> PreviewSort:
         return sort(particles.records, camera)
 
     return sort_particles
+
+
+def start_sprites(
+    preview: Preview, order: ChosenOrder, style: Style
+) -> Callable[[FrameNumber, Camera], tuple[Sprites, Array]]:
+    """A function that gives each frame's sprites and DRAW rows, with a history of its own.
+
+    A scene in its own looks comes from its player, as it would in an engine. Anything else is made
+    from its table, where soft sprites keep their float32 colours.
+    """
+    scene = preview.source.scene
+    if scene and style.look and style.look == preview.source.style().look:
+        player = Player(SceneContents(scene.effects, scene.instances, style.display), order)
+
+        def played(frame: FrameNumber, camera: Camera) -> tuple[Sprites, Array]:
+            with naming(preview.source.place(frame)):
+                sprites, draws = player.frame(scene.time_us(frame), camera)
+            return Sprites.of_quads(quads_of(player, sprites)), draws
+
+        return played
+
+    sort = start_order(order)
+
+    def from_table(frame: FrameNumber, camera: Camera) -> tuple[Sprites, Array]:
+        particles = preview.at(frame)
+        with naming(f"frame {frame or 0}"):
+            return sprites_and_draws(particles.records, camera, sort(particles, camera), style)
+
+    return from_table
 
 
 def listed_orders(

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -35,6 +35,16 @@ def _draws(table: Table, order: ArrayLike | None) -> tuple[Array, Array | slice]
     return as_draws(table, order, use_fades=False), slice(None)
 
 
+def sprites_and_draws(
+    points: TableLike | ArrayLike, camera: Camera, order: ArrayLike | None, style: Style
+) -> tuple[Sprites, Array]:
+    table = point_table(
+        "points", points, ("size", *RGBA, *FADE, *(LOOK_COLUMNS if style.look else ()))
+    )
+    draws, distinct = _draws(table, order)
+    return Sprites.of(table, camera, distinct, style), draws
+
+
 def _with_straight_alpha(canvas: Canvas, is_srgb: bool) -> Array:
     """Red, green, blue and alpha, from colour that was drawn over black.
 
@@ -57,16 +67,47 @@ def _with_premultiplied_alpha(canvas: Canvas) -> Array:
     return np.concatenate([canvas.shown(), alpha[None]])
 
 
-def checked_background(background: Sequence[float] | None, premultiplied: bool) -> Vector:
-    """The colour to draw over, which is black if there is to be alpha."""
+class Finish(NamedTuple):
+    """What a picture is drawn over, and how its light and alpha are stored."""
+
+    #: None gives the picture alpha.
+    background: Vector | None
+    premultiplied: bool
+    is_srgb: bool
+
+
+def checked_finish(background: Sequence[float] | None, premultiplied: bool, style: Style) -> Finish:
     if background is None:
-        return (0, 0, 0)
+        return Finish(None, premultiplied, style.is_srgb)
     if premultiplied:
         raise ValueError("premultiplied is for a picture with alpha, so give background=None too")
     behind = arguments.vector("background", background)
     if not all(0 <= part <= 1 for part in behind):
         raise ValueError(f"background must be red, green and blue from 0 to 1, not {background!r}")
-    return behind
+    return Finish(behind, premultiplied, style.is_srgb)
+
+
+def picture_of(
+    sprites: Sprites,
+    draws: Array,
+    camera: Camera,
+    size: tuple[int, int],
+    finish: Finish,
+    *,
+    additive: bool = False,
+) -> Image.Image:
+    covers, behind = finish.background is None and not additive, finish.background or (0, 0, 0)
+    canvas = Canvas(camera, size, behind, covers=covers, is_srgb=finish.is_srgb)
+    canvas.draw(sprites, draws, additive=additive)
+    if finish.background is not None:
+        planes = canvas.shown()
+    elif finish.premultiplied:
+        planes = _with_premultiplied_alpha(canvas)
+    else:
+        planes = _with_straight_alpha(canvas, finish.is_srgb)
+    planes *= 255
+    levels = np.rint(planes, out=planes).astype(np.uint8)
+    return Image.merge("RGBA"[: len(levels)], list(map(Image.fromarray, levels)))
 
 
 def render(
@@ -116,21 +157,10 @@ def render(
     """
     arguments.instance("camera", camera, Camera)
     additive = arguments.choice("blend", blend, ("over", "add")) == "add"
-    style, behind = Style(look, display), checked_background(background, premultiplied)
+    style = Style(look, display)
+    finish = checked_finish(background, premultiplied, style)
     if additive and style.look is not None:
         raise ValueError('blend="add" does not go with a look; give the Look additive=1 instead')
     sides = picture_size(size)
-    table = point_table("points", points, ("size", *RGBA, *FADE, *(LOOK_COLUMNS if look else ())))
-    draws, distinct = _draws(table, order)
-    covers = background is None and not additive
-    canvas = Canvas(camera, sides, behind, covers=covers, is_srgb=style.is_srgb)
-    canvas.draw(Sprites.of(table, camera, distinct, style), draws, additive=additive)
-    if background is not None:
-        planes = canvas.shown()
-    elif premultiplied:
-        planes = _with_premultiplied_alpha(canvas)
-    else:
-        planes = _with_straight_alpha(canvas, style.is_srgb)
-    planes *= 255
-    levels = np.rint(planes, out=planes).astype(np.uint8)
-    return Image.merge("RGBA"[: len(levels)], list(map(Image.fromarray, levels)))
+    sprites, draws = sprites_and_draws(points, camera, order, style)
+    return picture_of(sprites, draws, camera, sides, finish, additive=additive)

@@ -166,9 +166,10 @@ static void effects_are_checked_and_need_no_jumps(void) {
 }
 
 static void each_status_has_its_own_text(void) {
-    const char *const words[] = {"nothing",   "does not fit", "not finite",     "same identity",
-                                 "too large", "the clock",    "more particles", "unknown"};
-    for (int status = PS_OK; status <= PS_TOO_MANY + 1; status++)
+    const char *const words[] = {"nothing",        "does not fit", "not finite",
+                                 "same identity",  "too large",    "the clock",
+                                 "more particles", "little room",  "unknown"};
+    for (int status = PS_OK; status <= PS_NO_ROOM + 1; status++)
         SAYS(ps_status_text((ps_status)status), words[status]);
 }
 
@@ -435,13 +436,35 @@ static void a_bounce_does_not_depend_on_the_others_in_its_run(void) {
     }
 }
 
+/* Gives a .pscene's heading the Adler-32 of the rest. */
+static void seal(int64_t *words, size_t size) {
+    uint32_t sum = 1, sum_of_sums = 0;
+    for (size_t i = 32; i < size; i++) {
+        sum = (sum + ((const unsigned char *)words)[i]) % 65521;
+        sum_of_sums = (sum_of_sums + sum) % 65521;
+    }
+    words[3] = sum_of_sums << 16 | sum;
+}
+
 static void packed_scenes_are_checked(void) {
     /* One effect, with a burst of 3 and one stage. */
-    enum { VERSION = 1, PARENT = 3, TRIGGER, EMITTER_ID = 6, LIFETIME, LOOP = 11, NAME = 17 };
-    int64_t words[23] = {0, PS_VERSION, 1, 0, 0, 0, 0, 9, 9, 0, 0, 0, 0, 1, 0, 3, 1};
+    enum {
+        VERSION = 1,
+        SECTION = 4,
+        PARENT = 7,
+        TRIGGER,
+        EMITTER_ID = 10,
+        LIFETIME,
+        LOOP = 15,
+        NAME = 21
+    };
+    int64_t words[27] = {0, 1, 22 * 8, 0, 0, 0, 1, 0, 0, 0, 0, 9, 9, 0, 0, 0, 0, 1, 0, 3, 1};
     const size_t size = sizeof words - 8;
     memcpy(words, "partsort", 8);
+    memcpy(words + SECTION, "effects", 8);
     memcpy(words + NAME, "box", 4);
+    SAYS(ps_measure_scene(words, size, &(size_t){0}), "checksum");
+    seal(words, size);
     size_t needed;
     ps_scene scene = {0};
     CHECK(!ps_measure_scene(words, size, &needed) && needed <= sizeof scratch);
@@ -454,16 +477,23 @@ static void packed_scenes_are_checked(void) {
         int word;
         int64_t value;
         const char *words;
-    } damages[] = {{0, 0, "not a definition"},     {VERSION, 0, "another release"},
-                   {PARENT, 1, "come before it"},  {TRIGGER, 2, "neither 0 nor 1"},
-                   {EMITTER_ID, -1, "below 2^32"}, {LIFETIME, 0, "lifetimes"},
-                   {LOOP, -1, "loop_us"},          {NAME, 0, "unknown kind"}};
+    } damages[] = {{0, 0, "not a .pscene"},
+                   {VERSION, 2, "newer release"},
+                   {SECTION, 0, "section that is unknown"},
+                   {PARENT, 1, "come before it"},
+                   {TRIGGER, 2, "neither 0 nor 1"},
+                   {EMITTER_ID, -1, "below 2^32"},
+                   {LIFETIME, 0, "lifetimes"},
+                   {LOOP, -1, "loop_us"},
+                   {NAME, 0, "unknown kind"}};
     for (size_t i = 0; i < LENGTH(damages); i++) {
         const int64_t sound = words[damages[i].word];
         words[damages[i].word] = damages[i].value;
+        seal(words, size);
         SAYS(ps_load_scene(words, size, scratch, sizeof scratch, &scene), damages[i].words);
         words[damages[i].word] = sound;
     }
+    seal(words, size);
     CHECK(!scene.effects && !ps_load_scene(words, size, scratch, sizeof scratch, &scene));
     memset(words, 0xFF, sizeof words);
     CHECK(scene.effect_count == 1 && scene.effects->stages->kind == PS_STAGE_BOX);

@@ -1,4 +1,4 @@
-/* Damages packed scenes at random, and plays whatever the loader accepts. Each buffer is allocated
+/* Damages a .pscene at random, and plays whatever the loader accepts. Each buffer is allocated
    at just the size that the header states, so that a sanitizer sees any step outside it.
 
        fuzz_loader ROUNDS SEED */
@@ -12,14 +12,12 @@
 
 #define LENGTH(array) (sizeof(array) / sizeof *(array))
 
-enum { MOST_BYTES = 8192, MOST_PARTICLES = 2000, MOST_ANCESTORS = 20000 };
+enum { MOST_BYTES = 8192, MOST_SPRITES = 2000, HEADING_SIZE = 32, SIDE = 24 };
 
-/* Sound effects, which between them have every kind of stage, in the form that effect/load.c
-   describes. A word is a stage's name, a number with a point is a real, any other is an integer,
-   and # begins single bytes. Each has its parent's place, trigger, seed, emitter_id, lifetimes and
-   repeat_us; its schedule; and its stages. */
-static const char SOUND_EFFECTS[] =
-    "4 "
+/* A sound scene with every kind of stage, in the form that docs/pscene.md describes. A word is a
+   name, a number with a point is a real, any other is an integer, and # begins single bytes. */
+static const char SOUND_SCENE[] =
+    "effects 4 "
     "0 0 1 0 400000 900000 1000000  0 0 1 0 18018000000 0  12 "
     "direction 0. 1. 1. 0  velocity 1. 2. 0. 0.  cylinder 1. 0.5 2.  cone 1. 3. 0 30. "
     "radial_speed 1. 2. 0 "
@@ -41,7 +39,14 @@ static const char SOUND_EFFECTS[] =
     "color 2 0. 1. 1. 1. 1. 1. 1. 0. 0. 0.  inherit 1 0  rotation 0. 360. 0 -90. 90. 0 "
 
     "0 0 4 3 100000 2000000 0  1 0 2 0 0 1000000 90090000000 1 500 20  3 "
-    "box 1. 2. 3.  carrier 2 0. 3000000. 0. 0. 0. 1. 2. 3. 0 #00  size 0.1 0.2 0";
+    "box 1. 2. 3.  carrier 2 0. 3000000. 0. 0. 0. 1. 2. 3. 0 #00  size 0.1 0.2 0 "
+
+    "looks 1 1  2 1 2 1 #90990939  3 "
+    "0 0 0. 0 1. 0 0. 0. 0.  1 1 12. 2 0. 1. 1. 0. 2. 50000 0. 0. 0.  1 2 0. 0 1. 0 0. 1. 0. "
+    "layers 4  3 0 100000  0 1 100000  2 2 100000  1 1 100000 "
+    "instances 2  0 2000000 0. 0. 0. 0. 0. 0. 1. 1. 0 0  -5 9000000 1. 2. 3. 0. 1. 0. 0. 2. 7 "
+    "2097151 "
+    "order crossfade 0.25 0.01 0.5 0 1 0. 1. 0.";
 
 typedef struct {
     size_t offset;
@@ -56,7 +61,7 @@ typedef struct {
 } packed_scene;
 
 static uint32_t seed, drawn;
-static unsigned long round_number, accepted, frames, particles;
+static unsigned long round_number, accepted, frames, sprites;
 
 static void require(bool holds, const char *what) {
     if (holds)
@@ -82,7 +87,7 @@ static void append(packed_scene *packed, const void *bytes, size_t size) {
 
 static void pack(const char *text, packed_scene *packed) {
     append(packed, "partsort", 8);
-    append(packed, &(int64_t){PS_VERSION}, 8);
+    append(packed, (int64_t[]){1, 0, 0}, 24);
     for (int length = 0;; text += length) {
         char word[17] = {0};
         if (sscanf(text, "%16s%n", word, &length) != 1)
@@ -101,6 +106,17 @@ static void pack(const char *text, packed_scene *packed) {
                 append(packed, &(int64_t){strtoll(word, NULL, 10)}, 8);
         }
     }
+}
+
+/* Gives it the size and the Adler-32 that it now has, or no damage would get past the heading. */
+static void seal(packed_scene *packed) {
+    uint32_t sum = 1, sum_of_sums = 0;
+    for (size_t i = HEADING_SIZE; i < packed->size; i++) {
+        sum = (sum + packed->bytes[i]) % 65521;
+        sum_of_sums = (sum_of_sums + sum) % 65521;
+    }
+    memcpy(packed->bytes + 16,
+           (int64_t[]){(int64_t)packed->size - HEADING_SIZE, sum_of_sums << 16 | sum}, 16);
 }
 
 static const int64_t EDGE_INTEGERS[] = {0,
@@ -145,44 +161,59 @@ static void damage(packed_scene *packed) {
     }
 }
 
-static double births_by(const ps_schedule *schedule, int64_t time_us) {
-    const int64_t count = ps_schedule_count(schedule, time_us);
-    return count < 0 ? 0x1p63 : (double)count;
-}
-
-/* A count may visit 2^26 ancestors whatever `most` is, which is too slow here. */
-static bool is_quick(const ps_effect_def *effect, int64_t time_us) {
-    const int64_t reach_us = ps_effect_reach_us(effect);
-    const ps_effect_def *elder = effect->parent;
-    if (!elder)
-        return true;
-    double descendants = 1;
-    for (; elder->parent; elder = elder->parent)
-        descendants *= 1 + births_by(elder->schedule, time_us < reach_us ? time_us : reach_us);
-    const int64_t last = ps_schedule_count(elder->schedule, time_us),
-                  before = ps_schedule_count(elder->schedule, time_us - reach_us);
-    return last >= 0 && (double)(last - before) * descendants <= MOST_ANCESTORS;
-}
-
 typedef struct {
     ps_status status;
-    size_t count;
-    ps_turning_particle *rows;
+    size_t count, draw_count;
+    ps_sprite *sprites;
+    ps_draw *draws;
 } played_frame;
 
-static played_frame play(const ps_context *context, const ps_effect_query *query) {
-    void *scratch = allocate(ps_particles_scratch(context, query));
-    ps_effect_frame frame;
-    played_frame played = {.status = ps_count_particles(context, query, &frame, scratch)};
-    if (played.status == PS_OK) {
-        require(frame.count <= query->most, "a frame has no more than `most`");
-        played.rows = allocate(frame.count * sizeof *played.rows);
-        ps_effect_rows rows = {played.rows, sizeof *played.rows, true};
-        played.status = ps_write_particles(context, query, &frame, rows, scratch);
-        played.count = played.status == PS_OK ? frame.count : 0;
+static const ps_camera CAMERA = {{0, 1, 8}, {0, 0, -1}};
+
+/* The second of two frames, so that the steady order has a history. */
+static played_frame play(const ps_context *context, const ps_scene *scene, int64_t time_us) {
+    const ps_player_room room = {MOST_SPRITES, scene->instance_count, context->threads};
+    const size_t size = ps_player_size(scene, room);
+    void *memory = allocate(size);
+    ps_player player;
+    require(!ps_start_player(&player, scene, room, memory, size), "a loaded scene is sound");
+    player.most_births = MOST_SPRITES;
+    played_frame played = {PS_OK};
+    for (int64_t before_us = 20000; before_us >= 0; before_us -= 20000) {
+        free(played.sprites);
+        free(played.draws);
+        played = (played_frame){PS_OK};
+        size_t count;
+        played.status = ps_begin_frame(context, &player, time_us - before_us, NULL, 0, &count);
+        if (played.status != PS_OK)
+            continue;
+        require(count <= MOST_SPRITES, "a frame fits the player's room");
+        const size_t draws_a_sprite = scene->order.kind == PS_ORDER_CROSSFADE ? 2 : 1;
+        played.sprites = allocate(count * sizeof *played.sprites);
+        played.draws = allocate(draws_a_sprite * count * sizeof *played.draws);
+        played.status = ps_finish_frame(context, &player, &CAMERA, played.sprites, played.draws,
+                                        &played.draw_count);
+        played.count = played.status == PS_OK ? count : 0;
+        played.draw_count = played.status == PS_OK ? played.draw_count : 0;
     }
-    free(scratch);
+    free(memory);
     return played;
+}
+
+static void draw(const ps_context *context, const ps_scene *scene, const played_frame *played) {
+    const ps_picture picture = {
+        CAMERA, {1, 0, 0}, {0, 1, 0}, SIDE, SIDE, SIDE, calloc(3 * SIDE * SIDE, sizeof(float))};
+    const ps_sprite_list list = {.sprites = played->sprites,
+                                 .count = played->count,
+                                 .looks = scene->looks,
+                                 .look_count = scene->look_count,
+                                 .atlas = scene->atlas};
+    void *scratch = allocate(ps_render_sprites_scratch(list.count));
+    ps_render_sprites(context, &list, &picture, &(ps_render_options){0}, scratch);
+    for (size_t i = 0; i < scene->look_count; i++)
+        require(ps_shader_look_of(scene->looks + i).aspect >= 0, "a look suits the shader");
+    free(scratch);
+    free(picture.planes);
 }
 
 static void run_backwards(const ps_context *context, ps_task *task, void *argument, int count) {
@@ -191,29 +222,36 @@ static void run_backwards(const ps_context *context, ps_task *task, void *argume
         task(argument, count);
 }
 
-static void play_both_ways(const ps_effect_def *effect) {
+static void play_both_ways(ps_scene *scene) {
     static const int64_t times_us[] = {0, 500000, 1300000, 2000000, INT64_C(1) << 40, INT64_MAX};
-    ps_instance instances[] = {ps_default_instance(0), ps_default_instance(PS_MAX_INSTANCE_ID)};
-    instances[1].stop_us = EDGE_INTEGERS[random_below(LENGTH(EDGE_INTEGERS))];
-    const ps_effect_query query = {.effect = effect,
-                                   .time_us = times_us[random_below(LENGTH(times_us))],
-                                   .most = MOST_PARTICLES,
-                                   .instances = random_below(4) ? NULL : instances,
-                                   .instance_count = LENGTH(instances)};
-    require(!ps_effect_def_fault(effect), "a loaded effect is sound");
-    if (!is_quick(effect, query.time_us))
-        return;
+    const int64_t time_us = times_us[random_below(LENGTH(times_us))];
+    if (random_below(2))
+        scene->instances = NULL;
+    /* Damage seldom turns one kind's name into another's. */
+    ps_scene with_other_order = *scene;
+    with_other_order.order.kind = (ps_order_kind)random_below(PS_ORDER_ROWS + 1);
+    if (!ps_scene_fault(&with_other_order))
+        *scene = with_other_order;
+
     const ps_context tuned = {run_backwards, NULL, 3, (int)random_below((size_t)ps_cpu_simd() + 1)};
-    const played_frame one = play(&(ps_context){0}, &query), other = play(&tuned, &query);
-    require(one.status == other.status && one.count == other.count &&
-                (!one.count || !memcmp(one.rows, other.rows, one.count * sizeof *one.rows)),
-            "no result depends on the context");
-    for (size_t i = 1; i < one.count; i++)
-        require(one.rows[i - 1].live.id < one.rows[i].live.id, "ids rise");
+    const played_frame one = play(&(ps_context){0}, scene, time_us),
+                       other = play(&tuned, scene, time_us);
+    require(
+        one.status == other.status && one.count == other.count &&
+            one.draw_count == other.draw_count &&
+            (!one.count || (!memcmp(one.sprites, other.sprites, one.count * sizeof *one.sprites) &&
+                            !memcmp(one.draws, other.draws, one.draw_count * sizeof *one.draws))),
+        "no result depends on the context");
+    require(one.draw_count >= one.count, "every sprite is drawn");
+    for (size_t i = 0; i < one.draw_count; i++)
+        require(one.draws[i].row < one.count, "a draw names a sprite");
+    draw(&tuned, scene, &one);
     frames++;
-    particles += one.count;
-    free(other.rows);
-    free(one.rows);
+    sprites += one.count;
+    free(other.sprites);
+    free(other.draws);
+    free(one.sprites);
+    free(one.draws);
 }
 
 static const char *load_and_play(const packed_scene *packed) {
@@ -227,8 +265,9 @@ static const char *load_and_play(const packed_scene *packed) {
     require(!measuring_fault || fault, "what cannot be measured is not loaded");
     require(!fault || !scene.effects, "a refusal leaves the scene alone");
     accepted += !fault;
-    for (size_t i = 0; i < scene.effect_count; i++)
-        play_both_ways(scene.effects + i);
+    require(memory_size <= 64 * packed->size + (128 << 10), "the memory is as the header states");
+    if (!fault)
+        play_both_ways(&scene);
     free(memory);
     return fault;
 }
@@ -238,18 +277,21 @@ int main(int argument_count, char **arguments) {
     const unsigned long rounds = strtoul(arguments[1], NULL, 10);
     seed = (uint32_t)strtoul(arguments[2], NULL, 10);
     static packed_scene sound, damaged;
-    pack(SOUND_EFFECTS, &sound);
+    pack(SOUND_SCENE, &sound);
+    seal(&sound);
     const char *fault = load_and_play(&sound);
     require(!fault, fault);
     for (round_number = 1; round_number <= rounds; round_number++) {
         damaged = sound;
         for (size_t changes = 1 + random_below(4); changes; changes--)
             damage(&damaged);
+        if (random_below(50))
+            seal(&damaged);
         load_and_play(&damaged);
     }
-    printf("ok   %lu of %lu damaged scenes loaded, and gave %lu particles in %lu frames\n",
-           accepted - 1, rounds, particles, frames);
-    require(accepted > rounds / 10 && accepted < rounds && particles > rounds,
+    printf("ok   %lu of %lu damaged scenes loaded, and gave %lu sprites in %lu frames\n",
+           accepted - 1, rounds, sprites, frames);
+    require(accepted > rounds / 10 && accepted < rounds && sprites > rounds,
             "many scenes are played, and some are refused");
     return 0;
 }

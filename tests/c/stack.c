@@ -166,6 +166,25 @@ static void effects(void) {
     }
 }
 
+static void player(void) {
+    static ps_sprite sprites[COUNT];
+    static ps_draw draws[2 * COUNT];
+    static ps_player player;
+    static ps_look look = {.aspect = 1};
+    static ps_layer layers[] = {{orbiting, 0, COUNT},
+                                {bouncing + PS_MAX_GENERATIONS - 1, 0, COUNT}};
+    static ps_scene scene = {.layers = layers, .layer_count = 2, .looks = &look, .look_count = 1};
+    for (int kind = 0; kind <= PS_ORDER_ROWS; kind++) {
+        size_t sprite_count, draw_count;
+        scene.order = (ps_order){(ps_order_kind)kind, 0.1f, 0.1f, .band = 1};
+        require(!ps_start_player(&player, &scene, (ps_player_room){COUNT / 4, 0, 4}, scratch,
+                                 sizeof scratch));
+        require(!ps_begin_frame(&context, &player, 120000, NULL, 0, &sprite_count) && sprite_count);
+        require(!ps_finish_frame(&context, &player, &(ps_camera){{0}, {1}}, sprites, draws,
+                                 &draw_count));
+    }
+}
+
 static void superseded_effect(void) {
     const ps_effect *base = &superseded->base;
     require(!ps_effect_fault(base));
@@ -262,6 +281,7 @@ int main(void) {
                    KERNEL(sort_steady),
                    KERNEL(audit_order),
                    KERNEL(effects),
+                   KERNEL(player),
                    KERNEL(superseded_effect),
                    KERNEL(superseded_families),
                    KERNEL(render),

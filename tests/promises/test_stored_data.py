@@ -2,6 +2,8 @@
 
 import pickle
 import re
+import shutil
+import zlib
 from fractions import Fraction
 
 import numpy as np
@@ -184,3 +186,51 @@ def test_an_animated_usd_file_with_in_between_samples(name):
     camera = partsort.Camera((0, 0, 10), (0, 0, -1))
     audit = io.audit_files(STORED.parent / "v2" / name, camera=camera)
     assert audit["frame"].tolist() == [1, 2, 3, 4]
+
+
+V3 = STORED.parent / "v3"
+EYE = partsort.Camera((0, 1, 8), (0, 0, -1))
+
+
+def test_a_version_3_scene_as_a_file_a_pickle_and_a_cache():
+    scene, cache = pickle.loads((V3 / "Scene.pickle").read_bytes()), V3 / "cache.0030.ply"
+    assert scene.pack() == io.read_scene(V3 / "scene.toml").pack()
+    assert scene.order == partsort.Order(
+        "crossfade", depth_step=0.25, band=0.5, pivot=(0, 1, 0), metric="radial"
+    )
+    live, stored = scene.at(30), io.read_points(cache)
+    rows = scene.order.start()(live, scene.camera_at(30))["row"]
+    assert len(rows) == 88
+    assert_same_table(stored[list(live.dtype.names)], live[rows])
+
+
+def test_a_stamp_still_lets_its_bake_resume(folder):
+    shutil.copytree(V3, "copy")
+    io.bake("copy/scene.toml", "copy/cache.####.ply", frames="30-31", resume=True)
+    assert (folder / "copy" / "cache.0031.ply").exists()
+    changed = io.read_scene("copy/scene.toml", overrides={"swirl.seed": 1})
+    with pytest.raises(ValueError, match="another scene"):
+        io.bake(changed, "copy/cache.####.ply", frames="30-32", resume=True)
+
+
+def test_a_pickled_player_goes_on_from_its_history():
+    stored = pickle.loads((V3 / "Player.pickle").read_bytes())
+    scene = io.read_scene(V3 / "scene.toml")
+    player = scene.player(partsort.Order("steady", tolerance=1))
+    player.frame(1_000_000, scene.camera_at(0))
+    assert stored.frame(1_100_000, EYE)[1].tobytes() == player.frame(1_100_000, EYE)[1].tobytes()
+
+
+def test_a_version_1_pscene_plays_with_the_same_bits():
+    """tests/c/stored_scene.c checks the same sum on other CPUs."""
+    core = partsort._core
+    player = core.make_player(core.load_scene((V3 / "scene.pscene").read_bytes()))
+    types = partsort.SPRITE, partsort.DRAW
+    _, sprites, draws, count = core.play_frame(
+        player, 1_250_000, EYE.eye, EYE.forward, None, *types
+    )
+    assert zlib.crc32(sprites.tobytes() + draws[:count].tobytes()) == 0x10A79C2F
+
+
+def test_every_machine_packs_the_same_bytes():
+    assert io.read_scene(V3 / "scene.toml").pack() == (V3 / "scene.pscene").read_bytes()

@@ -17,6 +17,8 @@ const char *ps_status_text(ps_status status) {
         return "a bucket or an id is too large for its type";
     case PS_BACKWARDS:
         return "a time is before the clock";
+    case PS_NO_ROOM:
+        return "the player has too little room for this frame";
     case PS_TOO_MANY:
         return "there are more particles than the caller allows";
     }

@@ -11,12 +11,17 @@ typedef struct {
     unsigned flags[PS_MAX_TASKS];
 } span_loop;
 
+size_t ps_most_spans(int threads) {
+    return threads < 2
+               ? 1
+               : (size_t)PS_MIN(threads, PS_MAX_TASKS / SPANS_PER_THREAD) * SPANS_PER_THREAD;
+}
+
 int ps_span_count(const ps_context *context, size_t count, size_t grain) {
     PS_ASSERT(context);
     if (!context->run || context->threads < 2 || count < 2 * grain)
         return 1;
-    size_t most = PS_MIN((size_t)context->threads * SPANS_PER_THREAD, (size_t)PS_MAX_TASKS);
-    size_t spans = PS_MIN(count / grain, most);
+    size_t spans = PS_MIN(count / grain, ps_most_spans(context->threads));
     size_t threads = (size_t)context->threads;
     return (int)(spans > threads ? spans - spans % threads : spans);
 }

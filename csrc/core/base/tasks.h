@@ -21,6 +21,9 @@ typedef unsigned ps_span_fn(void *job, ps_span span);
 #define PS_SPAN_TWINS(name) PS_TWINS(unsigned, name, (void *job, ps_span span), (job, span))
 #define PS_SPAN_TRIPLETS(name) PS_TRIPLETS(unsigned, name, (void *job, ps_span span), (job, span))
 
+/* No loop on this many threads has more spans. */
+PS_PRIVATE size_t ps_most_spans(int threads);
+
 /* How many spans to cut `count` rows into, so that each has at least `grain` rows. */
 PS_PRIVATE int ps_span_count(const ps_context *context, size_t count, size_t grain);
 

@@ -21,6 +21,15 @@ static ps_vector in_view(const ps_picture *picture, ps_vector v) {
 
 static ps_vector vector_of_floats(const float v[3]) { return (ps_vector){v[0], v[1], v[2]}; }
 
+/* In the world, for a look with a normal. */
+static void find_lying_axes(const ps_look *look, ps_vector *right, ps_vector *top) {
+    const ps_vector normal = ps_unit(ps_vector_of(look->normal));
+    const ps_vector towards =
+        normal.x == 0 && normal.z == 0 ? (ps_vector){0, 0, -1} : (ps_vector){0, 1, 0};
+    *right = ps_unit(ps_cross(towards, normal));
+    *top = ps_cross(normal, *right);
+}
+
 /* The unit directions of a quad's right and top, before it is turned. */
 static void find_axes(const ps_look *look, const ps_picture *picture, ps_vector *right,
                       ps_vector *top) {
@@ -28,12 +37,26 @@ static void find_axes(const ps_look *look, const ps_picture *picture, ps_vector 
     *top = (ps_vector){0, 1, 0};
     if (!ps_is_direction(look->normal))
         return;
-    const ps_vector normal = ps_unit(ps_vector_of(look->normal));
-    const ps_vector towards =
-        normal.x == 0 && normal.z == 0 ? (ps_vector){0, 0, -1} : (ps_vector){0, 1, 0};
-    const ps_vector across = ps_unit(ps_cross(towards, normal));
-    *right = in_view(picture, across);
-    *top = in_view(picture, ps_cross(normal, across));
+    find_lying_axes(look, right, top);
+    *right = in_view(picture, *right);
+    *top = in_view(picture, *top);
+}
+
+ps_shader_look ps_shader_look_of(const ps_look *look) {
+    const ps_texture texture = look->texture;
+    ps_vector right = {0, 0, 0}, top = {0, 0, 0};
+    if (ps_is_direction(look->normal))
+        find_lying_axes(look, &right, &top);
+    ps_shader_look lowered = {.right = {(float)right.x, (float)right.y, (float)right.z},
+                              .aspect = (float)PS_MIN(look->aspect, FLT_MAX),
+                              .top = {(float)top.x, (float)top.y, (float)top.z}};
+    if (texture.cell_count) {
+        lowered.first_texel = (uint32_t)texture.first_texel;
+        lowered.cell_texels = (uint32_t)ps_cell_texels(texture.cell_width, texture.cell_height);
+        lowered.cell_width = (uint32_t)texture.cell_width;
+        lowered.cell_height = (uint32_t)texture.cell_height;
+    }
+    return lowered;
 }
 
 /* `pixel` is the size of one pixel at the sprite's depth. */

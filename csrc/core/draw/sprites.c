@@ -1,11 +1,12 @@
 /* The one place where particles and their looks become sprites. */
+#include "sprites.h"
 #include "../base/checks.h"
 #include "../base/column.h"
+#include "../base/pairs.h"
 #include "../base/tasks.h"
 #include "../emit/curve.h"
-#include "draw.h"
 
-#define BRIGHTEST 1000.0 /* blending loses its digits far past this */
+#define BRIGHTEST 1000.0f /* blending loses its digits far past this */
 
 ps_look ps_default_look(void) { return (ps_look){.aspect = 1}; }
 
@@ -50,33 +51,129 @@ const char *ps_looks_fault(const ps_look *looks, size_t count, size_t atlas_texe
     return fault;
 }
 
-/* Sets the sprite's two cells and their mix. */
-static void pick_cells(const ps_look *look, double age_us, double life, double variant,
-                       ps_sprite *sprite) {
-    const int count = PS_MAX(look->texture.cell_count, 1), last = count - 1;
-    const double drawn = (int)ps_clamped(variant * count, 0, last);
-    double place = drawn;
-    if (look->play == PS_PLAY_OVER_LIFE)
-        place = life * last;
-    else if (look->play == PS_PLAY_AT_RATE)
-        place += ps_clamped(age_us / 1e6 * look->cells_a_second, 0, 0x1p52);
-    const int64_t whole = (int64_t)place;
-    const int cell = (int)(whole % count);
-    sprite->cell = (uint16_t)cell;
-    sprite->next_cell = (uint16_t)(cell < last                     ? cell + 1
-                                   : look->play == PS_PLAY_AT_RATE ? 0
-                                                                   : last);
-    sprite->mix = (uint8_t)(last ? (place - (double)whole) * 255 + 0.5 : 0);
+/* ---- From columns of doubles. A sprite is six words, which are made a column at a time. ---- */
+
+enum { SPRITE_WORDS = sizeof(ps_sprite) / sizeof(uint64_t), LAST_WORD = SPRITE_WORDS - 1 };
+
+PS_INLINE double life_of(const ps_sprite_values *values, size_t i) {
+    const double lifetime_us = values->lifetimes_us[i];
+    return ps_clamped(lifetime_us > 0 ? values->ages_us[i] / lifetime_us : 0, 0, 1);
 }
+
+/* For a value from 0 to 2^51. Compilers do not vectorise floor(). */
+PS_INLINE double whole_part(double value) {
+    const double nearest = value + 0x1p52 - 0x1p52;
+    return nearest - (nearest > value ? 1.0 : 0.0);
+}
+
+PS_INLINE uint64_t bits_of_whole(double whole) { return ps_double_bits(whole + 0x1p52) & 0xFFFF; }
+
+/* Adds each sprite's two cells and their mix to its last word. */
+PS_INLINE void add_cells(const ps_sprite_values *values, const ps_look *look, uint64_t *words) {
+    const double count = look->texture.cell_count, last = count - 1;
+    const double after_last = look->play == PS_PLAY_AT_RATE ? 0 : last,
+                 cells_a_second = look->play == PS_PLAY_AT_RATE ? look->cells_a_second : 0;
+    double places[PS_SPRITES_AT_ONCE];
+    if (look->play == PS_PLAY_OVER_LIFE) {
+        PS_FOR_EACH(i, values->count)
+            places[i] = life_of(values, i) * last;
+    } else {
+        PS_FOR_EACH(i, values->count)
+            places[i] = whole_part(ps_clamped(values->variants[i] * count, 0, last)) +
+                        ps_clamped(values->ages_us[i] / 1e6 * cells_a_second, 0, 0x1p50);
+    }
+    PS_FOR_EACH(i, values->count) {
+        const double whole = whole_part(places[i]),
+                     cell = whole - whole_part(whole / count) * count;
+        words[i] |= bits_of_whole(cell) << 16 |
+                    bits_of_whole(cell < last ? cell + 1 : after_last) << 32 |
+                    bits_of_whole(whole_part((places[i] - whole) * 255 + 0.5)) << 48;
+    }
+}
+
+PS_INLINE uint64_t cover_bits(double additive) {
+    return bits_of_whole(whole_part(255.5 - 255 * ps_clamped(additive, 0, 1))) << 56;
+}
+
+PS_INLINE void make_last_words(const ps_sprite_values *values, const ps_look *look,
+                               uint16_t look_index, uint64_t *words) {
+    const ps_curve additive = look->additive;
+    const uint64_t steady_cover = cover_bits(additive.count ? additive.values[0] : 0);
+    PS_FOR_EACH(i, values->count)
+        words[i] = look_index | (additive.count > 1 ? 0 : steady_cover);
+    for (size_t i = 0; additive.count > 1 && i < values->count; i++) {
+        double share;
+        ps_curve_read(additive, 1, ps_curve_find(additive, life_of(values, i)), &share);
+        words[i] |= cover_bits(share);
+    }
+    if (look->texture.cell_count > 1)
+        add_cells(values, look, words);
+}
+
+PS_INLINE uint64_t half_bits(float value, float most) {
+    return ps_half_of(value > 0 ? PS_MIN(value, most) : 0);
+}
+
+PS_INLINE bool store_sprites(const ps_sprite_values *shared_values, const ps_look *look,
+                             uint16_t look_index, ps_sprite *sprites) {
+    const ps_sprite_values values = *shared_values;
+    const double *const *position = values.position, *const *velocity = values.velocity,
+                        *const *color = values.color;
+    const double stretch_s = (double)look->stretch_us / 1e6;
+    uint64_t words[SPRITE_WORDS][PS_SPRITES_AT_ONCE], overflows = 0;
+    PS_FOR_EACH(i, values.count) {
+        words[0][i] = ps_float_pair(position[0][i], position[1][i]);
+        words[1][i] = ps_float_pair(position[2][i], values.sizes[i]);
+        words[2][i] = 0;
+        words[3][i] = ps_float_pair(0, values.rotations_deg[i]);
+        words[4][i] = half_bits((float)color[0][i], BRIGHTEST) |
+                      half_bits((float)color[1][i], BRIGHTEST) << 16 |
+                      half_bits((float)color[2][i], BRIGHTEST) << 32 |
+                      half_bits((float)color[3][i], 1) << 48;
+        overflows |= ps_pair_overflows(words[0][i]) | ps_pair_overflows(words[1][i]) |
+                     ps_pair_overflows(ps_float_pair(velocity[0][i], velocity[1][i])) |
+                     ps_pair_overflows(ps_float_pair(velocity[2][i], color[0][i])) |
+                     ps_pair_overflows(ps_float_pair(color[1][i], color[2][i])) |
+                     ps_pair_overflows(ps_float_pair(color[3][i], 0));
+    }
+    if (look->stretch_us) {
+        /* From the velocity as a float, so that a table of particles gives the same sprites. */
+        PS_FOR_EACH(i, values.count) {
+            words[2][i] =
+                ps_float_pair((float)velocity[0][i] * stretch_s, (float)velocity[1][i] * stretch_s);
+            words[3][i] |= ps_float_pair((float)velocity[2][i] * stretch_s, 0);
+        }
+    }
+    make_last_words(&values, look, look_index, words[LAST_WORD]);
+    for (size_t i = 0; i < values.count; i++) {
+        PS_UNROLL_FULLY
+        for (size_t word = 0; word < SPRITE_WORDS; word++)
+            memcpy((char *)(sprites + i) + 8 * word, words[word] + i, 8);
+    }
+    return !overflows;
+}
+PS_TRIPLETS(bool, store_sprites,
+            (const ps_sprite_values *values, const ps_look *look, uint16_t look_index,
+             ps_sprite *sprites),
+            (values, look, look_index, sprites))
+
+bool ps_store_sprites(int simd, const ps_sprite_values *values, const ps_look *look,
+                      uint16_t look_index, ps_sprite *sprites) {
+    PS_ASSERT(values->count <= PS_SPRITES_AT_ONCE);
+    return PS_PICK_WIDEST(simd, store_sprites)(values, look, look_index, sprites);
+}
+
+/* ---- From a table ---- */
 
 typedef struct {
     const ps_sprite_columns *columns;
     const ps_look *looks;
     size_t look_count;
     ps_sprite *sprites;
+    int simd;
 } sprite_job;
 
-enum { SPRITES_AT_ONCE = 64 };
+enum { ROWS_AT_ONCE = 64 };
 
 static void load_or_zero(ps_column column, size_t row, size_t count, double *values) {
     if (column.data)
@@ -88,10 +185,9 @@ static void load_or_zero(ps_column column, size_t row, size_t count, double *val
 static void make_some_sprites(const sprite_job *job, size_t row, size_t count) {
     const ps_sprite_columns *columns = job->columns;
     struct {
-        double position[3][SPRITES_AT_ONCE], velocity[3][SPRITES_AT_ONCE],
-            color[4][SPRITES_AT_ONCE];
-        double size[SPRITES_AT_ONCE], look[SPRITES_AT_ONCE], rotation_deg[SPRITES_AT_ONCE],
-            age_us[SPRITES_AT_ONCE], lifetime_us[SPRITES_AT_ONCE], variant[SPRITES_AT_ONCE];
+        double position[3][ROWS_AT_ONCE], velocity[3][ROWS_AT_ONCE], color[4][ROWS_AT_ONCE];
+        double size[ROWS_AT_ONCE], look[ROWS_AT_ONCE], rotation_deg[ROWS_AT_ONCE],
+            age_us[ROWS_AT_ONCE], lifetime_us[ROWS_AT_ONCE], variant[ROWS_AT_ONCE];
     } given;
     for (int axis = 0; axis < 3; axis++) {
         load_or_zero(columns->position[axis], row, count, given.position[axis]);
@@ -106,41 +202,35 @@ static void make_some_sprites(const sprite_job *job, size_t row, size_t count) {
     load_or_zero(columns->lifetime_us, row, count, given.lifetime_us);
     load_or_zero(columns->variant, row, count, given.variant);
 
-    for (size_t i = 0; i < count; i++) {
-        ps_sprite *sprite = job->sprites + row + i;
-        sprite->look = (uint16_t)ps_clamped(given.look[i], 0, (double)(job->look_count - 1));
-        const ps_look *look = job->looks + sprite->look;
-        const double stretch_s = (double)look->stretch_us / 1e6;
-        for (int axis = 0; axis < 3; axis++) {
-            sprite->position[axis] = (float)given.position[axis][i];
-            sprite->streak[axis] =
-                look->stretch_us ? (float)(given.velocity[axis][i] * stretch_s) : 0;
-        }
-        sprite->size = (float)given.size[i];
-        sprite->rotation_deg = (float)given.rotation_deg[i];
-        for (int channel = 0; channel < 4; channel++)
-            sprite->color[channel] =
-                ps_half_of(ps_clamped(given.color[channel][i], 0, channel < 3 ? BRIGHTEST : 1));
-
-        const double life =
-            given.lifetime_us[i] > 0 ? ps_clamped(given.age_us[i] / given.lifetime_us[i], 0, 1) : 0;
-        pick_cells(look, given.age_us[i], life, given.variant[i], sprite);
-        double additive = 0;
-        if (look->additive.count)
-            ps_curve_read(look->additive, 1, ps_curve_find(look->additive, life), &additive);
-        sprite->cover = (uint8_t)(255.5 - 255 * ps_clamped(additive, 0, 1));
+    /* Each stretch of rows with one look. */
+    for (size_t i = 0, end; i < count; i = end) {
+        for (end = i + 1; end < count && given.look[end] == given.look[i];)
+            end++;
+        const uint16_t look = (uint16_t)ps_clamped(given.look[i], 0, (double)(job->look_count - 1));
+        const ps_sprite_values values = {
+            .count = end - i,
+            .position = {given.position[0] + i, given.position[1] + i, given.position[2] + i},
+            .velocity = {given.velocity[0] + i, given.velocity[1] + i, given.velocity[2] + i},
+            .color = {given.color[0] + i, given.color[1] + i, given.color[2] + i,
+                      given.color[3] + i},
+            .sizes = given.size + i,
+            .rotations_deg = given.rotation_deg + i,
+            .ages_us = given.age_us + i,
+            .lifetimes_us = given.lifetime_us + i,
+            .variants = given.variant + i};
+        ps_store_sprites(job->simd, &values, job->looks + look, look, job->sprites + row + i);
     }
 }
 
 static unsigned make_span_of_sprites(void *job, ps_span span) {
-    for (size_t row = span.begin; row < span.end; row += SPRITES_AT_ONCE)
-        make_some_sprites(job, row, PS_MIN(span.end - row, (size_t)SPRITES_AT_ONCE));
+    for (size_t row = span.begin; row < span.end; row += ROWS_AT_ONCE)
+        make_some_sprites(job, row, PS_MIN(span.end - row, (size_t)ROWS_AT_ONCE));
     return 0;
 }
 
 void ps_make_sprites(const ps_context *context, const ps_sprite_columns *columns,
                      const ps_look *looks, size_t look_count, ps_sprite *sprites) {
     PS_ASSERT(looks && look_count && look_count <= PS_MAX_LOOKS);
-    sprite_job job = {columns, looks, look_count, sprites};
+    sprite_job job = {columns, looks, look_count, sprites, context->simd};
     ps_for_rows(context, columns->count, make_span_of_sprites, &job);
 }

@@ -15,36 +15,47 @@ enum {
 };
 
 typedef struct {
+    int64_t *ends; /* for each instance, the count of the eldest in it and all before it */
+    char *runs;    /* the memory of each task's runs in turn, or NULL */
+    size_t runs_size;
+} frame_scratch;
+
+typedef struct {
     ps_family family;
     const ps_effect_query *query;
     int simd;
 
     int64_t eldest_count;
-    int64_t *ends; /* for each instance, the count of the eldest in it and all before it */
-    char *runs;    /* the memory of each task's runs in turn, or NULL */
-    size_t runs_size;
+    frame_scratch memory;
 
     ps_pass pass;
     int last_generation;
     int64_t most_births;
     const ps_effect_frame *frame; /* for writing */
-    ps_effect_rows rows;
+    ps_writer writer;
     int64_t births[PS_MAX_TASKS], living[PS_MAX_TASKS];
 } frame_job;
 
-static void lay_out_frame(ps_arena *arena, const ps_context *context, frame_job *job) {
-    job->ends = PS_TAKE(arena, int64_t, job->query->instance_count);
-    job->runs_size = ps_runs_size(&job->family, PS_LONGEST_RUN) + CACHE_LINE;
-    job->runs = ps_arena_take(arena, (size_t)ps_span_count(context, SIZE_MAX, 1), job->runs_size);
+static frame_scratch lay_out_frame(ps_arena *arena, const ps_effect_def *effect,
+                                   size_t instance_count, int threads) {
+    int generations = 0;
+    for (; effect; effect = effect->parent)
+        generations++;
+    frame_scratch memory;
+    memory.ends = PS_TAKE(arena, int64_t, instance_count);
+    memory.runs_size = ps_most_runs_size(generations) + CACHE_LINE;
+    memory.runs = ps_arena_take(arena, ps_most_spans(threads), memory.runs_size);
+    return memory;
+}
+
+size_t ps_frame_scratch(const ps_effect_def *effect, size_t instance_count, int threads) {
+    ps_arena arena = {0};
+    lay_out_frame(&arena, effect, instance_count, threads);
+    return arena.used;
 }
 
 size_t ps_particles_scratch(const ps_context *context, const ps_effect_query *query) {
-    frame_job job;
-    job.query = query;
-    ps_plan_family(query->effect, &job.family);
-    ps_arena arena = {0};
-    lay_out_frame(&arena, context, &job);
-    return arena.used;
+    return ps_frame_scratch(query->effect, query->instance_count, context->threads);
 }
 
 /* Plans the family, and finds the births of the eldest. Returns false if an id is past int64. */
@@ -56,7 +67,7 @@ static bool start_frame(const ps_context *context, const ps_effect_query *query,
     if (!ps_plan_family(query->effect, &job->family))
         return false;
     ps_arena arena = ps_arena_on(scratch);
-    lay_out_frame(&arena, context, job);
+    job->memory = lay_out_frame(&arena, query->effect, query->instance_count, context->threads);
 
     job->eldest_count = 0;
     for (size_t i = 0; i < (query->instances ? query->instance_count : 1); i++) {
@@ -66,7 +77,7 @@ static bool start_frame(const ps_context *context, const ps_effect_query *query,
             return false;
         job->eldest_count = ps_capped_sum(job->eldest_count, window.last - window.before);
         if (instance)
-            job->ends[i] = job->eldest_count;
+            job->memory.ends[i] = job->eldest_count;
     }
     return true;
 }
@@ -76,7 +87,7 @@ static size_t instance_at(const frame_job *job, int64_t place) {
     size_t low = 0, high = job->query->instance_count - 1;
     while (low < high) {
         size_t middle = low + (high - low) / 2;
-        if (job->ends[middle] > place)
+        if (job->memory.ends[middle] > place)
             high = middle;
         else
             low = middle + 1;
@@ -88,7 +99,6 @@ static unsigned walk_span_in(frame_job *job, ps_span span, char *memory, size_t 
     const ps_effect_query *query = job->query;
     ps_walk walk; /* not cleared, as that would cost more than a small effect does */
     walk.family = &job->family;
-    walk.query = query;
     walk.pass = job->pass;
     walk.last_generation = job->last_generation;
     walk.most_births = job->most_births;
@@ -99,8 +109,8 @@ static unsigned walk_span_in(frame_job *job, ps_span span, char *memory, size_t 
         walk.rows_left = starts[1] - starts[0];
         if (!walk.rows_left)
             return 0;
-        walk.rows = job->rows;
-        walk.rows.particles = (char *)job->rows.particles + starts[0] * job->rows.stride;
+        walk.writer = job->writer;
+        walk.next_row = starts[0];
     }
     ps_arena arena = ps_arena_on(memory + (0 - (uintptr_t)memory) % CACHE_LINE);
     ps_lay_out_runs(&arena, &job->family, capacity, &walk.runs);
@@ -110,7 +120,7 @@ static unsigned walk_span_in(frame_job *job, ps_span span, char *memory, size_t 
         const size_t index = query->instances ? instance_at(job, place) : 0;
         const ps_instance *instance = query->instances ? query->instances + index : NULL;
         ps_window window = ps_window_at(&job->family, instance, query->time_us);
-        window.before += place - (index ? job->ends[index - 1] : 0);
+        window.before += place - (index ? job->memory.ends[index - 1] : 0);
         window.last = window.before + PS_MIN(window.last - window.before, end - place);
         if (window.last <= window.before) /* only if another thread has changed the instance */
             break;
@@ -124,7 +134,8 @@ static unsigned walk_span_in(frame_job *job, ps_span span, char *memory, size_t 
 
 static unsigned walk_span_in_scratch(void *argument, ps_span span) {
     frame_job *job = argument;
-    return walk_span_in(job, span, job->runs + (size_t)span.index * job->runs_size, PS_LONGEST_RUN);
+    return walk_span_in(job, span, job->memory.runs + (size_t)span.index * job->memory.runs_size,
+                        PS_LONGEST_RUN);
 }
 
 /* For the superseded calls, which take no scratch. Runs are as long as fits. */
@@ -153,7 +164,7 @@ static unsigned make_pass(const ps_context *context, frame_job *job, int spans, 
     job->last_generation = last_generation;
     ps_span_fn *on_stack = job->family.youngest ? walk_family_on_stack : walk_effect_on_stack;
     return ps_for_spans(context, (size_t)job->eldest_count, spans,
-                        job->runs ? walk_span_in_scratch : on_stack, job);
+                        job->memory.runs ? walk_span_in_scratch : on_stack, job);
 }
 
 static int64_t total_births(const frame_job *job, int spans) {
@@ -200,7 +211,9 @@ PS_NOINLINE ps_status ps_count_particles(const ps_context *context, const ps_eff
     if (!start_frame(context, query, scratch, &job))
         return PS_OVERFLOW;
     const int youngest = job.family.youngest;
-    const int64_t most_ancestors = PS_MAX((int64_t)query->most, MOST_ANCESTORS);
+    const int64_t most_ancestors = query->most_ancestors
+                                       ? query->most_ancestors
+                                       : PS_MAX((int64_t)query->most, MOST_ANCESTORS);
     *frame = (ps_effect_frame){.time_us = query->time_us, .candidates = job.eldest_count};
     if (job.eldest_count > (youngest ? most_ancestors : query->most))
         return PS_TOO_MANY;
@@ -228,20 +241,26 @@ PS_NOINLINE ps_status ps_count_particles(const ps_context *context, const ps_eff
     return PS_OK;
 }
 
-PS_NOINLINE ps_status ps_write_particles(const ps_context *context, const ps_effect_query *query,
-                                         const ps_effect_frame *frame, ps_effect_rows rows,
-                                         void *scratch) {
+PS_NOINLINE ps_status ps_write_frame(const ps_context *context, const ps_effect_query *query,
+                                     const ps_effect_frame *frame, ps_writer writer,
+                                     void *scratch) {
     PS_ASSERT(query->time_us == frame->time_us);
-    PS_ASSERT(query->effect_index < PS_MAX(query->effect_count, 1));
-    PS_ASSERT(!query->has_variants || rows.stride >= sizeof(ps_varied_particle));
-    PS_ASSERT(rows.stride >=
-              (rows.has_rotation ? sizeof(ps_turning_particle) : sizeof(ps_live_particle)));
     frame_job job;
     if (!start_frame(context, query, scratch, &job))
         return PS_OVERFLOW;
     job.most_births = INT64_MAX;
     job.frame = frame;
-    job.rows = rows;
+    job.writer = writer;
     unsigned flags = make_pass(context, &job, frame->spans, PS_WRITING, job.family.youngest);
     return flags & PS_PAST_IDS ? PS_OVERFLOW : flags ? PS_BAD_VALUE : PS_OK;
+}
+
+ps_status ps_write_particles(const ps_context *context, const ps_effect_query *query,
+                             const ps_effect_frame *frame, ps_effect_rows rows, void *scratch) {
+    PS_ASSERT(!query->has_variants || rows.stride >= sizeof(ps_varied_particle));
+    PS_ASSERT(rows.stride >=
+              (rows.has_rotation ? sizeof(ps_turning_particle) : sizeof(ps_live_particle)));
+    PS_ASSERT(query->effect_index < PS_MAX(query->effect_count, 1));
+    const ps_particle_target target = {query, rows};
+    return ps_write_frame(context, query, frame, (ps_writer){ps_store_particles, &target}, scratch);
 }

@@ -1,19 +1,8 @@
-/* From a packed definition to a scene of the header's own structs. reader.h says how numbers and
-   lists are packed. The whole is:
+/* The effects of a .pscene, as the header's own structs. Each kind of stage reads its own fields.
+ */
+#include "runs.h"
 
-       "partsort", the PS_VERSION that packed it, and a list of effects
-
-   and each effect is:
-
-       its parent's place in that list, from 1, or 0; whether it is born at that one's death
-       its seed, emitter_id, least and most lifetime, and repeat_us
-       its schedule: whether it ramps, loop_us, a list of keys, and a list of bursts
-       a list of stages, each a name in 16 bytes and then what that kind reads
-
-   The same reading measures the memory, and fills it. */
-#include "family.h"
-
-enum { STAGE_NAME_SIZE = 16, LEAST_EFFECT_SIZE = 12 * 8 };
+enum { LEAST_EFFECT_SIZE = 12 * 8 };
 
 static const ps_schedule *read_schedule(ps_reader *reader) {
     const bool ramps = ps_read_flag(reader);
@@ -31,17 +20,16 @@ static const ps_schedule *read_schedule(ps_reader *reader) {
 }
 
 static ps_stage read_stage(ps_reader *reader) {
-    char name[STAGE_NAME_SIZE + 1] = {0};
-    ps_read_bytes(reader, name, STAGE_NAME_SIZE);
+    const ps_name name = ps_read_name(reader);
     for (int index = 0; index < PS_CLASS_COUNT; index++) {
         const ps_stage_class *stage_class = ps_class_at(index);
-        if (!strcmp(name, stage_class->name)) {
+        if (!strcmp(name.text, stage_class->name)) {
             ps_stage stage = stage_class->defaults;
             stage_class->read(reader, &stage);
             return stage;
         }
     }
-    ps_refuse(reader, "the definition has a stage of an unknown kind");
+    ps_refuse(reader, "the scene has a stage of an unknown kind");
     return ps_default_stage(PS_STAGE_SIZE);
 }
 
@@ -64,8 +52,11 @@ static ps_effect_def read_effect(ps_reader *reader, const ps_effect_def *effects
     effect.repeat_us = ps_read_integer(reader);
     effect.schedule = read_schedule(reader);
 
-    effect.stage_count = ps_read_length(reader, STAGE_NAME_SIZE);
-    ps_stage *stages = PS_TAKE(&reader->arena, ps_stage, effect.stage_count);
+    effect.stage_count = ps_read_length(reader, PS_NAME_SIZE);
+    if (effect.stage_count > PS_CLASS_COUNT)
+        ps_refuse(reader, "an effect has more stages than there are kinds");
+    /* With room for every kind, so that ps_edit_stage can add any. */
+    ps_stage *stages = PS_TAKE(&reader->arena, ps_stage, PS_CLASS_COUNT);
     for (size_t i = 0; i < effect.stage_count && !reader->fault; i++) {
         ps_stage stage = read_stage(reader);
         if (stages)
@@ -75,49 +66,30 @@ static ps_effect_def read_effect(ps_reader *reader, const ps_effect_def *effects
     return effect;
 }
 
-static ps_scene read_scene(ps_reader *reader) {
-    char mark[8];
-    ps_read_bytes(reader, mark, sizeof mark);
-    if (memcmp(mark, "partsort", sizeof mark))
-        ps_refuse(reader, "this is not a definition that partsort packed");
-    if (ps_read_integer(reader) != PS_VERSION)
-        ps_refuse(reader, "the definition was packed by another release of partsort");
-    ps_scene scene = {.effect_count = ps_read_length(reader, LEAST_EFFECT_SIZE)};
-    scene.effects = PS_TAKE(&reader->arena, ps_effect_def, scene.effect_count);
-    for (size_t index = 0; index < scene.effect_count && !reader->fault; index++) {
-        ps_effect_def effect = read_effect(reader, scene.effects, index);
-        if (!scene.effects || reader->fault)
+ps_effect_def *ps_read_effects(ps_reader *reader, size_t *count) {
+    *count = ps_read_length(reader, LEAST_EFFECT_SIZE);
+    ps_effect_def *effects = PS_TAKE(&reader->arena, ps_effect_def, *count);
+    for (size_t index = 0; index < *count && !reader->fault; index++) {
+        ps_effect_def effect = read_effect(reader, effects, index);
+        if (!effects || reader->fault)
             continue;
-        scene.effects[index] = effect;
-        const char *fault = ps_generation_fault(scene.effects + index);
-        if (fault)
-            ps_refuse(reader, fault);
+        effects[index] = effect;
+        ps_refuse_fault(reader, ps_generation_fault(effects + index));
     }
-    if (reader->left)
-        ps_refuse(reader, "the definition has bytes past its end");
-    return scene;
+    return effects;
 }
 
-const char *ps_measure_scene(const void *bytes, size_t size, size_t *memory_size) {
-    ps_reader reader = {.next = bytes, .left = size};
-    read_scene(&reader);
-    if (reader.arena.used == SIZE_MAX)
-        ps_refuse(&reader, "the scene needs more memory than can be addressed");
-    *memory_size = reader.fault ? 0 : reader.arena.used;
-    return reader.fault;
-}
-
-const char *ps_load_scene(const void *bytes, size_t size, void *memory, size_t memory_size,
-                          ps_scene *scene) {
-    size_t needed;
-    const char *fault = ps_measure_scene(bytes, size, &needed);
-    if (fault)
-        return fault;
-    if (memory_size < needed || (needed && !memory))
-        return "the memory is smaller than ps_measure_scene gives";
-    ps_reader reader = {.next = bytes, .left = size, .arena = ps_arena_on(memory)};
-    ps_scene loaded = read_scene(&reader);
-    if (!reader.fault)
-        *scene = loaded;
-    return reader.fault;
+ps_stage *ps_edit_stage(ps_effect_def *effect, ps_stage_kind kind) {
+    if (ps_class_index(kind) < 0)
+        return NULL;
+    ps_stage *stages = (ps_stage *)effect->stages;
+    size_t place = 0;
+    while (place < effect->stage_count && stages[place].kind < kind)
+        place++;
+    if (place < effect->stage_count && stages[place].kind == kind)
+        return stages + place;
+    PS_ASSERT(effect->stage_count < PS_CLASS_COUNT);
+    memmove(stages + place + 1, stages + place, (effect->stage_count++ - place) * sizeof *stages);
+    stages[place] = ps_default_stage(kind);
+    return stages + place;
 }

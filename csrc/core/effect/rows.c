@@ -1,4 +1,5 @@
 /* From a run's columns to the caller's rows, by way of its instance's place. */
+#include "../base/pairs.h"
 #include "runs.h"
 
 PS_INLINE ps_vector transformed(const ps_vector axes[3], ps_vector v) {
@@ -24,24 +25,13 @@ PS_INLINE bool place_instance(const ps_run *shared_run, const ps_instance *insta
 }
 PS_TRIPLETS(bool, place_instance, (const ps_run *run, const ps_instance *instance), (run, instance))
 
-/* Two floats that are neighbours in a row, to be stored as one. */
-PS_INLINE uint64_t pair_of(double first, double second) {
-    return ps_float_bits((float)first) | (uint64_t)ps_float_bits((float)second) << 32;
-}
-
-/* Has the top bit of each of a pair's floats set if that is not finite. Adding one to an exponent
-   of all ones carries into the sign. */
-PS_INLINE uint64_t overflow_bits(uint64_t pair) {
-    return (pair & UINT64_C(0x7F8000007F800000)) + UINT64_C(0x0080000000800000);
-}
-
-/* A row's id is id * factor + offset. */
+/* A row's id is its slot's * factor + offset. */
 typedef struct {
     uint64_t factor, offset;
-} row_ids;
+} id_rule;
 
 /* Returns whether every float is finite. */
-PS_INLINE bool store_rows(const ps_run *shared_run, row_ids ids, ps_effect_rows rows) {
+PS_INLINE bool store_rows(const ps_run *shared_run, id_rule ids, ps_effect_rows rows) {
     enum { PAIRS = 6 }; /* the words from emitter_id to alpha */
     const ps_run run = *shared_run;
     const ps_workspace work = *run.work;
@@ -54,15 +44,15 @@ PS_INLINE bool store_rows(const ps_run *shared_run, row_ids ids, ps_effect_rows 
     uint64_t overflows = 0;
     PS_FOR_EACH(i, run.count) {
         const ps_vector p = ps_slot_vector(run.positions, i), v = ps_slot_vector(run.velocities, i);
-        const uint64_t words[PAIRS] = {pair_of(0, p.x),
-                                       pair_of(p.y, p.z),
-                                       pair_of(v.x, v.y),
-                                       pair_of(v.z, work.sizes[i]),
-                                       pair_of(work.colors[0][i], work.colors[1][i]),
-                                       pair_of(work.colors[2][i], work.colors[3][i])};
+        const uint64_t words[PAIRS] = {ps_float_pair(0, p.x),
+                                       ps_float_pair(p.y, p.z),
+                                       ps_float_pair(v.x, v.y),
+                                       ps_float_pair(v.z, work.sizes[i]),
+                                       ps_float_pair(work.colors[0][i], work.colors[1][i]),
+                                       ps_float_pair(work.colors[2][i], work.colors[3][i])};
         PS_UNROLL_FULLY
         for (size_t word = 0; word < PAIRS; word++) {
-            overflows |= overflow_bits(words[word]);
+            overflows |= ps_pair_overflows(words[word]);
             pairs[word][i] = words[word] | (word ? 0 : emitter_id);
         }
     }
@@ -76,9 +66,9 @@ PS_INLINE bool store_rows(const ps_run *shared_run, row_ids ids, ps_effect_rows 
         for (size_t word = 0; word < PAIRS; word++)
             memcpy(floats + 8 * word, pairs[word] + i, 8);
     }
-    return !(overflows & UINT64_C(0x8000000080000000));
+    return !overflows;
 }
-PS_TRIPLETS(bool, store_rows, (const ps_run *run, row_ids ids, ps_effect_rows rows),
+PS_TRIPLETS(bool, store_rows, (const ps_run *run, id_rule ids, ps_effect_rows rows),
             (run, ids, rows))
 
 static void store_rotations(const ps_run *run, uint32_t instance_id, ps_effect_rows rows) {
@@ -91,24 +81,28 @@ static void store_rotations(const ps_run *run, uint32_t instance_id, ps_effect_r
     }
 }
 
+void ps_draw_variants(const ps_run *run, double *variants) {
+    ps_draw_shares(run, PS_FOR_VARIANT, variants);
+    /* Its first 24 bits, since rounding to a float could reach 1. */
+    PS_FOR_EACH(i, run->count)
+        variants[i] = (int32_t)(variants[i] * 0x1p24) * 0x1p-24;
+}
+
 static void store_variants(const ps_run *run, ps_effect_rows rows) {
-    double *shares = run->work->spare[0];
-    ps_draw_shares(run, PS_FOR_VARIANT, shares);
+    double *variants = run->work->spare[0];
+    ps_draw_variants(run, variants);
     for (size_t i = 0, count = run->count; i < count; i++) {
         ps_varied_particle *particle = (void *)((char *)rows.particles + i * rows.stride);
-        /* Its first 24 bits, since rounding to a float could reach 1. */
-        particle->variant = (float)(int32_t)(shares[i] * 0x1p24) * 0x1p-24f;
+        particle->variant = (float)variants[i];
         particle->zero = 0;
     }
 }
 
-unsigned ps_write_rows(const ps_run *run, const ps_effect_query *query, const ps_instance *instance,
-                       ps_effect_rows rows) {
-    if (!run->count)
-        return 0;
-    ps_run_phase(PS_APPEARANCE, run);
-    if (instance)
-        PS_PICK_WIDEST(run->simd, place_instance)(run, instance);
+unsigned ps_store_particles(const void *target, const ps_run *run, const ps_instance *instance,
+                            size_t first_row) {
+    const ps_effect_query *query = ((const ps_particle_target *)target)->query;
+    ps_effect_rows rows = ((const ps_particle_target *)target)->rows;
+    rows.particles = (char *)rows.particles + first_row * rows.stride;
 
     /* Ids rise through a run, so only its last can be too large. */
     const uint64_t effects = PS_MAX(query->effect_count, 1),
@@ -116,7 +110,9 @@ unsigned ps_write_rows(const ps_run *run, const ps_effect_query *query, const ps
     const uint64_t most_id = instance ? UINT32_MAX : INT64_MAX;
     unsigned flags = last - 1 > (most_id - 1 - query->effect_index) / effects ? PS_PAST_IDS : 0;
     const uint32_t instance_id = instance ? instance->id : 0;
-    row_ids ids = {effects, query->effect_index + 1 - effects + ((uint64_t)instance_id << 32)};
+    const id_rule ids = {effects,
+                         query->effect_index + 1 - effects + ((uint64_t)instance_id << 32)};
+
     if (!PS_PICK_WIDEST(run->simd, store_rows)(run, ids, rows))
         flags |= PS_PAST_FLOAT;
     if (rows.has_rotation || query->has_variants)
@@ -124,4 +120,14 @@ unsigned ps_write_rows(const ps_run *run, const ps_effect_query *query, const ps
     if (query->has_variants)
         store_variants(run, rows);
     return flags;
+}
+
+unsigned ps_write_run(const ps_run *run, const ps_instance *instance, size_t first_row,
+                      ps_writer writer) {
+    if (!run->count)
+        return 0;
+    ps_run_phase(PS_APPEARANCE, run);
+    if (instance)
+        PS_PICK_WIDEST(run->simd, place_instance)(run, instance);
+    return writer.store(writer.target, run, instance, first_row);
 }

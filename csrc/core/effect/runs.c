@@ -87,6 +87,18 @@ PS_NOINLINE size_t ps_runs_size(const ps_family *family, size_t capacity) {
     return arena.used;
 }
 
+PS_NOINLINE size_t ps_most_runs_size(int generations) {
+    static const ps_stage turbulence = {.kind = PS_STAGE_TURBULENCE};
+    ps_family family;
+    family.youngest = generations - 1;
+    family.births_a_repeat = 1;
+    for (int generation = 0; generation < generations; generation++) {
+        family.generations[generation].plan.needs_centres = true;
+        family.generations[generation].plan.stages[PS_INDEX_OF_turbulence] = &turbulence;
+    }
+    return ps_runs_size(&family, PS_LONGEST_RUN);
+}
+
 void ps_keep_slots(ps_run *run, ps_progress progress, size_t first, const uint64_t *keep) {
     const size_t count = run->count - first;
     uint64_t kept = 0;

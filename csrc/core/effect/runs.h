@@ -25,6 +25,9 @@ PS_PRIVATE void ps_lay_out_runs(ps_arena *arena, const ps_family *family, size_t
 /* The memory that ps_lay_out_runs takes. */
 PS_PRIVATE size_t ps_runs_size(const ps_family *family, size_t capacity);
 
+/* The most that it takes for the longest runs of so many generations, whatever their stages. */
+PS_PRIVATE size_t ps_most_runs_size(int generations);
+
 /* Which of a run's columns hold values so far. */
 typedef enum { PS_BORN, PS_LAUNCHED } ps_progress;
 
@@ -42,9 +45,43 @@ PS_PRIVATE void ps_launch(const ps_runs *runs, int generation);
 
 enum { PS_PAST_FLOAT = 1, PS_PAST_IDS = 2 };
 
-/* Finds the appearance of slots that are at their ages, and writes them as `rows`. Returns those
-   flags for what does not fit. */
-PS_PRIVATE unsigned ps_write_rows(const ps_run *run, const ps_effect_query *query,
-                                  const ps_instance *instance, ps_effect_rows rows);
+/* Stores finished runs, from many threads at once, from `first_row` on. `instance` may be NULL. It
+   may use the spare columns, and returns those flags for what does not fit. */
+typedef struct {
+    unsigned (*store)(const void *target, const ps_run *run, const ps_instance *instance,
+                      size_t first_row);
+    const void *target;
+} ps_writer;
+
+/* Finds the appearance of slots that are at their ages, and gives them to the writer. Returns its
+   flags. */
+PS_PRIVATE unsigned ps_write_run(const ps_run *run, const ps_instance *instance, size_t first_row,
+                                 ps_writer writer);
+
+/* Writes each slot's variant, which a float holds exactly. */
+PS_PRIVATE void ps_draw_variants(const ps_run *run, double *variants);
+
+/* The target of ps_store_particles. */
+typedef struct {
+    const ps_effect_query *query;
+    ps_effect_rows rows;
+} ps_particle_target;
+
+PS_PRIVATE unsigned ps_store_particles(const void *target, const ps_run *run,
+                                       const ps_instance *instance, size_t first_row);
+
+/* ---- frame.c ---- */
+
+/* ps_particles_scratch, for any context with at most this many threads. */
+PS_PRIVATE size_t ps_frame_scratch(const ps_effect_def *effect, size_t instance_count, int threads);
+
+/* ps_write_particles, for any writer. */
+PS_PRIVATE ps_status ps_write_frame(const ps_context *context, const ps_effect_query *query,
+                                    const ps_effect_frame *frame, ps_writer writer, void *scratch);
+
+/* ---- load.c ---- */
+
+/* Reads and checks a list of effects. It is NULL while the reader only measures. */
+PS_PRIVATE ps_effect_def *ps_read_effects(ps_reader *reader, size_t *count);
 
 #endif

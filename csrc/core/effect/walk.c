@@ -30,9 +30,9 @@ static void finish_youngest(ps_walk *walk, ps_run *run) {
     /* The count holds, unless a host has given its threads different rounding modes. */
     run->count = PS_MIN(run->count, walk->rows_left);
     ps_advance(run);
-    walk->flags |= ps_write_rows(run, walk->query, walk->instance, walk->rows);
+    walk->flags |= ps_write_run(run, walk->instance, walk->next_row, walk->writer);
     walk->rows_left -= run->count;
-    walk->rows.particles = (char *)walk->rows.particles + run->count * walk->rows.stride;
+    walk->next_row += run->count;
 }
 
 static void give_birth(ps_walk *walk, int generation) {

@@ -13,16 +13,15 @@ typedef enum {
 typedef struct {
     /* The caller sets these, and starts the totals from 0. */
     const ps_family *family;
-    const ps_effect_query *query;
     ps_pass pass;
     int last_generation; /* the walk goes no deeper; only a tally stops before the youngest */
     int64_t most_births; /* a walk gives up once it has met more of the last generation */
-    ps_effect_rows rows; /* the next to be written */
-    size_t rows_left;
+    ps_writer writer;
+    size_t next_row, rows_left;
     ps_runs runs;
 
     int64_t births, living; /* of the last generation */
-    unsigned flags;         /* as ps_write_rows gives them */
+    unsigned flags;         /* as ps_write_run gives them */
 
     const ps_instance *instance;
     size_t sifted[PS_MAX_GENERATIONS]; /* how many of each run's slots have been */

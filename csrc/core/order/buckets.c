@@ -8,6 +8,7 @@
 #include "../base/gather.h"
 #include "../base/tasks.h"
 #include "../sort/argsort.h"
+#include "ranked.h"
 
 enum { NON_FINITE = 1, OVERFLOWS = 2 };
 
@@ -102,6 +103,21 @@ ps_status ps_sort_particles(const ps_context *context, const ps_particles *parti
     ps_column keys = ps_column_of(by_identity.rows ? memory.ranked : memory.levels,
                                   depth_step == 0 ? PS_F32 : PS_I32);
     ps_sort_labels(context, keys, by_identity.rows, count, true, order, memory.sort);
+    return PS_OK;
+}
+
+ps_status ps_sort_ranked(const ps_context *context, ps_ranked particles, float depth_step,
+                         uint32_t *order, void *scratch) {
+    ps_arena arena = ps_arena_on(scratch);
+    bucket_scratch memory = lay_out_buckets(&arena, particles.count);
+    ps_column keys = ps_column_of(particles.depths, PS_F32);
+    if (depth_step != 0) {
+        level_job job = {keys, depth_step, (int32_t *)memory.levels};
+        if (ps_for_rows(context, particles.count, PS_PICK(context->simd, find_levels), &job))
+            return PS_OVERFLOW;
+        keys = ps_column_of(memory.levels, PS_I32);
+    }
+    ps_sort_labels(context, keys, particles.rows, particles.count, true, order, memory.sort);
     return PS_OK;
 }
 

@@ -9,6 +9,7 @@
 #include "../base/tasks.h"
 #include "../sort/argsort.h"
 #include "buckets.h"
+#include "ranked.h"
 
 enum {
     MAX_COUNTED_SLICES = 1
@@ -58,6 +59,8 @@ typedef struct {
     ps_fade fade;
     fade_scratch memory;
     const uint32_t *rows; /* NULL if the identities came in order */
+    const float *depths;
+    const uint32_t *depth_rows; /* where each rank's depth is; NULL if the depths are by rank */
     int32_t nearest[PS_MAX_TASKS], farthest[PS_MAX_TASKS];
     size_t slice_count;
     ps_draw *draws;
@@ -73,10 +76,10 @@ PS_INLINE unsigned find_shares(void *argument, ps_span span) {
         float gathered[PS_BLOCK], *restrict shares = job->memory.shares + rank;
         int32_t *restrict slices = job->memory.slices + rank;
         size_t size = ps_block_size(rank, span.end);
-        if (job->rows)
-            ps_gather_rows(job->memory.depths, sizeof(float), sizeof(float), job->rows + rank, size,
+        if (job->depth_rows)
+            ps_gather_rows(job->depths, sizeof(float), sizeof(float), job->depth_rows + rank, size,
                            UINT32_MAX, gathered, sizeof(float));
-        const float *depths = job->rows ? gathered : job->memory.depths + rank;
+        const float *depths = job->depth_rows ? gathered : job->depths + rank;
 
         /* Short loops, with no floor(), are what compilers vectorise. */
         double within[PS_BLOCK], floors[PS_BLOCK];
@@ -208,6 +211,47 @@ static size_t sort_draws(const ps_context *context, fade_job *job, size_t count)
     return kept;
 }
 
+static ps_status fade_ranks(const ps_context *context, fade_job *job, size_t count,
+                            size_t *draw_count) {
+    if (!count) {
+        *draw_count = 0;
+        return PS_OK;
+    }
+
+    /* Find each one's slices and shares. */
+    int spans = ps_span_count(context, count, PS_GRAIN);
+    if (ps_for_spans(context, count, spans, PS_PICK(context->simd, find_shares), job))
+        return PS_OVERFLOW;
+    for (int i = 1; i < spans; i++) {
+        job->nearest[0] = PS_MIN(job->nearest[0], job->nearest[i]);
+        job->farthest[0] = PS_MAX(job->farthest[0], job->farthest[i]);
+    }
+
+    /* Put the draws in order. One span a thread, since each has tallies of its own. */
+    int64_t slices = (int64_t)job->farthest[0] - job->nearest[0] + 2;
+    spans = PS_MIN(spans, PS_MAX(context->threads, 1));
+    if (slices > MAX_COUNTED_SLICES || (size_t)(slices * spans) > 2 * count) {
+        *draw_count = sort_draws(context, job, count);
+        return PS_OK;
+    }
+    job->slice_count = (size_t)slices;
+    ps_for_spans(context, count, spans, count_draws, job);
+    *draw_count = place_slices(job, spans);
+    ps_for_spans(context, count, spans, scatter_draws, job);
+    return PS_OK;
+}
+
+ps_status ps_crossfade_ranked(const ps_context *context, ps_ranked particles, const ps_fade *fade,
+                              ps_draw *draws, size_t *draw_count, void *scratch) {
+    ps_arena arena = ps_arena_on(scratch);
+    fade_job job = {.fade = *fade,
+                    .memory = lay_out_fade(&arena, particles.count),
+                    .rows = particles.rows,
+                    .depths = particles.depths,
+                    .draws = draws};
+    return fade_ranks(context, &job, particles.count, draw_count);
+}
+
 ps_status ps_crossfade(const ps_context *context, const ps_particles *particles,
                        const ps_fade *fade, ps_draw *draws, size_t *draw_count, void *scratch) {
     PS_ASSERT(fade->depth_step > 0 && fade->band >= 0 && fade->band <= 1);
@@ -217,38 +261,12 @@ ps_status ps_crossfade(const ps_context *context, const ps_particles *particles,
         return PS_TOO_MANY;
     ps_arena arena = ps_arena_on(scratch);
     fade_job job = {.fade = *fade, .memory = lay_out_fade(&arena, count), .draws = draws};
-
-    /* Rank the particles by identity. */
     ps_identity_order by_identity;
     ps_status status = ps_check_particles(context, particles, 0, job.memory.depths, job.memory.rows,
                                           &by_identity, job.memory.check);
     if (status != PS_OK)
         return status;
-    job.rows = by_identity.rows;
-    if (!count) {
-        *draw_count = 0;
-        return PS_OK;
-    }
-
-    /* Find each one's slices and shares. */
-    int spans = ps_span_count(context, count, PS_GRAIN);
-    if (ps_for_spans(context, count, spans, PS_PICK(context->simd, find_shares), &job))
-        return PS_OVERFLOW;
-    for (int i = 1; i < spans; i++) {
-        job.nearest[0] = PS_MIN(job.nearest[0], job.nearest[i]);
-        job.farthest[0] = PS_MAX(job.farthest[0], job.farthest[i]);
-    }
-
-    /* Put the draws in order. One span a thread, since each has tallies of its own. */
-    int64_t slices = (int64_t)job.farthest[0] - job.nearest[0] + 2;
-    spans = PS_MIN(spans, PS_MAX(context->threads, 1));
-    if (slices > MAX_COUNTED_SLICES || (size_t)(slices * spans) > 2 * count) {
-        *draw_count = sort_draws(context, &job, count);
-        return PS_OK;
-    }
-    job.slice_count = (size_t)slices;
-    ps_for_spans(context, count, spans, count_draws, &job);
-    *draw_count = place_slices(&job, spans);
-    ps_for_spans(context, count, spans, scatter_draws, &job);
-    return PS_OK;
+    job.rows = job.depth_rows = by_identity.rows;
+    job.depths = job.memory.depths;
+    return fade_ranks(context, &job, count, draw_count);
 }

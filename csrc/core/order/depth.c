@@ -1,5 +1,5 @@
-/* Depth from a camera: summed x, y, z in double and rounded once. */
-#include <math.h>
+/* The depths of a table's rows. */
+#include "depth.h"
 
 #include "../base/column.h"
 #include "../base/tasks.h"
@@ -20,7 +20,6 @@ enum {
 
 PS_INLINE unsigned depth_span(void *argument, ps_span span) {
     const depth_job job = *(depth_job *)argument;
-    const double *eye = job.camera.eye, *forward = job.camera.forward;
     const bool is_wide = job.position[0].stride > 32;
     for (size_t row = span.begin, size; row < span.end; row += size) {
         double p[3][PS_BLOCK];
@@ -29,12 +28,8 @@ PS_INLINE unsigned depth_span(void *argument, ps_span span) {
             ps_load_f64(job.position[axis], row, size, p[axis]);
         for (size_t i = row + size; is_wide && i < PS_MIN(row + 2 * size, span.end); i++)
             PS_PREFETCH(ps_cell(job.position[0], i));
-        for (size_t i = 0; i < size; i++) {
-            double x = p[0][i] - eye[0], y = p[1][i] - eye[1], z = p[2][i] - eye[2];
-            job.depths[row + i] =
-                (float)(job.radial ? sqrt(x * x + y * y + z * z)
-                                   : x * forward[0] + y * forward[1] + z * forward[2]);
-        }
+        for (size_t i = 0; i < size; i++)
+            job.depths[row + i] = ps_depth_of(&job.camera, job.radial, p[0][i], p[1][i], p[2][i]);
         if (job.identities.number.data)
             ps_load_u64(job.identities.number, row, size, job.numbers + row);
         if (job.identities.emitter.data)

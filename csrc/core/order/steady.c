@@ -9,6 +9,7 @@
 #include "../base/gather.h"
 #include "../base/tasks.h"
 #include "buckets.h"
+#include "ranked.h"
 #include "roster.h"
 
 /* A particle, by its rank in this frame's roster. The key starts as its depth. */
@@ -226,17 +227,18 @@ size_t ps_sort_steady_scratch(size_t count, size_t last_count) {
 
 /* A function of its own, so that its job is off the stack while the identities are sorted. */
 PS_NOINLINE static bool reorder(const ps_context *context, const ps_steady_history *last,
-                                size_t count, const uint32_t *rows, float tolerance,
-                                steady_scratch memory, uint32_t *ranks, uint32_t *order) {
+                                ps_ranked particles, float tolerance, steady_scratch memory,
+                                uint32_t *ranks, uint32_t *order) {
+    const size_t count = particles.count;
     steady_job job = {
         .last = last,
         .matches = memory.matches,
-        .depths = rows ? memory.ranked_depths : memory.depths,
+        .depths = particles.depths,
         .tolerance = tolerance,
         .listed = memory.listed,
         .movers = memory.movers,
         .newcomers = memory.newcomers,
-        .rows = rows,
+        .rows = particles.rows,
         .ranks = ranks,
         .order = order,
     };
@@ -252,6 +254,18 @@ PS_NOINLINE static bool reorder(const ps_context *context, const ps_steady_histo
     job.by_key = memory.by_key;
     ps_for_spans(context, last->roster.count, spans, merge_movers, &job);
     return true;
+}
+
+ps_status ps_steady_ranked(const ps_context *context, ps_ranked particles, float tolerance,
+                           const ps_steady_history *last, const ps_steady_history *next,
+                           uint32_t *order, void *scratch) {
+    ps_arena arena = ps_arena_on(scratch);
+    steady_scratch memory = lay_out_steady(&arena, particles.count, last->roster.count);
+    ps_match_rosters(context, &last->roster, &next->roster, memory.matches);
+    if (particles.count &&
+        !reorder(context, last, particles, tolerance, memory, next->ranks, order))
+        return PS_BAD_VALUE;
+    return PS_OK;
 }
 
 ps_status ps_steady_order(const ps_context *context, const ps_particles *particles, float tolerance,
@@ -273,14 +287,14 @@ ps_status ps_steady_order(const ps_context *context, const ps_particles *particl
         ps_gather32(context, memory.depths, memory.rows, count, memory.ranked_depths);
 
     /* Find the last frame's among them, and apply the rule. */
-    ps_roster roster = {count, next->roster.numbers, next->roster.emitters};
-    if (!ps_fill_roster(context, &particles->identities, by_identity.rows, &roster))
+    const ps_steady_history filled = {{count, next->roster.numbers, next->roster.emitters},
+                                      next->ranks};
+    if (!ps_fill_roster(context, &particles->identities, by_identity.rows, &filled.roster))
         return PS_BAD_VALUE;
-    ps_match_rosters(context, &last->roster, &roster, memory.matches);
-    if (count &&
-        !reorder(context, last, count, by_identity.rows, tolerance, memory, next->ranks, order))
-        return PS_BAD_VALUE;
-
-    next->roster.count = count;
-    return PS_OK;
+    const ps_ranked ranked = {by_identity.rows ? memory.ranked_depths : memory.depths,
+                              by_identity.rows, count};
+    status = ps_steady_ranked(context, ranked, tolerance, last, &filled, order, scratch);
+    if (status == PS_OK)
+        next->roster.count = count;
+    return status;
 }

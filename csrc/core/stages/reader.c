@@ -1,22 +1,40 @@
-/* Numbers and lists from a packed definition. */
+/* Numbers and lists from a .pscene. */
 #include "reader.h"
 
-static const char CUT_SHORT[] = "the definition is cut short, or damaged";
+static const char CUT_SHORT[] = "the scene is cut short, or damaged";
 
 void ps_refuse(ps_reader *reader, const char *fault) {
     reader->fault = reader->fault ? reader->fault : fault;
     reader->left = 0;
 }
 
-void ps_read_bytes(ps_reader *reader, void *out, size_t size) {
+void ps_refuse_fault(ps_reader *reader, const char *fault) {
+    if (fault)
+        ps_refuse(reader, fault);
+}
+
+const void *ps_read_in_place(ps_reader *reader, size_t size) {
     if (size > reader->left) {
         ps_refuse(reader, CUT_SHORT);
-        memset(out, 0, size);
-        return;
+        return NULL;
     }
-    memcpy(out, reader->next, size);
     reader->next += size;
     reader->left -= size;
+    return reader->next - size;
+}
+
+void ps_read_bytes(ps_reader *reader, void *out, size_t size) {
+    const void *bytes = ps_read_in_place(reader, size);
+    if (bytes)
+        memcpy(out, bytes, size);
+    else
+        memset(out, 0, size);
+}
+
+ps_name ps_read_name(ps_reader *reader) {
+    ps_name name = {{0}};
+    ps_read_bytes(reader, name.text, PS_NAME_SIZE);
+    return name;
 }
 
 int64_t ps_read_integer(ps_reader *reader) {
@@ -28,7 +46,7 @@ int64_t ps_read_integer(ps_reader *reader) {
 bool ps_read_flag(ps_reader *reader) {
     int64_t value = ps_read_integer(reader);
     if (value != 0 && value != 1)
-        ps_refuse(reader, "the definition has a flag that is neither 0 nor 1");
+        ps_refuse(reader, "the scene has a flag that is neither 0 nor 1");
     return value == 1;
 }
 
@@ -56,10 +74,9 @@ const void *ps_read_items(ps_reader *reader, size_t count, size_t item_size) {
     if (!count || reader->fault)
         return NULL;
     void *items = ps_arena_take(&reader->arena, count, item_size);
-    if (items)
-        memcpy(items, reader->next, count * item_size);
-    reader->next += count * item_size;
-    reader->left -= count * item_size;
+    const void *bytes = ps_read_in_place(reader, count * item_size);
+    if (items && bytes)
+        memcpy(items, bytes, count * item_size);
     return items;
 }
 

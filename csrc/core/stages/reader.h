@@ -1,4 +1,4 @@
-/* Reading a packed definition, which may hold any bytes at all.
+/* Reading a .pscene, which may hold any bytes at all.
 
    Each number is 8 little-endian bytes, and a list is its length and then its items. After a fault,
    every read gives zeros and takes no memory, so only the end of the reading needs a test. */
@@ -16,6 +16,19 @@ typedef struct {
 
 /* The first fault is the one that is kept. */
 PS_PRIVATE void ps_refuse(ps_reader *reader, const char *fault);
+
+/* Refuses with what a ps_*_fault function gave, unless that is NULL. */
+PS_PRIVATE void ps_refuse_fault(ps_reader *reader, const char *fault);
+
+enum { PS_NAME_SIZE = 16 }; /* a name is padded to this with zeros */
+typedef struct {
+    char text[PS_NAME_SIZE + 1];
+} ps_name;
+
+PS_PRIVATE ps_name ps_read_name(ps_reader *reader);
+
+/* The next `size` bytes where they lie, or NULL if they are not all there. */
+PS_PRIVATE const void *ps_read_in_place(ps_reader *reader, size_t size);
 
 PS_PRIVATE void ps_read_bytes(ps_reader *reader, void *out, size_t size);
 PS_PRIVATE int64_t ps_read_integer(ps_reader *reader);

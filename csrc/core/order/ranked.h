@@ -1,0 +1,27 @@
+/* The orders, for a caller that knows its particles' identities to be unique, and has put them in
+   order of identity. Each takes the scratch of its public form, and refuses only PS_OVERFLOW. */
+#ifndef PS_RANKED_H
+#define PS_RANKED_H
+
+#include "../base/platform.h"
+
+typedef struct {
+    const float *depths;  /* by rank, and finite */
+    const uint32_t *rows; /* by rank; NULL if each rank is its row */
+    size_t count;
+} ps_ranked;
+
+PS_PRIVATE ps_status ps_sort_ranked(const ps_context *context, ps_ranked particles,
+                                    float depth_step, uint32_t *order, void *scratch);
+
+PS_PRIVATE ps_status ps_crossfade_ranked(const ps_context *context, ps_ranked particles,
+                                         const ps_fade *fade, ps_draw *draws, size_t *draw_count,
+                                         void *scratch);
+
+/* The roster of `next` is already filled. A damaged history is PS_BAD_VALUE. */
+PS_PRIVATE ps_status ps_steady_ranked(const ps_context *context, ps_ranked particles,
+                                      float tolerance, const ps_steady_history *last,
+                                      const ps_steady_history *next, uint32_t *order,
+                                      void *scratch);
+
+#endif

@@ -1,0 +1,58 @@
+/* Whether a scene is one that the player can play. */
+#include "../base/checks.h"
+#include "scene.h"
+
+static const char *order_fault(const ps_order *order) {
+    const bool fades = order->kind == PS_ORDER_CROSSFADE;
+    if ((unsigned)order->kind > PS_ORDER_ROWS)
+        return "the order is of an unknown kind";
+    if ((fades || order->kind == PS_ORDER_BUCKETS) &&
+        !(order->depth_step > 0 && ps_is_size(order->depth_step)))
+        return "the order's depth_step must be positive and finite";
+    if (order->kind == PS_ORDER_STEADY && !ps_is_size(order->tolerance))
+        return "the order's tolerance must be finite and at least 0";
+    if (fades && !(order->band >= 0 && order->band <= 1))
+        return "the order's band must be from 0 to 1";
+    if (fades && order->has_pivot && !ps_all_finite(order->pivot, 3))
+        return "the order's pivot must be finite";
+    return NULL;
+}
+
+static const char *layers_fault(const ps_scene *scene) {
+    if (scene->layer_count > PS_MAX_LAYERS || (scene->layer_count && !scene->layers))
+        return "a scene has a list of at most 2048 layers";
+    for (size_t i = 0; i < scene->layer_count; i++)
+        if (!scene->layers[i].effect || scene->layers[i].look >= scene->look_count)
+            return "each layer needs an effect, and one of the scene's looks";
+    return NULL;
+}
+
+const char *ps_scene_fault_but_effects(const ps_scene *scene) {
+    const char *fault = layers_fault(scene);
+    if (!fault && scene->look_count)
+        fault =
+            ps_looks_fault(scene->looks, scene->look_count, scene->atlas ? scene->atlas_texels : 0);
+    if (!fault && scene->instances)
+        fault = ps_instances_fault(scene->instances, scene->instance_count);
+    return fault ? fault : order_fault(&scene->order);
+}
+
+/* Whether it is one of the scene's list. Addresses are compared as numbers, as it may be anywhere.
+ */
+static bool is_listed(const ps_scene *scene, const ps_effect_def *effect) {
+    return ((uintptr_t)effect - (uintptr_t)scene->effects) / sizeof *effect < scene->effect_count;
+}
+
+/* Each listed effect is read once, however many layers and children share it. */
+const char *ps_scene_fault(const ps_scene *scene) {
+    const char *fault = ps_scene_fault_but_effects(scene);
+    for (size_t i = 0; !fault && scene->effects && i < scene->effect_count; i++) {
+        const ps_effect_def *effect = scene->effects + i;
+        fault = is_listed(scene, effect->parent) ? ps_generation_fault(effect)
+                                                 : ps_effect_def_fault(effect);
+    }
+    for (size_t i = 0; !fault && i < scene->layer_count; i++)
+        if (!is_listed(scene, scene->layers[i].effect))
+            fault = ps_effect_def_fault(scene->layers[i].effect);
+    return fault;
+}

@@ -1,0 +1,32 @@
+/* What the loader and the player share. */
+#ifndef PS_SCENE_H
+#define PS_SCENE_H
+
+#include "../effect/runs.h"
+
+/* ---- check.c ---- */
+
+/* As ps_scene_fault, where the effects are known to be sound. */
+PS_PRIVATE const char *ps_scene_fault_but_effects(const ps_scene *scene);
+
+/* ---- sprite_writer.c ---- */
+
+/* Where one layer goes. Each array starts at the layer's first particle. */
+typedef struct {
+    const ps_look *look;
+    uint16_t look_index;
+    ps_sprite *sprites;
+    const ps_camera *camera;
+    bool is_radial;
+    float *depths; /* NULL if the order needs none */
+    /* The steady order's roster, or NULL. A particle's number is its id, and its emitter is this
+       one plus its instance's id. */
+    uint64_t *numbers;
+    uint32_t *emitters, emitter;
+} ps_sprite_target;
+
+/* The `store` of a ps_writer. */
+PS_PRIVATE unsigned ps_store_layer(const void *target, const ps_run *run,
+                                   const ps_instance *instance, size_t first_row);
+
+#endif

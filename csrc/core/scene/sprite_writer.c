@@ -1,0 +1,60 @@
+/* From a finished run to its sprites, depths and ids, while it is still in the first cache. */
+#include "../draw/sprites.h"
+#include "../order/depth.h"
+#include "scene.h"
+
+_Static_assert((int)PS_LONGEST_RUN <= (int)PS_SPRITES_AT_ONCE, "a run's sprites are made at once");
+
+PS_INLINE void store_depths(const ps_run *run, const ps_camera camera, const bool is_radial,
+                            float *depths) {
+    const ps_vectors positions = run->positions;
+    /* From the positions as floats, which is how a table of these particles has them. */
+    PS_FOR_EACH(i, run->count)
+        depths[i] = ps_depth_of(&camera, is_radial, (float)positions.axis[0][i],
+                                (float)positions.axis[1][i], (float)positions.axis[2][i]);
+}
+
+PS_INLINE bool store_keys(const ps_sprite_target *target, const ps_run *run, uint32_t instance_id,
+                          size_t first_row) {
+    if (target->depths && target->is_radial)
+        store_depths(run, *target->camera, true, target->depths + first_row);
+    else if (target->depths)
+        store_depths(run, *target->camera, false, target->depths + first_row);
+    if (target->numbers)
+        memcpy(target->numbers + first_row, run->ids, run->count * sizeof *run->ids);
+    if (target->emitters) {
+        uint32_t *emitters = target->emitters + first_row, emitter = target->emitter + instance_id;
+        PS_FOR_EACH(i, run->count)
+            emitters[i] = emitter;
+    }
+    return true;
+}
+PS_TRIPLETS(bool, store_keys,
+            (const ps_sprite_target *target, const ps_run *run, uint32_t instance_id,
+             size_t first_row),
+            (target, run, instance_id, first_row))
+
+unsigned ps_store_layer(const void *argument, const ps_run *run, const ps_instance *instance,
+                        size_t first_row) {
+    static const double no_rotations[PS_LONGEST_RUN] = {0};
+    const ps_sprite_target *target = argument;
+    const ps_workspace *work = run->work;
+    const bool turns = run->plan->stages[PS_INDEX_OF_rotation];
+    double *const *position = run->positions.axis, *const *velocity = run->velocities.axis;
+    const ps_sprite_values values = {
+        .count = run->count,
+        .position = {position[0], position[1], position[2]},
+        .velocity = {velocity[0], velocity[1], velocity[2]},
+        .color = {work->colors[0], work->colors[1], work->colors[2], work->colors[3]},
+        .sizes = work->sizes,
+        .rotations_deg = turns ? work->rotations_deg : no_rotations,
+        .ages_us = run->ages_us,
+        .lifetimes_us = run->lifetimes_us,
+        .variants = work->spare[0]};
+    if (ps_look_needs_variants(target->look))
+        ps_draw_variants(run, work->spare[0]);
+    PS_PICK_WIDEST(run->simd, store_keys)(target, run, instance ? instance->id : 0, first_row);
+    const bool fits = ps_store_sprites(run->simd, &values, target->look, target->look_index,
+                                       target->sprites + first_row);
+    return fits ? 0 : PS_PAST_FLOAT;
+}

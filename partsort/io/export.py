@@ -1,0 +1,24 @@
+"""A scene, written for others to play."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from ..base.atomic import atomic
+from ..order.choice import ChosenOrder
+from ._pscene import pack_scene
+from ._scene import contents_of, input_paths
+from .files import protect_inputs
+from .source import Source
+
+
+def write_pscene(source: Source, order: ChosenOrder, path: Path) -> Path:
+    if source.scene is None:
+        raise ValueError(f"{source.name} is a cache, and only a scene's .toml can be exported")
+    if path.suffix.lower() != ".pscene":
+        raise ValueError(f"a packed scene is a .pscene file, not {path}")
+    protect_inputs(input_paths(source.scene), [path])
+    packed = pack_scene(contents_of(source.scene), order)
+    with atomic(path) as partial:
+        partial.write_bytes(packed)
+    return path
