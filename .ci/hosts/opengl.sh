@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# The manual's shaders, in Mesa's software OpenGL.
+# The shaders and examples/play.c, in Mesa's software OpenGL.
 source "$(dirname "$0")/common.sh"
 bash .ci/packages.sh opengl
 echo "== OpenGL"
-.venv/bin/python -m pytest -q tests/hosts/opengl.py
+.venv/bin/python -m pytest -q tests/hosts/opengl.py tests/hosts/play.py "$@"
