@@ -14,10 +14,12 @@ import partsort
 
 from . import (
     effects,
+    engines,
     files,
     kernels,
     memory,
     pictures,
+    player,
     pops,
     regressions,
     sorts,
@@ -35,6 +37,9 @@ TABLES = (
     sorts.packing,
     sorts.growth,
     sorts.several,
+    player.player,
+    player.from_c,
+    engines.engines,
     kernels.frame,
     kernels.steps,
     kernels.layouts,
