@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from argparse import ArgumentParser, Namespace
 from typing import Any
 
@@ -13,22 +14,33 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     "max_time_us": {"type": float, "help": "the oldest clock to try"},
     "max_rate": {"type": int, "help": "the most births a second to try"},
     "first_birth": {"choices": ("end", "start"), "help": "of its period; start is at time 0"},
+    "max_step_us": {"type": float, "help": "the longest step to try, if it clamps its steps"},
     "can_skip": {"action": "store_true", "help": "it knows skip_to, so try very old clocks"},
     "refuses": {"action": "store_true", "help": "it answers bad input with an error"},
     "depth_step": {"type": float, "help": "the depth of its buckets or slices"},
     "max_depth": {"type": float, "help": "the greatest depth to try"},
     "last_order": {"action": "store_true", "help": "it knows last_order; needs --refuses"},
-    "tolerance": {"type": float, "required": True, "help": "the steady order's"},
+    "tolerance": {"type": float, "help": "how much farther than an earlier particle one may be"},
+    "max_rows": {"type": int, "help": "the most rows to try at once (300)"},
     "band": {"type": float, "help": "the share of a slice in which a point is drawn twice"},
     "dtypes": {"type": lambda text: text.split(","), "help": "such as uint32,float32"},
     "descending": {"action": "store_true", "help": "it sorts from high to low"},
 }
-_EMITTER_OPTIONS = ("tolerance_us", "max_time_us", "max_rate", "can_skip")
+_EMITTER_OPTIONS = (
+    "tolerance_us",
+    "max_time_us",
+    "max_rate",
+    "max_step_us",
+    "first_birth",
+    "can_skip",
+)
+_SORTER_OPTIONS = ("depth_step", "tolerance", "max_depth", "max_rows", "refuses", "last_order")
+_REQUIRED = {("steady", "tolerance"), ("crossfade", "depth_step")}
 _SUBJECTS = {
-    "emitter": ("births at whole rates", (*_EMITTER_OPTIONS, "first_birth", "refuses")),
+    "emitter": ("births at whole rates", (*_EMITTER_OPTIONS, "refuses")),
     "schedule": ("births on ramps, bursts and loops", _EMITTER_OPTIONS),
-    "sorter": ("far to near, then by birth", ("depth_step", "max_depth", "refuses", "last_order")),
-    "steady": ("the steady order's three promises", ("tolerance",)),
+    "sorter": ("far to near, then by birth", _SORTER_OPTIONS),
+    "steady": ("the steady order's three promises", ("tolerance", "max_depth")),
     "crossfade": ("the draws of a cross-fade", ("depth_step", "band")),
     "argsort": ("a stable sort of keys", ("dtypes", "descending")),
     "pack-key": ("keys in KEY_LAYOUT", ("refuses",)),
@@ -39,7 +51,7 @@ def _add_options(parser: ArgumentParser, subject: str, names: tuple[str, ...]) -
     """Adds the options called `names`, and then those that every subject has."""
     for name in names:
         keywords = dict(_OPTIONS[name])
-        if subject == "crossfade" and name == "depth_step":
+        if (subject, name) in _REQUIRED:
             keywords["required"] = True
         parser.add_argument(f"--{name.replace('_', '-')}", **keywords)
     parser.add_argument("--max-examples", type=int, default=200, help="random cases (200)")
@@ -62,7 +74,8 @@ def add_subjects(parser: ArgumentParser) -> None:
 
 def grade_program(options: Namespace) -> testing.Report:
     """Starts the program that the command line names, and grades it."""
-    from ..testing.program_grades import grade_as  # only here, since it needs Hypothesis
+    # Only here, since it needs Hypothesis.
+    from ..testing.program_grades import grade_as, split_logs
 
     try:
         with testing.Program(
@@ -78,5 +91,11 @@ def grade_program(options: Namespace) -> testing.Report:
                 max_examples=options.max_examples,
                 seed=options.seed,
             )
-    except (testing.ProgramError, TypeError) as error:
+    except testing.ProgramError as error:
+        # An error is told in one line, which would run a stack trace together.
+        message, logs = split_logs(error)
+        if logs:
+            print(logs, file=sys.stderr)
+        raise ValueError(message) from None
+    except TypeError as error:
         raise ValueError(str(error)) from None

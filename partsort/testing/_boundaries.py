@@ -93,7 +93,15 @@ def _edge_depths(step: np.float32) -> list[float]:
     ]
 
 
-def particle_rows(depth_step: float | None) -> Iterator[Rows]:
+def scrambled(count: int) -> list[int]:
+    """The numbers below `count`, each once, in an order that is the same on every run."""
+    stride = next(stride for stride in itertools.count(7) if math.gcd(stride, count) == 1)
+    return [row * stride % count for row in range(count)]
+
+
+def particle_rows(
+    depth_step: float | None, max_rows: int, max_depth: float | None
+) -> Iterator[Rows]:
     """Batches for a sorter: ties, signs, large identities, and depths on the edges of buckets."""
     unit = min(float32(depth_step or 1), 2.0**126)
     yield [(0, 0.0, 0), (1, unit, 1)]
@@ -102,13 +110,43 @@ def particle_rows(depth_step: float | None) -> Iterator[Rows]:
     yield [(0, -unit, 0), (1, 0.0, 1), (2, -2 * unit, 2)]
     yield [(0, 0.0, 2), (1, -0.0, 1), (2, 0.0, 0)]
     yield [(0, 0.0, 2**32 - 1), (1, 0.0, 2**31), (2, 0.0, 2**31 - 1), (3, 0.0, 65_536), (4, 0.0, 1)]
-    yield [(row, row % 3 * unit, row * 7 % 300) for row in range(300)]
+    # Libraries change their algorithm as the input grows, and a radix sort may mind the sign.
+    spacing = unit if max_depth is None or 2 * unit <= max_depth else float32(max_depth / 4)
+    identities = list(enumerate(scrambled(max_rows)))
+    yield [(row, row % 3 * spacing, identity) for row, identity in identities]
+    if max_rows > 300:
+        yield [(row, row % 3 * -spacing, identity) for row, identity in identities]
     if not depth_step:
         return
     for depth in _edge_depths(np.float32(depth_step)):
         # With a neighbour in the middle of each bucket, the order shows which one it fell in.
         below = math.floor(depth / unit)
         yield [(0, float32(below * unit), 0), (1, depth, 1), (2, float32((below + 1) * unit), 2)]
+
+
+def depth_ladders(tolerance: float, max_rows: int, max_depth: float | None) -> Iterator[Rows]:
+    """Batches of evenly spaced depths, which show how coarsely a sorter tells them apart.
+
+    Some also have a particle at each end of the range, since a counting sort fits its levels to it.
+    """
+    unit = min(tolerance or 2.0**-20, 2.0**100)
+    far = _below(max_depth or unit * 2**20)
+    count = min(max_rows, 300)
+    for spacing, centre, ends in itertools.product(
+        (1.01, 1.3, 1 / 7, 1 / 61), (0, 0.37, 0.99, -0.99), ([], [far, -far])
+    ):
+        rungs = count - len(ends)
+        ladder = centre * far + (np.arange(rungs) - rungs // 2) * spacing * unit
+        depths = np.r_[ladder, ends].clip(-far, far).astype(np.float32).tolist()
+        # Both ways round, since a tie may go to either the earlier or the later.
+        for in_order in (depths, depths[::-1]):
+            yield [(row, depth, row) for row, depth in enumerate(in_order)]
+
+
+def _below(limit: float) -> float:
+    """The greatest float32 that is not above `limit`."""
+    nearest = np.float32(limit)
+    return float(nearest if float(nearest) <= limit else np.nextafter(nearest, np.float32(0)))
 
 
 def steady_frames(tolerance: float) -> Iterator[list[Rows]]:

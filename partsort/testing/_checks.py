@@ -10,11 +10,13 @@ from numpy.typing import DTypeLike
 from ..base.arrays import Array
 from ..emit.schedule import MAX_RATE, Schedule
 from ..sort.layout import KEY_LAYOUT, KeyLayout
-from ._emitters import Emitters, Schedules
+from ._coarse_sorters import sorters
+from ._emitters import Emitters
 from ._engines import EmitterEngine, IntegersOfRows, LastOrder, MakeSteady
 from ._keys import Argsorts, Packers
-from ._orders import Crossfades, Sorters, SteadyOrders
+from ._orders import Crossfades, SteadyOrders
 from ._report import Report
+from ._schedules import Schedules
 from ._search import check, grade
 from .strategies import TEN_YEARS_US
 
@@ -29,8 +31,12 @@ def grade_emitter(
     max_examples: int = 200,
     seed: int = 0,
     first_birth: Literal["end", "start"] = "end",
+    max_step_us: int | None = None,
 ) -> Report:
-    """Judges ``count``, ``ids``, ``time``, ``age``, ``partition`` and ``refusal``, each by itself.
+    """Judges each rule of an emitter by itself.
+
+    The rules are ``count``, ``ids``, ``time``, ``age``, ``partition``, ``drift``, ``trail`` and
+    ``refusal``.
 
     Parameters
     ----------
@@ -39,7 +45,9 @@ def grade_emitter(
         births: their count, a list of ``(id, time_us, age_us)``, or a table with any of those
         columns. Ids start at 1. An engine that shows only its live particles has
         ``ages_us(end_us)`` instead, or ``distances(end_us)`` for particles that leave one point at
-        one unit a second. If it has ``skip_to(end_us)``, very old clocks are tried too.
+        one unit a second. Each of these that it has is judged, on an emitter of its own. If it has
+        ``skip_to(end_us)``, very old clocks are tried too. For ``trail``, it has ``trail(end_us)``,
+        which moves the emitter to x = end_us / 10**6, steps, and gives each particle's x so far.
     tolerance_us
         How far out a time or an age may be. From 1 up, a birth that near to a frame's edge may
         also fall on either side of it.
@@ -51,8 +59,10 @@ def grade_emitter(
         How many random cases follow the boundary cases, and which.
     first_birth
         Birth k is at k / rate, the ``"end"`` of its period, or at its ``"start"``, (k - 1) / rate.
+    max_step_us
+        No step is longer than this. It is for an engine that clamps its steps.
     """
-    subject = Emitters(make, tolerance_us, max_time_us, max_rate, refuses, first_birth)
+    subject = Emitters(make, tolerance_us, max_time_us, max_rate, refuses, first_birth, max_step_us)
     return grade(subject, max_examples, seed)
 
 
@@ -66,10 +76,11 @@ def check_emitter(
     max_examples: int = 200,
     seed: int = 0,
     first_birth: Literal["end", "start"] = "end",
+    max_step_us: int | None = None,
 ) -> None:
     """As `grade_emitter`, but raises AssertionError, with a smallest input, for a broken rule."""
     __tracebackhide__ = True
-    subject = Emitters(make, tolerance_us, max_time_us, max_rate, refuses, first_birth)
+    subject = Emitters(make, tolerance_us, max_time_us, max_rate, refuses, first_birth, max_step_us)
     check(subject, max_examples, seed)
 
 
@@ -81,14 +92,20 @@ def check_schedule(
     max_rate: int = 1000,
     max_examples: int = 200,
     seed: int = 0,
+    first_birth: Literal["end", "start"] = "end",
+    max_step_us: int | None = None,
 ) -> None:
     """As `check_emitter`, on ramps, bursts and loops, and changes by ``set_rate(rate)``.
 
     ``make(schedule)`` takes a `Schedule`, which here also has the attributes ``rates``,
-    ``interpolation``, ``bursts`` and ``loop_us``.
+    ``interpolation``, ``bursts`` and ``loop_us``. With ``first_birth="start"``, one more birth is
+    due, at time 0.
     """
     __tracebackhide__ = True
-    check(Schedules(make, tolerance_us, max_time_us, max_rate), max_examples, seed)
+    subject = Schedules(
+        make, tolerance_us, max_time_us, max_rate, first_birth=first_birth, max_step_us=max_step_us
+    )
+    check(subject, max_examples, seed)
 
 
 def grade_sorter(
@@ -100,6 +117,8 @@ def grade_sorter(
     last_order: LastOrder | None = None,
     max_examples: int = 200,
     seed: int = 0,
+    tolerance: float | None = None,
+    max_rows: int = 300,
 ) -> Report:
     """Judges ``permutation``, ``depth``, ``ties`` and ``refusal``, each by itself.
 
@@ -120,8 +139,15 @@ def grade_sorter(
         keeps it.
     max_examples, seed
         How many random cases follow the boundary cases, and which.
+    tolerance
+        For a sorter that quantises depth in its own way; `depth_step` must then be None. No
+        particle may be drawn before one that is more than this farther away, and shuffling the
+        rows must not change the order of the particles.
+    max_rows
+        The most rows that are tried at once.
     """
-    return grade(Sorters(sort, depth_step, max_depth, refuses, last_order), max_examples, seed)
+    subject = sorters(sort, depth_step, max_depth, refuses, last_order, tolerance, max_rows)
+    return grade(subject, max_examples, seed)
 
 
 def check_sorter(
@@ -133,22 +159,31 @@ def check_sorter(
     last_order: LastOrder | None = None,
     max_examples: int = 200,
     seed: int = 0,
+    tolerance: float | None = None,
+    max_rows: int = 300,
 ) -> None:
     """As `grade_sorter`, but raises AssertionError, with a smallest input, for a broken rule."""
     __tracebackhide__ = True
-    check(Sorters(sort, depth_step, max_depth, refuses, last_order), max_examples, seed)
+    subject = sorters(sort, depth_step, max_depth, refuses, last_order, tolerance, max_rows)
+    check(subject, max_examples, seed)
 
 
 def check_steady(
-    make: MakeSteady, *, tolerance: float, max_examples: int = 200, seed: int = 0
+    make: MakeSteady,
+    *,
+    tolerance: float,
+    max_examples: int = 200,
+    seed: int = 0,
+    max_depth: float | None = None,
 ) -> None:
     """Checks the three promises of `SteadySorter`. Any rule that keeps them passes.
 
     ``make(tolerance)``, or ``make()``, gives a sorter with no history: a function from a PARTICLE
-    array to its rows in draw order, or an object whose ``sort`` is one.
+    array to its rows in draw order, or an object whose ``sort`` is one. `max_depth` is the size of
+    the depths that it is meant for.
     """
     __tracebackhide__ = True
-    check(SteadyOrders(make, tolerance), max_examples, seed)
+    check(SteadyOrders(make, tolerance, max_depth), max_examples, seed)
 
 
 def check_crossfade(

@@ -37,7 +37,7 @@ class HasSort(Protocol):
     def sort(self, particles: Array, /) -> ArrayLike: ...
 
 
-#: It may also have ``skip_to(end_us)`` and ``set_rate(rate)``.
+#: It may also have ``skip_to(end_us)``, ``set_rate(rate)`` and ``trail(end_us)``.
 EmitterEngine: TypeAlias = ShowsBirths | ShowsAges | ShowsDistances
 #: Gives an integer for each row of an array: a row number, or a key.
 IntegersOfRows: TypeAlias = Callable[[Array], ArrayLike]

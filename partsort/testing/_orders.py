@@ -25,6 +25,9 @@ with needs_extra("testing", "partsort.testing"):
 
 ONCE = "an order has each row once"
 _SHARE_ERROR = 2**-10  # a quarter of one level of 255
+_RANDOM_ROWS = 30
+_SHOWN_ROWS = 300
+_MOST_ROWS = 1_000_000
 _FADED_SLICES = 100  # where float32 still has the digits for that
 
 
@@ -92,11 +95,22 @@ def ties(order: Sequence[int], levels: Sequence[Hashable]) -> list[list[int]]:
     return [rows for rows in rows_by_level.values() if len(rows) > 1]
 
 
+def _is_within(rows: _boundaries.Rows, max_depth: float | None) -> bool:
+    return all(abs(depth) <= (max_depth or math.inf) for _, depth, _ in rows)
+
+
 class _Particles(Subject):
     """The rows of a case are those of a PARTICLE array."""
 
     def show(self, case: Case) -> str:
+        if len(case.rows) > _SHOWN_ROWS:
+            start = table_text(case.rows[:8], "partsort.PARTICLE", PARTICLE)
+            return f"{len(case.rows):,} rows, which begin {start}"
         return table_text(case.rows, "partsort.PARTICLE", PARTICLE)
+
+    def max_shrinks(self, case: Case) -> int:
+        usual = super().max_shrinks(case)
+        return usual // 10 if len(case.rows) > _SHOWN_ROWS else usual
 
     def simpler(self, case: Case) -> Iterator[Case]:
         identities = sorted(identity for _, _, identity in case.rows)
@@ -130,13 +144,21 @@ class Sorters(_Particles):
         max_depth: float | None = None,
         refuses: bool = False,
         last_order: LastOrder | None = None,
+        max_rows: int = 300,
     ) -> None:
         if last_order and not refuses:
             raise ValueError("last_order is checked after refusals, so it needs refuses=True")
         self._sort, self._step, self._max_depth = sort, depth_step, max_depth
         self._refuses, self._last_order, self._most_rows = refuses, last_order, 0
-        self._batches = strategies.particle_batches(
-            depth_step=depth_step, max_depth=max_depth, min_size=1
+        self._max_rows = arguments.whole("max_rows", max_rows, 2, _MOST_ROWS)
+        self._batches = self._batches_around(depth_step)
+
+    def _batches_around(self, depth_step: float | None) -> st.SearchStrategy[Array]:
+        return strategies.particle_batches(
+            depth_step=depth_step,
+            max_depth=self._max_depth,
+            min_size=1,
+            max_size=min(self._max_rows, _RANDOM_ROWS),
         )
 
     def _is_on_an_edge(self, depth: float) -> bool:
@@ -145,12 +167,20 @@ class Sorters(_Particles):
         return abs(buckets % 1 - 0.5) <= abs(buckets) * 2**-21
 
     def judge(self, case: Case) -> Iterator[str | Broken]:
-        particles, step = np.array(case.rows, PARTICLE), self._step
-        _, depths, identities = zip(*case.rows, strict=True)
+        particles = np.array(case.rows, PARTICLE)
         self._most_rows = max(self._most_rows, len(particles))
-        levels = [depth if step is None else reference.bucket(depth, step) for depth in depths]
         given = ask_integers(self, self._sort, particles)
         yield from judge_permutation(given, len(particles))
+        yield from self._judge_order(particles, given)
+        if self._refuses:
+            yield "refusal"
+            self._judge_refusals(particles, given)
+
+    def _judge_order(self, particles: Array, given: list[int]) -> Iterator[str | Broken]:
+        """Judges depth and ties. `given` must be the engine's last answer when this ends."""
+        step = self._step
+        depths, identities = particles["view_depth"].tolist(), particles["emission_order"].tolist()
+        levels = [depth if step is None else reference.bucket(depth, step) for depth in depths]
         order = list(dict.fromkeys(given))
         expected = reference.sort_particles(reference.rows(particles), step)
         result = f"got the order {str(given)[:500]}, expected {str(expected)[:500]}"
@@ -172,13 +202,10 @@ class Sorters(_Particles):
                 is_sure = not all(rises(identities, rows) for rows in sure_ties)
                 words = "ties go by emission_order, whatever the order of the rows"
                 yield Broken("ties", words, result, explained_by="" if is_sure else "depth")
-        if self._refuses:
-            yield "refusal"
-            self._judge_refusals(particles, given)
 
     def _judge_refusals(self, particles: Array, order: list[int]) -> None:
         """Raises Broken unless bad particles are refused, and the engine keeps `order`."""
-        longer = np.concatenate([particles[::-1], particles[:1]])
+        longer = np.concatenate([particles[: self._max_rows - 1][::-1], particles[:1]])
         batches = {"a repeated emission_order": longer.copy()}
         longer["emission_order"] = np.arange(len(longer))
         for depth in (math.nan, math.inf, -math.inf):
@@ -192,19 +219,22 @@ class Sorters(_Particles):
                 result = f"after {what} it is {kept}, not {order}"
                 raise Broken("refusal", "a refusal keeps the last order", result)
 
+    def _boundary_rows(self) -> Iterator[_boundaries.Rows]:
+        return _boundaries.particle_rows(self._step, self._max_rows, self._max_depth)
+
     def boundary_cases(self) -> Iterator[Case]:
-        for rows in _boundaries.particle_rows(self._step):
-            if max(abs(depth) for _, depth, _ in rows) <= (self._max_depth or math.inf):
+        for rows in self._boundary_rows():
+            if len(rows) <= self._max_rows and _is_within(rows, self._max_depth):
                 yield Case(None, rows)
 
     def random_cases(self) -> st.SearchStrategy[Case]:
         return self._batches.map(lambda batch: Case(None, batch.tolist()))
 
+    def _precision(self) -> str:
+        return "exact depth" if self._step is None else f"buckets of {self._step:g}"
+
     def scope(self) -> list[str]:
-        limits = [
-            f"to {self._most_rows:,} rows",
-            "exact depth" if self._step is None else f"buckets of {self._step:g}",
-        ]
+        limits = [f"to {self._most_rows:,} rows", self._precision()]
         if self._max_depth:
             limits.append(f"depths to {self._max_depth:g}")
         if self._refuses and not self._last_order:
@@ -233,10 +263,12 @@ class SteadyOrders(Subject):
         "keeps": "while their last order is within the tolerance, the survivors keep it",
     }
 
-    def __init__(self, make: MakeSteady, tolerance: float) -> None:
+    def __init__(self, make: MakeSteady, tolerance: float, max_depth: float | None = None) -> None:
         self._tolerance = arguments.float32("tolerance", tolerance, positive=False)
         self._make: Callable[..., SteadyEngine] = make
         self._make_arguments = (tolerance,) if _takes_tolerance(make) else ()
+        self._max_depth, self._most_steps = max_depth, 0
+        self._frames = strategies.frames_within(max_depth, depth_step=self._tolerance or None)
 
     def _inversions(self, depths: Array) -> tuple[bool, bool]:
         """Whether depths in drawn order surely break the tolerance, and whether they may."""
@@ -270,6 +302,7 @@ class SteadyOrders(Subject):
         with self.must_take():
             sorter = self._make(*self._make_arguments)
         sort = cast(IntegersOfRows, getattr(sorter, "sort", sorter))
+        self._most_steps = max(self._most_steps, len(case.rows))
         last: list[int] = []
         for index, rows in enumerate(case.rows):
             order = ask_integers(self, sort, np.array(rows, PARTICLE))
@@ -286,10 +319,12 @@ class SteadyOrders(Subject):
         return f"the frames {case.rows}  # rows of (id, view_depth, emission_order)"
 
     def boundary_cases(self) -> Iterator[Case]:
-        return (Case(None, frames) for frames in _boundaries.steady_frames(self._tolerance))
+        for frames in _boundaries.steady_frames(self._tolerance):
+            if all(_is_within(rows, self._max_depth) for rows in frames):
+                yield Case(None, frames)
 
     def random_cases(self) -> st.SearchStrategy[Case]:
-        return strategies.particle_frames(depth_step=self._tolerance or None).map(
+        return self._frames.map(
             lambda frames: Case(None, [frame.tolist() for frame in frames if len(frame)])
         )
 
@@ -299,7 +334,10 @@ class SteadyOrders(Subject):
             yield Case(None, [frame for frame in frames if frame])
 
     def scope(self) -> list[str]:
-        return [f"a tolerance of {self._tolerance:g}"]
+        limits = [f"up to {self._most_steps:,} steps", f"a tolerance of {self._tolerance:g}"]
+        if self._max_depth:
+            limits.append(f"depths to {self._max_depth:g}")
+        return limits
 
 
 def _is_drawn_in_full(shares: list[tuple[float, float]]) -> bool:

@@ -16,7 +16,8 @@ from typing import IO, Any, NamedTuple, TypeAlias
 TRANSPORTS = ("stdio", "socket")
 _MAX_BYTES = 64 << 20  # of an answer, or of the logs before one
 _MAX_LINES = 100_000
-_TAIL_BYTES = 2000
+_TAIL_BYTES = 8000
+LOGS_HEADING = "Its logs end:"
 
 
 #: As a program wrote it. Whoever asked for it checks its values.
@@ -158,7 +159,7 @@ class Process:
         lines.append(f"Request: {request[:300]}")
         logs = self._log_tail.decode(errors="replace").strip()
         if logs:
-            lines += ["Its logs end:", logs[-200:] if self._floods else logs]
+            lines += [LOGS_HEADING, logs[-200:] if self._floods else logs]
         return "\n".join(lines)
 
     def _fate(self, *, is_silent: bool) -> str:

@@ -23,11 +23,10 @@ if TYPE_CHECKING:
 LIVE_UNITS_US = {"ages_us": 1, "distances": 10**6}
 
 
-class Live(NamedTuple):
-    """An answer that shows the particles that live, in place of a step's births."""
+class Shown(NamedTuple):
+    """An answer that names its views: "births", or those in LIVE_UNITS_US."""
 
-    what: str  #: in LIVE_UNITS_US
-    values: object
+    views: dict[str, object]
 
 
 def _values(column: Array) -> list[float | str]:
@@ -117,10 +116,16 @@ class Program:
         return integers
 
     def _step(self, end_us: int) -> object:
-        fields = ("births", *LIVE_UNITS_US, "count")  # the one that shows most is taken
-        answer = self._answer("step", fields, end_us=end_us)
-        what = next(field for field in fields if field in answer)
-        return Live(what, answer[what]) if what in LIVE_UNITS_US else answer[what]
+        """The step's births or their count; or all the views, if it shows live particles."""
+        fields = ("births", *LIVE_UNITS_US)
+        answer = self._answer("step", (*fields, "count"), end_us=end_us)
+        views = {field: answer[field] for field in fields if field in answer}
+        if views.keys().isdisjoint(LIVE_UNITS_US):
+            return answer["births" if views else "count"]
+        return Shown(views)
+
+    def _trail(self, end_us: int) -> object:
+        return self._answer("trail", ["trail"], end_us=end_us)["trail"]
 
     def emitter(self, rate: int | Schedule) -> SimpleNamespace:
         """For an emitter's or a schedule's check. The program holds one, which this replaces."""
@@ -131,6 +136,8 @@ class Program:
         else:
             answer = self._answer("emitter", rate=rate)
         emitter = SimpleNamespace(step=self._step)
+        if answer.get("can_trail"):
+            emitter.trail = self._trail
         if self._can_skip:
             emitter.skip_to = lambda end_us: self._answer("skip_to", end_us=end_us)
         if answer.get("can_set_rate"):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import random
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple, TypeVar
@@ -19,6 +20,8 @@ with needs_extra("testing", "partsort.testing"):
 
 _Input = TypeVar("_Input")
 _MAX_SHRINKS = 3000
+_REPLAYS = 12  # an engine that tosses a coin gives one answer so often once in 4,096 times
+_LONG_CASE_ROWS = 1000
 REFUSAL = "bad input raises, and changes nothing"
 NOT_ASKED_TO_REFUSE = "refuses=True was not given"
 
@@ -26,15 +29,26 @@ NOT_ASKED_TO_REFUSE = "refuses=True was not given"
 class Broken(Exception):
     """An engine broke `rule`, or the part of it that is put into `words`.
 
-    It does not count if the rule `explained_by` is broken too.
+    A rule may be judged `on` several things, each by itself. The fault does not count if
+    `explained_by` is broken too: a rule, or one of its parts as `part` names it.
     """
 
-    def __init__(self, rule: str, words: str, result: str, *, explained_by: str = "") -> None:
+    def __init__(
+        self, rule: str, words: str, result: str, *, on: str = "", explained_by: str = ""
+    ) -> None:
         super().__init__(words)
         self.rule = rule
         self.words = words
         self.result = result
+        self.on = on
         self.explained_by = explained_by
+        #: The first rows of the case are enough to show it, if this says how many.
+        self.rows_needed: int | None = None
+
+
+def part(rule: str, on: str) -> str:
+    """The name of a rule as it is judged on one thing, such as "age on distances"."""
+    return f"{rule} on {on}" if on else rule
 
 
 class _Unanswered(Broken):
@@ -64,7 +78,7 @@ class Subject(ABC):
 
     @abstractmethod
     def judge(self, case: Case) -> Iterator[str | Broken]:
-        """Yields each rule that the case puts to the test, and each fault. It may raise one too."""
+        """Yields each rule or `part` that the case tests, and each fault. It may raise one too."""
 
     @abstractmethod
     def show(self, case: Case) -> str:
@@ -78,13 +92,29 @@ class Subject(ABC):
     def random_cases(self) -> hypothesis.strategies.SearchStrategy[Case]:
         """The cases that are tried after the boundary cases."""
 
+    def long_cases(self) -> Iterable[Case]:
+        """Costly cases, which are tried last."""
+        return ()
+
+    def max_shrinks(self, case: Case) -> int:
+        """How many smaller cases are worth trying in place of this one."""
+        return _MAX_SHRINKS
+
     def simpler(self, case: Case) -> Iterable[Case]:
         """Cases that would be better to show, other than those with rows left out."""
         return ()
 
-    def cause(self, rule: str) -> str:
-        """Words to add to a fault, on the mistake that probably broke `rule`."""
+    def cause(self, fault: Broken) -> str:
+        """Words to add to a fault, on the mistake that probably led to it."""
         return ""
+
+    def held(self, rule: str) -> str:
+        """What the card says of a rule that held."""
+        return self.rules[rule]
+
+    def missing(self, rule: str) -> str:
+        """Why no case put a rule to the test, or "" if that is not known."""
+        return self.why_unchecked.get(rule, "")
 
     def scope(self) -> list[str]:
         """The limits within which it was tried."""
@@ -121,12 +151,27 @@ class _FaultKind(NamedTuple):
     """The search keeps one failure of each kind."""
 
     rule: str
+    on: str
     explained_by: str
 
 
 class _Failure(NamedTuple):
     case: Case
     fault: Broken
+
+
+def _kind_of(fault: Broken) -> _FaultKind:
+    return _FaultKind(fault.rule, fault.on, fault.explained_by)
+
+
+def _outcome(fault: Broken | None) -> str:
+    """A result in words that are the same whenever the answer is, so with no object's address."""
+    return re.sub(r" at 0x[0-9a-fA-F]+", "", fault.result) if fault else "the rule held"
+
+
+def _listed(names: Iterable[str]) -> str:
+    *others, last = names
+    return f"{', '.join(others)} and {last}" if others else last
 
 
 class _Search:
@@ -142,7 +187,7 @@ class _Search:
             phases=[hypothesis.Phase.generate, hypothesis.Phase.shrink],
             suppress_health_check=list(hypothesis.HealthCheck),
         )
-        self.tested: set[str] = set()
+        self.tested: dict[str, None] = {}  # a set that keeps its order
         self.failures: dict[_FaultKind, _Failure] = {}
         self.case_count = 0
 
@@ -152,16 +197,17 @@ class _Search:
         try:
             for found in self.subject.judge(case):
                 if isinstance(found, str):
-                    self.tested.add(found)
+                    self.tested[found] = None
                 else:
-                    faults.setdefault(_FaultKind(found.rule, found.explained_by), found)
+                    faults.setdefault(_kind_of(found), found)
         except Broken as raised:
-            faults.setdefault(_FaultKind(raised.rule, raised.explained_by), raised)
+            faults.setdefault(_kind_of(raised), raised)
         except ProgramError as error:
             raise ProgramError(f"{error}\nInput: {self.subject.show(case)[:2000]}") from None
         self.case_count += 1
         for kind, fault in faults.items():
-            self.failures.setdefault(kind, _Failure(case, fault))
+            needed = case._replace(rows=case.rows[: fault.rows_needed])
+            self.failures.setdefault(kind, _Failure(needed, fault))
         return faults
 
     def _keep_if_it_fails(self, kind: _FaultKind, case: Case) -> bool:
@@ -216,7 +262,10 @@ class _Search:
                 return
         while not (until_broken and self.failures):
             if not self._find_another():
-                return
+                break
+        for case in self.subject.long_cases():
+            if not (until_broken and self.failures):
+                self._faults(case)
 
     def _with_rows_dropped(self, kind: _FaultKind) -> Iterator[Case]:
         """The failure's case without a stretch of its rows: first halves, and last single rows.
@@ -252,31 +301,78 @@ class _Search:
             before = self.failures[kind].case
             for case in self._smaller_cases(kind):
                 tries += 1
-                if tries > _MAX_SHRINKS:
+                if tries > self.subject.max_shrinks(before):
                     break
                 self._keep_if_it_fails(kind, case)
 
+    def _other_outcome(self, kind: _FaultKind) -> str:
+        """Tries a failure's case again, and gives an outcome that differs, if one comes."""
+        case, fault = self.failures[kind]
+        for _ in range(_REPLAYS if len(case.rows) <= _LONG_CASE_ROWS else 1):
+            outcome = _outcome(self._faults(case).get(kind))
+            if outcome != _outcome(fault):
+                return outcome
+        return ""
+
     def describe(self, kind: _FaultKind) -> str:
         """Shrinks a failure, and puts it into words."""
-        self._shrink(kind)
+        first_case = self.failures[kind].case
+        other_outcome = self._other_outcome(kind)
+        if not other_outcome:
+            self._shrink(kind)
+            if self.failures[kind].case is not first_case:
+                other_outcome = self._other_outcome(kind)
         case, fault = self.failures[kind]
-        return (
-            f"Broken rule: {fault.words}.\nSmallest input: {self.subject.show(case)[:2000]}\n"
-            f"Result: {fault.result}{self.subject.cause(fault.rule)}"
-        )
+        shown = self.subject.show(case)[:2000]
+        if other_outcome:
+            return (
+                f"{fault.words}.\nThe engine answers the same input in two ways.\n"
+                f"Input: {shown}\nResult: {fault.result}\nAnother time: {other_outcome}"
+            )
+        cause = self.subject.cause(fault)
+        return f"{fault.words}.\nSmallest input: {shown}\nResult: {fault.result}{cause}"
 
     def unexplained(self) -> list[_FaultKind]:
         """The kinds of failure that no other broken rule explains."""
-        broken_rules = {kind.rule for kind in self.failures}
-        return [kind for kind in self.failures if kind.explained_by not in broken_rules]
+        broken = {name for rule, on, _ in self.failures for name in (rule, part(rule, on))}
+        return [kind for kind in self.failures if kind.explained_by not in broken]
 
-    def why_unchecked(self, rule: str) -> str:
+    def _why_unchecked(self, rule: str) -> str:
         """What was missing, for a rule that no case put to the test."""
         # An answer that could not be read may well have had what the subject says is missing.
         is_unread = any(isinstance(fault, _Unanswered) for _, fault in self.failures.values())
-        if rule in self.subject.why_unchecked and (rule == "refusal" or not is_unread):
-            return self.subject.why_unchecked[rule]
+        reason = self.subject.missing(rule)
+        if reason and (rule == "refusal" or not is_unread):
+            return reason
         return "no answer of the engine's bears on it"
+
+    def verdict(self, rule: str, details: Mapping[str, str]) -> Grade:
+        """The grade of a rule. `details` describes its faults, by what each was judged on."""
+        prefix = part(rule, "?").removesuffix("?")
+        things = [name.removeprefix(prefix) for name in self.tested if name.startswith(prefix)]
+        excuses = {
+            kind.on: kind.explained_by
+            for kind in self.failures
+            if kind.rule == rule and kind.on and kind.on not in details
+        }
+        held_on = [on for on in things if on not in details and on not in excuses]
+        if details:
+            lines = list(details.values())
+            if len(things) > 1 and "" not in details:
+                also = f", and held on {_listed(held_on)}" if held_on else ""
+                lines = [lines[0], *(text.partition("\n")[2] for text in lines[1:])]
+                lines.append(f"It is broken on {_listed(details)}{also}.")
+            return Grade("broken", "\n".join(lines))
+        first_rule = next(iter(self.subject.rules))
+        if excuses and (first_rule in excuses.values() or not held_on):
+            return Grade("unchecked", f"{next(iter(excuses.values()))} is broken already")
+        if excuses:
+            judged = f"judged only on {_listed(held_on)}, since the rest is broken already"
+            return Grade("held", f"{self.subject.held(rule)}; {judged}")
+        if things or rule in self.tested:
+            judged = f"; judged on {_listed(things)}" if len(things) > 1 else ""
+            return Grade("held", self.subject.held(rule) + judged)
+        return Grade("unchecked", self._why_unchecked(rule))
 
 
 def grade(subject: Subject, max_examples: int, seed: int) -> Report:
@@ -284,19 +380,11 @@ def grade(subject: Subject, max_examples: int, seed: int) -> Report:
     search = _Search(subject, max_examples, seed)
     search.try_cases(until_broken=False)
     scope = [f"{search.case_count:,} cases"]
-    details: dict[str, str] = {}
+    details: dict[str, dict[str, str]] = {rule: {} for rule in subject.rules}
     # Shrinking tries more cases, and those may break more rules.
-    while undescribed := [kind for kind in search.unexplained() if kind.rule not in details]:
-        kind = undescribed[0]
-        details[kind.rule] = search.describe(kind).removeprefix("Broken rule: ")
-    grades = {}
-    for rule, words in subject.rules.items():
-        if rule in details:
-            grades[rule] = Grade("broken", details[rule])
-        elif rule in search.tested:
-            grades[rule] = Grade("held", words)
-        else:
-            grades[rule] = Grade("unchecked", search.why_unchecked(rule))
+    while kinds := [kind for kind in search.unexplained() if kind.on not in details[kind.rule]]:
+        details[kinds[0].rule][kinds[0].on] = search.describe(kinds[0])
+    grades = {rule: search.verdict(rule, details[rule]) for rule in subject.rules}
     return Report(subject.name, ", ".join(scope + subject.scope()), grades)
 
 
@@ -307,5 +395,5 @@ def check(subject: Subject, max_examples: int, seed: int) -> None:
     search.try_cases(until_broken=True)
     kinds = search.unexplained()
     if kinds:
-        description = search.describe(kinds[0])
+        description = f"Broken rule: {search.describe(kinds[0])}"
         raise AssertionError(description) from search.failures[kinds[0]].fault.__cause__

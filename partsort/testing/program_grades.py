@@ -7,11 +7,14 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from . import _checks
-from ._emitters import Emitters, Schedules
+from ._coarse_sorters import sorters
+from ._emitters import Emitters
 from ._keys import Argsorts, Packers
-from ._orders import Crossfades, Sorters, SteadyOrders
+from ._orders import Crossfades, SteadyOrders
+from ._process import LOGS_HEADING, ProgramError
 from ._program import Program
 from ._report import Report
+from ._schedules import Schedules
 from ._search import Subject, grade
 
 
@@ -37,7 +40,7 @@ def _subject(program: Program, kind: str, options: Mapping[str, object]) -> Subj
         case "sorter":
             settings = _settings(_checks.check_sorter, options)
             settings["last_order"] = program.last_order if options.get("last_order") else None
-            return Sorters(program.sorter(settings["depth_step"]), **settings)
+            return sorters(program.sorter(settings["depth_step"]), **settings)
         case "steady":
             return SteadyOrders(program.steady, **_settings(_checks.check_steady, options))
         case "crossfade":
@@ -48,6 +51,17 @@ def _subject(program: Program, kind: str, options: Mapping[str, object]) -> Subj
         case "pack-key":
             return Packers(program.pack_key, **_settings(_checks.check_pack_key, options))
     raise ValueError(f"there is no kind of engine called {kind!r}")
+
+
+def split_logs(error: ProgramError) -> tuple[str, str]:
+    """The error's text without the program's logs, and those logs as the program wrote them."""
+    before, heading, rest = str(error).partition(f"\n{LOGS_HEADING}\n")
+    if not heading:
+        return before, ""
+    logs, input_heading, shown_input = rest.rpartition("\nInput: ")
+    if not input_heading:
+        return before, rest
+    return before + input_heading + shown_input, logs
 
 
 def grade_as(

@@ -122,8 +122,17 @@ def particle_frames(
     *, depth_step: float | None = 0.01, max_size: int = 30, max_frames: int = 8
 ) -> st.SearchStrategy[list[Array]]:
     """Lists of PARTICLE arrays: one cloud with births, deaths, shuffles, trembling and cuts."""
-    batches = particle_batches(depth_step=depth_step, min_size=1, max_size=max_size)
-    depths = _depths(depth_step, None)
+    return frames_within(None, depth_step=depth_step, max_size=max_size, max_frames=max_frames)
+
+
+def frames_within(
+    max_depth: float | None, *, depth_step: float | None, max_size: int = 30, max_frames: int = 8
+) -> st.SearchStrategy[list[Array]]:
+    """As `particle_frames`, with a bound on the size of the depths. It is not public."""
+    batches = particle_batches(
+        depth_step=depth_step, max_depth=max_depth, min_size=1, max_size=max_size
+    )
+    depths = _depths(depth_step, max_depth)
     frame_counts = st.integers(1, arguments.whole("max_frames", max_frames, 1))
 
     @st.composite
@@ -140,6 +149,8 @@ def particle_frames(
             else:
                 unit = depth_step if depth_step else 1e-3
                 everyone["view_depth"] += [draw(st.integers(-4, 4)) / 8 * unit for _ in rows]
+                if max_depth:
+                    everyone["view_depth"] = everyone["view_depth"].clip(-max_depth, max_depth)
         return result
 
     return frames()

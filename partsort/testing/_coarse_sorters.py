@@ -1,0 +1,121 @@
+"""Sorters that promise only a tolerance, as one that quantises depth in its own way does."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterator
+
+import numpy as np
+
+from ..base import arguments
+from ..base.arrays import Array
+from . import _boundaries
+from ._engines import IntegersOfRows, LastOrder
+from ._orders import Sorters, ask_integers
+from ._search import REFUSAL, Broken
+
+
+class CoarseSorters(Sorters):
+    """Sorts from far to near within a tolerance, which may settle ties by any rule of their own."""
+
+    rules = {  # noqa: RUF012
+        "permutation": "each row comes once",
+        "depth": "no particle is drawn before one that is more than the tolerance farther away",
+        "ties": "shuffling the rows does not change the order of the particles",
+        "refusal": REFUSAL,
+    }
+
+    def __init__(
+        self,
+        sort: IntegersOfRows,
+        tolerance: float,
+        max_depth: float | None,
+        refuses: bool,
+        last_order: LastOrder | None,
+        max_rows: int,
+    ) -> None:
+        super().__init__(sort, None, max_depth, refuses, last_order, max_rows)
+        self._tolerance = arguments.float32("tolerance", tolerance, positive=False)
+        self._batches = self._batches_around(self._tolerance or None)
+        self._worst = 0.0
+
+    def _judge_order(self, particles: Array, given: list[int]) -> Iterator[str | Broken]:
+        order = list(dict.fromkeys(given))
+        depths = particles["view_depth"][order].astype(np.float64)
+        if len(np.unique(depths)) > 1:
+            yield "depth"
+            yield from self._judge_depth(depths, order)
+        if len(given) == len(order) == len(particles) > 1:
+            yield "ties"
+            yield from self._judge_shuffles(particles, order)
+
+    def _judge_depth(self, depths: Array, order: list[int]) -> Iterator[Broken]:
+        """`depths` are in the order in which they are drawn."""
+        nearest = np.minimum.accumulate(depths)
+        inversions = depths - nearest
+        self._worst = max(self._worst, float(inversions.max()))
+        # A level as wide as the tolerance is a little wider here and there in float32.
+        rounding = np.minimum((np.abs(nearest) + self._tolerance) * 2**-22, self._tolerance)
+        excess = inversions - self._tolerance - rounding
+        farther = int(np.argmax(excess))
+        if excess[farther] > 0:
+            nearer = int(np.argmin(depths[:farther]))
+            result = (
+                f"row {order[nearer]} is drawn before row {order[farther]}, "
+                f"which is {inversions[farther]:.6g} farther away"
+            )
+            yield Broken("depth", self.rules["depth"], result)
+
+    def _judge_shuffles(self, particles: Array, order: list[int]) -> Iterator[Broken]:
+        rows = list(range(len(particles)))
+        # The reverse swaps every pair. The others catch a rule that a reversal happens to suit.
+        for shuffle in (rows[::-1], _boundaries.scrambled(len(rows)), [*rows[1:], 0]):
+            if shuffle == rows:
+                continue
+            answer = ask_integers(self, self._sort, particles[shuffle])
+            reordered = [shuffle[place] if place < len(rows) else place for place in answer]
+            if reordered != order:
+                result = (
+                    f"the rows are drawn as {str(order)[:300]}, but as {str(reordered)[:300]} "
+                    f"when they are given as {str(shuffle)[:300]}"
+                )
+                yield Broken("ties", self.rules["ties"], result)
+                break
+        if self._last_order:
+            ask_integers(self, self._sort, particles)  # so that its last order is the case's own
+
+    def _boundary_rows(self) -> Iterator[_boundaries.Rows]:
+        ladders = _boundaries.depth_ladders(self._tolerance, self._max_rows, self._max_depth)
+        return itertools.chain(super()._boundary_rows(), ladders)
+
+    def _worst_seen(self) -> str:
+        return f"; the worst that was seen is {self._worst:.3g}"
+
+    def held(self, rule: str) -> str:
+        return self.rules[rule] + (self._worst_seen() if rule == "depth" else "")
+
+    def cause(self, fault: Broken) -> str:
+        return self._worst_seen() if fault.rule == "depth" else ""
+
+    def _precision(self) -> str:
+        return f"a tolerance of {self._tolerance:g}"
+
+
+def sorters(
+    sort: IntegersOfRows,
+    depth_step: float | None,
+    max_depth: float | None,
+    refuses: bool,
+    last_order: LastOrder | None,
+    tolerance: float | None,
+    max_rows: int,
+) -> Sorters:
+    """The subject for a sorter: with a tolerance, or else by buckets or exact depth."""
+    if tolerance is None:
+        return Sorters(sort, depth_step, max_depth, refuses, last_order, max_rows)
+    if depth_step is not None:
+        raise ValueError(
+            f"with a tolerance, depth_step must be None, not {depth_step!r}: a sorter is judged "
+            "either by its buckets or by a tolerance"
+        )
+    return CoarseSorters(sort, tolerance, max_depth, refuses, last_order, max_rows)

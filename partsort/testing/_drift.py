@@ -1,0 +1,102 @@
+"""Judging an emitter's long runs, in which small errors have time to add up."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from ..base.arrays import Array
+from ..emit.birth_rules import Fault, StepLog, near
+from ._search import Broken, part
+from ._watching import timed_columns
+
+
+def _float32_sums_us(terms_us: Array) -> Array:
+    """The running total of some times, as an engine that adds them in float32 seconds has it."""
+    sums = np.cumsum((terms_us / 1e6).astype(np.float32), dtype=np.float32)
+    return sums.astype(np.float64) * 1e6
+
+
+def _float32_sum(log: StepLog, column: str) -> str:
+    """Which sum in float32 gives a long run's counts, or its `column`, if one does."""
+    lengths_us = np.diff([0, *(step.end_us for step in log.steps)])
+    clock = [round(time_us) for time_us in _float32_sums_us(lengths_us).tolist()]
+    steps = [
+        step._replace(start_us=start_us, end_us=end_us)
+        for step, start_us, end_us in zip(log.steps, [None, *clock], clock, strict=False)
+    ]
+    retimed = replace(log, steps=steps)
+    if not retimed.count_fault and not (retimed.shows(column) and retimed.time_fault(column)):
+        return "its clock is a sum of the steps in float32"
+    if column == "age_us" and log.steps[-1].is_live:
+        ages_by_step = [step.shown.get(column, np.empty(0)) for step in log.steps]
+        eldest = np.concatenate([ages[:1] for ages in ages_by_step])
+        sums = _float32_sums_us(np.r_[eldest[0], lengths_us[len(lengths_us) - len(eldest) + 1 :]])
+        if near(eldest, sums, log.tolerance_us).all():
+            return "each particle adds up its steps in float32"
+    return ""
+
+
+def _worst_error_us(log: StepLog, column: str) -> float:
+    """The most that a column is out, where births are matched in the order in which they came."""
+    true_times = log.schedule.births(None, log.steps[-1].end_us + log.edge_us)["time_us"]
+    worst_us, born = 0.0, 0
+    for step in log.steps:
+        if column in step.shown:
+            given = step.shown[column]
+            first = 0 if step.is_live else born
+            times = true_times[first : first + len(given)]
+            expected = times if column == "time_us" else step.end_us - times
+            worst_us = max(worst_us, np.abs(given[: len(times)] - expected).max(initial=0))
+        born += step.births
+    return worst_us
+
+
+class Drift:
+    """The rule `drift`. It is judged on the count, and on each thing that shows times or ages.
+
+    A fault there does not count if short runs show it too, since it is then another rule's.
+    """
+
+    def __init__(self, words: str) -> None:
+        self._words = words
+        #: For each thing that was wrong, the first whole run that showed it, and its column.
+        self._first_wrong: dict[str, tuple[StepLog, str]] = {}
+
+    def _broken(self, on: str, explained_by: str, fault: Fault, log: StepLog) -> Broken:
+        view = "" if on in ("count", "time_us", "age_us") else f"in {on}, "
+        result = f"frame {fault.step}, to {log.steps[fault.step].end_us} us: {view}{fault.words}"
+        broken = Broken("drift", self._words, result, on=on, explained_by=explained_by)
+        broken.rows_needed = fault.step + 1
+        return broken
+
+    def judge(self, logs: Mapping[str, StepLog]) -> Iterator[str | Broken]:
+        """Judges one long run, as each view shows it."""
+        counted = next(iter(logs.values()))
+        yield part("drift", "count")
+        if counted.count_fault:
+            self._first_wrong.setdefault("count", (counted, ""))
+            yield self._broken("count", "count", counted.count_fault, counted)
+        for rule, shown_by, column, log in timed_columns(logs):
+            yield part("drift", shown_by)
+            if fault := log.time_fault(column):
+                self._first_wrong.setdefault(shown_by, (log, column))
+                yield self._broken(shown_by, part(rule, shown_by), fault, log)
+
+    def unanswered(self, fault: Broken) -> Broken:
+        """The fault of an engine that raises in a long run, or whose answer cannot be read."""
+        return Broken("drift", fault.words, fault.result, on="count", explained_by="count")
+
+    def cause(self, on: str) -> str:
+        """How far out the whole run went, and the sum that explains it, as far as is known."""
+        if on not in self._first_wrong:
+            return ""
+        log, column = self._first_wrong[on]
+        remarks = [_float32_sum(log, column)]
+        if column:
+            seconds = log.steps[-1].end_us / 1e6
+            worst_us = float(f"{_worst_error_us(log, column):.3g}")
+            remarks.insert(0, f"within {seconds:.4g} s it is up to {worst_us:,g} us out")
+        return "; ".join(filter(None, remarks))
