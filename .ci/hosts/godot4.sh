@@ -26,7 +26,8 @@ cat >"$folder/godot.new" <<'WRAPPER'
 #!/usr/bin/env bash
 root=$(dirname "$(realpath "$0")")/root
 libraries=$root/usr/lib/$(uname -m)-linux-gnu
-exec "$libraries"/ld-linux*.so.* --library-path "$libraries" "$root/usr/bin/godot" "$@"
+exec "$libraries"/ld-linux*.so.* --library-path "$libraries:$libraries/pulseaudio" \
+    "$root/usr/bin/godot" "$@"
 WRAPPER
 chmod +x "$folder/godot.new"
 "$folder/godot.new" --version

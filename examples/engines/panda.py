@@ -14,11 +14,11 @@ class Emitter:
         factory, source = physics.PointParticleFactory(), physics.PointEmitter()
         factory.set_lifespan_base(1e6)
         source.set_emission_type(source.ET_EXPLICIT)
-        source.set_explicit_launch_vector((1, 0, 0))
+        source.set_explicit_launch_vector((0, 1, 0))
         source.set_amplitude(1)
         self.root, node = core.NodePath("root"), physics.PhysicalNode("particles")
         node.add_physical(system)
-        self.root.attach_new_node(node)
+        self.node = self.root.attach_new_node(node)
         system.set_render_parent(self.root)
         system.set_factory(factory)
         system.set_emitter(source)
@@ -30,14 +30,15 @@ class Emitter:
         self.motion.attach_physical(system)
         self.clock_us = 0
 
-    def distances(self, end_us):
+    def step(self, end_us):
+        """Gives the particles that live."""
         dt, self.clock_us = (end_us - self.clock_us) / 1e6, end_us
         self.births.do_particles(dt)  # in the order of ShowBase.updateManagers
         self.motion.do_physics(dt)
         pool, count = self.system.get_objects(), self.system.get_living_particles()
         live = [pool[i] for i in range(POOL - count, POOL)]  # it is used from its end
         assert all(particle.active for particle in live)
-        return [particle.position.x for particle in live]
+        return live
 
 
 class Sorter:
@@ -70,9 +71,12 @@ sorter = None
 for line in sys.stdin:
     request, answer = json.loads(line), {}
     if request["op"] == "emitter":
-        emitter = Emitter(request["rate"])
+        emitter, answer = Emitter(request["rate"]), {"can_trail": True}
     elif request["op"] == "step":
-        answer = {"distances": emitter.distances(request["end_us"])}
+        answer = {"distances": [each.position.y for each in emitter.step(request["end_us"])]}
+    elif request["op"] == "trail":
+        emitter.node.set_x(request["end_us"] / 1e6)
+        answer = {"trail": [each.position.x for each in emitter.step(request["end_us"])]}
     else:
         sorter = sorter or Sorter()
         answer = {"order": sorter.sort(request["view_depth"], request["emission_order"])}

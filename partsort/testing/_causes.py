@@ -11,8 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..base.arrays import Array
 from ..emit import birth_rules
-from ..emit.birth_rules import StepLog, near
+from ..emit.birth_rules import Step, StepLog, near
 from ._emitter_cases import OneAtStart
 
 _LOOSE_US = 100  # so that a habit is known in a float32 engine whose tolerance was not stated
@@ -60,17 +61,40 @@ def _is_a_frame_late(log: StepLog) -> bool:
     return True
 
 
+def _is_placed(step: Step, column: str, shares: Array, tolerance_us: float) -> bool:
+    """Whether a step's own births are shown at these shares of the way through it."""
+    newest = step.shown[column][-len(shares) :]
+    ages = (step.end_us - (step.start_us or 0)) * (1 - shares)
+    expected = ages if column == "age_us" else step.end_us - ages
+    return bool(near(newest, expected, tolerance_us).all())
+
+
 def _spreads_evenly(log: StepLog, column: str, lead: float, extra_gaps: int) -> bool:
     """Whether each step's births are evenly spaced over it, whenever they were due."""
     for step in log.steps:
         if step.births <= 0 or column not in step.shown:
             continue
-        newest = step.shown[column][-step.births :]
-        length_us = step.end_us - (step.start_us or 0)
-        ages = length_us * (1 - (np.arange(len(newest)) + lead) / (step.births + extra_gaps))
-        expected = ages if column == "age_us" else step.end_us - ages
-        if not near(newest, expected, log.tolerance_us).all():
+        shares = (np.arange(step.births) + lead) / (step.births + extra_gaps)
+        if not _is_placed(step, column, shares, log.tolerance_us):
             return False
+    return True
+
+
+def _stretches(log: StepLog, column: str) -> bool:
+    """Whether each step's first birth is at its start, and the others keep their proportions."""
+    if log.steps[0].start_us is not None:
+        return True  # after a skip, it is not known which births a step has
+    if log.count_fault:
+        return False
+    true_times = log.schedule.births(None, log.steps[-1].end_us + log.edge_us)["time_us"]
+    born = 0
+    for step in log.steps:
+        times = true_times[born : born + step.births]
+        born += step.births
+        if len(times) and column in step.shown:
+            shares = (times - times[0]) / max(step.end_us - times[0], 1)
+            if not _is_placed(step, column, shares, log.tolerance_us):
+                return False
     return True
 
 
@@ -95,6 +119,8 @@ def _habits(column: str, starts_at_zero: bool) -> Iterator[_Habit]:
         rounding = "rounding moves a birth across a frame's edge, so state a tolerance_us"
         yield _Habit(rounding, _only_rounds, ["partition"])
         return
+    stretched = "each frame's first birth is put at the frame's start, and the rest are stretched"
+    yield _Habit(stretched, functools.partial(_stretches, column=column))
     for lead, extra_gaps in _EVEN_SPREADS:
         fits = functools.partial(_spreads_evenly, column=column, lead=lead, extra_gaps=extra_gaps)
         yield _Habit("births are spread evenly over the frame, whenever they were due", fits)
