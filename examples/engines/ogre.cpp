@@ -49,6 +49,8 @@ class Engine {
         scene->getRootSceneNode()->attachObject(camera);
     }
 
+    ~Engine() { scene->destroyAllParticleSystems(); }  // while their controllers are still there
+
     void start_emitter(double rate) {
         start(POOL);
         ParticleEmitter *emitter = system->addEmitter("Point");
@@ -81,8 +83,10 @@ class Engine {
         std::ostringstream text;
         text.precision(9);
         const char *separator = "";
-        for (ParticleIterator each = system->_getIterator(); !each.end(); separator = ",")
-            text << separator << read(*each.getNext());
+        for (Particle *particle : system->_getActiveParticles()) {
+            text << separator << read(*particle);
+            separator = ",";
+        }
         return '[' + text.str() + ']';
     }
 };
@@ -96,6 +100,7 @@ int main(int count, char **arguments) {
     logs.createLog("", true, false, true);
     DefaultHardwareBufferManager buffers;
     Root root("", "", "");
+    ControllerManager controllers;
     root.loadPlugin(arguments[1]);
     MaterialManager::getSingleton().initialise();
     ParticleSystemManager::getSingleton()._initialise();

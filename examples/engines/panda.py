@@ -6,19 +6,27 @@ import sys
 from panda3d import core, physics
 
 POOL = 5000
+LIFETIME = 64  # seconds, which is longer than any run
 
 
 class Emitter:
     def __init__(self, rate):
         self.system = system = physics.ParticleSystem(POOL)
         factory, source = physics.PointParticleFactory(), physics.PointEmitter()
-        factory.set_lifespan_base(1e6)
+        factory.set_lifespan_base(LIFETIME)
         source.set_emission_type(source.ET_EXPLICIT)
         source.set_explicit_launch_vector((0, 1, 0))
         source.set_amplitude(1)
         self.root, node = core.NodePath("root"), physics.PhysicalNode("particles")
         node.add_physical(system)
         self.node = self.root.attach_new_node(node)
+        # Only a renderer is told a particle's age, so each sprite is made as tall as it is old.
+        self.renderer = physics.SpriteParticleRenderer(core.Texture())
+        self.renderer.set_size(1, 1)
+        self.renderer.set_y_scale_flag(True)
+        self.renderer.set_initial_y_scale(0)
+        self.renderer.set_final_y_scale(LIFETIME)
+        system.set_renderer(self.renderer)
         system.set_render_parent(self.root)
         system.set_factory(factory)
         system.set_emitter(source)
@@ -39,6 +47,14 @@ class Emitter:
         live = [pool[i] for i in range(POOL - count, POOL)]  # it is used from its end
         assert all(particle.active for particle in live)
         return live
+
+    def ages_us(self):
+        ages_us = []
+        for sprites in self.renderer.get_render_node().get_geoms():
+            sizes = core.GeomVertexReader(sprites.get_vertex_data(), "size")
+            count = self.system.get_living_particles()
+            ages_us += [sizes.get_data1() * 1e6 for _ in range(count)]
+        return ages_us
 
 
 class Sorter:
@@ -73,7 +89,8 @@ for line in sys.stdin:
     if request["op"] == "emitter":
         emitter, answer = Emitter(request["rate"]), {"can_trail": True}
     elif request["op"] == "step":
-        answer = {"distances": [each.position.y for each in emitter.step(request["end_us"])]}
+        distances = [each.position.y for each in emitter.step(request["end_us"])]
+        answer = {"ages_us": emitter.ages_us(), "distances": distances}
     elif request["op"] == "trail":
         emitter.node.set_x(request["end_us"] / 1e6)
         answer = {"trail": [each.position.x for each in emitter.step(request["end_us"])]}

@@ -64,7 +64,10 @@ def _is_a_frame_late(log: StepLog) -> bool:
 def _is_placed(step: Step, column: str, shares: Array, tolerance_us: float) -> bool:
     """Whether a step's own births are shown at these shares of the way through it."""
     newest = step.shown[column][-len(shares) :]
-    ages = (step.end_us - (step.start_us or 0)) * (1 - shares)
+    length_us = step.end_us - (step.start_us or 0)
+    ages = length_us * (1 - shares)
+    # An engine may add up the gaps in float32, and round at each.
+    tolerance_us += length_us * len(shares) * 2**-24
     expected = ages if column == "age_us" else step.end_us - ages
     return bool(near(newest, expected, tolerance_us).all())
 

@@ -39,6 +39,11 @@ _WORDS = {
 }
 
 
+def _most_in_a_step(schedule: Schedule, setup: Setup, ends: list[int]) -> int:
+    counts = [schedule.count_at(time_us) for time_us in (setup.skip_us or 0, *ends)]
+    return int(max(np.diff(counts)))
+
+
 def _column(step: Step, name: str) -> Array:
     """A column of a step's births, which is empty if the engine does not show it."""
     return step.shown.get(name, np.empty(0, np.int64))
@@ -66,7 +71,7 @@ class Emitters(Subject):
         "time": "each birth has its true time",
         "age": "each birth has its true age at the step's end",
         "partition": "however time is cut, the total and the ids are the same",
-        "drift": "it is still right after a long run at 60 and at 144 frames a second",
+        "drift": "what is right in short runs stays so in long ones, at 60 and 144 frames a second",
         "trail": "a moving emitter leaves each birth where it was at that birth's time",
         "refusal": REFUSAL,
     }
@@ -138,8 +143,7 @@ class Emitters(Subject):
     def judge(self, case: Case) -> Iterator[str | Broken]:
         setup: Setup = case.setting
         schedule, ends = true_schedule(setup, self._first_birth), self._ends(case)
-        counts = [schedule.count_at(time_us) for time_us in (setup.skip_us or 0, *ends)]
-        if max(np.diff(counts)) > _STEP_BIRTHS:
+        if not setup.frame_rate and _most_in_a_step(schedule, setup, ends) > _STEP_BIRTHS:
             return
         try:
             views = self._watcher.views(setup, ends)

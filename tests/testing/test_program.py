@@ -28,9 +28,13 @@ import numpy as np
 import partsort
 
 def answer(op, **request):
-    global emitter, order, steady
+    global emitter, order, steady, places
     if op == "emitter":
-        emitter = partsort.Emitter(request["rate"])
+        emitter, places = partsort.Emitter(request["rate"]), []
+        return {"can_trail": True}
+    elif op == "trail":
+        places += (emitter.step(request["end_us"])["time_us"] / 1e6).tolist()
+        return {"trail": places}
     elif op == "schedule":
         emitter = partsort.Emitter(partsort.Schedule(**request))
         return {"can_set_rate": True}
@@ -72,7 +76,7 @@ def python(code, **options):
 
 def test_every_check_runs_over_the_line_protocol():
     with python(ENGINE, can_skip=True, timeout=60) as program:
-        check_emitter(program.emitter, refuses=True, max_examples=20)
+        check_emitter(program.emitter, refuses=True, max_examples=20, max_time_us=3 * 10**6)
         check_sorter(
             program.sorter(0.01),
             depth_step=0.01,
@@ -82,7 +86,7 @@ def test_every_check_runs_over_the_line_protocol():
         )
         check_argsort(program.argsort, dtypes=["u8", "f4"], max_examples=20)
         check_pack_key(program.pack_key, refuses=True, max_examples=20)
-        check_schedule(program.emitter, max_examples=20)
+        check_schedule(program.emitter, max_examples=20, max_time_us=3 * 10**6)
         check_steady(program.steady, tolerance=0.01, max_examples=20)
         check_crossfade(program.crossfade(0.1, 0.5), depth_step=0.1, band=0.5, max_examples=20)
 
@@ -199,10 +203,11 @@ def test_a_hung_program_is_stopped_with_its_children(folder):
     "subject",
     [
         "emitter --refuses --can-skip --max-rate 10 --max-time-us 1e6",
-        "schedule --max-time-us 500000",
+        "schedule --max-time-us 500000 --max-step-us 1e5",
         "sorter --refuses --last-order",
         "sorter --depth-step 0.5",
-        "steady --tolerance 0.1",
+        "sorter --tolerance 0.1 --max-depth 10 --max-rows 8",
+        "steady --tolerance 0.1 --max-depth 5",
         "crossfade --depth-step 0.1 --band 0.5",
         "argsort --dtypes uint8",
         "pack-key --refuses",
@@ -228,3 +233,57 @@ def test_the_command_exits_as_the_audit_does(command):
     code, output, errors = command(f"check emitter {engine} -c 'exit(3)'")
     assert (code, output, errors.count("\n")) == (2, "", 1)
     assert "exited with code 3" in errors
+
+
+def test_the_command_passes_on_a_schedules_convention(command):
+    Path("engine.py").write_text(ENGINE)
+    engine = f"--max-examples 1 --timeout 60 -- {shlex.quote(sys.executable)} engine.py"
+    code, output, _ = command(f"check schedule --first-birth start --max-time-us 1000 {engine}")
+    assert code == 1
+    assert "0 have been born, but 1 are due" in " ".join(output.split())
+
+
+def test_the_command_shows_a_crash_as_the_program_wrote_it(command):
+    Path("engine.py").write_text("def start():\n    return 1 / 0\n\nstart()\n")
+    code, _, errors = command(
+        f"check emitter --timeout 60 -- {shlex.quote(sys.executable)} engine.py"
+    )
+    lines = errors.splitlines()
+    assert code == 2
+    assert lines[0] == "Traceback (most recent call last):"
+    assert "    return 1 / 0" in lines
+    assert lines[-2] == "ZeroDivisionError: division by zero"
+    assert lines[-1].startswith("partsort: error: The program exited with code 1. Request:")
+    assert "Input: make(1)" in lines[-1]
+
+
+SHOWS = """
+import json, sys
+for line in sys.stdin:
+    request = json.loads(line)
+    if request["op"] == "emitter":
+        rate, answer = request["rate"], {}
+    else:
+        assert request["op"] == "step"
+        end = request["end_us"]
+        ages = [end - k * 1e6 / rate for k in range(1, end * rate // 10**6 + 1)]
+        answer = ANSWER
+    print(json.dumps(answer), flush=True)
+"""
+
+
+def grade_answer(answer):
+    with python(SHOWS.replace("ANSWER", answer), timeout=60) as program:
+        return grade_emitter(program.emitter, max_examples=1, max_rate=10, max_time_us=300_000)
+
+
+def test_each_field_of_an_answer_is_judged_and_no_trail_is_asked_for_unless_offered():
+    report = grade_answer('{"ages_us": ages, "distances": [age / 2e6 for age in ages]}')
+    assert report["age"].detail.endswith("It is broken on distances, and held on ages_us.")
+    assert report["trail"] == ("unchecked", "the engine has no trail()")
+
+
+def test_an_adapter_that_shows_nothing_is_told_so():
+    report = grade_answer('{"distances": []}')
+    assert report["count"].verdict == "broken"
+    assert report["age"] == ("unchecked", "no births were shown")

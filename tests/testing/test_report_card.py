@@ -116,7 +116,11 @@ def test_a_fault_of_an_emitter(fault, way):
     (engine, broken), (observe, seen) = FAULTS[fault], WAYS[way]
     broken = broken.replace("partition-of-ids", "partition" * ("ids" in seen)).split()
     report = grade_emitter(lambda rate: observe(engine(rate)), **QUICK)
-    assert verdicts(report) == expected(report, [*seen.split(), "count", "partition"], broken)
+    drift = {"drift": report["drift"].verdict if "count" in broken else "held"}
+    assert drift != {"drift": "broken"}  # a fault that short runs show is not drift
+    assert (
+        verdicts(report) == expected(report, [*seen.split(), "count", "partition"], broken) | drift
+    )
     assert report.ok == bool(report) == ("broken" not in verdicts(report).values())
 
 
@@ -188,10 +192,9 @@ def test_nothing_holds_of_an_emitter_that_was_never_seen_to_work():
 def test_a_bad_refusal_breaks_only_that_rule():
     for engine in (kit.Engine, kit.MovesItsClockWhenItRefuses):
         report = grade_emitter(engine, refuses=True, **QUICK)
-        assert verdicts(report) == expected(report, report, ["refusal"])
-    assert set(verdicts(grade_emitter(partsort.Emitter, refuses=True, **QUICK)).values()) == {
-        "held"
-    }
+        assert verdicts(report) == expected(report, set(report) - {"trail"}, ["refusal"])
+    report = grade_emitter(partsort.Emitter, refuses=True, **QUICK)
+    assert verdicts(report) == expected(report, set(report) - {"trail"}, [])
 
 
 def test_columns_that_were_meant_to_be_checked_are_named():

@@ -14,8 +14,10 @@ var frame_seconds: float
 
 # The whole talk is inside one frame, so that only `step` moves the particles. The node is not told
 # that it has moved until the frame ends, so its buffer stays in the world's coordinates.
-func _process(delta):
-	frame_seconds = delta
+func _process(_delta):
+	frame_seconds = root.get_process_delta_time()
+	if frame_seconds == 0:  # as it is in the first frame
+		return false
 	var camera = Camera3D.new()
 	root.add_child(camera)
 	camera.make_current()

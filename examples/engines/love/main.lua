@@ -51,6 +51,7 @@ for request in io.lines() do
     print('{"can_trail": true}')
   elseif op == "trail" then
     system:setSizes(0)
+    system:setSpeed(0)
     system:moveTo(end_us / 1e6, 0)
     system:update((end_us - clock_us) / 1e6)
     print(('{"trail": [%s]}'):format((middles(system, 1))))
