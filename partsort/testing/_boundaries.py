@@ -112,10 +112,8 @@ def particle_rows(
     yield [(0, 0.0, 2**32 - 1), (1, 0.0, 2**31), (2, 0.0, 2**31 - 1), (3, 0.0, 65_536), (4, 0.0, 1)]
     # Libraries change their algorithm as the input grows, and a radix sort may mind the sign.
     spacing = unit if max_depth is None or 2 * unit <= max_depth else float32(max_depth / 4)
-    identities = list(enumerate(scrambled(max_rows)))
-    yield [(row, row % 3 * spacing, identity) for row, identity in identities]
-    if max_rows > 300:
-        yield [(row, row % 3 * -spacing, identity) for row, identity in identities]
+    yield [(row, row % 3 * spacing, identity) for row, identity in enumerate(scrambled(max_rows))]
+    yield [(row, (row % 3 - 1) * spacing, max_rows - row) for row in range(max_rows)]
     if not depth_step:
         return
     for depth in _edge_depths(np.float32(depth_step)):

@@ -54,6 +54,19 @@ def _worst_error_us(log: StepLog, column: str) -> float:
     return worst_us
 
 
+def _earliest_fault(log: StepLog, column: str) -> tuple[Fault | None, int]:
+    """The fault in a column, or else in the counts, and how many steps are needed to show it.
+
+    It is worded from just those steps, so that a run of only those gives the very same words.
+    """
+    fault = log.time_fault(column) if column else log.count_fault
+    if fault and fault.step + 1 < len(log.steps):
+        earlier, steps = _earliest_fault(replace(log, steps=log.steps[: fault.step + 1]), column)
+        if earlier:
+            return earlier, steps
+    return fault, len(log.steps)
+
+
 class Drift:
     """The rule `drift`. It is judged on the count, and on each thing that shows times or ages.
 
@@ -65,25 +78,25 @@ class Drift:
         #: For each thing that was wrong, the first whole run that showed it, and its column.
         self._first_wrong: dict[str, tuple[StepLog, str]] = {}
 
-    def _broken(self, on: str, explained_by: str, fault: Fault, log: StepLog) -> Broken:
-        view = "" if on in ("count", "time_us", "age_us") else f"in {on}, "
-        result = f"frame {fault.step}, to {log.steps[fault.step].end_us} us: {view}{fault.words}"
-        broken = Broken("drift", self._words, result, on=on, explained_by=explained_by)
-        broken.rows_needed = fault.step + 1
-        return broken
+    def _judge_column(
+        self, on: str, log: StepLog, column: str, explained_by: str
+    ) -> Iterator[str | Broken]:
+        yield part("drift", on)
+        fault, steps_needed = _earliest_fault(log, column)
+        if fault:
+            self._first_wrong.setdefault(on, (log, column))
+            view = "" if on in ("count", column) else f"in {on}, "
+            place = f"frame {fault.step}, to {log.steps[fault.step].end_us} us"
+            result = f"{place}: {view}{fault.words}"
+            broken = Broken("drift", self._words, result, on=on, explained_by=explained_by)
+            broken.rows_needed = steps_needed
+            yield broken
 
     def judge(self, logs: Mapping[str, StepLog]) -> Iterator[str | Broken]:
         """Judges one long run, as each view shows it."""
-        counted = next(iter(logs.values()))
-        yield part("drift", "count")
-        if counted.count_fault:
-            self._first_wrong.setdefault("count", (counted, ""))
-            yield self._broken("count", "count", counted.count_fault, counted)
+        yield from self._judge_column("count", next(iter(logs.values())), "", "count")
         for rule, shown_by, column, log in timed_columns(logs):
-            yield part("drift", shown_by)
-            if fault := log.time_fault(column):
-                self._first_wrong.setdefault(shown_by, (log, column))
-                yield self._broken(shown_by, part(rule, shown_by), fault, log)
+            yield from self._judge_column(shown_by, log, column, part(rule, shown_by))
 
     def unanswered(self, fault: Broken) -> Broken:
         """The fault of an engine that raises in a long run, or whose answer cannot be read."""
