@@ -7,7 +7,8 @@ declare -A groups=(
     [windows]="wine wine64 gcc-mingw-w64-x86-64-win32"
     [opengl]="libegl1 libgl1 libgl1-mesa-dri glslang-tools libepoxy-dev libglfw3-dev xvfb xauth"
     [blender]="libgl1 libsm6 libxfixes3 libxi6 libxkbcommon0 libxrender1 libxxf86vm1"
-    [engines]="love godot3 libogre-1.12-dev g++ pkg-config libjs-three xvfb xauth libgl1-mesa-dri $node"
+    [engines]="love godot3 libogre-1.12-dev g++ pkg-config libjs-three
+               xvfb xauth libgl1-mesa-dri $node"
     [browser]="chromium fonts-dejavu-core"
     [core]="cmake pkg-config clang lld wasi-libc libclang-rt-dev-wasm32 qemu-user
             gcc-aarch64-linux-gnu libc6-dev-arm64-cross $node"
