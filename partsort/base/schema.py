@@ -167,6 +167,11 @@ def unique(names: list[str]) -> list[str]:
 # ---- Colour ----
 
 
+def higher_harmonics(degree: int) -> tuple[str, ...]:
+    """A splat's columns for the degrees from 1 to this: all of red's, then green's, then blue's."""
+    return tuple(f"f_rest_{index}" for index in range(3 * ((degree + 1) ** 2 - 1)))
+
+
 def _color_columns_by_alias(names: list[str], spellings: dict[str, str]) -> dict[str, str]:
     """The channels of the first set of aliases whose red, green and blue are all there."""
     for aliases in _RGB_ALIASES:
@@ -260,7 +265,7 @@ def _columns_called(table: Table, aliases: Iterable[str]) -> list[str]:
     return [spellings[alias] for alias in aliases if alias in spellings]
 
 
-def _is_one_number_a_row(column: Array) -> bool:
+def is_one_number_a_row(column: Array) -> bool:
     return column.ndim == 1 and column.dtype.kind in "fiu"
 
 
@@ -286,7 +291,7 @@ def has_numeric_colors(table: Table) -> bool:
     names = list(color_columns(table.names).values())
     if _is_trained(table):
         names += [name for name in (*HARMONICS, "opacity") if name in table]
-    return all(_is_one_number_a_row(table.cargo(name)) for name in names)
+    return all(is_one_number_a_row(table.cargo(name)) for name in names)
 
 
 def _given_channels(table: Table) -> dict[str, Array]:
@@ -331,7 +336,7 @@ def opacity_column(table: Table) -> str | None:
     if "alpha" in color_columns(table.names) or (vector and table.raw(vector).shape[1] == 4):
         return None
     for name in _columns_called(table, _OPACITY_ALIASES):
-        if _is_one_number_a_row(table.cargo(name)) and not _is_trained(table):
+        if is_one_number_a_row(table.cargo(name)) and not _is_trained(table):
             return name
     return None
 
@@ -398,7 +403,7 @@ def diameters(table: Table) -> Array | None:
     if is_splat or "radius" not in table:
         return None
     radii = table.cargo("radius")
-    return 2.0 * radii if _is_one_number_a_row(radii) else None
+    return 2.0 * radii if is_one_number_a_row(radii) else None
 
 
 def ids_in_32_bits(ids: Array) -> Array:

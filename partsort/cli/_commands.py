@@ -42,7 +42,8 @@ def _source(options: Namespace) -> SourceLike:
 def _opened_source(options: Namespace) -> Source:
     """With its camera. One that is given by --eye and --target has the source's up axis."""
     source = Source(_source(options), frames=options.frames, prim=options.prim)
-    camera = _camera(options, source.up)
+    # To find a sequence's up, its first frame is read.
+    camera = _camera(options, source.up) if options.eye else _camera(options)
     if camera is not None or options.camera_prim is not None:
         source.set_camera(camera, options.camera_prim)
     return source

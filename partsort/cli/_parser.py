@@ -16,7 +16,8 @@ from . import _check, _gallery
 _SEQUENCES = """\
 A sequence is written name.####.ply (one # a digit), name.%04d.ply or 'name.$F4.ply'.
 Formats: .ply .splat .npy .csv .tsv .xyz .pts .txt .pcache, and .usd .usda .usdc
-with partsort[usd]."""
+with partsort[usd]. Compressed splats are read but not written: .compressed.ply,
+and .spz, .sog or a SOG's meta.json with partsort[splats]."""
 
 _EXAMPLES = {
     "new": """\

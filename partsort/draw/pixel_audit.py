@@ -164,6 +164,7 @@ def audit_pixels(
     The particles that a frame shares with the one before are drawn twice as they are now, as
     `viz.render` draws them: in this frame's order, and in that one's. So a particle that stays in
     the table is a pop when the order drops it or brings it back. A birth or a death is not.
+    Splats are measured in their base colours, without the harmonics that pictures add.
 
     Parameters
     ----------

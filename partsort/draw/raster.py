@@ -16,8 +16,9 @@ from ..base.arrays import Array
 from ..base.schema import SIGMAS_ACROSS
 from ..base.table import Table
 from ..order.camera import Camera, depth_of
+from .harmonics import add_harmonics
 from .quads import Quads, make_quads
-from .style import PLAIN, Style, linear_colors, linear_of, srgb_of
+from .style import PLAIN, Style, linear_of, make_linear, srgb_of
 
 BACKGROUND = (0.05, 0.06, 0.09)
 NEAREST_SPLAT = 0.2  # the depth up to which the kernel leaves splats out
@@ -90,12 +91,22 @@ class Sprites(NamedTuple):
         camera: Camera,
         distinct: Array | slice = slice(None),
         style: Style = PLAIN,
+        *,
+        with_harmonics: bool = False,
     ) -> Sprites:
-        """A table's sprites. `distinct` picks one row for each particle, where some have two."""
+        """A table's sprites. `distinct` picks one row for each particle, where some have two.
+
+        Splats have their base colours, or `with_harmonics` those that the camera sees.
+        """
         if not table.count:
             nothing = np.empty(0, np.float32)
             return cls((nothing,) * 3, nothing.reshape(0, 4), nothing, None, None)
-        soft = cls._soft(table, camera, distinct, style.is_srgb)
+        colors = schema.colors(table)
+        if with_harmonics:
+            add_harmonics(colors, table, camera)
+        if style.is_srgb:
+            make_linear(colors, table)
+        soft = cls._soft(table, camera, distinct, colors)
         if style.look is None:
             return soft
         return soft._replace(
@@ -110,9 +121,8 @@ class Sprites(NamedTuple):
         return cls(position, no_colors, rows["size"], None, None, quads)
 
     @classmethod
-    def _soft(cls, table: Table, camera: Camera, distinct: Array | slice, is_srgb: bool) -> Sprites:
+    def _soft(cls, table: Table, camera: Camera, distinct: Array | slice, colors: Array) -> Sprites:
         position = table.position()
-        colors = linear_colors(table) if is_srgb else schema.colors(table)
         np.fmax(colors, 0, out=colors)  # which also makes 0 of NaN
         np.fmin(colors, _BRIGHTEST, out=colors)
         with np.errstate(all="ignore"):

@@ -40,11 +40,16 @@ def srgb_of(linear: Array) -> Array:
     return np.where(linear <= 0.0031308, linear * 12.92, 1.055 * fourth_root * cube_root - 0.055)
 
 
-def linear_colors(table: Table) -> Array:
-    """As `schema.colors`, with those that are encoded for a screen made linear light."""
-    colors = schema.colors(table)
+def make_linear(colors: Array, table: Table) -> None:
+    """Changes a table's `colors` to linear light, if they are encoded for a screen."""
     if schema.is_srgb(table):
         colors[:, :3] = linear_of(colors[:, :3])
+
+
+def linear_colors(table: Table) -> Array:
+    """As `schema.colors`, in linear light."""
+    colors = schema.colors(table)
+    make_linear(colors, table)
     return colors
 
 

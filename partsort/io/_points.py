@@ -11,7 +11,7 @@ from ..base.arguments import Number
 from ..base.arrays import Array
 from ..base.atomic import atomic
 from ..base.table import POSITION_NAMES, Table, TableLike
-from ._formats import format_of
+from ._formats import format_of, format_to_write
 from ._formats.columns import Columns, writable
 from ._formats.ply import ENCODINGS
 from ._formats.record import Contents, FrameTables, Header, StageInfo, stated_stage
@@ -26,10 +26,11 @@ def open_file(path: Path, prim: str | None) -> Contents:
 
 
 def read_points(path: PathLike, *, frame: Number | None = None, prim: str | None = None) -> Array:
-    """The points in a PLY, .splat, .npy, CSV, .xyz, .pts, .pcache or USD file, as a table.
+    """The points in a PLY, .splat, .sog, .spz, .npy, CSV, .xyz, .pts, .pcache or USD file.
 
     Position arrives as ``x``, ``y``, ``z`` and identity as ``id``, whatever the file calls them.
-    No id is invented. Other columns keep their names, types and values.
+    No id is invented. Other columns keep their names, types and values. Compressed splats
+    arrive in the columns of a plain splat PLY.
 
     Parameters
     ----------
@@ -63,8 +64,9 @@ def write_points(
     up_axis: str | None = None,
     meters_per_unit: float | None = None,
 ) -> None:
-    """Writes a table in any format that `read_points` reads, with its rows in their order.
+    """Writes a table, with its rows in their order.
 
+    It takes every format that `read_points` reads but .usdz and compressed splats.
     The write is atomic, and makes any missing folders. `encoding` applies to PLY and .pcache.
     `fps`, `up_axis` and `meters_per_unit` mark a USD file, and convert nothing; the defaults are
     24, ``"Y"`` and 1.
@@ -72,7 +74,7 @@ def write_points(
     if Pattern(path).is_sequence:
         raise ValueError(f"{path} is a sequence; write_points takes the name of one file")
     arguments.choice("encoding", encoding, ENCODINGS)
-    stated, form = stated_stage(fps, up_axis, meters_per_unit), format_of(Path(path))
+    stated, form = stated_stage(fps, up_axis, meters_per_unit), format_to_write(Path(path))
     if stated and "stage" not in form.keeps:
         log.warning("%s has no place for a frame rate, an up axis or units", form.name)
     write_frames(Path(path), {None: table}, Header(stage=StageInfo(**stated), encoding=encoding))
@@ -86,14 +88,15 @@ def columns_to_write(path: Path, table: TableLike) -> Columns:
 
 def write_frames(path: Path, tables: Mapping[Any, TableLike], header: Header) -> None:
     """Writes tables by frame to one file: only one, unless the format keeps frames."""
-    format_of(path)  # a wrong extension is named before a wrong table
+    format_to_write(path)  # a wrong extension is named before a wrong table
     frames = {frame: columns_to_write(path, table) for frame, table in tables.items()}
     write_columns(path, frames, header)
 
 
 def write_columns(path: Path, frames: FrameTables, header: Header) -> None:
     """As `write_frames`, for the results of `columns_to_write`."""
-    form = format_of(path)
+    form = format_to_write(path)
+    assert form.write
     if header.comments and "comments" not in form.keeps:
         log.info("%s has no place for the input's comments", form.name)
     with in_file(path), atomic(path) as partial:

@@ -14,7 +14,7 @@ import numpy as np
 from ..base import schema
 from ..base.table import TableLike, point_table
 from ._formats import format_of
-from ._formats.record import Contents, Header, StageInfo
+from ._formats.record import Contents, Header, StageInfo, Up
 from ._points import open_file
 from ._scene import Scene, file_details, input_paths
 from .files import PathLike, in_file, log
@@ -49,6 +49,10 @@ class Reader(abc.ABC):
 
     def stage(self, frames: Sequence[FrameNumber]) -> StageInfo | None:
         """Its rate, up axis and unit, if it has its own."""
+        return None
+
+    def up(self, frames: Sequence[FrameNumber]) -> Up | None:
+        """The up of its format, if it holds splats. It is asked only of one that has no stage."""
         return None
 
     def paths(self, frames: Sequence[FrameNumber]) -> Iterator[Path]:
@@ -105,6 +109,9 @@ class FileReader(Reader):
     def stage(self, frames: Sequence[FrameNumber]) -> StageInfo | None:
         return self._contents.info()
 
+    def up(self, frames: Sequence[FrameNumber]) -> Up | None:
+        return self.read(None)[1].up
+
     def paths(self, frames: Sequence[FrameNumber]) -> Iterator[Path]:
         return iter(self._contents.paths)
 
@@ -144,6 +151,9 @@ class SequenceReader(Reader):
 
     def stage(self, frames: Sequence[FrameNumber]) -> StageInfo | None:
         return self._open(frames[0]).info() if self._has_stages else None
+
+    def up(self, frames: Sequence[FrameNumber]) -> Up | None:
+        return self.read(frames[0])[1].up
 
     def paths(self, frames: Sequence[FrameNumber]) -> Iterator[Path]:
         """Every file of the sequence, chosen or not, and those that the chosen ones draw on."""

@@ -11,7 +11,7 @@ from typing import Any
 
 from ..base.arrays import Array
 from ..base.atomic import errors_naming, partial_folder, remove_partials
-from ._formats import format_of
+from ._formats import format_to_write
 from ._formats.columns import Columns
 from ._formats.record import Header
 from ._points import columns_to_write, write_columns, write_frames
@@ -29,7 +29,7 @@ class Target:
 
     def __init__(self, path: PathLike, frames: list[Any], inputs: Iterable[Path]) -> None:
         pattern = Pattern(path)
-        self.format = format_of(pattern.path)
+        self.format = format_to_write(pattern.path)
         self.is_one_file = not pattern.is_sequence and len(frames) > 1
         if self.is_one_file and "frames" not in self.format.keeps:
             example = pattern.path.with_suffix(f".####{pattern.path.suffix}")

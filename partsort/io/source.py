@@ -24,7 +24,7 @@ from ..emit.effect import Effect
 from ..order.camera import Camera
 from ..order.choice import ChosenOrder, OrderLike, Settings
 from ._formats import is_cache_name
-from ._formats.record import Header, StageInfo, stated_stage
+from ._formats.record import Header, StageInfo, Up, stated_stage
 from ._readers import (
     FileReader,
     FunctionReader,
@@ -212,8 +212,19 @@ class Source:
     def fps(self) -> Fraction:
         return exact_fps(self.stage.fps)
 
+    @functools.cached_property
+    def _up_of_format(self) -> Up | None:
+        is_sequence = isinstance(self._reader, SequenceReader)
+        return self._reader.up(self.frames if is_sequence else ())
+
     @property
-    def up(self) -> tuple[int, int, int]:
+    def up(self) -> Up:
+        """For pictures. Splats have their format's own, unless the world's is stated."""
+        is_stated = (
+            self.own_stage or "up_axis" in self._marks or isinstance(self._camera, UsdCamera)
+        )
+        if not is_stated and self._up_of_format:
+            return self._up_of_format
         return (0, 0, 1) if self.stage.up_axis == "Z" else (0, 1, 0)
 
     # ---- Cameras ----

@@ -42,7 +42,7 @@ def sprites_and_draws(
         "points", points, ("size", *RGBA, *FADE, *(LOOK_COLUMNS if style.look else ()))
     )
     draws, distinct = _draws(table, order)
-    return Sprites.of(table, camera, distinct, style), draws
+    return Sprites.of(table, camera, distinct, style, with_harmonics=True), draws
 
 
 def _with_straight_alpha(canvas: Canvas, is_srgb: bool) -> Array:
@@ -133,7 +133,8 @@ def render(
         An (n, 3) array, or a table with a position. It may have ``size`` and ``red``, ``green``,
         ``blue``, ``alpha``, or the columns of a Gaussian splat; and ``fade_start`` and ``fade_end``
         if its rows are draws. Rows that are behind the camera or not finite are left out,
-        and in perspective so are splats at a depth of 0.2 or less.
+        and in perspective so are splats at a depth of 0.2 or less. A splat has the colour that
+        its spherical harmonics give it for the camera.
     size
         The width and height in pixels, each up to 8192.
     background

@@ -19,6 +19,7 @@ pytestmark = pytest.mark.no_sanitizer
 EXTENSIONS = [
     extension
     for form in FORMATS
+    if form.write
     for extension in form.extensions
     if extension != ".usdz" and (form.name != "USD" or importlib.util.find_spec("pxr"))
 ]

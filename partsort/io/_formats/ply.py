@@ -27,8 +27,10 @@ from .columns import (
     with_legal_names,
     without_text,
 )
+from .packed import ply as compressed
+from .packed.table import check_count
 from .record import Header, Playback, Polygons, one_table
-from .splat import as_splat_ply, from_splat_ply
+from .splat import TRAINERS_UP, as_splat_ply, from_splat_ply
 from .text.numbers import BLOCK_CHARACTERS, Pile, all_below, parse_column, parse_plain
 
 ENCODINGS: dict[str, Literal["<", ">", "="]] = {
@@ -54,7 +56,6 @@ CODES = {name: code for code, name in _NAMES.items()} | {
 }
 CODES["bool"] = "u1"
 _INTEGER_TYPES = {name for name, code in CODES.items() if not code.startswith("f")}
-_COMPRESSED = "packed_position"
 
 
 class _Property(NamedTuple):
@@ -143,8 +144,7 @@ def _vertices(elements: list[_Element]) -> _Element:
     found = [element for element in elements if element.name == "vertex"]
     if len(found) != 1 or not found[0].scalars():
         raise ValueError("the header must declare one vertex element, with properties")
-    if _COMPRESSED in schema.unique([prop.name for prop in found[0].properties]):
-        raise ValueError("compressed Gaussian-splat PLY is not supported; export it uncompressed")
+    schema.unique([prop.name for prop in found[0].properties])
     return found[0]
 
 
@@ -363,16 +363,33 @@ def read_binary_rows(file: io.BufferedReader, count: int, codes: dict[str, str])
     return _read_binary(file, _Preamble("binary_little_endian", [rows], rows, (), 0))
 
 
+def _read_compressed(file: io.BufferedReader, preamble: _Preamble) -> Array:
+    if preamble.encoding == "ascii":
+        raise ValueError("compressed splat PLY must be binary")
+    check_count(preamble.vertices.rows)
+    start, rows_by_element = file.tell(), {}
+    for element in preamble.elements:
+        if element.name in compressed.ELEMENTS and element.properties:
+            if element.name in rows_by_element or element.has_lists():
+                raise ValueError(f"compressed splat PLY has one {element.name} element, of numbers")
+            file.seek(start)
+            rows_by_element[element.name] = _read_binary(file, preamble._replace(vertices=element))
+    return compressed.unpack(rows_by_element)
+
+
 def _read(path: Path) -> tuple[Array, Header]:
     with path.open("rb") as file:
         preamble = _read_header(file)
-        records = _read_vertices(file, preamble)
+        is_compressed = any(prop.name == compressed.MARK for prop in preamble.vertices.properties)
+        records = (_read_compressed if is_compressed else _read_vertices)(file, preamble)
     if lists := [prop.name for prop in preamble.vertices.properties if prop.length_code]:
         log.warning("these lists on the vertices are not kept: %s", listed(lists))
+    kept_elements = compressed.ELEMENTS if is_compressed else ("vertex",)
     for element in preamble.elements:
-        if element is not preamble.vertices and element.rows:
+        if element.name not in kept_elements and element.rows:
             log.info("only points are read: the %ss in the PLY are not kept", element.name)
-    return from_splat_ply(records), Header(comments=preamble.comments)
+    up = TRAINERS_UP if schema.HARMONICS[0] in (records.dtype.names or ()) else None
+    return from_splat_ply(records), Header(comments=preamble.comments, up=up)
 
 
 # ---- Faces ----
@@ -458,7 +475,7 @@ def _stored(name: str, column: Array) -> Array:
 
 
 def _legal_name(name: str) -> str:
-    return f"{name}_" if name == _COMPRESSED else re.sub("[^!-~]", "_", name) or "_"
+    return f"{name}_" if name == compressed.MARK else re.sub("[^!-~]", "_", name) or "_"
 
 
 def write_rows(path: Path, first_lines: list[bytes], columns: Columns, encoding: str) -> None:
@@ -483,6 +500,10 @@ def write_rows(path: Path, first_lines: list[bytes], columns: Columns, encoding:
 
 def _write(path: Path, columns: Columns, header: Header) -> None:
     legal = with_legal_names(one_number_each(as_splat_ply(columns)), _legal_name, "PLY")
+    if path.name.lower().endswith(compressed.SUFFIX):
+        if schema.HARMONICS[0] in legal:
+            raise ValueError("compressed splat PLY is read but not written; write splats as .ply")
+        log.warning("a %s is written as plain PLY, which is not compressed", compressed.SUFFIX)
     stored = {name: _stored(name, column) for name, column in legal.items()}
     check_readable(stored)
     count = f"element vertex {len(next(iter(stored.values())))}"

@@ -19,6 +19,8 @@ Extra: TypeAlias = Literal["any column", "frames", "comments", "stage"]
 #: Tables by frame. One that belongs to no frame is under None. Many may be on disk, and read
 #: at each look-up, so a writer keeps only a few at a time.
 FrameTables: TypeAlias = Mapping[Any, Columns]
+#: The direction that is up, along one axis.
+Up: TypeAlias = tuple[int, int, int]
 
 
 class StageInfo(NamedTuple):
@@ -52,6 +54,7 @@ class Header:
     stage: StageInfo | None = None
     declared: Mapping[str, Any] = field(default_factory=dict)  #: USD's types, by attribute
     encoding: str = "binary_little_endian"  #: of a PLY or .pcache that is to be written
+    up: Up | None = None  #: of splats, by their format's custom. Only pictures use it.
 
 
 class Contents(Protocol):
@@ -89,9 +92,9 @@ class Polygons(NamedTuple):
 
 class Format(NamedTuple):
     name: str
-    extensions: tuple[str, ...]
+    extensions: tuple[str, ...]  #: or whole names of files
     open: Callable[[Path, str | None], Contents]  #: from the path and the prim
-    write: Callable[[Path, FrameTables, Header], None]
+    write: Callable[[Path, FrameTables, Header], None] | None  #: None if it is only read
     keeps: Collection[Extra] = ()
     #: It takes the path and the prim, as `open` does.
     read_polygons: Callable[[Path, str | None, Playback], Polygons] | None = None
@@ -110,6 +113,22 @@ class _Still(NamedTuple):
         return self.points, self.header
 
 
+def read_only(
+    name: str,
+    extensions: tuple[str, ...],
+    read: Callable[[Path], tuple[Array, Header, Sequence[Path]]],
+) -> Format:
+    """As `one_table`, for a format that is not written. `read` also gives the files it drew on."""
+
+    def open_file(path: Path, prim: str | None) -> Contents:
+        if prim is not None:
+            raise ValueError("prim applies only to USD")
+        records, header, paths = read(path)
+        return _Still(standardized(records), header, paths)
+
+    return Format(name, extensions, open_file, None)
+
+
 def one_table(
     name: str,
     extensions: tuple[str, ...],
@@ -119,14 +138,9 @@ def one_table(
 ) -> Format:
     """The record of a format that has no frames and no prims."""
 
-    def open_file(path: Path, prim: str | None) -> Contents:
-        if prim is not None:
-            raise ValueError("prim applies only to USD")
-        records, header = read(path)
-        return _Still(standardized(records), header, [path])
-
     def write_only_frame(path: Path, frames: FrameTables, header: Header) -> None:
         (columns,) = frames.values()
         write(path, columns, header)
 
-    return Format(name, extensions, open_file, write_only_frame, keeps)
+    readable = read_only(name, extensions, lambda path: (*read(path), [path]))
+    return readable._replace(write=write_only_frame, keeps=keeps)

@@ -22,7 +22,10 @@ from ...base.schema import (
 from ...base.table import Table
 from ..files import listed, log
 from .columns import Columns, narrowed, note_odd_colors, renamed
-from .record import Header, one_table
+from .record import Header, Up, one_table
+
+#: Splats are trained from photographs, whose Y runs down.
+TRAINERS_UP: Up = (0, -1, 0)
 
 _BYTES = RGBA + SPLAT_ROTATION
 _FLOATS = AXES + SPLAT_SCALES
@@ -42,7 +45,7 @@ def _read(path: Path) -> tuple[Array, Header]:
             f"the file is truncated or is not .splat: {size:,} bytes is not a whole number of "
             "32-byte records"
         )
-    return np.fromfile(path, _RECORD), Header()
+    return np.fromfile(path, _RECORD), Header(up=TRAINERS_UP)
 
 
 def _to_bytes(values: Array) -> Array:
@@ -112,6 +115,13 @@ def _logarithm(values: Array) -> Array:
     return np.asarray(series * ratio + (exponent - 1) * 0.6931471805599453)
 
 
+def opacity_logits(alpha: Array) -> Array:
+    """A trainer's `opacity`, for opacities from 0 to 1 that came from bytes."""
+    # A quarter of a level inside, so that the logit is finite and still gives the same byte.
+    inside = alpha.clip(0.25 / 255, 1 - 0.25 / 255)
+    return _logarithm(inside / (1 - inside))
+
+
 def _trained_columns(columns: Columns) -> Columns:
     """For the columns of a .splat, those that a viewer of splat PLY looks for. Else none."""
     has_trained = any(name in columns for name in _TRAINED)
@@ -120,12 +130,10 @@ def _trained_columns(columns: Columns) -> Columns:
         return {}
     table = Table("the table", columns)
     rgba = schema.colors(table).astype(np.float64)
-    # A quarter of a level inside, so that the logit is finite and still gives the same byte.
-    alpha = rgba[:, 3].clip(0.25 / 255, 1 - 0.25 / 255)
     limits = np.finfo(np.float32)
     values = (
         *((rgba[:, : len(RGB)] - 0.5) / schema.FIRST_HARMONIC).T,
-        _logarithm(alpha / (1 - alpha)),
+        opacity_logits(rgba[:, 3]),
         *(_logarithm(table.numbers(name).clip(limits.tiny, limits.max)) for name in SPLAT_SCALES),
         *((table.numbers(name).astype(np.float64) - 128) / 128 for name in SPLAT_ROTATION),
     )
