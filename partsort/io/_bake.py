@@ -17,7 +17,7 @@ from ..order.choice import ChosenOrder, OrderLike, UsersOrder, has_history
 from ..order.draws import has_fades
 from ..sort.radix import radix_argsort
 from ._executors import results_on
-from ._formats import format_of
+from ._formats import format_of, format_to_write
 from ._formats.record import Header
 from ._points import open_file, write_frames
 from ._scene import frame_at_time
@@ -141,7 +141,7 @@ def bake(
     keywords = {"depth_step": depth_step, "tolerance": tolerance, "band": band, "pivot": pivot}
     keywords |= {"metric": metric, "steady": steady, "crossfade": crossfade}
     chosen = choose_order(source, order, keywords)
-    check_order(chosen, source, format_of(Pattern(output).path))
+    check_order(chosen, source, format_to_write(Pattern(output).path))
     if executor is not None:
         check_can_split(chosen)
     numbers = source.frames

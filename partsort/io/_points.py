@@ -13,6 +13,7 @@ from ..base.atomic import atomic
 from ..base.table import POSITION_NAMES, Table, TableLike
 from ._formats import format_of, format_to_write
 from ._formats.columns import Columns, writable
+from ._formats.packed.ply import check_output_name
 from ._formats.ply import ENCODINGS
 from ._formats.record import Contents, FrameTables, Header, StageInfo, stated_stage
 from .files import PathLike, in_file, log
@@ -97,6 +98,8 @@ def write_columns(path: Path, frames: FrameTables, header: Header) -> None:
     """As `write_frames`, for the results of `columns_to_write`."""
     form = format_to_write(path)
     assert form.write
+    with in_file(path):
+        check_output_name(path, frames.values())
     if header.comments and "comments" not in form.keeps:
         log.info("%s has no place for the input's comments", form.name)
     with in_file(path), atomic(path) as partial:

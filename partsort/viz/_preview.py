@@ -90,7 +90,8 @@ class Preview:
     def _camera_that_sees_all(self) -> Camera:
         centre, radius, _, has_splats = self.bulk
         _, up_y, up_z = self.source.up
-        back = (0, -1, 0.2 * up_z) if up_z else (0, 0.2 * up_y, 1)
+        # A little from above, and with +X to the right.
+        back = (0, -up_z, 0.2 * up_z) if up_z else (0, 0.2 * up_y, up_y)
         distance, fov_y_deg = 2.1 * radius, _ANY_CAMERA.fov_y_deg
         if has_splats and distance < radius + NEAREST_SPLAT:
             # So near a small capture its splats would be left out, so stand back and zoom in.

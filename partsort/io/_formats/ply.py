@@ -500,10 +500,6 @@ def write_rows(path: Path, first_lines: list[bytes], columns: Columns, encoding:
 
 def _write(path: Path, columns: Columns, header: Header) -> None:
     legal = with_legal_names(one_number_each(as_splat_ply(columns)), _legal_name, "PLY")
-    if path.name.lower().endswith(compressed.SUFFIX):
-        if schema.HARMONICS[0] in legal:
-            raise ValueError("compressed splat PLY is read but not written; write splats as .ply")
-        log.warning("a %s is written as plain PLY, which is not compressed", compressed.SUFFIX)
     stored = {name: _stored(name, column) for name, column in legal.items()}
     check_readable(stored)
     count = f"element vertex {len(next(iter(stored.values())))}"

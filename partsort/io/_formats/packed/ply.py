@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 
 import numpy as np
 
 from ....base.arrays import Array
-from ....base.schema import AXES, FIRST_HARMONIC, higher_harmonics
+from ....base.schema import AXES, FIRST_HARMONIC, HARMONICS, SPLAT_SCALES, higher_harmonics
 from ...files import listed, log
+from ..columns import Columns
 from .table import (
     OPACITY_LOGITS,
     SMALL_PART_LIMIT,
@@ -22,9 +24,8 @@ from .table import (
 ELEMENTS = ("chunk", "vertex", "sh")
 #: A vertex element that has this property is compressed.
 MARK = "packed_position"
-#: The end of such a file's usual name.
-SUFFIX = ".compressed.ply"
 
+_SUFFIX = ".compressed.ply"
 _WORDS = (MARK, "packed_rotation", "packed_scale", "packed_color")
 _SCALES = ("scale_x", "scale_y", "scale_z")
 _COLORS = ("r", "g", "b")
@@ -33,6 +34,15 @@ _VECTOR_BITS = (11, 10, 11)
 _VECTOR_STEPS = np.array([2047, 1023, 2047])
 #: A byte stands for the middle of its share of -4 to 4, but the first and last for the very ends.
 _HARMONIC_OF_BYTE = np.array([-4, *((np.arange(1, 255) + 0.5) / 32 - 4), 4], np.float32)
+
+
+def check_output_name(path: Path, tables: Iterable[Columns]) -> None:
+    """Splats under the name of a compressed file are refused. Other points may take any name."""
+    if not path.name.lower().endswith(_SUFFIX):
+        return
+    if any(HARMONICS[0] in columns or SPLAT_SCALES[0] in columns for columns in tables):
+        raise ValueError("compressed splat PLY is read but not written; write splats as plain .ply")
+    log.warning("%s is written as plain PLY, which is not compressed", path.name)
 
 
 def _names(records: Array) -> tuple[str, ...]:

@@ -89,10 +89,21 @@ class _Meta:
             raise self.wrong(f"{attribute}.files", f"the names of {length} images")
         return names
 
+    def _codebook(self, key: str) -> Array:
+        """Some writers left the first entry null. PlayCanvas puts it a step below the second."""
+        entries = self.get(key)
+        if not (isinstance(entries, list) and entries[:1] == [None]):
+            return self.numbers(key, 256)
+        entries[0] = 0
+        values = self.numbers(key, 256, _LARGEST_FLOAT / 2)
+        values[0] = values[1] - (values[255] - values[1]) / 255
+        log.warning("%s in %s begins with null, which is read as %g", key, META_NAME, values[0])
+        return values
+
     def values_of_bytes(self, attribute: str, ranges: int) -> Array:
         """What each byte stands for: 256 rows, with a column for each channel or one for all."""
         if self.version == 2:
-            return self.numbers(f"{attribute}.codebook", 256)[:, None]
+            return self._codebook(f"{attribute}.codebook")[:, None]
         least, most = (self.numbers(f"{attribute}.{end}", ranges) for end in ("mins", "maxs"))
         return between(least, most, np.arange(256)[:, None] / 255)
 
