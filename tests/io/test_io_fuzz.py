@@ -1,8 +1,11 @@
 """A damaged file is read or refused by name. Nothing else is raised, and nothing hangs."""
 
+import gzip
 import random
 import struct
+import zipfile
 
+import packed_splats
 import pytest
 from support import RELEASED_SCENES
 
@@ -80,6 +83,14 @@ PIECES = [
 ]
 
 
+def damaged(whole, rng):
+    data = bytearray(whole)
+    for _ in range(rng.choice([1, 1, 2, 4])):
+        at = rng.randrange(len(data) + 1)
+        data[at : at + rng.choice([0, 1, 1, 3, 12])] = rng.choice([*PIECES, rng.randbytes(1)])
+    return bytes(data)
+
+
 @pytest.mark.filterwarnings("ignore::Warning:numpy", "ignore:.*(escape|literal|header)")
 @pytest.mark.parametrize("name", SEEDS)
 def test_damaged_files(folder, name):
@@ -90,14 +101,67 @@ def test_damaged_files(folder, name):
     read(name)
     refusals = []
     for _ in range(60 if name == "long.csv" else 400):
-        data = bytearray(SEEDS[name])
-        for _ in range(rng.choice([1, 1, 2, 4])):
-            at = rng.randrange(len(data) + 1)
-            data[at : at + rng.choice([0, 1, 1, 3, 12])] = rng.choice([*PIECES, rng.randbytes(1)])
-        (folder / name).write_bytes(data)
+        (folder / name).write_bytes(damaged(SEEDS[name], rng))
         try:
             read(name)
         except (ValueError, OverflowError) as error:
             refusals.append(str(error))
     assert refusals
     assert all(message.startswith(f"{name}: ") for message in refusals)
+
+
+def with_bytes_changed(whole, rng):
+    """Its length stays, so the damage gets past the checks of sizes."""
+    data = bytearray(whole)
+    for _ in range(rng.choice([1, 2, 8])):
+        data[rng.randrange(len(data))] = rng.choice([0, 1, 127, 255, rng.randrange(256)])
+    return bytes(data)
+
+
+def packed_file(case, damage):
+    """A function that gives a file of compressed splats, with `damage` done to one of its layers."""
+    splats, name = packed_splats.made_up(5, 1), case.split()[0]
+    if name.endswith(".ply"):
+        whole = packed_splats.compressed_ply(splats)
+    elif name.endswith(".spz"):
+        if name == "4.spz":
+            pytest.importorskip("zstandard")
+        extension = struct.pack("<3I", 0xADBE0003, 4, 6)
+        whole = packed_splats.spz(splats, int(name[0]), extensions=extension)
+        if case.endswith("inside"):
+            return lambda: gzip.compress(damage(gzip.decompress(whole)))
+    else:
+        pytest.importorskip("PIL")
+        form = "PNG" if case.endswith(".png") else "WEBP"
+        files = packed_splats.sog_files(*packed_splats.sog(splats, int(name[0]), form))
+        whole = packed_splats.zipped(files)
+        if member := case.partition(" ")[2]:
+            return lambda: packed_splats.zipped(
+                files | {member: damage(files[member])}, zipfile.ZIP_STORED
+            )
+    return lambda: damage(whole)
+
+
+@pytest.mark.parametrize(
+    "case",
+    [
+        "compressed.ply",
+        *("2.spz inside", "3.spz", "3.spz inside", "4.spz"),
+        *("2.sog", "1.sog meta.json", "2.sog meta.json", "2.sog quats.webp", "2.sog sh0.png"),
+        "2.sog shN_centroids.webp",
+    ],
+)
+def test_damaged_compressed_splats(folder, case):
+    rng, name = random.Random(case), case.split()[0]
+    (folder / name).write_bytes(packed_file(case, bytes)())
+    assert len(io.read_points(name)) == 5
+    make = packed_file(case, lambda data: rng.choice([damaged, with_bytes_changed])(data, rng))
+    refusals = []
+    for _ in range(80 if name.endswith(".sog") else 200):
+        (folder / name).write_bytes(make())
+        try:
+            io.read_points(name)
+        except ValueError as error:
+            refusals.append(str(error))
+    assert refusals
+    assert all(message.startswith(f"{name}: ") and "\n" not in message for message in refusals)

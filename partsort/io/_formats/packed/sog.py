@@ -108,7 +108,10 @@ class _Meta:
         return between(least, most, np.arange(256)[:, None] / 255)
 
     def report_losses(self) -> None:
-        if others := [repr(key) for key in self._root if key not in _KNOWN_KEYS]:
+        others = [
+            repr(key) for key, value in self._root.items() if value and key not in _KNOWN_KEYS
+        ]
+        if others:
             log.warning("these keys of %s are not kept: %s", META_NAME, listed(others))
 
 
