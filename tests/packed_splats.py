@@ -27,9 +27,9 @@ def made_up(count, degree):
     rng = np.random.default_rng(count + degree)
     turns = rng.normal(size=(4, count))
     turns /= np.linalg.norm(turns, axis=0)
-    ranges = {name: (-3, 5) for name in XYZ} | {name: (-1.5, 1.5) for name in DC}
-    ranges |= {name: (-0.9, 0.9) for name in rest_names(degree)} | {"opacity": (-3, 3)}
-    ranges |= {name: (-5, -1) for name in SCALES}
+    ranges = dict.fromkeys(XYZ, (-3, 5)) | dict.fromkeys(DC, (-1.5, 1.5))
+    ranges |= dict.fromkeys(rest_names(degree), (-0.9, 0.9)) | {"opacity": (-3, 3)}
+    ranges |= dict.fromkeys(SCALES, (-5, -1))
     columns = {name: rng.uniform(*limits, count) for name, limits in ranges.items()}
     return columns | dict(zip(ROTATION, turns, strict=True))
 

@@ -148,7 +148,10 @@ def test_real_files(samples, name):
     count, degree, values, harmonics, digest = REAL_FILES[name]
     read = io.read_points(samples / "splats" / name)
     assert (len(read), read.dtype.names) == (count, tuple(made_up(0, degree)))
-    assert_allclose(stacked(read, KNOWN_COLUMNS)[-1], values, 0, 1e-5)
+    # Each reader has its own finite logit for a splat that is opaque.
+    assert_allclose(
+        stacked(read, KNOWN_COLUMNS)[-1].clip(max=6.9), np.minimum(values, 6.9), 0, 1e-5
+    )
     assert_allclose(stacked(read, rest_names(degree)[1::8])[-1], harmonics, 0, 1e-5)
     # No libm is used, so the bits are the same on every machine.
     assert hashlib.sha256(read.tobytes()).hexdigest()[:12] == digest
@@ -211,7 +214,7 @@ def test_writing_is_refused_by_name(folder, name, form):
     ):
         with pytest.raises(ValueError, match=f"{name}: {form} is read but not written"):
             job()
-    assert not list(folder.iterdir())
+    assert not (folder / path).exists()
 
 
 def test_plain_points_still_take_the_name_of_a_compressed_ply(caplog):

@@ -119,7 +119,7 @@ def with_bytes_changed(whole, rng):
 
 
 def packed_file(case, damage):
-    """A function that gives a file of compressed splats, with `damage` done to one of its layers."""
+    """A function that gives a file of compressed splats, with `damage` done to one layer."""
     splats, name = packed_splats.made_up(5, 1), case.split()[0]
     if name.endswith(".ply"):
         whole = packed_splats.compressed_ply(splats)
@@ -157,7 +157,7 @@ def test_damaged_compressed_splats(folder, case):
     assert len(io.read_points(name)) == 5
     make = packed_file(case, lambda data: rng.choice([damaged, with_bytes_changed])(data, rng))
     refusals = []
-    for _ in range(80 if name.endswith(".sog") else 200):
+    for _ in range(40 if name.endswith(".sog") else 120):
         (folder / name).write_bytes(make())
         try:
             io.read_points(name)

@@ -62,16 +62,23 @@ class _Preamble(NamedTuple):
         }
 
 
-def _exactly(read: Callable[[int], bytes], size: int, what: str) -> bytearray:
+def _at_most(read: Callable[[int], bytes], size: int) -> bytearray:
     """Memory is taken as the bytes come, so a false size takes none."""
     data = bytearray()
     while len(data) < size:
         piece = read(min(size - len(data), _BYTES_AT_ONCE))
         if not piece:
-            raise ValueError(
-                f"the file is truncated: it has {len(data):,} of the {size:,} bytes of its {what}"
-            )
+            break
         data += piece
+    return data
+
+
+def _exactly(read: Callable[[int], bytes], size: int, what: str) -> bytearray:
+    data = _at_most(read, size)
+    if len(data) < size:
+        raise ValueError(
+            f"the file is truncated: it has {len(data):,} of the {size:,} bytes of its {what}"
+        )
     return data
 
 
@@ -121,7 +128,7 @@ def _read_gzipped(file: io.BufferedReader) -> tuple[_Preamble, dict[str, bytearr
             }
             # Reading to the end also tests the checksum.
             most = MAX_EXTENSION_BYTES if preamble.flags & _HAS_EXTENSIONS else 0
-            extensions = unzipped.read(most + 1)
+            extensions = bytes(_at_most(unzipped.read, most + 1))
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise ValueError(f"the file is truncated or damaged: {error}") from None
     _check_extension_size(len(extensions), preamble)
