@@ -31,7 +31,7 @@ def is_cache_name(path: Path) -> bool:
 
 
 def format_of(path: Path) -> Format:
-    if (path / sog.META_NAME).is_file():
+    if path.is_dir() and (path / sog.META_NAME).is_file():
         raise ValueError(f"{path} is a folder; if it holds a SOG, name {path / sog.META_NAME}")
     if path.is_dir():
         raise ValueError(

@@ -97,7 +97,8 @@ def _is_lossy_webp(data: bytes) -> bool:
 
 @contextlib.contextmanager
 def _in_image(name: str) -> Iterator[None]:
-    from PIL.Image import DecompressionBombError, DecompressionBombWarning, UnidentifiedImageError
+    from PIL import UnidentifiedImageError
+    from PIL.Image import DecompressionBombError, DecompressionBombWarning
 
     try:
         with warnings.catch_warnings():
