@@ -129,7 +129,7 @@ def test_mixed_faces_may_come_before_the_vertices(folder):
             "packed_position\n",
             b"",
             ENCODINGS[0],
-            "compressed",
+            "truncated: it ends before the 1 chunk rows",
         ),
         (
             f"element vertex 0\n{XYZ}",
