@@ -48,7 +48,7 @@ setup(
     ext_modules=[
         Extension(
             "partsort._core",
-            sources=sorted(glob("csrc/*/*.c")),
+            sources=["csrc/core/partsort.c", *sorted(glob("csrc/python/*.c"))],
             depends=sorted(glob("csrc/**/*.[ch]", recursive=True)),
             include_dirs=["csrc/core", numpy.get_include()],
             define_macros=MACROS,

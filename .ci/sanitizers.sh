@@ -12,7 +12,7 @@ export PYTHONPATH=$work OPENBLAS_NUM_THREADS=1
 build() {
     # shellcheck disable=SC2046
     gcc -std=c11 -O1 -g -ffp-contract=off -shared -fPIC -fno-sanitize-recover=all "-fsanitize=$1" \
-        -DPy_LIMITED_API=0x030A0000 -Icsrc/core csrc/*/*.c -o partsort/_core.abi3.so $("$python" -c \
+        -DPy_LIMITED_API=0x030A0000 -Icsrc/core csrc/{core,python}/*.c -o partsort/_core.abi3.so $("$python" -c \
         "import numpy, sysconfig; print('-I', numpy.get_include(), '-I', sysconfig.get_path('include'))")
 }
 

@@ -944,6 +944,10 @@ typedef struct {
     /* The caller may set this. It bounds the time of a frame whatever a file asks for: a layer is
        refused if it has more births, or more ancestors, to look at. 0 leaves each to its `most`. */
     uint32_t most_births;
+    /* It may also point these two at as many items as a frame has sprites, to learn who each sprite
+       is: its id within its effect, and a number for its layer and instance. */
+    uint64_t *ids;
+    uint32_t *emitters;
     ps_player_room needed;     /* by the last frame, as far as it got */
     ps_steady_history history; /* of the steady order */
     /* The rest is the core's own. */

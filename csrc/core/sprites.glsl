@@ -1,7 +1,7 @@
 // Draws partsort's sprites, in GLSL 3.30 or GLSL ES 3.00. Compile it twice, each time after your
 // own #version line, and for the vertex shader after "#define PS_VERTEX" too.
 //
-// Draw one triangle strip of 4 vertices for each ps_draw, as instances, with the blend
+// Draw a quad of the vertices 0 to 3 for each ps_draw, as instances of a strip, with the blend
 // (ONE, ONE_MINUS_SRC_ALPHA), no culling and no writes to depth. Colours may pass 1, and are linear
 // light if the scene is_srgb, so draw into floats and encode afterwards.
 //
@@ -108,6 +108,9 @@ void main() {
 #else
 
 uniform usampler2D ps_atlas;
+// Set this to draw linear light straight to a screen, with no floats between. Each colour is then
+// encoded before it is blended, which is only near the true picture.
+uniform bool ps_encodes;
 out vec4 ps_pixel;
 
 // A mipmap is its offset within its cell, its width and its height.
@@ -158,8 +161,11 @@ void main() {
         strength *= max(inside.x - 1.0, 0.0) * max(inside.y - 1.0, 0.0);
         texel = filtered_texel(step_x, step_y);
     }
+    vec3 light = color.rgb * texel.rgb;
+    if (ps_encodes && texel.a > 0.0)
+        light = texel.a * pow(light / texel.a, vec3(1.0 / 2.2));
     float hidden = min(blend.x * strength * texel.a, 1.0);
-    ps_pixel = vec4(color.rgb * texel.rgb * strength, hidden) * blend.z / (1.0 - hidden * blend.y);
+    ps_pixel = vec4(light * strength, hidden) * blend.z / (1.0 - hidden * blend.y);
 }
 
 #endif

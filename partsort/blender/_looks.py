@@ -11,7 +11,8 @@ from collections.abc import Mapping
 import numpy as np
 
 from ..base.schema import FADE
-from ..draw.quads import SOFT, times_read_by
+from ..draw.quads import times_read_by
+from ..draw.style import SOFT
 from ..emit.effect import Effect
 from ..io import Scene
 from ..io.files import PathLike, listed

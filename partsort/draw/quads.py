@@ -17,7 +17,7 @@ from ..base.table import Table
 from ..emit.effect import id_random
 from ..look.look import Look, has_cells, needs_variant
 from ..look.packing import pack_looks
-from .style import Style
+from .style import SOFT, Style
 
 #: What a renderer needs of one particle with a look, with the layout of ps_sprite.
 SPRITE = np.dtype(
@@ -35,8 +35,6 @@ LOOK_COLUMNS = (
     *schema.VELOCITY,
 )
 
-SOFT = Look()
-
 
 class Quads(NamedTuple):
     rows: Records
@@ -49,6 +47,11 @@ class Quads(NamedTuple):
 @functools.lru_cache(maxsize=2)  # frame after frame asks for the same one, which may be large
 def _atlas(looks: tuple[Look, ...], is_srgb: bool) -> object:
     return _core.load_scene(pack_file(pack_looks(looks, is_srgb)))
+
+
+def listed_looks(look: Look | Mapping[int, Look]) -> list[Look]:
+    """As the sprites number them. The last of several is for the emitters that have none."""
+    return [look] if isinstance(look, Look) else [*(look[key] for key in sorted(look)), SOFT]
 
 
 def _looks_of_rows(
@@ -64,7 +67,7 @@ def _looks_of_rows(
     arrays.check_range("column 'emitter_id'", emitters, 0, UINT32_MAX)
     indices = np.searchsorted(emitter_ids, emitters)
     indices[np.take(emitter_ids, indices, mode="clip") != emitters] = len(emitter_ids)
-    return [*(look[emitter_id] for emitter_id in emitter_ids), SOFT], indices
+    return listed_looks(look), indices
 
 
 def _variants(table: Table, is_read: Array | bool) -> Array:

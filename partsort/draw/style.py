@@ -18,6 +18,7 @@ Display: TypeAlias = Literal["raw", "srgb"]
 DISPLAYS: tuple[Display, ...] = ("raw", "srgb")
 #: One look for all particles, or one for each emitter_id. Any other emitter has the soft sprite.
 LookLike: TypeAlias = "Look | Mapping[int, Look | None]"
+SOFT = Look()
 _BRIGHTEST_SRGB = 20  # decoded, it is past the brightest light that is drawn
 
 
@@ -78,6 +79,9 @@ class Style:
         self.look = _checked_looks(look)
         self.display = arguments.choice("display", display, DISPLAYS)
         self.is_srgb = display == "srgb"
+
+    def look_of(self, emitter_id: int) -> Look:
+        return self.look.get(emitter_id, SOFT) if isinstance(self.look, dict) else self.look or SOFT
 
     def texture_paths(self) -> list[Path]:
         looks = self.look.values() if isinstance(self.look, dict) else [self.look]

@@ -19,7 +19,7 @@ from ..base.arrays import Records
 from ..base.frames import exact_fps, frame_time_us
 from ..base.pickling import Versioned
 from ..base.table import TableLike
-from ..draw.style import DISPLAYS, Display
+from ..draw.style import DISPLAYS, Display, Style
 from ..emit.effect import (
     Effect,
     index_of_instances,
@@ -35,10 +35,10 @@ from ..order.choice import ChosenOrder, OrderLike, Settings, choose_orders, sett
 from ..order.kinds import Order
 from ._formats.record import StageInfo, stated_stage
 from ._points import open_file
-from ._pscene import SceneContents, pack_scene
 from ._usd import UsdCamera
 from .files import PathLike, in_file, listed, log
 from .player import Player
+from .pscene import SceneContents, pack_scene
 from .released_spellings import translated
 from .sequence import MAX_FRAMES, Frames, frame_list
 
@@ -293,8 +293,11 @@ def frame_at_time(scene: Scene, time_us: int) -> Callable[[], Records]:
     return functools.partial(particles_at, scene._plain_effects, living, time_us)
 
 
-def contents_of(scene: Scene) -> SceneContents:
-    return SceneContents(scene.effects, scene.instances, scene.display)
+def contents_of(scene: Scene, style: Style | None = None) -> SceneContents:
+    """In its own looks and display, unless a picture has a style for it."""
+    style = style or Style(looks_of(scene), scene.display)
+    looks = [style.look_of(effect.emitter_id) for effect in scene.effects]
+    return SceneContents(scene._plain_effects, looks, scene.instances, style.display)
 
 
 def file_details(scene: Scene) -> FileDetails:

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from ..base.atomic import atomic
 from ..order.choice import ChosenOrder
-from ._pscene import pack_scene
 from ._scene import contents_of, input_paths
 from .files import protect_inputs
+from .pscene import pack_scene
 from .source import Source
 
 

@@ -21,8 +21,7 @@ from ..order.choice import ChosenOrder, UsersOrder, name_of
 from ..order.draws import as_draws
 from ..order.fades import DRAW
 from ..order.kinds import Order
-from ._pscene import SceneContents as SceneContents
-from ._pscene import is_in_core, pack_scene
+from .pscene import SceneContents, is_in_core, pack_scene
 
 
 class Player(Versioned):

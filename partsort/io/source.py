@@ -15,6 +15,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .. import _core
 from ..base import arguments
 from ..base.arguments import Number
 from ..base.frames import exact_fps, frame_time_us
@@ -40,6 +41,7 @@ from ._scene import (
     Scene,
     camera_of,
     choose_scenes_orders,
+    contents_of,
     frame_at_time,
     looks_of,
     loop_frames,
@@ -48,6 +50,7 @@ from ._scene import (
 from ._scene_file import parse_override, read_scene
 from ._usd import UsdCamera
 from .files import PathLike
+from .pscene import SceneContents
 from .sequence import MAX_FRAMES, Frames, Pattern, frame_list
 
 #: A table; a list of tables, or a (frames, n, 3) array; a function from a frame to a table; an
@@ -256,6 +259,10 @@ class Source:
     def has_camera(self) -> bool:
         return self._camera is not None
 
+    @property
+    def has_moving_camera(self) -> bool:
+        return isinstance(self._camera, dict | UsdCamera)
+
     def camera_at(self, frame: FrameNumber) -> Camera | None:
         """A USD camera is read at the same time in seconds as the frame."""
         if isinstance(self._camera, dict):
@@ -287,6 +294,11 @@ class Source:
             look = {**looks_of(self.scene), **(look or {})}
         own_display: Display = self.scene.display if self.scene else "raw"
         return Style(look, own_display if display is None else display)
+
+    def playable(self, style: Style) -> SceneContents | None:
+        """What a player needs to play it in this style, or None if it is no scene for one."""
+        fits = self.scene and len(self.scene.effects) <= _core.PS_MAX_LAYERS
+        return contents_of(self.scene, style) if self.scene and fits else None
 
     # ---- Inputs ----
 

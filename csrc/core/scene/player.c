@@ -246,8 +246,10 @@ static ps_status write_layers(const ps_context *context, const ps_player *player
             .camera = camera,
             .is_radial = scene->order.is_radial,
             .depths = player->kind == PS_ORDER_ROWS ? NULL : memory.depths + rank,
-            .numbers = roster.numbers ? roster.numbers + rank : NULL,
-            .emitters = roster.emitters ? roster.emitters + rank : NULL,
+            .identities = {{roster.numbers ? roster.numbers + rank : NULL,
+                            roster.emitters ? roster.emitters + rank : NULL},
+                           {player->ids ? player->ids + first_row : NULL,
+                            player->emitters ? player->emitters + first_row : NULL}},
             .emitter = (uint32_t)i * (PS_MAX_INSTANCE_ID + 1)};
         const ps_effect_query query = query_of(player, memory, index);
         const ps_status status = ps_write_frame(

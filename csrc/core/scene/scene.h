@@ -19,10 +19,13 @@ typedef struct {
     const ps_camera *camera;
     bool is_radial;
     float *depths; /* NULL if the order needs none */
-    /* The steady order's roster, or NULL. A particle's number is its id, and its emitter is this
-       one plus its instance's id. */
-    uint64_t *numbers;
-    uint32_t *emitters, emitter;
+    /* For the steady order, and for the caller. Any list may be NULL. A particle's number is its
+       id, and its emitter is `emitter` plus its instance's id. */
+    struct {
+        uint64_t *numbers;
+        uint32_t *emitters;
+    } identities[2];
+    uint32_t emitter;
 } ps_sprite_target;
 
 /* The `store` of a ps_writer. */

@@ -20,12 +20,14 @@ PS_INLINE bool store_keys(const ps_sprite_target *target, const ps_run *run, uin
         store_depths(run, *target->camera, true, target->depths + first_row);
     else if (target->depths)
         store_depths(run, *target->camera, false, target->depths + first_row);
-    if (target->numbers)
-        memcpy(target->numbers + first_row, run->ids, run->count * sizeof *run->ids);
-    if (target->emitters) {
-        uint32_t *emitters = target->emitters + first_row, emitter = target->emitter + instance_id;
-        PS_FOR_EACH(i, run->count)
-            emitters[i] = emitter;
+    for (int list = 0; list < 2; list++) {
+        uint64_t *numbers = target->identities[list].numbers;
+        uint32_t *emitters = target->identities[list].emitters,
+                 emitter = target->emitter + instance_id;
+        if (numbers)
+            memcpy(numbers + first_row, run->ids, run->count * sizeof *run->ids);
+        PS_FOR_EACH(i, emitters ? run->count : 0)
+            emitters[first_row + i] = emitter;
     }
     return true;
 }

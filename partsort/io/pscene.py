@@ -8,10 +8,10 @@ from typing import NamedTuple
 from .. import _core
 from ..base.arrays import Records
 from ..base.packing import pack_file, pack_integers, pack_name, pack_reals
-from ..draw.quads import SOFT
 from ..draw.style import Display
 from ..emit.effect import Effect, pack_effects
 from ..emit.instances import pack_instances
+from ..look.look import Look
 from ..look.packing import pack_looks
 from ..order.choice import ChosenOrder, name_of
 from ..order.kinds import Order
@@ -24,6 +24,8 @@ class SceneContents(NamedTuple):
     """What a player needs of a scene, beside an order."""
 
     effects: Sequence[Effect]
+    #: One for each effect, in place of its own.
+    looks: Sequence[Look]
     instances: Records | None
     display: Display
 
@@ -32,7 +34,7 @@ def is_in_core(order: ChosenOrder) -> bool:
     return isinstance(order, Order) and order.kind in _KINDS_IN_CORE
 
 
-def _pack_order(order: Order) -> bytes:
+def pack_order(order: Order) -> bytes:
     parts = [
         pack_name("order"),
         pack_name(order.kind),
@@ -44,7 +46,7 @@ def _pack_order(order: Order) -> bytes:
 
 
 def pack_scene(contents: SceneContents, order: ChosenOrder) -> bytes:
-    effects, instances, display = contents
+    effects, looks_by_effect, instances, display = contents
     if not (isinstance(order, Order) and is_in_core(order)):
         raise ValueError(
             f"the scene's order ({name_of(order)}) runs only in Python, so a .pscene cannot hold "
@@ -56,16 +58,16 @@ def pack_scene(contents: SceneContents, order: ChosenOrder) -> bytes:
             "instances play the same effects many times"
         )
     listed_effects, effect_indices = pack_effects(effects)
-    looks = list(dict.fromkeys(effect.look or SOFT for effect in effects))
+    looks = list(dict.fromkeys(looks_by_effect))
     look_indices = {look: index for index, look in enumerate(looks)}
     layers = [
-        pack_integers(index, look_indices[effect.look or SOFT], effect.max_particles)
-        for effect, index in zip(effects, effect_indices, strict=True)
+        pack_integers(index, look_indices[look], effect.max_particles)
+        for effect, look, index in zip(effects, looks_by_effect, effect_indices, strict=True)
     ]
     return pack_file(
         listed_effects,
         pack_looks(looks, display == "srgb"),
         b"".join([pack_name("layers"), pack_integers(len(layers)), *layers]),
         b"" if instances is None else pack_instances(instances),
-        _pack_order(order),
+        pack_order(order),
     )
