@@ -6,7 +6,7 @@ C_FILES := $(SOURCES) $(wildcard benchmarks/*.c* tests/c/*.c examples/*.c)
 JS_FOLDERS := partsort examples tests
 WARNINGS := -std=c11 -Wall -Wextra -Wshadow -Wconversion -Werror -fsyntax-only -Icsrc/core
 
-.PHONY: setup demo test test-hosts notebook bench lint format clean
+.PHONY: setup demo test test-hosts notebook bench wasm lint format clean
 
 demo: .venv/built .venv/has-viz
 	$(BIN)/partsort demo
@@ -29,6 +29,10 @@ notebook: .venv/built .venv/has-notebook
 
 bench: .venv/built .venv/has-bench
 	$(BIN)/python -m benchmarks $(ARGS)
+
+# The result is committed, so that installing needs no second compiler.
+wasm:
+	bash .ci/build_wasm.sh partsort/viz/web/partsort.wasm
 
 lint: .venv/built .venv/has-test .venv/has-bench .venv/has-lint
 	$(BIN)/ruff check .

@@ -4,15 +4,13 @@
 source "$(dirname "$0")/hosts/common.sh"
 macos=$hosts/macos
 conda "$macos/python" --platform osx-arm64 --no-deps python=3.10
-[ -d "$macos/zig" ] || python3 -m venv "$macos/zig"
-"$macos/zig/bin/pip" install --quiet ziglang==0.17.1
-[ -d "$macos/packages" ] || "$macos/zig/bin/pip" install --quiet --target "$macos/packages" \
+[ -d "$macos/packages" ] || .venv/bin/pip install --quiet --target "$macos/packages" \
     --platform macosx_11_0_arm64 --python-version 3.10 --only-binary :all: "numpy>=2"
 
 echo "== macOS on arm64: the extension compiles and links"
 # A real build leaves Python's names to the loader. Linking its library makes a missing one an error.
-ZIG_GLOBAL_CACHE_DIR=$macos/cache "$macos/zig/bin/python" -m ziglang cc -target aarch64-macos.11.0 -shared \
+zig cc -target aarch64-macos.11.0 -shared \
     -std=c11 -O3 -g0 -ffp-contract=off -fno-trapping-math -fno-math-errno -fvisibility=hidden \
     -Wall -Wextra -Wshadow -Wconversion -Werror -DPy_LIMITED_API=0x030A0000 -Icsrc/core \
     -isystem "$macos/python/include/python3.10" -isystem "$macos/packages/numpy/_core/include" \
-    csrc/*/*.c -L"$macos/python/lib" -lpython3.10 -o "$macos/_core.abi3.so"
+    csrc/{core,python}/*.c -L"$macos/python/lib" -lpython3.10 -o "$macos/_core.abi3.so"

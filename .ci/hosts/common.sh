@@ -11,6 +11,13 @@ conda() {
     [ -d "$1" ] || micromamba create --quiet --yes --override-channels --channel conda-forge --prefix "$@" >/dev/null
 }
 
+# Zig's Clang, which compiles for macOS and for wasm.
+zig() {
+    [ -d "$hosts/zig" ] || python3 -m venv "$hosts/zig"
+    "$hosts/zig/bin/pip" install --quiet ziglang==0.17.1
+    ZIG_GLOBAL_CACHE_DIR=$hosts/zig-cache "$hosts/zig/bin/python" -m ziglang "$@"
+}
+
 # Copies the working tree without its built files, so that a host can build its own.
 copy_tree() {
     rm -rf "$1"
