@@ -9,7 +9,7 @@ declare -A groups=(
     [blender]="libgl1 libsm6 libxfixes3 libxi6 libxkbcommon0 libxrender1 libxxf86vm1"
     [engines]="love godot3 libogre-1.12-dev g++ pkg-config libjs-three
                xvfb xauth libgl1-mesa-dri $node"
-    [browser]="chromium fonts-dejavu-core"
+    [browser]="chromium fonts-dejavu-core $node"
     [core]="cmake pkg-config clang lld wasi-libc libclang-rt-dev-wasm32 qemu-user
             gcc-aarch64-linux-gnu libc6-dev-arm64-cross $node"
 )

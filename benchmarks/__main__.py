@@ -25,8 +25,8 @@ from . import (
     sorts,
     stages,
     steady,
-    viewer,
     vqsort,
+    web,
 )
 
 TABLES = (
@@ -54,7 +54,7 @@ TABLES = (
     memory.memory,
     pictures.pictures,
     pictures.looks,
-    viewer.viewer,
+    web.web,
     regressions.regressions,
     sorts.plot,
     pictures.gallery,

@@ -23,7 +23,7 @@ EYE, TARGET, STEP, FIRST_FRAME = (0, 1, 5), (0, 1, 0), 0.05, 96
 ORDERS = (Order("exact"), Order("crossfade", depth_step=STEP), Order("steady"))
 
 
-def _effect(package: ModuleType, name: str, alive: int) -> Effect:
+def effect_of(package: ModuleType, name: str, alive: int) -> Effect:
     if name != "smoke":
         return released_effects(package, alive)[name]
     smoke: Effect = package.Effect(
@@ -33,7 +33,7 @@ def _effect(package: ModuleType, name: str, alive: int) -> Effect:
 
 
 def _as_tables(package: ModuleType, name: str, alive: int, kind: str) -> Call:
-    scene = importlib.import_module(f"{package.__name__}.io").Scene(_effect(package, name, alive))
+    scene = importlib.import_module(f"{package.__name__}.io").Scene(effect_of(package, name, alive))
     camera, frames = package.Camera.look_at(EYE, TARGET), itertools.count(FIRST_FRAME)
     sorter = package.SteadySorter(tolerance=0.01, snapshot=False)
 
@@ -48,7 +48,7 @@ def _as_tables(package: ModuleType, name: str, alive: int, kind: str) -> Call:
 
 
 def _played(name: str, alive: int, order: Order) -> Call:
-    scene, camera = io.Scene(_effect(partsort, name, alive)), Camera.look_at(EYE, TARGET)
+    scene, camera = io.Scene(effect_of(partsort, name, alive)), Camera.look_at(EYE, TARGET)
     player, frames = scene.player(order), itertools.count(FIRST_FRAME)
     return lambda: player.frame(scene.time_us(next(frames)), camera)
 
@@ -93,7 +93,7 @@ def from_c() -> None:
     """What a small scene costs a particle, where no Python is in the way."""
     scenes = {}
     for name, alive, count in (("one effect, 200k", 200_000, 1), ("three effects, 1,000", 1000, 3)):
-        cone = _effect(partsort, "a cone with drag", alive // count)
+        cone = effect_of(partsort, "a cone with drag", alive // count)
         scenes[name] = io.Scene([cone.replace(emitter_id=number) for number in range(count)])
     with tempfile.TemporaryDirectory() as folder:
         program, core = Path(folder, "time_player"), partsort.get_include()

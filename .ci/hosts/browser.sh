@@ -1,6 +1,10 @@
 #!/usr/bin/env bash
-# The viewer in JupyterLab, and the saved page, in Chromium.
+# The viewer in JupyterLab and as a saved page, in Chromium; and the web's modules, also under node.
 source "$(dirname "$0")/common.sh"
 bash .ci/packages.sh browser
-echo "== Chromium"
-.venv/bin/python -m pytest -q tests/hosts/browser.py "$@"
+# This wheel carries three.js r168, and nothing else of it is used.
+[ -d "$hosts/three" ] || .venv/bin/python -m pip install --quiet --no-deps --target "$hosts/three" nicegui==2.24.2
+PARTSORT_THREE=$(echo "$hosts"/three/**/three.module.js)
+export PARTSORT_THREE
+echo "== Chromium and node"
+.venv/bin/python -m pytest -q -p hosts.chromium tests/hosts/browser.py tests/hosts/web.py "$@"

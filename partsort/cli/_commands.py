@@ -169,7 +169,9 @@ def view(options: Namespace) -> int:
 
     path = options.output or Path(tempfile.gettempdir(), f"partsort-{uuid.uuid4().hex[:8]}.html")
     settings = _chosen(options, *SETTINGS)
-    page = save_source(path, _opened_source(options), options.orders, settings)
+    page = save_source(
+        path, _opened_source(options), options.orders, settings, **_chosen(options, "up", "color")
+    )
     _report_written([page])
     if not options.no_open and not webbrowser.open(page.resolve().as_uri()):
         print("partsort: no browser was found, so open the page yourself", file=sys.stderr)
@@ -179,6 +181,10 @@ def view(options: Namespace) -> int:
 def export(options: Namespace) -> int:
     source = Source(for_bake(_source(options)))
     (order,) = source.choose_orders([options.order], _chosen(options, *SETTINGS), "exact")
+    if options.web is not None:
+        from ..viz.page import export_for_web
+
+        return _report_written(export_for_web(source, order, Path(options.web)))
     return _report_written([write_pscene(source, order, Path(options.output))])
 
 

@@ -40,6 +40,7 @@ _EXAMPLES = {
   partsort view smoke.####.ply --frames 1-48 -o out/smoke.html --no-open""",
     "export": """\
   partsort export campfire.toml -o out/fire.pscene
+  partsort export campfire.toml --web out/site
   partsort export smoke.toml -o out/smoke.pscene --order crossfade --depth-step 0.1""",
     "check": """\
   partsort check emitter --tolerance-us 50 --max-time-us 4000000 -- love examples/engines/love
@@ -61,11 +62,11 @@ class _Parser(argparse.ArgumentParser):
 
 
 def parse_options(words: Sequence[str]) -> argparse.Namespace:
-    """A word such as -1e3 or the range -10-10 is a value, though argparse takes it for an option.
+    """A word such as -1e3, -10-10 or the axis -y is a value, though argparse sees an option.
 
     So it gets a space in front while it is parsed, which a number ignores.
     """
-    spaced = {f" {word}": word for word in words if re.match(r"-\.?\d", word)}
+    spaced = {f" {word}": word for word in words if re.match(r"-\.?\d|-[xyzXYZ]$", word)}
     options = make_parser().parse_args([f" {w}" if f" {w}" in spaced else w for w in words])
 
     def restored(value: Any) -> Any:
@@ -286,12 +287,18 @@ def make_parser() -> argparse.ArgumentParser:
     _add_reading(view, "one that sees it all")
     _add_order(view, "steady", "--orders", nargs="+", help="a pane for each")
     view.add_argument("-o", "--output", metavar="OUT.html", help="default: in a temporary folder")
+    view.add_argument("--up", metavar="AXIS", help="the axis that is up, such as z or -y")
+    view.add_argument("--color", metavar="COLUMN", help="colour the particles by this column")
     view.add_argument("--no-open", action="store_true", help="do not start a browser")
 
-    export = command("export", "pack a scene for an engine to play")
+    export = command("export", "pack a scene for an engine or a web page to play")
     export.add_argument("source", metavar="SCENE.toml")
     _add_overrides(export)
-    export.add_argument("-o", "--output", metavar="OUT.pscene", required=True)
+    target = export.add_mutually_exclusive_group(required=True)
+    target.add_argument("-o", "--output", metavar="OUT.pscene")
+    target.add_argument(
+        "--web", metavar="FOLDER", help="write it with the modules that play it, and an index.html"
+    )
     _add_order(export, "exact")
 
     _check.add_subjects(command("check", "grade a program's emitter, sorter or keys, rule by rule"))

@@ -1,54 +1,51 @@
-"""A source as the answers that the viewer draws: a header, and named buffers.
+"""A source as the messages that the viewer's JavaScript takes.
 
-==========================  ====================================================================
-``places``, ``colors``      float32 x 4 a particle. A place is from `origin`, and has a diameter.
-``radii``, ``rotations``    the same, for ellipsoids
-``rows``                    int32: where each row of the cloud that this one `follows` is, or -1
-``order 0`` and so on       for each pane, uint32 rows (1 `words` each) or DRAW records (3)
-==========================  ====================================================================
+The *setup* is sent once. If it has ``times``, the page plays its ``scene`` by itself. Any other
+source's frames are *clouds* of SPRITE rows, and its ``scene`` holds only their looks. Each pane has
+a packed ``order`` that the page runs, or None for a user's function.
 
-The first two lines are left out if the viewer has that `cloud` already.
+An *answer* has what the page cannot make of one frame: its ``cloud``, and those functions' DRAW
+rows in ``orders``.
 """
 
 from __future__ import annotations
 
+import functools
 import itertools
 import time
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
+from ..base.arguments import naming
 from ..base.arrays import Array
+from ..base.packing import pack_file
 from ..base.table import Table
+from ..draw.quads import SPRITE, listed_looks, make_quads
 from ..draw.raster import BACKGROUND, Sprites
+from ..draw.style import SOFT, Display, LookLike, Style, linear_of
 from ..io.particles import Particles
+from ..io.pscene import is_in_core, pack_order, pack_scene
+from ..look.packing import pack_looks
 from ..order.camera import Camera
 from ..order.choice import ChosenOrder, OrderLike, Settings, names_of
-from ..order.draws import as_draws, has_fades, rows_in
-from ..order.fades import DRAW
-from ._preview import Preview, listed_orders, start_order
+from ..order.draws import as_draws, has_fades
+from ..order.kinds import Order
+from ._color_scale import ColorScale
+from ._preview import CAMERA_ARGUMENTS, Preview, listed_orders, start_order
+from ._web import Message
 
-MAX_PANES = 6
-_LENS = ("eye", "forward", "up", "fov_y_deg", "ortho_height", "shift")
+MAX_PANES = 6  # csrc/wasm/cloud.c has room for so many
 _SERIALS = itertools.count()
 
 
-class Answer(NamedTuple):
-    header: dict[str, Any]
-    buffers: dict[str, Array]
+def camera_to_json(camera: Camera | None) -> Message | None:
+    return {name: getattr(camera, name) for name in CAMERA_ARGUMENTS} if camera else None
 
 
-def camera_to_json(camera: Camera | None) -> dict[str, Any] | None:
-    return {name: getattr(camera, name) for name in _LENS} if camera else None
-
-
-def camera_from_json(lens: dict[str, Any] | None) -> Camera | None:
-    return Camera(**{name: lens[name] for name in _LENS}) if lens else None
-
-
-def moved(camera: Camera, eye: Any, forward: Any) -> Camera:
-    return Camera(eye, forward, **{name: getattr(camera, name) for name in _LENS[2:]})
+def camera_from_json(lens: Message | None) -> Camera | None:
+    return Camera(**{name: lens[name] for name in CAMERA_ARGUMENTS}) if lens else None
 
 
 def pane_orders(
@@ -60,96 +57,156 @@ def pane_orders(
     return preview.choose_orders(asked, settings)
 
 
-def _cloud(table: Array, camera: Camera, origin: Any) -> dict[str, Array]:
-    sprites = Sprites.of(Table("the frame", table), camera)
-    places = np.empty((len(table), 4), np.float32)
-    with np.errstate(over="ignore"):
-        for axis, column in enumerate(sprites.position):
-            # From near the particles, since float32 would blur those that are far from 0.
-            places[:, axis] = np.subtract(column, origin[axis], dtype=np.float64)
-    places[:, 3] = sprites.diameters
-    buffers = {"places": places, "colors": sprites.colors}
-    if sprites.radii is not None and sprites.rotations is not None:
-        radii = np.pad(sprites.radii, ((0, 0), (0, 1)))
-        buffers |= {"radii": radii, "rotations": sprites.rotations}
-    return {name: np.ascontiguousarray(array, np.float32) for name, array in buffers.items()}
-
-
-class _Sent(NamedTuple):
-    """The particles of the last answer, and the name by which the viewer knows them."""
-
-    cloud: str
-    particles: Particles
+def _packed_order(order: ChosenOrder) -> bytes | None:
+    return pack_file(pack_order(order)) if isinstance(order, Order) and is_in_core(order) else None
 
 
 class Feed:
-    """Holds the orders' histories, and the last frame."""
+    """Holds the last frame's table, for a user's function to order again and again."""
 
-    def __init__(self, preview: Preview, orders: list[ChosenOrder]) -> None:
-        self.preview, self.orders = preview, orders
-        self._sorts = [start_order(order) for order in orders]
-        self._serial = next(_SERIALS)
-        self._last: _Sent | None = None
+    def __init__(
+        self,
+        preview: Preview,
+        orders: list[ChosenOrder],
+        *,
+        look: LookLike | None = None,
+        display: Display | None = None,
+        color: str | None = None,
+    ) -> None:
+        self.preview, self.orders, self.serial = preview, orders, next(_SERIALS)
+        source = preview.source
+        self._scale = None if color is None else ColorScale(preview, color)
+        # A scene's own textures and additive light would hide the scale's colours.
+        self.style = Style(look, display or "raw") if self._scale else source.style(look, display)
+        self._contents = None if self._scale else source.playable(self.style)
+        self._functions = [None if is_in_core(order) else order.start() for order in orders]
+        self._last: tuple[int, Particles] | None = None
 
-    def setup(self, epoch: int, index: int, camera: Camera | None) -> dict[str, Any]:
-        return {
-            "epoch": epoch,
-            "index": index,
-            "camera": camera_to_json(camera),
-            "frames": len(self.preview.frames),
-            "fps": float(self.preview.source.fps),
-            "panes": names_of(self.orders),
-            "centre": self.preview.bulk.centre,
-            "radius": self.preview.bulk.radius,
-            "background": BACKGROUND,
+    @property
+    def has_clouds(self) -> bool:
+        return self._contents is None
+
+    @property
+    def has_functions(self) -> bool:
+        return any(self._functions)
+
+    @functools.cached_property
+    def frame_numbers(self) -> Sequence[float]:
+        """The one frame of a plain table has no number of its own, and is shown as 0."""
+        frames: Any = self.preview.frames
+        return [0] if frames[0] is None else frames
+
+    # ---- The setup ----
+
+    def _scene(self) -> Message:
+        scene = self.preview.source.scene
+        if scene and self._contents:
+            times = np.array(list(map(scene.time_us, self.frame_numbers)), np.int64)
+            return {"scene": pack_scene(self._contents, Order("rows")), "times": times}
+        looks = listed_looks(self.style.look or SOFT)
+        return {"scene": pack_file(pack_looks(looks, self.style.is_srgb)), "times": None}
+
+    def setup(self) -> Message:
+        preview, source = self.preview, self.preview.source
+        with_own_camera = preview.frames if source.has_moving_camera else preview.frames[:1]
+        background = linear_of(np.array(BACKGROUND)).tolist() if self.style.is_srgb else BACKGROUND
+        panes = [
+            {"name": name, "order": _packed_order(order), "keepsRows": order == Order("rows")}
+            for name, order in zip(names_of(self.orders), self.orders, strict=True)
+        ]
+        return self._scene() | {
+            "serial": self.serial,
+            "numbers": np.array(self.frame_numbers, np.float64),
+            "fps": float(source.fps),
+            "isStill": source.is_still,
+            "cameras": [camera_to_json(preview.camera_at(frame)) for frame in with_own_camera],
+            "centre": preview.bulk.centre,
+            "radius": preview.bulk.radius,
+            "panes": panes,
+            "background": background,
+            "legend": self._scale and self._scale.legend(),
         }
 
-    def _order(self, pane: int, particles: Particles, camera: Camera) -> tuple[Array, float]:
-        """The order as the viewer draws it, and the milliseconds that the sort took."""
-        start = time.perf_counter()
-        order = self._sorts[pane](particles, camera)
-        ms = (time.perf_counter() - start) * 1e3
+    # ---- Answers ----
+
+    def _particles(self, index: int) -> Particles:
+        if self._last is None or self._last[0] != index:
+            self._last = index, self.preview.at(self.preview.frames[index])
+        return self._last[1]
+
+    def _sprites(self, table: Table, camera: Camera) -> Sprites:
+        """In their final colours, and soft whatever the look."""
+        sprites = Sprites.of(table, camera, style=Style(None, self.style.display))
+        if self._scale and table.count:
+            shown = self._scale.colors_of(table)
+            sprites.colors[:, :3] = linear_of(shown) if self.style.is_srgb else shown
+        return sprites
+
+    def sprites_and_draws(self, index: int, camera: Camera, pane: int) -> tuple[Sprites, Array]:
+        """What the page draws in a pane, for a picture that is made in Python."""
+        particles = self._particles(index)
         table = Table("the frame", particles.records)
+        sprites = self._sprites(table, camera)
+        if self.style.look and table.count:
+            quads = make_quads(table, sprites.diameters, sprites.colors, self.style, camera.eye)
+            sprites = sprites._replace(quads=quads)
+        return sprites, as_draws(table, start_order(self.orders[pane])(particles, camera))
+
+    def _cloud(self, particles: Particles, camera: Camera) -> Message:
+        table = Table("the frame", particles.records)
+        numbers, emitters = particles.identities()
+        cloud: Message = {
+            "sprites": np.empty(0, SPRITE),
+            "origin": (0, 0, 0),
+            "ids": numbers.astype(np.int64),
+            "emitters": np.broadcast_to(0 if emitters is None else emitters, table.count).astype(
+                np.uint32
+            ),
+            "ownDraws": particles.own_draws,
+        }
+        if not table.count:
+            return cloud
+        sprites, style = self._sprites(table, camera), self.style
+        with_look = Style(style.look or SOFT, style.display)
+        centre = self.preview.bulk.centre
+        quads = make_quads(table, sprites.diameters, sprites.colors, with_look, centre)
+        cloud |= {"sprites": quads.rows, "origin": quads.origin}
+        if any(axis.dtype != np.float32 for axis in sprites.position):
+            # The sprites' rounded positions could give another order than Python's.
+            cloud["positions"] = np.stack(sprites.position, axis=1).astype(np.float64)
+        if sprites.radii is not None and sprites.rotations is not None and not style.look:
+            radii = np.pad(sprites.radii, ((0, 0), (0, 1)))
+            cloud["shapes"] = np.hstack([radii, sprites.rotations]).astype(np.float32)
         if has_fades(table):
-            order = as_draws(table, order)
-        return np.ascontiguousarray(order), ms
+            own = as_draws(table, None)
+            cloud["shares"] = np.stack([own["start"], own["end"]], axis=1)
+        return cloud
+
+    def _order(self, pane: int, index: int, camera: Camera, forgiving: bool) -> Message | None:
+        sort = self._functions[pane]
+        if sort is None:
+            return None
+        records, start = self._particles(index).records, time.perf_counter()
+        try:
+            draws = as_draws(Table("the frame", records), sort(records, camera))
+        except Exception as error:
+            if not forgiving:
+                raise
+            return {"error": described(error)}
+        return {"draws": draws, "ms": (time.perf_counter() - start) * 1e3}
 
     def answer(
-        self, index: int, camera: Camera, held_cloud: str | None, *, forgiving: bool = False
-    ) -> Answer:
-        """The viewer has `held_cloud`. If `forgiving`, a failed order spoils only its pane."""
-        frame, origin = self.preview.frames[index], self.preview.bulk.centre
-        cloud = f"{self._serial}:{0 if self.preview.source.is_still else index}"
-        last = self._last
-        particles = last.particles if last and last.cloud == cloud else self.preview.at(frame)
-        self._last = _Sent(cloud, particles)
-        buffers = {} if held_cloud == cloud else _cloud(particles.records, camera, origin)
-        follows = None
-        if last and last.cloud == held_cloud and held_cloud != cloud:
-            follows = held_cloud
-            rows = rows_in(particles.identities(), last.particles.identities())
-            buffers["rows"] = rows.astype(np.int32)
-        panes: list[dict[str, Any]] = []
-        for pane in range(len(self.orders)):
-            try:
-                order, ms = self._order(pane, particles, camera)
-            except Exception as error:
-                if not forgiving:
-                    raise
-                panes.append({"ms": 0, "error": f"{type(error).__name__}: {error}"[:500]})
-            else:
-                buffers[f"order {pane}"] = order
-                panes.append({"ms": ms, "words": 3 if order.dtype == DRAW else 1})
-        header = {
-            "index": index,
-            "frame": f"{frame or 0:.10g}",
-            "camera": camera_to_json(camera),
-            "origin": origin,
-            "cloud": cloud,
-            "follows": follows,
-            "count": len(particles.records),
-            "panes": panes,
-            "buffers": list(buffers),
-        }
-        as_bytes = {name: array.reshape(-1).view(np.uint8) for name, array in buffers.items()}
-        return Answer(header, as_bytes)
+        self, index: int, camera: Camera, *, with_cloud: bool = True, forgiving: bool = False
+    ) -> Message:
+        """If `forgiving`, a function that fails spoils only its pane."""
+        answer: Message = {"index": index, "camera": camera_to_json(camera), "cloud": None}
+        if with_cloud and self.has_clouds:
+            particles = self._particles(index)
+            with naming(f"frame {self.frame_numbers[index]}"):
+                answer["cloud"] = self._cloud(particles, camera)
+        panes = range(len(self.orders))
+        return answer | {"orders": [self._order(pane, index, camera, forgiving) for pane in panes]}
+
+
+def described(error: BaseException) -> str:
+    return f"{type(error).__name__}: {error}"[:500]

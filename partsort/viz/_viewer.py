@@ -1,4 +1,4 @@
-"""The viewer as a widget. The browser asks, and the kernel answers."""
+"""The viewer as a widget. The page does its own work, and asks the kernel only for the rest."""
 
 from __future__ import annotations
 
@@ -9,59 +9,77 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from PIL import Image, ImageDraw
 
 from ..base import arguments
+from ..base.arguments import Number
 from ..base.extras import needs_extra
 from ..base.pickling import VERSION
+from ..draw.raster import BACKGROUND
 from ..io.files import PathLike
 from ..io.source import Source, SourceLike
 from ..order.camera import Camera
 from ..order.choice import names_of
-from ._feed import Feed, camera_from_json, camera_to_json, moved, pane_orders
-from ._preview import Preview, start_order
-from ._render import render
-from ._web import script, web_file
+from ._feed import Feed, camera_from_json, camera_to_json, described, pane_orders
+from ._preview import Preview
+from ._render import checked_finish, picture_of
+from ._web import Message, script, split_buffers, web_file
 from .page import save_page
 
 with needs_extra("viz", "partsort.viz.view"):
     import anywidget
+    import traitlets
+    from IPython.core.getipython import get_ipython
 
-_TREMBLE = 0.0004  # radians, and as a share of the distance: about a fifth of a pixel
 _STILL_WIDTH = 720
+#: Given to the trait `camera`, this makes it look again at which camera is on show.
+_ON_SHOW = object()
+#: By notebook cell, the request that last ran it and the viewers which that made.
+_VIEWERS_OF_CELLS: dict[str, tuple[str, list[Viewer]]] = {}
 
 
-def _feed_of(
-    source: SourceLike, *, camera: Any, orders: Any, frames: Any, fps: Any, **settings: Any
-) -> Feed:
+def _feed_of(source: SourceLike, options: dict[str, Any]) -> Feed:
+    settings = dict(options)
     if "order" in settings:
         raise TypeError("view takes orders, a list with one for each pane, not order")
-    preview = Preview(Source(source, frames=frames, camera=camera, fps=fps))
-    return Feed(preview, pane_orders(preview, orders, settings))
+    opening = {name: settings.pop(name) for name in ("frames", "camera", "fps")}
+    drawing = {name: settings.pop(name) for name in ("look", "display", "color")}
+    preview = Preview(Source(source, **opening), up=settings.pop("up"))
+    orders = settings.pop("orders")
+    return Feed(preview, pane_orders(preview, orders, settings), **drawing)
 
 
 class Viewer(anywidget.AnyWidget):
-    """What `view` gives. It shows in a notebook, and goes into any layout of ipywidgets."""
+    """What `view` gives. It shows in a notebook, and goes into any layout of ipywidgets.
+
+    Its ``frame`` and ``camera`` are traits, which can be observed and linked.
+    """
 
     _esm = script("widget.js")
     _css = web_file("viewer.css")
+
+    #: The number of the frame on show.
+    frame = traitlets.TraitType[float, Number](0).tag(sync=True)
+    #: The camera on show. Set it to None to go back to the source's own.
+    camera = traitlets.TraitType[Camera, Any]()
+    #: The user's camera in place of the source's, as JSON.
+    _lens = traitlets.Any(None).tag(sync=True)
+    #: The source's setup and its first answer, which the page needs no kernel to show.
+    _opening = traitlets.Any().tag(sync=True)
 
     def __init__(
         self, source: SourceLike, options: dict[str, Any], view: Callable[..., Viewer]
     ) -> None:
         """`options` are the keywords of `view`, the function by which a copy is made."""
-        self._view = view
+        self._view, self._options = view, options
         self._open_feed: Feed | None = None
-        feed = _feed_of(source, **options)
+        self._users_camera: Camera | None = None
+        feed = _feed_of(source, options)
+        setup = feed.setup()
         super().__init__()
-        self._open_feed, self._source, self._options = feed, source, options
-        self._index = 0
-        self._camera: Camera | None = None  # the user's, in place of the source's
-        #: Counts the changes made from Python. A request from before one is answered with it.
-        self._epoch = 0
-        self._rng = np.random.default_rng(0)
+        self._show(source, feed, setup, feed.preview.bulk.opening_index)
         self.on_msg(self._answer)
+        self._replace_those_of_the_last_run()
 
     @property
     def _feed(self) -> Feed:
@@ -69,92 +87,120 @@ class Viewer(anywidget.AnyWidget):
             raise ValueError("this viewer is closed")
         return self._open_feed
 
-    def _changed(self) -> None:
-        self._epoch += 1
-        self.send({"changed": True})
+    # ---- What is on show ----
 
     @property
-    def frame(self) -> float:
-        """The number of the frame on show."""
-        return self._feed.preview.frames[self._index] or 0
+    def _index(self) -> int:
+        return self._feed.frame_numbers.index(self.frame)
 
-    @frame.setter
-    def frame(self, frame: float) -> None:
-        frames = [number or 0 for number in self._feed.preview.frames]
-        if arguments.real("frame", frame) not in frames:
-            raise ValueError(f"there is no frame {frame}; they go from {frames[0]} to {frames[-1]}")
-        self._index = frames.index(frame)
-        self._changed()
+    @traitlets.validate("frame")
+    def _checked_frame(self, proposal: Any) -> float:
+        frame, numbers = proposal["value"], self._feed.frame_numbers
+        if arguments.real("frame", frame) not in numbers:
+            raise ValueError(
+                f"there is no frame {frame}; they go from {numbers[0]} to {numbers[-1]}"
+            )
+        return numbers[numbers.index(frame)]
 
-    @property
-    def camera(self) -> Camera:
-        """The camera on show. Set it to None to go back to the source's own."""
-        preview = self._feed.preview
-        return self._camera or preview.camera_at(preview.frames[self._index])
+    @traitlets.validate("camera")
+    def _camera_on_show(self, proposal: Any) -> Camera:
+        """Not an observer, since choosing the very camera that is on show also holds it still."""
+        camera, preview = proposal["value"], self._feed.preview
+        if camera is not _ON_SHOW:
+            self._users_camera = (
+                None if camera is None else arguments.instance("camera", camera, Camera)
+            )
+            self._lens = camera_to_json(camera)
+        return self._users_camera or preview.camera_at(preview.frames[self._index])
 
-    @camera.setter
-    def camera(self, camera: Camera | None) -> None:
-        self._camera = None if camera is None else arguments.instance("camera", camera, Camera)
-        self._changed()
+    @traitlets.observe("frame", "_lens")
+    def _follow_page(self, _: Any) -> None:
+        if self._lens != camera_to_json(self._users_camera):
+            self._users_camera = camera_from_json(self._lens)
+        self.camera = _ON_SHOW
 
     @property
     def source(self) -> SourceLike:
-        """What is on show. Set it, from a slider say, and the view stays as it is."""
+        """What is on show. Set it, from a slider or a loop, and the view stays as it is."""
         return self._source
 
     @source.setter
     def source(self, source: SourceLike) -> None:
-        feed = _feed_of(source, **self._options)
-        shown = self.camera
-        index = min(self._index, len(feed.preview.frames) - 1)
-        if not feed.preview.source.has_camera:
-            self._camera = shown
-        self._open_feed, self._source, self._index = feed, source, index
-        self._changed()
+        feed = _feed_of(source, self._options)
+        setup = feed.setup()
+        with self.hold_sync():
+            if not feed.preview.source.has_camera:
+                self.camera = self.camera
+            self._show(source, feed, setup, min(self._index, len(feed.frame_numbers) - 1))
+
+    def _show(self, source: SourceLike, feed: Feed, setup: Message, index: int) -> None:
+        self._open_feed, self._source = feed, source
+        with self.hold_sync():
+            self.frame = feed.frame_numbers[index]
+            self.camera = _ON_SHOW
+            answer = self._answer_for(index, self.camera, with_cloud=True)
+            header, parts = split_buffers({"setup": setup, "answer": answer})
+            self._opening = {"header": header, "parts": parts}
+
+    # ---- The page's requests ----
+
+    def _answer_for(self, index: int, camera: Any, *, with_cloud: bool) -> Message:
+        try:
+            return self._feed.answer(index, camera, with_cloud=with_cloud, forgiving=True)
+        except Exception as error:
+            return {"index": index, "error": described(error)}
+
+    def _answer(self, _: Any, request: Message, __: Any) -> None:
+        answer = None  # if the request is about a source that has been replaced
+        if request["serial"] == self._feed.serial:
+            index, camera = request["index"], camera_from_json(request["camera"])
+            try:
+                answer = self._answer_for(index, camera, with_cloud=request["needsCloud"])
+            except KeyboardInterrupt as error:  # unanswered, the page would never ask again
+                answer = {"index": index, "error": described(error)}
+        reply = {"view": request["view"], "number": request["number"], "answer": answer}
+        self.send(*split_buffers(reply))
+
+    # ---- Its life ----
 
     def save(self, path: PathLike) -> Path:
-        """Writes one .html page that plays the frames with no kernel, from the camera on show."""
-        feed = self._feed
-        return save_page(path, feed.preview, feed.orders, index=self._index, camera=self._camera)
+        """Writes one .html page that needs no kernel. It opens at the frame and camera on show."""
+        return save_page(path, self._feed, index=self._index, camera=self._users_camera)
 
     def close(self) -> None:
         """Takes the viewer off the page, and frees its buffers there and in the kernel."""
-        self._open_feed, self._source = None, ()
         if getattr(self, "comm", None):
             super().close()
+        self._open_feed, self._source = None, ()
+        self._opening = None
 
-    def _trembling(self, camera: Camera) -> Camera:
-        distance = np.linalg.norm(np.subtract(self._feed.preview.bulk.centre, camera.eye))
-        shift, turn = self._rng.normal(0, _TREMBLE, (2, 3))
-        return moved(camera, camera.eye + distance * shift, camera.forward + turn)
+    def _replace_those_of_the_last_run(self) -> None:
+        """Jupyter keeps every widget for ever, so a cell that is run again lets go of its old ones.
 
-    def _answer(self, _: Any, request: dict[str, Any], __: Any) -> None:
-        reply: dict[str, Any] = {"view": request["view"], "buffers": []}
-        buffers: dict[str, Any] = {}
-        try:
-            if request["epoch"] == self._epoch:
-                self._index, self._camera = request["index"], camera_from_json(request["camera"])
-            else:
-                reply["setup"] = self._feed.setup(self._epoch, self._index, self._camera)
-            steady = self.camera
-            camera = self._trembling(steady) if request["tremble"] else steady
-            header, buffers = self._feed.answer(
-                self._index, camera, request.get("has"), forgiving=True
-            )
-            reply |= header | ({} if camera is steady else {"untrembled": camera_to_json(steady)})
-        except (Exception, KeyboardInterrupt) as error:  # unanswered, it would never ask again
-            reply["error"] = f"{type(error).__name__}: {error}"
-        self.send(reply, [array.data for array in buffers.values()])
+        One that the user still holds goes on working, and can be shown again.
+        """
+        kernel = getattr(get_ipython(), "kernel", None)
+        request = kernel.get_parent() if hasattr(kernel, "get_parent") and kernel else {}
+        cell = request.get("metadata", {}).get("cellId")
+        if cell is None:
+            return
+        run = request["header"]["msg_id"]
+        last_run, viewers = _VIEWERS_OF_CELLS.get(cell, (run, []))
+        while viewers and last_run != run:
+            old = viewers.pop()
+            anywidget.AnyWidget.close(old)
+            old.__dict__.pop("_repr_mimebundle_", None)  # which closing hides
+        _VIEWERS_OF_CELLS[cell] = run, [*viewers, self]
 
     def _still(self) -> bytes:
         """The panes as a PNG."""
         feed, camera = self._feed, self.camera
         width = min(_STILL_WIDTH // len(feed.orders), 480)
-        size, particles = (width, width * 3 // 4), feed.preview.at(feed.preview.frames[self._index])
+        size, finish = (width, width * 3 // 4), checked_finish(BACKGROUND, False, feed.style)
         whole = Image.new("RGB", (width * len(feed.orders), size[1]))
         for pane, name in enumerate(names_of(feed.orders)):
-            draws = start_order(feed.orders[pane])(particles, camera)
-            picture = render(particles.records, camera, size=size, order=draws)
+            sprites, draws = feed.sprites_and_draws(self._index, camera, pane)
+            picture = picture_of(sprites, draws, camera, size, finish)
             ImageDraw.Draw(picture).text((8, 6), name)
             whole.paste(picture, (pane * width, 0))
         file = io.BytesIO()
@@ -163,6 +209,9 @@ class Viewer(anywidget.AnyWidget):
 
     def _repr_mimebundle_(self, **options: Any) -> Any:
         """With a picture, for a reader who has no kernel."""
+        if self._open_feed is None:
+            return None
+        self.open()
         data, metadata = super()._repr_mimebundle_(**options) or ({}, {})
         with contextlib.suppress(Exception):  # the widget will say what is wrong
             data["image/png"] = self._still()
@@ -170,7 +219,7 @@ class Viewer(anywidget.AnyWidget):
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A copy is a new widget, at the same frame and camera."""
-        state = {"version": VERSION, "frame": self.frame, "camera": self._camera}
+        state = {"version": VERSION, "frame": self.frame, "camera": self._users_camera}
         return functools.partial(self._view, **self._options), (self._source,), state
 
     def __setstate__(self, state: dict[str, Any]) -> None:

@@ -1,28 +1,75 @@
-"""The viewer's own JavaScript and styles."""
+"""The JavaScript in the folder ``web``, made ready to run, and messages in the form it reads."""
 
 from __future__ import annotations
 
 import base64
+import functools
+import gzip
+import json
 import re
-from importlib import resources
+from pathlib import Path
+from typing import Any, TypeAlias
+from urllib.parse import quote
 
-_IMPORTED_FILE = re.compile(r'(?<= from ")\./([\w-]+\.js)(?=";$)', re.MULTILINE)
+import numpy as np
+
+from ..base.runtime import get_include
+
+#: Plain values for JSON, with arrays and bytes anywhere among them.
+Message: TypeAlias = dict[str, Any]
+
+_FOLDER = Path(__file__).parent / "web"
+_IMPORT = re.compile(r'^import (.+) from "\./([\w.?-]+)";$', re.MULTILINE)
+_PLAIN_IN_URL = " !$&'()*+,/:;=>?@[]^`{|}"  # none of which can end a string or a script element
 
 
 def web_file(name: str) -> str:
-    return (resources.files(__package__) / "web" / name).read_text("utf-8")
+    return (_FOLDER / name).read_text("utf-8")
 
 
+def zipped(content: bytes | memoryview, level: int) -> str:
+    """As gzip in base64, which a browser undoes by itself."""
+    return base64.b64encode(gzip.compress(content, level, mtime=0)).decode()
+
+
+@functools.cache
 def script(name: str) -> str:
     """A module that carries all that it imports, since neither a widget nor a saved page has a
-    folder to import from.
+    folder to import from. Imports must not form a cycle.
 
-    Each imported file becomes a data: URL. A file always gives the same URL, so the browser runs
-    it once, in a scope of its own. Imports must not form a cycle.
+    Another module becomes a data: URL. A file always gives the same URL, so the browser runs it
+    once. The shader, the wasm and ``name.js?url`` become constant strings.
     """
-    source = _IMPORTED_FILE.sub(lambda match: _data_url(match[1]), web_file(name))
+    source = _IMPORT.sub(lambda match: _carried_import(*match.groups()), web_file(name))
     return f"{source}//# sourceURL=partsort/{name}\n"  # its name in a stack trace
 
 
-def _data_url(name: str) -> str:
-    return "data:text/javascript;base64," + base64.b64encode(script(name).encode()).decode()
+def _carried_import(names: str, file: str) -> str:
+    if file.endswith(".glsl"):
+        text = Path(get_include(), file).read_text("utf-8")
+    elif file.endswith(".wasm"):
+        text = zipped((_FOLDER / file).read_bytes(), 9)
+    else:
+        text = "data:text/javascript," + quote(script(file.removesuffix("?url")), _PLAIN_IN_URL)
+    if file.endswith(".js"):
+        return f"import {names} from {json.dumps(text)};"
+    return f"const {names} = {json.dumps(text)};"
+
+
+def split_buffers(message: Message) -> tuple[Message, list[memoryview]]:
+    """A header for JSON, in which each array or bytes is {"buffer": its place among the parts}."""
+    parts: list[memoryview] = []
+
+    def without_buffers(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: without_buffers(item) for key, item in value.items()}
+        if isinstance(value, list | tuple):
+            return list(map(without_buffers, value))
+        if isinstance(value, np.ndarray):
+            value = np.ascontiguousarray(value).reshape(-1).view(np.uint8).data
+        if isinstance(value, bytes | memoryview):
+            parts.append(memoryview(value))
+            return {"buffer": len(parts) - 1}
+        return value
+
+    return without_buffers(message), parts

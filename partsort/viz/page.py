@@ -1,8 +1,7 @@
-"""A source as one page that needs nothing else."""
+"""A source as one page that needs nothing else, and a scene as files for a site."""
 
 from __future__ import annotations
 
-import base64
 import html
 import itertools
 import json
@@ -11,43 +10,60 @@ from pathlib import Path
 
 import numpy as np
 
-from ..base.arguments import naming
 from ..base.atomic import atomic
+from ..io.export import write_pscene
 from ..io.files import PathLike, protect_inputs
 from ..io.sequence import with_progress
 from ..io.source import Source
 from ..order.camera import Camera
 from ..order.choice import ChosenOrder, Settings
-from ._feed import Answer, Feed, moved, pane_orders
-from ._preview import Preview
-from ._web import script, web_file
+from ._feed import Feed, camera_to_json, pane_orders
+from ._preview import Preview, camera_with
+from ._web import Message, script, split_buffers, web_file, zipped
 
 MAX_PAGE_BYTES = 250_000_000
 _SIDES_BYTES = 50_000_000
+#: To the pixel on the left, and to the one above in a built-in texture. Both are nearly the same.
+_SCENE_STRIDES = (4, 4 * 512)
+_MODULES = ("partsort.js", "partsort-three.js")
 _HEAD = """<!doctype html>
 <html lang="en">
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width">
 <meta http-equiv="Content-Security-Policy"
-      content="default-src 'none'; script-src 'unsafe-inline' data:; style-src 'unsafe-inline'">
+      content="default-src 'none'; script-src 'unsafe-inline' 'wasm-unsafe-eval' data:;
+               worker-src data:; style-src 'unsafe-inline'">
 <title>{title}</title>
-<style>:root {{ color-scheme: dark }} body {{ margin: 24px; font-family: system-ui }}
+<style>
+:root {{ color-scheme: light dark }}
+body {{ margin: min(24px, 3vw); font-family: system-ui }}
+main .partsort .stage {{ max-height: calc(100vh - 150px) }}
 {style}</style>
 <h3>{title}</h3>
-<main></main>
-<script type="application/json" id="setup">{setup}</script>
+<main class="{state}"></main>
 """
 
 
-def _element(answer: Answer) -> str:
-    header = html.escape(json.dumps(answer.header))
-    parts = b",".join(base64.b64encode(part.data) for part in answer.buffers.values()).decode()
-    return f'<script type="text/plain" class="answer" data-header="{header}">{parts}</script>\n'
+def _element(message: Message, level: int = 1) -> str:
+    header, parts = split_buffers(message)
+    text = ",".join(zipped(part, level) for part in parts)
+    attribute = html.escape(json.dumps(header))
+    return f'<script type="text/plain" class="message" data-header="{attribute}">{text}</script>\n'
 
 
-def _bytes_of(answer: Answer, prefix: str = "") -> int:
-    size = sum(len(part) for name, part in answer.buffers.items() if name.startswith(prefix))
-    return size * 4 // 3 + 1000
+def _opening_element(feed: Feed, index: int, camera: Camera | None) -> str:
+    """As in a PNG, the scene's bytes are stored as differences, which compress far better."""
+    setup = feed.setup()
+    scene = setup["scene"] = np.frombuffer(setup["scene"], np.uint8).copy()
+    for stride in _SCENE_STRIDES:
+        scene[stride:] -= scene[:-stride].copy()
+    message = {
+        "setup": setup,
+        "sceneStrides": _SCENE_STRIDES,
+        "frame": float(feed.frame_numbers[index]),
+        "camera": camera_to_json(camera),
+    }
+    return _element(message, level=8 if len(scene) < 5_000_000 else 1)
 
 
 def _refuse_past_limit(size: float, preview: Preview, fitting: int) -> None:
@@ -65,20 +81,29 @@ def _refuse_past_limit(size: float, preview: Preview, fitting: int) -> None:
     )
 
 
+def _answer(feed: Feed, index: int, camera: Camera | None) -> Message:
+    """Only the first frame of a source that stands still brings its cloud."""
+    preview = feed.preview
+    seen_from = camera or preview.camera_at(preview.frames[index])
+    return feed.answer(index, seen_from, with_cloud=index == 0 or not preview.source.is_still)
+
+
+def _answer_count(feed: Feed) -> int:
+    if feed.has_functions or (feed.has_clouds and not feed.preview.source.is_still):
+        return len(feed.preview.frames)
+    return int(feed.has_clouds)
+
+
 def _check_size(feed: Feed, camera: Camera | None) -> None:
     """From a few frames, so that a refusal is quick."""
-    preview, count = feed.preview, len(feed.preview.frames)
-    indices = preview.sample(5)
-    samples = (
-        feed.answer(i, camera or preview.camera_at(preview.frames[i]), None) for i in indices
-    )
-    whole, orders = np.transpose(
-        [(_bytes_of(sample), _bytes_of(sample, "order")) for sample in samples]
-    )
-    # A tenth more, for where the rows of each frame go.
-    each = np.interp(np.arange(count), indices, orders if preview.source.is_still else whole * 1.1)
-    totals = np.cumsum(each) + (whole[0] - orders[0]) * preview.source.is_still
-    _refuse_past_limit(totals[-1], preview, int(np.searchsorted(totals, 0.9 * MAX_PAGE_BYTES)))
+    count = _answer_count(feed)
+    if count < 2:
+        return
+    indices = sorted({1, *np.linspace(0, count - 1, 5).round().astype(int).tolist()})
+    sizes = [len(_element(_answer(feed, index, camera))) for index in indices]
+    totals = np.cumsum(np.interp(np.arange(count), indices, sizes))
+    fitting = int(np.searchsorted(totals, 0.9 * MAX_PAGE_BYTES))
+    _refuse_past_limit(totals[-1], feed.preview, fitting)
 
 
 def _sides(preview: Preview, camera: Camera) -> Iterator[Camera]:
@@ -86,54 +111,74 @@ def _sides(preview: Preview, camera: Camera) -> Iterator[Camera]:
     centre = np.array(preview.bulk.centre)
     distance = np.linalg.norm(centre - camera.eye)
     for way in filter(any, itertools.product((0, 1, -1), repeat=3)):
-        yield moved(camera, centre - distance * np.divide(way, np.linalg.norm(way)), way)
+        eye = centre - distance * np.divide(way, np.linalg.norm(way))
+        yield camera_with(camera, eye=eye, forward=way)
 
 
-def _answers(feed: Feed, camera: Camera | None, progress: bool) -> Iterator[Answer]:
-    preview, cloud = feed.preview, None
-    for index, frame in enumerate(with_progress(preview.frames, len(preview.frames), progress)):
-        seen_from = camera or preview.camera_at(frame)
-        with naming(f"frame {frame or 0}"):
-            answer = feed.answer(index, seen_from, cloud)
-        cloud = answer.header["cloud"]
-        yield answer
-    # The page cannot sort, so a still cloud gets orders to be turned with.
-    if len(preview.frames) == 1 and 26 * _bytes_of(answer, "order") <= _SIDES_BYTES:
-        yield from (feed.answer(0, side, cloud) for side in _sides(preview, seen_from))
+def _answer_elements(feed: Feed, camera: Camera | None, progress: bool) -> Iterator[str]:
+    preview, count = feed.preview, _answer_count(feed)
+    for index in with_progress(range(count), count, progress):
+        yield _element(_answer(feed, index, camera))
+    # A page cannot run a user's function, so a single frame gets orders to be turned with.
+    if feed.has_functions and len(preview.frames) == 1:
+        sides = _sides(preview, camera or preview.camera_at(preview.frames[0]))
+        elements = (_element(feed.answer(0, side, with_cloud=False)) for side in sides)
+        first = next(elements)
+        if 26 * len(first) <= _SIDES_BYTES:
+            yield from itertools.chain([first], elements)
 
 
 def save_page(
     path: PathLike,
-    preview: Preview,
-    orders: list[ChosenOrder],
+    feed: Feed,
     *,
-    index: int = 0,
+    index: int,
     camera: Camera | None = None,
     progress: bool = False,
+    plays: bool = False,
 ) -> Path:
     """`camera` stands in for the source's own, and `index` is the frame that is shown first."""
-    target = Path(path)
+    target, preview = Path(path), feed.preview
     if target.suffix.lower() not in (".html", ".htm"):
         raise ValueError(f"{target}: the page is written as .html")
-    protect_inputs(preview.source.paths(), [target])
-    _check_size(Feed(preview, orders), camera)
-    feed, size = Feed(preview, orders), 0
-    setup = json.dumps(feed.setup(0, index, None)).replace("<", "\\u003c")
+    protect_inputs([*preview.source.paths(), *feed.style.texture_paths()], [target])
+    _check_size(feed, camera)
     head = _HEAD.format(
-        title=html.escape(preview.source.name), style=web_file("viewer.css"), setup=setup
+        title=html.escape(preview.source.name),
+        style=web_file("viewer.css"),
+        state="plays" if plays else "paused",
     )
+    opening = _opening_element(feed, index, camera)
     with atomic(target) as partial, partial.open("w", encoding="utf-8", errors="replace") as page:
-        page.write(head)
-        for done, answer in enumerate(_answers(feed, camera, progress)):
-            size += page.write(_element(answer))
+        size = page.write(head + opening)
+        for done, element in enumerate(_answer_elements(feed, camera, progress)):
+            size += page.write(element)
             _refuse_past_limit(size, preview, done)
         page.write(f'<script type="module">\n{script("page.js")}</script>\n')
     return target
 
 
 def save_source(
-    path: PathLike, source: Source, orders: list[str] | None, settings: Settings
+    path: PathLike,
+    source: Source,
+    orders: list[str] | None,
+    settings: Settings,
+    *,
+    up: str | None,
+    color: str | None,
 ) -> Path:
     """For the command, which has no viewer to save."""
-    preview = Preview(source)
-    return save_page(path, preview, pane_orders(preview, orders, settings), progress=True)
+    preview = Preview(source, up=up)
+    feed = Feed(preview, pane_orders(preview, orders, settings), color=color)
+    return save_page(path, feed, index=preview.bulk.opening_index, progress=True)
+
+
+def export_for_web(source: Source, order: ChosenOrder, folder: Path) -> list[Path]:
+    """The packed scene, the modules that play it, and a page that shows it."""
+    paths = [write_pscene(source, order, folder / "scene.pscene")]
+    for name in _MODULES:
+        with atomic(folder / name) as partial:
+            partial.write_text(script(name), "utf-8")
+        paths.append(folder / name)
+    feed = Feed(Preview(source), [order])
+    return [*paths, save_page(folder / "index.html", feed, index=0, plays=True)]

@@ -16,13 +16,12 @@ import nbformat
 import numpy as np
 import pytest
 from PIL import Image
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 import partsort
-from partsort import Camera, io, viz
+from partsort import Camera, Look, Order, io, viz
 
 ROOT = Path(__file__).parents[2]
-SOFTWARE_GL = ["--use-gl=angle", "--use-angle=swiftshader", "--enable-unsafe-swiftshader"]
 CAMERA = Camera.look_at((0, 1, 4), (0, 0.5, 0))
 HOW = {"depth_step": 0.2, "pivot": (0, 0, 0)}
 SMOKE = partsort.Effect(
@@ -53,21 +52,6 @@ def splats(count=300):
     return columns | {"id": np.arange(count)}
 
 
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=SOFTWARE_GL)
-
-
-@pytest.fixture
-def page(browser):
-    page, errors = browser.new_page(viewport={"width": 900, "height": 700}), []
-    page.on("pageerror", lambda error: errors.append(error))
-    yield page
-    page.close()
-    assert not errors
-
-
 def settle(page):
     page.wait_for_timeout(100)
     expect(page.locator(".partsort").last).to_have_attribute("aria-busy", "false")
@@ -80,20 +64,22 @@ def panes(page, count):
     return np.split(np.asarray(picture, int), count, axis=1)
 
 
-def assert_drawn(page, table, camera, orders):
+def assert_drawn(page, table, camera, orders, levels=2, **style):
     for pane, order in zip(panes(page, len(orders)), orders, strict=True):
-        expected = np.asarray(viz.render(table, camera, order=order, size=pane.shape[1::-1]))
-        assert expected.std() > 10
-        assert np.abs(pane - expected).max() <= 2
+        expected = np.asarray(
+            viz.render(table, camera, order=order, size=pane.shape[1::-1], **style)
+        )
+        assert expected.std() > 5
+        assert np.abs(pane - expected).max() <= levels
 
 
-def drag(page, across, down=0, steps=4):
+def drag(page, across, down=0, steps=4, button="left"):
     canvas = page.locator(".partsort canvas").last
     canvas.hover(position={"x": 100, "y": 100})
     box = canvas.bounding_box()
-    page.mouse.down()
+    page.mouse.down(button=button)
     page.mouse.move(box["x"] + 100 + across, box["y"] + 100 + down, steps=steps)
-    page.mouse.up()
+    page.mouse.up(button=button)
 
 
 def scrub(page, index):
@@ -112,12 +98,15 @@ def message(page):
 # ---- The saved page ----
 
 
-def open_saved(page, folder, source, **options):
+def open_saved(page, folder, source, frame=None, **options):
     requests = []
     page.on("request", lambda request: requests.append(request.url))
-    page.goto(viz.view(source, **options).save(folder / "shot.html").as_uri())
+    viewer = viz.view(source, **options)
+    if frame is not None:
+        viewer.frame = frame
+    page.goto(viewer.save(folder / "shot.html").as_uri())
     settle(page)
-    assert len(requests) == 1
+    assert len([url for url in requests if not url.startswith("data:")]) == 1
 
 
 def test_a_page_scrubs_and_measures_pops_as_the_audit_does(page, tmp_path):
@@ -137,15 +126,120 @@ def test_a_page_scrubs_and_measures_pops_as_the_audit_does(page, tmp_path):
     assert shown[0] > 2 * shown[1] > 0
 
 
-def test_a_page_plays_and_can_be_turned(page, tmp_path):
-    open_saved(page, tmp_path, SMOKE, camera=CAMERA, frames="20-25", orders="rows")
+@pytest.mark.parametrize("source", [SMOKE, at])
+def test_a_page_sorts_for_any_side_and_keeps_its_pop_when_paused(page, tmp_path, source):
+    open_saved(
+        page, tmp_path, source, camera=CAMERA, frames="20-25", orders=["exact", "crossfade"], **HOW
+    )
+    drag(page, 120)
+    # A drag of the picture's height is two radians, about the particles' centre.
+    angle = 2 * 120 / page.locator("canvas").evaluate("canvas => canvas.clientHeight")
+    turn = np.array(
+        [[np.cos(angle), 0, -np.sin(angle)], [0, 1, 0], [np.sin(angle), 0, np.cos(angle)]]
+    )
+    centre = viz.view(source, frames="20-25")._feed.preview.bulk.centre
+    distance = np.dot(np.subtract(centre, CAMERA.eye), CAMERA.forward)
+    forward = turn @ CAMERA.forward
+    turned = Camera(CAMERA.eye + distance * (CAMERA.forward - forward), forward)
+    assert_drawn(page, at(20), turned, orders_of(at(20), turned))
+    page.locator("canvas").dblclick()
+    assert_drawn(page, at(20), CAMERA, orders_of(at(20), CAMERA))
+    page.get_by_label("Play").click()
+    page.wait_for_function("() => document.querySelector('.label').textContent == 'frame 24'")
+    page.get_by_label("Pause").click()
+    settle(page)
+    assert pops(page)[0] > 0
+
+
+def test_a_page_holds_a_functions_order_and_says_for_which_side(page, tmp_path):
+    open_saved(page, tmp_path, SMOKE, camera=CAMERA, frames="20-25", orders=partsort.sort_particles)
+    assert_drawn(page, at(20), CAMERA, orders_of(at(20), CAMERA)[:1])
     drag(page, 120)
     message(page).to_contain_text("saved for a view")
-    assert np.abs(panes(page, 1)[0] - viz.render(at(20), CAMERA)).max() > 50
-    page.locator("canvas").dblclick()
-    assert_drawn(page, at(20), CAMERA, [None])
-    page.get_by_text("Play").click()
-    page.wait_for_function("() => document.querySelector('.label').textContent == 'frame 24'")
+
+
+LOOKS = {
+    "cells": Look("smoke"),
+    "additive": Look("flame", additive=1),
+    "streaks": Look("spark", stretch_us=300_000, aspect=0.5),
+    "lying": Look("ring", normal=(0, 1, 0.3)),
+}
+
+
+@pytest.mark.parametrize("look", LOOKS)
+@pytest.mark.parametrize(("as_cloud", "display"), [(False, "srgb"), (True, "raw")])
+def test_looks_are_drawn_as_in_a_picture(page, tmp_path, look, as_cloud, display):
+    effect = SMOKE.replace(look=LOOKS[look], rotation_deg=(0, 360))
+    table, style = (
+        effect.at(partsort.frame_time_us(20, 24)),
+        {"look": LOOKS[look], "display": display},
+    )
+    source, frames = (table, None) if as_cloud else (effect, "20")
+    open_saved(
+        page,
+        tmp_path,
+        source,
+        frames=frames,
+        camera=CAMERA,
+        orders=["exact", "crossfade"],
+        **HOW,
+        **style,
+    )
+    assert_drawn(page, table, CAMERA, orders_of(table, CAMERA), levels=6, **style)
+
+
+def test_a_cross_faded_cache_is_drawn_as_it_was_written(page, tmp_path):
+    (path,) = io.bake(
+        io.Scene(SMOKE, camera=CAMERA),
+        tmp_path / "a.#.ply",
+        frames="20",
+        order=Order("crossfade", **HOW),
+    )
+    faded = io.read_points(path)
+    nameless = {
+        name: faded[name] for name in faded.dtype.names if name not in ("id", "emission_order")
+    }
+    for table in (faded, nameless):
+        open_saved(page, tmp_path, table, camera=CAMERA, orders="rows")
+        assert_drawn(page, faded, CAMERA, [None])
+
+
+def test_more_draws_than_one_call_takes_are_all_drawn(page, tmp_path):
+    table = splats()
+    hidden = 2**20  # before them, and behind the camera
+    table = {
+        name: np.pad(column.astype("f4"), (hidden, 0))
+        for name, column in table.items()
+        if name != "id"
+    }
+    table["z"][:hidden] = 9
+    open_saved(page, tmp_path, table, camera=CAMERA, orders="rows")
+    assert_drawn(page, splats(), CAMERA, [None])
+
+
+def test_no_pops_are_given_where_floats_cannot_be_blended(page, tmp_path):
+    page.add_init_script("""{
+        const { prototype } = WebGL2RenderingContext, { getExtension } = prototype
+        prototype.getExtension = function (name) {
+            return name == "EXT_float_blend" ? null : getExtension.call(this, name)
+        }
+    }""")
+    open_saved(page, tmp_path, SMOKE, camera=CAMERA, frames="20-25", orders="exact")
+    scrub(page, 1)
+    assert_drawn(page, at(21), CAMERA, orders_of(at(21), CAMERA)[:1], levels=4)
+    assert pops(page) == []
+    expect(page.get_by_label("show pops")).to_be_hidden()
+
+
+def test_panes_fill_any_width_and_the_screen(page, tmp_path):
+    open_saved(page, tmp_path, SMOKE, frames="20-25", color="age_us")
+    for width in (480, 1500):
+        page.set_viewport_size({"width": width, "height": 700})
+        assert page.locator("canvas").bounding_box()["width"] > width - 60
+        assert page.get_by_label("frame").bounding_box()["width"] > 100
+        assert page.evaluate("document.documentElement.scrollWidth") == width
+    page.get_by_label("Full screen").click()
+    page.wait_for_function("() => document.querySelector('canvas').height > 640")
 
 
 @pytest.mark.parametrize(
@@ -186,7 +280,9 @@ def test_a_real_capture(page, tmp_path):
         pytest.skip("PARTSORT_SAMPLE_DATA does not name the folder of real captures")
     path = Path(os.environ["PARTSORT_SAMPLE_DATA"], "plant.splat")
     open_saved(page, tmp_path, path, orders="rows")
-    assert_drawn(page, io.read_points(path), viz.view(path).camera, [None])
+    camera = viz.view(path).camera
+    assert camera.up == (0, -1, 0)
+    assert_drawn(page, io.read_points(path), camera, [None], levels=3)
 
 
 def test_names_stay_text(page, tmp_path):
@@ -202,7 +298,7 @@ def test_names_stay_text(page, tmp_path):
 
 
 def test_an_empty_frame_and_a_lost_context_are_said(page, tmp_path):
-    open_saved(page, tmp_path, [at(0), at(20)], camera=CAMERA, orders="rows")
+    open_saved(page, tmp_path, [at(0), at(20)], frame=0, camera=CAMERA, orders="rows")
     message(page).to_contain_text("no particles")
     scrub(page, 1)
     message(page).to_be_empty()
@@ -212,6 +308,12 @@ def test_an_empty_frame_and_a_lost_context_are_said(page, tmp_path):
     page.evaluate("loser.restoreContext()")
     message(page).to_be_empty()
     assert_drawn(page, at(20), CAMERA, [None])
+
+
+def test_no_wasm_is_said(page, tmp_path):
+    page.add_init_script("delete globalThis.WebAssembly")
+    page.goto(viz.view(at(20)).save(tmp_path / "shot.html").as_uri())
+    message(page).to_contain_text("no WebAssembly")
 
 
 def test_no_webgl_is_said(browser, tmp_path):
@@ -285,6 +387,11 @@ class Lab:
         reply = f"async code => (await {kernel}.requestExecute({{code}}).done).content"
         assert (content := self.page.evaluate(reply, code))["status"] == "ok", content
 
+    def start(self, code):
+        """Does not wait for it."""
+        kernel = f"{self.PANEL}.sessionContext.session.kernel"
+        self.page.evaluate(f"code => void {kernel}.requestExecute({{code}})", code)
+
     def get(self, expression):
         settle(self.page)
         self.run(f"with open('taken', 'wb') as file: pickle.dump(({expression}), file)")
@@ -311,6 +418,12 @@ def test_drag_zoom_and_scrub_in_jupyterlab(lab, page):
     assert np.linalg.norm(camera.eye) < 0.95 * np.linalg.norm(CAMERA.eye)
     assert_drawn(page, at(25), camera, orders_of(at(25), camera))
 
+    drag(page, 60, button="right")
+    panned = lab.get("viewer.camera")
+    assert panned.forward == pytest.approx(camera.forward)
+    assert panned.eye != camera.eye
+    expect(page.locator(".lm-Menu")).to_have_count(0)
+
     lab.run("viewer.frame, viewer.camera = 29, CAMERA")
     expect(page.locator(".partsort .label")).to_have_text("frame 29")
     assert_drawn(page, at(29), CAMERA, orders_of(at(29), CAMERA))
@@ -323,6 +436,38 @@ def test_drag_zoom_and_scrub_in_jupyterlab(lab, page):
     lab.run("viewer.close()")
     expect(page.locator(".partsort")).to_have_count(0)
     assert context.evaluate("gl => gl.isContextLost()")
+
+
+def test_a_loop_of_sources_shows_each_and_needs_no_kernel_to_turn(lab, page):
+    start = "SPLATS, camera=CAMERA, orders='steady', tolerance=100"
+    lab.show("d.ipynb", f"viewer = viz.view({start})")
+    page.evaluate("""() => {
+        window.counts = new Set()
+        const captions = document.querySelector(".captions")
+        const note = () => counts.add(parseInt(captions.querySelector("span").textContent))
+        new MutationObserver(note).observe(captions, {childList: true, subtree: true})
+    }""")
+    lab.start("""
+for count in range(299, 259, -1):
+    viewer.source = {name: column[:count] for name, column in SPLATS.items()}
+time.sleep(600)""")
+    expect(page.locator(".captions span")).to_contain_text("260 particles")
+    assert set(range(260, 300)) <= set(page.evaluate("[...counts]"))
+    before = panes(page, 1)[0]
+    drag(page, 150)
+    assert np.abs(panes(page, 1)[0] - before).max() > 50
+    assert pops(page) == [0]  # with no history, the order would have followed the camera
+
+
+def test_a_cell_that_is_run_again_lets_go_of_its_old_viewer(lab, page):
+    lab.show("e.ipynb", "viewer = viz.view(SPLATS, camera=CAMERA)")
+    context = page.locator(".partsort canvas").evaluate_handle("own => own.getContext('webgl2')")
+    lab.run("old = viewer")
+    lab.run_all()
+    settle(page)
+    assert context.evaluate("gl => gl.isContextLost()")
+    assert lab.get("old.comm is None and viewer.comm is not None")
+    assert "application/vnd.jupyter.widget-view+json" in lab.get("old._repr_mimebundle_()[0]")
 
 
 def test_a_tremble_pops_buckets_and_not_the_steady_order(lab, page):

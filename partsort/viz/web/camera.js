@@ -3,7 +3,7 @@
 import { clamp, cross, dot, plus, turned, unit } from "./maths.js";
 
 // Right and up.
-export function screenAxes({ forward, up }) {
+function screenAxes({ forward, up }) {
   let right = cross(forward, unit(up));
   if (Math.hypot(...right) < 1e-9) {
     const sizes = forward.map(Math.abs);
@@ -12,6 +12,21 @@ export function screenAxes({ forward, up }) {
   }
   right = unit(right);
   return [right, cross(right, forward)];
+}
+
+// For OpenGL, from the world as it is counted from `origin`.
+export function viewMatrix(camera, origin) {
+  const axes = [...screenAxes(camera), camera.forward.map((part) => -part)];
+  const columns = [0, 1, 2].flatMap((i) => [...axes.map((axis) => axis[i]), 0]);
+  return [...columns, ...axes.map((axis) => dot(axis, plus(origin, camera.eye, -1))), 1];
+}
+
+// It has no near or far plane, since nothing is tested against depth.
+export function projectionMatrix({ fov_y_deg, ortho_height, shift }, aspect) {
+  const zoom = ortho_height ? 2 / ortho_height : 1 / Math.tan((fov_y_deg * Math.PI) / 360);
+  const [x, y] = [(2 * shift[0]) / aspect, 2 * shift[1]];
+  const rest = ortho_height ? [0, 0, 0, 0, -x, -y, 0, 1] : [x, y, 0, -1, 0, 0, 0, 0];
+  return [zoom / aspect, 0, 0, 0, 0, zoom, 0, 0, ...rest];
 }
 
 // The same camera, with the `distance` along its view of the point that it turns about.
@@ -45,4 +60,12 @@ export function zoomed(camera, factor) {
   if (camera.ortho_height) return { ...camera, ortho_height: camera.ortho_height * factor };
   const eye = plus(camera.eye, camera.forward, camera.distance * (1 - factor));
   return { ...camera, eye, distance: camera.distance * factor };
+}
+
+const TREMBLE = 0.0007; // radians, and as a share of the distance: about a third of a pixel
+
+export function trembled(camera) {
+  const nudge = () => [0, 1, 2].map(() => TREMBLE * (2 * Math.random() - 1));
+  const eye = plus(camera.eye, nudge(), camera.distance);
+  return { ...camera, eye, forward: unit(plus(camera.forward, nudge())) };
 }

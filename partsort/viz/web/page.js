@@ -1,43 +1,48 @@
-// A link to the answers that are saved in the page: those of the frames, and then any from other
-// sides of a cloud that stands still.
+// A link to the messages that are saved in the page. After the setup come the answers for its
+// frames, if it needs any, and then those from other sides of a cloud that stands still.
 
 import { dot } from "./maths.js";
-import { Player } from "./player.js";
+import { withBuffers } from "./messages.js";
+import { Viewer } from "./viewer.js";
 
-const { document, requestAnimationFrame } = globalThis;
+const { document } = globalThis;
 
-const setup = JSON.parse(document.getElementById("setup").textContent);
-const answers = [...document.querySelectorAll("script.answer")].map((script) => ({
+const [first, ...answers] = [...document.querySelectorAll("script.message")].map((script) => ({
   header: JSON.parse(script.dataset.header),
   script,
 }));
 
-function decoded({ header, script }) {
-  const parts = script.textContent.split(",").map((text) => {
-    const letters = atob(text);
-    const bytes = new Uint8Array(letters.length);
-    for (let i = 0; i < bytes.length; i++) bytes[i] = letters.charCodeAt(i);
-    return bytes.buffer;
-  });
-  return Object.fromEntries(header.buffers.map((name, i) => [name, parts[i]]));
+async function unzipped(base64) {
+  const letters = atob(base64);
+  const bytes = new Uint8Array(letters.length);
+  for (let i = 0; i < bytes.length; i++) bytes[i] = letters.charCodeAt(i);
+  const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"));
+  return new Uint8Array(await new Response(stream).arrayBuffer());
 }
 
-async function ask({ epoch, index, camera, has }) {
-  await new Promise(requestAnimationFrame);
-  if (epoch !== setup.epoch) index = setup.index;
+async function unpacked({ header, script }) {
+  const parts = script.textContent.split(",").filter(Boolean);
+  return withBuffers(header, await Promise.all(parts.map(unzipped)));
+}
+
+const { setup, sceneStrides, frame, camera } = await unpacked(first);
+for (const stride of sceneStrides)
+  for (let i = stride; i < setup.scene.length; i++) setup.scene[i] += setup.scene[i - stride];
+
+async function ask({ index, camera, needsCloud }) {
   const alike = ({ header }) => dot(header.camera.forward, camera.forward);
-  let saved = answers[index];
-  for (const side of camera ? answers.slice(setup.frames) : [])
+  let saved = answers[index] ?? answers[0];
+  for (const side of answers.slice(setup.numbers.length / 8))
     if (alike(side) > alike(saved)) saved = side;
-  const header = { ...saved.header, index, setup: epoch === setup.epoch ? null : setup };
-  if (camera) {
-    const degrees = Math.round((Math.acos(Math.min(alike(saved), 1)) * 180) / Math.PI);
-    if (degrees)
-      header.note = `This order was saved for a view ${degrees}° away. Double-click to go back.`;
-    header.camera = camera;
-  }
-  const lacksCloud = has !== header.cloud && !header.buffers.includes("places");
-  return { header, buffers: { ...(lacksCloud ? decoded(answers[0]) : {}), ...decoded(saved) } };
+  const answer = await unpacked(saved);
+  if (needsCloud) answer.cloud ??= (await unpacked(answers[0])).cloud;
+  const degrees = Math.round((Math.acos(Math.min(alike(saved), 1)) * 180) / Math.PI);
+  if (degrees && answer.orders.some(Boolean))
+    answer.note = `Your function's order was saved for a view ${degrees}° away.`;
+  return answer;
 }
 
-new Player(document.querySelector("main"), { ask, isLive: false });
+const viewer = new Viewer(document.querySelector("main"), { ask, tell() {} });
+viewer.want({ frame, camera });
+viewer.addSource(setup);
+if (document.querySelector("main.plays")) viewer.playOrPause();

@@ -1,34 +1,37 @@
 // Draws panes of sprites in the orders that it is given, and measures their pops. It never sorts.
 
-import { screenAxes } from "./camera.js";
-import { plus } from "./maths.js";
-import {
-  PANE_FRAGMENT,
-  PANE_VERTEX,
-  POP_FRAGMENT,
-  SPRITE_FRAGMENT,
-  SPRITE_VERTEX,
-} from "./shaders.js";
+import { projectionMatrix, viewMatrix } from "./camera.js";
+import { PANE, POP, SPLAT, SPRITE } from "./shaders.js";
 
-const CLOUD_PARTS = ["places", "colors", "radii", "rotations"];
+const DRAW_BYTES = 12;
+const DRAWS_AT_ONCE = 1 << 20; // Firefox refuses a call with more than 30 million vertices
+const [ROW, SHARE] = [0, 1]; // the places of the attributes
 
 export class Painter {
   constructor(gl) {
     this.gl = gl;
     this.textures = new Map();
+    this.uploaded = new Map();
     this.framebuffer = gl.createFramebuffer();
-    this.sprites = this.link(SPRITE_VERTEX, SPRITE_FRAGMENT);
-    this.pop = this.link(PANE_VERTEX, POP_FRAGMENT);
-    this.pane = this.link(PANE_VERTEX, PANE_FRAGMENT);
-    // In eight bits, each faint sprite's rounding would add up.
+    this.programs = new Map();
+    // In eight bits, each faint sprite's rounding would add up. In sixteen it still passes for pops.
     const floats = gl.getExtension("EXT_color_buffer_float");
     const halves = floats ?? gl.getExtension("EXT_color_buffer_half_float");
-    const blends = floats && gl.getExtension("EXT_float_blend");
-    this.precise = blends ? gl.RGBA32F : halves ? gl.RGBA16F : gl.RGBA8;
+    this.measuresPops = Boolean(floats && gl.getExtension("EXT_float_blend"));
+    this.pictureFormat = this.measuresPops ? gl.RGBA32F : halves ? gl.RGBA16F : gl.RGBA8;
     gl.blendFunc(gl.ONE, gl.ONE_MINUS_SRC_ALPHA);
+
+    this.drawAttributes = gl.createVertexArray();
+    gl.bindVertexArray(this.drawAttributes);
+    gl.bindBuffer(gl.ARRAY_BUFFER, gl.createBuffer());
+    for (const attribute of [ROW, SHARE]) {
+      gl.enableVertexAttribArray(attribute);
+      gl.vertexAttribDivisor(attribute, 1);
+    }
+    gl.bindVertexArray(null);
   }
 
-  link(vertex, fragment) {
+  link([vertex, fragment]) {
     const { gl } = this;
     const program = gl.createProgram();
     for (const [kind, source] of [[gl.VERTEX_SHADER, vertex], [gl.FRAGMENT_SHADER, fragment]]) {
@@ -37,6 +40,8 @@ export class Painter {
       gl.compileShader(shader);
       gl.attachShader(program, shader);
     }
+    gl.bindAttribLocation(program, ROW, "ps_row");
+    gl.bindAttribLocation(program, SHARE, "ps_share");
     gl.linkProgram(program);
     if (!gl.getProgramParameter(program, gl.LINK_STATUS) && !gl.isContextLost()) {
       const logs = gl.getAttachedShaders(program).map((shader) => gl.getShaderInfoLog(shader));
@@ -51,7 +56,7 @@ export class Painter {
     const known = this.textures.get(name);
     if (known?.width === width && known.height === height) {
       gl.bindTexture(gl.TEXTURE_2D, known.texture);
-      return known.texture;
+      return;
     }
     gl.deleteTexture(known?.texture ?? null);
     const texture = gl.createTexture();
@@ -60,34 +65,34 @@ export class Painter {
     gl.texStorage2D(gl.TEXTURE_2D, 1, format, width, height);
     gl.texParameteri(gl.TEXTURE_2D, gl.TEXTURE_MIN_FILTER, gl.NEAREST);
     gl.texParameteri(gl.TEXTURE_2D, gl.TEXTURE_MAG_FILTER, gl.NEAREST);
-    return texture;
   }
 
-  // A list of four floats or of one word an item, wrapped into lines.
-  upload(name, list) {
+  // Keeps the bytes as a texture of four integers a texel, wrapped into lines. Gives its name.
+  list(name, bytes, List = Uint32Array) {
+    if (this.uploaded.get(name) === bytes) return name;
     const { gl } = this;
-    const [inner, outer, type, each] =
-      list instanceof Float32Array
-        ? [gl.RGBA32F, gl.RGBA, gl.FLOAT, 4]
-        : [gl.R32UI, gl.RED_INTEGER, gl.UNSIGNED_INT, 1];
-    const side = Math.min(gl.getParameter(gl.MAX_TEXTURE_SIZE), 8192);
-    const count = list.length / each;
+    const [format, type] =
+      List === Uint32Array ? [gl.RGBA32UI, gl.UNSIGNED_INT] : [gl.RGBA16UI, gl.UNSIGNED_SHORT];
+    const list = new List(bytes.buffer);
+    const side = Math.min(gl.getParameter(gl.MAX_TEXTURE_SIZE), 16384);
+    const count = list.length / 4;
     const lines = Math.floor(count / side);
-    if (lines >= side) throw new Error("There are more particles than this GPU can hold.");
-    this.texture(name, inner, side, lines + 1);
-    for (const [y, width, height] of [[0, side, lines], [lines, count % side, 1]])
-      if (width && height)
-        gl.texSubImage2D(gl.TEXTURE_2D, 0, 0, y, width, height, outer, type, list, y * side * each);
+    if (lines >= side) throw new Error("The particles or textures are more than this GPU holds.");
+    this.texture(name, format, side, lines + 1);
+    for (const [y, width, height] of [[0, side, lines], [lines, count % side, 1]]) {
+      const part = [0, y, width, height, gl.RGBA_INTEGER, type, list, y * side * 4];
+      if (width && height) gl.texSubImage2D(gl.TEXTURE_2D, 0, ...part);
+    }
+    this.uploaded.set(name, bytes);
+    return name;
   }
 
-  setCloud(buffers) {
-    this.ellipsoids = "radii" in buffers;
-    for (const name of CLOUD_PARTS) this.upload(name, new Float32Array(buffers[name] ?? 0));
-  }
-
-  // Draws into the texture `target`, or the canvas. A string among the uniforms names a texture.
-  run(program, target, vertices, uniforms) {
+  // Makes ready to draw into the texture `target`, or the canvas. Among the uniforms, a string
+  // names a texture and an array is a matrix or one float.
+  use(shaders, target, uniforms) {
     const { gl } = this;
+    if (!this.programs.has(shaders)) this.programs.set(shaders, this.link(shaders));
+    const program = this.programs.get(shaders);
     gl.useProgram(program);
     let units = 0;
     for (const [name, value] of Object.entries(uniforms)) {
@@ -96,61 +101,76 @@ export class Painter {
         gl.activeTexture(gl.TEXTURE0 + units);
         gl.bindTexture(gl.TEXTURE_2D, this.textures.get(value).texture);
         gl.uniform1i(place, units++);
-      } else if (Array.isArray(value)) gl[`uniform${value.length}fv`](place, value);
-      else gl.uniform1i(place, value);
+      } else if (!Array.isArray(value)) gl.uniform1i(place, value);
+      else if (value.length === 1) gl.uniform1fv(place, value);
+      else gl.uniformMatrix4fv(place, false, value);
     }
     gl.bindFramebuffer(gl.FRAMEBUFFER, target ? this.framebuffer : null);
     if (target) {
       const { texture } = this.textures.get(target);
       gl.framebufferTexture2D(gl.FRAMEBUFFER, gl.COLOR_ATTACHMENT0, gl.TEXTURE_2D, texture, 0);
     }
-    gl[program === this.sprites ? "enable" : "disable"](gl.BLEND);
-    if (program === this.sprites) gl.clear(gl.COLOR_BUFFER_BIT);
-    gl.drawArrays(gl.TRIANGLES, 0, vertices);
   }
 
-  // `view` is {camera, origin, background, size}; `order` is {list, words}.
-  blend(target, view, order) {
-    const { camera, size } = view;
-    const [right, up] = screenAxes(camera);
-    this.upload("order", order.list);
-    this.texture(target, this.precise, ...size);
-    this.gl.clearColor(...view.background, 1);
-    this.run(this.sprites, target, (6 * order.list.length) / order.words, {
-      ...Object.fromEntries(["order", ...CLOUD_PARTS].map((name) => [name, name])),
-      words: order.words,
-      ellipsoids: this.ellipsoids,
-      eye: plus(camera.eye, view.origin, -1),
-      forward: camera.forward,
-      right,
-      up,
-      size,
-      shift: camera.shift.map((part) => part * size[1]),
-      focal: [size[1] / 2 / Math.tan((camera.fov_y_deg * Math.PI) / 360)],
-      ortho: [camera.ortho_height ? size[1] / camera.ortho_height : 0],
-    });
+  fill(shaders, target, uniforms) {
+    this.use(shaders, target, uniforms);
+    this.gl.drawArrays(this.gl.TRIANGLES, 0, 3);
   }
 
-  // Returns the worst pop in levels: `shared` against `before`, as audit_pixels has it.
-  paint(left, view, { order, shared = order, before }, showsPops) {
+  blend(target, { camera, cloud, style, size }, draws) {
     const { gl } = this;
-    const [width, height] = view.size;
-    gl.viewport(0, 0, width, height);
+    this.texture(target, this.pictureFormat, ...size);
+    this.use(cloud.shapes ? SPLAT : SPRITE, target, {
+      ps_sprites: this.list("sprites", cloud.sprites),
+      ps_looks: this.list("looks", style.looks),
+      ps_atlas: this.list("atlas", style.atlas, Uint16Array),
+      ...(cloud.shapes && { shapes: this.list("shapes", cloud.shapes) }),
+      ps_view: viewMatrix(camera, cloud.origin),
+      ps_projection: projectionMatrix(camera, size[0] / size[1]),
+      ps_height: [size[1]],
+    });
+    gl.clearColor(...style.background, 1);
+    gl.clear(gl.COLOR_BUFFER_BIT);
+    gl.enable(gl.BLEND);
+    gl.bindVertexArray(this.drawAttributes);
+    gl.bufferData(gl.ARRAY_BUFFER, draws, gl.STREAM_DRAW);
+    const count = draws.byteLength / DRAW_BYTES;
+    for (let first = 0; first < count; first += DRAWS_AT_ONCE) {
+      gl.vertexAttribIPointer(ROW, 1, gl.UNSIGNED_INT, DRAW_BYTES, first * DRAW_BYTES);
+      gl.vertexAttribPointer(SHARE, 2, gl.FLOAT, false, DRAW_BYTES, first * DRAW_BYTES + 4);
+      gl.drawArraysInstanced(gl.TRIANGLE_STRIP, 0, 4, Math.min(count - first, DRAWS_AT_ONCE));
+    }
+    gl.bindVertexArray(null);
+    gl.disable(gl.BLEND);
+  }
+
+  worstPop([width, height]) {
+    const { gl } = this;
+    const bytes = 4 * width * height;
+    if (this.pixels?.length !== bytes) this.pixels = new Uint8Array(bytes);
+    gl.readPixels(0, 0, width, height, gl.RGBA, gl.UNSIGNED_BYTE, this.pixels);
+    let worst = 0;
+    for (let i = 0; i < bytes; i += 4) worst = Math.max(worst, this.pixels[i]);
+    return worst;
+  }
+
+  // `view` is {camera, cloud, style, size}. Returns the worst pop in levels, as audit_pixels has
+  // it, or null if there is none to measure.
+  paint(left, view, { order, shared, before }, showsPops) {
+    const { gl } = this;
+    const { isSrgb } = view.style;
+    gl.viewport(0, 0, ...view.size);
     this.blend("picture", view, order);
-    this.texture("pops", gl.RGBA8, width, height);
+    this.texture("pops", gl.RGBA8, ...view.size);
     let worst = null;
-    if (before) {
-      if (shared !== order) this.blend("now", view, shared);
+    if (before && this.measuresPops) {
+      if (shared) this.blend("shared", view, shared);
       this.blend("before", view, before);
-      const now = shared === order ? "picture" : "now";
-      this.run(this.pop, "pops", 3, { now, before: "before" });
-      const bytes = 4 * width * height;
-      if (this.pixels?.length !== bytes) this.pixels = new Uint8Array(bytes);
-      gl.readPixels(0, 0, width, height, gl.RGBA, gl.UNSIGNED_BYTE, this.pixels);
-      for (let i = 0; i < this.pixels.length; i += 4) worst = Math.max(worst, this.pixels[i]);
-    } else if (showsPops) this.run(this.pop, "pops", 3, { now: "picture", before: "picture" });
-    gl.viewport(left, 0, width, height);
-    this.run(this.pane, null, 3, { picture: "picture", pops: "pops", left, showsPops });
+      this.fill(POP, "pops", { now: shared ? "shared" : "picture", before: "before", isSrgb });
+      worst = this.worstPop(view.size);
+    } else if (showsPops) this.fill(POP, "pops", { now: "picture", before: "picture", isSrgb });
+    gl.viewport(left, 0, ...view.size);
+    this.fill(PANE, null, { picture: "picture", pops: "pops", left, showsPops, isSrgb });
     return worst;
   }
 }

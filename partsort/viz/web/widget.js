@@ -1,28 +1,51 @@
 // A link to the kernel, for anywidget. A widget may be on show in several places at once.
 
-import { Player } from "./player.js";
+import { withBuffers } from "./messages.js";
+import { Viewer } from "./viewer.js";
+
+// Copies, since a part need not be aligned in its message.
+const unpacked = (header, parts) =>
+  withBuffers(
+    header,
+    parts.map((part) => new Uint8Array(part.buffer, part.byteOffset, part.byteLength).slice()),
+  );
 
 function render({ model, el }) {
   const view = Math.random().toString(36);
-  let answer = null;
-  const ask = (request) =>
-    new Promise((resolve) => {
-      answer = resolve;
-      model.send({ ...request, view });
-    });
-  function hear(header, parts) {
-    if (header.changed) player.refresh();
-    if (header.view !== view) return;
-    // Copied, since a part need not be aligned in its message.
-    const own = parts.map((p) => p.buffer.slice(p.byteOffset, p.byteOffset + p.byteLength));
-    const buffers = Object.fromEntries(header.buffers.map((name, i) => [name, own[i]]));
-    answer({ header, buffers });
-  }
-  model.on("msg:custom", hear);
-  const player = new Player(el, { ask, isLive: true });
+  let asked = { number: 0, resolve() {} };
+  const viewer = new Viewer(el, {
+    ask: (request) =>
+      new Promise((resolve) => {
+        asked = { number: asked.number + 1, resolve };
+        model.send({ ...request, view, number: asked.number });
+      }),
+    tell({ frame, camera }) {
+      if (frame !== undefined) model.set("frame", frame);
+      if (camera !== undefined) model.set("_lens", camera);
+      model.save_changes();
+    },
+  });
+  const wantModel = () => viewer.want({ frame: model.get("frame"), camera: model.get("_lens") });
+  const listeners = {
+    "change:frame": wantModel,
+    "change:_lens": wantModel,
+    "change:_opening"() {
+      const { header, parts } = model.get("_opening");
+      const { setup, answer } = unpacked(header, parts);
+      viewer.addSource(setup, answer);
+      asked.resolve(null); // a kernel that is busy making sources would not answer
+    },
+    "msg:custom"(header, parts) {
+      if (header.view === view && header.number === asked.number)
+        asked.resolve(unpacked(header, parts).answer);
+    },
+  };
+  for (const [event, listener] of Object.entries(listeners)) model.on(event, listener);
+  wantModel();
+  listeners["change:_opening"]();
   return () => {
-    model.off("msg:custom", hear);
-    player.close();
+    for (const [event, listener] of Object.entries(listeners)) model.off(event, listener);
+    viewer.close();
   };
 }
 
