@@ -25,6 +25,9 @@ bool resize(buffer *target, size_t count, size_t item_size);
 /* From JavaScript's numbers, with `forward` brought to length 1 as Python's Camera does. */
 ps_camera camera_of(const double eye_and_forward[6]);
 
+/* The cloud may point into the last frame, so it must go before that does. */
+void forget_cloud(void);
+
 /* The last frame's, and the last order's. */
 extern buffer sprites, sprite_ids, sprite_emitters, draws;
 

@@ -41,6 +41,8 @@ static void swap_frames(remembered_frame *a, remembered_frame *b) {
 
 /* ---- A new frame ---- */
 
+void forget_cloud(void) { particles = (ps_particles){0}; }
+
 /* For each row of the cloud before this one, its row now or -1. */
 const buffer *EXPORT(moved_rows)(void) { return &moved; }
 

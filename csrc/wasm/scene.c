@@ -108,6 +108,7 @@ const char *EXPORT(play_frame)(int64_t time_us, const double eye_and_forward[6],
                                ps_instance *instances, size_t instance_count,
                                bool with_identities) {
     const ps_context context = {0};
+    forget_cloud();
     const char *fault = instances ? tidy_instances(instances, instance_count) : NULL;
     size_t count = 0, draw_count = 0;
     ps_status status = PS_NO_ROOM;

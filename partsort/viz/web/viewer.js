@@ -140,6 +140,7 @@ export class Viewer {
 
   async openNextSource() {
     const { setup, answer } = this.waitingSources.shift();
+    this.setup = null; // if this one fails, the worker has lost the last one too
     const looks = await this.callWorker("open", { scene: setup.scene, panes: setup.panes });
     this.setup = setup;
     this.style = { ...looks, background: setup.background };

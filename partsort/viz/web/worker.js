@@ -36,7 +36,7 @@ function withinShares(draws, shares) {
 }
 
 function takeCloud({ sprites, positions, ids, emitters, shares, ownDraws }) {
-  for (const address of cloud.addresses) core.exports.return_memory(address);
+  for (const address of cloud.addresses.splice(0)) core.exports.return_memory(address);
   cloud = { count: emitters.length / 4, addresses: [], shares, ownDraws };
   for (const list of [sprites, positions, ids, emitters])
     cloud.addresses.push(list ? core.put(list) : 0);
