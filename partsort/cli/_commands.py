@@ -15,7 +15,7 @@ from typing import Any
 from .. import io
 from ..base.arrays import Array
 from ..base.atomic import remove_partials
-from ..io.export import write_pscene
+from ..io.export import write_pscene, write_scene_schema
 from ..io.released_spellings import SPELLINGS
 from ..io.sequence import Pattern
 from ..io.source import Source, SourceLike, for_bake, with_overrides
@@ -67,11 +67,12 @@ def new(options: Namespace) -> int:
     if options.name is None:
         if options.output:
             raise ValueError(f"say which scene to copy: {', '.join(_gallery.names())}")
+        if options.schema:
+            return _report_written([write_scene_schema(Path())])
         print(_gallery.listing())
         return 0
     path = Path(options.output or f"{options.name}.toml")
-    _gallery.copy_scene(options.name, path)
-    return _report_written([path])
+    return _report_written(_gallery.copy_scene(options.name, path, with_schema=options.schema))
 
 
 def sort(options: Namespace) -> int:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 
 from ..base.atomic import atomic
+from ..io.export import write_scene_schema
 
 _FOLDER = Path(__file__).parent.parent / "scenes"
 
@@ -13,8 +14,12 @@ def names() -> list[str]:
     return sorted(path.stem for path in _FOLDER.glob("*.toml"))
 
 
+def path_of(name: str) -> Path:
+    return _FOLDER / f"{name}.toml"
+
+
 def _text(name: str) -> str:
-    return (_FOLDER / f"{name}.toml").read_text("utf-8")
+    return path_of(name).read_text("utf-8")
 
 
 def listing() -> str:
@@ -23,10 +28,13 @@ def listing() -> str:
     return "\n".join(f"{name:<11}{sentence}." for name, sentence in sentences.items())
 
 
-def copy_scene(name: str, path: Path) -> None:
+def copy_scene(name: str, path: Path, *, with_schema: bool) -> list[Path]:
     if path.exists():
         raise ValueError(f"{path} exists already; give the copy another name with -o")
     if path.suffix.lower() != ".toml":
         raise ValueError(f"a scene is a .toml file, not {path}")
+    schemas = [write_scene_schema(path.parent)] if with_schema else []
+    heading = "".join(f"#:schema ./{schema.name}\n" for schema in schemas)  # as Taplo reads it
     with atomic(path) as partial:
-        partial.write_text(_text(name), "utf-8")
+        partial.write_text(heading + _text(name), "utf-8")
+    return [path, *schemas]

@@ -90,7 +90,7 @@ def _add_source(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "source", metavar="IN", help="a scene's .toml, a file, a sequence or an animated USD file"
     )
-    parser.add_argument("--frames", metavar="RANGE", help="such as 1-240 or 1-99x2,120")
+    parser.add_argument("--frames", metavar="RANGE", help="the frames, such as 1-240 or 1-99x2,120")
     _add_overrides(parser)
 
 
@@ -110,8 +110,8 @@ def _add_reading(parser: argparse.ArgumentParser, without_camera: str) -> None:
         "--prim", help="the USD prim that holds the points, where there are several"
     )
     camera = parser.add_argument_group(f"camera (by default the scene's, or else {without_camera})")
-    for name in ("--eye", "--target"):
-        camera.add_argument(name, nargs=3, type=float, metavar=("X", "Y", "Z"))
+    for name, meaning in (("--eye", "where the camera is"), ("--target", "what it looks at")):
+        camera.add_argument(name, nargs=3, type=float, metavar=("X", "Y", "Z"), help=meaning)
     camera.add_argument("--camera", metavar="FILE.usd", help="a USD camera, read at each frame")
     camera.add_argument("--camera-prim", metavar="PRIM", help="the camera, where there are several")
 
@@ -188,6 +188,11 @@ def make_parser() -> argparse.ArgumentParser:
         "name", nargs="?", type=str.lower, choices=_gallery.names(), help="leave out for a list"
     )
     new.add_argument("-o", "--output", metavar="OUT.toml", help="default: NAME.toml")
+    new.add_argument(
+        "--schema",
+        action="store_true",
+        help="write scene.schema.json too, by which an editor completes and checks the keys",
+    )
 
     sort = command("sort", "write the same rows in draw order, far to near")
     _add_reading(sort, "the column view_depth")
@@ -202,9 +207,13 @@ def make_parser() -> argparse.ArgumentParser:
     stage = sort.add_argument_group(
         "what the input is in, to mark USD output; nothing is converted"
     )
-    stage.add_argument("--fps", help="such as 24, 23.976 or 24000/1001")
-    stage.add_argument("--up-axis", type=str.upper, choices=("Y", "Z"), help="Blender's is Z")
-    stage.add_argument("--meters-per-unit", type=float, metavar="METRES")
+    stage.add_argument("--fps", help="the input's frame rate, such as 24 or 24000/1001")
+    stage.add_argument(
+        "--up-axis", type=str.upper, choices=("Y", "Z"), help="the input's up axis; Blender's is Z"
+    )
+    stage.add_argument(
+        "--meters-per-unit", type=float, metavar="METRES", help="the length of a unit"
+    )
 
     bake = command("bake", "evaluate a scene's effects, sort them and write each frame")
     _add_source(bake)
@@ -292,10 +301,10 @@ def make_parser() -> argparse.ArgumentParser:
     view.add_argument("--no-open", action="store_true", help="do not start a browser")
 
     export = command("export", "pack a scene for an engine or a web page to play")
-    export.add_argument("source", metavar="SCENE.toml")
+    export.add_argument("source", metavar="SCENE.toml", help="the scene")
     _add_overrides(export)
     target = export.add_mutually_exclusive_group(required=True)
-    target.add_argument("-o", "--output", metavar="OUT.pscene")
+    target.add_argument("-o", "--output", metavar="OUT.pscene", help="the packed scene alone")
     target.add_argument(
         "--web", metavar="FOLDER", help="write it with the modules that play it, and an index.html"
     )
@@ -303,7 +312,7 @@ def make_parser() -> argparse.ArgumentParser:
 
     _check.add_subjects(command("check", "grade a program's emitter, sorter or keys, rule by rule"))
 
-    demo = command("demo", "run and check the whole pipeline, and draw a picture of it")
+    demo = command("demo", "run and check the whole pipeline, and write a picture and a page of it")
     demo.add_argument(
         "-o", "--output", metavar="OUT.png", default="out/demo.png", help="default: %(default)s"
     )

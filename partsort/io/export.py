@@ -1,12 +1,14 @@
-"""A scene, written for others to play."""
+"""A scene, written for others to play; and the keys of its file, for editors."""
 
 from __future__ import annotations
 
+import json
 from pathlib import Path
 
 from ..base.atomic import atomic
 from ..order.choice import ChosenOrder
 from ._scene import contents_of, input_paths
+from ._scene_file.schema import json_schema
 from .files import protect_inputs
 from .pscene import pack_scene
 from .source import Source
@@ -21,4 +23,11 @@ def write_pscene(source: Source, order: ChosenOrder, path: Path) -> Path:
     packed = pack_scene(contents_of(source.scene), order)
     with atomic(path) as partial:
         partial.write_bytes(packed)
+    return path
+
+
+def write_scene_schema(folder: Path) -> Path:
+    path = folder / "scene.schema.json"
+    with atomic(path) as partial:
+        partial.write_text(json.dumps(json_schema(), indent=1) + "\n", "utf-8")
     return path

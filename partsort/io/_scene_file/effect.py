@@ -1,6 +1,7 @@
 """One [[effect]], as the arguments of an `Effect`.
 
-Each setting has a key by its name, so a new one needs nothing here unless it is an object.
+Each setting has a key by its name. A new one needs its line in `schema`, and nothing here unless it
+is an object.
 """
 
 from __future__ import annotations
@@ -14,12 +15,11 @@ from ...emit.schedule import Schedule, held_rate
 from ...emit.settings import SETTINGS
 from ...emit.trajectory import Trajectory
 from ..files import in_file
+from . import schema
 from .keys import checked_table, folded
 from .objects import SceneContext, read_look, read_object, read_origin, read_plane, read_shape
 from .times import duration, events, in_python_units, key_of
 
-_SCHEDULE_KEYS = ("rate", "interpolation", "bursts", "loop", "per_unit")
-EFFECT_KEYS = tuple(dict.fromkeys([*_SCHEDULE_KEYS, "name", *map(key_of, SETTINGS)]))
 #: The settings that a file gives in another form than Python does, times apart.
 _READERS: dict[str, Callable[[Any], object]] = {
     "turbulence": partial(read_object, Turbulence),
@@ -60,7 +60,7 @@ def _schedule(keys: dict[str, Any], origin: Any) -> Schedule:
 
 def effect_arguments(context: SceneContext, table: Any) -> dict[str, Any]:
     """All that the table gives but its parent."""
-    keys = checked_table(table, EFFECT_KEYS, ["lifetime"])
+    keys = checked_table(table, schema.EFFECT, ["lifetime"])
     origin, origin_prim = read_origin(context, keys.get("origin", (0, 0, 0)))
     given: dict[str, Any] = {"origin": origin}
     for name in SETTINGS:

@@ -12,17 +12,17 @@ from ...base.arrays import Records
 from ...emit.instances import INSTANCE, MAX_ID
 from .._scene import read_instances
 from ..files import in_file
+from . import schema
 from .keys import checked_table
 from .objects import SceneContext
 from .times import key_of, microseconds
 
-_KEYS = tuple(map(key_of, INSTANCE.names or ()))
 _LARGEST = 1e38  # about the end of float32
 
 
 def _row(table: Any, index: int) -> tuple[object, ...]:
     """An INSTANCE row. It is checked here, where an error can name the table and its key."""
-    keys = checked_table(table, _KEYS)
+    keys = checked_table(table, schema.INSTANCE)
     row: dict[str, Any] = {
         "id": arguments.whole("id", keys.get("id", index), 0, MAX_ID),
         "start": microseconds("start", keys.get("start", 0)),
@@ -41,7 +41,7 @@ def _row(table: Any, index: int) -> tuple[object, ...]:
             f"stop = {keys['stop']} is before start = {keys.get('start', 0)}, so nothing is born; "
             "both are times of the scene"
         )
-    return tuple(row[key] for key in _KEYS)
+    return tuple(row[key_of(field)] for field in INSTANCE.names or ())
 
 
 def _listed_instances(tables: Any) -> Records:

@@ -44,7 +44,7 @@ def _hint(key: str, known: Collection[str]) -> str:
     if meant:
         return f"did you mean {' or '.join(map(repr, meant))}?"
     if len(known) > _MOST_KEYS_LISTED:
-        return "the manual's page on files lists the keys"
+        return "the manual's reference lists the keys"
     return f"the keys are {', '.join(known)}"
 
 

@@ -21,6 +21,7 @@ from .._formats.usd.stage import UsdPrim
 from .._meshes import read_mesh
 from .._usd import UsdCamera, moving_prim, trajectory_of
 from ..files import in_file
+from . import schema
 from .keys import checked_table, folded
 from .times import in_python_units, key_of, naming_times_by_key, rising_times
 
@@ -53,10 +54,7 @@ def read_object(kind: Callable[..., _Made], table: Any) -> _Made:
 
 
 def read_camera(context: SceneContext, value: Any, up_axis: Any) -> Camera | UsdCamera:
-    keys = checked_table(
-        value,
-        ("eye", "target", "forward", "up", "fov_y_deg", "ortho_height", "shift", "usd", "prim"),
-    )
+    keys = checked_table(value, schema.CAMERA)
     if "usd" in keys and not keys.keys() - {"usd", "prim"}:
         camera = UsdCamera(context.path_of("usd", keys["usd"]), keys.get("prim"))
         context.paths += camera.paths
@@ -80,7 +78,7 @@ def read_origin(context: SceneContext, value: Any) -> tuple[Vector | Trajectory,
             ("usd", "prim", "substeps", "teleports"),
             ("times", "positions", "rotations", "teleports"),
         )
-        keys = dict(checked_table(value, dict.fromkeys(from_usd + from_keys)))
+        keys = dict(checked_table(value, schema.ORIGIN))
         if "usd" in keys:
             checked_table(keys, from_usd)
             source = moving_prim(context.path_of("usd", keys.pop("usd")), keys.pop("prim", None))
@@ -116,8 +114,7 @@ _SHAPE_KEYS = {
 
 
 def read_shape(context: SceneContext, value: Any, origin_prim: UsdPrim | None) -> Shape:
-    other_keys = [key for keys in _SHAPE_KEYS.values() for key in keys]
-    keys = dict(checked_table(value, dict.fromkeys([*_SHAPE_KEYS, *other_keys])))
+    keys = dict(checked_table(value, schema.SHAPE))
     kinds = [key for key in keys if key in _SHAPE_KEYS]
     if len(kinds) != 1:
         raise ValueError(
@@ -143,7 +140,7 @@ def read_shape(context: SceneContext, value: Any, origin_prim: UsdPrim | None) -
 def read_look(context: SceneContext, value: Any) -> Look:
     """From a table of its arguments, or from a texture alone."""
     keys: Any = {"texture": value} if isinstance(value, str) else value
-    keys = dict(checked_table(keys, list(map(key_of, inspect.signature(Look).parameters))))
+    keys = dict(checked_table(keys, schema.LOOK))
     if folded(keys.get("texture")) in built_in.NAMES:
         keys["texture"] = folded(keys["texture"])
     elif "texture" in keys:
@@ -154,5 +151,5 @@ def read_look(context: SceneContext, value: Any) -> Look:
 def read_plane(value: Any) -> Any:
     if not isinstance(value, dict):
         return value
-    keys = checked_table(value, ("point", "normal"), ("point", "normal"))
+    keys = checked_table(value, schema.PLANE, schema.PLANE)
     return keys["point"], keys["normal"]

@@ -10,14 +10,13 @@ from typing import Any
 
 from ...base import arguments
 from ...base.frames import exact_fps
-from ...order import kinds
 from ...order.camera import Metric
 from ...order.choice import checked_settings
 from ...order.kinds import Order, kinds_that_use
 from .._scene import FileDetails, Scene, scene_from_file
 from ..files import PathLike, in_file, listed
 from ..released_spellings import SPELLINGS, translated
-from .effect import EFFECT_KEYS
+from . import schema
 from .families import read_effects
 from .instances import instances_of
 from .keys import checked_table, folded
@@ -29,21 +28,6 @@ if sys.version_info >= (3, 11):
 else:
     import tomli as tomllib
 
-_TOP = (
-    "fps",
-    "start_frame",
-    "frames",
-    "up_axis",
-    "meters_per_unit",
-    "display",
-    "camera",
-    "sort",
-    "effect",
-    "instance",
-    "instances",
-)
-_SORT_KEYS = ("order", *kinds.SETTINGS, *SPELLINGS)
-
 
 def _order(table: Any, changes: dict[str, Any]) -> tuple[Order | None, Metric]:
     """The order that [sort] gives, and the metric if that is all that it gives.
@@ -53,7 +37,7 @@ def _order(table: Any, changes: dict[str, Any]) -> tuple[Order | None, Metric]:
     kind: Any = None
     settings: dict[str, Any] = {}
     for keys in (table, changes):
-        keys = {key: folded(value) for key, value in checked_table(keys, _SORT_KEYS).items()}
+        keys = {key: folded(value) for key, value in checked_table(keys, schema.SORT).items()}
         amends = kind is not None and not keys.keys() & {"order", *SPELLINGS}
         new_kind, new_settings = translated(keys.pop("order", kind if amends else None), keys)
         if kind is not None and new_kind != kind:
@@ -85,10 +69,10 @@ def read_scene(path: PathLike, *, overrides: Mapping[str, Any] | None = None) ->
         top = tomllib.loads(Path(path).read_text("utf-8-sig"))
         sort_changes = apply_overrides(top, overrides or {})
         for key in overrides or ():
-            if key in _SORT_KEYS or key in EFFECT_KEYS:
-                table = "sort" if key in _SORT_KEYS else "effect.1"
+            if key in schema.SORT or key in schema.EFFECT:
+                table = "sort" if key in schema.SORT else "effect.1"
                 raise ValueError(f"{key} needs its table's name in front, as in {table}.{key}")
-        checked_table(top, _TOP, ("fps", "effect"))
+        checked_table(top, schema.TOP, schema.REQUIRED_AT_TOP)
         fps, start_frame = exact_fps(top["fps"]), top.get("start_frame", 0)
         arguments.real("start_frame", start_frame)
         context = SceneContext([Path(path).absolute()], fps, start_frame)
