@@ -1,4 +1,4 @@
-"""partsort demo: the whole pipeline, checked and timed, and one picture of why it matters."""
+"""partsort demo: the pipeline, checked and timed; then a picture and a page of why it matters."""
 
 from __future__ import annotations
 
@@ -13,14 +13,13 @@ from .. import (
     Camera,
     Effect,
     Emitter,
-    SteadySorter,
     Trajectory,
     TransparentParticleSorter,
     audit_births,
-    audit_order,
     build_info,
     sort_particles,
 )
+from . import _gallery
 
 _RATE = 250_000
 _FRAMES_MS = (16, 17, 16, 250, 3, 40, 16, 120, 17, 505, 16, 17)
@@ -75,29 +74,22 @@ def _run_pipeline() -> None:
         all(np.array_equal(order, call()) for call in calls),
     )
 
-    steady = SteadySorter(0.01)
-    trembling = [
-        Camera.look_at((0, 2 + shift, 8), (0, 1, 0)) for shift in (0, 0.002, -0.002, 0.001)
-    ]
-
-    def flickers(kept_sorter: TransparentParticleSorter | SteadySorter) -> int:
-        drawn = (live[kept_sorter.sort(live, camera=shaken)] for shaken in trembling)
-        return int(audit_order(drawn)["flickers"].sum())
-
-    bucketed, held = flickers(sorter), flickers(steady)
-    _check(
-        f"a trembling camera makes {bucketed:,} pairs flicker in buckets, and {held} in steady "
-        "order",
-        held == 0,
-    )
-
 
 def run(output: Path) -> None:
-    """Prints the checks, and draws the picture to `output`."""
+    """Prints the checks, draws the picture to `output`, and writes a page beside it."""
     info = build_info()
     print(f"partsort {info['version']}: {info['threads']} threads, {info['simd']}\n")
     _run_pipeline()
-    from ._demo_picture import draw  # last, so that the checks run without partsort[viz]
+    # Only now, so that the checks above run without partsort[viz].
+    from .. import viz
+    from ._demo_picture import draw
 
-    draw(output)
-    print(f"\nwrote {output}")
+    exact_pop, faded_pop = draw(output)
+    _check(
+        f"smoke pops by {exact_pop:.0f} levels of 255 when sorted, and {faded_pop:.0f} cross-faded",
+        faded_pop < exact_pop / 3,
+    )
+    page = output.with_suffix(".html")
+    viz.view(_gallery.path_of("campfire"), orders=["exact", "crossfade"]).save(page)
+    print(f"\nwrote {output}: a clump and a pop, each beside its cure")
+    print(f"wrote {page}: a campfire under both orders; open it, press Play, and show pops")

@@ -1,4 +1,4 @@
-"""The picture that heads the README."""
+"""The demo's picture."""
 
 from __future__ import annotations
 
@@ -78,8 +78,11 @@ def _worst_pops(smoke: Array, sort: Callable[..., Array], cameras: list[Camera])
     return worst
 
 
-def draw(output: Path) -> None:
-    """Writes four panels: clumped and exact births, and the pops of two orders."""
+def draw(output: Path) -> list[float]:
+    """Writes four panels: clumped and exact births, and the pops of two orders.
+
+    Returns the worst pop of each order.
+    """
     from matplotlib.figure import Figure  # after viz, which says how to install it
 
     figure = Figure(figsize=(13, 4), facecolor=_BACKGROUND, layout="constrained")
@@ -105,13 +108,16 @@ def draw(output: Path) -> None:
         "Sorted exactly": sort_particles,
         "Cross-faded": partial(crossfade, depth_step=0.1, pivot=(0, 0, 0)),
     }
+    worst_pops = []
     for ax, (title, sort), good in zip(axes[2:], sorts.items(), (False, True), strict=True):
         pops = _worst_pops(smoke, sort, orbit)
         ax.imshow(
             viz.render(smoke, camera, size=_SIZE, order=sort(smoke, camera=camera)), alpha=0.7
         )
         ax.imshow(np.dstack([np.ones((*_SIZE, 3)), np.clip(pops / _WHITE_POP, 0, 1)]))
+        worst_pops.append(float(pops.max()))
         worst = f"the worst is {pops.max():.0f} levels of 255"
         label(ax, title, f"an orbiting camera; white shows the pops\n{worst}", good)
     with atomic(output) as file:
         figure.savefig(file, dpi=100)
+    return worst_pops

@@ -1,4 +1,5 @@
 import io
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -151,6 +152,7 @@ def test_the_demo_checks_itself_and_writes_its_picture(command):
     assert (code, text.count("  ok  ")) == (0, 4)
     with Image.open("new/a.png") as picture:
         assert picture.size == (1300, 400)
+    assert "campfire.toml" in Path("new/a.html").read_text("utf-8")
 
 
 def _centre(table):
