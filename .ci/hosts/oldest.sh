@@ -10,7 +10,7 @@ cd "$hosts/oldest/source"
 
 echo "== GCC 8.5, usd-core $oldest_usd"
 gcc8=$hosts/gcc8/bin/x86_64-conda-linux-gnu-gcc
-CC=$gcc8 LDSHARED="$gcc8 -shared" ../bin/pip install --quiet --editable ".[testing]" "numpy<2" torch==2.13.0 "usd-core==$oldest_usd"
+CC=$gcc8 LDSHARED="$gcc8 -shared" ../bin/pip install --quiet --editable ".[testing,splats]" "numpy<2" torch==2.13.0 "usd-core==$oldest_usd"
 ../bin/python -c "import partsort; assert '8.5' in partsort.build_info()['compiler']"
 # The faults and round trips of the other formats depend on neither the compiler nor usd-core.
 ../bin/python -m pytest -q tests/**/test_{io_*,stored_data,table,effect,public_api,radix,sorter,steady}.py \

@@ -21,7 +21,7 @@ SCENE = (RELEASED_SCENES / "campfire.toml").as_posix()
 IMPATIENT_COMMAND = """
 import sys
 from partsort.cli import _cluster, main
-_cluster.PATIENCE_SECONDS = 4
+_cluster.PATIENCE_SECONDS = 15 if sys.platform == "win32" else 4  # a busy Wine is slow to answer
 sys.exit(main())
 """
 # With None in its place, a module cannot be imported.
