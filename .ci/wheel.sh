@@ -22,9 +22,19 @@ make_python newest python
 echo "== a wheel from git, on Python 3.12"
 3.12/bin/python -m pip wheel --no-deps --wheel-dir wheels/3.12 "git+file://$root"
 echo "== a wheel from the sdist, on $(newest/bin/python --version)"
-newest/bin/python -m pip install build
+newest/bin/python -m pip install build twine
 newest/bin/python -m build --outdir wheels/newest source >build.log 2>&1 || { cat build.log; exit 1; }
 wheel_from() { echo "$work/wheels/$1"/partsort-*-cp310-abi3-*.whl; }
+
+echo "== what the sdist and the wheel hold"
+newest/bin/python -m twine check --strict wheels/newest/*
+newest/bin/python -m tarfile --list wheels/newest/*.tar.gz >sdist.txt
+newest/bin/python -m zipfile --list "$(wheel_from newest)" >wheel.txt
+for file in partsort.h partsort.c sprites.glsl scene/player.c web/partsort.wasm scenes/campfire.toml; do
+    for list in sdist.txt wheel.txt; do
+        grep --quiet "/$file " $list || { echo "$list lacks $file"; exit 1; }
+    done
+done
 
 rm -rf source/partsort # so that only a wheel can be imported
 cd source

@@ -15,7 +15,7 @@ from . import arguments
 from ._cpus import usable_cpus
 from .arguments import Integer
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 SIMD_LEVELS = ("portable", "avx2", "avx512")  # as PS_SIMD_NONE and the rest
 
