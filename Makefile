@@ -6,10 +6,15 @@ C_FILES := $(SOURCES) $(wildcard benchmarks/*.c* tests/c/*.c examples/*.c)
 JS_FOLDERS := partsort examples tests
 WARNINGS := -std=c11 -Wall -Wextra -Wshadow -Wconversion -Werror -fsyntax-only -Icsrc/core
 
-.PHONY: setup demo test test-hosts notebook bench wasm lint format clean
+.PHONY: setup demo docs test test-hosts notebook bench wasm lint format clean
 
 demo: .venv/built .venv/has-viz
 	$(BIN)/partsort demo
+
+# Writes the manual to out/manual. It fails on any warning, such as a dead link.
+docs: .venv/built .venv/has-docs
+	$(BIN)/python docs/site/reference.py
+	NO_MKDOCS_2_WARNING=1 $(BIN)/mkdocs build
 
 test: .venv/built .venv/has-test
 	$(BIN)/python -m pytest --numprocesses 2 $(ARGS)
@@ -34,7 +39,7 @@ bench: .venv/built .venv/has-bench
 wasm:
 	bash .ci/build_wasm.sh partsort/viz/web/partsort.wasm
 
-lint: .venv/built .venv/has-test .venv/has-bench .venv/has-lint
+lint: .venv/built .venv/has-test .venv/has-bench .venv/has-docs .venv/has-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -65,5 +70,5 @@ $(BIN)/python:
 
 # All that the checks need, with one build of the extension.
 setup: | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable ".[test,bench,lint,browser]"
-	@cd .venv && touch built has-viz has-test has-bench has-lint has-browser
+	$(BIN)/python -m pip install --quiet --editable ".[test,bench,docs,lint,browser]"
+	@cd .venv && touch built has-viz has-test has-bench has-docs has-lint has-browser
