@@ -24,7 +24,7 @@ STILLS = {
     "smoke": 1,
     "sparks": 1,
     "rain": 1,
-    "fireworks": 70,
+    "fireworks": 133,
     "portal": 1,
     "footsteps": 62,
 }
