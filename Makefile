@@ -17,7 +17,7 @@ docs: .venv/built .venv/has-docs
 	NO_MKDOCS_2_WARNING=1 $(BIN)/mkdocs build
 
 test: .venv/built .venv/has-test
-	$(BIN)/python -m pytest --numprocesses 2 $(ARGS)
+	$(BIN)/python -m pytest --numprocesses 2 --dist worksteal $(ARGS)
 
 # Needs Debian, root and micromamba. HOSTS=windows picks one.
 HOSTS ?= opengl windows oldest blender engines browser

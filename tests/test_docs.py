@@ -32,7 +32,7 @@ def run_shell(code):
         subprocess.run(["sh", "-ec", code], check=True)
         return
     # The other lines drive a POSIX compiler. .ci/core.sh builds the same with MinGW.
-    for line in re.findall(r"(?m)^partsort .*", code):
+    for line in re.findall(r"(?m)^partsort .*", code.replace("\\\n", "")):
         subprocess.run([sys.executable, "-m", *shlex.split(line.partition("  # ")[0])], check=True)
 
 

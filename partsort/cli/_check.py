@@ -11,8 +11,8 @@ from .. import testing
 #: The keyword arguments of `add_argument`, for each option.
 _OPTIONS: dict[str, dict[str, Any]] = {
     "tolerance_us": {"type": float, "help": "how far out a time or an age may be"},
-    "max_time_us": {"type": float, "help": "the oldest clock to try"},
-    "max_rate": {"type": int, "help": "the most births a second to try"},
+    "max_time_us": {"type": float, "help": "the oldest clock to try (ten years)"},
+    "max_rate": {"type": int, "help": "the most births a second to try (2**31 - 1)"},
     "first_birth": {"choices": ("end", "start"), "help": "of its period; start is at time 0"},
     "max_step_us": {"type": float, "help": "the longest step to try, if it clamps its steps"},
     "can_skip": {"action": "store_true", "help": "it knows skip_to, so try very old clocks"},

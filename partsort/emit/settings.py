@@ -96,6 +96,12 @@ def _inherit(name: str, value: Any) -> tuple[str, ...]:
     return tuple(word for word in _INHERITABLE if word in given)
 
 
+def _look(name: str, value: object) -> Look:
+    if isinstance(value, str):
+        raise TypeError(f"{name} must be a Look, not str; for that texture, give Look({value!r})")
+    return arguments.instance(name, value, Look)
+
+
 _not_negative = partial(arguments.real, least=0)
 
 #: In the order of `Effect`'s arguments.
@@ -134,5 +140,5 @@ SETTINGS: dict[str, Check] = {
     "opacity": partial(quantities.number_or_curve, check=quantities.share),
     "inherit": _inherit,
     "repeat_us": _optional(partial(arguments.microseconds, least=1)),
-    "look": _optional(partial(arguments.instance, kind=Look)),
+    "look": _optional(_look),
 }

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from ..base.arrays import Array
 from ..base.table import Table, TableLike
 from ..order.camera import Camera, Metric
-from ..order.choice import ChosenOrder, OrderLike, UsersOrder, has_history
+from ..order.choice import ChosenOrder, OrderLike, UsersOrder, has_history, name_of
 from ..order.draws import has_fades
 from ..sort.radix import radix_argsort
 from ._executors import results_on
@@ -148,6 +148,12 @@ def bake(
     if source.scene and numbers[-1] < source.scene.start_frame:
         start_frame = source.scene.start_frame
         log.warning("every frame is empty, since the scene starts at frame %s", start_frame)
+    is_scenes_own = order is None and crossfade is None
+    if is_scenes_own and chosen and name_of(chosen) == "crossfade":
+        log.info(
+            "the scene's order is a cross-fade, so the cache has a row for each draw; for a "
+            "program that does not apply fade_start and fade_end, choose the exact order"
+        )
 
     stamp, stamp_file = _stamp(source, chosen, output), StampFile(output)
     stale = stamp_file.stale_paths()

@@ -143,8 +143,9 @@ def save_page(
         raise ValueError(f"{target}: the page is written as .html")
     protect_inputs([*preview.source.paths(), *feed.style.texture_paths()], [target])
     _check_size(feed, camera)
+    is_unnamed = not any(preview.source.paths())
     head = _HEAD.format(
-        title=html.escape(preview.source.name),
+        title=html.escape(target.stem if is_unnamed else preview.source.name),
         style=web_file("viewer.css"),
         state="plays" if plays else "paused",
     )

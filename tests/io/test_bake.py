@@ -172,7 +172,7 @@ def test_an_error_in_a_worker_is_one_line(scene, command):
         ),
         ("lifetime = 1", "lifetime_us = 1", r"\[\[effect\]\] 2.*'lifetime'.*seconds"),
         ("velocity_spread", "gravity", "unknown key 'gravity'; did you mean 'acceleration'"),
-        ("velocity_spread", "lift", "unknown key 'lift'; the manual's page"),
+        ("velocity_spread", "lift", "unknown key 'lift'; the manual's reference"),
         ("fps", "FPS", "did you mean 'fps'"),
         ("target", "taget", r"\[camera\].*'target'"),
         ("times", "time", "origin: .*'times'"),
