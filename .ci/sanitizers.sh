@@ -17,7 +17,7 @@ build() {
 }
 
 # These spend their time in Python, and other tests reach the same kernels.
-left_out=(tests/**/test_{bake,cli,docs,io_faults,io_round_trip,kit,program}.py)
+left_out=(tests/**/test_{bake,cli,docs,io_faults,io_round_trip,kit,program,zoo,report_card,limits_of_a_card,viewer}.py)
 
 # Without address randomisation, which these runtimes do not support on newer kernels.
 run() {

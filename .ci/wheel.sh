@@ -58,6 +58,7 @@ run_tests() {
 }
 
 ../oldest/bin/python -m pip install --only-binary :all: usd-core
-run_tests oldest 3.12
-slow_tests=(tests/**/test_{docs,io_faults,io_round_trip,resources,schedule,emitter}.py)
+kit_tests=(tests/**/test_{kit,zoo,report_card}.py) # slow, and in plain Python
+run_tests oldest 3.12 "${kit_tests[@]/#/--ignore=}"
+slow_tests=(tests/**/test_{docs,io_faults,io_round_trip,resources,schedule,emitter,program,gallery,zoo}.py)
 run_tests newest newest "${slow_tests[@]/#/--ignore=}"

@@ -85,6 +85,7 @@ def test_the_reference_is_what_the_code_gives():
         assert path.read_text("utf-8") == text, "run make docs"
 
 
+@pytest.mark.skipif(not (ROOT / "partsort").exists(), reason="needs the source tree")
 @pytest.mark.parametrize("page", PAGES, ids=name_of)
 def test_links_lead_somewhere(page):
     for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):

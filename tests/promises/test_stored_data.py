@@ -192,6 +192,12 @@ V3 = STORED.parent / "v3"
 EYE = partsort.Camera((0, 1, 8), (0, 0, -1))
 
 
+pickled_by_numpy_2 = pytest.mark.skipif(
+    np.__version__.startswith("1."), reason="NumPy 1 cannot load these arrays, as the manual says"
+)
+
+
+@pickled_by_numpy_2
 def test_a_version_3_scene_as_a_file_a_pickle_and_a_cache():
     scene, cache = pickle.loads((V3 / "Scene.pickle").read_bytes()), V3 / "cache.0030.ply"
     assert scene.pack() == io.read_scene(V3 / "scene.toml").pack()
@@ -213,6 +219,7 @@ def test_a_stamp_still_lets_its_bake_resume(folder):
         io.bake(changed, "copy/cache.####.ply", frames="30-32", resume=True)
 
 
+@pickled_by_numpy_2
 def test_a_pickled_player_goes_on_from_its_history():
     stored = pickle.loads((V3 / "Player.pickle").read_bytes())
     scene = io.read_scene(V3 / "scene.toml")
