@@ -120,9 +120,18 @@ def _used(looks: list[Look], indices: Array | None) -> list[Look]:
     return looks if indices is None else [looks[i] for i in np.flatnonzero(np.bincount(indices))]
 
 
+def _variants_if_read(table: Table, looks: list[Look], indices: Array | None) -> Array | None:
+    if not any(map(needs_variant, _used(looks, indices))):
+        return None
+    picks_cell = np.array(list(map(needs_variant, looks)))
+    return _variants(table, True if indices is None else picks_cell[indices])
+
+
 def variants_for(table: Table, look: Look | Mapping[int, Look]) -> Array | None:
     """Each row's variant, if a look reads it. It refuses any table that a picture would."""
-    return _columns_read_by(_used(*_looks_of_rows(table, look)), table)[-1]
+    looks, indices = _looks_of_rows(table, look)
+    _columns_read_by(_used(looks, indices), table)
+    return _variants_if_read(table, looks, indices)
 
 
 def make_quads(table: Table, sizes: Array, colors: Array, style: Style, eye: Vector) -> Quads:
@@ -137,10 +146,7 @@ def make_quads(table: Table, sizes: Array, colors: Array, style: Style, eye: Vec
             axis.astype(np.float64) - at for axis, at in zip(position, eye, strict=True)
         )
         origin = eye
-    variants = None
-    if any(map(needs_variant, used)):
-        picks_cell = np.array(list(map(needs_variant, looks)))
-        variants = _variants(table, True if indices is None else picks_cell[indices])
+    variants = _variants_if_read(table, looks, indices)
     atlas, rows = _atlas(tuple(looks), style.is_srgb), np.empty(table.count, SPRITE)
     columns = (*position, sizes, *colors.T, indices, *_columns_read_by(used, table), variants)
     _core.make_sprites(atlas, columns, rows)

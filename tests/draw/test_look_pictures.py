@@ -19,6 +19,8 @@ from support import assert_same, sha256
 
 import partsort
 from partsort import Camera, Look, _core, viz
+from partsort.base.table import Table
+from partsort.draw.quads import variants_for
 from partsort.draw.style import linear_of, srgb_of
 
 ABOVE = Camera((1, 3, 3), (-1, -3, -3))
@@ -507,3 +509,9 @@ def test_pure_light_never_pops_but_is_missed_when_it_is_dropped():
     )
     assert report["worst"][1] < 0.001
     assert report["error"][2] > 10
+
+
+def test_the_variants_that_blender_gets_are_those_that_pick_the_cells():
+    table = Table("the frame", {"id": [3, 8], "age_us": 5, "lifetime_us": 9})
+    assert_same(variants_for(table, partsort.Look("smoke", play=4)), partsort.id_random([3, 8]))
+    assert variants_for(table, partsort.Look("smoke", play="life")) is None
