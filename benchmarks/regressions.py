@@ -44,6 +44,11 @@ def _readme_loop(alive: int, package: ModuleType) -> Call:
     return lambda: sorter.sort(smoke.at(package.frame_time_us(next(frames), 24)), camera=camera)
 
 
+def _sort_with_camera(package: ModuleType) -> Call:
+    rows = released_effects(package, 10**6)["a cone with drag"].at(NOW)
+    return partial(package.sort_particles, rows, camera=package.Camera.look_at((0, 1, 5), (0, 1, 0)))
+
+
 def _job(name: str, folder: Path, package: ModuleType) -> Call:
     io, viz = _subpackage(package, "io"), _subpackage(package, "viz")
     camera = package.Camera.look_at((0, 1, 5), (0, 1, 0))
@@ -65,6 +70,7 @@ def _works(folder: Path) -> Iterator[tuple[str, Work]]:
         for name in released_effects(partsort, alive):
             yield f"`effect.at`, {name}, {size(alive)}", partial(_effect_at, name, alive)
         yield f"the README's loop, {size(alive)}", partial(_readme_loop, alive)
+    yield "`sort_particles` with a camera, 1M", _sort_with_camera
     for name in ("rain", "sparks", "starburst", "campfire"):
         yield f"`scene.at`, {name}.toml", partial(_scene_at, name)
     for name in ("bake", "sort_files", "render_frames"):

@@ -23,6 +23,8 @@ import { createHash } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { createInterface } from "node:readline";
 import { loadScene } from "./partsort.mjs";
+const warmUp = await loadScene(readFileSync("scene.pscene")); // node optimises code as it runs
+for (let i = 0; i < 30; i++) warmUp.frame(4e6 + i * 4e4, { eye: [0, 1, 5], forward: [0, 0, -1] });
 const scene = await loadScene(readFileSync("scene.pscene"));
 for await (const line of createInterface({ input: process.stdin })) {
   const [time, camera, isHashed] = JSON.parse(line);

@@ -5,6 +5,10 @@
 #include "../base/tasks.h"
 #include "quad.h"
 
+#if PS_HAS_AVX2
+#include <immintrin.h>
+#endif
+
 enum { STRETCH_PIXELS = 128 };
 
 typedef struct {
@@ -12,6 +16,7 @@ typedef struct {
     const ps_picture *picture;
     ps_render_options options;
     ps_quad *quads;
+    int simd;
 } sprite_render_job;
 
 /* Some pixels of one line. */
@@ -149,51 +154,101 @@ typedef struct {
     float share;
 } weighted_cell;
 
+/* Where each pixel of a stretch falls among the texels of one or two cells. */
+typedef struct {
+    const ps_texel *cells[2];
+    float shares[2];
+    int cell_count, width;
+    int32_t indices[STRETCH_PIXELS]; /* of the upper left texel */
+    float rights[STRETCH_PIXELS], downs[STRETCH_PIXELS];
+} texel_places;
+
+#if PS_HAS_AVX2
+PS_AVX2 PS_INLINE __m256 two_texels(const ps_texel *left) {
+    return _mm256_cvtepi32_ps(_mm256_cvtepu16_epi32(_mm_loadu_si128((const __m128i *)left)));
+}
+
+PS_AVX2 PS_INLINE __m256 mixed_down(const texel_places *places, int cell, int pixel) {
+    const ps_texel *upper = places->cells[cell] + places->indices[pixel];
+    const __m256 share = _mm256_set1_ps(places->shares[cell]),
+                 lower_share = _mm256_mul_ps(share, _mm256_set1_ps(places->downs[pixel]));
+    return _mm256_add_ps(_mm256_mul_ps(two_texels(upper), _mm256_sub_ps(share, lower_share)),
+                         _mm256_mul_ps(two_texels(upper + places->width), lower_share));
+}
+
+/* The last loop of add_texels, with the same bits, for two pixels at a time. GCC leaves half of
+   each vector empty there. Returns how many pixels it has done. */
+PS_AVX2 static int add_texels_avx2(const texel_places *places, pixel_stretch *restrict pixels) {
+    const int count = pixels->count & ~1;
+    for (int i = 0; i < count; i += 2) {
+        __m256 first = mixed_down(places, 0, i), second = mixed_down(places, 0, i + 1);
+        if (places->cell_count == 2) {
+            first = _mm256_add_ps(first, mixed_down(places, 1, i));
+            second = _mm256_add_ps(second, mixed_down(places, 1, i + 1));
+        }
+        const __m256 lefts = _mm256_permute2f128_ps(first, second, 0x20),
+                     rights = _mm256_permute2f128_ps(first, second, 0x31),
+                     shares = _mm256_blend_ps(_mm256_set1_ps(places->rights[i]),
+                                              _mm256_set1_ps(places->rights[i + 1]), 0xF0),
+                     mixed =
+                         _mm256_add_ps(lefts, _mm256_mul_ps(_mm256_sub_ps(rights, lefts), shares));
+        _mm256_storeu_ps(pixels->texels[i],
+                         _mm256_add_ps(_mm256_loadu_ps(pixels->texels[i]), mixed));
+    }
+    return count;
+}
+#else
+#define add_texels_avx2(places, pixels) 0
+#endif
+
 /* Adds a mipmap of one or two cells, filtered bilinearly. A place is held within the centres of the
    outer texels, so a neighbour past the edge is read but gets no weight. */
-PS_INLINE void add_texels(const weighted_cell *cells, const int cell_count, ps_mipmap mipmap,
-                          float share, pixel_stretch *restrict pixels) {
+PS_INLINE void add_texels(int simd, const weighted_cell *cells, const int cell_count,
+                          ps_mipmap mipmap, float share, pixel_stretch *restrict pixels) {
     const int count = pixels->count, width = mipmap.width;
     const float half_width = (float)width / 2, half_height = (float)mipmap.height / 2;
-    int32_t indices[STRETCH_PIXELS];
-    float rights[STRETCH_PIXELS], downs[STRETCH_PIXELS];
+    texel_places places;
+    places.cell_count = cell_count;
+    places.width = width;
+    for (int cell = 0; cell < cell_count; cell++) {
+        places.cells[cell] = cells[cell].texels + mipmap.offset;
+        places.shares[cell] = cells[cell].share * share;
+    }
     for (int i = 0; i < count; i++) {
         float u =
             between_floats(pixels->a[i] * half_width + (half_width - 0.5f), 0, 2 * half_width - 1);
         float v = between_floats((half_height - 0.5f) - pixels->b[i] * half_height, 0,
                                  2 * half_height - 1);
         int32_t column = (int32_t)u, row = (int32_t)v;
-        indices[i] = row * width + column;
-        rights[i] = u - (float)column;
-        downs[i] = v - (float)row;
+        places.indices[i] = row * width + column;
+        places.rights[i] = u - (float)column;
+        places.downs[i] = v - (float)row;
     }
-    const float shares[] = {cells[0].share * share, cells[1].share * share};
-    for (int i = 0; i < count; i++) {
-        float pair[8] = {
-            0}; /* the left and the right texel, each mixed down the rows and across the cells */
+    for (int i = simd >= PS_SIMD_AVX2 ? add_texels_avx2(&places, pixels) : 0; i < count; i++) {
+        /* The left and the right texel, each mixed down the rows and across the cells. */
+        float pair[8] = {0};
         PS_UNROLL
         for (int cell = 0; cell < cell_count; cell++) {
-            const uint16_t *upper =
-                               (const uint16_t *)(cells[cell].texels + mipmap.offset + indices[i]),
+            const uint16_t *upper = (const uint16_t *)(places.cells[cell] + places.indices[i]),
                            *lower = upper + 4 * width;
-            const float lower_share = shares[cell] * downs[i],
-                        upper_share = shares[cell] - lower_share;
+            const float lower_share = places.shares[cell] * places.downs[i],
+                        upper_share = places.shares[cell] - lower_share;
             PS_NO_UNROLL
             for (int k = 0; k < 8; k++)
                 pair[k] += (float)upper[k] * upper_share + (float)lower[k] * lower_share;
         }
         PS_NO_UNROLL
         for (int k = 0; k < 4; k++)
-            pixels->texels[i][k] += pair[k] + (pair[k + 4] - pair[k]) * rights[i];
+            pixels->texels[i][k] += pair[k] + (pair[k + 4] - pair[k]) * places.rights[i];
     }
 }
 
-PS_INLINE void add_mipmap(const weighted_cell cells[2], ps_mipmap mipmap, float share,
+PS_INLINE void add_mipmap(int simd, const weighted_cell cells[2], ps_mipmap mipmap, float share,
                           pixel_stretch *restrict pixels) {
     if (share != 0 && cells[1].share != 0)
-        add_texels(cells, 2, mipmap, share, pixels);
+        add_texels(simd, cells, 2, mipmap, share, pixels);
     else if (share != 0)
-        add_texels(cells, 1, mipmap, share, pixels);
+        add_texels(simd, cells, 1, mipmap, share, pixels);
 }
 
 /* ---- Blending ---- */
@@ -291,8 +346,8 @@ PS_INLINE void draw_sprite(const sprite_render_job *job, size_t row, int top, in
                 mipmaps =
                     mipmaps_at(&quad, texture, (x + PS_MIN(right, x + STRETCH_PIXELS)) / 2.0, y);
             memset(pixels->texels, 0, (size_t)pixels->count * sizeof *pixels->texels);
-            add_mipmap(cells, mipmaps.larger, 1 - mipmaps.mix, pixels);
-            add_mipmap(cells, mipmaps.smaller, mipmaps.mix, pixels);
+            add_mipmap(job->simd, cells, mipmaps.larger, 1 - mipmaps.mix, pixels);
+            add_mipmap(job->simd, cells, mipmaps.smaller, mipmaps.mix, pixels);
             blend_stretch(true, job, pixels, paint, first_pixel);
         }
     }
@@ -322,7 +377,7 @@ void ps_render_sprites(const ps_context *context, const ps_sprite_list *list,
     PS_ASSERT(picture->width >= 0 && picture->width <= PS_MAX_PIXELS);
     PS_ASSERT(picture->height >= 0 && picture->height <= PS_MAX_PIXELS);
     PS_ASSERT(!list->count || (list->sprites && list->looks && list->look_count));
-    sprite_render_job job = {list, picture, *options, scratch};
+    sprite_render_job job = {list, picture, *options, scratch, context->simd};
     ps_for_rows(context, list->count, project_sprites, &job);
     size_t height = (size_t)picture->height;
     ps_for_spans(context, height, ps_span_count(context, height, PS_BAND_LINES),
