@@ -46,7 +46,9 @@ def _readme_loop(alive: int, package: ModuleType) -> Call:
 
 def _sort_with_camera(package: ModuleType) -> Call:
     rows = released_effects(package, 10**6)["a cone with drag"].at(NOW)
-    return partial(package.sort_particles, rows, camera=package.Camera.look_at((0, 1, 5), (0, 1, 0)))
+    return partial(
+        package.sort_particles, rows, camera=package.Camera.look_at((0, 1, 5), (0, 1, 0))
+    )
 
 
 def _job(name: str, folder: Path, package: ModuleType) -> Call:
