@@ -64,11 +64,16 @@ def read_instances(path: Path) -> tuple[Records, list[Path]]:
     contents = open_file(path, None)
     with in_file(path):
         points = contents.at(None)[0]
-    unused = [name for name in points.dtype.names or () if name not in COLUMNS]
+    columns = {name: points[name] for name in points.dtype.names or ()}
+    for name in list(columns):
+        plain = "_".join(name.lower().split())  # a spreadsheet may head start_us with "Start US"
+        if plain not in columns:
+            columns[plain] = columns.pop(name)
+    unused = [name for name in columns if name not in COLUMNS]
     if unused:
         log.info("%s: instances have no use for the columns %s", path.name, listed(unused))
     with in_file(path):
-        return checked_instances(points), [source.absolute() for source in contents.paths]
+        return checked_instances(columns), [source.absolute() for source in contents.paths]
 
 
 class FileDetails(NamedTuple):

@@ -128,6 +128,13 @@ def test_set_reaches_objects_and_instances(folder, command):
     assert renamed.effects[0].drag == 3
 
 
+@pytest.mark.parametrize("header", ["X,Y,Z,START_US,SCALE", "x,y,z,Start Us,Scale"])
+def test_the_columns_of_instances_may_be_in_any_letter_case(folder, header):
+    (folder / "feet.csv").write_text(f"{header}\n1,2,3,250000,2\n")
+    instances = read(folder, "", 'instances = "feet.csv"').instances
+    assert instances[["start_us", "scale"]].tolist() == [(250_000, 2)]
+
+
 MISTAKES = {
     "orbit = 90": "orbit: must be a table with keys such as speed_deg",
     "orbit = { speed = 90 }": "did you mean 'speed_deg'?",
