@@ -64,13 +64,13 @@ def panes(page, count):
     return np.split(np.asarray(picture, int), count, axis=1)
 
 
-def assert_drawn(page, table, camera, orders, levels=2, **style):
+def assert_drawn(page, table, camera, orders, levels=2, percentile=100, **style):
     for pane, order in zip(panes(page, len(orders)), orders, strict=True):
         expected = np.asarray(
             viz.render(table, camera, order=order, size=pane.shape[1::-1], **style)
         )
         assert expected.std() > 5
-        assert np.abs(pane - expected).max() <= levels
+        assert np.percentile(np.abs(pane - expected), percentile) <= levels
 
 
 def drag(page, across, down=0, steps=4, button="left"):
@@ -185,7 +185,9 @@ def test_looks_are_drawn_as_in_a_picture(page, tmp_path, look, as_cloud, display
         **HOW,
         **style,
     )
-    assert_drawn(page, table, CAMERA, orders_of(table, CAMERA), levels=6, **style)
+    # A few pixels of a quad that is seen at a slant are filtered otherwise on a GPU.
+    percentile = 99.9 if look == "lying" else 100
+    assert_drawn(page, table, CAMERA, orders_of(table, CAMERA), percentile=percentile, **style)
 
 
 def test_a_cross_faded_cache_is_drawn_as_it_was_written(page, tmp_path):
