@@ -29,6 +29,14 @@ PreviewSort: TypeAlias = Callable[[Particles, Camera], Array]
 _ANY_CAMERA = Camera((0, 0, 1), (0, 0, -1))
 _FRAMES_SAMPLED = 7
 _ROWS_SAMPLED = 20_000
+_AXIS_VECTORS: dict[str, Vector] = {
+    "x": (1, 0, 0),
+    "y": (0, 1, 0),
+    "z": (0, 0, 1),
+    "-x": (-1, 0, 0),
+    "-y": (0, -1, 0),
+    "-z": (0, 0, -1),
+}
 CAMERA_ARGUMENTS = ("eye", "forward", "up", "fov_y_deg", "ortho_height", "shift")
 
 
@@ -38,9 +46,7 @@ def camera_with(camera: Camera, **changes: Any) -> Camera:
 
 def _axis_vector(up: str) -> Vector:
     axis = arguments.instance("up", up, str).lower().removeprefix("+")
-    arguments.choice("up", axis, ("x", "y", "z", "-x", "-y", "-z"))
-    x, y, z = ((-1 if "-" in axis else 1) * (name in axis) for name in "xyz")
-    return x, y, z
+    return _AXIS_VECTORS[arguments.choice("up", axis, _AXIS_VECTORS)]
 
 
 class Bulk(NamedTuple):

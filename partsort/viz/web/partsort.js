@@ -83,7 +83,11 @@ class Core {
   // Calls a function that can fail. Typed arrays are passed as addresses that last for the call.
   call(name, ...values) {
     const lent = [];
-    const lend = (array) => lent[lent.push(this.put(array)) - 1];
+    const lend = (array) => {
+      const address = this.put(array);
+      lent.push(address);
+      return address;
+    };
     try {
       const fault = this.exports[name](...values.map((v) => (ArrayBuffer.isView(v) ? lend(v) : v)));
       if (fault) {

@@ -105,18 +105,15 @@ export class Viewer {
     this.controls.root.ariaBusy = "true";
     clearTimeout(this.timer);
     const start = performance.now();
-    let hasFailed = false;
     while ((this.isStale || this.waitingSources.length) && !this.isClosed) {
       try {
         await (this.waitingSources.length ? this.openNextSource() : this.showWhatIsWanted());
-        hasFailed = false;
       } catch (error) {
-        hasFailed = true;
         this.shown = null;
         this.controls.say(error.message);
       }
     }
-    if (this.shown && !hasFailed) this.planNextFrame(performance.now() - start);
+    if (this.shown) this.planNextFrame(performance.now() - start);
     this.isBusy = false;
     this.controls.root.ariaBusy = "false";
   }
@@ -152,7 +149,8 @@ export class Viewer {
     this.controls.setSource(setup, this.numbers.length);
     this.isStale = true;
     if (answer) await this.show(answer.index, answer.camera, answer);
-    await new Promise(this.waitingSources.length ? requestAnimationFrame : queueMicrotask);
+    // The browser must show this source before the next one is drawn over it.
+    if (this.waitingSources.length) await new Promise(requestAnimationFrame);
   }
 
   cloudIndex(index) {
