@@ -25,6 +25,7 @@
 #include "base/byte_order.c"
 #include "base/column.c"
 #include "base/compress.c"
+#include "base/fields.c"
 #include "base/gather.c"
 #include "base/platform.c"
 #include "base/random.c"

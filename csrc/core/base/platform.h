@@ -131,6 +131,8 @@
 #define PS_PRIVATE
 #endif
 
+enum { PS_CACHE_LINE = 64 };
+
 #define PS_MIN(a, b) ((a) < (b) ? (a) : (b))
 #define PS_MAX(a, b) ((a) > (b) ? (a) : (b))
 
@@ -161,6 +163,12 @@ PS_INLINE uint32_t ps_float_bits(float value) {
     uint32_t bits;
     memcpy(&bits, &value, sizeof bits);
     return bits;
+}
+
+PS_INLINE float ps_float_of_bits(uint32_t bits) {
+    float value;
+    memcpy(&value, &bits, sizeof value);
+    return value;
 }
 
 PS_INLINE uint64_t ps_double_bits(double value) {

@@ -22,8 +22,8 @@ PS_INLINE double ps_clamped(double value, double least, double most) {
 /* ---- Half floats, of values from 0 up that fit. A float times 2^-112 has a half's exponent. ----
  */
 
-PS_INLINE uint16_t ps_half_of(float value) {
-    return (uint16_t)((ps_float_bits(value * 0x1p-112f) + 0x1000) >> 13);
+PS_INLINE uint32_t ps_half_of(float value) {
+    return (ps_float_bits(value * 0x1p-112f) + 0x1000) >> 13;
 }
 
 PS_INLINE float ps_float_of_half(uint16_t half) {

@@ -2,7 +2,7 @@
 #include "sprites.h"
 #include "../base/checks.h"
 #include "../base/column.h"
-#include "../base/pairs.h"
+#include "../base/fields.h"
 #include "../base/tasks.h"
 #include "../emit/curve.h"
 
@@ -51,9 +51,22 @@ const char *ps_looks_fault(const ps_look *looks, size_t count, size_t atlas_texe
     return fault;
 }
 
-/* ---- From columns of doubles. A sprite is six words, which are made a column at a time. ---- */
+/* ---- From columns of doubles ---- */
 
-enum { SPRITE_WORDS = sizeof(ps_sprite) / sizeof(uint64_t), LAST_WORD = SPRITE_WORDS - 1 };
+/* A sprite's 32-bit fields. */
+enum {
+    POSITION_FIELDS = 0,
+    SIZE_FIELD = 3,
+    STREAK_FIELDS,
+    ROTATION_FIELD = STREAK_FIELDS + 3,
+    RED_GREEN_FIELD,
+    BLUE_ALPHA_FIELD,
+    LOOK_CELL_FIELD,
+    NEXT_MIX_COVER_FIELD
+};
+_Static_assert(sizeof(ps_sprite) == PS_FIELDS * sizeof(ps_field), "a sprite is all fields");
+
+typedef ps_field field_column[PS_SPRITES_AT_ONCE];
 
 PS_INLINE double life_of(const ps_sprite_values *values, size_t i) {
     const double lifetime_us = values->lifetimes_us[i];
@@ -66,10 +79,13 @@ PS_INLINE double whole_part(double value) {
     return nearest - (nearest > value ? 1.0 : 0.0);
 }
 
-PS_INLINE uint64_t bits_of_whole(double whole) { return ps_double_bits(whole + 0x1p52) & 0xFFFF; }
+PS_INLINE uint32_t bits_of_whole(double whole) {
+    return (uint32_t)ps_double_bits(whole + 0x1p52) & 0xFFFF;
+}
 
-/* Adds each sprite's two cells and their mix to its last word. */
-PS_INLINE void add_cells(const ps_sprite_values *values, const ps_look *look, uint64_t *words) {
+/* Adds each sprite's two cells and their mix to its last two fields. */
+PS_INLINE void add_cells(const ps_sprite_values *values, const ps_look *look,
+                         field_column *fields) {
     const double count = look->texture.cell_count, last = count - 1;
     const double after_last = look->play == PS_PLAY_AT_RATE ? 0 : last,
                  cells_a_second = look->play == PS_PLAY_AT_RATE ? look->cells_a_second : 0;
@@ -85,82 +101,92 @@ PS_INLINE void add_cells(const ps_sprite_values *values, const ps_look *look, ui
     PS_FOR_EACH(i, values->count) {
         const double whole = whole_part(places[i]),
                      cell = whole - whole_part(whole / count) * count;
-        words[i] |= bits_of_whole(cell) << 16 |
-                    bits_of_whole(cell < last ? cell + 1 : after_last) << 32 |
-                    bits_of_whole(whole_part((places[i] - whole) * 255 + 0.5)) << 48;
+        fields[LOOK_CELL_FIELD][i] |= bits_of_whole(cell) << 16;
+        fields[NEXT_MIX_COVER_FIELD][i] |=
+            bits_of_whole(cell < last ? cell + 1 : after_last) |
+            bits_of_whole(whole_part((places[i] - whole) * 255 + 0.5)) << 16;
     }
 }
 
-PS_INLINE uint64_t cover_bits(double additive) {
-    return bits_of_whole(whole_part(255.5 - 255 * ps_clamped(additive, 0, 1))) << 56;
+PS_INLINE uint32_t cover_bits(double additive) {
+    return bits_of_whole(whole_part(255.5 - 255 * ps_clamped(additive, 0, 1))) << 24;
 }
 
-PS_INLINE void make_last_words(const ps_sprite_values *values, const ps_look *look,
-                               uint16_t look_index, uint64_t *words) {
+PS_INLINE void make_look_fields(const ps_sprite_values *values, const ps_look *look,
+                                uint16_t look_index, field_column *fields) {
     const ps_curve additive = look->additive;
-    const uint64_t steady_cover = cover_bits(additive.count ? additive.values[0] : 0);
-    PS_FOR_EACH(i, values->count)
-        words[i] = look_index | (additive.count > 1 ? 0 : steady_cover);
+    const uint32_t steady_cover = cover_bits(additive.count ? additive.values[0] : 0);
+    PS_FOR_EACH(i, values->count) {
+        fields[LOOK_CELL_FIELD][i] = look_index;
+        fields[NEXT_MIX_COVER_FIELD][i] = steady_cover;
+    }
     for (size_t i = 0; additive.count > 1 && i < values->count; i++) {
         double share;
         ps_curve_read(additive, 1, ps_curve_find(additive, life_of(values, i)), &share);
-        words[i] |= cover_bits(share);
+        fields[NEXT_MIX_COVER_FIELD][i] = cover_bits(share);
     }
     if (look->texture.cell_count > 1)
-        add_cells(values, look, words);
+        add_cells(values, look, fields);
 }
 
-PS_INLINE uint64_t half_bits(float value, float most) {
-    return ps_half_of(value > 0 ? PS_MIN(value, most) : 0);
+PS_INLINE uint32_t half_bits(uint32_t float_bits, float most) {
+    const float value = ps_float_of_bits(float_bits), positive = value > 0 ? value : 0;
+    return ps_half_of(PS_MIN(positive, most));
 }
 
-PS_INLINE bool store_sprites(const ps_sprite_values *shared_values, const ps_look *look,
+PS_INLINE bool store_sprites(int simd, const ps_sprite_values *shared_values, const ps_look *look,
                              uint16_t look_index, ps_sprite *sprites) {
     const ps_sprite_values values = *shared_values;
-    const double *const *position = values.position, *const *velocity = values.velocity,
-                        *const *color = values.color;
+    const size_t count = values.count;
+
+    /* Floats. The velocity waits where the streak will be, and the colour in the last four. */
+    const double *sources[PS_FIELDS] = {
+        values.position[0], values.position[1], values.position[2], values.sizes,
+        values.velocity[0], values.velocity[1], values.velocity[2], values.rotations_deg,
+        values.color[0],    values.color[1],    values.color[2],    values.color[3]};
+    field_column fields[PS_FIELDS];
+    const ps_field *columns[PS_FIELDS];
+    bool fits = true;
+    for (size_t field = 0; field < PS_FIELDS; field++) {
+        ps_fetch_share(sprites, count * sizeof *sprites, field);
+        fits &=
+            ps_narrow_to_floats(sources[field], count, fields[field]) || field == ROTATION_FIELD;
+        columns[field] = fields[field];
+    }
+
+    /* From the velocity as a float, so that a table of particles gives the same sprites. */
+    static const field_column no_streaks = {0};
     const double stretch_s = (double)look->stretch_us / 1e6;
-    uint64_t words[SPRITE_WORDS][PS_SPRITES_AT_ONCE], overflows = 0;
-    PS_FOR_EACH(i, values.count) {
-        words[0][i] = ps_float_pair(position[0][i], position[1][i]);
-        words[1][i] = ps_float_pair(position[2][i], values.sizes[i]);
-        words[2][i] = 0;
-        words[3][i] = ps_float_pair(0, values.rotations_deg[i]);
-        words[4][i] = half_bits((float)color[0][i], BRIGHTEST) |
-                      half_bits((float)color[1][i], BRIGHTEST) << 16 |
-                      half_bits((float)color[2][i], BRIGHTEST) << 32 |
-                      half_bits((float)color[3][i], 1) << 48;
-        overflows |= ps_pair_overflows(words[0][i]) | ps_pair_overflows(words[1][i]) |
-                     ps_pair_overflows(ps_float_pair(velocity[0][i], velocity[1][i])) |
-                     ps_pair_overflows(ps_float_pair(velocity[2][i], color[0][i])) |
-                     ps_pair_overflows(ps_float_pair(color[1][i], color[2][i])) |
-                     ps_pair_overflows(ps_float_pair(color[3][i], 0));
+    for (int axis = 0; axis < 3; axis++) {
+        ps_field *streaks = fields[STREAK_FIELDS + axis];
+        if (look->stretch_us)
+            PS_FOR_EACH(i, count)
+                streaks[i] = ps_float_bits((float)(ps_float_of_bits(streaks[i]) * stretch_s));
+        else
+            columns[STREAK_FIELDS + axis] = no_streaks;
     }
-    if (look->stretch_us) {
-        /* From the velocity as a float, so that a table of particles gives the same sprites. */
-        PS_FOR_EACH(i, values.count) {
-            words[2][i] =
-                ps_float_pair((float)velocity[0][i] * stretch_s, (float)velocity[1][i] * stretch_s);
-            words[3][i] |= ps_float_pair((float)velocity[2][i] * stretch_s, 0);
-        }
+
+    field_column *color = fields + RED_GREEN_FIELD;
+    PS_FOR_EACH(i, count) {
+        const uint32_t red = half_bits(color[0][i], BRIGHTEST),
+                       green = half_bits(color[1][i], BRIGHTEST),
+                       blue = half_bits(color[2][i], BRIGHTEST), alpha = half_bits(color[3][i], 1);
+        fields[RED_GREEN_FIELD][i] = red | green << 16;
+        fields[BLUE_ALPHA_FIELD][i] = blue | alpha << 16;
     }
-    make_last_words(&values, look, look_index, words[LAST_WORD]);
-    for (size_t i = 0; i < values.count; i++) {
-        PS_UNROLL_FULLY
-        for (size_t word = 0; word < SPRITE_WORDS; word++)
-            memcpy((char *)(sprites + i) + 8 * word, words[word] + i, 8);
-    }
-    return !overflows;
+    make_look_fields(&values, look, look_index, fields);
+    ps_weave_fields(simd, columns, count, sprites, sizeof *sprites);
+    return fits;
 }
 PS_TRIPLETS(bool, store_sprites,
-            (const ps_sprite_values *values, const ps_look *look, uint16_t look_index,
+            (int simd, const ps_sprite_values *values, const ps_look *look, uint16_t look_index,
              ps_sprite *sprites),
-            (values, look, look_index, sprites))
+            (simd, values, look, look_index, sprites))
 
 bool ps_store_sprites(int simd, const ps_sprite_values *values, const ps_look *look,
                       uint16_t look_index, ps_sprite *sprites) {
     PS_ASSERT(values->count <= PS_SPRITES_AT_ONCE);
-    return PS_PICK_WIDEST(simd, store_sprites)(values, look, look_index, sprites);
+    return PS_PICK_WIDEST(simd, store_sprites)(simd, values, look, look_index, sprites);
 }
 
 /* ---- From a table ---- */

@@ -7,7 +7,6 @@
 enum {
     EFFECT_GRAIN = 4096,      /* particles that repay a thread */
     MOST_ANCESTORS = 1 << 26, /* that are visited, unless the caller allows more particles */
-    CACHE_LINE = 64,
     /* What a task takes for its runs if it is given no scratch. A family has less, since the
        stages of all its generations are on the stack too. tests/c/stack.c measures both. */
     STACK_FOR_ONE_RUN = 18 << 10,
@@ -43,7 +42,7 @@ static frame_scratch lay_out_frame(ps_arena *arena, const ps_effect_def *effect,
         generations++;
     frame_scratch memory;
     memory.ends = PS_TAKE(arena, int64_t, instance_count);
-    memory.runs_size = ps_most_runs_size(generations) + CACHE_LINE;
+    memory.runs_size = ps_most_runs_size(generations) + PS_CACHE_LINE;
     memory.runs = ps_arena_take(arena, ps_most_spans(threads), memory.runs_size);
     return memory;
 }
@@ -112,7 +111,7 @@ static unsigned walk_span_in(frame_job *job, ps_span span, char *memory, size_t 
         walk.writer = job->writer;
         walk.next_row = starts[0];
     }
-    ps_arena arena = ps_arena_on(memory + (0 - (uintptr_t)memory) % CACHE_LINE);
+    ps_arena arena = ps_arena_on(memory + (0 - (uintptr_t)memory) % PS_CACHE_LINE);
     ps_lay_out_runs(&arena, &job->family, capacity, &walk.runs);
 
     const int64_t end = (int64_t)span.end;
@@ -148,12 +147,12 @@ PS_INLINE unsigned walk_span_on_stack(frame_job *job, ps_span span, char *memory
 }
 
 PS_NOINLINE static unsigned walk_effect_on_stack(void *job, ps_span span) {
-    char memory[STACK_FOR_ONE_RUN + CACHE_LINE];
+    char memory[STACK_FOR_ONE_RUN + PS_CACHE_LINE];
     return walk_span_on_stack(job, span, memory, STACK_FOR_ONE_RUN);
 }
 
 PS_NOINLINE static unsigned walk_family_on_stack(void *job, ps_span span) {
-    char memory[STACK_FOR_RUNS + CACHE_LINE];
+    char memory[STACK_FOR_RUNS + PS_CACHE_LINE];
     return walk_span_on_stack(job, span, memory, STACK_FOR_RUNS);
 }
 

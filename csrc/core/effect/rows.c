@@ -1,5 +1,5 @@
 /* From a run's columns to the caller's rows, by way of its instance's place. */
-#include "../base/pairs.h"
+#include "../base/fields.h"
 #include "runs.h"
 
 PS_INLINE ps_vector transformed(const ps_vector axes[3], ps_vector v) {
@@ -32,41 +32,37 @@ typedef struct {
 
 /* Returns whether every float is finite. */
 PS_INLINE bool store_rows(const ps_run *shared_run, id_rule ids, ps_effect_rows rows) {
-    enum { PAIRS = 6 }; /* the words from emitter_id to alpha */
     const ps_run run = *shared_run;
     const ps_workspace work = *run.work;
-    const uint64_t emitter_id = run.plan->effect->emitter_id;
-    /* The spare columns hold the pairs, as bits that are only ever copied. */
-    typedef uint64_t PS_MAY_ALIAS pair;
-    pair *pairs[PAIRS];
-    for (size_t word = 0; word < PAIRS; word++)
-        pairs[word] = (pair *)work.spare[word];
-    uint64_t overflows = 0;
-    PS_FOR_EACH(i, run.count) {
-        const ps_vector p = ps_slot_vector(run.positions, i), v = ps_slot_vector(run.velocities, i);
-        const uint64_t words[PAIRS] = {ps_float_pair(0, p.x),
-                                       ps_float_pair(p.y, p.z),
-                                       ps_float_pair(v.x, v.y),
-                                       ps_float_pair(v.z, work.sizes[i]),
-                                       ps_float_pair(work.colors[0][i], work.colors[1][i]),
-                                       ps_float_pair(work.colors[2][i], work.colors[3][i])};
-        PS_UNROLL_FULLY
-        for (size_t word = 0; word < PAIRS; word++) {
-            overflows |= ps_pair_overflows(words[word]);
-            pairs[word][i] = words[word] | (word ? 0 : emitter_id);
-        }
+    double *const *position = run.positions.axis, *const *velocity = run.velocities.axis;
+
+    /* The fields from emitter_id to alpha. Each has half of a spare column. */
+    const double *sources[PS_FIELDS] = {
+        NULL,        position[0], position[1],    position[2],    velocity[0],    velocity[1],
+        velocity[2], work.sizes,  work.colors[0], work.colors[1], work.colors[2], work.colors[3]};
+    const uint32_t emitter_id = run.plan->effect->emitter_id;
+    const ps_field *columns[PS_FIELDS];
+    bool fits = true;
+    for (size_t field = 0; field < PS_FIELDS; field++) {
+        ps_field *column = (ps_field *)work.spare[0] + field * run.capacity;
+        ps_fetch_share(rows.particles, run.count * rows.stride, field);
+        if (sources[field])
+            fits &= ps_narrow_to_floats(sources[field], run.count, column);
+        else
+            PS_FOR_EACH(i, run.count)
+                column[i] = emitter_id;
+        columns[field] = column;
     }
+
     for (size_t i = 0; i < run.count; i++) {
         ps_live_particle *particle = (void *)((char *)rows.particles + i * rows.stride);
-        char *floats = (char *)particle + offsetof(ps_live_particle, emitter_id);
         particle->id = (int64_t)((uint64_t)run.ids[i] * ids.factor + ids.offset);
         particle->age_us = run.ages_us[i];
         particle->lifetime_us = run.lifetimes_us[i];
-        PS_UNROLL_FULLY
-        for (size_t word = 0; word < PAIRS; word++)
-            memcpy(floats + 8 * word, pairs[word] + i, 8);
     }
-    return !overflows;
+    ps_weave_fields(run.simd, columns, run.count,
+                    (char *)rows.particles + offsetof(ps_live_particle, emitter_id), rows.stride);
+    return fits;
 }
 PS_TRIPLETS(bool, store_rows, (const ps_run *run, id_rule ids, ps_effect_rows rows),
             (run, ids, rows))

@@ -1,0 +1,35 @@
+/* Rows with twelve 32-bit fields side by side, as both a particle and a sprite have. Each field is
+   made as a column, in a loop that vectorises well, and the columns are then woven into rows. */
+#ifndef PS_FIELDS_H
+#define PS_FIELDS_H
+
+#include "platform.h"
+
+enum { PS_FIELDS = 12 };
+
+typedef uint32_t PS_MAY_ALIAS ps_field; /* a column of them may borrow one of doubles */
+
+/* Writes the bits of each value's nearest float. Returns whether all of those are finite. */
+PS_INLINE bool ps_narrow_to_floats(const double *values, size_t count, ps_field *floats) {
+    uint32_t largest = 0;
+    PS_FOR_EACH(i, count) {
+        const uint32_t bits = ps_float_bits((float)values[i]);
+        floats[i] = bits;
+        largest = PS_MAX(largest, bits << 1); /* without its sign */
+    }
+    return largest <= ps_float_bits(FLT_MAX) << 1;
+}
+
+/* Fetches one of PS_FIELDS equal shares of the rows. Called as each column is made, this hides the
+   wait for rows that are not in the cache. */
+PS_INLINE void ps_fetch_share(const void *rows, size_t size, size_t share) {
+    const size_t share_size = size / PS_FIELDS;
+    for (size_t byte = 0; byte < share_size; byte += PS_CACHE_LINE)
+        PS_PREFETCH((const char *)rows + share * share_size + byte);
+}
+
+/* Writes the fields of `count` rows, which are `stride` bytes apart. */
+PS_PRIVATE void ps_weave_fields(int simd, const ps_field *const columns[PS_FIELDS], size_t count,
+                                void *rows, size_t stride);
+
+#endif
