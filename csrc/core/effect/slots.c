@@ -1,33 +1,30 @@
 /* From a schedule's births to the first columns of a run: ids, ages and lifetimes. */
 #include "slots.h"
 
+#include "../emit/schedule.h"
+
 /* Past this many births between one and now, a whole rate's own formula for its age rounds. */
 #define MOST_EXACT_BIRTHS 9e9
 
-/* The births, in the spare columns. */
-PS_INLINE const ps_birth *find_births(const ps_run *run, int64_t before, size_t count) {
-    ps_birth *births = (void *)run->work->spare[0];
+PS_INLINE void find_births(const ps_run *run, int64_t before, size_t count, double *times_us,
+                           double *ages_us) {
     ps_schedule schedule = *run->plan->effect->schedule;
     double births_by_now = (double)run->now_us * 1e-6 * (double)schedule.whole_rate;
     if (!run->parent && births_by_now - (double)before > MOST_EXACT_BIRTHS)
         schedule.whole_rate = 0;
     /* A child's age does not come from its schedule's clock. */
-    ps_schedule_births(&(ps_context){.simd = run->simd}, &schedule, before, count,
-                       run->parent ? INT64_MAX : run->now_us, births);
-    return births;
+    ps_time_births(run->simd, &schedule, before, count, run->parent ? INT64_MAX : run->now_us,
+                   times_us, ages_us);
 }
 
 PS_INLINE bool add_eldest(const ps_run *shared_run, int64_t births_a_repeat, int64_t before,
                           size_t count) {
     const ps_run run = *shared_run;
-    const ps_birth *births = find_births(shared_run, before, count);
     int64_t *ids = run.ids + run.count, *random_ids = run.random_ids + run.count;
     double *ages_us = run.ages_us + run.count, *born_us = run.work->born_us + run.count;
-    PS_FOR_EACH(i, count) {
+    find_births(shared_run, before, count, born_us, ages_us);
+    PS_FOR_EACH(i, count)
         ids[i] = before + 1 + (int64_t)i;
-        born_us[i] = births[i].time_us;
-        ages_us[i] = births[i].age_us;
-    }
     if (run.epoch_us) {
         const double now_us = (double)(run.now_us - run.epoch_us);
         PS_FOR_EACH(i, count)
@@ -53,7 +50,8 @@ PS_INLINE double rounding_of_age_us(double parent_age_us) { return parent_age_us
 PS_INLINE bool add_children(const ps_run *shared_run, int64_t children_per_parent, size_t slot,
                             int64_t before, size_t count) {
     const ps_run run = *shared_run;
-    const ps_birth *births = find_births(shared_run, before, count);
+    double *times_us = run.work->spare[0];
+    find_births(shared_run, before, count, times_us, run.work->spare[1]);
     const bool at_death = run.plan->effect->trigger == PS_AT_DEATH;
     const double death_us = run.parent->deaths_us[slot], parent_age_us = run.parent->ages_us[slot],
                  since_us = parent_age_us - (at_death ? death_us : 0),
@@ -66,7 +64,7 @@ PS_INLINE bool add_children(const ps_run *shared_run, int64_t children_per_paren
     double *left_us = run.work->left_us;
     PS_FOR_EACH(i, count) {
         const size_t own_slot = run.count + i;
-        const double time_us = births[i].time_us, difference_us = since_us - time_us,
+        const double time_us = times_us[i], difference_us = since_us - time_us,
                      age_us = difference_us >= -rounding_us ? PS_MAX(difference_us, 0.0) : -1;
         run.ids[own_slot] = first_id + (int64_t)i;
         run.random_ids[own_slot] = first_random_id + (int64_t)i;

@@ -17,7 +17,7 @@ enum {
 typedef struct {
     const ps_schedule *schedule;
     int64_t before, end_us;
-    ps_birth *births;
+    double *times_us, *ages_us;
     int simd;
 } birth_job;
 
@@ -27,18 +27,10 @@ typedef struct {
     double early;
 } moment;
 
-/* The compiler weaves fields into vector stores only if they have one type. */
-PS_INLINE void store_birth(ps_birth *birth, int64_t id, double time_us, double age_us) {
-    const uint64_t fields[] = {(uint64_t)id, ps_double_bits(time_us), ps_double_bits(age_us)};
-    memcpy((char *)birth + offsetof(ps_birth, id), fields, 8);
-    memcpy((char *)birth + offsetof(ps_birth, time_us), fields + 1, 8);
-    memcpy((char *)birth + offsetof(ps_birth, age_us), fields + 2, 8);
-}
-
 PS_INLINE void write_birth(const birth_job *job, size_t row, int64_t origin_us, moment at) {
     int64_t us = (int64_t)((uint64_t)origin_us + at.us);
-    store_birth(job->births + row, job->before + 1 + (int64_t)row, (double)us - at.early,
-                (double)(int64_t)((uint64_t)job->end_us - (uint64_t)us) + at.early);
+    job->times_us[row] = (double)us - at.early;
+    job->ages_us[row] = (double)(int64_t)((uint64_t)job->end_us - (uint64_t)us) + at.early;
 }
 
 /* How long before a microsecond the emission was less by `excess`. */
@@ -204,39 +196,72 @@ static size_t births_in_piece(const birth_job *job, ps_span rows) {
     return rows.end;
 }
 
-static unsigned scheduled_births(void *job, ps_span span) {
-    while (span.begin < span.end)
-        span.begin = births_in_piece(job, span);
-    return 0;
+/* A whole rate has formulas of its own, which other implementations share bit for bit. */
+PS_INLINE bool whole_rate_births(const birth_job *shared_job, int count) {
+    const birth_job job = *shared_job;
+    const uint64_t whole_rate = (uint64_t)job.schedule->whole_rate;
+    const double rate = (double)whole_rate;
+    const int64_t first = job.before + 1;
+    /* Both products wrap, but their difference is below 2^53 and so exact as a double. */
+    const double lead =
+        (double)((uint64_t)job.end_us * whole_rate - (uint64_t)first * PS_US_PER_SECOND);
+    /* float64(id) as the sum of two exact parts, since AVX2 converts only 32-bit integers. */
+    const double top = (double)(first >> 20 << 20);
+    const int bottom = (int)(first & 0xFFFFF);
+    PS_INDEPENDENT
+    for (int i = 0; i < count; i++) {
+        job.times_us[i] = (top + (bottom + i)) * 1e6 / rate;
+        job.ages_us[i] = (lead - i * 1e6) / rate;
+    }
+    return true;
+}
+PS_TWINS(bool, whole_rate_births, (const birth_job *job, int count), (job, count))
+
+void ps_time_births(int simd, const ps_schedule *schedule, int64_t before, size_t count,
+                    int64_t end_us, double *times_us, double *ages_us) {
+    PS_ASSERT(before >= 0 && count <= PS_BLOCK);
+    const birth_job job = {schedule, before, end_us, times_us, ages_us, simd};
+    if (schedule->whole_rate)
+        PS_PICK(simd, whole_rate_births)(&job, (int)count);
+    else
+        for (size_t row = 0; row < count;)
+            row = births_in_piece(&job, (ps_span){row, count, 0});
 }
 
-/* A whole rate has formulas of its own, which other implementations share bit for bit. */
-PS_INLINE unsigned whole_rate_births(void *argument, ps_span span) {
-    const birth_job job = *(birth_job *)argument;
-    uint64_t whole_rate = (uint64_t)job.schedule->whole_rate;
-    double rate = (double)whole_rate;
+/* ---- As rows ---- */
+
+typedef struct {
+    const ps_schedule *schedule;
+    int64_t before, end_us;
+    ps_birth *births;
+    int simd;
+} birth_rows_job;
+
+/* The compiler weaves fields into vector stores only if they have one type. */
+PS_INLINE void store_birth(ps_birth *birth, int64_t id, double time_us, double age_us) {
+    const uint64_t fields[] = {(uint64_t)id, ps_double_bits(time_us), ps_double_bits(age_us)};
+    memcpy((char *)birth + offsetof(ps_birth, id), fields, 8);
+    memcpy((char *)birth + offsetof(ps_birth, time_us), fields + 1, 8);
+    memcpy((char *)birth + offsetof(ps_birth, age_us), fields + 2, 8);
+}
+
+PS_INLINE unsigned write_birth_rows(void *argument, ps_span span) {
+    const birth_rows_job job = *(birth_rows_job *)argument;
     for (size_t row = span.begin; row < span.end; row += PS_BLOCK) {
-        int size = (int)ps_block_size(row, span.end);
-        int64_t first = job.before + 1 + (int64_t)row;
-        /* Both products wrap, but their difference is below 2^53 and so exact as a double. */
-        double lead =
-            (double)((uint64_t)job.end_us * whole_rate - (uint64_t)first * PS_US_PER_SECOND);
-        /* float64(id) as the sum of two exact parts, since AVX2 converts only 32-bit integers. */
-        double top = (double)(first >> 20 << 20);
-        int bottom = (int)(first & 0xFFFFF);
-        for (int i = 0; i < size; i++)
-            store_birth(job.births + row + i, first + i, (top + (bottom + i)) * 1e6 / rate,
-                        (lead - i * 1e6) / rate);
+        double times_us[PS_BLOCK], ages_us[PS_BLOCK];
+        const size_t size = ps_block_size(row, span.end);
+        const int64_t before = job.before + (int64_t)row;
+        ps_time_births(job.simd, job.schedule, before, size, job.end_us, times_us, ages_us);
+        for (size_t i = 0; i < size; i++)
+            store_birth(job.births + row + i, before + 1 + (int64_t)i, times_us[i], ages_us[i]);
     }
     return 0;
 }
-PS_SPAN_TWINS(whole_rate_births)
+PS_SPAN_TWINS(write_birth_rows)
 
 void ps_schedule_births(const ps_context *context, const ps_schedule *schedule, int64_t before,
                         size_t count, int64_t end_us, ps_birth *births) {
     PS_ASSERT(before >= 0 && (births || !count));
-    birth_job job = {schedule, before, end_us, births, context->simd};
-    ps_for_rows(context, count,
-                schedule->whole_rate ? PS_PICK(context->simd, whole_rate_births) : scheduled_births,
-                &job);
+    birth_rows_job job = {schedule, before, end_us, births, context->simd};
+    ps_for_rows(context, count, PS_PICK(context->simd, write_birth_rows), &job);
 }

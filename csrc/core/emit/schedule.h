@@ -40,6 +40,10 @@ PS_PRIVATE int64_t ps_schedule_births_in_period(const ps_schedule *schedule, int
 /* As ps_schedule_count, without the births at exactly that time, which is positive. */
 PS_PRIVATE int64_t ps_schedule_count_before(const ps_schedule *schedule, int64_t time_us);
 
+/* As ps_schedule_births, into two columns, for at most a block of births. */
+PS_PRIVATE void ps_time_births(int simd, const ps_schedule *schedule, int64_t before, size_t count,
+                               int64_t end_us, double *times_us, double *ages_us);
+
 /* Of a schedule that loops. */
 PS_INLINE ps_u128 ps_loop_units(const ps_schedule *schedule) {
     return schedule->pieces[schedule->piece_count - 1].reach;
