@@ -92,12 +92,12 @@ static unsigned separate_movers(void *argument, ps_span span) {
         steady_entry particle = listed[i];
         least = PS_MIN(least, particle.key); /* no mover is the least, so this needs no branch */
         float limit = least + tolerance;
-        if (particle.rank == PS_ABSENT)
-            continue;
-        if (particle.key > limit)
-            movers[moved++] = particle;
-        else
-            listed[stayed++] = (steady_entry){limit, particle.rank};
+        /* It is written to both lists, and kept in one at most: a branch could not be predicted. */
+        const bool lives = particle.rank != PS_ABSENT, moves = particle.key > limit;
+        movers[moved] = particle;
+        listed[stayed] = (steady_entry){limit, particle.rank};
+        moved += lives & moves;
+        stayed += lives & !moves;
     }
     job->spans[span.index].stayers = stayed;
     job->spans[span.index].movers = moved;
@@ -162,6 +162,7 @@ static size_t movers_before(const steady_job *job, int index) {
 }
 
 static unsigned merge_movers(void *argument, ps_span span) {
+    enum { MOVER_LOOKAHEAD = 32 };
     const steady_job *job = argument;
     size_t first = movers_before(job, span.index);
     size_t end =
@@ -171,6 +172,8 @@ static unsigned merge_movers(void *argument, ps_span span) {
     size_t place = job->spans[span.index].place + first;
     uint32_t *ranks = job->ranks + place, *out = ranks;
     for (size_t i = first; i < end; i++) {
+        if (i + MOVER_LOOKAHEAD < end)
+            PS_PREFETCH(job->movers + job->by_key[i + MOVER_LOOKAHEAD]);
         steady_entry mover = job->movers[job->by_key[i]];
         for (; stayer < stayers_end && stayer->key >= mover.key; stayer++)
             *out++ = stayer->rank;
