@@ -119,11 +119,10 @@ PS_INLINE ps_vector ps_around(ps_vector axis, double x, double y, double z) {
                        axis.z * z - (axis.z + pole) * along};
 }
 
-/* Even over the cap of a unit sphere around `axis`, from two shares of 0 to 1. Slices of one height
-   have one area. */
-PS_INLINE ps_vector ps_on_cap(ps_vector axis, double height, double down, double turns) {
+/* Even over the cap of a unit sphere around `axis`, from a share of 0 to 1 and an angle that are
+   each even. Slices of one height have one area. */
+PS_INLINE ps_vector ps_on_cap(ps_vector axis, double height, double down, ps_angle angle) {
     double drop = height * down, radius = sqrt(drop * (2 - drop));
-    ps_angle angle = ps_angle_of_turns(turns);
     return ps_around(axis, radius * angle.cosine, radius * angle.sine, 1 - drop);
 }
 

@@ -21,8 +21,9 @@ PS_INLINE double ps_random_unit(uint64_t mixed_id, uint64_t stream) {
     return (double)(int64_t)(ps_mix(mixed_id ^ stream) >> 11) * 0x1p-53;
 }
 
-/* ps_random_unit for each of a column. AVX2 cannot convert a 64-bit integer, so there the 53 bits
-   are the exact sum of two parts, of which the first is the fraction of a number from 1 to 2. */
+/* ps_random_unit for each of a column. AVX2 takes many steps for it, and two short loops overlap
+   their turns better than one long one. It cannot convert a 64-bit integer either, so the 53 bits
+   are the exact sum of two parts, each of which is put into the fraction of a double. */
 PS_INLINE void ps_random_units(int simd, const uint64_t *mixed_ids, size_t count, uint64_t stream,
                                double *units) {
     if (simd != PS_SIMD_AVX2) {
@@ -30,10 +31,14 @@ PS_INLINE void ps_random_units(int simd, const uint64_t *mixed_ids, size_t count
             units[i] = ps_random_unit(mixed_ids[i], stream);
         return;
     }
+    typedef uint64_t PS_MAY_ALIAS unit_bits;
+    unit_bits *bits = (unit_bits *)units;
+    PS_FOR_EACH(i, count)
+        bits[i] = ps_mix(mixed_ids[i] ^ stream);
     PS_FOR_EACH(i, count) {
-        const uint64_t bits = ps_mix(mixed_ids[i] ^ stream), last_bit = bits >> 11 & 1;
-        units[i] = (ps_double_of_bits(bits >> 12 | ps_double_bits(1)) - 1) +
-                   ps_double_of_bits((0 - last_bit) & ps_double_bits(0x1p-53));
+        const double high = ps_double_of_bits(bits[i] >> 32 | ps_double_bits(0x1p20)),
+                     low = ps_double_of_bits((bits[i] & 0xFFFFF800) | ps_double_bits(0x1p-12));
+        bits[i] = ps_double_bits(high - (0x1p20 + 0x1p-12) + low);
     }
 }
 

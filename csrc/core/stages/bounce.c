@@ -116,7 +116,8 @@ PS_INLINE bool rebound(bool has_drag, const ps_bounce *bounce, bool is_last, con
     PS_FOR_EACH(i, run->count) {
         const bool hits = impacts[i] <= work->seconds_left[i];
         const double impact = impacts[i], seconds = hits ? impact : 0;
-        ps_motion motion = ps_motion_after(has_drag, forces, ps_slot_motion(run, i), seconds);
+        ps_motion motion = ps_motion_after(has_drag, forces, ps_slot_motion(run, i), seconds,
+                                           ps_weights_at(has_drag, forces.drag, seconds));
         double height = ps_dot(normal, ps_less(motion.position, point)),
                speed = ps_dot(normal, motion.velocity),
                away = bounce->restitution * PS_MAX(-speed, 0.0);

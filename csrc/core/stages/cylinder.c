@@ -19,9 +19,10 @@ static const char *cylinder_fault(const ps_stage *stage, const ps_effect_def *ef
 
 PS_INLINE void fill_cylinder(const ps_stage *stage, const ps_run *run, const ps_workspace *work) {
     const ps_cylinder cylinder = stage->cylinder;
-    double *areas = work->spare[0], *turns = work->spare[1], *heights = work->spare[2];
+    double *areas = work->spare[0], *sines = work->spare[1], *cosines = work->spare[2],
+           *heights = work->spare[3];
     ps_draw_shares(run, PS_FOR_SHAPE, areas);
-    ps_draw_shares(run, PS_FOR_SHAPE + 1, turns);
+    ps_draw_angles(run, PS_FOR_SHAPE + 1, sines, cosines);
     if (cylinder.height == 0)
         ps_fill(heights, run->count, 0.5);
     else
@@ -30,10 +31,9 @@ PS_INLINE void fill_cylinder(const ps_stage *stage, const ps_run *run, const ps_
                  hollow = ratio * ratio;
     PS_FOR_EACH(i, run->count) {
         double radius = cylinder.radius * sqrt(hollow + (1 - hollow) * areas[i]);
-        ps_angle angle = ps_angle_of_turns(turns[i]);
         ps_add_to_slot(run->positions, i,
-                       ps_around(ps_slot_vector(work->aims, i), radius * angle.cosine,
-                                 radius * angle.sine, (heights[i] - 0.5) * cylinder.height));
+                       ps_around(ps_slot_vector(work->aims, i), radius * cosines[i],
+                                 radius * sines[i], (heights[i] - 0.5) * cylinder.height));
     }
 }
 PS_KERNEL(fill_cylinder)

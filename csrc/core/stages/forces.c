@@ -16,20 +16,32 @@ static const char *forces_fault(const ps_stage *stage, const ps_effect_def *effe
     return NULL;
 }
 
-PS_INLINE void move_each(bool has_drag, ps_forces forces, const ps_run *run,
-                         const double *seconds) {
-    PS_FOR_EACH(i, run->count) {
-        ps_motion motion = ps_motion_after(has_drag, forces, ps_slot_motion(run, i), seconds[i]);
-        ps_set_slot(run->positions, i, motion.position);
-        ps_set_slot(run->velocities, i, motion.velocity);
-    }
+PS_INLINE void move_slot(bool has_drag, ps_forces forces, const ps_run *run, size_t slot,
+                         double seconds, ps_pull_weights weights) {
+    ps_motion motion =
+        ps_motion_after(has_drag, forces, ps_slot_motion(run, slot), seconds, weights);
+    ps_set_slot(run->positions, slot, motion.position);
+    ps_set_slot(run->velocities, slot, motion.velocity);
 }
 
 PS_INLINE void follow_paths(const ps_stage *stage, const ps_run *run, const ps_workspace *work) {
-    if (stage->forces.drag != 0)
-        move_each(true, stage->forces, run, work->seconds_left);
-    else
-        move_each(false, stage->forces, run, work->seconds_left);
+    const ps_forces forces = stage->forces;
+    const double *seconds = work->seconds_left;
+    if (forces.drag == 0) {
+        PS_FOR_EACH(i, run->count)
+            move_slot(false, forces, run, i, seconds[i], ps_weights_at(false, 0, seconds[i]));
+        return;
+    }
+    /* Two short loops overlap their turns better than one long one. */
+    double *to_velocity = work->spare[0], *to_position = work->spare[1];
+    PS_FOR_EACH(i, run->count) {
+        const ps_pull_weights weights = ps_weights_at(true, forces.drag, seconds[i]);
+        to_velocity[i] = weights.velocity;
+        to_position[i] = weights.position;
+    }
+    PS_FOR_EACH(i, run->count)
+        move_slot(true, forces, run, i, seconds[i],
+                  (ps_pull_weights){to_velocity[i], to_position[i]});
 }
 PS_KERNEL(follow_paths)
 

@@ -21,10 +21,7 @@ PS_INLINE bool share_a_segment(const ps_follower *follower, const ps_run *run,
     const double *times_us = follower->trajectory->path.keys;
     const double start_us = times_us[follower->place.from] - follower->epoch_us,
                  end_us = times_us[follower->place.to] - follower->epoch_us;
-    uint64_t outside = 0;
-    PS_FOR_EACH(i, run->count)
-        outside |= (work->born_us[i] < start_us) | (work->born_us[i] >= end_us);
-    return !outside;
+    return ps_all_between(work->born_us, run->count, start_us, end_us);
 }
 
 PS_INLINE void turn_slot(const double rotation[4], ps_vectors positions, ps_vectors velocities,

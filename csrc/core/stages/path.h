@@ -34,8 +34,7 @@ typedef struct {
 } ps_motion;
 
 PS_INLINE ps_motion ps_motion_after(bool has_drag, ps_forces forces, ps_motion start,
-                                    double seconds) {
-    ps_pull_weights weights = ps_weights_at(has_drag, forces.drag, seconds);
+                                    double seconds, ps_pull_weights weights) {
     ps_vector pull = ps_pull_on(has_drag, forces, start.velocity),
               coasted = ps_sum(start.position, ps_scaled(start.velocity, seconds));
     return (ps_motion){ps_sum(coasted, ps_scaled(pull, weights.position)),

@@ -97,6 +97,14 @@ PS_INLINE void ps_fill(double *column, size_t count, double value) {
         column[i] = value;
 }
 
+/* Whether each value is at least `from`, and below `to`. */
+PS_INLINE bool ps_all_between(const double *values, size_t count, double from, double to) {
+    uint64_t inside = 1;
+    PS_FOR_EACH(i, count)
+        inside &= (from <= values[i]) & (values[i] < to);
+    return inside;
+}
+
 /* An effect's channels of ps_id_random are PS_FIRST_CHANNEL + (emitter_id << 16) + one of these,
    and the few that follow it. */
 #define PS_FIRST_CHANNEL (UINT64_C(1) << 63)

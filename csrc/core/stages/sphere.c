@@ -17,9 +17,10 @@ static const char *sphere_fault(const ps_stage *stage, const ps_effect_def *effe
 
 PS_INLINE void fill_sphere(const ps_stage *stage, const ps_run *run, const ps_workspace *work) {
     const ps_sphere sphere = stage->sphere;
-    double *downs = work->spare[0], *turns = work->spare[1], *radii = work->spare[2];
+    double *downs = work->spare[0], *sines = work->spare[1], *cosines = work->spare[2],
+           *radii = work->spare[3];
     ps_draw_shares(run, PS_FOR_SHAPE, downs);
-    ps_draw_shares(run, PS_FOR_SHAPE + 1, turns);
+    ps_draw_angles(run, PS_FOR_SHAPE + 1, sines, cosines);
     if (sphere.inner == sphere.radius) {
         ps_fill(radii, run->count, sphere.radius);
     } else {
@@ -29,7 +30,8 @@ PS_INLINE void fill_sphere(const ps_stage *stage, const ps_run *run, const ps_wo
             radii[i] = sphere.radius * ps_cube_root(hollow + (1 - hollow) * radii[i]);
     }
     PS_FOR_EACH(i, run->count) {
-        ps_vector normal = ps_on_cap((ps_vector){0, 0, 1}, 2, downs[i], turns[i]);
+        ps_vector normal =
+            ps_on_cap((ps_vector){0, 0, 1}, 2, downs[i], (ps_angle){sines[i], cosines[i]});
         ps_set_slot(work->aims, i, normal);
         ps_add_to_slot(run->positions, i, ps_scaled(normal, radii[i]));
     }

@@ -103,6 +103,17 @@ PS_INLINE void ps_draw_shares(const ps_run *run, uint64_t channel, double *share
     ps_random_units(run->simd, run->mixed_ids, run->count, ps_run_stream(run, channel), shares);
 }
 
+/* The angle of each slot's share of a turn, on a channel. A loop of its own is quicker than this
+   long chain of steps within another. */
+PS_INLINE void ps_draw_angles(const ps_run *run, uint64_t channel, double *sines, double *cosines) {
+    ps_draw_shares(run, channel, sines);
+    PS_FOR_EACH(i, run->count) {
+        const ps_angle angle = ps_angle_of_turns(sines[i]);
+        sines[i] = angle.sine;
+        cosines[i] = angle.cosine;
+    }
+}
+
 /* ---- stage.c ---- */
 
 PS_PRIVATE const ps_stage_class *ps_class_at(int index);
