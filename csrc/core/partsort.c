@@ -33,6 +33,7 @@
 
 #include "sort/argsort.c"
 #include "sort/cache_sort.c"
+#include "sort/grid_sort.c"
 #include "sort/is_sorted.c"
 #include "sort/lexsort.c"
 #include "sort/many_sorts.c"

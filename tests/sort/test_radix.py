@@ -1,3 +1,5 @@
+import itertools
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -86,6 +88,51 @@ def shapes(rng, n, bits):
 @pytest.mark.parametrize("shape", list(shapes(np.random.default_rng(0), 20, 32)))
 def test_awkward_distributions(shape, count, bits):
     check(shapes(np.random.default_rng(2), count, bits)[shape].astype(f"u{bits // 8}"))
+
+
+@pytest.mark.parametrize("dtype", ["u4", "u8"])
+@pytest.mark.parametrize("bits", [17, 18, 24, 30, 31, 32])
+@pytest.mark.parametrize("count", [40_007, 100_000])
+def test_even_keys_that_differ_by_one(count, bits, dtype, every_runtime):
+    """The grid keeps only some bits of each key, and is for a band of densities."""
+    rng = np.random.default_rng(bits)
+    keys = rng.integers(1, 2**bits, count).astype(dtype)
+    keys[-5000:] = keys[:5000] - 1
+    check(keys)
+
+
+def test_even_keys_too_far_apart_for_the_grid():
+    """A few far keys all go to the last part, whose range is then too wide for a tag."""
+    rng = np.random.default_rng(6)
+    for spread, bits in itertools.product((1000, 3000), range(27, 32)):
+        keys = rng.integers(2**30, 2**30 + 2**20, 200_000, dtype="u4")
+        far = rng.integers(2**32 - 2**bits, 2**32, spread, dtype="u4")
+        keys[rng.choice(len(keys), spread, replace=False)] = far
+        keys[-spread // 4 :] = far[: spread // 4] - 1
+        check(keys)
+
+
+@pytest.mark.parametrize("dtype", ["u4", "u8"])
+@pytest.mark.parametrize("crowd", [9, 17, 40, 150, 700])
+def test_even_keys_with_crowds_that_spill_from_their_columns(crowd, dtype, every_runtime):
+    rng = np.random.default_rng(crowd)
+    keys = rng.integers(0, 2**32, 65_000, dtype="u4")
+    # The two ends of the range, and the last and first columns of a part in the middle.
+    for least in (0, 2**32 - 50, 2**31 - 50, 2**31, *rng.integers(0, 2**31, 8).tolist()):
+        keys[rng.choice(len(keys), crowd)] = least + rng.integers(0, 50, crowd)
+    check(keys.astype(dtype))
+
+
+def test_a_crowd_that_the_grids_sample_misses():
+    """The sample is the first eight of each sixty-four words of a part."""
+    rng = np.random.default_rng(7)
+    parts = rng.integers(0, 2**27, (32, 2000), dtype="u4")
+    unsampled = np.flatnonzero(np.arange(2000) % 64 >= 8)
+    for part, crowd in zip(parts, range(100, 1700, 50), strict=True):
+        part[rng.choice(unsampled, crowd, replace=False)] = 2**26 + rng.integers(0, 9, crowd)
+    parts[:, 0], parts[:, 1] = 0, 2**27 - 1
+    parts += np.arange(32, dtype="u4")[:, None] << 27
+    check(parts.T.ravel())
 
 
 @pytest.mark.parametrize("dtype", KEY_TYPES)

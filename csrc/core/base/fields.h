@@ -20,14 +20,6 @@ PS_INLINE bool ps_narrow_to_floats(const double *values, size_t count, ps_field 
     return largest <= ps_float_bits(FLT_MAX) << 1;
 }
 
-/* Fetches one of PS_FIELDS equal shares of the rows. Called as each column is made, this hides the
-   wait for rows that are not in the cache. */
-PS_INLINE void ps_fetch_share(const void *rows, size_t size, size_t share) {
-    const size_t share_size = size / PS_FIELDS;
-    for (size_t byte = 0; byte < share_size; byte += PS_CACHE_LINE)
-        PS_PREFETCH((const char *)rows + share * share_size + byte);
-}
-
 /* Writes the fields of `count` rows, which are `stride` bytes apart. */
 PS_PRIVATE void ps_weave_fields(int simd, const ps_field *const columns[PS_FIELDS], size_t count,
                                 void *rows, size_t stride);

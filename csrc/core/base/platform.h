@@ -37,7 +37,7 @@
 #if defined(__GNUC__)
 #define PS_NO_UNROLL _Pragma("GCC unroll 1") /* or a short loop is unrolled, not vectorised */
 #define PS_UNROLL _Pragma("GCC unroll 4")
-#define PS_UNROLL_FULLY _Pragma("GCC unroll 16")
+#define PS_UNROLL_FULLY _Pragma("GCC unroll 64")
 #define PS_INLINE static inline __attribute__((always_inline))
 #define PS_NOINLINE __attribute__((noinline))
 #define PS_MAY_ALIAS __attribute__((may_alias))
@@ -132,6 +132,19 @@
 #endif
 
 enum { PS_CACHE_LINE = 64 };
+
+/* For a prefetch, which may look past the end of an array where a pointer may not. */
+PS_INLINE const void *ps_address_after(const void *start, size_t bytes) {
+    return (const void *)((uintptr_t)start + bytes);
+}
+
+/* Fetches one of `shares` equal shares of some memory. All at once, the CPU would wait for it; a
+   share before each of several loops arrives while they work. */
+PS_INLINE void ps_fetch_share(const void *start, size_t size, size_t share, size_t shares) {
+    const size_t share_size = size / shares;
+    for (size_t byte = 0; byte < share_size; byte += PS_CACHE_LINE)
+        PS_PREFETCH(ps_address_after(start, share * share_size + byte));
+}
 
 #define PS_MIN(a, b) ((a) < (b) ? (a) : (b))
 #define PS_MAX(a, b) ((a) > (b) ? (a) : (b))

@@ -148,7 +148,7 @@ PS_INLINE bool store_sprites(int simd, const ps_sprite_values *shared_values, co
     const ps_field *columns[PS_FIELDS];
     bool fits = true;
     for (size_t field = 0; field < PS_FIELDS; field++) {
-        ps_fetch_share(sprites, count * sizeof *sprites, field);
+        ps_fetch_share(sprites, count * sizeof *sprites, field, PS_FIELDS);
         fits &=
             ps_narrow_to_floats(sources[field], count, fields[field]) || field == ROTATION_FIELD;
         columns[field] = fields[field];

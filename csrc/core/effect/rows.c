@@ -45,7 +45,7 @@ PS_INLINE bool store_rows(const ps_run *shared_run, id_rule ids, ps_effect_rows 
     bool fits = true;
     for (size_t field = 0; field < PS_FIELDS; field++) {
         ps_field *column = (ps_field *)work.spare[0] + field * run.capacity;
-        ps_fetch_share(rows.particles, run.count * rows.stride, field);
+        ps_fetch_share(rows.particles, run.count * rows.stride, field, PS_FIELDS);
         if (sources[field])
             fits &= ps_narrow_to_floats(sources[field], run.count, column);
         else

@@ -4,6 +4,7 @@
 #include "cache_sort.h"
 
 #include "../base/column.h"
+#include "grid_sort.h"
 
 #if PS_HAS_AVX2
 #include <immintrin.h>
@@ -221,7 +222,7 @@ PS_INLINE uint64_t key_range(const uint64_t *words, size_t count) {
     return ps_word(most, least);
 }
 
-/* Functions of their own, so that their tables are off the stack when ps_cache_sort recurses. */
+/* Functions of their own, so that their tables are off the stack when the sort recurses. */
 PS_TRIPLETS(bool, sort_tiny, (uint64_t *words, size_t count), (words, count))
 PS_TRIPLETS(size_t, deal_fine,
             (int simd, uint64_t *words, uint64_t *dealt, size_t count, slot_map map,
@@ -247,8 +248,9 @@ static size_t fine_slots(size_t count, uint32_t range) {
     return PS_MIN(wanted, PS_MIN(PS_MAX(borrowed, (size_t)STACK_SLOTS), (size_t)MOST_SLOTS));
 }
 
-void ps_cache_sort(int simd, uint64_t *words, uint64_t *spare, size_t count, uint32_t *rows,
-                   bool only_rows) {
+/* `is_part` says that the keys are a narrow band of many more, and so are likely to be even. */
+static void sort_in_cache(int simd, uint64_t *words, uint64_t *spare, size_t count, uint32_t *rows,
+                          bool only_rows, bool is_part) {
     uint32_t *out = only_rows ? rows : NULL;
     if (count <= TINY_LIMIT) {
         PS_PICK_WIDEST(simd, sort_tiny)(words, count);
@@ -262,8 +264,11 @@ void ps_cache_sort(int simd, uint64_t *words, uint64_t *spare, size_t count, uin
         return;
     }
 
-    /* Deal the words into slots by their top bits. */
     bool fine = count <= FINE_LIMIT;
+    if (is_part && fine && ps_sort_in_grid(simd, words, spare, count, least, most, rows, only_rows))
+        return;
+
+    /* Deal the words into slots by their top bits. */
     slot_map map = map_keys(least, most, fine ? fine_slots(count, most - least) : 1 << COARSE_BITS);
     size_t start = fine ? PS_PICK_WIDEST(simd, deal_fine)(simd, words, spare, count, map, rows)
                         : deal_coarse(words, spare, count, map);
@@ -271,7 +276,8 @@ void ps_cache_sort(int simd, uint64_t *words, uint64_t *spare, size_t count, uin
     /* Sort the crowded slots. A level divides the range by 8 or more, so there are at most 11. */
     while (start < count) {
         uint64_t link = words[start];
-        ps_cache_sort(simd, spare + start, words + start, ps_word_key(link) - start, rows, false);
+        sort_in_cache(simd, spare + start, words + start, ps_word_key(link) - start, rows, false,
+                      !fine);
         start = (uint32_t)link;
     }
 
@@ -280,4 +286,14 @@ void ps_cache_sort(int simd, uint64_t *words, uint64_t *spare, size_t count, uin
         PS_PICK_WIDEST(simd, settle)(spare, count, words, out);
     else
         deliver(spare, count, words, out);
+}
+
+void ps_cache_sort(int simd, uint64_t *words, uint64_t *spare, size_t count, uint32_t *rows,
+                   bool only_rows) {
+    sort_in_cache(simd, words, spare, count, rows, only_rows, false);
+}
+
+void ps_sort_part(int simd, uint64_t *words, uint64_t *spare, size_t count, uint32_t *rows,
+                  bool only_rows) {
+    sort_in_cache(simd, words, spare, count, rows, only_rows, true);
 }

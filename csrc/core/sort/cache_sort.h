@@ -9,8 +9,12 @@ PS_INLINE uint32_t ps_word_key(uint64_t word) { return (uint32_t)(word >> 32); }
 
 /* Sorts words[count] stably by key, and spoils spare[count]. With `only_rows`, the result is just
    the sorted rows, in rows[count], and `words` is spoilt; without, it is `rows` that is spoilt. */
-PS_PRIVATE void ps_cache_sort(int simd, uint64_t *words, uint64_t *spare, size_t count,
-                              uint32_t *rows, bool only_rows);
+typedef void ps_word_sort(int simd, uint64_t *words, uint64_t *spare, size_t count, uint32_t *rows,
+                          bool only_rows);
+PS_PRIVATE ps_word_sort ps_cache_sort;
+
+/* The same for one part of a split, whose keys are likely to be evenly spread. */
+PS_PRIVATE ps_word_sort ps_sort_part;
 
 /* Finds the next run of two or more equal keys from *begin on. Moves *begin to it and returns its
    length, or 0 if there is none. */

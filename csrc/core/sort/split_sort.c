@@ -21,6 +21,7 @@ enum {
     LEAST_SAMPLES = 32, /* and two more for each part */
     MAX_SAMPLES = 1024,
     FEW_TIES = 4,
+    KEYS_A_LINE = PS_CACHE_LINE / sizeof(uint32_t),
     TIE_LOOKAHEAD = 24 /* words whose keys are fetched before their ties are sorted */
 };
 
@@ -220,14 +221,15 @@ PS_INLINE void sort_ties(const sort_job *job, uint64_t *words, uint64_t *spare, 
 PS_INLINE void finish_part(const sort_job *job, size_t begin, size_t count, uint64_t *spare) {
     uint64_t *words = job->memory.words + begin;
     uint32_t *order = job->order + begin;
+    ps_word_sort *sort = count < job->count ? ps_sort_part : ps_cache_sort;
     if (!ps_is_wide(job->keys.type)) {
-        ps_cache_sort(job->simd, words, spare, count, order, true);
+        sort(job->simd, words, spare, count, order, true);
         return;
     }
     if (job->carries) {
         sort_tie(job, words, job->memory.spare + begin, order, count, true, 2);
     } else {
-        ps_cache_sort(job->simd, words, spare, count, order, false);
+        sort(job->simd, words, spare, count, order, false);
         sort_ties(job, words, spare, order, count);
     }
     for (size_t i = 0; i < count; i++)
@@ -270,17 +272,30 @@ PS_INLINE void find_parts(key_window parts, const uint32_t *restrict keys, size_
         out[i] = (PS_MIN(PS_MAX(keys[i], least), most) - least) >> parts.shift;
 }
 
+/* Fetches a cell of the next block. One line at a time, among other work, this costs no wait. */
+PS_INLINE void fetch_next_block(ps_column column, size_t row) {
+    PS_PREFETCH(ps_address_after(column.data, (row + PS_BLOCK) * (size_t)column.stride));
+}
+
 /* Counting and scattering must see the same keys, so a copy waits in the order, which is idle. */
 PS_INLINE unsigned count_parts(void *argument, ps_span span) {
     const sort_job *job = argument;
+    const ps_column keys = job->keys, copy = ps_column_of(job->order, PS_U32);
     uint32_t counts[MAX_PARTS] = {0};
     for (size_t row = span.begin; row < span.end; row += PS_BLOCK) {
         uint32_t parts[PS_BLOCK];
         size_t size = ps_block_size(row, span.end);
         load_keys(job, row, size, job->order + row);
         find_parts(job->parts, job->order + row, size, parts);
-        PS_UNROLL
-        for (size_t i = 0; i < size; i++)
+        size_t i = 0;
+        for (; i + KEYS_A_LINE <= size; i += KEYS_A_LINE) {
+            fetch_next_block(keys, row + i);
+            fetch_next_block(copy, row + i);
+            PS_UNROLL_FULLY
+            for (size_t j = 0; j < KEYS_A_LINE; j++)
+                counts[parts[i + j]]++;
+        }
+        for (; i < size; i++)
             counts[parts[i]]++;
     }
     memcpy(job->memory.tallies[span.index], counts, sizeof counts);
@@ -303,12 +318,29 @@ static void place_parts(sort_job *job, int spans) {
     job->part_start[parts] = place;
 }
 
+/* Sends a constant number of words to their parts. The CPU reads no counter until it knows where
+   the words before it are written. With the writes held back, it waits once for them all. */
+enum { SENT_AT_ONCE = 8 };
+PS_INLINE void send_words(const uint64_t *words, const uint32_t *parts, const size_t count,
+                          uint32_t *next, uint64_t *out) {
+    size_t places[SENT_AT_ONCE];
+    PS_UNROLL_FULLY
+    for (size_t i = 0; i < count; i++)
+        places[i] = next[parts[i]]++;
+    PS_UNROLL_FULLY
+    for (size_t i = 0; i < count; i++) {
+        out[places[i]] = words[i];
+        PS_PREFETCH(out + places[i] + 8); /* more streams than the hardware follows */
+    }
+}
+
 PS_INLINE unsigned scatter(void *argument, ps_span span) {
     const sort_job *job = argument;
     uint32_t next[MAX_PARTS];
     memcpy(next, job->memory.tallies[span.index], sizeof next);
     uint64_t *out = job->memory.words;
     uint64_t *whole_keys = job->memory.spare;
+    const ps_column copy = ps_column_of(job->order, PS_U32);
     for (size_t row = span.begin; row < span.end; row += PS_BLOCK) {
         uint32_t parts[PS_BLOCK];
         uint64_t words[PS_BLOCK];
@@ -316,12 +348,13 @@ PS_INLINE unsigned scatter(void *argument, ps_span span) {
         find_parts(job->parts, job->order + row, size, parts);
         make_words(job, job->order + row, row, size, words);
         if (!job->carries) {
-            PS_UNROLL
-            for (size_t i = 0; i < size; i++) {
-                size_t place = next[parts[i]]++;
-                out[place] = words[i];
-                PS_PREFETCH(out + place + 8); /* more streams than the hardware follows */
+            size_t i = 0;
+            for (; i + SENT_AT_ONCE <= size; i += SENT_AT_ONCE) {
+                fetch_next_block(copy, row + i);
+                send_words(words + i, parts + i, SENT_AT_ONCE, next, out);
             }
+            for (; i < size; i++)
+                send_words(words + i, parts + i, 1, next, out);
             continue;
         }
         uint64_t keys[PS_BLOCK];

@@ -1,0 +1,14 @@
+/* A quicker in-cache sort, for evenly spread keys on a CPU with AVX2. */
+#ifndef PS_GRID_SORT_H
+#define PS_GRID_SORT_H
+
+#include "../base/platform.h"
+
+enum { PS_MOST_FOR_GRID = 1 << 16 }; /* words */
+
+/* As ps_cache_sort, for keys from `least` to `most`. It returns false, with `words` as they were,
+   if it would not be quicker. */
+PS_PRIVATE bool ps_sort_in_grid(int simd, uint64_t *words, uint64_t *spare, size_t count,
+                                uint32_t least, uint32_t most, uint32_t *rows, bool only_rows);
+
+#endif
