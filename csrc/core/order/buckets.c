@@ -15,7 +15,7 @@ enum { NON_FINITE = 1, OVERFLOWS = 2 };
 typedef struct {
     ps_column depth;
     float step;
-    int32_t *levels;
+    void *levels;
 } level_job;
 
 /* Halves go to even. From 2^23 up every float is whole. */
@@ -28,20 +28,20 @@ PS_INLINE unsigned find_levels(void *argument, ps_span span) {
     const level_job job = *(level_job *)argument;
     unsigned non_finite = 0, overflows = 0;
     for (size_t row = span.begin; row < span.end; row += PS_BLOCK) {
-        float depths[PS_BLOCK];
+        float block[PS_BLOCK], *depths = job.step == 0 ? (float *)job.levels + row : block;
         size_t size = ps_block_size(row, span.end);
         ps_load_f32(job.depth, row, size, depths);
         for (size_t i = 0; i < size; i++)
             non_finite |= !ps_float_is_finite(depths[i]);
         if (job.step == 0)
-            memcpy(job.levels + row, depths, size * sizeof *depths);
-        else
-            for (size_t i = 0; i < size; i++) {
-                float bucket = round_to_even(depths[i] / job.step);
-                int fits = (bucket >= -0x1p31f) & (bucket < 0x1p31f);
-                overflows |= (unsigned)!fits;
-                job.levels[row + i] = (int32_t)(fits ? bucket : 0.0f);
-            }
+            continue;
+        int32_t *buckets = (int32_t *)job.levels + row;
+        for (size_t i = 0; i < size; i++) {
+            float bucket = round_to_even(block[i] / job.step);
+            int fits = (bucket >= -0x1p31f) & (bucket < 0x1p31f);
+            overflows |= (unsigned)!fits;
+            buckets[i] = (int32_t)(fits ? bucket : 0.0f);
+        }
     }
     return (non_finite ? NON_FINITE : 0) | (overflows ? OVERFLOWS : 0);
 }
@@ -112,7 +112,7 @@ ps_status ps_sort_ranked(const ps_context *context, ps_ranked particles, float d
     bucket_scratch memory = lay_out_buckets(&arena, particles.count);
     ps_column keys = ps_column_of(particles.depths, PS_F32);
     if (depth_step != 0) {
-        level_job job = {keys, depth_step, (int32_t *)memory.levels};
+        level_job job = {keys, depth_step, memory.levels};
         if (ps_for_rows(context, particles.count, PS_PICK(context->simd, find_levels), &job))
             return PS_OVERFLOW;
         keys = ps_column_of(memory.levels, PS_I32);

@@ -15,21 +15,39 @@ typedef struct {
 } depth_job;
 
 enum {
-    DEPTH_BLOCK = 64
-}; /* rows; so few that wide ones are still in the first cache for each column */
+    WIDE_ROW = 32,   /* bytes; a block of wider rows would not stay in the first cache */
+    WIDE_BLOCK = 32, /* rows */
+    FETCHES = 4      /* before each axis, and before the identities */
+};
+
+/* Fetches a share of the wide rows that come two blocks later. */
+PS_INLINE void fetch_wide_rows(ps_column column, size_t row, size_t share) {
+    const size_t stride = (size_t)column.stride, later = row + 2 * WIDE_BLOCK;
+    if (stride <= 2 * PS_CACHE_LINE) {
+        ps_fetch_share(ps_address_after(column.data, later * stride), WIDE_BLOCK * stride, share,
+                       FETCHES);
+        return;
+    }
+    /* Most lines of rows that are wider still are not read. */
+    for (size_t i = share; i < WIDE_BLOCK; i += FETCHES)
+        PS_PREFETCH(ps_address_after(column.data, (later + i) * stride));
+}
 
 PS_INLINE unsigned depth_span(void *argument, ps_span span) {
     const depth_job job = *(depth_job *)argument;
-    const bool is_wide = job.position[0].stride > 32;
+    const bool is_wide = job.position[0].stride > WIDE_ROW;
     for (size_t row = span.begin, size; row < span.end; row += size) {
         double p[3][PS_BLOCK];
-        size = PS_MIN(ps_block_size(row, span.end), is_wide ? (size_t)DEPTH_BLOCK : SIZE_MAX);
-        for (int axis = 0; axis < 3; axis++)
+        size = PS_MIN(ps_block_size(row, span.end), is_wide ? (size_t)WIDE_BLOCK : SIZE_MAX);
+        for (size_t axis = 0; axis < 3; axis++) {
+            if (is_wide)
+                fetch_wide_rows(job.position[0], row, axis);
             ps_load_f64(job.position[axis], row, size, p[axis]);
-        for (size_t i = row + size; is_wide && i < PS_MIN(row + 2 * size, span.end); i++)
-            PS_PREFETCH(ps_cell(job.position[0], i));
+        }
         for (size_t i = 0; i < size; i++)
             job.depths[row + i] = ps_depth_of(&job.camera, job.radial, p[0][i], p[1][i], p[2][i]);
+        if (is_wide)
+            fetch_wide_rows(job.position[0], row, FETCHES - 1);
         if (job.identities.number.data)
             ps_load_u64(job.identities.number, row, size, job.numbers + row);
         if (job.identities.emitter.data)

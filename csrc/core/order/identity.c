@@ -81,6 +81,14 @@ PS_INLINE uint64_t widen_range(id_range *found, const uint64_t *values, size_t s
     return seen;
 }
 
+/* Whether a block has one emitter and rising numbers, as an effect's rows do. */
+PS_INLINE bool is_one_rising_run(const uint64_t *emitters, const uint64_t *numbers, size_t size) {
+    uint64_t breaks = 0;
+    for (size_t i = 1; i < size; i++)
+        breaks |= (emitters[i] ^ emitters[0]) | ((int64_t)numbers[i - 1] >= (int64_t)numbers[i]);
+    return !breaks;
+}
+
 /* Finds the span's ranges, and whether each identity is above the one before. */
 PS_INLINE unsigned scan_identities(void *argument, ps_span span) {
     identity_job *job = argument;
@@ -94,6 +102,10 @@ PS_INLINE unsigned scan_identities(void *argument, ps_span span) {
         uint64_t emitters[PS_BLOCK], numbers[PS_BLOCK];
         size_t size = ps_block_size(row, PS_MIN(span.end + 1, job->count));
         ps_load_identities(&job->identities, job->scanned, row, size, emitters, numbers);
+        if (rises && size > 2 && is_one_rising_run(emitters, numbers, size)) {
+            numbers[1] = numbers[size - 1]; /* its two ends say all that the rest would */
+            size = 2;
+        }
         bad |= widen_range(&all_numbers, numbers, size) >> 63 & is_unsigned;
         if (paired)
             bad |= widen_range(&all_emitters, emitters, size) >> 32;
