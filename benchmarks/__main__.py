@@ -56,6 +56,7 @@ TABLES = (
     pictures.looks,
     web.web,
     regressions.regressions,
+    regressions.sort_regressions,
     sorts.plot,
     pictures.gallery,
 )

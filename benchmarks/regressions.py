@@ -13,9 +13,11 @@ from types import ModuleType
 import numpy as np
 
 import partsort
+from partsort.base.arrays import Array
 
 from .effects import NOW, released_effects
 from .released import ROOT, released
+from .sorts import SHAPES, depth_keys
 from .timing import Call, Rows, print_table, race, size
 
 #: From a package to a call that does some work with it.
@@ -89,3 +91,26 @@ def _rows() -> Rows:
 
 def regressions() -> None:
     print_table("Against the last release, ms", ["work", "released", "now", "speed"], _rows())
+
+
+def sort_regressions() -> None:
+    counts, packages = (20_000, 200_000, 10**6, 10**7), {"released": released(), "now": partsort}
+    most_threads = partsort.get_num_threads()
+
+    def speeds(make: Callable[[int], Array]) -> Iterator[str]:
+        for keys in map(make, counts):
+            calls: dict[str, Call] = {
+                name: partial(package.radix_argsort, keys) for name, package in packages.items()
+            }
+            times = race(calls, rounds=7)
+            yield f"{times['released'] / times['now']:.2f}x"
+
+    def rows() -> Rows:
+        for threads in (1, most_threads):
+            for package in packages.values():
+                package.set_num_threads(threads)
+            for name, make in {"float32 depths": depth_keys, **SHAPES}.items():
+                yield name, threads, *speeds(make)
+
+    header = ["keys", "threads", *map(size, counts)]
+    print_table("The speed of `radix_argsort` against the last release", header, rows())

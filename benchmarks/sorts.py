@@ -29,6 +29,10 @@ def random_keys(count: int) -> Array:
     return RNG.integers(0, 2**32, count, dtype=np.uint32)
 
 
+def depth_keys(count: int) -> Array:
+    return RNG.uniform(1, 100, count).astype(np.float32)
+
+
 def scene_keys(count: int) -> Array:
     return np.asarray(partsort.pack_key(partsort.make_items(count, 11)))
 
@@ -123,26 +127,29 @@ def _with_changes(count: int, share: float) -> Array:
     return keys
 
 
+SHAPES: dict[str, Callable[[int], Array]] = {
+    "random": random_keys,
+    "sorted": lambda count: np.sort(random_keys(count)),
+    "reversed": lambda count: np.arange(count, dtype=np.uint32)[::-1].copy(),
+    "all equal": lambda count: np.full(count, 7, np.uint32),
+    "16 distinct values": lambda count: RNG.choice(random_keys(16), count),
+    "shuffled arange": lambda count: RNG.permutation(count).astype(np.uint32),
+    "each value about 5 times": lambda count: RNG.choice(random_keys(count // 5), count),
+    "one far outlier": _with_outlier,
+    "sorted, then one key appended": lambda count: np.append(
+        np.sort(random_keys(count - 1)), random_keys(1)
+    ),
+    "sorted, then 0.2% changed": partial(_with_changes, share=0.002),
+    "sorted, then 1% changed": partial(_with_changes, share=0.01),
+    "two sorted runs": lambda count: np.sort(random_keys(count).reshape(2, -1)).ravel(),
+}
+
+
 def shapes() -> None:
-    makers: dict[str, Callable[[int], Array]] = {
-        "random": random_keys,
-        "sorted": lambda count: np.sort(random_keys(count)),
-        "reversed": lambda count: np.arange(count, dtype=np.uint32)[::-1].copy(),
-        "all equal": lambda count: np.full(count, 7, np.uint32),
-        "16 distinct values": lambda count: RNG.choice(random_keys(16), count),
-        "shuffled arange": lambda count: RNG.permutation(count).astype(np.uint32),
-        "one far outlier": _with_outlier,
-        "sorted, then one key appended": lambda count: np.append(
-            np.sort(random_keys(count - 1)), random_keys(1)
-        ),
-        "sorted, then 0.2% changed": partial(_with_changes, share=0.002),
-        "sorted, then 1% changed": partial(_with_changes, share=0.01),
-        "two sorted runs": lambda count: np.sort(random_keys(count).reshape(2, -1)).ravel(),
-    }
     counts = (100, 1000, 10_000, 100_000, 10**6)
 
     def rows() -> Rows:
-        for name, make in makers.items():
+        for name, make in SHAPES.items():
             races = [_race_stable(make, count) for count in counts]
             yield name, *(ratio(times["stable"] / times["ours"]) for times in races)
 
@@ -156,7 +163,7 @@ def types() -> None:
     items = partsort.make_items(count, 11)
     particles = {"id": RNG.permutation(count), "view_depth": RNG.uniform(1, 100, count)}
     cases: dict[str, Array] = {
-        "float32 depths": RNG.uniform(1, 100, count).astype(np.float32),
+        "float32 depths": depth_keys(count),
         "uint64, random": RNG.integers(0, 2**64, count, dtype=np.uint64),
         "uint64, `BLEND_SAFE_LAYOUT`": partsort.pack_key(items, layout=partsort.BLEND_SAFE_LAYOUT),
         "uint64, `particle_keys`": partsort.particle_keys(particles, 0.01),

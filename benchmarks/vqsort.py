@@ -14,7 +14,7 @@ from partsort.base.arrays import Array
 from partsort.base.runtime import SIMD_LEVELS
 
 from .released import ROOT
-from .sorts import RNG, random_keys
+from .sorts import depth_keys, random_keys
 from .timing import Rows, print_table, race_threads, ratio, size
 
 
@@ -45,7 +45,7 @@ def _rows() -> Rows:
     ):
         partsort._core.set_simd(level)
         library.use_avx512(SIMD_LEVELS[level] == "avx512")
-        keys = random_keys(count) if dtype == "uint32" else RNG.uniform(1, 100, count).astype(dtype)
+        keys = random_keys(count) if dtype == "uint32" else depth_keys(count)
         peer = partial(_packed, library, keys, np.empty(count, "u8"), np.empty(count, "u4"))
         times = race_threads(partial(partsort.radix_argsort, keys), {"peer": peer}, rounds=5)
         yield (
