@@ -124,6 +124,15 @@
 #define PS_PICK_WIDEST PS_PICK
 #endif
 
+PS_INLINE bool ps_vectors_lack_int64_conversion(int simd) {
+#if defined(__wasm_simd128__)
+    (void)simd;
+    return true;
+#else
+    return simd == PS_SIMD_AVX2;
+#endif
+}
+
 /* What the files share and callers do not see. The files also compile one by one, for tools. */
 #ifdef PS_ONE_FILE
 #define PS_PRIVATE static

@@ -21,12 +21,12 @@ PS_INLINE double ps_random_unit(uint64_t mixed_id, uint64_t stream) {
     return (double)(int64_t)(ps_mix(mixed_id ^ stream) >> 11) * 0x1p-53;
 }
 
-/* ps_random_unit for each of a column. AVX2 takes many steps for it, and two short loops overlap
-   their turns better than one long one. It cannot convert a 64-bit integer either, so the 53 bits
-   are the exact sum of two parts, each of which is put into the fraction of a double. */
+/* ps_random_unit for each of a column. Where vectors have no conversion of 64-bit integers, the 53
+   bits are the exact sum of two parts, each of which is put into the fraction of a double. That
+   takes many steps, and two short loops overlap their turns better than one long one. */
 PS_INLINE void ps_random_units(int simd, const uint64_t *mixed_ids, size_t count, uint64_t stream,
                                double *units) {
-    if (simd != PS_SIMD_AVX2) {
+    if (!ps_vectors_lack_int64_conversion(simd)) {
         PS_FOR_EACH(i, count)
             units[i] = ps_random_unit(mixed_ids[i], stream);
         return;
