@@ -53,11 +53,9 @@ const char *ps_looks_fault(const ps_look *looks, size_t count, size_t atlas_texe
 
 /* ---- From columns of doubles ---- */
 
-/* A sprite's 32-bit fields. */
+/* A sprite's 32-bit fields, after its position and size. */
 enum {
-    POSITION_FIELDS = 0,
-    SIZE_FIELD = 3,
-    STREAK_FIELDS,
+    STREAK_FIELDS = offsetof(ps_sprite, streak) / sizeof(ps_field),
     ROTATION_FIELD = STREAK_FIELDS + 3,
     RED_GREEN_FIELD,
     BLUE_ALPHA_FIELD,
@@ -149,8 +147,8 @@ PS_INLINE bool store_sprites(int simd, const ps_sprite_values *shared_values, co
     bool fits = true;
     for (size_t field = 0; field < PS_FIELDS; field++) {
         ps_fetch_share(sprites, count * sizeof *sprites, field, PS_FIELDS);
-        fits &=
-            ps_narrow_to_floats(sources[field], count, fields[field]) || field == ROTATION_FIELD;
+        const bool is_finite = ps_narrow_to_floats(sources[field], count, fields[field]);
+        fits &= is_finite || field == ROTATION_FIELD; /* a table does not refuse that either */
         columns[field] = fields[field];
     }
 

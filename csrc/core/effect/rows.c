@@ -37,6 +37,7 @@ PS_INLINE bool store_rows(const ps_run *shared_run, id_rule ids, ps_effect_rows 
     double *const *position = run.positions.axis, *const *velocity = run.velocities.axis;
 
     /* The fields from emitter_id to alpha. Each has half of a spare column. */
+    _Static_assert(PS_FIELDS <= 2 * PS_SPARE_COLUMNS, "the fields fit the spare columns");
     const double *sources[PS_FIELDS] = {
         NULL,        position[0], position[1],    position[2],    velocity[0],    velocity[1],
         velocity[2], work.sizes,  work.colors[0], work.colors[1], work.colors[2], work.colors[3]};

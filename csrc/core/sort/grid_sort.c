@@ -287,7 +287,7 @@ static bool start_grid(tag_grid *grid, const uint64_t *words, uint64_t *spare, s
 /* Not inlined, so that its grid is off the stack when the sort recurses. */
 PS_NOINLINE bool ps_sort_in_grid(int simd, uint64_t *words, uint64_t *spare, size_t count,
                                  uint32_t least, uint32_t most, uint32_t *rows, bool only_rows) {
-    PS_ASSERT(count <= PS_MOST_FOR_GRID);
+    PS_ASSERT(count <= 1 << 16);
     /* Keys that are denser than this are quicker to count. */
     if (simd < PS_SIMD_AVX2 || count < FEWEST_FOR_GRID || most - least < 2 * count)
         return false;
