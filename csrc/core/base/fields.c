@@ -1,7 +1,7 @@
 /* From columns of fields to rows. Compilers weave them a word at a time, or with needless steps. */
 #include "fields.h"
 
-#if PS_HAS_AVX512
+#if PS_CAN_CALL_AVX2
 #include <immintrin.h>
 
 /* Four fields of eight rows. Each half of a vector is a transposition of its own. */
@@ -40,7 +40,7 @@ PS_AVX2 static void weave_avx2(const ps_field *const *columns, size_t count, cha
 void ps_weave_fields(int simd, const ps_field *const columns[PS_FIELDS], size_t count, void *rows,
                      size_t stride) {
     size_t row = 0;
-#if PS_HAS_AVX512
+#if PS_CAN_CALL_AVX2
     if (simd >= PS_SIMD_AVX2) {
         row = count & ~(size_t)7;
         weave_avx2(columns, row, rows, stride);

@@ -96,6 +96,9 @@
 #define PS_AVX2
 #endif
 
+/* Whether any function may call a PS_AVX2 one. In two halves, only a twin can be reached. */
+#define PS_CAN_CALL_AVX2 PS_HAS_AVX512
+
 #if defined(PS_AVX2_HALF)
 #define PS_AVX2_TWIN(type, name, parameters, arguments) \
     type ps_avx2_##name parameters { return name arguments; }

@@ -164,6 +164,7 @@ PS_INLINE bool store_sprites(int simd, const ps_sprite_values *shared_values, co
             columns[STREAK_FIELDS + axis] = no_streaks;
     }
 
+    /* The four channels are read before their two fields of halves overwrite the first two. */
     field_column *color = fields + RED_GREEN_FIELD;
     PS_FOR_EACH(i, count) {
         const uint32_t red = half_bits(color[0][i], BRIGHTEST),

@@ -43,10 +43,12 @@ PS_INLINE bool store_rows(const ps_run *shared_run, id_rule ids, ps_effect_rows 
         velocity[2], work.sizes,  work.colors[0], work.colors[1], work.colors[2], work.colors[3]};
     const uint32_t emitter_id = run.plan->effect->emitter_id;
     const ps_field *columns[PS_FIELDS];
+    /* Most lines of an embedder's much wider rows are not written. */
+    const size_t fetched = rows.stride <= 2 * PS_CACHE_LINE ? run.count * rows.stride : 0;
     bool fits = true;
     for (size_t field = 0; field < PS_FIELDS; field++) {
         ps_field *column = (ps_field *)work.spare[0] + field * run.capacity;
-        ps_fetch_share(rows.particles, run.count * rows.stride, field, PS_FIELDS);
+        ps_fetch_share(rows.particles, fetched, field, PS_FIELDS);
         if (sources[field])
             fits &= ps_narrow_to_floats(sources[field], run.count, column);
         else

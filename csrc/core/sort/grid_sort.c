@@ -9,19 +9,20 @@
 
 #include "cache_sort.h"
 
-#if PS_HAS_AVX512
+#if PS_CAN_CALL_AVX2
 #include <immintrin.h>
 
-/* The grid is a list of tiles, each of LANES columns. A tile's first row holds the offset of the
-   last tag in each column, which is LANES times their number. The tags are in the rows below. */
+/* The grid is a list of tiles, each of LANES columns. A column's first cell is its head, which
+   holds the offset of its last tag: LANES times their number. The tags are in the rows below. */
 enum {
     LANES = 8,
     COLUMN_ROOM = 16,
     TILE_CELLS = (1 + COLUMN_ROOM) * LANES,
     FEWEST_FOR_GRID = 768, /* words */
     MOST_SPILLS = 512,
-    /* Words are dealt in groups of LANES, and each round takes every eighth group. So the first
-       round is a fair sample. */
+    /* Words are dealt in groups of LANES, and each round takes every eighth group, so the first is
+       a sample of the whole part. Keys that come nearly in order look uneven in it, and are
+       declined. */
     ROUND_STRIDE = 8 * LANES,
     GROUPS_AT_ONCE = 32
 };
@@ -47,15 +48,15 @@ PS_AVX2 PS_INLINE __m256i load_lanes(const void *from) { return _mm256_loadu_si2
 PS_AVX2 PS_INLINE void store_lanes(void *to, __m256i lanes) { _mm256_storeu_si256(to, lanes); }
 PS_AVX2 PS_INLINE __m256i in_each_lane(size_t value) { return _mm256_set1_epi32((int)value); }
 
-/* The cell at the top of a slot's column. */
-PS_INLINE uint32_t top_of(uint32_t slot) { return slot / LANES * TILE_CELLS + slot % LANES; }
+/* The cell at the head of a slot's column. */
+PS_INLINE uint32_t head_of(uint32_t slot) { return slot / LANES * TILE_CELLS + slot % LANES; }
 
 /* ---- Dealing ---- */
 
-/* Writes the tags, and the tops of the columns, for some of a round's groups. Compilers do this so
+/* Writes the tags, and the heads of the columns, for some of a round's groups. Compilers do this so
    slowly that the grid would gain nothing. */
 PS_AVX2 PS_INLINE void make_tags(const tag_grid *grid, size_t first, size_t group_count,
-                                 uint32_t (*tags)[LANES], uint32_t (*tops)[LANES]) {
+                                 uint32_t (*tags)[LANES], uint32_t (*heads)[LANES]) {
     const uint64_t *round = grid->words + first;
     const __m256i least = in_each_lane(grid->least), scale = in_each_lane(grid->scale),
                   index_mask = in_each_lane(grid->index_mask);
@@ -72,8 +73,8 @@ PS_AVX2 PS_INLINE void make_tags(const tag_grid *grid, size_t first, size_t grou
         const __m256i slots = _mm256_blend_epi32(_mm256_srli_epi64(even, 32), odd, ODD_LANES),
                       fractions = _mm256_blend_epi32(even, _mm256_slli_epi64(odd, 32), ODD_LANES);
         const __m256i tiles = _mm256_srli_epi32(slots, 3);
-        _Static_assert(TILE_CELLS - LANES == 1 << 7, "this is top_of");
-        store_lanes(tops[group], _mm256_add_epi32(slots, _mm256_slli_epi32(tiles, 7)));
+        _Static_assert(TILE_CELLS - LANES == 1 << 7, "this is head_of");
+        store_lanes(heads[group], _mm256_add_epi32(slots, _mm256_slli_epi32(tiles, 7)));
         store_lanes(tags[group],
                     _mm256_or_si256(_mm256_andnot_si256(index_mask, fractions), indices));
         indices = _mm256_add_epi32(indices, in_each_lane(ROUND_STRIDE));
@@ -81,14 +82,14 @@ PS_AVX2 PS_INLINE void make_tags(const tag_grid *grid, size_t first, size_t grou
 }
 
 /* Counts one more tag into a column, and gives the place to write it. */
-PS_INLINE grid_cell *take_cell(tag_grid *grid, grid_cell *cells, uint32_t top) {
-    grid_cell *column = cells + top;
+PS_INLINE grid_cell *take_cell(tag_grid *grid, grid_cell *cells, uint32_t head) {
+    grid_cell *column = cells + head;
     const uint32_t offset = *column + LANES;
     *column = offset;
     if (PS_RARELY(offset >= TILE_CELLS)) {
         spilt_tag *spill = grid->spills + PS_MIN(grid->spill_count, (size_t)MOST_SPILLS);
         grid->spill_count++;
-        spill->slot = (uint16_t)(top / TILE_CELLS * LANES + top % LANES);
+        spill->slot = (uint16_t)(head / TILE_CELLS * LANES + head % LANES);
         spill->earlier = (uint16_t)(offset / LANES - 1);
         return &spill->tag;
     }
@@ -108,16 +109,16 @@ PS_INLINE size_t groups_in_round(const tag_grid *grid, size_t first) {
 PS_AVX2 static bool deal_round(tag_grid *grid, size_t first) {
     grid_cell *cells = grid->cells;
     for (size_t left = groups_in_round(grid, first); left;) {
-        uint32_t tags[GROUPS_AT_ONCE][LANES], tops[GROUPS_AT_ONCE][LANES];
+        uint32_t tags[GROUPS_AT_ONCE][LANES], heads[GROUPS_AT_ONCE][LANES];
         const size_t group_count = PS_MIN(left, (size_t)GROUPS_AT_ONCE);
-        make_tags(grid, first, group_count, tags, tops);
+        make_tags(grid, first, group_count, tags, heads);
         /* The CPU reads no counter until it knows where the tags before it are written. With the
            writes held back, it waits once for a group. */
         for (size_t group = 0; group < group_count; group++) {
             grid_cell *places[LANES];
             PS_UNROLL_FULLY
             for (int lane = 0; lane < LANES; lane++)
-                places[lane] = take_cell(grid, cells, tops[group][lane]);
+                places[lane] = take_cell(grid, cells, heads[group][lane]);
             PS_UNROLL_FULLY
             for (int lane = 0; lane < LANES; lane++)
                 *places[lane] = tags[group][lane];
@@ -157,7 +158,7 @@ static bool deal_tags(tag_grid *grid) {
             return false;
     for (size_t i = grid->count / LANES * LANES; i < grid->count; i++) {
         const uint64_t place = (uint64_t)(ps_word_key(grid->words[i]) - grid->least) * grid->scale;
-        *take_cell(grid, grid->cells, top_of((uint32_t)(place >> 32))) =
+        *take_cell(grid, grid->cells, head_of((uint32_t)(place >> 32))) =
             ((uint32_t)place & ~grid->index_mask) | (uint32_t)i;
     }
     return has_few_spills(grid);
@@ -198,7 +199,7 @@ PS_AVX2 PS_INLINE void transpose_lanes(__m256i *rows) {
 }
 
 /* Writes a tile's sorted columns one after another, each with a gap for its spills, and returns
-   their length. It may spoil COLUMN_ROOM cells past that. The top of each column is left holding
+   their length. It may spoil COLUMN_ROOM cells past that. The head of each column is left holding
    its start, counted from `start`. */
 PS_AVX2 PS_INLINE size_t sort_tile(grid_cell *tile, size_t start, uint32_t *sorted) {
     const __m256i last_offsets = load_lanes(tile);
@@ -233,12 +234,12 @@ PS_AVX2 static void sort_columns(const tag_grid *grid, uint32_t *sorted) {
     enum { MOST_WRITTEN = (LANES + 1) * COLUMN_ROOM }; /* by a tile with no spills */
     const size_t count = grid->count;
     for (size_t tile = 0, start = 0; tile < grid->tile_count; tile++) {
-        /* The network waits for no memory, so this is the time to fetch the words that follow
-           these, which as a rule are sorted next. A tile has about nine lines of them. */
+        /* The network waits for no memory, so this is the time to fetch a tile's worth of the words
+         * that follow these, which as a rule are sorted next. */
+        const void *later = ps_address_after(grid->words + start, count * sizeof *grid->words);
         PS_UNROLL_FULLY
-        for (size_t line = 0; line < 9; line++)
-            PS_PREFETCH_FAR(
-                ps_address_after(grid->words + start, 8 * count + PS_CACHE_LINE * line));
+        for (size_t byte = 0; byte < TILE_CELLS * sizeof(grid_cell); byte += PS_CACHE_LINE)
+            PS_PREFETCH_FAR(ps_address_after(later, byte));
 
         /* What follows `sorted` is another thread's, so the last tiles go by way of a copy. */
         uint32_t copy[MOST_WRITTEN + MOST_SPILLS];
@@ -254,7 +255,7 @@ PS_AVX2 static void sort_columns(const tag_grid *grid, uint32_t *sorted) {
 static void insert_spills(const tag_grid *grid, uint32_t *sorted) {
     for (size_t i = 0; i < grid->spill_count; i++) {
         const spilt_tag spill = grid->spills[i];
-        uint32_t *column = sorted + grid->cells[top_of(spill.slot)];
+        uint32_t *column = sorted + grid->cells[head_of(spill.slot)];
         size_t place = spill.earlier;
         for (; place && column[place - 1] > spill.tag; place--)
             column[place] = column[place - 1];

@@ -61,6 +61,7 @@ PS_INLINE void ps_curve_by_life(ps_curve curve, const size_t width, const ps_run
             ps_fill(out[part], run->count, curve.values[part] + 0); /* never -0 */
         return;
     }
+    PS_ASSERT(run->count);
     const double *lives = ps_lives(run, work);
     const ps_curve_place first = ps_curve_find(curve, lives[0]);
     if (ps_all_between(lives, run->count, curve.keys[first.from], curve.keys[first.to])) {
