@@ -30,12 +30,16 @@ import runpy, sys
 sys.modules.update(dict.fromkeys({hidden}))
 runpy.run_module("distributed.cli.dask_{role}", run_name="__main__")
 """
+LOSS_SECONDS = 150  # two checks of the heartbeats, the command's patience, and as much to spare
 pytestmark = pytest.mark.no_sanitizer
 
 
 @pytest.fixture
-def start(folder):
+def start(folder, monkeypatch):
     """Starts Python with some arguments. It is killed after the test."""
+    # Under Wine a scheduler can miss that a worker's socket has closed. It then goes by heartbeats,
+    # which by default takes five to ten minutes.
+    monkeypatch.setenv("DASK_DISTRIBUTED__SCHEDULER__WORKER_TTL", "30s")
     with contextlib.ExitStack() as running:
 
         def start_python(*arguments, **options):
@@ -64,7 +68,7 @@ def wait_for_a_frame():
 
 
 def assert_fails_in_one_line(bake, pattern):
-    error = bake.communicate(timeout=60)[1]
+    error = bake.communicate(timeout=LOSS_SECONDS)[1]
     assert re.fullmatch(f"partsort: error: {pattern}.*\n", error), error
     assert bake.returncode == 2
 
@@ -160,7 +164,7 @@ def test_a_frame_that_kills_each_worker(start, monkeypatch):
     _, address = start_scheduler(start)
     start_worker(start, address)
     with workers(None, address) as executor, pytest.raises(BrokenExecutor, match="each worker"):
-        executor.submit(os._exit, 1).result(60)
+        executor.submit(os._exit, 1).result(LOSS_SECONDS)
 
 
 @pytest.mark.parametrize("stop", ["SIGTERM", "SIGKILL", "SIGSTOP"])
