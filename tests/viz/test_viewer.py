@@ -1,4 +1,4 @@
-"""The kernel's side of the viewer, and the saved page as text. hosts/browser.py draws them."""
+"""The kernel's side of the viewer, and the saved page as text. The tests in hosts draw them."""
 
 import copy
 import gc
