@@ -30,7 +30,8 @@ import runpy, sys
 sys.modules.update(dict.fromkeys({hidden}))
 runpy.run_module("distributed.cli.dask_{role}", run_name="__main__")
 """
-LOSS_SECONDS = 150  # two checks of the heartbeats, the command's patience, and as much to spare
+# Under Wine: two checks of the heartbeats, the command's patience, and as much to spare.
+LOSS_SECONDS = 150 if sys.platform == "win32" else 60
 pytestmark = pytest.mark.no_sanitizer
 
 
