@@ -1,23 +1,17 @@
 /* From columns of fields to rows. Compilers weave them a word at a time, or with needless steps. */
 #include "fields.h"
 
-#if PS_CAN_CALL_AVX2
-#include <immintrin.h>
+#include "lanes.h"
 
-/* Four fields of eight rows. Each half of a vector is a transposition of its own. */
+#if PS_CAN_CALL_AVX2
+/* Four fields of eight rows. */
 PS_AVX2 PS_INLINE void weave_four(const ps_field *const columns[4], size_t first, char *rows,
                                   size_t stride) {
-    __m256i fields[4];
+    __m256i woven[4];
     PS_UNROLL_FULLY
     for (int i = 0; i < 4; i++)
-        fields[i] = _mm256_loadu_si256((const void *)(columns[i] + first));
-    const __m256i early[] = {_mm256_unpacklo_epi32(fields[0], fields[1]),
-                             _mm256_unpacklo_epi32(fields[2], fields[3])},
-                  late[] = {_mm256_unpackhi_epi32(fields[0], fields[1]),
-                            _mm256_unpackhi_epi32(fields[2], fields[3])};
-    const __m256i woven[] = {
-        _mm256_unpacklo_epi64(early[0], early[1]), _mm256_unpackhi_epi64(early[0], early[1]),
-        _mm256_unpacklo_epi64(late[0], late[1]), _mm256_unpackhi_epi64(late[0], late[1])};
+        woven[i] = ps_load_lanes(columns[i] + first);
+    ps_transpose_halves(woven);
     PS_UNROLL_FULLY
     for (size_t i = 0; i < 4; i++) {
         _mm_storeu_si128((void *)(rows + i * stride), _mm256_castsi256_si128(woven[i]));

@@ -54,9 +54,7 @@ PS_INLINE ps_decay ps_decay_at(double x) {
                        r * (1 / 720.0 +
                             r * (-1 / 5040.0 +
                                  r * (1 / 40320.0 + r * (-1 / 362880.0 + r * (1 / 3628800.0))))))));
-    uint64_t bits = ps_double_bits(1) - (ps_double_bits(halvings) << 52);
-    double scale;
-    memcpy(&scale, &bits, sizeof scale);
+    double scale = ps_double_of_bits(ps_double_bits(1) - (ps_double_bits(halvings) << 52));
     bool is_small = halvings == PS_ROUNDER;
     double inverse = 1 / PS_MAX(x, ln2 / 4),
            first = (1 - scale * (1 - r + r * r * series)) * inverse;
@@ -67,9 +65,7 @@ PS_INLINE ps_decay ps_decay_at(double x) {
    Halley's steps cubes the error. */
 PS_INLINE double ps_cube_root(double x) {
     x = PS_MAX(x, 0x1p-60);
-    uint32_t bits = ps_float_bits((float)x) / 3 + 0x2A5137A0;
-    float guess;
-    memcpy(&guess, &bits, sizeof guess);
+    float guess = ps_float_of_bits(ps_float_bits((float)x) / 3 + 0x2A5137A0);
     double root = guess, cube = root * root * root;
     root *= (cube + 2 * x) / (2 * cube + x);
     cube = root * root * root;

@@ -7,11 +7,10 @@
    from a full column are inserted afterwards. */
 #include "grid_sort.h"
 
+#include "../base/lanes.h"
 #include "cache_sort.h"
 
 #if PS_CAN_CALL_AVX2
-#include <immintrin.h>
-
 /* The grid is a list of tiles, each of LANES columns. A column's first cell is its head, which
    holds the offset of its last tag: LANES times their number. The tags are in the rows below. */
 enum {
@@ -44,8 +43,6 @@ typedef struct {
     spilt_tag spills[MOST_SPILLS + 1]; /* the last takes any that are too many */
 } tag_grid;
 
-PS_AVX2 PS_INLINE __m256i load_lanes(const void *from) { return _mm256_loadu_si256(from); }
-PS_AVX2 PS_INLINE void store_lanes(void *to, __m256i lanes) { _mm256_storeu_si256(to, lanes); }
 PS_AVX2 PS_INLINE __m256i in_each_lane(size_t value) { return _mm256_set1_epi32((int)value); }
 
 /* The cell at the head of a slot's column. */
@@ -66,17 +63,17 @@ PS_AVX2 PS_INLINE void make_tags(const tag_grid *grid, size_t first, size_t grou
         _mm256_add_epi32(in_each_lane(first), _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
     for (size_t group = 0; group < group_count; group++) {
         const uint64_t *words = round + group * ROUND_STRIDE;
-        const __m256i even_keys = _mm256_srli_epi64(load_lanes(words), 32),
-                      odd_keys = _mm256_srli_epi64(load_lanes(words + 4), 32);
+        const __m256i even_keys = _mm256_srli_epi64(ps_load_lanes(words), 32),
+                      odd_keys = _mm256_srli_epi64(ps_load_lanes(words + 4), 32);
         const __m256i even = _mm256_mul_epu32(_mm256_sub_epi32(even_keys, least), scale),
                       odd = _mm256_mul_epu32(_mm256_sub_epi32(odd_keys, least), scale);
         const __m256i slots = _mm256_blend_epi32(_mm256_srli_epi64(even, 32), odd, ODD_LANES),
                       fractions = _mm256_blend_epi32(even, _mm256_slli_epi64(odd, 32), ODD_LANES);
         const __m256i tiles = _mm256_srli_epi32(slots, 3);
         _Static_assert(TILE_CELLS - LANES == 1 << 7, "this is head_of");
-        store_lanes(heads[group], _mm256_add_epi32(slots, _mm256_slli_epi32(tiles, 7)));
-        store_lanes(tags[group],
-                    _mm256_or_si256(_mm256_andnot_si256(index_mask, fractions), indices));
+        ps_store_lanes(heads[group], _mm256_add_epi32(slots, _mm256_slli_epi32(tiles, 7)));
+        ps_store_lanes(tags[group],
+                       _mm256_or_si256(_mm256_andnot_si256(index_mask, fractions), indices));
         indices = _mm256_add_epi32(indices, in_each_lane(ROUND_STRIDE));
     }
 }
@@ -137,9 +134,9 @@ PS_AVX2 static bool looks_even(const tag_grid *grid) {
     const size_t dealt = groups_in_round(grid, 0) * LANES;
     uint32_t squares[LANES] = {0};
     for (size_t tile = 0; tile < grid->tile_count; tile++) {
-        const __m256i counts = _mm256_srli_epi32(load_lanes(grid->cells + tile * TILE_CELLS), 3);
-        store_lanes(squares,
-                    _mm256_add_epi32(load_lanes(squares), _mm256_mullo_epi32(counts, counts)));
+        const __m256i counts = _mm256_srli_epi32(ps_load_lanes(grid->cells + tile * TILE_CELLS), 3);
+        ps_store_lanes(
+            squares, _mm256_add_epi32(ps_load_lanes(squares), _mm256_mullo_epi32(counts, counts)));
     }
     size_t total = 0;
     for (int lane = 0; lane < LANES; lane++)
@@ -178,23 +175,13 @@ static const uint8_t NETWORK[][2] = {
 
 /* Of eight rows of eight. */
 PS_AVX2 PS_INLINE void transpose_lanes(__m256i *rows) {
-    __m256i twos[LANES], fours[LANES];
-    PS_UNROLL_FULLY
-    for (int i = 0; i < LANES; i += 2) {
-        twos[i] = _mm256_unpacklo_epi32(rows[i], rows[i + 1]);
-        twos[i + 1] = _mm256_unpackhi_epi32(rows[i], rows[i + 1]);
-    }
-    PS_UNROLL_FULLY
-    for (int i = 0; i < LANES; i += 4) {
-        fours[i] = _mm256_unpacklo_epi64(twos[i], twos[i + 2]);
-        fours[i + 1] = _mm256_unpackhi_epi64(twos[i], twos[i + 2]);
-        fours[i + 2] = _mm256_unpacklo_epi64(twos[i + 1], twos[i + 3]);
-        fours[i + 3] = _mm256_unpackhi_epi64(twos[i + 1], twos[i + 3]);
-    }
+    ps_transpose_halves(rows);
+    ps_transpose_halves(rows + 4);
     PS_UNROLL_FULLY
     for (int i = 0; i < 4; i++) {
-        rows[i] = _mm256_permute2x128_si256(fours[i], fours[i + 4], 0x20);
-        rows[i + 4] = _mm256_permute2x128_si256(fours[i], fours[i + 4], 0x31);
+        const __m256i upper = rows[i], lower = rows[i + 4];
+        rows[i] = _mm256_permute2x128_si256(upper, lower, 0x20);
+        rows[i + 4] = _mm256_permute2x128_si256(upper, lower, 0x31);
     }
 }
 
@@ -202,13 +189,13 @@ PS_AVX2 PS_INLINE void transpose_lanes(__m256i *rows) {
    their length. It may spoil COLUMN_ROOM cells past that. The head of each column is left holding
    its start, counted from `start`. */
 PS_AVX2 PS_INLINE size_t sort_tile(grid_cell *tile, size_t start, uint32_t *sorted) {
-    const __m256i last_offsets = load_lanes(tile);
+    const __m256i last_offsets = ps_load_lanes(tile);
     __m256i rows[COLUMN_ROOM];
     PS_UNROLL_FULLY
     for (size_t i = 0; i < COLUMN_ROOM; i++) {
         const size_t offset = (i + 1) * LANES;
         const __m256i is_empty = _mm256_cmpgt_epi32(in_each_lane(offset), last_offsets);
-        rows[i] = _mm256_or_si256(load_lanes(tile + offset), is_empty); /* all ones go last */
+        rows[i] = _mm256_or_si256(ps_load_lanes(tile + offset), is_empty); /* all ones go last */
     }
     PS_UNROLL_FULLY
     for (size_t i = 0; i < sizeof NETWORK / sizeof *NETWORK; i++) {
@@ -222,8 +209,8 @@ PS_AVX2 PS_INLINE size_t sort_tile(grid_cell *tile, size_t start, uint32_t *sort
     PS_UNROLL_FULLY
     for (int column = 0; column < LANES; column++) {
         const size_t count = tile[column] / LANES;
-        store_lanes(sorted + length, rows[column]);
-        store_lanes(sorted + length + LANES, rows[column + LANES]);
+        ps_store_lanes(sorted + length, rows[column]);
+        ps_store_lanes(sorted + length + LANES, rows[column + LANES]);
         tile[column] = (uint32_t)(start + length);
         length += count;
     }
@@ -235,7 +222,7 @@ PS_AVX2 static void sort_columns(const tag_grid *grid, uint32_t *sorted) {
     const size_t count = grid->count;
     for (size_t tile = 0, start = 0; tile < grid->tile_count; tile++) {
         /* The network waits for no memory, so this is the time to fetch a tile's worth of the words
-         * that follow these, which as a rule are sorted next. */
+           that follow these, which as a rule are sorted next. */
         const void *later = ps_address_after(grid->words + start, count * sizeof *grid->words);
         PS_UNROLL_FULLY
         for (size_t byte = 0; byte < TILE_CELLS * sizeof(grid_cell); byte += PS_CACHE_LINE)
@@ -271,6 +258,7 @@ static bool start_grid(tag_grid *grid, const uint64_t *words, uint64_t *spare, s
     const size_t skipped = (0 - (uintptr_t)spare) % sizeof(__m256i) / sizeof(grid_cell);
     grid->words = words;
     grid->count = count;
+    /* A word has room for two cells, and aligning them skips fewer than LANES. */
     grid->tile_count = (2 * count - LANES) / TILE_CELLS;
     grid->cells = (grid_cell *)spare + skipped;
     grid->least = least;
@@ -302,9 +290,10 @@ PS_NOINLINE bool ps_sort_in_grid(int simd, uint64_t *words, uint64_t *spare, siz
 
     const uint32_t index_mask = grid.index_mask;
     if (only_rows) {
+        const grid_cell *halves = (const grid_cell *)words; /* a word's row is its first half */
         PS_UNROLL
         for (size_t i = 0; i < count; i++)
-            rows[i] = ((const grid_cell *)words)[2 * (tags[i] & index_mask)];
+            rows[i] = halves[2 * (tags[i] & index_mask)];
     } else {
         PS_UNROLL
         for (size_t i = 0; i < count; i++)

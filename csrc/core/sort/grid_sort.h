@@ -5,7 +5,7 @@
 #include "../base/platform.h"
 
 /* As ps_cache_sort, for at most 65,536 keys from `least` to `most`. It returns false if they are
- * too few, too uneven, too close or too far apart for it. Then only `spare` is spoilt. */
+   too few, too uneven, too close or too far apart for it. Then only `spare` is spoilt. */
 PS_PRIVATE bool ps_sort_in_grid(int simd, uint64_t *words, uint64_t *spare, size_t count,
                                 uint32_t least, uint32_t most, uint32_t *rows, bool only_rows);
 
