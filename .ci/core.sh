@@ -85,9 +85,17 @@ clang_cl
 clang_cl /DPS_AVX2_LINKED -mxsave
 clang_cl /DPS_AVX2_HALF /arch:AVX2 -mno-fma # to Clang, unlike MSVC, /arch:AVX2 would define __FMA__
 
-echo "== core: fast-math is refused"
-for flags in "gcc -ffast-math" "gcc -funsafe-math-optimizations" "gcc -ffinite-math-only" "clang -ffast-math"; do
-    ($flags -fsyntax-only csrc/core/partsort.c 2>&1 || true) | grep -c "without fast-math" >/dev/null
+echo "== core: in a program that flushes subnormals to zero"
+gcc -std=c11 -O2 -c csrc/core/partsort.c -o "$work/core.o"
+gcc -std=c11 -O2 -Icsrc/core examples/embed.c "$work/core.o" "$(gcc -print-file-name=crtfastmath.o)" -lm -o "$work/flushing"
+quietly "$work/flushing"
+
+echo "== core: fast-math is turned off, or refused"
+check env clang -O2 -funsafe-math-optimizations
+check env clang -O2 -ffast-math -fno-finite-math-only
+for flags in "gcc -ffast-math" "gcc -funsafe-math-optimizations" "gcc -ffinite-math-only" "clang -ffast-math" \
+    "gcc -fsingle-precision-constant"; do
+    ($flags -fsyntax-only csrc/core/partsort.c 2>&1 || true) | grep -c "compile it without" >/dev/null
 done
 
 echo "== core: a shared library, under an engine's fast-math, found by pkg-config"

@@ -12,7 +12,12 @@
 #if FLT_EVAL_METHOD == 1 || FLT_EVAL_METHOD == 2
 #error "partsort's results need floats with no excess precision: use SSE2, not x87"
 #endif
+_Static_assert(sizeof 0.1 == sizeof(double),
+               "partsort's results need constants that are doubles: compile it without "
+               "-fsingle-precision-constant");
 #if defined(__clang__)
+/* Clang defines no macro for most parts of fast-math, so those are turned off here. */
+#pragma float_control(precise, on)
 #pragma clang fp contract(off)
 #pragma clang fp reassociate(off)
 #elif defined(__GNUC__) && defined(__FP_FAST_FMA)

@@ -19,11 +19,16 @@ PS_INLINE double ps_clamped(double value, double least, double most) {
     return value > least ? PS_MIN(value, most) : least;
 }
 
-/* ---- Half floats, of values from 0 up that fit. A float times 2^-112 has a half's exponent. ----
- */
+/* ---- Half floats, of values from 0 up that fit ---- */
 
+/* No step gives a subnormal float, which a game may have set the CPU to flush to zero. */
 PS_INLINE uint32_t ps_half_of(float value) {
-    return (ps_float_bits(value * 0x1p-112f) + 0x1000) >> 13;
+    const float least_normal = 0x1p-14f;
+    /* Below that, a half counts in even steps, as the sum of the two does. */
+    const uint32_t with_half_exponent =
+        value < least_normal ? ps_float_bits(value + least_normal) - ps_float_bits(least_normal)
+                             : ps_float_bits(value) - ps_float_bits(least_normal / 2);
+    return (with_half_exponent + 0x1000) >> 13;
 }
 
 PS_INLINE float ps_float_of_half(uint16_t half) {

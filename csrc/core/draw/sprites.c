@@ -132,6 +132,11 @@ PS_INLINE uint32_t half_bits(uint32_t float_bits, float most) {
     return ps_half_of(PS_MIN(positive, most));
 }
 
+/* Drag leaves velocities so small that a game which flushes subnormals would get other bits. */
+PS_INLINE uint32_t flushed(uint32_t float_bits) {
+    return float_bits & 0x7F800000u ? float_bits : 0x80000000u & float_bits;
+}
+
 PS_INLINE bool store_sprites(int simd, const ps_sprite_values *shared_values, const ps_look *look,
                              uint16_t look_index, ps_sprite *sprites) {
     const ps_sprite_values values = *shared_values;
@@ -159,7 +164,8 @@ PS_INLINE bool store_sprites(int simd, const ps_sprite_values *shared_values, co
         ps_field *streaks = fields[STREAK_FIELDS + axis];
         if (look->stretch_us)
             PS_FOR_EACH(i, count)
-                streaks[i] = ps_float_bits((float)(ps_float_of_bits(streaks[i]) * stretch_s));
+                streaks[i] = flushed(
+                    ps_float_bits((float)(ps_float_of_bits(flushed(streaks[i])) * stretch_s)));
         else
             columns[STREAK_FIELDS + axis] = no_streaks;
     }
