@@ -187,6 +187,40 @@ static void play_effect(const ps_context *context, const ps_schedule *schedule) 
     free(live);
 }
 
+/* Sparks that slow to nothing and fade, so that some of their numbers are very small. A game that
+   flushes subnormal floats to zero gets these sprites too. */
+static void make_sprites(const ps_context *context, const ps_schedule *schedule) {
+    static const double ends[] = {0, 1}, fading[] = {0x1p-10, 0};
+    const ps_stage stages[] = {
+        {PS_STAGE_SCATTER, .scatter.velocity = 0.001},
+        {PS_STAGE_FORCES, .forces.drag = 40},
+        {PS_STAGE_OPACITY, .opacity.curve = {2, ends, fading}},
+    };
+    ps_effect_def effect = make_effect(schedule, 3000000, 3000000, stages, LENGTH(stages));
+    ps_look look = ps_default_look();
+    look.stretch_us = 50000;
+    ps_layer layer = {.effect = &effect, .most = UINT32_MAX};
+    const ps_scene scene = {.layers = &layer, .layer_count = 1, .looks = &look, .look_count = 1};
+
+    const ps_player_room room = {.sprites = 200000, .threads = context->threads};
+    const size_t size = ps_player_size(&scene, room);
+    void *memory = allocate(size);
+    ps_sprite *sprites = allocate(room.sprites * sizeof *sprites);
+    ps_draw *draws = allocate(room.sprites * sizeof *draws);
+    ps_player player;
+    if (ps_start_player(&player, &scene, room, memory, size))
+        abort();
+    const ps_camera camera = {.eye = {0, 0, 5}, .forward = {0, 0, -1}};
+    size_t count = 0, draw_count = 0;
+    ps_status status = ps_begin_frame(context, &player, 3000000, NULL, 0, &count);
+    if (status == PS_OK)
+        status = ps_finish_frame(context, &player, &camera, sprites, draws, &draw_count);
+    check("sprites", status, sprites, count * sizeof *sprites, 0x208d6cb0d6d74409);
+    free(draws);
+    free(sprites);
+    free(memory);
+}
+
 /* A swirling flame on a turning torch, whose embers burst as they die or meet the floor. */
 static void play_family(const ps_context *context, const ps_schedule *schedule) {
     static const double ends[] = {0, 3e6}, path[] = {0, 1, 0, 3, 2, 0},
@@ -298,7 +332,7 @@ static void play_whirl(const ps_context *context) {
     ps_effect_query query = {.effect = &streaks, .time_us = 3000000};
     free(play(context, "a heading from an orbit", query, false, &count, 0x71052f32683788e1));
     query.effect = &dust;
-    free(play(context, "three generations", query, true, &count, 0xec653265ea54699a));
+    free(play(context, "three generations", query, true, &count, 0xbc5c5f4ca1c6ba27));
 
     ps_instance instances[] = {ps_default_instance(0), ps_default_instance(7)};
     instances[1].start_us = 700000;
@@ -309,7 +343,7 @@ static void play_whirl(const ps_context *context) {
         instances[1].rotation[part] = 0.5;
     query.instances = instances;
     query.instance_count = LENGTH(instances);
-    free(play(context, "instances", query, true, &count, 0x64e926920f0959a5));
+    free(play(context, "instances", query, true, &count, 0x980566bce91d28fc));
 }
 
 static void emit(const ps_context *context) {
@@ -330,6 +364,7 @@ static void emit(const ps_context *context) {
     step(context, "births on looped ramps", schedule, ten_years_us, ten_years_us + 2000000,
          0xfaf2914bcfaae743);
     play_effect(context, &schedule);
+    make_sprites(context, &schedule);
     play_family(context, &schedule);
     play_whirl(context);
 }

@@ -2,6 +2,7 @@
 
 import re
 from fractions import Fraction
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -127,7 +128,16 @@ def answers():
     ).at(60 * 10**6)
     cameras = [partsort.Camera((3, frame / 8, 4), (-3, 0, -4)) for frame in range(3)]
     steady = partsort.SteadySorter(0.01)
+    faint = partsort.Effect(
+        ramps,
+        lifetime_us=3 * 10**6,
+        velocity_spread=0.001,
+        drag=40,
+        opacity=[(0, 2**-10), (1, 0)],
+        look=partsort.Look(stretch_us=50_000),
+    )
     return [
+        partsort.io.Scene(faint).player().frame(3 * 10**6, cameras[0])[0],
         keys,
         partsort.radix_argsort(keys),
         partsort.Schedule(7).births(TEN_YEARS, TEN_YEARS + 400_000),
@@ -148,7 +158,7 @@ def test_the_header_and_the_package_have_one_version():
 
 
 def test_each_folder_of_the_core_includes_only_those_before_it():
-    core = ROOT / "csrc" / "core"
+    core = Path(partsort.get_include())
     included = re.findall(r'#include "(\w+)/(\w+\.c)"', (core / "partsort.c").read_text())
     assert sorted(core / folder / name for folder, name in included) == sorted(core.glob("*/*.c"))
     folders = list(dict.fromkeys(folder for folder, _ in included))

@@ -11,11 +11,13 @@
    Errors    Bad data gives a ps_status. A broken precondition is the caller's bug, and trips
              PS_ASSERT, which is assert unless it is defined when the core is compiled. The
              ps_*_fault functions check a definition in any build.
-   Results   The same bits on every little-endian CPU, in the default floating-point mode.
-             Fast-math is refused at compile time.
-   Versions  A program that compiles against this header does so in every later release, with the
-             same results. Structs may gain fields at their ends, which mean the old behaviour when
-             they are zero, so start each from zeros. */
+   Results   The same bits on every little-endian CPU, when it rounds to nearest. Flushing subnormal
+             numbers to zero changes no sprite. Under fast-math and its kin, the core either gives
+             those bits or refuses to compile.
+   Versions  A result changes only where a release corrects a fault, and a declaration only where
+             callers gain by it. CHANGELOG.md lists each change, with the step that upgrades. Every
+             earlier .pscene still loads. Structs may gain fields, so start each from zeros or from
+             its ps_default_* function. */
 #ifndef PARTSORT_H
 #define PARTSORT_H
 
@@ -520,12 +522,14 @@ typedef struct {
     double point[3], normal[3];
 } ps_plane;
 
-/* A path that reaches the plane from in front rebounds. At impact number `most`, or at one with no
-   rebound and no pull away from the plane, the particle stops for ever. */
+/* A path rebounds each time that it reaches the plane from in front, and passes through from
+   behind. Impact number `most` is the last, and so is an impact with no rebound and no pull away
+   from the plane. The particle then stops spinning, and slides under the forces along the plane. */
 typedef struct {
     ps_plane plane;
     double restitution; /* the share of the speed along the normal that is given back; 0.5 */
-    double friction;    /* the share of the rest of the velocity that is lost */
+    double friction;    /* the share of the velocity along the plane that is lost at each impact,
+                           and in each tenth of a second of sliding */
     int most;           /* from 1 to 32; 8 by default */
 } ps_bounce;
 
@@ -534,7 +538,8 @@ typedef struct {
     double acceleration[3], drag, wind[3];
 } ps_forces;
 
-/* Turns the path about the line along `axis` through the particle's origin at its birth. */
+/* Turns the path about the line along `axis` through the particle's origin at its birth. The drift
+   that the acceleration and the wind cause is added afterwards, and is not turned or scaled. */
 typedef struct {
     double axis[3];     /* +y by default */
     ps_value speed_deg; /* a second, right-handed; a number or a range */

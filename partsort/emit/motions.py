@@ -57,6 +57,8 @@ class Turbulence(Value):
 class Orbit(Value):
     """Turns each path about a line through the point that was the particle's origin at its birth.
 
+    The drift that `acceleration` and `wind` cause is added afterwards, and is not turned or scaled.
+
     Parameters
     ----------
     speed_deg
@@ -88,7 +90,8 @@ class Orbit(Value):
 class Bounce(Value):
     """A plane from which a path rebounds when it reaches it from in front.
 
-    One that is born on the plane, to rounding, is in front. One born behind it never bounces.
+    A particle passes through from behind. One that is born on the plane, to rounding, is in front.
+    After its last impact, a particle stops spinning, and slides under the forces along the plane.
 
     Parameters
     ----------
@@ -97,10 +100,11 @@ class Bounce(Value):
     restitution
         The share of the speed along the normal that is given back, from 0 to 1.
     friction
-        The share of the rest of the velocity that each impact takes, from 0 to 1.
+        The share of the velocity along the plane, from 0 to 1, that is lost at each impact, and in
+        each tenth of a second of sliding.
     most
-        At this impact, from 1 to 32, the particle stops for ever. So it does at one with no
-        rebound and no pull away from the plane.
+        The number of the last impact, from 1 to 32. An impact with no rebound, and no pull away
+        from the plane, is the last too.
     """
 
     point: Vector

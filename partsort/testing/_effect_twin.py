@@ -218,7 +218,9 @@ class _Particle:
         if effect.orbit:
             degrees = self.drawn_from(effect.orbit.speed_deg, _FOR_ORBIT_SPEED) * age_s
             centre, life = self.launch.centre, age_us / self.lifetime_us
-            position = centre + _orbited(effect.orbit, position - centre, degrees, life)
+            drift = flight.drift_after(age_s)
+            turned = _orbited(effect.orbit, position - drift - centre, degrees, life)
+            position = centre + turned + drift
         if effect.turbulence:
             position = position + self._sway(effect.turbulence, position, age_us)
         return position
@@ -271,7 +273,9 @@ class _Particle:
         row.update(zip(_COLOR, color.tolist(), strict=True))
         row["alpha"] *= _on_curve(effect.opacity, life).item()
         if _turns(effect):
-            spun_deg = self.drawn_from(effect.spin_deg, _FOR_SPIN) * age_us / 1e6
+            last_flight = self.flights[-1]
+            spun_s = min(age_us / 1e6, last_flight.start_s if last_flight.is_sliding else math.inf)
+            spun_deg = self.drawn_from(effect.spin_deg, _FOR_SPIN) * spun_s
             row["rotation_deg"] = self.drawn_from(effect.rotation_deg, _FOR_ROTATION) + spun_deg
         return row
 

@@ -24,10 +24,15 @@ class Flight(NamedTuple):
     pull: Vector  # the acceleration, and the wind times the drag
     drag: float
     start_s: float = 0.0  # the particle's age
+    is_sliding: bool = False
 
     def position_after(self, seconds: float) -> Vector:
-        coasted, pulled = _responses(self.drag, seconds)
-        return self.position + self.velocity * coasted + self.pull * pulled
+        coasted, _ = _responses(self.drag, seconds)
+        return self.position + self.velocity * coasted + self.drift_after(seconds)
+
+    def drift_after(self, seconds: float) -> Vector:
+        """The part of the way that the pull has caused."""
+        return self.pull * _responses(self.drag, seconds)[1]
 
     def velocity_after(self, seconds: float) -> Vector:
         coasted, _ = _responses(self.drag, seconds)
@@ -68,7 +73,7 @@ def height_over(point: ArrayLike, normal: ArrayLike, position: Vector, scale: fl
 
 
 def seconds_to_plane(flight: Flight, normal: Vector, height: float, limit_s: float) -> float | None:
-    """How long a flight from that height stays in front of a plane; None if past the limit."""
+    """When a flight from that height reaches a plane from in front; None if past the limit."""
     speed, pull = _along(normal, flight.velocity), _along(normal, flight.pull)
 
     def is_in_front(seconds: float) -> bool:
@@ -79,16 +84,28 @@ def seconds_to_plane(flight: Flight, normal: Vector, height: float, limit_s: flo
         coasted, _ = _responses(flight.drag, seconds)
         return speed * math.exp(-flight.drag * seconds) + pull * coasted < 0
 
+    if height < 0:
+        top_s = _last_time_that(lambda seconds: not is_sinking(seconds), 0, limit_s)
+        comes_back = speed > 0 and is_in_front(top_s) and not is_in_front(limit_s)
+        return _last_time_that(is_in_front, top_s, limit_s) if comes_back else None
     # The height turns once at most, so if it is ever below 0, it is so at the turn or at the limit.
     lowest_s = _last_time_that(is_sinking, 0, limit_s) if speed < 0 < pull else limit_s
     return None if is_in_front(lowest_s) else _last_time_that(is_in_front, 0, lowest_s)
 
 
+def _slide(landing: Flight, normal: Vector, friction: float) -> Flight:
+    if friction == 1:
+        return Flight(landing.position, ZERO, ZERO, 0, landing.start_s, is_sliding=True)
+    return landing._replace(
+        pull=landing.pull - normal * float(normal @ landing.pull),
+        drag=landing.drag - 10 * math.log1p(-friction),
+        is_sliding=True,
+    )
+
+
 def with_rebounds(first: Flight, bounce: Bounce, height: float, lifetime_s: float) -> list[Flight]:
     """The flight from birth, at that height over the plane, and the one after each impact."""
     flights, normal = [first], unit(bounce.normal)
-    if height < 0:
-        return flights
     for impact in range(1, bounce.most + 1):
         flight = flights[-1]
         # A little past the lifetime, since a velocity is measured forward in time.
@@ -98,12 +115,10 @@ def with_rebounds(first: Flight, bounce: Bounce, height: float, lifetime_s: floa
         position, velocity = flight.position_after(seconds), flight.velocity_after(seconds)
         speed_in = -_along(normal, velocity)
         rebound = max(speed_in, 0) * bounce.restitution
+        along = (velocity + speed_in * normal) * (1 - bounce.friction)
+        onward = Flight(position, along, flight.pull, flight.drag, flight.start_s + seconds)
         if impact == bounce.most or (not rebound and _along(normal, flight.pull) <= 0):
-            flights.append(Flight(position, ZERO, ZERO, 0, flight.start_s + seconds))
-            break
-        velocity = (velocity + speed_in * normal) * (1 - bounce.friction) + rebound * normal
-        flights.append(
-            Flight(position, velocity, flight.pull, flight.drag, flight.start_s + seconds)
-        )
+            return [*flights, _slide(onward, normal, bounce.friction)]
+        flights.append(onward._replace(velocity=along + rebound * normal))
         height = 0
     return flights

@@ -21,10 +21,16 @@ def stepped(effect, seconds, step=0.01):
     pull = effect.acceleration + effect.drag * np.array(effect.wind)
     normal = bounce.normal / np.linalg.norm(bounce.normal)
 
-    def slope(state):
-        return np.stack([state[1], pull - effect.drag * state[1]])
+    slides = np.zeros(len(born), bool)
+    grip = -10 * np.log(1 - bounce.friction) if bounce.friction < 1 else None
 
-    def after(state, spans):
+    def after(state, spans, rows=slice(None)):
+        def slope(state):
+            free = pull - effect.drag * state[1]
+            along = free - np.outer(free @ normal, normal)
+            sliding = 0 * free if grip is None else along - grip * state[1]
+            return np.stack([state[1], np.where(slides[rows, None], sliding, free)])
+
         spans = spans[:, None]
         first = slope(state)
         second = slope(state + first * spans / 2)
@@ -35,16 +41,16 @@ def stepped(effect, seconds, step=0.01):
     def is_behind(state):
         return (state[0] - bounce.point) @ normal < -1e-12
 
-    can_bounce, impacts = ~is_behind(state), np.zeros(len(born), int)
+    impacts = np.zeros(len(born), int)
     left = np.full(len(born), seconds)
     while left.any():
         spans = np.minimum(left, step)
-        hits = can_bounce & is_behind(after(state, spans))
+        hits = ~slides & ~is_behind(state) & is_behind(after(state, spans))
         if hits.any():
             early, late = np.zeros(hits.sum()), spans[hits]
             for _ in range(22):
                 middle = (early + late) / 2
-                behind = is_behind(after(state[:, hits], middle))
+                behind = is_behind(after(state[:, hits], middle, hits))
                 early, late = np.where(behind, early, middle), np.where(behind, middle, late)
             spans[hits] = early
         state, left = after(state, spans), left - spans
@@ -54,7 +60,7 @@ def stepped(effect, seconds, step=0.01):
             state[1, row] = across * (1 - bounce.friction) - inward * bounce.restitution
             impacts[row] += 1
             if impacts[row] == bounce.most or (not bounce.restitution and pull @ normal <= 0):
-                state[1, row], left[row] = 0, 0
+                state[1, row], slides[row] = across * (1 - bounce.friction), True
     return state, impacts
 
 
@@ -71,6 +77,11 @@ CASES = {
     "a pull away": (Bounce(*FLOOR), {"acceleration": (0, 3, 0)}),
     "lifted off by wind": (Bounce(*FLOOR, restitution=0), {"drag": 1, "wind": (1, 12, 0)}),
     "some born behind": (Bounce(*FLOOR, most=3), {"origin_radius": 2}),
+    "some rise from behind": (
+        Bounce(*SLOPE, friction=0.3, most=2),
+        {"origin": (0, -0.6, 0), "velocity": (0, 5, 0), "drag": 1.2, "wind": (2, 0, 0)},
+    ),
+    "a slide down a slope": (Bounce(*SLOPE, restitution=0, friction=0.6), {"drag": 0.3}),
     "grazing": (
         Bounce(*FLOOR, restitution=0.9),
         {"origin": (0, 0.01, 0), "velocity": (30, 0, 0), "velocity_spread": 0.05, "drag": 0.5}
@@ -128,7 +139,7 @@ def heights(live, bounce):
     return (positions(live).astype("f8") - bounce.point) @ bounce.normal
 
 
-@pytest.mark.parametrize("name", sorted(set(CASES) - {"some born behind"}))
+@pytest.mark.parametrize("name", [name for name in CASES if "behind" not in name])
 def test_nothing_is_behind_its_plane(name):
     effect = sparks(3000, *CASES[name])
     for time_us in np.geomspace(1e4, 9e7, 12).astype(int):
@@ -151,8 +162,55 @@ def test_a_dropped_ball():
     """It lands at 1 s, 2 s and 2.5 s."""
     bounce = Bounce(*FLOOR, friction=0.5, most=3)
     ball = burst(1, origin=(0, 5, 0), velocity=(4, 0, 0), acceleration=GRAVITY, bounce=bounce)
-    states = [ball.at(ms * 1000)[["x", "y", "vx", "vy"]].item() for ms in (1500, 2250, 2501, 9000)]
-    assert states == [(5, 1.25, 2, 0), (6.25, 0.3125, 1, 0), (6.5, 0, 0, 0), (6.5, 0, 0, 0)]
+    states = [ball.at(ms * 1000)[["x", "y", "vx", "vy"]].item() for ms in (1500, 2250, 2600, 9000)]
+    assert states[:2] == [(5, 1.25, 2, 0), (6.25, 0.3125, 1, 0)]
+    slide = 0.5 / (10 * np.log(2))  # from a speed of 0.5, which halves in each tenth of a second
+    expected = [(6.5 + slide / 2, 0, 0.25, 0), (6.5 + slide, 0, 0, 0)]
+    np.testing.assert_allclose(states[2:], expected, 1e-6, 1e-12)
+
+
+@pytest.mark.parametrize("drag", [0, 0.8])
+def test_those_born_under_the_floor_rise_through_it_and_then_bounce(drag):
+    fountain = burst(1000, origin_radius=0.1, velocity=(0, 5, 0), acceleration=GRAVITY, drag=drag)
+    floored = fountain.replace(bounce=Bounce(*FLOOR))
+    assert 400 < (floored.at(0)["y"] < 0).sum() < 600
+    np.testing.assert_allclose(floored.at(600_000)["y"], fountain.at(600_000)["y"], 1e-6)
+    for time_us in range(100_000, 4 * SECOND, 100_000):
+        assert floored.at(time_us)["y"].min() >= 0
+
+
+def test_one_that_never_reaches_the_front_falls_on():
+    sunken = burst(1, origin=(0, -2, 0), velocity=(0, 5, 0), acceleration=GRAVITY)
+    assert sunken.replace(bounce=Bounce(*FLOOR)).at(2 * SECOND)["y"] == -12
+
+
+@pytest.mark.parametrize("restitution", [0, 0.5])
+def test_with_no_friction_one_that_has_landed_slides_on(restitution):
+    floor = Bounce(*FLOOR, restitution=restitution)
+    puck = burst(1, origin=(0, 1.25, 0), velocity=(2, 0, 0), acceleration=GRAVITY, bounce=floor)
+    assert puck.at(3 * SECOND)[["x", "y", "vx", "vy"]].item() == (6, 0, 2, 0)
+
+
+@pytest.mark.parametrize("friction", [1e-9, 0.1, 0.5, 0.75, 0.999, 1])
+def test_a_slide_loses_its_friction_in_each_tenth_of_a_second(friction):
+    floor = Bounce(*FLOOR, friction=friction)
+    puck = burst(1, velocity=(2, 0, 0), acceleration=GRAVITY, bounce=floor)
+    speeds = [puck.at(tenths * 100_000)["vx"].item() for tenths in range(4)]
+    np.testing.assert_allclose(speeds, 2 * (1 - friction) ** np.arange(1, 5), 1e-6)
+
+
+def test_a_spin_ends_at_the_last_impact():
+    """The second impact is at 2 s. Those born later are still in flight beside the first."""
+    chips = Effect(
+        Schedule(bursts=[(0, 1), (2 * SECOND, 1)]),
+        lifetime_us=9 * SECOND,
+        origin=(0, 5, 0),
+        acceleration=GRAVITY,
+        spin_deg=720,
+        bounce=Bounce(*FLOOR, most=2),
+    )
+    turns = [chips.at(ms * 1000)["rotation_deg"].tolist() for ms in (1500, 3500, 8000)]
+    assert turns == [[1080], [1440, 1080], [1440, 1440]]
 
 
 @pytest.mark.parametrize("drag", [0, 0.7])

@@ -86,6 +86,27 @@ def test_an_orbit_is_right_handed_about_the_origin_at_birth():
     np.testing.assert_allclose(positions(mote.at(SECOND)), [(7, 5, -2)], 0, 1e-6)
 
 
+@pytest.mark.parametrize("forces", [{"acceleration": (0, -2, 0)}, {"drag": 2, "wind": (1, -3, 2)}])
+def test_an_orbit_neither_turns_nor_scales_the_drift_of_the_forces(forces):
+    orbit = Orbit(180, axis=(0, 0, 1), radius=3)
+    ring = burst(50, shape=Disc(1, inner=1), direction=(0, 0, 1), orbit=orbit)
+    still, pulled = ring.at(SECOND), ring.replace(**forces).at(SECOND)
+    drift = burst(1, **forces).at(SECOND)
+    assert drift["y"] <= -1
+    np.testing.assert_allclose(positions(pulled), positions(still) + positions(drift), 0, 1e-6)
+    np.testing.assert_allclose(velocities(pulled), velocities(still) + velocities(drift), 0, 1e-5)
+
+
+def test_drag_slows_a_particle_without_ever_turning_it():
+    slowed = burst(1, velocity=(5, -1, 0), drag=10)
+    seconds = np.arange(0, 60, 0.1)
+    vx, vy = np.array([slowed.at(round(s * SECOND))[["vx", "vy"]].item() for s in seconds]).T
+    np.testing.assert_allclose(vx[:80], 5 * np.exp(-10 * seconds[:80]), 1e-6)
+    np.testing.assert_allclose(vx / vy, -5, 1e-6)
+    assert (np.diff(vx) <= 0).all()
+    assert (vx > 0).all()
+
+
 @pytest.mark.parametrize("space", ["world", "local"])
 def test_an_orbits_velocity_is_the_derivative_of_its_position(space):
     tornado = burst(
@@ -199,7 +220,7 @@ def test_known_bits_of_a_family_with_every_stage(every_runtime):
     }
     live = io.Scene(firework(), instances=instances).at(60)
     assert np.bincount(live["emitter_id"]).min() > 2000
-    assert columns_hash(live) == "676b711d439152686e85586b8a6091b5b20c4f5ac45c4a5661dc76a004a1c28f"
+    assert columns_hash(live) == "046eeafe91304c1ad11780b66104975efba456ee3f4f47a89ec862b133fbfae2"
 
 
 def test_such_a_family_copies_and_pickles():

@@ -37,7 +37,8 @@ def has_clear_headings(effect):
     if "heading" in effect.inherit:
         radius = parent.orbit.radius if parent.orbit else 1
         radii = [value for _, value in radius] if isinstance(radius, list) else [radius]
-        if parent.velocity_spread < 0.1 or parent.drag > 4 or min(radii) == 0:
+        is_slowed = parent.drag > 4 or (parent.bounce and parent.bounce.friction)
+        if parent.velocity_spread < 0.1 or is_slowed or min(radii) == 0:
             return False
     return has_clear_headings(parent)
 

@@ -36,13 +36,16 @@ PS_INLINE double ps_radians_of(ps_angle angle) {
     return radians;
 }
 
-/* For x from 0 up: (1 - e^-x) / x, and (x - 1 + e^-x) / x^2, which go to 1 and a half. */
+#define PS_LN2 0.6931471805599453
+
+/* For x from 0 up: e^-x; and (1 - e^-x) / x and (x - 1 + e^-x) / x^2, which start from 1 and a
+   half. `remaining` stops falling at e^-80, so that a velocity keeps its direction in float32. */
 typedef struct {
-    double first, second;
+    double remaining, first, second;
 } ps_decay;
 
 PS_INLINE ps_decay ps_decay_at(double x) {
-    const double ln2 = 0.6931471805599453, negligible = 700;
+    const double ln2 = PS_LN2, negligible = 80;
     double capped = PS_MIN(x, negligible), halvings = capped * (1 / ln2) + PS_ROUNDER;
     double r = capped - (halvings - PS_ROUNDER) * ln2;
     /* The series of the second, which has no cancellation; and e^-x from it. */
@@ -56,9 +59,22 @@ PS_INLINE ps_decay ps_decay_at(double x) {
                                  r * (1 / 40320.0 + r * (-1 / 362880.0 + r * (1 / 3628800.0))))))));
     double scale = ps_double_of_bits(ps_double_bits(1) - (ps_double_bits(halvings) << 52));
     bool is_small = halvings == PS_ROUNDER;
-    double inverse = 1 / PS_MAX(x, ln2 / 4),
-           first = (1 - scale * (1 - r + r * r * series)) * inverse;
-    return (ps_decay){is_small ? 1 - r * series : first, is_small ? series : (1 - first) * inverse};
+    double inverse = 1 / PS_MAX(x, ln2 / 4), remaining = scale * (1 - r + r * r * series),
+           first = (1 - remaining) * inverse;
+    return (ps_decay){remaining, is_small ? 1 - r * series : first,
+                      is_small ? series : (1 - first) * inverse};
+}
+
+/* The x for which e^-x is a share, which is above 0 and at most 1. */
+PS_INLINE double ps_decay_to(double share) {
+    double halvings = 0, sum = 0;
+    for (; share < 0.5; share *= 2)
+        halvings++;
+    /* The series of 2 atanh(z), where z is at most a third. */
+    const double z = (1 - share) / (1 + share);
+    for (int power = 21; power > 0; power -= 2)
+        sum = sum * z * z + 2.0 / power;
+    return halvings * PS_LN2 + sum * z;
 }
 
 /* The cube root of x, from 0 to 1. A third of a float's bits is within 4% of it, and each of
@@ -91,6 +107,11 @@ PS_INLINE ps_vector ps_less(ps_vector a, ps_vector b) {
 PS_INLINE ps_vector ps_either(bool is_first, ps_vector first, ps_vector second) {
     return (ps_vector){is_first ? first.x : second.x, is_first ? first.y : second.y,
                        is_first ? first.z : second.z};
+}
+
+/* The part of a vector that is at right angles to a unit axis. */
+PS_INLINE ps_vector ps_across(ps_vector axis, ps_vector a) {
+    return ps_less(a, ps_scaled(axis, ps_dot(axis, a)));
 }
 
 /* Within a factor of two of the length, and with no square root. */

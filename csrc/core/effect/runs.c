@@ -28,6 +28,7 @@ static void lay_out_workspace(column_source source, ps_runs *runs) {
     work->born_us = take_column(source);
     work->left_us = take_column(source);
     work->seconds_left = take_column(source);
+    work->seconds_in_flight = take_column(source);
     work->lives = take_column(source);
     work->has_lives = &runs->has_lives;
 

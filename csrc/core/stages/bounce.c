@@ -1,9 +1,10 @@
-/* Bounces on a plane. This takes each particle to its last impact so far, and leaves the rest of
-   its age to the forces. */
+/* Bounces on a plane. This takes each particle to its latest impact, and leaves the rest of its age
+   to the forces. One that has landed, at its last impact, slides for that time instead. */
 #include "path.h"
 
 enum { MOST_IMPACTS = 32, MOST_STEPS = 32 };
-#define NEVER 1e300 /* seconds; steps can be added to it without overflow */
+#define NEVER 1e300          /* seconds; steps can be added to it without overflow */
+#define FRICTION_SECONDS 0.1 /* of sliding, in which friction takes as much as at one impact */
 #define NEGLIGIBLE \
     0x1p-20 /* a step's share of the time; the error after it is its square or less */
 
@@ -50,6 +51,47 @@ PS_INLINE bool any_is_positive(const double *values, size_t count) {
     return any;
 }
 
+/* A time at which a flight from behind the plane is in front, if it rises and is pulled back; or
+   else NEVER. Each step goes to the top of a parabola that is below the path, as in
+   find_impact_times, and so does not pass the top of the path. */
+static double seconds_to_emerge(ps_flight flight, double drag, double most_seconds) {
+    double seconds = 0;
+    ps_flight onward = flight;
+    for (int step = 0; step < MOST_STEPS && onward.speed > 0 && onward.pull < 0; step++) {
+        const double further = onward.speed / -onward.pull;
+        if (further <= NEGLIGIBLE * seconds || seconds + further > most_seconds)
+            break;
+        seconds += further;
+        onward = ps_flight_after(flight, drag, seconds, ps_weights_at(true, drag, seconds));
+        if (onward.height >= 0)
+            return seconds;
+    }
+    return NEVER;
+}
+
+/* Takes each slot that is born behind the plane, and can come back to it, to the front. */
+PS_INLINE void emerge(const ps_run *run, const ps_workspace *work, ps_vectors flights) {
+    const ps_forces forces = ps_forces_of(run);
+    uint64_t any_is_behind = 0;
+    PS_FOR_EACH(i, run->count)
+        any_is_behind |= ps_slot_flight(flights, i).height < 0;
+    for (size_t i = 0; any_is_behind && i < run->count; i++) {
+        const ps_flight flight = ps_slot_flight(flights, i);
+        const double seconds = flight.height < 0
+                                   ? seconds_to_emerge(flight, forces.drag, work->seconds_left[i])
+                                   : NEVER;
+        if (seconds == NEVER)
+            continue;
+        const ps_pull_weights weights = ps_weights_at(true, forces.drag, seconds);
+        const ps_flight onward = ps_flight_after(flight, forces.drag, seconds, weights);
+        ps_set_slot(flights, i, (ps_vector){onward.height, onward.speed, onward.pull});
+        ps_set_slot_motion(run, i,
+                           ps_motion_after(true, forces, ps_slot_motion(run, i), seconds, weights));
+        work->seconds_left[i] -= seconds;
+        work->seconds_in_flight[i] = seconds;
+    }
+}
+
 /* Writes when each flight reaches the plane. One with a height below 0 never does, and one that
    does not within its time left gets some later time.
 
@@ -82,12 +124,13 @@ PS_INLINE void find_impact_times(bool has_drag, const ps_run *run, const ps_work
             to_position[i] = weights.position;
         }
         PS_FOR_EACH(i, run->count) {
-            const ps_flight flight = ps_slot_flight(flights, i);
-            const ps_pull_weights weights = {to_velocity[i], to_position[i]};
+            const ps_pull_weights weights = {.velocity = to_velocity[i],
+                                             .position = to_position[i]};
             const double so_far = impacts[i], left = work->seconds_left[i];
-            ps_flight onward = {PS_MAX(ps_height_after(flight, PS_MIN(so_far, left), weights), 0.0),
-                                ps_speed_after(flight, weights),
-                                PS_MIN(flight.pull * (1 - drag * weights.velocity), 0.0)};
+            ps_flight onward =
+                ps_flight_after(ps_slot_flight(flights, i), drag, PS_MIN(so_far, left), weights);
+            onward.height = PS_MAX(onward.height, 0.0);
+            onward.pull = PS_MIN(onward.pull, 0.0);
             double further = seconds_to_fall(onward) * goes_on[i];
             impacts[i] = so_far + further;
             goes_on[i] = ((further > NEGLIGIBLE * so_far) & (so_far + further <= left)) ? 1 : 0;
@@ -95,18 +138,18 @@ PS_INLINE void find_impact_times(bool has_drag, const ps_run *run, const ps_work
     }
 }
 
-/* Takes each slot that has an impact within its time left to just after it. Returns whether any
- * had.
- */
+/* Takes each slot that has an impact within its time left to just after the impact, and marks those
+   that land in `has_landed`. Returns whether any had an impact. */
 PS_INLINE bool rebound(bool has_drag, const ps_bounce *bounce, bool is_last, const ps_run *run,
-                       const ps_workspace *work, ps_vectors flights, const double *impacts) {
+                       const ps_workspace *work, ps_vectors flights, const double *impacts,
+                       uint64_t *has_landed) {
     const ps_forces forces = ps_forces_of(run);
     const ps_vector point = ps_vector_of(bounce->plane.point),
                     normal = ps_unit(ps_vector_of(bounce->plane.normal));
     const double pull_scale = ps_rough_length(ps_vector_of(forces.acceleration)) +
                               forces.drag * ps_rough_length(ps_vector_of(forces.wind));
     const bool is_pulled_away = ps_pull_along(normal, forces, 0) > PS_ROUNDING * pull_scale;
-    /* A rebound of no more than this stops the particle. */
+    /* A rebound of no more than this is a landing. */
     const double least_rebound = is_last ? NEVER : is_pulled_away ? -1 : 0;
     uint64_t has_impacts = 0;
     PS_FOR_EACH(i, run->count)
@@ -121,23 +164,54 @@ PS_INLINE bool rebound(bool has_drag, const ps_bounce *bounce, bool is_last, con
         double height = ps_dot(normal, ps_less(motion.position, point)),
                speed = ps_dot(normal, motion.velocity),
                away = bounce->restitution * PS_MAX(-speed, 0.0);
-        const bool stops = hits & (away <= least_rebound);
+        const bool lands = hits & (away <= least_rebound), flies = hits & !lands;
 
         /* A slot with no impact is moved by no time, and gets factors that change nothing. */
         ps_vector across = ps_less(motion.velocity, ps_scaled(normal, hits ? speed : 0));
         ps_vector velocity = ps_sum(ps_scaled(across, hits ? 1 - bounce->friction : 1),
-                                    ps_scaled(normal, hits ? away : 0));
+                                    ps_scaled(normal, flies ? away : 0));
         ps_set_slot(run->positions, i,
                     ps_less(motion.position, ps_scaled(normal, hits ? height : 0)));
         /* Never -0, or a later impact of another slot would change its sign. */
-        velocity = ps_sum(velocity, (ps_vector){0, 0, 0});
-        ps_set_slot(run->velocities, i, ps_either(stops, (ps_vector){0, 0, 0}, velocity));
-        double left = work->seconds_left[i] - seconds;
-        work->seconds_left[i] = stops ? 0 : left;
+        ps_set_slot(run->velocities, i, ps_sum(velocity, (ps_vector){0, 0, 0}));
+        work->seconds_left[i] -= seconds;
+        work->seconds_in_flight[i] += seconds;
+        has_landed[i] |= lands;
         double pull = ps_zeroed(ps_pull_along(normal, forces, away), PS_ROUNDING * pull_scale, 0);
-        ps_set_slot(flights, i, (ps_vector){(hits & !stops) ? 0 : -1, away, pull});
+        ps_set_slot(flights, i, (ps_vector){flies ? 0 : -1, away, pull});
     }
     return true;
+}
+
+/* The forces along the plane. Friction is one more drag, towards a wind of 0. */
+PS_INLINE ps_forces sliding_forces(const ps_bounce *bounce, ps_forces forces) {
+    if (bounce->friction == 1)
+        return (ps_forces){.drag = 0}; /* the impact has taken all the speed, too */
+    const ps_vector pull =
+        ps_across(ps_unit(ps_vector_of(bounce->plane.normal)), ps_pull_at_rest(true, forces));
+    return (ps_forces){.acceleration = {pull.x, pull.y, pull.z},
+                       .drag = forces.drag + ps_decay_to(1 - bounce->friction) / FRICTION_SECONDS};
+}
+
+/* Takes each slot that has landed through all of its time left. */
+PS_INLINE void slide(const ps_bounce *bounce, const ps_run *run, const ps_workspace *work,
+                     const uint64_t *has_landed) {
+    uint64_t any_has_landed = 0;
+    PS_FOR_EACH(i, run->count) {
+        any_has_landed |= has_landed[i];
+        work->seconds_in_flight[i] += has_landed[i] ? 0 : NEVER;
+    }
+    if (!any_has_landed)
+        return;
+    const ps_forces forces = sliding_forces(bounce, ps_forces_of(run));
+    PS_FOR_EACH(i, run->count) {
+        /* A slot in flight is moved by no time. */
+        const double left = work->seconds_left[i], seconds = has_landed[i] ? left : 0;
+        ps_set_slot_motion(run, i,
+                           ps_motion_after(true, forces, ps_slot_motion(run, i), seconds,
+                                           ps_weights_at(true, forces.drag, seconds)));
+        work->seconds_left[i] = left - seconds;
+    }
 }
 
 PS_INLINE void bounce_under(bool has_drag, const ps_bounce *bounce, const ps_run *run,
@@ -145,12 +219,18 @@ PS_INLINE void bounce_under(bool has_drag, const ps_bounce *bounce, const ps_run
     /* A slot that has no more impacts to come is given a height below 0, as if it were behind. */
     const ps_vectors flights = ps_spare_vectors(work, 0);
     double *impacts = work->spare[3];
+    uint64_t *has_landed = work->spare_words[0];
+    memset(has_landed, 0, run->count * sizeof *has_landed);
+    ps_fill(work->seconds_in_flight, run->count, 0);
     ps_find_flights(bounce->plane, run, flights);
+    emerge(run, work, flights);
     for (int impact = 1; impact <= bounce->most; impact++) {
         find_impact_times(has_drag, run, work, flights, impacts);
-        if (!rebound(has_drag, bounce, impact == bounce->most, run, work, flights, impacts))
+        if (!rebound(has_drag, bounce, impact == bounce->most, run, work, flights, impacts,
+                     has_landed))
             break;
     }
+    slide(bounce, run, work, has_landed);
 }
 
 PS_INLINE void bounce_on_plane(const ps_stage *stage, const ps_run *run, const ps_workspace *work) {

@@ -18,10 +18,8 @@ static const char *forces_fault(const ps_stage *stage, const ps_effect_def *effe
 
 PS_INLINE void move_slot(bool has_drag, ps_forces forces, const ps_run *run, size_t slot,
                          double seconds, ps_pull_weights weights) {
-    ps_motion motion =
-        ps_motion_after(has_drag, forces, ps_slot_motion(run, slot), seconds, weights);
-    ps_set_slot(run->positions, slot, motion.position);
-    ps_set_slot(run->velocities, slot, motion.velocity);
+    ps_set_slot_motion(
+        run, slot, ps_motion_after(has_drag, forces, ps_slot_motion(run, slot), seconds, weights));
 }
 
 PS_INLINE void follow_paths(const ps_stage *stage, const ps_run *run, const ps_workspace *work) {
@@ -33,15 +31,17 @@ PS_INLINE void follow_paths(const ps_stage *stage, const ps_run *run, const ps_w
         return;
     }
     /* Two short loops overlap their turns better than one long one. */
-    double *to_velocity = work->spare[0], *to_position = work->spare[1];
+    double *to_velocity = work->spare[0], *to_position = work->spare[1],
+           *remaining = work->spare[2];
     PS_FOR_EACH(i, run->count) {
         const ps_pull_weights weights = ps_weights_at(true, forces.drag, seconds[i]);
         to_velocity[i] = weights.velocity;
         to_position[i] = weights.position;
+        remaining[i] = weights.remaining;
     }
     PS_FOR_EACH(i, run->count)
         move_slot(true, forces, run, i, seconds[i],
-                  (ps_pull_weights){to_velocity[i], to_position[i]});
+                  (ps_pull_weights){to_velocity[i], to_position[i], remaining[i]});
 }
 PS_KERNEL(follow_paths)
 

@@ -1,4 +1,6 @@
-/* Turns each path about a line through the particle's origin, and scales its distance from it. */
+/* Turns each path about a line through the particle's origin, and scales its distance from the
+   line. The drift that the acceleration and the wind cause is neither turned nor scaled. */
+#include "path.h"
 #include "value.h"
 
 static void read_orbit(ps_reader *reader, ps_stage *stage) {
@@ -51,8 +53,8 @@ PS_INLINE ps_vector turned_about(ps_vector axis, ps_angle angle, ps_vector acros
     return ps_sum(ps_scaled(across, angle.cosine), ps_scaled(ps_cross(axis, across), angle.sine));
 }
 
-PS_INLINE void orbit_axis(const ps_stage *stage, const ps_run *run, const ps_workspace *work) {
-    const ps_vector axis = ps_unit(ps_vector_of(stage->orbit.axis));
+PS_INLINE void turn_paths(const ps_stage *stage, ps_vector axis, const ps_run *run,
+                          const ps_workspace *work) {
     double *speeds_deg = work->spare[0], *radii = work->spare[1], *growths = work->spare[2],
            *sines = work->spare[3], *cosines = work->spare[4];
     ps_value_by_slot(stage->orbit.speed_deg, PS_FOR_ORBIT_SPEED, run, work, speeds_deg);
@@ -80,6 +82,33 @@ PS_INLINE void orbit_axis(const ps_stage *stage, const ps_run *run, const ps_wor
             ps_sum(ps_scaled(ps_sum(moving, turning), radii[i]), ps_scaled(arm, growths[i]));
         ps_set_slot(run->velocities, i, ps_sum(rising, change));
     }
+}
+
+/* Adds what a pull has done to each slot since its birth, by the weights in the last two spares. */
+PS_INLINE void add_drift(ps_vector pull, const ps_run *run, const ps_workspace *work) {
+    PS_FOR_EACH(i, run->count) {
+        ps_add_to_slot(run->velocities, i, ps_scaled(pull, work->spare[5][i]));
+        ps_add_to_slot(run->positions, i, ps_scaled(pull, work->spare[6][i]));
+    }
+}
+
+PS_INLINE void orbit_axis(const ps_stage *stage, const ps_run *run, const ps_workspace *work) {
+    const ps_forces forces = ps_forces_of(run);
+    /* A turn leaves a drift along the axis as it is. */
+    const ps_vector axis = ps_unit(ps_vector_of(stage->orbit.axis)),
+                    pull = ps_across(axis, ps_pull_at_rest(true, forces));
+    const bool drifts = ps_rough_length(pull) > 0;
+    if (drifts) {
+        PS_FOR_EACH(i, run->count) {
+            const ps_pull_weights weights = ps_weights_at(true, forces.drag, work->seconds_left[i]);
+            work->spare[5][i] = weights.velocity;
+            work->spare[6][i] = weights.position;
+        }
+        add_drift(ps_scaled(pull, -1), run, work);
+    }
+    turn_paths(stage, axis, run, work);
+    if (drifts)
+        add_drift(pull, run, work);
 }
 PS_KERNEL(orbit_axis)
 

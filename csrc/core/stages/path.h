@@ -1,22 +1,24 @@
 /* A path under constant forces, in closed form, and its height over a plane.
 
    Under drag k, the acceleration at the start is pull = acceleration + k (wind - v0), and it decays
-   as e^-kt. So v = v0 + pull * t * first, and p = p0 + v0 * t + pull * t^2 * second, with those two
-   of ps_decay_at(kt). With no drag they are 1 and a half. */
+   as e^-kt. So v = v0 + pull * t * first, and p = p0 + v0 * t + pull * t^2 * second, with `first`
+   and `second` from ps_decay_at(kt). With no drag they are 1 and a half. */
 #ifndef PS_PATH_H
 #define PS_PATH_H
 
 #include "stage.h"
 
-/* What the pull has added after a time: to the velocity, and to the position. */
+/* What the pull has added after a time, to the velocity and to the position; and the share of the
+   first velocity that drag has left. */
 typedef struct {
-    double velocity, position;
+    double velocity, position, remaining;
 } ps_pull_weights;
 
 /* `has_drag` is a constant in each caller's loop. Without drag both ways give the same bits. */
 PS_INLINE ps_pull_weights ps_weights_at(bool has_drag, double drag, double seconds) {
-    ps_decay decay = has_drag ? ps_decay_at(drag * seconds) : (ps_decay){1, 0.5};
-    return (ps_pull_weights){seconds * decay.first, seconds * seconds * decay.second};
+    ps_decay decay = has_drag ? ps_decay_at(drag * seconds) : (ps_decay){1, 1, 0.5};
+    return (ps_pull_weights){seconds * decay.first, seconds * seconds * decay.second,
+                             decay.remaining};
 }
 
 PS_INLINE ps_forces ps_forces_of(const ps_run *run) {
@@ -29,6 +31,10 @@ PS_INLINE ps_vector ps_pull_on(bool has_drag, ps_forces forces, ps_vector veloci
     return has_drag ? ps_sum(acceleration, by_air) : acceleration;
 }
 
+PS_INLINE ps_vector ps_pull_at_rest(bool has_drag, ps_forces forces) {
+    return ps_pull_on(has_drag, forces, (ps_vector){0, 0, 0});
+}
+
 typedef struct {
     ps_vector position, velocity;
 } ps_motion;
@@ -37,12 +43,19 @@ PS_INLINE ps_motion ps_motion_after(bool has_drag, ps_forces forces, ps_motion s
                                     double seconds, ps_pull_weights weights) {
     ps_vector pull = ps_pull_on(has_drag, forces, start.velocity),
               coasted = ps_sum(start.position, ps_scaled(start.velocity, seconds));
-    return (ps_motion){ps_sum(coasted, ps_scaled(pull, weights.position)),
-                       ps_sum(start.velocity, ps_scaled(pull, weights.velocity))};
+    /* The first velocity is scaled down. Taking its drag off it would leave only rounding. */
+    ps_vector slowed = ps_scaled(start.velocity, weights.remaining),
+              gained = ps_scaled(ps_pull_at_rest(has_drag, forces), weights.velocity);
+    return (ps_motion){ps_sum(coasted, ps_scaled(pull, weights.position)), ps_sum(slowed, gained)};
 }
 
 PS_INLINE ps_motion ps_slot_motion(const ps_run *run, size_t slot) {
     return (ps_motion){ps_slot_vector(run->positions, slot), ps_slot_vector(run->velocities, slot)};
+}
+
+PS_INLINE void ps_set_slot_motion(const ps_run *run, size_t slot, ps_motion motion) {
+    ps_set_slot(run->positions, slot, motion.position);
+    ps_set_slot(run->velocities, slot, motion.velocity);
 }
 
 /* ---- Over a plane. The speed from it only rises or only falls, so a path turns at most once. ----
@@ -70,6 +83,12 @@ PS_INLINE double ps_height_after(ps_flight flight, double seconds, ps_pull_weigh
 
 PS_INLINE double ps_speed_after(ps_flight flight, ps_pull_weights weights) {
     return flight.speed + flight.pull * weights.velocity;
+}
+
+PS_INLINE ps_flight ps_flight_after(ps_flight flight, double drag, double seconds,
+                                    ps_pull_weights weights) {
+    return (ps_flight){ps_height_after(flight, seconds, weights), ps_speed_after(flight, weights),
+                       flight.pull * (1 - drag * weights.velocity)};
 }
 
 /* The pull along a unit normal, on a particle that has this speed along it. */

@@ -1,4 +1,4 @@
-/* Each particle's turn on the screen, in degrees. */
+/* Each particle's turn on the screen, in degrees. One that has landed turns no further. */
 #include "value.h"
 
 /* From here on float32 is too coarse to show a smooth turn, so whole turns are taken off. */
@@ -23,9 +23,15 @@ PS_INLINE void set_rotations(const ps_stage *stage, const ps_run *run, const ps_
     double *degrees = work->rotations_deg, *spins_deg = work->spare[0];
     ps_value_by_slot(stage->rotation.start_deg, PS_FOR_ROTATION, run, work, degrees);
     ps_value_by_slot(stage->rotation.spin_deg, PS_FOR_SPIN, run, work, spins_deg);
+    double *seconds = work->spare[1];
+    PS_FOR_EACH(i, run->count)
+        seconds[i] = run->ages_us[i] / 1e6;
+    if (run->plan->stages[PS_INDEX_OF_bounce])
+        PS_FOR_EACH(i, run->count)
+            seconds[i] = PS_MIN(seconds[i], work->seconds_in_flight[i]);
     uint64_t has_coarse = 0;
     PS_FOR_EACH(i, run->count) {
-        degrees[i] += spins_deg[i] * (run->ages_us[i] / 1e6);
+        degrees[i] += spins_deg[i] * seconds[i];
         has_coarse |= fabs(degrees[i]) >= COARSE_DEG;
     }
     for (size_t i = 0; has_coarse && i < run->count; i++)

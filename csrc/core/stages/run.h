@@ -37,6 +37,9 @@ typedef struct {
     ps_vectors aims, parent_velocities;
     /* The path. Its stages take off the time that they have dealt with. */
     double *seconds_left;
+    /* With a bounce, the seconds from birth to the last impact; or more than the age, if the
+       particle is still in flight. The appearance reads them too. */
+    double *seconds_in_flight;
     /* The appearance. */
     double *sizes, *colors[4], *rotations_deg;
     /* See ps_lives. */
