@@ -1,7 +1,30 @@
 /* What a caller can ask about this build and this CPU. */
 #include "platform.h"
 
-int ps_version(void) { return PS_VERSION; }
+#if defined(__clang__)
+#if __has_attribute(error)
+__attribute__((error("partsort's results need exact floating point: compile it without fast-math")))
+#endif
+void partsort_needs_exact_floating_point(void);
+
+/* Only fast-math lets Clang take either pair for equal. The call then stays, and stops the build.
+ */
+static void refuse_fast_math(void) {
+    const volatile double unknown = 1;
+    const double x = unknown;
+    const bool loses_signs = ps_double_bits(x + 0.0) == ps_double_bits(x),
+               uses_reciprocals = ps_double_bits(x / 3) == ps_double_bits(x * (1.0 / 3));
+    if (__builtin_constant_p(loses_signs) || __builtin_constant_p(uses_reciprocals))
+        partsort_needs_exact_floating_point();
+}
+#else
+static void refuse_fast_math(void) {}
+#endif
+
+int ps_version(void) {
+    refuse_fast_math();
+    return PS_VERSION;
+}
 
 const char *ps_status_text(ps_status status) {
     switch (status) {

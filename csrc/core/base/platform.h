@@ -16,8 +16,12 @@ _Static_assert(sizeof 0.1 == sizeof(double),
                "partsort's results need constants that are doubles: compile it without "
                "-fsingle-precision-constant");
 #if defined(__clang__)
-/* Clang defines no macro for most parts of fast-math, so those are turned off here. */
+/* Clang defines no macro for most parts of fast-math, so those are turned off here. For a CPU on
+   which it ignores this pragma, see refuse_fast_math in platform.c. */
+#pragma clang diagnostic push
+#pragma clang diagnostic ignored "-Wignored-pragmas"
 #pragma float_control(precise, on)
+#pragma clang diagnostic pop
 #pragma clang fp contract(off)
 #pragma clang fp reassociate(off)
 #elif defined(__GNUC__) && defined(__FP_FAST_FMA)
