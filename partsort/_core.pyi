@@ -55,6 +55,7 @@ def pack_keys(
     modes: int,
     depth_range: tuple[float, float],
     wrap: bool,
+    refuses_far_depths: bool,
     out: _Array,
     /,
 ) -> int: ...

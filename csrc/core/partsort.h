@@ -157,6 +157,7 @@ typedef struct {
     double depth_near, depth_far; /* what a quantized field takes as 0 and 1 */
     bool wrap;                    /* keep the low bits of an integer that does not fit */
     bool wide;                    /* keys are uint64_t, not uint32_t */
+    bool refuses_far_depths; /* a quantized depth outside -1 to 2 is refused, and not clamped */
 } ps_key_layout;
 
 /* NULL if the layout is sound, and otherwise a static sentence that says what is wrong. */

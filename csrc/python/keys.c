@@ -15,13 +15,15 @@ static bool as_field(PyObject *tuple, size_t count, ps_key_field *field) {
 static PyObject *pack_keys(PyObject *Py_UNUSED(module), PyObject *args) {
     PyObject *field_tuples, *out, *result = NULL;
     ps_key_layout layout;
-    int wrap;
+    int wrap, refuses_far_depths;
     size_t count;
-    if (!PyArg_ParseTuple(args, "O!I(dd)pO", &PyTuple_Type, &field_tuples, &layout.modes,
-                          &layout.depth_near, &layout.depth_far, &wrap, &out) ||
+    if (!PyArg_ParseTuple(args, "O!I(dd)ppO", &PyTuple_Type, &field_tuples, &layout.modes,
+                          &layout.depth_near, &layout.depth_far, &wrap, &refuses_far_depths,
+                          &out) ||
         !row_count(out, &count))
         return NULL;
     layout.wrap = wrap;
+    layout.refuses_far_depths = refuses_far_depths;
     layout.wide = PyArray_ITEMSIZE((PyArrayObject *)out) == 8;
     layout.field_count = (size_t)PyTuple_Size(field_tuples);
     void *keys = as_output(out, count, layout.wide ? 8 : 4);

@@ -19,6 +19,8 @@ from .layout import ENCODINGS, KEY_LAYOUT, MAX_MODE_BITS, KeyLayout, Slot
 
 Key: TypeAlias = np.uint32 | np.uint64
 _ALL_MODES = UINT32_MAX
+#: What a quantized field takes when no range is given. Depths farther out are in other units.
+PLAIN_DEPTHS = (-1, 2)
 
 
 class _Placement(NamedTuple):
@@ -78,7 +80,7 @@ def pack_key(  # type: ignore[overload-overlap]
     items: Mapping[str, Number] | np.void,
     *,
     layout: KeyLayout = KEY_LAYOUT,
-    depth_range: tuple[Number, Number] = (0, 1),
+    depth_range: tuple[Number, Number] | None = None,
     overflow: Literal["raise", "wrap"] = "raise",
     out: None = None,
 ) -> Key: ...
@@ -87,7 +89,7 @@ def pack_key(
     items: TableLike,
     *,
     layout: KeyLayout = KEY_LAYOUT,
-    depth_range: tuple[Number, Number] = (0, 1),
+    depth_range: tuple[Number, Number] | None = None,
     overflow: Literal["raise", "wrap"] = "raise",
     out: NDArray[Key] | None = None,
 ) -> NDArray[Key]: ...
@@ -95,7 +97,7 @@ def pack_key(
     items: TableLike,
     *,
     layout: KeyLayout = KEY_LAYOUT,
-    depth_range: tuple[Number, Number] = (0, 1),
+    depth_range: tuple[Number, Number] | None = None,
     overflow: Literal["raise", "wrap"] = "raise",
     out: NDArray[Key] | None = None,
 ) -> Key | NDArray[Key]:
@@ -109,9 +111,11 @@ def pack_key(
         `KEY_LAYOUT`, `BLEND_SAFE_LAYOUT` or a `KeyLayout` of your own.
     depth_range
         The (near, far) that a quantized depth takes as 0 and 1. Depths beyond them are clamped.
-        Float and integer depths ignore it.
+        With no range, depths are from 0 to 1, and one outside -1 to 2 is refused. Float and integer
+        depths ignore the range.
     overflow
-        ``"raise"`` refuses an integer that does not fit its field. ``"wrap"`` keeps its low bits.
+        ``"raise"`` refuses an integer that does not fit its field. ``"wrap"`` keeps its low bits,
+        and clamps any depth.
     out
         An array of ``layout.dtype`` to fill and return. A call that fails leaves it alone.
 
@@ -122,7 +126,8 @@ def pack_key(
     """
     placements = _placements(arguments.instance("layout", layout, KeyLayout))
     wrap = arguments.choice("overflow", overflow, ("raise", "wrap")) == "wrap"
-    near_far = _depth_range(depth_range)
+    near_far = (0.0, 1.0) if depth_range is None else _depth_range(depth_range)
+    refuses_far = depth_range is None and not wrap
     table = Table("items", items, dict.fromkeys(slot.name for slot, _ in placements))
     if out is not None:
         arrays.check_out(out, table.count, layout.dtype)
@@ -148,16 +153,18 @@ def pack_key(
     )
     valid_modes = sum(1 << mode for mode in _declared_modes(layout))
     keys = np.empty(table.count, layout.dtype)
-    status = _core.pack_keys(fields, valid_modes, near_far, wrap, keys)
+    status = _core.pack_keys(fields, valid_modes, near_far, wrap, refuses_far, keys)
     if status != _core.PS_OK:
-        _refuse(layout, columns, wrap)
+        _refuse(layout, columns, wrap, refuses_far)
     if out is None:
         return keys[0] if table.is_scalar else keys
     out[...] = keys
     return out
 
 
-def _refuse(layout: KeyLayout, columns: dict[str, Array], wrap: bool) -> NoReturn:
+def _refuse(
+    layout: KeyLayout, columns: dict[str, Array], wrap: bool, refuses_far: bool
+) -> NoReturn:
     """Finds the value that the kernel would not pack."""
     modes = None
     if layout._mode:
@@ -173,6 +180,9 @@ def _refuse(layout: KeyLayout, columns: dict[str, Array], wrap: bool) -> NoRetur
         column = columns[slot.name]
         if slot.encoding == "quantized":
             bad, problem = np.isnan(column), "is not a depth"
+            if refuses_far and not (bad & _has_slot(modes, mode_bits)).any():
+                bad = (column < PLAIN_DEPTHS[0]) | (column > PLAIN_DEPTHS[1])
+                problem = "is far outside 0 to 1; for other units give depth_range=(near, far)"
         elif slot.encoding == "float":
             with np.errstate(all="ignore"):
                 bad, problem = ~np.isfinite(column.astype(np.float32)), "is not finite in float32"

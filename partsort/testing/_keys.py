@@ -13,7 +13,7 @@ from ..base import arguments, arrays
 from ..base.arrays import Array
 from ..base.extras import needs_extra
 from ..sort.items import RENDER_ITEM
-from ..sort.keys import pack_key
+from ..sort.keys import PLAIN_DEPTHS, pack_key
 from ..sort.layout import KeyLayout, Slot, mode_slot, slots_by_modes
 from . import _boundaries, reference
 from ._engines import IntegersOfRows
@@ -159,11 +159,18 @@ class Packers(Subject):
 
     def judge(self, case: Case) -> Iterator[str | Broken]:
         items = np.array(case.rows, self._dtype)
-        keys = ask_integers(self, self._pack, items, "key")
+        try:
+            keys = ask_integers(self, self._pack, items, "key")
+        except Broken:
+            # An engine may clamp a depth that is far out, or refuse it as `pack_key` does.
+            given, items = items, self._without_far_depths(items)
+            if np.array_equal(given, items):
+                raise
+            keys = ask_integers(self, self._pack, items, "key")
         if len(keys) != len(items):
             raise self.unanswered("the result is one integer key for each row", f"got {keys}")
         yield "keys"
-        true_keys = pack_key(items, layout=self._layout).tolist()
+        true_keys = pack_key(items, layout=self._layout, depth_range=(0, 1)).tolist()
         digits = self._layout.dtype.itemsize * 2
         for item, key, expected in zip(items, keys, true_keys, strict=True):
             wrong_bits = key ^ expected
@@ -178,6 +185,14 @@ class Packers(Subject):
         if self._refuses:
             yield "refusal"
             self._judge_refusals(items)
+
+    def _without_far_depths(self, items: Array) -> Array:
+        near_items = items.copy()
+        for item in near_items:
+            for slot in self._slots_of(item):
+                if slot.encoding == "quantized":
+                    item[slot.name] = np.clip(item[slot.name], *PLAIN_DEPTHS)
+        return near_items
 
     def _bad_value(self, slot: Slot) -> float:
         """The simplest value that `slot` must refuse."""

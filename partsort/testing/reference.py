@@ -103,6 +103,8 @@ def pack_key(item: Item | Rows, *, overflow: str = "raise") -> int | list[int]:
         mode, pipeline, material = mode % 4, pipeline % 256, material % 256
     elif not (0 <= mode <= 2 and 0 <= pipeline <= 255 and 0 <= material <= 255):
         raise ValueError("a field is out of range")
+    elif item["depth"] < -1 or item["depth"] > 2:
+        raise ValueError("the depth is far outside 0 to 1")
     level = _depth_level(item["depth"])
     if mode == _TRANSPARENT:
         level = 16383 - level

@@ -34,13 +34,22 @@ def test_hash_unit_broadcasts_and_wraps():
 def test_known_keys(name, overflow, every_runtime):
     cases = KNOWN[name]
     table = {column: [case[column] for case in cases] for column in cases[0]}
-    assert pack_key(table, overflow=overflow).tolist() == table["key"]
+    assert pack_key(table, overflow=overflow, depth_range=(0, 1)).tolist() == table["key"]
     for case in cases:
-        assert (
-            pack_key(case, overflow=overflow)
-            == reference.pack_key(case, overflow=overflow)
-            == case["key"]
-        )
+        how = {"overflow": overflow if -1 <= case["depth"] <= 2 else "wrap"}
+        assert pack_key(case, **how) == reference.pack_key(case, **how) == case["key"]
+
+
+@pytest.mark.parametrize("depth", [5, 2.0000001, -1.0000001, np.inf, np.float32(50)])
+def test_a_depth_in_other_units_is_refused_unless_a_range_is_given(depth, every_runtime):
+    items = ITEM | {"depth": np.array([-1, 2] * 400 + [depth], type(depth))}
+    with pytest.raises(ValueError, match=r"'depth', row 800: .* 0 to 1.*depth_range"):
+        pack_key(items)
+    with pytest.raises(ValueError, match="far outside"):
+        reference.pack_key(ITEM | {"depth": depth})
+    clamped = pack_key(items | {"depth": np.clip(items["depth"], 0, 1)}).tolist()
+    assert pack_key(items, depth_range=(0, 1)).tolist() == clamped
+    assert pack_key(items, overflow="wrap").tolist() == clamped
 
 
 @pytest.mark.parametrize("scene", KNOWN["scenes"], ids=lambda scene: scene["count"])
@@ -85,9 +94,7 @@ halves = st.builds(
 byte = st.integers(0, 255)
 
 
-@given(
-    st.lists(st.tuples(byte, byte, byte, st.integers(0, 2), halves | st.floats(allow_nan=False)))
-)
+@given(st.lists(st.tuples(byte, byte, byte, st.integers(0, 2), halves | st.floats(-1, 2))))
 def test_equals_the_reference(rows):
     items = np.array(rows, RENDER_ITEM)
     keys = pack_key(items)

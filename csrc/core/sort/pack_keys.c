@@ -1,5 +1,7 @@
 /* Packing columns into sort keys, a field at a time over a block of rows. All work is in 32-bit
    lanes, of which a vector holds twice as many; a 64-bit value is two of them. */
+#include <math.h>
+
 #include "../base/tasks.h"
 #include "key_bits.h"
 
@@ -42,21 +44,23 @@ PS_INLINE void quantize(const ps_key_layout *layout, const ps_key_field *field, 
         for (size_t i = 0; i < size; i++)
             depths[i] = (depths[i] - origin) / length;
 
-    double top = (double)low_bits(field->bits);
-    uint64_t seen = 0;
+    const double top = (double)low_bits(field->bits),
+                 least = layout->refuses_far_depths ? -1 : -INFINITY,
+                 most = layout->refuses_far_depths ? 2 : INFINITY;
+    uint64_t all_fit = 1;
     for (size_t i = 0; i < size; i++) {
         double scaled = depths[i] * top;
-        double clamped = PS_MIN(top, PS_MAX(0.0, scaled)); /* NaN passes through */
+        double clamped = PS_MIN(top, PS_MAX(0.0, scaled));
         /* Adding 2^52 rounds halves to even; one that went down is put up. floor(x + 0.5) would
            also put up the double just below a half. */
         double even = clamped + 0x1p52;
         uint64_t nearest = ps_double_bits(even) + (clamped - (even - 0x1p52) == 0.5);
         levels->half[0][i] = (uint32_t)nearest;
-        seen |= nearest;
+        all_fit &= (depths[i] >= least) & (depths[i] <= most); /* which NaN is not */
     }
-    levels->halves = seen >> 52 > ps_double_bits(0x1p52) >> 52 ? 2 : 1;
+    levels->halves = all_fit ? 1 : 2;
     for (size_t i = 0; levels->halves == 2 && i < size; i++)
-        levels->half[1][i] = depths[i] != depths[i];
+        levels->half[1][i] = !(depths[i] >= least && depths[i] <= most);
 }
 
 PS_INLINE void order_floats(const ps_key_field *field, size_t row, size_t size,
