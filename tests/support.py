@@ -90,3 +90,9 @@ def assert_even(*shares):
 
 def turns(a, b):
     return np.arctan2(a, b) / (2 * np.pi) + 0.5
+
+
+def without_clear_colors(picture):
+    """As integers, with black for the colour of a clear pixel, which a sheet fills in."""
+    pixels = np.asarray(picture, int)
+    return pixels * (pixels[..., 3:] > 0)

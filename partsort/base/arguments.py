@@ -19,6 +19,7 @@ import numpy as np
 INT64_MIN, INT64_MAX = -(2**63), 2**63 - 1
 UINT32_MAX = 2**32 - 1
 UINT64_MAX = 2**64 - 1
+MILLISECOND_US = 1000
 
 Number: TypeAlias = "float | Fraction | np.integer[Any] | np.floating[Any]"
 Integer: TypeAlias = "int | np.integer[Any]"
@@ -91,8 +92,11 @@ def whole(name: str, value: object, least: float = 0, most: float = math.inf) ->
 
 
 def microseconds(name: str, value: object, least: int | None = None) -> int:
-    """A time in whole microseconds that fits int64."""
+    """A time in whole microseconds that fits int64. A float may miss one by its rounding."""
     time = value if type(value) is int else exact(name, value)
+    if type(value) is not int and isinstance(number := _number(name, value), float | np.floating):
+        refuse_seconds(name, number)
+        time = round(time) if is_nearly_whole(number) else time
     if time.denominator != 1:
         raise ValueError(
             f"{name} must be whole microseconds, not {brief(value)}; "
@@ -102,17 +106,31 @@ def microseconds(name: str, value: object, least: int | None = None) -> int:
         raise ValueError(f"{name} must be at least {least}, not {brief(value)}")
     if not INT64_MIN <= time <= INT64_MAX:
         raise OverflowError(f"{name} is {brief(value)}, which does not fit int64")
-    if isinstance(value, float | np.floating):
-        doubt_unit(name, value)
     return int(time)
 
 
-def doubt_unit(name: str, time: float | np.floating[Any]) -> None:
-    """For a time that came as a float: under a millisecond, it was probably meant as seconds."""
-    if time != 0 and -1000 < time < 1000:
+def is_nearly_whole(floats: Any) -> Any:
+    """Whether a float, or each of an array, is within the rounding of a few steps of arithmetic."""
+    with np.errstate(all="ignore"):
+        return np.abs(floats - np.rint(floats)) <= 4 * np.spacing(np.abs(floats))
+
+
+def refuse_seconds(name: str, time: float | np.floating[Any]) -> None:
+    """For a time that came as a float: under a millisecond, it was meant as seconds."""
+    if 0 < abs(float(time)) < MILLISECOND_US:
+        raise ValueError(
+            f"{name} is in microseconds, so {time} is under a millisecond; for seconds "
+            "multiply by 1_000_000, or pass an int to say that microseconds are meant; "
+            "frame_time_us(frame, fps) gives a frame's time in whole microseconds"
+        )
+
+
+def doubt_unit(name: str, longest_us: int) -> None:
+    """For times that came as integers, but are all too short to see. A file gives seconds."""
+    if 0 < longest_us < MILLISECOND_US and not _warning_place.get():
         warn(
-            f"{name} is in microseconds, so {time} is under a millisecond; for seconds multiply "
-            "by 1_000_000, or pass an int to say that microseconds are meant"
+            f"{name} is in microseconds, so {longest_us} is under a millisecond; for seconds "
+            "multiply by 1_000_000"
         )
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from .. import _core
-from .arguments import INT64_MAX, INT64_MIN, UINT32_MAX, UINT64_MAX
+from .arguments import INT64_MAX, INT64_MIN, UINT32_MAX, UINT64_MAX, is_nearly_whole
 
 #: An array whose dtype is known only when the program runs.
 Array: TypeAlias = NDArray[Any]
@@ -209,6 +209,15 @@ def checked_integers(what: str, values: object, least: int, most: int) -> Array:
     array = integers(what, values, least, most)
     check_range(what, array, least, most)
     return array
+
+
+def whole_times(what: str, times_us: Array) -> NDArray[np.int64]:
+    """Numbers as whole microseconds. A float may miss one by its rounding."""
+    if times_us.dtype.kind == "f":
+        problem = "is not whole microseconds; multiply seconds by 1_000_000, or use frame_time_us"
+        refuse_rows(what, times_us, ~is_nearly_whole(times_us), problem)
+        times_us = np.rint(times_us)
+    return checked_integers(what, times_us, INT64_MIN, INT64_MAX).astype(np.int64)
 
 
 def one_dimensional(what: str, values: object) -> Array:

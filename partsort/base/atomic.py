@@ -7,6 +7,7 @@ system releases that lock when the writer dies, which tells an abandoned folder 
 from __future__ import annotations
 
 import contextlib
+import contextvars
 import hashlib
 import os
 import shutil
@@ -14,7 +15,7 @@ import stat
 import sys
 import time
 import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import BinaryIO
 
@@ -46,7 +47,7 @@ def _mode_to_keep(path: Path) -> int | None:
     return stat.S_IMODE(mode)
 
 
-def _replace(partial: Path, target: Path) -> None:
+def replace(partial: Path, target: Path) -> None:
     # Windows cannot replace a file that is open, and its scanners open each new one for a moment.
     for pause in (0.01, 0.05, 0.2, 0.5) if sys.platform == "win32" else ():
         with contextlib.suppress(PermissionError):
@@ -56,6 +57,10 @@ def _replace(partial: Path, target: Path) -> None:
         os.replace(partial, target)
     except PermissionError as error:
         raise OSError(error.errno, f"{error.strerror}; is it read-only, or open?") from None
+
+
+#: What puts a finished file in its place. A command's worker leaves that to the command.
+replacer = contextvars.ContextVar[Callable[[Path, Path], None]]("replacer", default=replace)
 
 
 def _remove_folder(folder: Path) -> None:
@@ -125,21 +130,34 @@ def partial_folder(path: Path) -> Iterator[Path]:
 
 
 @contextlib.contextmanager
-def atomic(path: Path) -> Iterator[Path]:
+def _replacing(path: Path) -> Iterator[Path]:
+    """A path for a file that takes the place of `path` when the block ends with no error."""
+    with contextlib.ExitStack() as tidying:
+        with errors_naming(path):
+            # A folder, so that it also catches a library's own temporary files.
+            folder = tidying.enter_context(partial_folder(path))
+            target, mode = _followed(path), _mode_to_keep(path)
+        partial = folder / f"file{path.suffix.lower()}"
+        yield partial
+        with errors_naming(path):
+            if mode is not None and sys.platform != "win32":
+                partial.chmod(mode)
+            replacer.get()(partial, target)
+
+
+@contextlib.contextmanager
+def atomic(path: Path, together: contextlib.ExitStack | None = None) -> Iterator[Path]:
     """A path to write to. It takes the place of `path` only once it is whole and on disk.
 
     A link is followed, and a file that is replaced passes on its mode. Errors name `path`.
+    Files that share a stack `together` wait until that ends, so an error in one changes none.
     """
-    # A folder, so that it also catches a library's own temporary files.
-    with errors_naming(path), partial_folder(path) as folder:
-        target, mode = _followed(path), _mode_to_keep(path)
-        partial = folder / f"file{path.suffix.lower()}"
-        yield partial
-        with partial.open("r+b") as file:
-            os.fsync(file.fileno())
-        if mode is not None and sys.platform != "win32":
-            partial.chmod(mode)
-        _replace(partial, target)
+    with contextlib.ExitStack() as alone:
+        partial = (together or alone).enter_context(_replacing(path))
+        with errors_naming(path):
+            yield partial
+            with partial.open("r+b") as file:
+                os.fsync(file.fileno())
 
 
 def _remove_if_abandoned(folder: Path) -> None:

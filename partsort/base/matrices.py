@@ -69,6 +69,13 @@ def quaternions_of(name: str, matrices: Array) -> Array:
     return np.asarray(multiples[largest_part, :, np.arange(len(matrices))])
 
 
+def quaternion_product(later: Array, earlier: Array) -> Array:
+    """Each of the (n, 4) turns x, y, z, w in `earlier`, followed by the one turn `later`."""
+    axes, reals = earlier[:, :3].astype(np.float64), earlier[:, 3:].astype(np.float64)
+    axis = later[3] * axes + reals * later[:3] + np.cross(later[:3], axes)
+    return np.hstack([axis, later[3] * reals - (axes * later[:3]).sum(axis=1, keepdims=True)])
+
+
 def to_world(name: str, values: Array, matrix: Array) -> Array:
     """Points, widths, normals or other vectors, through a matrix for row vectors.
 

@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike
 
 #: Each version has a sample in tests/data/stored.
 FORMAT_VERSION = 1
+FILE_MARK = b"partsort"
 
 
 def pack_integers(*values: int) -> bytes:
@@ -34,4 +35,4 @@ def pack_curve(keys: Sequence[tuple[float, ArrayLike]]) -> bytes:
 
 def pack_file(*sections: bytes) -> bytes:
     body = b"".join(sections)
-    return b"partsort" + pack_integers(FORMAT_VERSION, len(body), zlib.adler32(body)) + body
+    return FILE_MARK + pack_integers(FORMAT_VERSION, len(body), zlib.adler32(body)) + body

@@ -12,7 +12,6 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from . import arguments
 from .arrays import Array
 from .table import Table
 
@@ -41,8 +40,8 @@ FIRST_HARMONIC = 0.28209479177387814  # 1 / (2 sqrt(pi))
 #: A sprite's diameter in standard deviations of its Gaussian, so that sprites and splats match.
 SIGMAS_ACROSS = 6
 
-#: One column of three or four channels, as Blender names them, in any letter case.
-COLOR_VECTORS = ("color", "displaycolor", "col")
+#: One column of three or four channels, as Blender and Houdini name them, in any letter case.
+COLOR_VECTORS = ("color", "displaycolor", "col", "cd")
 _ANY_COLOR_VECTORS = (*COLOR_VECTORS, "colors", "colour", "colours", "rgba", "rgb")
 _RGB_ALIASES = (RGB, ("diffuse_red", "diffuse_green", "diffuse_blue"), ("r", "g", "b"))
 #: CloudCompare's floats, and a vector as formats with one number a column split it. A fourth
@@ -51,12 +50,24 @@ _CHANNEL_SETS = (
     ("rf", "gf", "bf", "af", None),
     *(tuple(f"{vector}_{index}" for index in range(5)) for vector in _ANY_COLOR_VECTORS),
     *((*(f"{vector}.{part}" for part in "xyzw"), None) for vector in _ANY_COLOR_VECTORS),
+    ("cd.r", "cd.g", "cd.b", "cd.a", None),
+    tuple(f"cd[{index}]" for index in range(5)),
 )
 _ALPHA_ALIASES = ("alpha", "diffuse_alpha")
 #: These stand for alpha in a table that has no other, and is not a trainer's.
 _OPACITY_ALIASES = ("opacity", "displayopacity")
 #: Whole floats that reach this are bytes. Below it they may be light that is brighter than white.
 _LEAST_FLOAT_BYTE = 32
+
+#: Blender's names, and then Houdini's.
+VELOCITY_VECTORS = ("velocity", "v")
+RADII = ("radius", "pscale")
+#: The ways in which a file that has no vectors splits one.
+_SPLIT_VELOCITIES = [
+    tuple(vector + ending for ending in endings)
+    for vector in VELOCITY_VECTORS
+    for endings in (("_0", "_1", "_2"), (".x", ".y", ".z"), ("[0]", "[1]", "[2]"))
+]
 
 #: Blender's attributes, and the columns that each gives. A radius is half a size.
 BLENDER_NAMES = {"id": ("id",), "position": AXES, "velocity": VELOCITY, "radius": ("size",)}
@@ -243,20 +254,27 @@ def untyped_color(channels: Sequence[Array]) -> np.dtype[np.generic]:
     return np.dtype(np.uint16 if least == 0 and 255 < most <= 65535 else np.int64)
 
 
-def _doubt_whole_numbers(channels: dict[str, Array]) -> None:
-    """Warns of signed integers that reach only 1, which was probably meant as full."""
-    is_plain_integer = all(channel.dtype.kind == "i" for channel in channels.values())
-    if is_plain_integer and max(channel.max(initial=0) for channel in channels.values()) == 1:
-        arguments.warn(
-            f"whole numbers in {', '.join(map(repr, channels))} run from 0 to 255, so 1 is almost "
-            "nothing; for 0 to 1 use floats, such as 1.0"
-        )
+def _are_shares(channels: Iterable[Array]) -> bool:
+    """Whether the integers of one colour are only 0 and 1, so that 1 is meant as full.
+
+    uint8 and uint16 have ranges of their own.
+    """
+    integers = [channel for channel in channels if channel.dtype.kind in "iu"]
+    if any(channel.dtype.str[1:] in ("u1", "u2") for channel in integers):
+        return False
+    return max((channel.max(initial=0) for channel in integers), default=0) == 1
 
 
-def doubt_whole_colors(columns: dict[str, Array]) -> None:
-    """``alpha=1`` is almost nothing. Bytes and uint16 are taken to be meant."""
-    for group in color_groups(columns):
-        _doubt_whole_numbers({name: columns[name] for name in group})
+def with_shares_as_floats(table: Table) -> dict[str, Array]:
+    """In float32, each column of a colour that has plain integers from 0 to 1, as ``alpha=1``."""
+    vector = color_vector(table)
+    floats: dict[str, Array] = {}
+    for group in [*color_groups(table.names), *([[vector]] if vector else [])]:
+        columns = {name: table.cargo(name) for name in group}
+        if _are_shares(columns.values()):
+            whole = [name for name in group if columns[name].dtype.kind in "iu"]
+            floats |= {name: columns[name].astype(np.float32) for name in whole}
+    return floats
 
 
 def _columns_called(table: Table, aliases: Iterable[str]) -> list[str]:
@@ -296,10 +314,12 @@ def has_numeric_colors(table: Table) -> bool:
 
 def _given_channels(table: Table) -> dict[str, Array]:
     """By channel, the numbers of the colour's columns or vector, on their own scale."""
-    vector = color_vector(table)
-    channels = dict(zip(RGBA, table.raw(vector).T, strict=False)) if vector else {}
+    vector, floats = color_vector(table), with_shares_as_floats(table)
+    channels = {}
+    if vector:
+        channels = dict(zip(RGBA, floats.get(vector, table.raw(vector)).T, strict=False))
     for channel, name in color_columns(table.names).items():
-        channels[channel] = table.numbers(name)
+        channels[channel] = floats.get(name, table.numbers(name))
     return channels
 
 
@@ -342,18 +362,13 @@ def opacity_column(table: Table) -> str | None:
 
 
 def unit_opacity(column: Array) -> Array:
-    """``opacity=1`` is opaque, though an integer. Bytes and uint16 are taken to be meant."""
-    is_share = column.dtype.kind == "i" and column.max(initial=0) <= 1
-    return column.astype(np.float32) if is_share else unit_color(column)
+    """``opacity=1`` is opaque, though an integer."""
+    return column.astype(np.float32) if _are_shares([column]) else unit_color(column)
 
 
 def unit_channels(table: Table) -> dict[str, Array]:
     """Those of red, green, blue and alpha that a table has under any name, with 1 as full."""
     given, found = _given_channels(table), color_columns(table.names)
-    doubt_whole_colors({name: given[channel] for channel, name in found.items()})
-    vector = color_vector(table)
-    if vector:
-        _doubt_whole_numbers({vector: table.raw(vector)[:, :3]})
     are_bytes = _are_bytes_in_floats(given)
     channels = {channel: unit_color(values, are_bytes) for channel, values in given.items()}
     with np.errstate(over="ignore"):
@@ -391,8 +406,12 @@ def velocities(table: Table) -> tuple[Array, ...] | None:
     """A column for each axis, or None."""
     if all(name in table for name in VELOCITY):
         return tuple(map(table.numbers, VELOCITY))
-    vector = _vector_column(table, ["velocity"], widths=[3])
-    return tuple(table.raw(vector).T) if vector else None
+    if vector := _vector_column(table, VELOCITY_VECTORS, widths=[3]):
+        return tuple(table.raw(vector).T)
+    for names in _SPLIT_VELOCITIES:
+        if all(name in table and is_one_number_a_row(table.cargo(name)) for name in names):
+            return tuple(map(table.numbers, names))
+    return None
 
 
 def diameters(table: Table) -> Array | None:
@@ -400,10 +419,10 @@ def diameters(table: Table) -> Array | None:
     if "size" in table:
         return table.numbers("size")
     is_splat = SPLAT_SCALES[0] in table or _is_trained(table)
-    if is_splat or "radius" not in table:
-        return None
-    radii = table.cargo("radius")
-    return 2.0 * radii if is_one_number_a_row(radii) else None
+    for name in () if is_splat else RADII:
+        if name in table and is_one_number_a_row(table.cargo(name)):
+            return 2.0 * table.cargo(name)
+    return None
 
 
 def ids_in_32_bits(ids: Array) -> Array:

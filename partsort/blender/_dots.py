@@ -12,13 +12,18 @@ def make_material(name: str) -> Material:
     nodes = Nodes.of_material(material)
     color = nodes.add("ShaderNodeAttribute", attribute_name=COLOR).outputs
     surface = nodes.add("ShaderNodeNewGeometry").outputs
-    facing = nodes.vector("DOT_PRODUCT", surface["Normal"], surface["Incoming"])
-    # On a ball, the sixth power of that cosine is (1 - r**2) ** 3.
-    alpha = nodes.math("MULTIPLY", nodes.math("POWER", facing, 6), color["Alpha"], clamp=True)
+    point = nodes.add("ShaderNodePointInfo").outputs
+    # By how far the ray passes from the centre, since EEVEE's points are not round.
+    arm = nodes.vector("SUBTRACT", surface["Position"], point["Position"])
+    miss = nodes.vector("LENGTH", nodes.vector("CROSS_PRODUCT", arm, surface["Incoming"]))
+    share = nodes.math("DIVIDE", miss, point["Radius"])
+    inside = nodes.math("SUBTRACT", 1, nodes.math("MULTIPLY", share, share), clamp=True)
+    alpha = nodes.math("MULTIPLY", nodes.math("POWER", inside, 3), color["Alpha"], clamp=True)
     clear = nodes.get("ShaderNodeBsdfTransparent")
     glow = nodes.get("ShaderNodeEmission", {"Color": color["Color"]})
     mixed = nodes.get("ShaderNodeMixShader", {0: alpha, 1: clear, 2: glow})
     nodes.finish("ShaderNodeOutputMaterial", mixed)
+    material.surface_render_method = "BLENDED"
     return material
 
 

@@ -17,7 +17,7 @@ from ..base import arguments
 from ..base.arguments import Number
 from ..base.arrays import Array
 from ..base.frames import exact_fps, frame_time_us
-from ..io.sequence import frame_list
+from ..io.sequence import frame_list, refuse_pair
 
 # bpy has no types, so these only say what a value is.
 BpyModule: TypeAlias = Any
@@ -90,6 +90,7 @@ def frames_to_sample(frames: str | Iterable[Number] | None) -> tuple[Sequence[fl
     scene = bpy().context.scene
     if frames is None:
         frames = range(scene.frame_start, scene.frame_end + 1)
+    refuse_pair(frames)
     numbers: Sequence[float]
     if isinstance(frames, str | int):
         numbers = frame_list(frames)
@@ -135,6 +136,20 @@ def find_object(given: BlenderObject | str) -> BlenderObject:
 def is_local(block: Any) -> bool:
     """Whether a data-block belongs to this file, and neither is nor overrides a linked one."""
     return block is not None and block.library is None and block.override_library is None
+
+
+def scenes_that_show(shown: BlenderObject) -> set[BlenderScene]:
+    """Those that have the object, or an instance of a collection that has it, at any depth."""
+    instancers = [each for each in bpy().data.objects if each.instance_collection]
+    holders, scenes = [shown], set()
+    for holder in holders:  # which grows
+        scenes.update(holder.users_scene)
+        holders += [
+            each
+            for each in instancers
+            if each not in holders and holder in each.instance_collection.all_objects.values()
+        ]
+    return scenes
 
 
 def allow_transparency(scene: BlenderScene, bounces: int) -> None:

@@ -28,6 +28,7 @@ from ._host import (
     evaluated,
     find_object,
     is_local,
+    scenes_that_show,
 )
 from ._made import is_made, made_once, remove_unused
 from ._nodes import Input, Nodes, Socket
@@ -127,7 +128,7 @@ def set_looks(cloud: BlenderObject, looks: Looks | None, *, is_bake: bool = Fals
         purpose = (looks, [sheet_identity(look) for look in each], is_bake)
         group = made_once(bpy().data.node_groups, purpose, lambda: _new_group(looks, is_bake))
         (modifier or cloud.modifiers.new("Looks", "NODES")).node_group = group
-        for scene in cloud.users_scene:
+        for scene in scenes_that_show(cloud):
             allow_transparency(scene, _MOST_BOUNCES)
     elif modifier:
         cloud.modifiers.remove(modifier)

@@ -20,11 +20,20 @@ from ..draw.quads import variants_for
 from ..draw.raster import covering_diameter
 from ..draw.style import LookLike, linear_colors
 from ..io.files import listed, log
-from ..io.particles import without_fades
+from ..io.particles import with_velocities, without_fades
 from ..io.source import Source, SourceLike
 from ..look.shader_columns import shader_columns
 from ._dots import make_material, make_nodes
-from ._host import COLOR, KINDS, allow_transparency, bpy, fps_of, is_local, recycled
+from ._host import (
+    COLOR,
+    KINDS,
+    allow_transparency,
+    bpy,
+    fps_of,
+    is_local,
+    recycled,
+    scenes_that_show,
+)
 from ._looks import Looks, set_looks
 
 #: The custom property that marks what `show` made, and the attribute that marks its handler.
@@ -117,9 +126,25 @@ def _fill(mesh: Any, attributes: dict[str, tuple[str, Array]]) -> None:
 
 def _timeline(source: Source) -> Callable[[Any], TableLike]:
     """From one of Blender's scenes to the particles at its frame."""
-    return lambda scene: source.on_timeline(
-        scene.frame_current_final, fps_of(scene), scene.frame_start
-    )
+
+    def particles(scene: Any) -> TableLike:
+        frame, fps = scene.frame_current_final, fps_of(scene)
+        points = source.on_timeline(frame, fps, scene.frame_start)
+        if not scene.render.use_motion_blur:
+            return points
+
+        def following() -> TableLike:
+            # A function may step a simulation, so it is not asked for a frame ahead.
+            return (
+                points
+                if source.is_function
+                else source.on_timeline(frame + 1, fps, scene.frame_start)
+            )
+
+        # Without velocities, Cycles joins each row to that row of another frame.
+        return with_velocities(points, following, float(fps))
+
+    return particles
 
 
 def _can_refill(cloud: Any) -> bool:
@@ -164,7 +189,7 @@ def _follow(name: str, particles: Callable[[Any], TableLike] | None, looks: Look
     def update(scene: Any, *_: Any) -> None:
         # Found anew each time, since an undo makes every reference stale.
         shown = _shown(name)
-        if shown and scene in shown.users_scene:
+        if shown and (not shown.users_scene or scene in scenes_that_show(shown)):
             _fill(shown[_HOLDER].data, _attributes(particles(scene), looks))
 
     setattr(update, _MARK, name)
@@ -199,7 +224,7 @@ def show(source: SourceLike, *, name: str = "partsort", look: LookLike | None = 
     looks = opened.style(look).look
     attributes = _attributes(particles(scene), looks)
     shown = _shown(name) or _new_object(name)
-    if scene not in shown.users_scene:
+    if scene not in scenes_that_show(shown):
         scene.collection.objects.link(shown)
     _fill(shown[_HOLDER].data, attributes)
     set_looks(shown, looks)

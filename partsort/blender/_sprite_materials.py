@@ -92,6 +92,7 @@ def _new_material(look: Look) -> Material:
     glow = nodes.get("ShaderNodeEmission", {"Color": light, "Strength": alpha})
     behind = nodes.get("ShaderNodeBsdfTransparent", {"Color": kept})
     nodes.finish("ShaderNodeOutputMaterial", nodes.get("ShaderNodeAddShader", {0: glow, 1: behind}))
+    material.surface_render_method = "BLENDED"  # EEVEE's default drops light that covers nothing
     if cycles := getattr(material, "cycles", None):
         cycles.emission_sampling = "NONE"  # or each triangle is a lamp, which slows every render
     return material

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 Result = TypeVar("Result")
 
-#: How long a scheduler may be silent, or have lost all its workers, before the job fails.
+#: How long a scheduler may be silent, or hear from none of its workers, before the job fails.
 PATIENCE_SECONDS = 30.0
 _POLL_SECONDS = 0.5
 # Any Python can run this call, and it fails where partsort cannot be imported.
@@ -67,11 +67,14 @@ class _WatchedCluster(Executor):
             else:
                 future.set_result(on_cluster.result())
 
-    def _count_workers(self) -> int:
+    def _heartbeats(self) -> set[tuple[str, float]]:
+        """Each worker that the scheduler lists, and when it was last heard from."""
         try:
-            return len(self._client.nthreads(callback_timeout=PATIENCE_SECONDS))
+            scheduler: Any = self._client.scheduler
+            cluster = self._client.sync(scheduler.identity, callback_timeout=PATIENCE_SECONDS)
         except Exception:
             raise BrokenExecutor(self._scheduler_is_lost) from None
+        return {(address, worker["last_seen"]) for address, worker in cluster["workers"].items()}
 
     def _start(self) -> None:
         """Waits for a worker, checks that the cluster has partsort, and begins to watch it."""
@@ -79,12 +82,12 @@ class _WatchedCluster(Executor):
             self._client.run_on_scheduler(*_IMPORT_PARTSORT)
         except ImportError as error:
             raise ImportError(f"the scheduler at {self._address} needs partsort: {error}") from None
-        if not self._count_workers():
+        if not self._heartbeats():
             # A cluster that grows on demand has none, for as long as its queue takes. It grows
             # only while a call is waiting.
             print(f"partsort: waiting for a worker to join {self._address}", file=sys.stderr)
             demand = self._client.submit(int, pure=False)
-            while not self._count_workers():
+            while not self._heartbeats():
                 time.sleep(_POLL_SECONDS)
             demand.release()
         for worker, answer in self._client.run(*_IMPORT_PARTSORT, on_error="return").items():
@@ -93,13 +96,15 @@ class _WatchedCluster(Executor):
         self._watcher.start()
 
     def _wait_for_fault(self) -> str | None:
-        last_had_workers = time.monotonic()
+        # A scheduler that misses the closing of a socket lists its dead worker for many minutes.
+        last_had_workers, heartbeats = time.monotonic(), set[tuple[str, float]]()
         while not self._is_shut_down.wait(_POLL_SECONDS):
             try:
-                if self._count_workers():
-                    last_had_workers = time.monotonic()
+                earlier, heartbeats = heartbeats, self._heartbeats()
             except BrokenExecutor as error:
                 return str(error)
+            if heartbeats - earlier:
+                last_had_workers = time.monotonic()
             if time.monotonic() - last_had_workers > PATIENCE_SECONDS:
                 return f"every worker was lost, and none came back in {PATIENCE_SECONDS:g} s"
         return None

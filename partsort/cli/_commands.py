@@ -158,7 +158,7 @@ def render(options: Namespace) -> int:
     if options.background and options.premultiplied:
         raise ValueError("--premultiplied writes alpha, so it does not go with --background")
     keywords = _chosen(options, "output", "size", "sheet", "order", *SETTINGS)
-    keywords |= _chosen(options, "display", "premultiplied")
+    keywords |= _chosen(options, "display", "premultiplied", "up")
     keywords["background"] = None if options.alpha else options.background or "auto"
     return _report_written(viz.render_frames(_opened_source(options), progress=True, **keywords))
 

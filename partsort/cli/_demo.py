@@ -82,6 +82,7 @@ def run(output: Path) -> None:
     _run_pipeline()
     # Only now, so that the checks above run without partsort[viz].
     from .. import viz
+    from ..viz.page import keeps_users_page
     from ._demo_picture import draw
 
     exact_pop, faded_pop = draw(output)
@@ -90,6 +91,7 @@ def run(output: Path) -> None:
         faded_pop < exact_pop / 3,
     )
     page = output.with_suffix(".html")
-    viz.view(_gallery.path_of("campfire"), orders=["exact", "crossfade"]).save(page)
     print(f"\nwrote {output}: a clump and a pop, each beside its cure")
-    print(f"wrote {page}: a campfire under both orders; open it, press Play, and show pops")
+    if not keeps_users_page(page):
+        viz.view(_gallery.path_of("campfire"), orders=["exact", "crossfade"]).save(page)
+        print(f"wrote {page}: a campfire under both orders; open it, press Play, and show pops")

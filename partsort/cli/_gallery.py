@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import ExitStack
 from pathlib import Path
 
 from ..base.atomic import atomic
@@ -33,8 +34,9 @@ def copy_scene(name: str, path: Path, *, with_schema: bool) -> list[Path]:
         raise ValueError(f"{path} exists already; give the copy another name with -o")
     if path.suffix.lower() != ".toml":
         raise ValueError(f"a scene is a .toml file, not {path}")
-    schemas = [write_scene_schema(path.parent)] if with_schema else []
-    heading = "".join(f"#:schema ./{schema.name}\n" for schema in schemas)  # as Taplo reads it
-    with atomic(path) as partial:
-        partial.write_text(heading + _text(name), "utf-8")
+    with ExitStack() as together:
+        schemas = [write_scene_schema(path.parent, together)] if with_schema else []
+        heading = "".join(f"#:schema ./{schema.name}\n" for schema in schemas)  # as Taplo reads it
+        with atomic(path, together) as partial:
+            partial.write_text(heading + _text(name), "utf-8")
     return [path, *schemas]

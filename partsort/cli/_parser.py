@@ -94,6 +94,10 @@ def _add_source(parser: argparse.ArgumentParser) -> None:
     _add_overrides(parser)
 
 
+def _add_up(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--up", metavar="AXIS", help="the axis that is up, such as z or -y")
+
+
 def _add_overrides(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--set",
@@ -275,6 +279,7 @@ def make_parser() -> argparse.ArgumentParser:
         metavar=("COLUMNS", "ROWS"),
         help="put all frames, or one repeat of a loop, in one PNG with alpha",
     )
+    _add_up(render)
     behind = render.add_mutually_exclusive_group()
     behind.add_argument(
         "--background", nargs=3, type=float, metavar=("R", "G", "B"), help="each from 0 to 1"
@@ -296,7 +301,7 @@ def make_parser() -> argparse.ArgumentParser:
     _add_reading(view, "one that sees it all")
     _add_order(view, "steady", "--orders", nargs="+", help="a pane for each")
     view.add_argument("-o", "--output", metavar="OUT.html", help="default: in a temporary folder")
-    view.add_argument("--up", metavar="AXIS", help="the axis that is up, such as z or -y")
+    _add_up(view)
     view.add_argument("--color", metavar="COLUMN", help="colour the particles by this column")
     view.add_argument("--no-open", action="store_true", help="do not start a browser")
 

@@ -3,6 +3,9 @@
 The standard library's pool cannot end a call that has begun, nor say which call a lost worker
 had. Here each worker has one thread in the command, which sends it a pickled call on its standard
 input and waits for the pickled outcome on its standard output.
+
+The command itself puts each finished file in its place. So even if it is killed, and its workers
+outlive it for a moment, no frame appears after it has ended.
 """
 
 from __future__ import annotations
@@ -17,9 +20,11 @@ import traceback
 from collections.abc import Callable
 from concurrent.futures import BrokenExecutor, Executor, Future
 from functools import partial
+from pathlib import Path
 from queue import SimpleQueue
-from typing import IO, Any, TypeVar
+from typing import IO, Any, NamedTuple, TypeVar
 
+from ..base import atomic
 from ..base.runtime import set_num_threads
 from ._notes import show_notes
 
@@ -29,6 +34,13 @@ Result = TypeVar("Result")
 _PROGRAM = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import serve; serve()"
 # What comes before this on a worker's output was printed by Python's start-up files.
 _READY = b"partsort worker ready\n"
+
+
+class _FinishedFile(NamedTuple):
+    """A worker's request to replace a file. The answer is a pickled error, or None."""
+
+    partial: Path
+    target: Path
 
 
 # ---- In a worker ----
@@ -64,6 +76,14 @@ def serve() -> None:
     set_num_threads(1)
     calls: SimpleQueue[bytes] = SimpleQueue()
     threading.Thread(target=_receive, args=(requests, calls), daemon=True).start()
+
+    def replace_in_command(partial: Path, target: Path) -> None:
+        pickle.dump(_FinishedFile(partial, target), replies)
+        replies.flush()
+        if error := pickle.loads(calls.get()):
+            raise error
+
+    atomic.replacer.set(replace_in_command)
     try:
         with show_notes(at_once=True):
             replies.write(_READY)
@@ -98,6 +118,21 @@ def _loss_of(worker: subprocess.Popen[bytes]) -> BrokenExecutor:
     return BrokenExecutor(f"its worker {cause}; if memory ran out, use fewer --jobs")
 
 
+def _call(message: bytes, requests: IO[bytes], replies: IO[bytes]) -> Any:
+    """Sends a pickled call, replaces the files that it finishes, and returns its outcome."""
+    while True:
+        pickle.dump(message, requests)
+        requests.flush()
+        reply = pickle.load(replies)
+        if not isinstance(reply, _FinishedFile):
+            return reply
+        try:
+            atomic.replace(*reply)
+            message = pickle.dumps(None)
+        except OSError as error:
+            message = pickle.dumps(error)
+
+
 class LocalProcesses(Executor):
     """Up to `count` workers, each started when a call is first submitted for it."""
 
@@ -127,9 +162,7 @@ class LocalProcesses(Executor):
                 if not future.set_running_or_notify_cancel():
                     continue
                 try:
-                    pickle.dump(pickled_call, requests)
-                    requests.flush()
-                    result, error, trace = pickle.load(replies)
+                    result, error, trace = _call(pickled_call, requests, replies)
                 except (OSError, EOFError, pickle.UnpicklingError):
                     result, error, trace = None, _loss_of(worker), ""
                 except Exception as unreadable:  # such as a result that does not fit in memory

@@ -1,99 +1,21 @@
-"""Settings of an effect that are each sound, but do not go together.
-
-Those that were released get a warning, and the rest are refused. The core refuses some more.
-"""
+"""Refusals of settings that are each sound, but do not go together. The core refuses some more."""
 
 from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Iterator
 from fractions import Fraction
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from ..base.arguments import INT64_MAX
+from ._doubts import largest, why_direction_is_idle
 from ._stages import family_of
 from .schedule import Schedule
-from .shapes import Cylinder, Disc, Mesh, Sphere
-from .trajectory import Trajectory
 
 if TYPE_CHECKING:
     from .effect import Effect
 
 _FLOAT32_MAX = 3.4028234663852886e38
-
-
-def _varies(number_or_range: object) -> bool:
-    return isinstance(number_or_range, tuple) and number_or_range[0] != number_or_range[1]
-
-
-def _has_speed(effect: Effect) -> bool:
-    return effect.speed not in (0, (0, 0))
-
-
-def _random_settings(effect: Effect) -> set[str]:
-    """Those for which each particle draws random numbers."""
-    draws = {
-        name: _varies(getattr(effect, name))
-        for name in (
-            "lifetime_us",
-            "speed",
-            "radial_speed",
-            "size_scale",
-            "rotation_deg",
-            "spin_deg",
-        )
-    }
-    draws["orbit"] = effect.orbit is not None and _varies(effect.orbit.speed_deg)
-    draws["tint"] = len(effect.tint or ()) > 1
-    draws["origin_radius"] = effect.origin_radius > 0
-    draws["velocity_spread"] = effect.velocity_spread > 0
-    draws["cone_deg"] = effect.cone_deg > 0 and _has_speed(effect)
-    draws["shape"] = effect.shape is not None
-    return {name for name, is_drawn in draws.items() if is_drawn}
-
-
-def _why_direction_is_idle(effect: Effect) -> str | None:
-    if isinstance(effect.shape, Sphere | Mesh):
-        return "on a sphere or a mesh, whose births follow its normals"
-    if not (_has_speed(effect) or isinstance(effect.shape, Disc | Cylinder)):
-        return "without speed; it does not turn velocity"
-    return None
-
-
-def _idle_settings(effect: Effect) -> Iterator[str]:
-    if any(effect.wind) and not effect.drag:
-        yield "wind does nothing without drag, which is how the air carries a particle"
-    if effect.cone_deg and not _has_speed(effect):
-        yield "cone_deg does nothing without speed; it does not scatter velocity"
-    reason = _why_direction_is_idle(effect)
-    if reason and effect.direction != (0, 1, 0):
-        yield f"direction does nothing {reason}"
-    deforms = isinstance(effect.shape, Mesh) and effect.shape.times_us is not None
-    has_motion = effect.parent or isinstance(effect.origin, Trajectory) or deforms
-    if effect.inherit_velocity and not has_motion:
-        yield "inherit_velocity does nothing without a parent, or an origin or a mesh that moves"
-
-
-def _shared_randomness(effect: Effect) -> Iterator[str]:
-    ancestor = effect.parent
-    while ancestor is not None:
-        shared = _random_settings(effect) & _random_settings(ancestor)
-        if shared and (effect.seed, effect.emitter_id) == (ancestor.seed, ancestor.emitter_id):
-            yield (
-                f"an effect with its ancestor's seed and emitter_id draws the same random numbers "
-                f"for {', '.join(sorted(shared))}; give it an emitter_id of its own"
-            )
-            return
-        ancestor = ancestor.parent
-
-
-def doubts_about(effect: Effect) -> list[str]:
-    """A sentence for each, to warn with."""
-    return [*_idle_settings(effect), *_shared_randomness(effect)]
-
-
-# ---- Refusals ----
 
 
 def _has_to_give(effect: Effect, name: str) -> bool:
@@ -109,7 +31,7 @@ def _refuse_idle_inheritance(effect: Effect) -> None:
         if effect.parent is None:
             raise ValueError("inherit needs a parent")
         if name == "heading":
-            reason = _why_direction_is_idle(effect)
+            reason = why_direction_is_idle(effect)
             if reason:
                 raise ValueError(
                     f"inherit: the heading stands in for direction, so it does nothing {reason}"
@@ -118,18 +40,13 @@ def _refuse_idle_inheritance(effect: Effect) -> None:
             raise ValueError(f"inherit names {name!r}, but the parent has none")
 
 
-def _largest(setting: Any) -> float:
-    """The largest number in it. Fractions of life count too, which matters only below 1."""
-    return max(map(_largest, setting)) if isinstance(setting, list | tuple) else float(setting)
-
-
 def _refuse_inherited_overflow(effect: Effect) -> None:
     for name, multiplied in (("size_scale", "size"), ("tint", "color")):
         if name not in effect.inherit:
             continue
-        product = _largest(getattr(effect, multiplied))
+        product = largest(getattr(effect, multiplied))
         for member in reversed(family_of(effect)):
-            product *= _largest(getattr(member, name) or 1)
+            product *= largest(getattr(member, name) or 1)
             if name not in member.inherit:
                 break
         if product > _FLOAT32_MAX:

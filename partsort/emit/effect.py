@@ -19,8 +19,9 @@ from ..base.pickling import SavedState
 from ..base.quantities import Curve, Range, Rgba
 from ..base.value import HoldsArguments
 from ..look.look import Look, needs_variant
-from ._combinations import doubts_about, refuse_conflicts
+from ._combinations import refuse_conflicts
 from ._combinations import shortest_repeat_us as shortest_repeat_us
+from ._doubts import coarse_places, warn_of_doubts
 from ._stages import family_of
 from ._stages import pack_effects as pack_effects
 from .instances import InstanceIndex
@@ -230,8 +231,7 @@ class Effect(HoldsArguments):
         look: Look | None = None,
     ) -> None:
         self._build(locals())
-        for doubt in doubts_about(self):
-            arguments.warn(doubt)
+        warn_of_doubts(self)
 
     def _build(self, given: dict[str, Any]) -> None:
         if given["parent"] is not None:
@@ -298,6 +298,15 @@ def reach_us(effects: Iterable[Effect]) -> int:
 def repeats_us(effects: Iterable[Effect]) -> list[int | None]:
     """The length of each effect's loop, which a child has from its eldest ancestor."""
     return [family_of(effect)[0].repeat_us for effect in effects]
+
+
+def doubt_far_instances(effects: Sequence[Effect], instances: Records) -> None:
+    if len(instances):
+        distances = np.abs(instances["position"]).max(axis=1)
+        farthest, scale = float(distances.max()), float(instances["scale"][distances.argmax()])
+        doubts = (doubt for effect in effects for doubt in coarse_places(effect, farthest, scale))
+        for doubt in itertools.islice(doubts, 1):
+            arguments.warn(f"an instance is {doubt}")
 
 
 def index_of_instances(effects: Sequence[Effect], instances: Records) -> InstanceIndex:

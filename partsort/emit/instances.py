@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from typing import TypeAlias
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -13,6 +16,7 @@ from ..base.packing import pack_integers, pack_name
 from ..base.schema import AXES
 from ..base.table import Table, point_table
 from ..sort.radix import radix_argsort
+from .instance_columns import LIKELY_COLUMNS, InstanceColumns, instance_columns
 
 MAX_ID = 2**21 - 1  # so that a row's id is below 2**53, and PLY holds it
 #: With the layout of ps_instance.
@@ -28,28 +32,50 @@ INSTANCE = np.dtype(
     ],
     align=True,
 )
-#: The ways in which a file that has no vectors splits `rotation`, in the order x, y, z, w.
-_SPLIT_ROTATIONS = [[f"rotation{part}" for part in parts] for parts in (
-    ("_0", "_1", "_2", "_3"), ("_x", "_y", "_z", "_w"), (".x", ".y", ".z", ".w")
-)]  # fmt: skip
-COLUMNS = (*(INSTANCE.names or ()), *AXES, *(name for names in _SPLIT_ROTATIONS for name in names))
-_MEANT = {"start": "start_us", "stop": "stop_us", "time": "start_us", "time_us": "start_us"}
+
+#: By the name of a field, its numbers. Those of a vector are in rows.
+_Fields: TypeAlias = dict[str, Array]
+_Refuse: TypeAlias = Callable[[str], None]
+_NO_TURN = (0, 0, 0, 1)
+#: No release has taken these near misses, so no stored data depends on them.
+_NEVER_TAKEN = ("start", "stop", "time", "time_us")
 
 
-def _times(table: Table, name: str, default: int) -> Array | int:
-    if name not in table:
-        return default
-    what, times = f"column {name!r}", table.numbers(name)
-    is_default = np.zeros(len(times), bool)
+def _fields(table: Table, columns: InstanceColumns) -> _Fields:
+    fields = {}
+    for field, names in columns.of_field.items():
+        what, column = f"column {names[0]!r}", table.raw(names[0])
+        if len(names) > 1:
+            fields[field] = np.stack([table.numbers(name) for name in names], axis=1)
+        elif field in ("position", "rotation", "scale") and column.dtype.hasobject:
+            fields[field] = arrays.numbers(what, column.tolist())  # a data frame has a list a row
+        elif field in ("position", "rotation", "scale"):
+            fields[field] = arrays.numbers(what, column)
+        elif field == "stop_us" and column.dtype.kind in "UO":
+            is_given = [not (cell == "" or arrays.is_null(cell)) for cell in column.tolist()]
+            fields[field] = arrays.numbers(
+                what, np.where(is_given, column.astype(object), INT64_MAX)
+            )
+        elif field == "seed":
+            fields[field] = table.integers(names[0], INT64_MIN, UINT64_MAX)
+        else:
+            fields[field] = table.numbers(names[0])
+    return fields
+
+
+def _times(name: str, times: Array, refuse: _Refuse) -> Array:
+    is_endless = np.zeros(len(times), bool)
     if times.dtype.kind == "f":
-        # A float column has no other way to say that one instance never stops.
-        is_default = np.isposinf(times) & (name == "stop_us")
-        times = np.where(is_default, 0, times)
-        problem = "is not whole microseconds; for seconds multiply by 1_000_000"
-        arrays.refuse_rows(what, times, times != np.floor(times), problem)
-        arguments.doubt_unit(name, np.abs(times).max(initial=0))
-    whole = arrays.checked_integers(what, times, INT64_MIN, INT64_MAX).astype(np.int64)
-    return np.where(is_default, default, whole)
+        # Infinity or a blank is how a float column says that one instance never stops.
+        is_endless = (np.isposinf(times) | np.isnan(times)) & (name == "stop_us")
+        times = np.where(is_endless, 0, times)
+    whole = arrays.whole_times(f"column {name!r}", times)
+    if times.dtype.kind == "f":
+        try:
+            arguments.refuse_seconds(name, np.abs(times).max(initial=0))
+        except ValueError as error:
+            refuse(str(error))
+    return np.where(is_endless, INT64_MAX, whole)
 
 
 def _finite(what: str, values: Array) -> NDArray[np.float64]:
@@ -57,24 +83,17 @@ def _finite(what: str, values: Array) -> NDArray[np.float64]:
     return values.astype(np.float64)
 
 
-def _positions(table: Table) -> NDArray[np.float64]:
-    if "position" in table:
-        return _finite("the position", np.stack(table.position(), axis=1))
-    axes = [table.numbers(axis) if axis in table else np.zeros(table.count) for axis in AXES]
-    return _finite("the position", np.stack(axes, axis=1))
+def _positions(fields: _Fields, count: int) -> NDArray[np.float64]:
+    given = fields.get("position")
+    if given is None:
+        given = np.stack([fields.get(axis, np.zeros(count)) for axis in AXES], axis=1)
+    if given.shape != (count, 3):
+        raise ValueError(f"the position must have shape (n, 3), not {given.shape}")
+    return _finite("the position", given)
 
 
-def _rotations(table: Table) -> NDArray[np.float64] | None:
-    split = [names for names in _SPLIT_ROTATIONS if any(name in table for name in names)]
-    if "rotation" in table:
-        column = table.raw("rotation")
-        # A data frame holds one list a row.
-        given = arrays.numbers("column 'rotation'", column.tolist() if column.ndim == 1 else column)
-    elif split:
-        given = np.stack([table.numbers(name) for name in split[0]], axis=1)
-    else:
-        return None
-    if given.shape != (table.count, 4):
+def _rotations(given: Array, count: int) -> NDArray[np.float64]:
+    if given.shape != (count, 4):
         raise ValueError(f"column 'rotation' must be x, y, z, w for each row, not {given.shape}")
     rotations = _finite("column 'rotation'", given)
     units = unit_rows("column 'rotation'", rotations, "is a zero quaternion")
@@ -83,35 +102,62 @@ def _rotations(table: Table) -> NDArray[np.float64] | None:
     return np.where(is_unit, rotations, units)
 
 
-def _read_columns(table: Table) -> Records:
-    instances = np.zeros(table.count, INSTANCE)
-    ids = table.numbers("id") if "id" in table else np.arange(table.count)
-    instances["id"] = arrays.checked_integers("column 'id'", ids, 0, MAX_ID)
-    instances["start_us"] = _times(table, "start_us", 0)
-    instances["stop_us"] = _times(table, "stop_us", INT64_MAX)
-    instances["position"] = _positions(table)
-    rotations = _rotations(table) if table.count else None
-    instances["rotation"] = (0, 0, 0, 1) if rotations is None else rotations
-    scales = _finite("column 'scale'", table.numbers("scale")) if "scale" in table else np.ones(1)
+def _scales(given: Array, refuse: _Refuse) -> Array:
+    scales = _finite("column 'scale'", given)
     arrays.refuse_rows("column 'scale'", scales, scales < 0, "is below 0")
-    instances["scale"] = scales
-    seeds = table.integers("seed", INT64_MIN, UINT64_MAX) if "seed" in table else instances["id"]
-    instances["seed"] = seeds.astype(np.uint64)
-    return instances
+    if scales.ndim == 1:
+        return scales
+    is_uneven = np.ptp(scales, axis=1) > 1e-3 * scales.max(axis=1)
+    if is_uneven.any():
+        row = is_uneven.argmax()
+        refuse(f"column 'scale', row {row}: {scales[row]} is not the same along every axis")
+    return np.asarray(scales.max(axis=1))
 
 
-def checked_instances(given: object, *, needs_ids: bool = False) -> Records:
-    """INSTANCE rows in order of id, from any table of them, or from an (n, 3) array of places."""
-    table = point_table("instances", given, COLUMNS)
+def _rows(fields: _Fields, count: int, refuse: _Refuse) -> Records:
+    rows = np.zeros(count, INSTANCE)
+    if not count:
+        return rows
+    ids = fields.get("id", np.arange(count))
+    rows["id"] = arrays.checked_integers("column 'id'", ids, 0, MAX_ID)
+    for name, default in (("start_us", 0), ("stop_us", INT64_MAX)):
+        rows[name] = _times(name, fields[name], refuse) if name in fields else default
+    is_backwards = rows["stop_us"] < rows["start_us"]
+    if is_backwards.any():
+        row = is_backwards.argmax()
+        refuse(
+            f"row {row}: stop_us {rows['stop_us'][row]} is before start_us "
+            f"{rows['start_us'][row]}, so nothing is born; both are times of the scene"
+        )
+    rows["position"] = _positions(fields, count)
+    rows["rotation"] = _rotations(fields["rotation"], count) if "rotation" in fields else _NO_TURN
+    rows["scale"] = _scales(fields["scale"], refuse) if "scale" in fields else 1
+    rows["seed"] = fields.get("seed", rows["id"]).astype(np.uint64)
+    return rows
+
+
+def _refuse(fault: str) -> None:
+    raise ValueError(fault)
+
+
+def checked_instances(
+    given: object, *, needs_ids: bool = False, refuse: _Refuse = _refuse
+) -> Records:
+    """INSTANCE rows in order of id, from any table of them, or from an (n, 3) array of places.
+
+    `refuse` is given each fault that still leaves rows to play. Stored data must open, so its
+    readers pass a function that does not raise.
+    """
+    table = point_table("instances", given, LIKELY_COLUMNS)
     if table.count > MAX_ID + 1:
         raise ValueError(f"instances has {table.count:,} rows, and the most is {MAX_ID + 1:,}")
-    if needs_ids and table.count and "id" not in table:
+    columns = instance_columns(table.names)
+    if needs_ids and table.count and "id" not in columns.of_field:
         raise table.missing("column 'id', by which an instance is known from frame to frame")
-    for name, meant in _MEANT.items():
-        if name in table and meant not in table:
-            raise ValueError(f"instances has a column {name!r}; call it {meant!r}, in microseconds")
+    for name, sentence in columns.near_misses.items():
+        (_refuse if name.lower() in _NEVER_TAKEN else refuse)(sentence)
     with arguments.naming("instances"):
-        rows = _read_columns(table)
+        rows = _rows(_fields(table, columns), table.count, refuse)
     instances = np.zeros(len(rows), INSTANCE)  # not a plain copy, whose padding would be anything
     order = radix_argsort(rows["id"])
     for name in INSTANCE.names or ():
@@ -120,6 +166,11 @@ def checked_instances(given: object, *, needs_ids: bool = False) -> Records:
     if len(repeats):
         raise ValueError(f"instances: column 'id' has {repeats[0]} more than once")
     return read_only(instances)
+
+
+def restored_instances(rows: Records) -> Records:
+    """The rows of a scene that has taken them before, as a pickle or a copy has them."""
+    return checked_instances(rows, refuse=lambda fault: None)
 
 
 def pack_instances(instances: Records) -> bytes:

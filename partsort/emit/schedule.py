@@ -284,3 +284,9 @@ def as_schedule(rate: Number | Schedule) -> Schedule:
         )
     held_rate("rate", rate)  # so that a refusal names this argument, and not "rates"
     return Schedule(rate)
+
+
+def last_event_us(schedule: Schedule) -> int:
+    """The time of a schedule's last key or burst, or of the end of its loop."""
+    events = schedule._state["keys"][-1:] + schedule._state["bursts"][-1:]
+    return max([schedule.loop_us or 0, *(time_us for time_us, _ in events)])

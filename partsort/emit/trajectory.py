@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from .. import _core
 from ..base import arguments, arrays
-from ..base.arguments import INT64_MAX, INT64_MIN, Integer
+from ..base.arguments import Integer
 from ..base.arrays import Array, read_only
 from ..base.matrices import Vectors, affine, quaternions_of, unit_rows
 from ..base.pickling import SavedState, Versioned
@@ -23,14 +23,14 @@ def rising_times(times_us: object) -> Array:
     if not len(given):
         raise ValueError("times_us must hold at least one time")
     if given.dtype.kind == "f":
-        problem = "is not whole microseconds; frame_time_us(frames, fps) gives the times of frames"
-        arrays.refuse_rows("times_us", given, given != np.floor(given), problem)
-        arguments.doubt_unit("times_us", np.abs(given).max())
-    times = arrays.checked_integers("times_us", given, INT64_MIN, INT64_MAX).astype(np.int64)
+        arguments.refuse_seconds("times_us", np.abs(given).max())
+    times = arrays.whole_times("times_us", given)
     fails_to_rise = np.zeros(len(times), bool)
     fails_to_rise[1:] = times[1:] <= times[:-1]
     problem = "is not after the time before; times must rise"
     arrays.refuse_rows("times_us", times, fails_to_rise, problem)
+    if len(times) > 1:
+        arguments.doubt_unit("times_us", max(-int(times[0]), int(times[-1])))
     return times
 
 
@@ -111,7 +111,7 @@ class Trajectory(Versioned):
         the rotation keeps the direction of the object's y axis, and is never a mirror.
         """
         stack = affine("matrices", matrices, vectors, stacked=True)
-        count = len(rising_times(times_us))
+        count = len(arrays.one_dimensional("times_us", times_us))
         if len(stack) != count:
             raise ValueError(f"matrices holds {len(stack)}, but times_us holds {count}")
         return cls(

@@ -12,12 +12,13 @@ from ..order.camera import Metric
 from ..order.kinds import Order
 from ..order.particle_table import has_identity
 from ._formats.columns import join
-from .files import in_file
+from .files import in_file, noting_once
 from .sequence import Frames, with_progress
 from .source import CameraLike, SourceLike, opened
 from .writing import FrameSorter
 
 
+@noting_once()
 def audit_files(
     source: SourceLike,
     *,

@@ -23,7 +23,7 @@ from ._points import open_file, write_frames
 from ._scene import frame_at_time
 from ._stamp import StampFile, stamp_of
 from ._target import Target
-from .files import PathLike, in_file, log
+from .files import PathLike, in_file, log, noting_once
 from .sequence import Frames, Pattern, with_progress
 from .source import FrameNumber, Source, SourceLike, for_bake, opened
 from .writing import FrameSorter, check_can_split, check_order, check_rows, choose_order, note_stage
@@ -79,10 +79,10 @@ def _is_kept(path: Path, stale: set[Path]) -> bool:
     return path not in stale and path.is_file() and path.stat().st_size > 0
 
 
-def _frames_in_one_file(output: PathLike, stale: set[Path]) -> set[int] | None:
+def _frames_in_one_file(output: PathLike) -> set[int] | None:
     """If the output is one file for all frames, and is there to resume, the frames in it."""
     path = Pattern(output).path
-    if "frames" not in format_of(path).keeps or not _is_kept(path, stale):
+    if "frames" not in format_of(path).keeps or not _is_kept(path, set()):
         return None
     return {int(frame) for frame in open_file(path, None).frames if frame.is_integer()}
 
@@ -95,6 +95,7 @@ def _frames_up_to_last(
     return list(frames[: last + 1])
 
 
+@noting_once()
 def bake(
     scene: SourceLike,
     output: PathLike,
@@ -133,6 +134,7 @@ def bake(
         so they must see the output folder under the same path.
     resume
         Keep the files that exist, unless the source or the order has changed, which is refused.
+        Files that no stamp vouches for, such as those from a function, are written again.
         One USD file that lacks some of the frames is written again, with those and its own.
     progress
         Show a bar if standard error is a terminal.
@@ -159,14 +161,13 @@ def bake(
     stale = stamp_file.stale_paths()
     if resume:
         stamp_file.check_resume(stamp)
-        held = _frames_in_one_file(output, stale)
-        if held and not held.issuperset(numbers):
+        held = _frames_in_one_file(output)
+        if held and (stale or not held.issuperset(numbers)):
             numbers, resume = sorted(held.union(numbers)), False  # one file is written as a whole
     target = Target(output, list(numbers), source.paths())
     note_stage(source, target.format, is_marked=False, is_stated=False)
     wanted = {frame for frame in numbers if not (resume and _is_kept(target.paths[frame], stale))}
-    # A function, which has no stamp, may have a history too, as a stepped simulation does.
-    if stamp is None or (chosen is not None and has_history(chosen)):
+    if chosen is not None and has_history(chosen):
         worked = _frames_up_to_last(numbers, wanted)
     else:
         worked = [frame for frame in numbers if frame in wanted]
@@ -189,7 +190,7 @@ def bake(
     jobs = map(job_for, worked)
     results = map(work, jobs) if executor is None else results_on(executor, work, jobs)
     written = list(dict.fromkeys(target.paths[frame] for frame in numbers if frame in wanted))
-    with stamp_file.writing(stamp, written, resume=resume), target:
+    with stamp_file.writing(stamp, written), target:
         for baked in with_progress(results, len(worked), progress):
             if baked.rows is not None and baked.frame in wanted:
                 target.write(baked.frame, baked.rows, baked.header)

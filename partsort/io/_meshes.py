@@ -11,6 +11,7 @@ from ..base.table import positions
 from ..emit.shapes import Mesh
 from ._formats import format_of
 from ._formats.record import Playback
+from ._subdivision import Faces, subdivided
 from ._triangles import triangles_of
 from .files import in_file
 
@@ -21,7 +22,8 @@ def read_mesh(path: Path, prim: str | None, playback: Playback) -> tuple[Mesh, l
     with in_file(path):
         if not form.read_polygons:
             raise ValueError(f"{form.name} has no faces; a mesh comes from PLY or USD")
-        points, sizes, corners, paths, times_us = form.read_polygons(path, prim, playback)
+        polygons = form.read_polygons(path, prim, playback)
+        points, sizes, corners, paths, times_us, holes, creases = polygons
         if (sizes < 0).any() or sizes.sum() != len(corners):
             raise ValueError(
                 f"its faces have {sizes.sum():,} corners, but it lists {len(corners):,}"
@@ -29,6 +31,11 @@ def read_mesh(path: Path, prim: str | None, playback: Playback) -> tuple[Mesh, l
         vertices = positions(points).astype(np.float64) if times_us is None else points
         first = vertices if times_us is None else vertices[0]
         corners = arrays.checked_integers("the corners of faces", corners, 0, len(first) - 1)
+        faces = Faces(sizes, corners.astype(np.int64), ~np.isin(np.arange(len(sizes)), holes))
         with np.errstate(all="ignore"):  # Mesh refuses vertices that are not finite
-            triangles = triangles_of(first, sizes, corners.astype(np.int64))
+            if creases:
+                vertices, faces = subdivided(vertices, faces, creases)
+                first = vertices if times_us is None else vertices[0]
+            solid = faces.only(faces.is_solid)
+            triangles = triangles_of(first, solid.sizes, solid.corners)
         return Mesh(vertices, triangles, times_us=times_us), list(paths)

@@ -22,13 +22,15 @@ from ..base.table import TableLike
 from ..draw.style import DISPLAYS, Display, Style
 from ..emit.effect import (
     Effect,
+    doubt_far_instances,
     index_of_instances,
     particles_at,
     reach_us,
     repeats_us,
     without_textures,
 )
-from ..emit.instances import COLUMNS, checked_instances
+from ..emit.instance_columns import instance_columns
+from ..emit.instances import checked_instances, restored_instances
 from ..look.look import Look, texture_path
 from ..order.camera import Camera, Metric
 from ..order.choice import ChosenOrder, OrderLike, Settings, choose_orders, settings_of
@@ -40,7 +42,7 @@ from .files import PathLike, in_file, listed, log
 from .player import Player
 from .pscene import SceneContents, pack_scene
 from .released_spellings import translated
-from .sequence import MAX_FRAMES, Frames, frame_list
+from .sequence import MAX_FRAMES, Frames, chosen_frames
 
 _LONGEST_PREVIEW_US = 10_000_000
 
@@ -59,21 +61,18 @@ def _checked_effects(effects: Effect | Iterable[Effect]) -> tuple[Effect, ...]:
     return checked
 
 
-def read_instances(path: Path) -> tuple[Records, list[Path]]:
-    """The instances in a point file, and the files that they came from."""
+def read_instances(path: Path, **options: Any) -> tuple[Records, list[Path]]:
+    """The instances in a point file, and the files that they came from.
+
+    The options are those of `checked_instances`.
+    """
     contents = open_file(path, None)
     with in_file(path):
         points = contents.at(None)[0]
-    columns = {name: points[name] for name in points.dtype.names or ()}
-    for name in list(columns):
-        plain = "_".join(name.lower().split())  # a spreadsheet may head start_us with "Start US"
-        if plain not in columns:
-            columns[plain] = columns.pop(name)
-    unused = [name for name in columns if name not in COLUMNS]
-    if unused:
+        instances = checked_instances(points, **options)
+    if unused := instance_columns(points.dtype.names).unused:
         log.info("%s: instances have no use for the columns %s", path.name, listed(unused))
-    with in_file(path):
-        return checked_instances(columns), [source.absolute() for source in contents.paths]
+    return instances, [source.absolute() for source in contents.paths]
 
 
 class FileDetails(NamedTuple):
@@ -130,7 +129,7 @@ class Scene(Versioned):
         self._effects = _checked_effects(effects)
         self._plain_effects = tuple(map(without_textures, self._effects))
         self._fps, self._start_frame = exact_fps(fps), start_frame
-        self._frames = () if frames is None else tuple(frame_list(frames))
+        self._frames = chosen_frames(frames)
         self._stage = StageInfo(**stated_stage(fps, up_axis, meters_per_unit))
         self._camera: Camera | UsdCamera | None
         if camera is None or isinstance(camera, Camera | UsdCamera):
@@ -143,9 +142,16 @@ class Scene(Versioned):
         if isinstance(instances, str | os.PathLike):
             instances, paths = read_instances(Path(instances))
             self._file = FileDetails(paths)
-        self._instances = None if instances is None else checked_instances(instances)
-        if self._instances is not None:
-            self._instance_index = index_of_instances(self._effects, self._instances)
+        self._instances: Records | None = None
+        if instances is not None:
+            self._set_instances(checked_instances(instances))
+
+    def _set_instances(self, instances: Records | None) -> None:
+        """They have been checked, perhaps as stored data, to which no new refusal applies."""
+        self._instances = instances
+        if instances is not None:
+            self._instance_index = index_of_instances(self._effects, instances)
+            doubt_far_instances(self._effects, instances)
 
     @property
     def effects(self) -> tuple[Effect, ...]:
@@ -197,7 +203,7 @@ class Scene(Versioned):
             "effects": self._effects,
             "fps": self._fps,
             "start_frame": self._start_frame,
-            "frames": self._frames or None,
+            "frames": list(self._frames) or None,
             "camera": self._camera,
             "up_axis": self.up_axis,
             "meters_per_unit": self.meters_per_unit,
@@ -212,7 +218,11 @@ class Scene(Versioned):
         >>> Scene(Effect(10, lifetime_us=10**6)).replace(order="steady").order
         Order('steady')
         """
-        changed = Scene(**self._arguments() | changes)
+        kept = self._arguments()
+        del kept["instances"]
+        changed = Scene(**kept | changes)
+        if "instances" not in changes:
+            changed._set_instances(self._instances)
         metric: Metric = "view" if "order" in changes else self._file.metric
         changed._file = FileDetails([*self._file.paths, *changed._file.paths], metric)
         return changed
@@ -275,8 +285,10 @@ class Scene(Versioned):
         if isinstance(state["camera"], tuple):
             state["camera"] = UsdCamera(*state["camera"])
         details = FileDetails(list(map(Path, state.pop("paths"))), state.pop("metric"))
-        state["frames"] = state["frames"] or None
+        state["frames"] = list(state["frames"] or ()) or None
+        instances = state.pop("instances", None)
         Scene.__init__(self, **state)
+        self._set_instances(None if instances is None else restored_instances(instances))
         self._file = details
 
     def __repr__(self) -> str:
@@ -285,9 +297,12 @@ class Scene(Versioned):
         return f"<Scene{name} {len(self._effects)} effects at {self._fps} fps{order}>"
 
 
-def scene_from_file(details: FileDetails, effects: Iterable[Effect], **settings: Any) -> Scene:
+def scene_from_file(
+    details: FileDetails, effects: Iterable[Effect], instances: Records | None, **settings: Any
+) -> Scene:
     """A `Scene` of these arguments, which remembers its file."""
     scene = Scene(effects, **settings)
+    scene._set_instances(instances)
     scene._file = details
     return scene
 

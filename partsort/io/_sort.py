@@ -12,12 +12,13 @@ from ..order.choice import OrderLike
 from ..order.kinds import Order
 from ._formats.record import stated_stage
 from ._target import Target
-from .files import PathLike, in_file
+from .files import PathLike, in_file, noting_once
 from .sequence import Frames, with_progress
 from .source import CameraLike, SourceLike, opened
 from .writing import FrameSorter, check_order, check_rows, choose_order, note_stage
 
 
+@noting_once()
 def sort_files(
     source: SourceLike,
     output: PathLike,

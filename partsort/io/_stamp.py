@@ -1,7 +1,8 @@
 """What a cache was baked from, as a hash in a hidden file beside it, so that `resume` can tell.
 
 The file is JSON. `stamp` is the hash, and `stale` lists any frames that are left from a bake with
-another. The hash is of values, so that it is the same in every release and on every machine.
+another, or with none. The hash is of values, so that it is the same on every machine. `results`
+tells which corrections the frames have had.
 """
 
 from __future__ import annotations
@@ -20,6 +21,8 @@ from ..base.pickling import Versioned
 from .files import PathLike
 from .sequence import Pattern
 
+#: It rises whenever a release changes what a bake gives, so that older frames are baked again.
+_RESULTS = 2
 _DECIDE_NO_FRAME = ("version", "max_particles", "texture_path")
 _LONGEST_NAME = 200  # bytes; most file systems allow 255
 _CHUNK = 1 << 20
@@ -78,10 +81,11 @@ class StampFile:
         self._path = self._pattern.path.with_name(f".{name}.stamp")
 
     def _read(self) -> tuple[str | None, set[int | None]]:
-        """The stamp, or None if there is none, and the stale frames."""
+        """The stamp, or None if there is none that still holds, and the frames listed as stale."""
         try:
             stored = json.loads(self._path.read_bytes())
-            return str(stored["stamp"]), set(stored["stale"])
+            stamp, stale = str(stored["stamp"]), set(stored["stale"])
+            return (stamp, stale) if stored.get("results") == _RESULTS else (None, set())
         except (FileNotFoundError, NotADirectoryError):
             return None, set()
         except (ValueError, LookupError, TypeError):
@@ -93,7 +97,8 @@ class StampFile:
             return
         listed = sorted(stale, key=lambda frame: frame or 0)
         with atomic(self._path) as partial:
-            partial.write_bytes(json.dumps({"stamp": stamp, "stale": listed}).encode())
+            record = {"stamp": stamp, "stale": listed, "results": _RESULTS}
+            partial.write_bytes(json.dumps(record).encode())
 
     def _on_disk(self) -> list[int | None]:
         """The frames that have files. None stands for one file that is the whole output."""
@@ -112,15 +117,17 @@ class StampFile:
             )
 
     def stale_paths(self) -> set[Path]:
-        return set(map(self._pattern.at, self._read()[1]))
+        """The files that no stamp vouches for."""
+        stamp, stale = self._read()
+        return set(map(self._pattern.at, self._on_disk() if stamp is None else stale))
 
     @contextlib.contextmanager
-    def writing(self, stamp: str | None, paths: Sequence[Path], *, resume: bool) -> Iterator[None]:
+    def writing(self, stamp: str | None, paths: Sequence[Path]) -> Iterator[None]:
         """Around a bake of these files. The stamp comes first, so that a killed bake resumes."""
         stored, stale = self._read()
         files_before = list(map(_version_of, paths))
         if stored != stamp:
-            self._write(stamp, [] if resume else self._on_disk())
+            self._write(stamp, self._on_disk())
         try:
             yield
         except Exception:

@@ -16,6 +16,23 @@ PathLike: TypeAlias = "str | os.PathLike[str]"
 log = logging.getLogger("partsort")
 
 
+@contextlib.contextmanager
+def noting_once() -> Iterator[None]:
+    """Around a job, which would otherwise repeat a note for every frame."""
+    seen: set[str] = set()
+
+    def is_new(record: logging.LogRecord) -> bool:
+        count = len(seen)
+        seen.add(record.getMessage())
+        return len(seen) > count
+
+    log.addFilter(is_new)
+    try:
+        yield
+    finally:
+        log.removeFilter(is_new)
+
+
 def listed(names: Iterable[object], most: int = 20) -> str:
     """For a message: the first few, and how many more."""
     words = list(map(str, names))

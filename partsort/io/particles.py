@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
-from ..base.arguments import naming
+from ..base.arguments import INT64_MAX, INT64_MIN, naming
 from ..base.arrays import Array, RowNumbers
-from ..base.schema import AXES, FADE
+from ..base.schema import AXES, FADE, VELOCITY, velocities
 from ..base.table import Table, TableLike
 from ..order.camera import Camera
 from ..order.draws import as_draws, drawn_table, has_fades, main_rows, rows_in
@@ -22,6 +23,8 @@ from ..order.particle_table import (
     non_finite_rows,
 )
 from ._formats.columns import join, split
+from ._formats.usd.identities import unique_ids
+from ._formats.usd.motion import velocities_of
 from .files import log
 
 
@@ -131,3 +134,28 @@ class Particles(NamedTuple):
 
     def identities(self) -> tuple[Array, Array | None]:
         return identities_of(Table("the frame", self.records))
+
+
+def _followed(table: Table) -> dict[str, Array]:
+    """The ids and places by which a particle is found in another frame, as USD has them."""
+    if not table.count or "id" not in table:
+        return {"ids": np.empty(0, np.int64), "points": np.empty((0, 3), np.float32)}
+    sample = {
+        "ids": table.integers("id", INT64_MIN, INT64_MAX),
+        "points": np.stack(table.position(), 1).astype(np.float32),
+    }
+    if "emitter_id" in table:
+        sample["primvars:emitter_id"] = table.cargo("emitter_id")
+    ids = unique_ids(sample)
+    return sample if ids is None else sample | {"ids": ids}
+
+
+def with_velocities(points: TableLike, following: Callable[[], TableLike], fps: float) -> TableLike:
+    """Points that have ids and no velocities get those that lead to the following frame."""
+    table = Table("the frame", without_fades(points, keep_columns=True))
+    if "id" not in table or velocities(table):
+        return points
+    later = Table("the frame", without_fades(following(), keep_columns=True))
+    found = velocities_of(_followed(table), [(1 / fps, _followed(later))])
+    columns = {name: table.cargo(name) for name in table.names}
+    return columns | dict(zip(VELOCITY, found.T, strict=True))

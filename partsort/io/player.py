@@ -15,7 +15,7 @@ from ..base.pickling import SavedState, Versioned
 from ..base.table import Table, TableLike
 from ..draw.quads import SPRITE, Quads
 from ..emit.effect import index_of_instances, particles_at
-from ..emit.instances import checked_instances
+from ..emit.instances import checked_instances, restored_instances
 from ..order.camera import Camera
 from ..order.choice import ChosenOrder, UsersOrder, name_of
 from ..order.draws import as_draws
@@ -89,7 +89,7 @@ class Player(Versioned):
     def _load(self, state: SavedState) -> None:
         order, history = state.pop("order"), state.pop("history")
         if state["instances"] is not None:
-            state["instances"] = checked_instances(state["instances"])
+            state["instances"] = restored_instances(state["instances"])
         chosen = order if isinstance(order, Order) else UsersOrder(order)
         Player.__init__(self, SceneContents(**state), chosen)
         _core.set_player_history(self._core_player, *history)

@@ -85,8 +85,24 @@ def _parse_range(text: str) -> list[int]:
     )
 
 
+class FrameNumbers(tuple[int, ...]):
+    """Frames that partsort has listed, so that two of them are not taken for a first and a last."""
+
+
+def refuse_pair(frames: object) -> None:
+    """Hosts give a range as (first, last), which would be taken for two frames."""
+    if type(frames) is tuple and len(frames) == 2:
+        first, last = (arguments.real("a frame", frame) for frame in frames)
+        if abs(last - first) > 1:
+            raise ValueError(
+                f'frames={arguments.brief(frames)} is ambiguous: give "{first:.10g}-{last:.10g}" '
+                f"for the range, or [{first:.10g}, {last:.10g}] for those two frames"
+            )
+
+
 def frame_list(frames: Frames) -> list[int]:
     """The frames in rising order, each once."""
+    refuse_pair(frames)
     if isinstance(frames, str):
         frames = _parse_range(frames)
     too_many = f"frames holds more than {MAX_FRAMES:,} frames"
@@ -106,6 +122,13 @@ def frame_list(frames: Frames) -> list[int]:
     if not numbers:
         raise ValueError("frames is empty")
     return sorted(numbers)
+
+
+def chosen_frames(frames: Frames | None) -> FrameNumbers:
+    """Empty if none are chosen, which is also what the `frames` of a scene with none ask for."""
+    if frames is None or isinstance(frames, FrameNumbers):
+        return frames or FrameNumbers()
+    return FrameNumbers(frame_list(frames))
 
 
 def show_frames(frames: Iterable[int]) -> str:

@@ -51,7 +51,7 @@ from ._scene_file import parse_override, read_scene
 from ._usd import UsdCamera
 from .files import PathLike
 from .pscene import SceneContents
-from .sequence import MAX_FRAMES, Frames, Pattern, frame_list
+from .sequence import MAX_FRAMES, Frames, Pattern, chosen_frames
 
 #: A table; a list of tables, or a (frames, n, 3) array; a function from a frame to a table; an
 #: `Effect`; a `Scene`; or the path of a scene or a cache.
@@ -138,11 +138,12 @@ class Source:
         marks: Mapping[str, Any] | None = None,
     ) -> None:
         self._given_rate, self._marks = stated_stage(fps, None, None), dict(marks or {})
-        self._chosen_frames: Sequence[FrameNumber] = () if frames is None else frame_list(frames)
+        self._chosen_frames: Sequence[FrameNumber] = chosen_frames(frames)
         self._reader = _reader_of(source, prim, fps)
         self._is_effect = isinstance(source, Effect)
         if self._chosen_frames:
             self._reader.check_frames(self._chosen_frames)
+        self.is_function = isinstance(self._reader, FunctionReader)
         self.name, self.is_still = self._reader.name, self._reader.is_still
         #: The scene, if it is one. An effect is a scene of that effect alone.
         self.scene = self._reader.scene if isinstance(self._reader, SceneReader) else None
@@ -188,7 +189,7 @@ class Source:
             start_frame = first_frame if self._is_effect else self.scene.start_frame
             time_us = frame_time_us(frame, fps, start_frame=start_frame)
             return frame_at_time(self.scene, time_us)()
-        if self.is_still or isinstance(self._reader, FunctionReader):
+        if self.is_still or self.is_function:
             return self._reader.read(int(np.floor(frame)))[0]
         return self._reader.read(self.frames[max(bisect.bisect(self.frames, frame) - 1, 0)])[0]
 

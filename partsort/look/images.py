@@ -3,10 +3,14 @@
 from __future__ import annotations
 
 import errno
+import hashlib
 import importlib.util
+import re
 import sys
 import warnings
+import weakref
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -15,6 +19,14 @@ from ..base import arrays
 from ..base.arrays import Array
 from ..base.extras import needs_extra
 from . import built_in
+
+#: The pixels that some look holds, by their own hash and by that of any file that they came from.
+_IN_USE: weakref.WeakValueDictionary[object, Array] = weakref.WeakValueDictionary()
+_MOST_FILE_BYTES = 17 * _core.PS_MAX_TEXTURE_SIDE**2  # four 32-bit channels, and some to spare
+#: EXIF's tag 274, which is one 16-bit number, in either byte order.
+_ORIENTATION_ENTRY = re.compile(
+    rb"\x01\x12\0\x03\0\0\0\x01\0([\x01-\x08])|\x12\x01\x03\0\x01\0\0\0([\x01-\x08])\0"
+)
 
 
 def _check_sides(name: str, width: int, height: int) -> None:
@@ -25,27 +37,57 @@ def _check_sides(name: str, width: int, height: int) -> None:
         )
 
 
+def _shared(pixels: Array) -> Array:
+    """A read-only copy, of which there is one for all the looks that have these pixels."""
+    content = pixels.tobytes()
+    key = pixels.shape, hashlib.sha256(content).digest()
+    return _IN_USE.setdefault(key, np.frombuffer(content, np.uint8).reshape(pixels.shape))
+
+
 def checked_pixels(texture: object) -> Array:
-    """A read-only copy."""
+    """Read-only pixels, from an array or an image of Pillow's."""
+    if "PIL.Image" in sys.modules and isinstance(texture, sys.modules["PIL.Image"].Image):
+        return _pixels_as_shown("the texture", texture)
     pixels = arrays.as_array("texture", texture)
     if pixels.dtype != np.uint8 or pixels.ndim != 3 or pixels.shape[2] != 4:
         raise ValueError(
-            "texture must be a path, a built-in name or an (h, w, 4) array of uint8, not "
-            f"{pixels.dtype} of shape {pixels.shape}"
+            "texture must be a path, a built-in name, an image of Pillow's or an (h, w, 4) array "
+            f"of uint8, not {pixels.dtype} of shape {pixels.shape}"
         )
     _check_sides("texture", pixels.shape[1], pixels.shape[0])
-    return np.frombuffer(pixels.tobytes(), np.uint8).reshape(pixels.shape)
+    return _shared(pixels)
 
 
 def read_image(path: Path) -> Array:
-    """Read-only pixels. An image with no alpha is opaque."""
+    """Read-only pixels, as an image viewer shows them. An image with no alpha is opaque."""
     if not path.exists():
         advice = "" if path.suffix else f" (the built-in ones are {', '.join(built_in.NAMES)})"
         raise FileNotFoundError(errno.ENOENT, f"there is no such texture{advice}", str(path))
     name = f"the texture {path}"
-    if "bpy" in sys.modules and importlib.util.find_spec("PIL") is None:  # Blender comes without it
-        return _read_with_blender(name, path)
-    return _read_with_pillow(name, path)
+    if not path.is_file():
+        raise ValueError(f"{name} cannot be read as an image: it is not a file")
+    if path.stat().st_size > _MOST_FILE_BYTES:
+        raise ValueError(f"{name} is past {_core.PS_MAX_TEXTURE_SIDE:,} pixels a side")
+    content = path.read_bytes()
+    key = hashlib.sha256(content).digest()
+    pixels = _IN_USE.get(key)
+    if pixels is None:
+        lacks_pillow = "bpy" in sys.modules and importlib.util.find_spec("PIL") is None
+        if lacks_pillow:
+            pixels = _shared(_upright(_read_with_blender(name, path), content))
+        else:
+            pixels = _read_with_pillow(name, path)
+        _IN_USE[key] = pixels
+    return pixels
+
+
+def _upright(pixels: Array, content: bytes) -> Array:
+    """Turned as the file's EXIF says, which Blender does not read."""
+    entry = _ORIENTATION_ENTRY.search(content)
+    orientation = ord(entry[1] or entry[2]) if entry else 1
+    pixels = pixels.swapaxes(0, 1) if orientation > 4 else pixels
+    pixels = pixels[:, ::-1] if orientation in (2, 3, 6, 7) else pixels
+    return pixels[::-1] if orientation in (3, 4, 7, 8) else pixels
 
 
 def _read_with_blender(name: str, path: Path) -> Array:
@@ -68,7 +110,28 @@ def _read_with_blender(name: str, path: Path) -> Array:
     finally:
         images.remove(image)
     levels *= 255
-    return checked_pixels(np.rint(levels, out=levels).astype(np.uint8)[::-1])
+    return np.asarray(np.rint(levels, out=levels).astype(np.uint8)[::-1])
+
+
+def _pixels_as_shown(name: str, image: Any) -> Array:
+    """From an image of Pillow's."""
+    from PIL import ImageOps
+
+    _check_sides(name, *image.size)
+    if image.mode == "F":
+        raise ValueError(f"{name} holds floats; save it with 8 or 16 bits a channel")
+    if image.mode == "I" and image.format not in ("PNG", "PPM"):  # those have only 16 bits
+        raise ValueError(f"{name} holds signed or 32-bit integers; save it with 8 or 16 bits")
+    clear = image.info.get("transparency")
+    has_16_bit_rgb = any(tile[3] == "RGB;16B" for tile in getattr(image, "tile", None) or ())
+    upright = ImageOps.exif_transpose(image)
+    if image.mode.startswith("I"):  # 16 bits of grey, which Pillow would clip to 8
+        levels = np.asarray(upright)
+        grey, alpha = np.rint(levels / 257), np.where(levels == clear, 0, 255)
+        return _shared(np.stack([part.astype(np.uint8) for part in (grey, grey, grey, alpha)], 2))
+    if has_16_bit_rgb and clear:  # Pillow keeps the high bytes of the pixels, but not of this
+        upright.info["transparency"] = tuple(level >> 8 for level in clear)
+    return _shared(np.asarray(upright.convert("RGBA")))
 
 
 def _read_with_pillow(name: str, path: Path) -> Array:
@@ -79,13 +142,7 @@ def _read_with_pillow(name: str, path: Path) -> Array:
             warnings.simplefilter("ignore", Image.DecompressionBombWarning)  # ours is stricter
             image = Image.open(path)
         with image:
-            _check_sides(name, *image.size)
-            if image.mode == "F":
-                raise ValueError(f"{name} holds floats; save it with 8 or 16 bits a channel")
-            if image.mode.startswith("I"):  # 16 bits of grey, which Pillow would clip to 8
-                levels = np.rint(np.clip(np.asarray(image), 0, 65535) / 257).astype(np.uint8)
-                return checked_pixels(np.asarray(Image.fromarray(levels).convert("RGBA")))
-            return checked_pixels(np.asarray(image.convert("RGBA")))
+            return _pixels_as_shown(name, image)
     except Image.DecompressionBombError:
         raise ValueError(f"{name} is past {_core.PS_MAX_TEXTURE_SIDE:,} pixels a side") from None
     except (OSError, SyntaxError) as error:

@@ -55,9 +55,9 @@ class Look(Value):
     Parameters
     ----------
     texture
-        The path of an image; an (h, w, 4) uint8 array with straight alpha; or ``"smoke"``,
-        ``"flame"``, ``"spark"`` or ``"ring"``, each of which is a sheet of 16 cells that loop. A
-        texel multiplies the particle's colour and alpha. None is the soft sprite.
+        The path of an image; an image of Pillow's; an (h, w, 4) uint8 array with straight alpha;
+        or ``"smoke"``, ``"flame"``, ``"spark"`` or ``"ring"``, each of which is a sheet of 16 cells
+        that loop. A texel multiplies the particle's colour and alpha. None is the soft sprite.
     sheet
         (columns, rows) cuts the texture into cells, across from the top left.
     play

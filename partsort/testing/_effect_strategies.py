@@ -146,7 +146,7 @@ def _repeating_emission(draw: st.DrawFn, max_rate: int) -> _Settings:
 def _child_emission(draw: st.DrawFn, parent: Effect) -> _Settings:
     """A few children for each parent."""
     trigger = draw(st.sampled_from(["life", "death"]))
-    bursts = [(draw(st.sampled_from([0, 130_001])), draw(st.integers(1, 2)))]
+    bursts = [(draw(st.sampled_from([0, 90_001])), draw(st.integers(1, 2)))]
     ending = Schedule([(0, 7), (700_000, 0)], interpolation="linear")
     choices = [Schedule(bursts=bursts), ending]
     if trigger == "life":
@@ -157,6 +157,9 @@ def _child_emission(draw: st.DrawFn, parent: Effect) -> _Settings:
 def _draw_launch(draw: st.DrawFn, settings: _Settings) -> None:
     """Adds the settings of a launch, each only where it has an effect."""
     parent, shape = settings.get("parent"), draw(st.none() | _shapes() | _shapes())
+    may_move = "repeat_us" not in settings  # motion would give the loop a seam
+    if isinstance(shape, Mesh) and shape.times_us is not None and not may_move:
+        shape = Mesh(shape.vertices[0], shape.triangles)
     has_speed = settings.get("speed", 0) not in (0, (0, 0))
     has_direction = isinstance(shape, Disc | Cylinder) or (
         has_speed and not isinstance(shape, Sphere | Mesh)
@@ -177,7 +180,8 @@ def _draw_launch(draw: st.DrawFn, settings: _Settings) -> None:
         names = [name for name, is_possible in can_inherit.items() if is_possible]
         settings["inherit"] = [name for name in names if draw(st.booleans())]
     else:
-        settings["origin"] = draw(st.just((0, 0, 0)) | _POINTS | _trajectories())
+        paths = _trajectories() if may_move else st.nothing()
+        settings["origin"] = draw(st.just((0, 0, 0)) | _POINTS | paths)
         settings["space"] = draw(st.sampled_from(["world", "world", "local"]))
     deforms = isinstance(shape, Mesh) and shape.times_us is not None
     moves = parent or deforms or isinstance(settings["origin"], Trajectory)
@@ -256,4 +260,10 @@ def instance_tables(max_size: int) -> st.SearchStrategy[Records]:
     }
     row = st.tuples(*(columns[name] for name in INSTANCE.names or ()))
     rows = st.lists(row, max_size=max_size, unique_by=lambda values: values[-1])
-    return rows.map(lambda values: np.array(values, INSTANCE))
+
+    def table_of(values: list[tuple[Any, ...]]) -> Records:
+        table = np.array(values, INSTANCE)
+        table["stop_us"] = np.maximum(table["stop_us"], table["start_us"])
+        return table
+
+    return rows.map(table_of)

@@ -8,14 +8,15 @@ from fractions import Fraction
 import numpy as np
 
 from ..base import arguments
-from ..base.arguments import INT64_MAX, UINT32_MAX, Number
+from ..base.arguments import INT64_MAX, MILLISECOND_US, UINT32_MAX, Number
 from ..base.arrays import Array
 from ..base.extras import needs_extra
 from ..emit.effect import Effect
-from ..emit.schedule import MAX_RATE, Schedule, as_schedule
+from ..emit.schedule import MAX_RATE, Schedule, as_schedule, last_event_us
 from ..io import Scene
 from ..order.particles import PARTICLE, kernel_step
 from ..sort.items import RENDER_ITEM
+from ..sort.keys import PLAIN_DEPTHS
 
 with needs_extra("testing", "partsort.testing"):
     from hypothesis import strategies as st
@@ -34,6 +35,7 @@ __all__ = [
 
 TEN_YEARS_US = 315_576_000 * 10**6
 _MOST_GENERATIONS = 8
+_MOST_FIRST_BIRTHS = 100_000
 _FLOAT32_MAX = float(np.finfo(np.float32).max)
 
 
@@ -62,12 +64,7 @@ def render_items(*, min_size: int = 0, max_size: int = 30) -> st.SearchStrategy[
     halves = with_neighbours(
         st.integers(0, 16382).map(lambda level: (level + 0.5) / 16383), np.float64
     )
-    depths = (
-        st.floats(0, 1)
-        | halves
-        | st.sampled_from([0.0, -0.0, 1.0])
-        | st.floats(allow_nan=False, allow_infinity=False)
-    )
+    depths = st.floats(0, 1) | halves | st.sampled_from([0.0, -0.0, 1.0]) | st.floats(*PLAIN_DEPTHS)
     least, most = _sizes(min_size, max_size)
     rows = st.lists(
         st.tuples(ids, ids, ids, st.integers(0, 2), depths), min_size=least, max_size=most
@@ -220,22 +217,26 @@ def _last_time_with(schedule: Schedule, count: int, start_us: int, end_us: int) 
 def partitions(
     rate: Number | Schedule = 10,
     *,
-    max_time_us: int = TEN_YEARS_US,
+    max_time_us: int | None = None,
     max_births: int = 500,
     min_size: int = 1,
     max_size: int = 12,
 ) -> st.SearchStrategy[list[int]]:
     """Lists of frame ends that never fall, with cuts on and beside births, keys and bursts.
 
-    The first may be anywhere up to `max_time_us`, a very old clock, so reach it with `skip_to`.
-    Each later step has at most `max_births`.
+    The first step has at most 100,000 births, and each later one at most `max_births`. With
+    `max_time_us`, the first end may be anywhere up to that time, so reach it with `skip_to`.
     """
     schedule = as_schedule(rate)
     least, most = _sizes(min_size, max_size)
     budget = arguments.whole("max_births", max_births, 1)
+    limit_us = TEN_YEARS_US if max_time_us is None else max_time_us
     last_us = _last_time_with(
-        schedule, INT64_MAX, 0, arguments.microseconds("max_time_us", max_time_us, 0)
+        schedule, INT64_MAX, 0, arguments.microseconds("max_time_us", limit_us, 0)
     )
+    last_start_us = last_us
+    if max_time_us is None:
+        last_start_us = _last_time_with(schedule, _MOST_FIRST_BIRTHS - budget, 0, last_us)
     keys, loop_us = schedule.rates, schedule.loop_us
     key_times = sorted({loop_us or 0, *(time for time, _ in keys)})
     # A move to the next cut is its kind, its amount, and a shift in microseconds from there.
@@ -261,7 +262,7 @@ def partitions(
             ends.append(_last_time_with(schedule, count + budget, now, min(end + shift, last_us)))
         return ends
 
-    starts = st.just(0) | st.integers(0, last_us) | st.just(max(last_us - 10**7, 0))
+    starts = st.just(0) | st.integers(0, last_start_us) | st.just(max(last_start_us - 10**7, 0))
     return st.builds(cut, starts, st.lists(moves, min_size=least, max_size=most))
 
 
@@ -272,7 +273,9 @@ def _families(
     top = arguments.whole("max_rate", max_rate, 1, MAX_RATE)
     if repeats is not None:
         arguments.instance("repeats", repeats, bool)
-    eldest_schedules = schedules(max_rate=top, max_time_us=3_000_000, max_bursts=1)
+    eldest_schedules = schedules(max_rate=top, max_time_us=3_000_000, max_bursts=1).filter(
+        lambda schedule: not 0 < last_event_us(schedule) < MILLISECOND_US
+    )
     return lambda emitter_ids: families(emitter_ids, eldest_schedules, top, repeats)
 
 

@@ -14,7 +14,7 @@ from ..base.arguments import Number, naming
 from ..base.atomic import atomic
 from ..draw.raster import BACKGROUND, picture_size
 from ..draw.style import Display, LookLike
-from ..io.files import PathLike, log, protect_inputs
+from ..io.files import PathLike, log, noting_once, protect_inputs
 from ..io.sequence import MAX_FRAMES, Frames, Pattern, with_progress
 from ..io.source import CameraLike, SourceLike, opened
 from ..order.choice import OrderLike
@@ -25,6 +25,24 @@ from ._render import checked_finish, picture_of
 _MAX_SHEET_SIDE = 16384  # the largest texture of most GPUs
 _MAX_GIF_PIXELS = 2**30  # all its frames are held, to find one palette
 _FAINTEST_LEVEL = 8  # of 255; a cut through anything fainter goes unseen
+
+
+def _with_clear_pixels_colored(image: Image.Image) -> Image.Image:
+    """Each takes the nearest colour, since an engine's filter mixes it into a sprite's edge."""
+    is_clear = np.asarray(image.getchannel("A")) == 0
+    colors = np.array(image).view(np.uint32)[..., 0]
+    # In steps along the two axes, so that one sweep in each direction finds the nearest.
+    distances = np.where(is_clear, np.uint16(2 * _MAX_SHEET_SIDE), np.uint16(0))
+    for _ in range(2):
+        for lines, steps in ((colors, distances), (colors[::-1], distances[::-1])):
+            for line in range(1, len(lines)):
+                onward = steps[line - 1] + np.uint16(1)
+                np.copyto(lines[line], lines[line - 1], where=onward < steps[line])
+                np.minimum(steps[line], onward, out=steps[line])
+        colors, distances = colors.T.copy(), distances.T.copy()
+    colored = Image.fromarray(colors[..., None].view(np.uint8))
+    colored.putalpha(image.getchannel("A"))
+    return colored
 
 
 def _save(image: Image.Image, path: Path) -> None:
@@ -67,7 +85,7 @@ def _sheet_of(
             "cut; move the camera back",
             cut_cells,
         )
-    return whole
+    return whole if premultiplied else _with_clear_pixels_colored(whole)
 
 
 def _count_visible(picture: Image.Image, premultiplied: bool) -> int:
@@ -97,6 +115,7 @@ def _check_output(pattern: Pattern, count: int, size: tuple[int, int], is_sheet:
         )
 
 
+@noting_once()
 def render_frames(
     source: SourceLike,
     output: PathLike,
@@ -112,6 +131,7 @@ def render_frames(
     display: Display | None = None,
     background: Sequence[float] | Literal["auto"] | None = "auto",
     premultiplied: bool = False,
+    up: str | None = None,
     **how: Any,
 ) -> list[Path]:
     """Draws each frame as `render` does. Returns the files that it wrote.
@@ -136,6 +156,7 @@ def render_frames(
     sheet
         (columns, rows) puts the frames in one PNG, across from the top left. With alpha, the
         outermost pixels of each cell are cleared, so that none bleeds into its neighbour.
+        With straight alpha, each clear pixel takes the nearest colour, so filters add no fringe.
         With no `frames`, effects that all repeat are sampled evenly over one filled repeat.
     fps
         For a source that has no rate of its own. The default is a USD camera's, or else 24.
@@ -146,6 +167,9 @@ def render_frames(
     background, premultiplied
         As in `render`. By default a sheet or a premultiplied picture has alpha, and the rest have
         `render`'s background.
+    up
+        The axis that is up in the picture, such as ``"z"`` or ``"-y"``. The default is the
+        camera's, or else the source's.
     **how
         ``depth_step``, ``tolerance``, ``band``, ``pivot`` and ``metric``, for an order that is
         given by name, or as changes to the scene's. The defaults suit the size of the sprites.
@@ -161,7 +185,7 @@ def render_frames(
         shown.choose_frames_of_a_loop(columns * rows)
     if camera is not None:  # only now, since a list of cameras must match the frames
         shown.set_camera(camera)
-    preview = Preview(shown)
+    preview = Preview(shown, up=up)
     numbers = preview.frames
     if columns and len(numbers) > columns * rows:
         raise ValueError(

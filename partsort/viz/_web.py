@@ -41,7 +41,12 @@ def script(name: str) -> str:
     once. The shader, the wasm and ``name.js?url`` become constant strings.
     """
     source = _IMPORT.sub(lambda match: _carried_import(*match.groups()), web_file(name))
-    return f"{source}//# sourceURL=partsort/{name}\n"  # its name in a stack trace
+    return f"{source}{source_url(name)}\n"
+
+
+def source_url(name: str) -> str:
+    """The comment that gives a module its name in a stack trace."""
+    return f"//# sourceURL=partsort/{name}"
 
 
 def _carried_import(names: str, file: str) -> str:

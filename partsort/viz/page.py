@@ -2,24 +2,27 @@
 
 from __future__ import annotations
 
+import hashlib
 import html
 import itertools
 import json
 from collections.abc import Iterator
+from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
 
 from ..base.atomic import atomic
-from ..io.export import write_pscene
-from ..io.files import PathLike, protect_inputs
+from ..base.packing import FILE_MARK
+from ..io.export import refuse_foreign, write_pscene
+from ..io.files import PathLike, log, protect_inputs
 from ..io.sequence import with_progress
 from ..io.source import Source
 from ..order.camera import Camera
 from ..order.choice import ChosenOrder, Settings
 from ._feed import Feed, camera_to_json, pane_orders
 from ._preview import Preview, camera_with
-from ._web import Message, script, split_buffers, web_file, zipped
+from ._web import Message, script, source_url, split_buffers, web_file, zipped
 
 MAX_PAGE_BYTES = 250_000_000
 _SIDES_BYTES = 50_000_000
@@ -41,7 +44,12 @@ main .partsort .stage {{ max-height: calc(100vh - 150px) }}
 {style}</style>
 <h3>{title}</h3>
 <main class="{state}"></main>
+<p class="without-scripts">This viewer needs JavaScript, WebAssembly and WebGL2. If this sentence
+stays, the browser or the site that shows the page does not allow its scripts: download the page,
+and open it in a browser.</p>
 """
+#: The last line of a page has the hash of all before it, so that any change by hand shows.
+_SEAL = b"<!-- Written by partsort, with the SHA-256 %s -->\n"
 
 
 def _element(message: Message, level: int = 1) -> str:
@@ -136,6 +144,7 @@ def save_page(
     camera: Camera | None = None,
     progress: bool = False,
     plays: bool = False,
+    together: ExitStack | None = None,
 ) -> Path:
     """`camera` stands in for the source's own, and `index` is the frame that is shown first."""
     target, preview = Path(path), feed.preview
@@ -150,13 +159,34 @@ def save_page(
         state="plays" if plays else "paused",
     )
     opening = _opening_element(feed, index, camera)
-    with atomic(target) as partial, partial.open("w", encoding="utf-8", errors="replace") as page:
-        size = page.write(head + opening)
+    hashed = hashlib.sha256()
+    with atomic(target, together) as partial, partial.open("wb") as page:
+
+        def write(text: str) -> None:
+            content = text.encode(errors="replace")
+            hashed.update(content)
+            page.write(content)
+
+        write(head + opening)
         for done, element in enumerate(_answer_elements(feed, camera, progress)):
-            size += page.write(element)
-            _refuse_past_limit(size, preview, done)
-        page.write(f'<script type="module">\n{script("page.js")}</script>\n')
+            write(element)
+            _refuse_past_limit(page.tell(), preview, done)
+        write(f'<script type="module">\n{script("page.js")}</script>\n')
+        page.write(_SEAL % hashed.hexdigest().encode())
     return target
+
+
+def keeps_users_page(path: Path) -> bool:
+    """For a page whose name partsort chose: whether one that it did not write, or not as it now
+    stands, is there. The user is told that it is kept."""
+    if not path.is_file():
+        return False
+    content = path.read_bytes()
+    sealed = content[: content.rfind(b"<!--")]
+    if content == sealed + _SEAL % hashlib.sha256(sealed).hexdigest().encode():
+        return False
+    log.warning("%s is kept, since it may hold your own work; delete it to get a new page", path)
+    return True
 
 
 def save_source(
@@ -175,11 +205,17 @@ def save_source(
 
 
 def export_for_web(source: Source, order: ChosenOrder, folder: Path) -> list[Path]:
-    """The packed scene, the modules that play it, and a page that shows it."""
-    paths = [write_pscene(source, order, folder / "scene.pscene")]
-    for name in _MODULES:
-        with atomic(folder / name) as partial:
-            partial.write_text(script(name), "utf-8")
-        paths.append(folder / name)
-    feed = Feed(Preview(source), [order])
-    return [*paths, save_page(folder / "index.html", feed, index=0, plays=True)]
+    """The packed scene, the modules that play it, and a page that shows it: all, or none."""
+    packed, page = folder / "scene.pscene", folder / "index.html"
+    refuse_foreign(packed, FILE_MARK)
+    with ExitStack() as together:
+        paths = [write_pscene(source, order, packed, together)]
+        for name in _MODULES:
+            refuse_foreign(folder / name, source_url(name).encode())
+            with atomic(folder / name, together) as partial:
+                partial.write_text(script(name), "utf-8")
+            paths.append(folder / name)
+        if not keeps_users_page(page):
+            feed = Feed(Preview(source), [order])
+            paths.append(save_page(page, feed, index=0, plays=True, together=together))
+    return paths

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from support import assert_same, assert_same_table
 
+import partsort
 from partsort import Camera, io
 
 viz = pytest.importorskip("partsort.viz")
@@ -42,6 +43,12 @@ CASES = {
     "opacity": ({"rgb": unit(ORANGE[:3]), "opacity": 0.2}, FAINT_ORANGE),
     "byte opacity": ({"rgb": unit(ORANGE[:3]), "opacity": np.uint8([51])}, FAINT_ORANGE),
     "uint16 opacity": ({"rgb": unit(ORANGE[:3]), "opacity": np.uint16([51 * 257])}, FAINT_ORANGE),
+    "whole red beside floats": ({"red": 1, "green": [0.6], "blue": 0}, (255, 153, 0, 255)),
+    "only 0 and 1": ({"red": [1], "green": 0, "blue": 1, "alpha": 1}, (255, 0, 255, 255)),
+    "a vector of 0 and 1": ({"Color": [(1, 0, 0)]}, (255, 0, 0, 255)),
+    "bytes of 0 and 1": (channels("red green blue", np.uint8([(1, 0, 1)])), (1, 0, 1, 255)),
+    "a 1 among bytes": ({"red": 1, "green": [200], "blue": 0}, (1, 200, 0, 255)),
+    "Houdini's": ({"Cd": unit(ORANGE[:3]), "Alpha": 0.2}, FAINT_ORANGE),
     "opacity 0": ({"opacity": 0}, (0, 0, 0, 0)),
     "opacity 1": ({"opacity": 1}, (255, 255, 255, 255)),
     "alpha before opacity": ({"rgba": unit(FAINT_ORANGE), "opacity": 0.9}, FAINT_ORANGE),
@@ -58,7 +65,6 @@ def test_a_colour_is_drawn_as_meant(case):
     assert shown(POINT | columns) == expected
 
 
-@pytest.mark.filterwarnings("ignore:whole numbers in 'red'")  # the dark red of a .pts
 @pytest.mark.parametrize("extension", EXTENSIONS)
 @pytest.mark.parametrize("case", CASES)
 def test_a_colour_is_the_same_through_every_format(folder, case, extension):
@@ -85,9 +91,20 @@ def test_usd_hosts_are_given_the_colour(folder, case):
         assert_same(np.rint(255 * np.array(color[0] if color else (1, 1, 1))), expected[:3])
 
 
-def test_an_integer_vector_of_ones_is_doubted():
-    with pytest.warns(UserWarning, match="whole numbers in 'Color' run from 0 to 255"):
-        assert shown(POINT | {"Color": [(1, 0, 0)]}) == (1, 0, 0, 255)
+@pytest.mark.parametrize("extension", [".npy", ".ply", ".csv", ".usda"])
+def test_houdinis_radius_and_velocity_are_used(folder, extension):
+    if extension == ".usda":
+        pytest.importorskip("pxr.Usd")
+    place = {"x": [0.0], "y": 0.0, "z": 0.0}
+    io.write_points(f"a{extension}", place | {"pscale": 0.25, "v": [(8.0, 2, 0)]})
+    ours = place | {"size": 0.5, "vx": 8.0, "vy": 2.0, "vz": 0.0}
+    camera, streaks = partsort.Camera((0, 0, 5), (0, 0, -1)), partsort.Look(stretch_us=100_000)
+    pictures = [
+        np.asarray(viz.render(table, camera, size=(64, 64), look=streaks))
+        for table in (io.read_points(f"a{extension}"), ours)
+    ]
+    assert pictures[1].std() > 5
+    assert_same(*pictures)
 
 
 @pytest.mark.parametrize(

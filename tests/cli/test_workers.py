@@ -30,17 +30,13 @@ import runpy, sys
 sys.modules.update(dict.fromkeys({hidden}))
 runpy.run_module("distributed.cli.dask_{role}", run_name="__main__")
 """
-# Under Wine: two checks of the heartbeats, the command's patience, and as much to spare.
-LOSS_SECONDS = 150 if sys.platform == "win32" else 60
+LOSS_SECONDS = 90
 pytestmark = pytest.mark.no_sanitizer
 
 
 @pytest.fixture
-def start(folder, monkeypatch):
+def start(folder):
     """Starts Python with some arguments. It is killed after the test."""
-    # Under Wine a scheduler can miss that a worker's socket has closed. It then goes by heartbeats,
-    # which by default takes five to ten minutes.
-    monkeypatch.setenv("DASK_DISTRIBUTED__SCHEDULER__WORKER_TTL", "30s")
     with contextlib.ExitStack() as running:
 
         def start_python(*arguments, **options):
@@ -111,6 +107,20 @@ def test_a_lost_local_worker_names_its_frame(start):
     assert not list(Path("out").glob(".*.partial"))
 
 
+@posix_only
+def test_a_worker_finishes_no_frame_without_its_command(start):
+    """The command is stopped, and not killed, so that its workers have time to try."""
+    bake = start_bake(start, "--jobs", "2")
+    wait_for_a_frame()
+    bake.send_signal(signal.SIGSTOP)
+    os.waitpid(bake.pid, os.WUNTRACED)
+    frames = sorted(Path("out").glob("*.npy"))
+    time.sleep(0.5)
+    bake.kill()
+    bake.communicate(timeout=60)  # the workers hold its standard error until they end
+    assert sorted(Path("out").glob("*.npy")) == frames
+
+
 # ---- --scheduler ----
 
 
@@ -151,12 +161,14 @@ def test_a_worker_without_partsort_whenever_it_joins(start):
     assert_fails_in_one_line(late_bake, "the worker at .* needs partsort")
 
 
-def test_the_loss_of_every_worker(start):
+@pytest.mark.parametrize("loss", ["kill", "suspend"])
+def test_the_loss_of_every_worker(start, loss):
+    """A suspended worker's socket stays open, so the scheduler still lists that worker."""
     _, address = start_scheduler(start)
     worker = start_worker(start, address)
     bake = start_bake(start, "--scheduler", address)
     wait_for_a_frame()
-    worker.kill()
+    getattr(pytest.importorskip("psutil").Process(worker.pid), loss)()
     assert_fails_in_one_line(bake, r"frame \d+: every worker was lost")
 
 
@@ -164,7 +176,9 @@ def test_a_frame_that_kills_each_worker(start, monkeypatch):
     monkeypatch.setenv("DASK_DISTRIBUTED__SCHEDULER__ALLOWED_FAILURES", "0")
     _, address = start_scheduler(start)
     start_worker(start, address)
-    with workers(None, address) as executor, pytest.raises(BrokenExecutor, match="each worker"):
+    # Under Wine a scheduler can miss that a socket has closed, and then only silence tells.
+    words = "each worker|every worker was lost" if sys.platform == "win32" else "each worker"
+    with workers(None, address) as executor, pytest.raises(BrokenExecutor, match=words):
         executor.submit(os._exit, 1).result(LOSS_SECONDS)
 
 

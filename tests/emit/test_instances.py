@@ -94,7 +94,7 @@ def test_stop_us_is_the_last_scene_time_of_a_birth_that_has_no_parent():
     assert counts(19, 1_299_999) == [2, 0]
     assert counts(25, 1_300_000) == [0, 6]
     assert counts(32.9, 1_300_000) == [0, 2]
-    assert counts(33, 1_300_000) == counts(19, 0) == counts(9, NEVER) == [0, 0]
+    assert counts(33, 1_300_000) == counts(9, NEVER) == [0, 0]
     assert counts(19, np.inf) == [9, 0]
 
 
@@ -108,7 +108,9 @@ def test_a_burst_at_the_start_is_born_though_the_instance_stops_then():
 
 def test_times_at_the_ends_of_the_clock():
     flash = io.Scene(burst(3, lifetime_us=SECOND), fps=10)
-    live = played(5, flash, start_us=[-(2**63), NEVER, 0, 0], stop_us=[NEVER, NEVER, -(2**63), 0])
+    live = played(
+        5, flash, start_us=[-(2**63), NEVER, -(2**63), 0], stop_us=[NEVER, NEVER, -(2**63), 0]
+    )
     assert live["instance"].tolist() == [3] * 3
 
 
@@ -188,7 +190,7 @@ def test_a_point_file_holds_instances_and_their_particles(folder):
         ({"id": [4, 1, 4]}, "'id' has 4 more than once"),
         ({"start_us": [0.25]}, "'start_us'.*whole microseconds"),
         ({"start_us": [np.inf]}, "'start_us'"),
-        ({"stop_us": [np.nan]}, "'stop_us'"),
+        ({"start_us": [np.nan]}, "'start_us'"),
         ({"start": [1]}, "call it 'start_us'"),
         ({"x": [np.nan]}, "position"),
         ({"rotation": [(0, 0, 0, 0)]}, "'rotation'.*zero"),

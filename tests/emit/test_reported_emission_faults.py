@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from partsort import Effect, Emitter, Schedule, Trajectory, frame_time_us
+from partsort import Effect, Emitter, Mesh, Schedule, Trajectory, Turbulence, frame_time_us, io
 
 MS, SECOND = 1000, 10**6
 
@@ -86,7 +86,72 @@ def test_a_birth_on_a_fast_trajectory_is_placed_as_well_on_an_old_clock(start_us
         lambda: Trajectory([0.0, 2.0], np.zeros((2, 3))),
     ],
 )
-def test_seconds_given_for_microseconds_get_a_warning(call):
-    with pytest.warns(UserWarning, match="in microseconds, so 2.0") as caught:
+def test_seconds_given_as_floats_are_refused(call):
+    with pytest.raises(ValueError, match=r"in microseconds, so 2\.0"):
         call()
-    assert caught[0].filename == __file__
+
+
+def test_a_float_that_is_whole_to_its_rounding_is_that_number():
+    assert Effect(10, lifetime_us=4.1 * 1e6).lifetime_us == (4_100_000, 4_100_000)
+    assert Effect(10, lifetime_us=np.float32(4.1) * np.float32(1e6)).lifetime_us[0] == 4_100_000
+    times_us, tenths_us = np.linspace(0, 1, 11) * 1e6, list(range(0, 1_000_001, 100_000))
+    assert Trajectory(times_us, np.zeros((11, 3))).times_us.tolist() == tenths_us
+    scene = io.Scene(Effect(10, lifetime_us=10**6), instances={"start_us": times_us})
+    assert scene.instances["start_us"].tolist() == tenths_us
+    assert len(Effect(10, lifetime_us=10**6).at(0.0)) == 0
+    with pytest.raises(ValueError, match="whole microseconds"):
+        Effect(10, lifetime_us=4_100_000.001)
+
+
+def lasting(rate=10, **settings):
+    return Effect(rate, **{"lifetime_us": 10**6} | settings)
+
+
+def path(*xs, **options):
+    return Trajectory(np.arange(len(xs)) * 500_000, [(x, 0, 0) for x in xs], **options)
+
+
+def child(time_us, **settings):
+    return lasting(Schedule(bursts=[(time_us, 1)]), parent=lasting(), emitter_id=1, **settings)
+
+
+HALF_TURNS = [(0, 0, 0, 1), (0, 1, 0, 0), (0, 0, 0, -1)]
+GROWING = Mesh([np.eye(3), 2 * np.eye(3)], [(0, 1, 2)], times_us=[0, 10**6])
+
+
+@pytest.mark.parametrize(
+    ("make", "words"),
+    [
+        (lambda: lasting(lifetime_us=2), "lifetime_us is in microseconds"),
+        (lambda: Trajectory([0, 1, 2], np.zeros((3, 3))), "times_us is in microseconds"),
+        (lambda: lasting(Schedule(bursts=[(0, 5), (2, 5)])), "schedule is in microseconds"),
+        (lambda: lasting(turbulence=Turbulence(1, 9, period_us=8)), "period_us is in micro"),
+        (lambda: child(10**6), "burst at 1 s never happens, since the parent lives"),
+        (lambda: lasting(origin=path(0, 1, 2), repeat_us=10**6), "origin does not loop"),
+        (lambda: lasting(origin=path(0, 1), repeat_us=10**6), "origin does not loop"),
+        (lambda: lasting(origin=path(0, 0, rotations=HALF_TURNS[:2]), repeat_us=10**6), "loop"),
+        (lambda: lasting(shape=GROWING, repeat_us=10**6), "mesh does not loop"),
+        (lambda: lasting(origin=(0, 0, -1e7)), "float32 positions go in steps of 1,"),
+        (lambda: io.Scene(lasting(), instances={"x": [0, 1e7]}), "instance is 1e.07 units out"),
+    ],
+)
+def test_what_is_probably_a_mistake_gets_a_warning_at_the_users_line(make, words):
+    with pytest.warns(UserWarning, match=words) as caught:
+        make()
+    assert [warning.filename for warning in caught] == [__file__]
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: child(999_999),
+        lambda: child(10**6, trigger="death"),
+        lambda: lasting(origin=path(0, 1, 0), repeat_us=10**6),
+        lambda: lasting(origin=path(0, 1, 0, 1, 0, 1), repeat_us=10**6),
+        lambda: lasting(origin=path(3, 3, 3, rotations=HALF_TURNS), repeat_us=10**6),
+        lambda: lasting(origin=(0, 0, 1e7), size=2),
+    ],
+)
+def test_what_is_sound_gets_none(make, recwarn):
+    make()
+    assert not recwarn.list

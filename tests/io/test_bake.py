@@ -116,13 +116,13 @@ def test_a_dask_cluster_gives_the_same_bytes(scene, command):
 def test_a_killed_bake_leaves_only_whole_frames_and_resumes(scene, command, order):
     line = f"bake a.toml --frames 1-300 -o killed/a.####.ply {order}"
     with subprocess.Popen(
-        [sys.executable, "-m", "partsort", *line.split()], stdout=subprocess.PIPE
+        [sys.executable, "-m", "partsort", *line.split()], stderr=subprocess.PIPE
     ) as process:
         while not Path("killed/a.0020.ply").exists():
             assert process.poll() is None
             time.sleep(0.002)
         process.kill()
-        process.communicate(timeout=60)  # ends only when the workers have gone too
+        process.communicate(timeout=60)  # the workers hold its standard error until they end
     left = {
         path.name: (path.read_bytes(), path.stat().st_ino) for path in Path("killed").glob("*.ply")
     }

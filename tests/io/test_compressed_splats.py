@@ -441,3 +441,11 @@ def test_the_images_of_a_sog_are_inputs_and_its_folder_is_explained(sog, folder)
     assert {path.name for path in Source(name).paths()} == {name, *sog[1]}
     with pytest.raises(ValueError, match=r"if it holds a SOG, name .*meta\.json"):
         io.read_points(folder)
+
+
+def test_a_ply_that_is_marked_as_antialiased_is_reported(folder, caplog):
+    content = packed_splats.compressed_ply(made_up(3, 0))
+    for comment in (b"made up", b"SplatRenderMode: mip"):
+        (folder / "a.ply").write_bytes(content.replace(b"made up", comment))
+        io.read_points("a.ply")
+        assert ("antialiased" in caplog.text) == (b"mip" in comment)

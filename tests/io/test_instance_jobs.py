@@ -1,5 +1,7 @@
 """A scene with instances goes through every job and format."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 from PIL import Image
@@ -66,12 +68,18 @@ def test_its_table_is_written_as_it_is(scene, name):
     assert_same_particles(io.read_points(name), live)
 
 
-def test_a_pcache_drops_the_ids_and_says_so(scene, caplog):
+def test_a_pcache_keeps_each_id_within_its_instance(scene):
     io.bake(scene, "a.##.pcache")
-    cache = io.read_points("a.11.pcache")
-    assert "id" not in cache.dtype.names
-    assert sorted(cache["instance"]) == sorted(scene.at(11)["instance"])
-    assert "'id' does not fit .pcache's int32, so it is left out" in caplog.text
+    cache, live = io.read_points("a.11.pcache"), scene.at(11)
+    assert sorted(cache["id"]) == sorted(live["id"])
+    io.write_points("a.pcache", live, encoding="ascii")
+    rows = Path("a.pcache").read_text().partition("end_header\n")[2].splitlines()
+    assert [float(row.split()[0]) for row in rows] == (live["id"] % 2**32).tolist()
+
+
+def test_a_pcache_leaves_a_tables_own_ids_and_instances_apart(folder):
+    io.write_points("a.pcache", {"x": 0, "y": 0, "z": 0, "id": [7, 8], "instance": [1, 2]})
+    assert io.read_points("a.pcache")["id"].tolist() == [7, 8]
 
 
 def test_workers_write_the_same_bytes(scene, folder, command):

@@ -54,14 +54,13 @@ def test_points_are_in_world_space_under_animated_parents(stage):
         "y": [3, 1],
         "z": [6, 8],
         "id": [9, 4],
-        "vx": [0, -2],
-        "vy": [2, 0],
-        "vz": 0,
     }
+    # Their own velocities turned, plus those of the arm: 2 pi radians about z, and 24 up, a second.
+    expected |= {"vx": [-6 * np.pi, -2 - 2 * np.pi], "vy": [2, 0], "vz": 24}
     expected |= {"size": 0.5, "red": 1, "green": 0, "blue": 0, "heat": 7}
     assert set(points.dtype.names) == set(expected)
     for name, values in expected.items():
-        np.testing.assert_allclose(points[name], values, atol=1e-6)
+        np.testing.assert_allclose(points[name], values, atol=1e-3 if name[0] == "v" else 1e-6)
     assert set(io.read_points(stage, frame=0, prim="dust").dtype.names) == set(expected)
     assert io.read_points(stage, frame=7, prim="dust")["z"].tolist() == [7, 9]
     assert io.read_points(stage, prim="other").dtype.names == ("x", "y", "z")
@@ -153,3 +152,9 @@ def test_a_missing_extra_gives_its_install_command(stage, command, monkeypatch):
 @pytest.mark.no_sanitizer
 def test_the_first_read_in_a_new_process(stage):
     run_python(f"from partsort import io; assert len(io.read_points('{stage}', prim='other')) == 1")
+
+
+def test_splats_in_usd_are_refused_as_such(folder):
+    (folder / "a.usda").write_text('#usda 1.0\ndef ParticleField3DGaussianSplat "tree" {}\n')
+    with pytest.raises(ValueError, match="/tree is a ParticleField3DGaussianSplat.*not read"):
+        io.read_points("a.usda")

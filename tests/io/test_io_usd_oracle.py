@@ -422,20 +422,26 @@ def test_no_velocities_are_made_up(folder, ids):
     assert "velocities" not in Path("out.usda").read_text()
 
 
-@pytest.mark.parametrize(
-    ("lines", "message"),
-    [
-        (["float[] primvars:radius = [1]"], "stay local: primvars:radius"),
-        (["float3[] primvars:velocity = [(1, 0, 0)]"], "stay local: primvars:velocity"),
-        (["vector3f[] velocities = [(1, 0, 0)]"], "velocities leave out its motion"),
-        (["int[] primvars:skel:jointIndices = [0]"], "without its pose"),
-    ],
+GROWING = (
+    "float3 xformOp:scale.timeSamples = { 1: (2, 2, 2), 2: (3, 3, 3) }",
+    'uniform token[] xformOpOrder = ["xformOp:scale"]',
 )
-def test_a_transform_that_is_not_applied_is_reported(folder, caplog, lines, message):
-    growing = "float3 xformOp:scale.timeSamples = { 1: (2, 2, 2), 2: (3, 3, 3) }"
-    save(points(ONE, *lines, growing, 'uniform token[] xformOpOrder = ["xformOp:scale"]'))
-    io.read_points("a.usda", frame=1)
-    assert message in caplog.text
+
+
+@pytest.mark.parametrize("frame", [1, 2])
+def test_the_radii_and_velocities_of_hosts_are_in_world_space(folder, caplog, frame):
+    lines = ["point3f[] points = [(0, 1, 0)]", "float[] primvars:pscale = [0.5]"]
+    save(points(*lines, "float3[] primvars:v = [(1, 0, 0)]", *GROWING))
+    (point,) = io.read_points("a.usda", frame=frame)
+    assert point["pscale"] == 0.5 * (frame + 1)
+    np.testing.assert_allclose(point["v"], (frame + 1, 24, 0), 1e-6)  # y grows by 1 a frame
+    assert "local" not in caplog.text
+
+
+def test_a_primvar_that_partsort_does_not_know_stays_local_and_is_reported(folder, caplog):
+    save(points(ONE, "point3f[] primvars:rest = [(1, 0, 0)]", *GROWING))
+    assert io.read_points("a.usda", frame=1)["rest"].tolist() == [[1, 0, 0]]
+    assert "stay local: primvars:rest" in caplog.text
 
 
 def test_blenders_copies_keep_their_places_far_away(folder):

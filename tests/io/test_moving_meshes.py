@@ -145,6 +145,9 @@ def test_a_skinned_mesh_is_followed(folder, caplog):
     assert UsdSkel.BakeSkinning(UsdSkel.Root(stage.GetPrimAtPath("/prop")))
     check_births(effect, stage, lambda seconds: 24 * seconds)
     np.testing.assert_allclose(effect.shape.vertices[-1, 2], (0, 4 - 0.56, 1.92), atol=1e-5)
+    for frame, sample in ((None, 0), (48, -1)):
+        posed = positions(io.read_points("a.usda", frame=frame))
+        np.testing.assert_allclose(posed, effect.shape.vertices[sample], atol=1e-5)
     assert not caplog.text
     effect_on(folder, SKINNED.replace("= [1, 1, 1]", "= [0, 1, 1]"))
     assert "some points have no joint weights" in caplog.text

@@ -1,7 +1,9 @@
 """Every job takes every source, and asks for its order in the same words."""
 
 import os
+import pickle
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -296,11 +298,37 @@ def test_frames_that_are_left_from_another_scene_or_are_empty_are_baked_again(fo
     assert resumed(SCENE) == []
 
 
-def test_a_cache_with_no_stamp_resumes_as_it_is(folder):
-    io.write_points("out/a.2.npy", TABLES[0])
-    assert resumed(SCENE.at, frames="1-3") == [1, 3]
-    assert not list(Path("out").glob(".*"))
+def test_frames_with_no_stamp_are_baked_again(folder):
+    for frame in (2, 5):
+        io.write_points(f"out/a.{frame}.npy", TABLES[0])
+    assert resumed(SCENE, frames="1-3") == [1, 2, 3]
     assert resumed(SCENE) == [4, 5, 6]
+
+
+def test_one_usd_file_with_no_stamp_is_baked_again_with_all_its_frames(folder):
+    pytest.importorskip("pxr.Usd")
+    io.bake(SCENE.replace(fps=30).at, "a.usdc", frames="1-4")
+    assert io.bake(SCENE, "a.usdc", frames="2-3", resume=True)
+    assert len(io.read_points("a.usdc", frame=4)) == len(SCENE.at(4))
+
+
+def test_two_frames_in_a_tuple_are_refused_but_a_scenes_own_are_not(folder):
+    for refused in (SCENE.replace, partial(io.bake, SCENE, "a.#.npy")):
+        with pytest.raises(ValueError, match='"1-48"'):
+            refused(frames=(1, 48))
+    pair = pickle.loads(pickle.dumps(SCENE.replace(frames=[1, 48]))).replace(fps=30)
+    assert pair.frames == (1, 48)
+    assert len(io.bake(SCENE, "a.#.npy", frames=pair.frames)) == 2
+    assert len(io.bake(SCENE.replace(frames="3"), "b.#.npy", frames=io.Scene(SMOKE).frames)) == 1
+
+
+def test_a_job_gives_each_note_once_and_none_for_bright_light(folder, caplog):
+    pytest.importorskip("pxr.Usd")
+    bright = SCENE.replace(effects=SMOKE.replace(color=(4, 2, 1)))
+    io.bake(bright, "a.usdc", frames="1-9")
+    assert not caplog.messages
+    io.bake(bright, "a.#.pcache", frames="1-9")
+    assert len(caplog.messages) == len(set(caplog.messages)) > 0
 
 
 def test_a_bake_over_a_cache_with_no_stamp_vouches_only_for_its_own_frames(folder):
@@ -324,7 +352,7 @@ def test_a_stepped_simulation_is_replayed_when_it_is_resumed(folder):
         return lambda frame: {"x": [next(steps)], "y": 0, "z": 0}
 
     io.bake(simulation(), "out/a.#.npy", frames="1-3")
-    assert resumed(simulation()) == [4, 5, 6]
+    assert resumed(simulation()) == [1, 2, 3, 4, 5, 6]
     assert io.read_points("out/a.6.npy")["x"] == 5
 
 

@@ -210,13 +210,19 @@ def test_a_version_3_scene_as_a_file_a_pickle_and_a_cache():
     assert_same_table(stored[list(live.dtype.names)], live[rows])
 
 
-def test_a_stamp_still_lets_its_bake_resume(folder):
+def test_frames_from_before_the_corrections_are_baked_again(folder):
     shutil.copytree(V3, "copy")
-    io.bake("copy/scene.toml", "copy/cache.####.ply", frames="30-31", resume=True)
-    assert (folder / "copy" / "cache.0031.ply").exists()
-    changed = io.read_scene("copy/scene.toml", overrides={"swirl.seed": 1})
-    with pytest.raises(ValueError, match="another scene"):
-        io.bake(changed, "copy/cache.####.ply", frames="30-32", resume=True)
+    for written in (2, 0):
+        paths = io.bake("copy/scene.toml", "copy/cache.####.ply", frames="30-31", resume=True)
+        assert len(paths) == written
+
+
+@pytest.mark.parametrize("name", ["instances.usdc", "instances.pcache"])
+def test_version_4_caches_give_back_the_ids_of_instances(name):
+    if ".usd" in name:
+        pytest.importorskip("pxr.Usd")
+    points = io.read_points(STORED.parent / "v4" / name)
+    assert points[["id", "instance", "x"]].tolist() == [(5 * 2**32 + 3, 5, 1.5), (9, 0, -2)]
 
 
 @pickled_by_numpy_2

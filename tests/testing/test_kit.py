@@ -285,7 +285,8 @@ class TestStrategies:
 
     @given(strategies.schedules(), st.data())
     def test_partitions_of_any_schedule_keep_to_their_budget(self, schedule, data):
-        first, *ends = data.draw(strategies.partitions(schedule, max_births=50))
+        partitions = strategies.partitions(schedule, max_time_us=10**14, max_births=50)
+        first, *ends = data.draw(partitions)
         emitter = partsort.Emitter(schedule, max_births=50)
         skipped = emitter.skip_to(first)
         assert skipped + sum(len(emitter.step(end)) for end in ends) == schedule.count_at(
@@ -313,7 +314,10 @@ class TestStrategies:
                 strategies.render_items(),
                 lambda items: (items["depth"].clip(0, 1) * 16383 % 1 == 0.5).any(),
             ),
-            (strategies.partitions(7), lambda ends: ends[0] > 10**14 and ends[-1] * 7 % 10**6 < 7),
+            (
+                strategies.partitions(7, max_time_us=10**15),
+                lambda ends: ends[0] > 10**14 and ends[-1] * 7 % 10**6 < 7,
+            ),
         ],
     )
     def test_they_reach_the_edges_quickly(self, strategy, edge):
@@ -332,3 +336,9 @@ class TestStrategies:
     def test_arguments_are_checked_at_once(self, make, options):
         with pytest.raises(ValueError, match=next(iter(options))):
             make(**options)
+
+
+@given(strategies.partitions(60))
+def test_a_plain_emitter_can_take_every_step_of_a_partition(ends):
+    emitter = partsort.Emitter(60, max_births=100_000)
+    assert sum(len(emitter.step(end_us)) for end_us in ends) == ends[-1] * 60 // 10**6

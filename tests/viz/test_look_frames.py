@@ -115,6 +115,7 @@ def test_cells_have_clear_edges_and_a_cut_is_reported(
     )
     sheet, edges = read("a.png"), [0, 15, 16, 31]
     assert sheet[8, 8].any()
-    assert not sheet[edges].any()
-    assert not sheet[:, edges].any()
+    shown = sheet if premultiplied else sheet[..., 3]
+    assert not shown[edges].any()
+    assert not shown[:, edges].any()
     assert ("reach the edge in 4" in caplog.text) == (size == 99)

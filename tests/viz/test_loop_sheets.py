@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from PIL import Image
+from support import without_clear_colors
 
 import partsort
 from partsort import io, viz
@@ -18,14 +19,14 @@ TRAIL = partsort.Effect(5, lifetime_us=700_000, parent=RED, size=0.2, emitter_id
 
 def cells(source, **options):
     viz.render_frames(source, "a.png", sheet=(3, 2), size=SIZE, order="exact", **options)
-    sheet = np.asarray(Image.open("a.png"), int)
+    sheet = without_clear_colors(Image.open("a.png"))
     return [cell for row in np.split(sheet, 2) for cell in np.split(row, 3, axis=1)]
 
 
 def picture(scene, frame):
     live = scene.at(frame)
     order = partsort.sort_particles(live, camera=CAMERA)
-    return np.asarray(viz.render(live, CAMERA, size=SIZE, order=order, background=None), int)
+    return without_clear_colors(viz.render(live, CAMERA, size=SIZE, order=order, background=None))
 
 
 @pytest.mark.parametrize("instances", [None, {"start_us": [0, 2_350_000], "x": [-1.0, 1.0]}])
@@ -47,7 +48,7 @@ def test_the_cells_are_even_in_time_whatever_the_rate(folder, command):
         assert command("render a.toml -o a.png --sheet 7 1 --size 48 48")[0] == 0
         sheets.append(np.asarray(Image.open("a.png")))
     assert np.array_equal(*sheets)
-    assert all(cell.any() for cell in np.split(sheets[0], 7, axis=1))
+    assert all(cell[..., 3].any() for cell in np.split(sheets[0], 7, axis=1))
 
 
 def test_frames_that_are_asked_for_stand(folder):

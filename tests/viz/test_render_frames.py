@@ -2,7 +2,7 @@ import itertools
 
 import numpy as np
 import pytest
-from support import RELEASED_SCENES, assert_same
+from support import RELEASED_SCENES, assert_same, without_clear_colors
 
 import partsort
 from partsort import Camera, io
@@ -58,10 +58,33 @@ def test_a_steady_order_keeps_its_history(folder):
 def test_a_sheet_has_alpha_and_runs_across_from_the_top_left(folder):
     tables = [at(frame) for frame in (6, 12, 18)]
     viz.render_frames(tables, "a.png", camera=CAMERA, order="rows", size=SIZE, sheet=(2, 2))
-    cells = np.asarray(Image.open("a.png")).reshape(2, 32, 2, 48, 4).swapaxes(1, 2)
+    cells = without_clear_colors(Image.open("a.png")).reshape(2, 32, 2, 48, 4).swapaxes(1, 2)
     for cell, table in zip([cells[0, 0], cells[0, 1], cells[1, 0]], tables, strict=True):
-        assert_same(cell, viz.render(table, CAMERA, size=SIZE, background=None))
+        assert_same(
+            cell, without_clear_colors(viz.render(table, CAMERA, size=SIZE, background=None))
+        )
     assert not cells[1, 1].any()
+
+
+def test_the_clear_pixels_of_a_sheet_take_the_nearest_colour(folder):
+    dot = {"x": [0.0], "y": 0.0, "z": 0.0, "size": 0.5, "red": 0.0, "green": 0.0, "blue": 0.0}
+    dots = [dot | {"red": 1.0}, dot | {"x": [0.8], "green": 1.0}, dot | {"y": 1.0, "blue": 1.0}]
+    viz.render_frames(dots, "a.png", camera=CAMERA, size=SIZE, sheet=(2, 2))
+    sheet = np.asarray(Image.open("a.png"))
+    drawn = np.argwhere(sheet[..., 3])
+    assert len({tuple(sheet[y, x, :3]) for y, x in drawn}) == 3
+    for place in np.argwhere(sheet[..., 3] == 0)[::7]:
+        steps = np.abs(drawn - place).sum(axis=1)
+        nearest = [sheet[y, x].tolist()[:3] for y, x in drawn[steps == steps.min()]]
+        assert sheet[place[0], place[1]].tolist()[:3] in nearest
+
+
+def test_up_turns_the_picture_over(command):
+    io.write_points("a.npy", {"x": 0.0, "y": [1.0, -1], "z": 0.0, "size": [1, 0.2]})
+    for up, large_is_on_top in (("y", True), ("-y", False)):
+        assert command(f"render a.npy -o a.png --size 48 48 --up {up}")[0] == 0
+        top, bottom = np.split(np.asarray(Image.open("a.png"), int), 2)
+        assert (top.sum() > bottom.sum()) == large_is_on_top
 
 
 def test_a_scene_and_its_caches_give_the_same_gif(command):

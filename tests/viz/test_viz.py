@@ -167,9 +167,8 @@ def test_colour_under_another_name_is_drawn(names):
     assert _centre(dict(zip(names.split(), np.uint8([255, 0, 0]), strict=True))) == [255, 0, 0]
 
 
-def test_an_alpha_of_integer_1_gets_a_warning():
-    with pytest.warns(UserWarning, match="'alpha' run from 0 to 255"):
-        assert max(_centre({"alpha": 1})) < 30
+def test_an_alpha_of_integer_1_is_opaque():
+    assert_same(_centre({"alpha": 1}), _centre({"alpha": 1.0}))
 
 
 @pytest.mark.parametrize("size", [1e6, 1e30])

@@ -142,7 +142,8 @@ def writable(table: Table) -> Columns:
         if column.dtype.hasobject:
             columns[name] = _without_objects(name, column)
     check_readable(columns)
-    return columns
+    # Other programs would take a whole 1 for almost nothing.
+    return columns | schema.with_shares_as_floats(Table("the table", columns))
 
 
 def check_readable(columns: Columns) -> None:
@@ -209,7 +210,7 @@ def narrowed(names: str, values: Array, dtype: DTypeLike, form: str) -> Array:
     return narrow
 
 
-def note_odd_colors(columns: Columns, outcome: str) -> None:
+def note_clamped_colors(columns: Columns) -> None:
     """Colours that are brighter than white would otherwise turn white without a word."""
     table = Table("the table", columns)
     are_bytes = schema.has_bytes_in_floats(table)
@@ -221,7 +222,6 @@ def note_odd_colors(columns: Columns, outcome: str) -> None:
             unit = schema.unit_color(columns[name], are_bytes)
             if not ((unit >= 0) & (unit <= 1)).all():
                 log.warning(
-                    "column %r is not all within 0 to 1 (0 to 255 for integers), and %s",
+                    "column %r is not all within 0 to 1 (0 to 255 for integers), and is clamped",
                     name,
-                    outcome,
                 )

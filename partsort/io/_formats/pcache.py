@@ -19,6 +19,7 @@ from . import ply
 from .columns import (
     Columns,
     check_readable,
+    join,
     narrowed,
     one_number_each,
     with_legal_names,
@@ -34,6 +35,7 @@ _COLUMN_NAMES = {unity: column for column, unity in UNITY_NAMES.items()}
 _PART = re.compile(r"(.*)\.([xyzwrgba])", re.IGNORECASE)
 _GREATEST_HALF = 65504
 _INT32 = (-(2**31), 2**31 - 1)
+_IDS_WITHIN_INSTANCES = b"comment partsort: each id is counted within its instance"
 
 
 def _column_name(name: str) -> str:
@@ -90,12 +92,13 @@ def _read_ascii(
 
 def _read_body(file: io.BufferedReader) -> Array:
     encoding, count, names, codes = None, None, [], []
+    has_ids_within_instances = False
     for number, line in ply.header_lines(file, "pcache"):
         words = line.decode(errors="replace").split()
         folded: list[str] = [word.lower() for word in words]
         match folded:
             case [] | ["comment", *_]:
-                pass
+                has_ids_within_instances |= line.strip() == _IDS_WITHIN_INSTANCES
             case ["end_header"]:
                 break
             case ["format", kind, _] if kind in _ENCODINGS:
@@ -113,8 +116,19 @@ def _read_body(file: io.BufferedReader) -> Array:
         raise ValueError("the header must have a format, a count of elements, and properties")
     columns = dict(zip(schema.unique(names), codes, strict=True))
     if encoding == "ascii":
-        return _read_ascii(file, number, count, ply.ascii_dtype(columns))
-    return ply.read_binary_rows(file, count, columns)
+        records = _read_ascii(file, number, count, ply.ascii_dtype(columns))
+    else:
+        records = ply.read_binary_rows(file, count, columns)
+    return _with_whole_ids(records) if has_ids_within_instances else records
+
+
+def _with_whole_ids(records: Array) -> Array:
+    table = Table("the points", records)
+    within, instances = (
+        arrays.checked_integers(f"column {name!r}", table.raw(name), *_INT32).astype(np.int64)
+        for name in ("id", "instance")
+    )
+    return join({name: records[name] for name in table.names} | {"id": instances * 2**32 + within})
 
 
 def _read(path: Path) -> tuple[Array, Header]:
@@ -153,13 +167,23 @@ def _in_unitys_terms(columns: Columns) -> Columns:
     return flat | units
 
 
-def _without_wide_ids(columns: Columns) -> Columns:
-    """Those of a scene with instances are too wide, and Unity has no use for ids."""
+def _has_wide_ids(columns: Columns) -> bool:
     ids = columns.get("id")
-    if ids is None or ids.dtype.kind not in "iu" or not arrays.out_of_range(ids, *_INT32).any():
-        return columns
+    is_whole = ids is not None and ids.dtype.kind in "iu"
+    return is_whole and bool(arrays.out_of_range(columns["id"], *_INT32).any())
+
+
+def _with_narrow_ids(columns: Columns) -> tuple[Columns, list[bytes]]:
+    """With ids that fit int32, and the comment that tells a reader how to make them whole."""
+    if not _has_wide_ids(columns):
+        return columns, []
+    ids = columns["id"].astype(np.int64)
+    within = columns | {"id": ids % 2**32}
+    are_of_instances = ids.min() >= 0 and np.array_equal(columns.get("instance", ()), ids // 2**32)
+    if are_of_instances and not _has_wide_ids(within):
+        return within, [_IDS_WITHIN_INSTANCES]
     log.warning("column 'id' does not fit .pcache's int32, so it is left out")
-    return {name: column for name, column in columns.items() if name != "id"}
+    return {name: column for name, column in columns.items() if name != "id"}, []
 
 
 def _stored(name: str, column: Array) -> Array:
@@ -199,8 +223,9 @@ def _in_channel_order(properties: Columns) -> Columns:
 def _write(path: Path, columns: Columns, header: Header) -> None:
     if header.encoding not in _ENCODINGS.values():
         raise ValueError(f".pcache is little-endian or ASCII, not {header.encoding}")
+    columns, comments = _with_narrow_ids(columns)
     legal = with_legal_names(
-        _in_unitys_terms(_without_wide_ids(columns)),
+        _in_unitys_terms(columns),
         lambda name: re.sub("[^!-~]", "_", name) or "_",
         ".pcache",
     )
@@ -217,7 +242,7 @@ def _write(path: Path, columns: Columns, header: Header) -> None:
     first_lines = f"pcache\nformat {kind} 1.0\nelements {len(next(iter(stored.values())))}"
     ply.write_rows(
         path,
-        [first_lines.encode()],
+        [first_lines.encode(), *comments],
         _in_channel_order(dict(zip(names, stored.values(), strict=True))),
         header.encoding,
     )

@@ -28,7 +28,7 @@ from .columns import (
     without_text,
 )
 from .packed import ply as compressed
-from .packed.table import check_count
+from .packed.table import check_count, report_antialiased
 from .record import Header, Playback, Polygons, one_table
 from .splat import TRAINERS_UP, as_splat_ply, from_splat_ply
 from .text.numbers import BLOCK_CHARACTERS, Pile, all_below, parse_column, parse_plain
@@ -389,6 +389,8 @@ def _read(path: Path) -> tuple[Array, Header]:
         if element.name not in kept_elements and element.rows:
             log.info("only points are read: the %ss in the PLY are not kept", element.name)
     up = TRAINERS_UP if schema.HARMONICS[0] in (records.dtype.names or ()) else None
+    if up and any(b"splatrendermode: mip" in line.lower() for line in preamble.comments):
+        report_antialiased()
     return from_splat_ply(records), Header(comments=preamble.comments, up=up)
 
 

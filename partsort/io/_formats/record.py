@@ -82,12 +82,23 @@ class Playback(NamedTuple):
     carrier_path: str | None  #: of the prim in the same file that is the effect's origin
 
 
+class Creases(NamedTuple):
+    """Where a subdivision surface is sharp. A sharpness is the number of levels that it lasts."""
+
+    edges: Array  #: (n, 2) rows of the vertices
+    edge_sharpness: Array
+    vertex_sharpness: Array  #: for every vertex
+    pins_corners: bool  #: a vertex that has only one face stays where it is
+
+
 class Polygons(NamedTuple):
     vertices: Array  #: a table, or (n, 3); or with `times_us`, (samples, n, 3)
     sizes: Array  #: how many corners each has
     corners: Array  #: rows of the vertices, counter-clockwise from outside
     paths: Sequence[Path]
     times_us: Sequence[int] | None = None
+    holes: Sequence[int] = ()  #: faces that give the surface its shape, but are no part of it
+    creases: Creases | None = None  #: None unless the faces are the cage of a smooth surface
 
 
 class Format(NamedTuple):

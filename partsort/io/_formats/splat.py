@@ -21,7 +21,7 @@ from ...base.schema import (
 )
 from ...base.table import Table
 from ..files import listed, log
-from .columns import Columns, narrowed, note_odd_colors, renamed
+from .columns import Columns, narrowed, note_clamped_colors, renamed
 from .record import Header, Up, one_table
 
 #: Splats are trained from photographs, whose Y runs down.
@@ -90,7 +90,7 @@ def _write(path: Path, columns: Columns, header: Header) -> None:
     sigmas = schema.sigmas(table)
     if sigmas is None:
         raise table.missing("'size', nor the scales of a splat, and .splat needs one")
-    note_odd_colors(columns, "is clamped")
+    note_clamped_colors(columns)
     values = (
         *narrowed("x, y, z", np.stack(table.position(), axis=1), np.float32, ".splat").T,
         *sigmas.T,

@@ -13,7 +13,7 @@ from ...base.arrays import Array
 from ...base.schema import AXES, RGB
 from ...base.table import Table
 from ..files import listed, log
-from .columns import Columns, note_odd_colors, one_number_each
+from .columns import Columns, note_clamped_colors, one_number_each
 from .record import Header, one_table
 from .text.layout import find_bare_rows, find_header
 from .text.reader import read_table
@@ -73,9 +73,8 @@ def _write_pts(path: Path, columns: Columns, header: Header) -> None:
     else:
         kept |= _unnamed(columns)
     if has_color:
-        note_odd_colors(
-            {name: column for name, column in columns.items() if name != sources.get("alpha")},
-            "is clamped",
+        note_clamped_colors(
+            {name: column for name, column in columns.items() if name != sources.get("alpha")}
         )
         levels = np.rint(255 * np.nan_to_num(schema.colors(table)).clip(0, 1)).astype(np.uint8)
         kept |= dict(zip(RGB, levels.T, strict=False))

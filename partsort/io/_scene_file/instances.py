@@ -9,7 +9,7 @@ import numpy as np
 from ...base import arguments
 from ...base.arguments import INT64_MAX, UINT64_MAX
 from ...base.arrays import Records
-from ...emit.instances import INSTANCE, MAX_ID
+from ...emit.instances import INSTANCE, MAX_ID, checked_instances
 from .._scene import read_instances
 from ..files import in_file
 from . import schema
@@ -61,12 +61,15 @@ def _listed_instances(tables: Any) -> Records:
 
 def instances_of(context: SceneContext, top: dict[str, Any]) -> Records | None:
     if "instances" not in top:
-        return _listed_instances(top["instance"]) if "instance" in top else None
+        return checked_instances(_listed_instances(top["instance"])) if "instance" in top else None
     if "instance" in top:
         raise ValueError("give either instances, a point file, or [[instance]] tables, not both")
     if not isinstance(top["instances"], str):
         raise ValueError("instances is the path of a point file; a table is headed [[instance]]")
     with in_file("instances"):
-        instances, paths = read_instances(context.path_of("instances", top["instances"]))
+        path = context.path_of("instances", top["instances"])
+        # A scene file is stored data, so it still opens with a table that Python would refuse.
+        with arguments.naming_warnings(path.name):
+            instances, paths = read_instances(path, refuse=arguments.warn)
     context.paths += paths
     return instances

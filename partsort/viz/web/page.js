@@ -16,7 +16,7 @@ async function unzipped(base64) {
   const letters = atob(base64);
   const bytes = new Uint8Array(letters.length);
   for (let i = 0; i < bytes.length; i++) bytes[i] = letters.charCodeAt(i);
-  const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"));
+  const stream = new Response(bytes).body.pipeThrough(new DecompressionStream("gzip"));
   return new Uint8Array(await new Response(stream).arrayBuffer());
 }
 
@@ -43,6 +43,7 @@ async function ask({ index, camera, needsCloud }) {
 }
 
 const viewer = new Viewer(document.querySelector("main"), { ask, tell() {} });
+document.querySelector(".without-scripts").remove();
 viewer.want({ frame, camera });
 viewer.addSource(setup);
 if (document.querySelector("main.plays")) viewer.playOrPause();

@@ -12,7 +12,8 @@ let compiledCore;
 async function compileCore() {
   if (!globalThis.WebAssembly) throw new Error("This browser has no WebAssembly to run partsort.");
   const zipped = Uint8Array.from(atob(CORE_GZIP_BASE64), (letter) => letter.charCodeAt(0));
-  const stream = new Blob([zipped]).stream().pipeThrough(new DecompressionStream("gzip"));
+  // Not a Blob, which WebKit forbids a worker from a data: URL to read.
+  const stream = new Response(zipped).body.pipeThrough(new DecompressionStream("gzip"));
   return WebAssembly.compile(await new Response(stream).arrayBuffer());
 }
 

@@ -25,6 +25,7 @@ from .table import (
     check_count,
     from_smallest_three,
     missing_part,
+    report_antialiased,
     splat_table,
 )
 
@@ -249,7 +250,7 @@ def _read(path: Path) -> tuple[Array, Header, list[Path]]:
     if extensions:
         log.warning("these extensions of the .spz are not kept: %s", listed(map(hex, extensions)))
     if preamble.flags & _IS_ANTIALIASED:
-        log.warning("the splats are marked as antialiased, and that mark is not kept")
+        report_antialiased()
     return _table(preamble, streams), Header(up=up), [path]
 
 

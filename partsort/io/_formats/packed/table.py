@@ -9,6 +9,7 @@ import numpy as np
 
 from ....base.arrays import Array
 from ....base.schema import AXES, HARMONICS, LOG_SCALES, QUATERNION, higher_harmonics
+from ...files import log
 from ..splat import opacity_logits
 
 #: With harmonics of degree 3, so many take 8 GB.
@@ -74,3 +75,7 @@ def from_smallest_three(three_parts: Array, largest_place: Array) -> Array:
     quaternions = np.repeat(missing_part(three_parts)[:, None], 4, axis=1)
     np.put_along_axis(quaternions, _OTHER_PLACES[largest_place], three_parts, axis=1)
     return quaternions
+
+
+def report_antialiased() -> None:
+    log.warning("the splats are marked as antialiased, and that mark is not kept in their table")

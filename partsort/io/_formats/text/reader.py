@@ -218,15 +218,19 @@ def _settled(records: Array, layout: Layout) -> Array:
             if is_text and longest <= _MAX_FIXED_TEXT:
                 short_text[name] = column
     columns |= compact_text(short_text)
-    if not layout.colors_are_bytes:
-        numeric = {
-            name: column
-            for name, column in columns.items()
-            if column.dtype.kind in "if" and column.ndim == 1
-        }
-        for group in schema.color_groups(numeric):
-            dtype = schema.untyped_color([columns[name] for name in group])
-            columns.update({name: columns[name].astype(dtype, copy=False) for name in group})
+    numeric = {
+        name: column
+        for name, column in columns.items()
+        if column.dtype.kind in "if" and column.ndim == 1
+    }
+    for group in schema.color_groups(numeric):
+        channels = [columns[name] for name in group]
+        dtype = schema.untyped_color(channels)
+        if layout.colors_are_bytes:
+            if not all(np.isin(channel, (0, 1)).all() for channel in channels):
+                continue
+            dtype = np.dtype(np.uint8)  # or such a dark colour would be taken to run from 0 to 1
+        columns.update({name: columns[name].astype(dtype, copy=False) for name in group})
     types_read = [(name, records.dtype[name].base) for name in layout.names]
     final_types = [(name, column.dtype) for name, column in columns.items()]
     return records if final_types == types_read else join(columns)

@@ -28,6 +28,8 @@ BRIDGE_SHARE = 1 - 2**-10
 DERIVED = "partsort:derived"
 #: In a primvar's custom data: it was a colour in uint16, which USD lacks, so 65535 is its full.
 SIXTEEN_BITS = "partsort:uint16"
+#: In an attribute's custom data: its integers have been through `mixing.mixed`.
+MIXED = "partsort:mixed"
 #: Where the table's ids are, if they repeat and `ids` holds others.
 OWN_IDS = "primvars:partsort:id"
 

@@ -11,9 +11,8 @@ import numpy as np
 from ....base.arrays import Array
 from ...files import log
 from ..columns import narrowed
-from .attributes import (
-    Declared,
-)
+from .attributes import MIXED, OWN_IDS, Declared
+from .mixing import is_wide, mixed, would_collide
 from .samples import COLOR, Sample
 from .stage import pxr
 
@@ -40,6 +39,7 @@ class Survey:
         self.declared = declared  #: how the input declared it
         self.is_constant = declared is not None and declared.interpolation == "constant"
         self.is_read_by_blender = True
+        self.needs_mixing = False
         self._layouts: set[tuple[np.dtype[Any], tuple[int, ...]]] = set()
         self._empty_layouts: set[tuple[np.dtype[Any], tuple[int, ...]]] = set()
 
@@ -48,6 +48,8 @@ class Survey:
         layouts.add((values.dtype, values.shape[1:]))
         self.is_constant = self.is_constant and bool((values == values[:1]).all())
         self.is_read_by_blender &= values.dtype.name in _IN_BLENDER
+        # A particle must have one id in every file of a sequence, so ids go by their size alone.
+        self.needs_mixing |= (is_wide if self.name == "ids" else would_collide)(values)
 
     def layout(self) -> tuple[np.dtype[Any], tuple[int, ...]]:
         """The type that holds every frame's values, and the shape of a row."""
@@ -112,9 +114,16 @@ class PointsAttribute:
             self._attribute = prim.CreateAttribute(self._name, value_type, custom=False)
             if self._interpolation != "vertex":
                 self._attribute.SetMetadata("interpolation", self._interpolation)
+        self._is_mixed = survey.needs_mixing and self._dtype.kind in "iu"
+        if self._is_mixed:
+            self._attribute.SetCustomDataByKey(MIXED, True)
         self._report_changes(survey.declared)
 
     def _report_changes(self, declared: Declared | None) -> None:
+        if self._is_mixed and self._name not in ("ids", OWN_IDS):
+            log.warning(
+                "USD cannot compress %s, so its bits are mixed; read_points undoes that", self._name
+            )
         if declared:
             before = f"{declared.interpolation} {declared.type_name}"
             written = f"{self._interpolation} {self._attribute.GetTypeName()}"
@@ -133,7 +142,7 @@ class PointsAttribute:
         if self._dtype.kind == "f" and values.dtype.kind in "iu":
             values = narrowed(self._name, values, self._dtype, "USD")
         stored = values.astype(self._dtype).reshape(len(values), *self._shape)
-        length = set_array(self._attribute, stored, code)
+        length = set_array(self._attribute, mixed(stored) if self._is_mixed else stored, code)
         if length > len(values):
             self._attribute.SetMetadata("elementSize", length // len(values))
 

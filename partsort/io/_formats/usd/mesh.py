@@ -15,9 +15,19 @@ from ....base.frames import frame_time_us
 from ....base.matrices import rotated_axes, to_world
 from ....emit.shapes import check_sampling
 from ...files import log
-from ..record import Playback, Polygons
+from ..record import Creases, Playback, Polygons
 from .skin import Skin
-from .stage import DAMAGED, Attribute, UsdPrim, keys_of, lineage, motion_codes_of, pxr, usd_errors
+from .stage import (
+    DAMAGED,
+    Attribute,
+    UsdPrim,
+    keys_of,
+    lineage,
+    motion_codes_of,
+    pxr,
+    usd_errors,
+    world_matrix_of,
+)
 
 #: How far a path may stray from the line between two samples, as a share of the mesh's diagonal.
 _TOLERANCE = 5e-4
@@ -67,11 +77,10 @@ class _MovingMesh:
 
     def matrix(self, code: Any) -> Array:
         """For row vectors."""
-        xformable = pxr("UsdGeom").Xformable
-        world = np.array(xformable(self._space).ComputeLocalToWorldTransform(code))
+        world = world_matrix_of(self._space, code)
         if self._carrier is None:
             return world
-        carried = np.array(xformable(self._carrier).ComputeLocalToWorldTransform(code))
+        carried = world_matrix_of(self._carrier, code)
         unturn = np.eye(4)
         unturn[:3, :3] = np.concatenate(rotated_axes("the origin's transform", carried.T[None])).T
         world[3, :3] -= carried[3, :3]
@@ -174,6 +183,34 @@ def _is_mirror(matrix: Array) -> bool:
     return bool(np.linalg.det(matrix[:3, :3]) < 0)
 
 
+def _creases(schema: Any, vertex_count: int) -> Creases | None:
+    """USD's default scheme is smooth too, but those who state none mean plain polygons."""
+    scheme = schema.GetSubdivisionSchemeAttr()
+    if not scheme.HasAuthoredValue() or scheme.Get() not in ("catmullClark", "loop"):
+        return None
+
+    def first(name: str, dtype: type) -> Array:
+        values = schema.GetPrim().GetAttribute(name).Get(pxr("Usd").TimeCode.EarliestTime())
+        return np.array(values or (), dtype)
+
+    chains, lengths = first("creaseIndices", np.int64), first("creaseLengths", np.int64)
+    sharpness = first("creaseSharpnesses", np.float64)
+    edges, edge_sharpness = np.empty((0, 2), np.int64), np.empty(0)
+    if len(lengths) and lengths.min() > 0 and lengths.sum() == len(chains):
+        starts = np.delete(np.arange(len(chains)), np.cumsum(lengths) - 1)
+        by_edge = np.repeat(sharpness, lengths - 1) if len(sharpness) == len(lengths) else sharpness
+        if len(by_edge) == len(starts):
+            edges, edge_sharpness = np.stack([chains[starts], chains[starts + 1]], 1), by_edge
+    vertex_sharpness = np.zeros(vertex_count)
+    for row, value in zip(
+        first("cornerIndices", np.int64), first("cornerSharpnesses", np.float64), strict=False
+    ):
+        if 0 <= row < vertex_count:
+            vertex_sharpness[row] = value
+    pins_corners = schema.GetInterpolateBoundaryAttr().Get() == "edgeAndCorner"
+    return Creases(edges, edge_sharpness, vertex_sharpness, pins_corners)
+
+
 def read_polygons(path: Path, prim: str | None, playback: Playback) -> Polygons:
     source = UsdPrim(path, prim, ("Mesh",))
     with usd_errors(DAMAGED):
@@ -183,6 +220,7 @@ def read_polygons(path: Path, prim: str | None, playback: Playback) -> Polygons:
         holes = _unchanging(schema.GetHoleIndicesAttr())
         is_left_handed = schema.GetOrientationAttr().Get() == "leftHanded"
         mesh = _MovingMesh(source, playback.carrier_path)
+        creases = _creases(schema, mesh.vertex_count)
         is_mirrored = _is_mirror(mesh.first_matrix)
         codes = _sample_codes(mesh, source.codes_per_frame(playback.fps), playback)
         if codes:
@@ -193,9 +231,8 @@ def read_polygons(path: Path, prim: str | None, playback: Playback) -> Polygons:
             vertices = mesh.vertices(pxr("Usd").TimeCode.EarliestTime())
         if any(_is_mirror(mesh.matrix(code)) != is_mirrored for code in codes.values()):
             log.warning("%s: the mesh's scale changes its sign, and its normals turn inward", path)
-    if len(holes) and sizes.sum() == len(corners):
-        solid = ~np.isin(np.arange(len(sizes)), holes)
-        sizes, corners = sizes[solid], corners[np.repeat(solid, sizes)]
     if is_left_handed != is_mirrored:
-        sizes, corners = sizes[::-1], corners[::-1]
-    return Polygons(vertices, sizes, corners, source.paths, list(codes) or None)
+        sizes, corners, holes = sizes[::-1], corners[::-1], len(sizes) - 1 - holes
+    return Polygons(
+        vertices, sizes, corners, source.paths, list(codes) or None, holes.tolist(), creases
+    )

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import bisect
 import functools
-import itertools
 import math
 from collections.abc import Iterator
 from pathlib import Path
@@ -14,8 +13,6 @@ import numpy as np
 
 from ....base.arguments import Number, naming
 from ....base.arrays import Array
-from ....base.matrices import to_world
-from ....base.schema import SPLAT_SCALES, VELOCITY
 from ...files import listed, log
 from ...sequence import MAX_FRAMES
 from ..columns import Columns, compact_text, join, standardized
@@ -25,12 +22,14 @@ from .attributes import (
     BRIDGES,
     COLUMNS,
     DERIVED,
+    MIXED,
     OWN_IDS,
     SIXTEEN_BITS,
     VECTORS,
     Declared,
-    needs_float64,
 )
+from .mixing import mixed
+from .skin import Skin
 from .stage import (
     DAMAGED,
     Attribute,
@@ -40,9 +39,11 @@ from .stage import (
     VtArray,
     code_for,
     keys_of,
+    motion_codes_of,
     pxr,
     usd_errors,
 )
+from .world import moved_to_world
 
 #: The kinds of prim, best first, and the attributes that each has beside its position.
 _ATTRIBUTES = {
@@ -59,9 +60,6 @@ _ATTRIBUTES = {
     ),
     "Mesh": ("velocities", *VECTORS),
 }
-_IN_WORLD = ("points", "velocities", "widths", *VECTORS)
-#: Plain numbers by their type, which pictures and writers take for lengths or velocities.
-_SPATIAL_NAMES = {"scales", "size", "radius", "velocity", "velocities", *VELOCITY, *SPLAT_SCALES}
 _LONGEST_CONSTANT = 16  # numbers; it is copied to every row
 _SHARE_TOLERANCE = 1e-7
 
@@ -153,6 +151,8 @@ class _Field(NamedTuple):
         values = _as_array(value if is_array else [value])
         if self.attribute.GetCustomDataByKey(SIXTEEN_BITS):
             values = values.astype(np.uint16)
+        if self.attribute.GetCustomDataByKey(MIXED) and values.dtype.kind in "iu":
+            values = mixed(values)
         size = self.primvar.GetElementSize() if self.primvar else 1
         if size > 1 and not len(values) % size:
             values = values.reshape(len(values) // size, size * math.prod(values.shape[1:]))
@@ -218,6 +218,9 @@ class UsdPoints(UsdPrim):
             self._samples: list[float] = self._position.GetTimeSamples()
             self._bridges = _bridges(self.prim, self._samples)
             self._fields = list(self._find_fields())
+            self._skin = Skin.of(self.prim)
+        #: The prim in whose space the points are.
+        self._space = self._skin.space if self._skin else self.prim
         self._report_unread()
 
     def _find_fields(self) -> Iterator[_Field]:
@@ -270,7 +273,8 @@ class UsdPoints(UsdPrim):
         attributes.append(self.prim.GetAttribute("invisibleIds"))
         with usd_errors(DAMAGED):
             key_lists = [keys_of(attribute) for attribute in attributes if attribute]
-            motion = self.motion_codes()
+            key_lists += [sorted(set(self._skin.key_codes()))] if self._skin else []
+            motion = motion_codes_of(self._space)
         varying = [key_list for key_list in (*key_lists, motion) if len(key_list) > 1]
         keys = sorted({key for key_list in varying for key in key_list})
         if not keys:
@@ -349,11 +353,13 @@ class UsdPoints(UsdPrim):
                     f"its prototypes or other arrays do not fit its {count:,} positions"
                 )
             return np.array(matrices)[:, 3, :3]
+        points = None
         if self._samples and code not in self._samples:
-            moved = geom.PointBased(self.prim).ComputePointsAtTime(code, code)
-            if moved:
-                return _as_array(moved)
-        return _as_array(self._position.Get(code))
+            points = geom.PointBased(self.prim).ComputePointsAtTime(code, code)
+        points = points or self._position.Get(code)
+        if self._skin:
+            self._skin.deform(points, code)
+        return _as_array(points)
 
     def _per_point(self, field: _Field, values: Array, count: int) -> Array | None:
         """A row for each point, or None if the values are not one for each or one for all."""
@@ -415,54 +421,14 @@ class UsdPoints(UsdPrim):
                 arrays = {name: values[np.array(mask, bool)] for name, values in arrays.items()}
         return arrays, declared
 
-    def _move_to_world(
-        self, arrays: dict[str, Array], declared: dict[str, Declared], code: float
-    ) -> None:
-        """Replaces the positions, sizes and directions in `arrays` with those in world space."""
-        matrix = self.world_matrix(code)
-        with np.errstate(all="ignore"):
-            for name in _IN_WORLD:
-                if name not in arrays:
-                    continue
-                world = to_world(name, arrays[name], matrix)
-                dtype = np.dtype(np.float32) if name == "points" else arrays[name].dtype
-                if name != "points" or (world.dtype != dtype and not needs_float64(world)):
-                    world = world.astype(dtype, copy=False)
-                arrays[name] = world
-        self._report_local(declared, matrix)
-
-    def _report_local(self, declared: dict[str, Declared], matrix: Array) -> None:
-        """Warns of what the prim's transform, its motion or a skeleton should have changed."""
-        roles = ("point", "vector", "normal", "quat")
-        is_turned_or_scaled = not np.array_equal(matrix[:3, :3], np.eye(3))
-        local = [
-            name
-            for name, declaration in declared.items()
-            if name not in _IN_WORLD
-            and (
-                declaration.type_name.startswith(roles)
-                or (is_turned_or_scaled and name.removeprefix("primvars:") in _SPATIAL_NAMES)
-            )
-        ]
-        if local and not np.array_equal(matrix, np.eye(4)):
-            log.warning("the points are in world space, but these stay local: %s", listed(local))
-        if "velocities" in declared and self._is_carried:
-            log.warning("the prim's transform is animated, and the velocities leave out its motion")
-        if "primvars:skel:jointIndices" in declared:
-            log.warning("the points are bound to a skeleton, and are read without its pose")
-
-    @functools.cached_property
-    def _is_carried(self) -> bool:
-        """Whether the prim's transform, or a parent's, moves it."""
-        matrices = map(self.world_matrix, self.motion_codes())
-        return any(not np.array_equal(a, b) for a, b in itertools.pairwise(matrices))
-
     def at(self, frame: Number | None) -> tuple[Array, Header]:
-        code = code_for(frame, self.frames if frame is None else [], "cache")
+        codes = self.frames if frame is None else []
+        # Points that only a skeleton moves can be read with no frame, in their first pose.
+        code = code_for(frame, codes[:1] if self._skin and not self._samples else codes, "cache")
         with usd_errors(DAMAGED):
             times = self._times(code)
             with naming(f"at frame {code:g}"):
                 arrays, declared = self._arrays(*times)
-            self._move_to_world(arrays, declared, code)
+            arrays = moved_to_world(arrays, declared, self._space, code)
         points = standardized(join(compact_text(_as_columns(arrays))))
         return points, Header(stage=self.info(), declared=declared)

@@ -13,7 +13,7 @@ from ....base.schema import AXES, RGB, RGBA
 from ....base.table import Table
 from ....look.shader_columns import shader_columns
 from ...files import log
-from ..columns import Columns, check_readable, narrowed, note_odd_colors, with_legal_names
+from ..columns import Columns, check_readable, narrowed, with_legal_names
 from ..record import FrameTables
 from .attributes import (
     COLUMNS,
@@ -68,7 +68,6 @@ def _as_primvar(name: str, column: Array) -> Array:
 
 def sample_of(columns: Columns, origin: Array | None) -> Sample:
     table, rest = Table("the table", columns), dict(columns)
-    note_odd_colors(columns, "is written as it is")
     are_bytes = schema.has_bytes_in_floats(table)
     sample: Sample = {}
     for attribute, names in COLUMNS.items():
@@ -83,7 +82,6 @@ def sample_of(columns: Columns, origin: Array | None) -> Sample:
         parts = [table.numbers(name) for name in names]
         is_color = attribute in (COLOR, OPACITY)
         if is_color and (are_bytes or any(part.dtype.kind != "f" for part in parts)):
-            schema.doubt_whole_colors(dict(zip(names, parts, strict=True)))
             log.warning("USD holds %s from 0 to 1, so they are scaled", ", ".join(names))
             parts = [schema.unit_color(part, are_bytes) for part in parts]
         exact = np.stack(parts, axis=1) if len(parts) > 1 else parts[0]

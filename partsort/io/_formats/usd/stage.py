@@ -168,6 +168,11 @@ def keys_of(attribute: Attribute) -> list[float]:
     return knots
 
 
+def world_matrix_of(prim: Prim, code: Any) -> Array:
+    """For row vectors."""
+    return np.array(pxr("UsdGeom").Xformable(prim).ComputeLocalToWorldTransform(code))
+
+
 def motion_codes_of(prim: Prim) -> list[float]:
     """The time codes at which the prim or a parent has a key of its transform."""
     codes: set[float] = set()
@@ -279,6 +284,12 @@ class UsdPrim:
             paths = listed(prim.GetPath() for prim in found)
             kind = found[0].GetTypeName() if len(kinds) > 1 else kinds[0]
             raise ValueError(f"it has several {kind} prims, so pick one with prim=: {paths}")
+        for prim in _every_prim(self.stage) if "Points" in kinds and not candidates else ():
+            if prim.GetTypeName().startswith("ParticleField"):
+                raise ValueError(
+                    f"{prim.GetPath()} is a {prim.GetTypeName()}, and Gaussian splats are not read "
+                    "from USD; export them as PLY, .spz or .sog"
+                )
         named = f" {wanted!r}" if wanted else ""
         if candidates:
             others = f"; it has {listed(prim.GetPath() for prim in candidates)}"
@@ -316,8 +327,7 @@ class UsdPrim:
         return exact_fps(self.info().fps) / fps if self.states_its_rate() else Fraction(1)
 
     def world_matrix(self, code: float) -> Array:
-        """For row vectors."""
-        return np.array(pxr("UsdGeom").Xformable(self.prim).ComputeLocalToWorldTransform(code))
+        return world_matrix_of(self.prim, code)
 
     def motion_codes(self) -> list[float]:
         return motion_codes_of(self.prim)

@@ -1,0 +1,83 @@
+"""Which columns of a table hold what an instance has, whatever a user or a host calls them."""
+
+from __future__ import annotations
+
+import difflib
+import functools
+import re
+from typing import NamedTuple
+
+from ..base import schema
+from ..base.schema import AXES
+
+#: The ways in which a file that has no vectors splits one, in the order x, y, z, w.
+_ENDINGS = (("_0", "_1", "_2", "_3"), ("_x", "_y", "_z", "_w"), (".x", ".y", ".z", ".w"))
+#: The names of each field, the best first. The later ones are USD's and Houdini's.
+_NAMES = {
+    "id": ("id",),
+    "start_us": ("start_us",),
+    "stop_us": ("stop_us",),
+    "position": ("position",),
+    **{axis: (axis,) for axis in AXES},
+    "rotation": ("rotation", "orientationsf", "orientations", "orient"),
+    "scale": ("scale", "scales", "pscale"),
+    "seed": ("seed",),
+}
+_WIDTHS = {"rotation": 4, "scale": 3}
+#: For a source that cannot list its columns.
+LIKELY_COLUMNS = tuple(_NAMES)
+
+#: A name that starts with such a word was meant for the field; and how to give that.
+_NEAR_MISSES = {
+    "start_us": ("start|begin|time|delay|t$", "in microseconds"),
+    "stop_us": ("stop|end|duration", "in microseconds"),
+    "position": ("pos|position|loc|location|translat(e|ion)|[tp][xyz]", "or give x, y and z"),
+    "rotation": (
+        "rot|rotat(e|ions?)|orient(ations?)?|quat(ernion)?|q[xyzw]|euler|angle|yaw",
+        "as a quaternion x, y, z, w, or give its parts as rotation_x to rotation_w",
+    ),
+    "scale": ("scal(es?|ing)", "as one number"),
+    "seed": ("seed", "as a whole number"),
+}
+
+
+class InstanceColumns(NamedTuple):
+    #: For each field that the table has, its column, or a column for each of its parts.
+    of_field: dict[str, list[str]]
+    unused: list[str]
+    #: A sentence for each unused column that was probably meant for a field.
+    near_misses: dict[str, str]
+
+
+def _spellings(field: str) -> list[list[str]]:
+    names, width = _NAMES[field], _WIDTHS.get(field)
+    splits = [endings[:width] for endings in _ENDINGS] if width else []
+    return [[name + end for end in endings] for name in names for endings in [("",), *splits]]
+
+
+def _near_miss(name: str, missing: list[str]) -> str | None:
+    folded = name.lower()
+    for field in missing:
+        words, form = _NEAR_MISSES[field]
+        is_misspelt = field != "seed" and difflib.get_close_matches(folded, [field], cutoff=0.8)
+        if is_misspelt or re.fullmatch(rf"({words})([\W_].*|[xyzw\d]|time|frame)?", folded):
+            return f"instances has a column {name!r}, which is not read; call it {field!r}, {form}"
+    return None
+
+
+@functools.lru_cache(maxsize=64)  # a game asks in every frame
+def instance_columns(names: tuple[str, ...]) -> InstanceColumns:
+    spellings = {field: _spellings(field) for field in _NAMES}
+    known = [name for field in spellings.values() for spelling in field for name in spelling]
+    any_case = [name for name in known if name != "id"]
+    given_name = dict(zip(schema.standard_names(names, any_case), names, strict=True))
+    of_field = {}
+    for field, options in spellings.items():
+        if complete := [parts for parts in options if all(part in given_name for part in parts)]:
+            of_field[field] = [given_name[part] for part in complete[0]]
+    used = {name for columns in of_field.values() for name in columns}
+    unused = [name for name in names if name not in used]
+    present = {"position" if field in AXES else field for field in of_field}
+    missing = [field for field in _NEAR_MISSES if field not in present]
+    near_misses = {name: sentence for name in unused if (sentence := _near_miss(name, missing))}
+    return InstanceColumns(of_field, unused, near_misses)
