@@ -20,7 +20,7 @@ test: .venv/built .venv/has-test
 	$(BIN)/python -m pytest --numprocesses 2 --dist worksteal $(ARGS)
 
 # Needs Debian, root and micromamba. HOSTS=windows picks one.
-HOSTS ?= opengl windows oldest blender engines browser
+HOSTS ?= opengl windows oldest blender engines browser webkit
 test-hosts: $(HOSTS:%=host-%)
 
 host-%: .venv/built .venv/has-test

@@ -6,7 +6,8 @@ declare -A groups=(
     [build]="build-essential git python3-dev python3-venv"
     [windows]="wine wine64 gcc-mingw-w64-x86-64-win32"
     [opengl]="libegl1 libgl1 libgl1-mesa-dri glslang-tools libepoxy-dev libglfw3-dev xvfb xauth"
-    [blender]="libgl1 libsm6 libxfixes3 libxi6 libxkbcommon0 libxrender1 libxxf86vm1"
+    [blender]="libegl1 libgl1-mesa-dri libvulkan1
+               libgl1 libsm6 libxfixes3 libxi6 libxkbcommon0 libxrender1 libxxf86vm1"
     [engines]="love godot3 libogre-1.12-dev g++ pkg-config libjs-three
                xvfb xauth libgl1-mesa-dri $node"
     [browser]="chromium fonts-dejavu-core $node"

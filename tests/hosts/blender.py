@@ -170,6 +170,57 @@ def test_motion_blur_follows_each_particle(scene, way):
         assert abs(across.mean() + 0.5 - 120) < 2
 
 
+@pytest.mark.parametrize("kind", ["list", "function"])
+@pytest.mark.parametrize("travel", [0, 1])
+def test_motion_blur_follows_ids_whose_rows_swap(scene, kind, travel):
+    def table(frame):
+        ids = np.array([1, -1] if frame % 2 else [-1, 1])
+        return {"id": ids, "x": 1.0 * travel * (frame - 2), "y": 0, "z": ids, "size": 0.3}
+
+    scene.render.use_motion_blur, scene.render.motion_blur_shutter = True, 1
+    blender.show(table if kind == "function" else list(map(table, range(5))))
+    scene.frame_set(2)
+    rows, across = np.nonzero(rendered(scene)[:80].max(axis=2) > 3)
+    unit = 240 * 50 / 36 / 8  # pixels
+    assert np.ptp(rows) < 0.35 * unit
+    assert (np.ptp(across) > 0.9 * unit) == (kind == "list" and travel == 1)
+
+
+@pytest.mark.parametrize("has_own_scene", [False, True])
+def test_a_cloud_plays_in_a_collection_that_is_only_instanced(scene, has_own_scene):
+    effect = partsort.Effect(24, lifetime_us=10**7)
+    cloud, inner, outer = blender.show(effect), *map(bpy.data.collections.new, "ab")
+    inner.objects.link(cloud)
+    scene.collection.objects.unlink(cloud)
+    if has_own_scene:
+        bpy.data.scenes.new("assets").collection.children.link(inner)
+    nested = add("nested", instance_type="COLLECTION", instance_collection=inner)
+    outer.objects.link(nested)
+    scene.collection.objects.unlink(nested)
+    add("copy", instance_type="COLLECTION", instance_collection=outer)
+    blender.show(effect)
+    scene.frame_set(11)
+    instances = bpy.context.evaluated_depsgraph_get().object_instances
+    assert [len(i.object.data.points) for i in instances if i.object.type == "POINTCLOUD"] == [10]
+
+
+def test_a_subdivided_cube_from_blender_emits_from_blenders_surface(scene):
+    bpy.ops.mesh.primitive_cube_add()
+    cube = bpy.context.object
+    cube.data.attributes.new("crease_edge", "FLOAT", "EDGE").data.foreach_set(
+        "value", [1] * 4 + [0] * 8
+    )
+    cube.modifiers.new("smooth", "SUBSURF").levels = 5
+    bpy.ops.wm.usd_export(filepath=str(Path("cube.usda").absolute()))
+    assert "catmullClark" in Path("cube.usda").read_text()
+    Path("a.toml").write_text(
+        'fps = 1\n[[effect]]\nrate = 500\nlifetime = 1\nshape.mesh = "cube.usda"'
+    )
+    smooth = cube.evaluated_get(bpy.context.evaluated_depsgraph_get())
+    for birth in partsort.positions(io.read_scene("a.toml").at(1)):
+        assert (smooth.closest_point_on_mesh(birth)[1] - Vector(birth)).length < 0.04
+
+
 def a_particle_system(scene):
     bpy.ops.mesh.primitive_plane_add(location=(1, 2, 3))
     emitter = bpy.context.object

@@ -87,15 +87,20 @@ def add_camera(eye=(2, -7, 3), kind="PERSP"):
     return camera
 
 
+def rendered_as_set():
+    scene = bpy.context.scene
+    scene.view_settings.view_transform, scene.render.dither_intensity = "Standard", 0
+    bpy.ops.render.render()
+    bpy.data.images["Render Result"].save_render(str(Path("out.png").absolute()))
+    return np.asarray(Image.open("out.png").convert("RGB"), float)
+
+
 def rendered():
     scene = bpy.context.scene
     scene.render.engine, scene.cycles.samples, scene.cycles.use_denoising = "CYCLES", 16, False
     scene.cycles.min_transparent_bounces = 1024  # so that few samples leave no grain
-    scene.cycles.filter_width, scene.render.dither_intensity = 1, 0
-    scene.view_settings.view_transform = "Standard"
-    bpy.ops.render.render()
-    bpy.data.images["Render Result"].save_render(str(Path("out.png").absolute()))
-    return np.asarray(Image.open("out.png").convert("RGB"), float)
+    scene.cycles.filter_width = 1
+    return rendered_as_set()
 
 
 def preview(table, look, camera=None):
@@ -325,10 +330,21 @@ def test_blender_reads_the_pixels_that_pillow_does(monkeypatch, kind):
         Image.fromarray(pixels[..., 0].astype(np.uint16) * 257).save(kind)
     else:
         Image.fromarray(pixels).convert(Path(kind).stem).save(kind)
-    true = pixels_of(Look(kind))
+    true = pixels_of(Look(kind)).copy()  # which lets go of the pixels that looks share
     monkeypatch.setitem(sys.modules, "PIL", None)
     assert_array_equal(pixels_of(Look(kind)), true)
     assert not bpy.data.images
+
+
+@pytest.mark.parametrize("name", ["a.png", "a.jpg", "a.tif"])
+def test_blender_turns_a_texture_as_its_exif_says(monkeypatch, name):
+    exif = Image.Exif()
+    exif[274] = 6
+    Image.fromarray(np.kron(np.uint8([[0, 90, 250]]), np.ones((8, 8), np.uint8))).save(
+        name, exif=exif
+    )
+    monkeypatch.setitem(sys.modules, "PIL", None)
+    assert_allclose(pixels_of(Look(name))[4::8, :, 0], [[0] * 8, [90] * 8, [250] * 8], atol=3)
 
 
 def test_blender_refuses_a_bad_texture_by_name(monkeypatch):
@@ -342,3 +358,43 @@ def test_blender_refuses_a_bad_texture_by_name(monkeypatch):
     with pytest.raises(ValueError, match=r"floats\.tif (has more than 8 bits|cannot be read)"):
         Look("floats.tif")
     assert not bpy.data.images
+
+
+# ---- EEVEE ----
+
+
+def show_from_gallery(name, frame):
+    """With the scene's own camera."""
+    shot, scene = (
+        io.read_scene(Path(partsort.__file__).parent / "scenes" / f"{name}.toml"),
+        bpy.context.scene,
+    )
+    own = shot.camera_at(frame)
+    (x, y, z), (ahead_x, ahead_y, ahead_z) = own.eye, own.forward
+    camera = add_camera((x, -z, y))
+    camera.rotation_euler = Vector((-ahead_x, ahead_z, -ahead_y)).to_track_quat("Z", "Y").to_euler()
+    camera.data.sensor_fit = "VERTICAL"
+    camera.data.angle_y = np.radians(own.fov_y_deg)
+    scene.frame_set(frame)
+    blender.show(shot)
+
+
+def rendered_by_eevee():
+    scene = bpy.context.scene
+    scene.render.engine = "BLENDER_EEVEE" if bpy.app.version >= (5,) else "BLENDER_EEVEE_NEXT"
+    scene.eevee.taa_render_samples = 16
+    # Mesa's software renderer draws stray lines where it filters anisotropically.
+    bpy.context.preferences.system.anisotropic_filter = "FILTER_0"
+    return rendered_as_set()
+
+
+@pytest.mark.parametrize("name", ["sparks", "campfire"])
+def test_eevee_lights_the_gallery_as_cycles_does(name):
+    show_from_gallery(name, 24)
+    assert_alike(rendered_by_eevee(), rendered(), 10)
+
+
+def test_eevee_draws_points_that_have_no_look():
+    add_camera()
+    blender.show(TABLE)
+    assert_alike(rendered_by_eevee(), rendered(), 12)  # EEVEE cuts each point to a diamond

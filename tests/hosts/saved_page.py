@@ -38,6 +38,19 @@ def open_saved(page, folder, source, frame=None, **options):
     assert len([url for url in requests if not url.startswith("data:")]) == 1
 
 
+def test_a_page_whose_scripts_are_forbidden_says_so(page, tmp_path):
+    open_saved(page, tmp_path, SMOKE)
+    assert "does not allow its scripts" not in page.inner_text("body")
+    page.route(
+        "http://127.0.0.1/strict.html",
+        lambda route: route.fulfill(
+            path=tmp_path / "shot.html", headers={"Content-Security-Policy": "script-src 'none'"}
+        ),
+    )
+    page.goto("http://127.0.0.1/strict.html")
+    expect(page.get_by_text("does not allow its scripts")).to_be_visible()
+
+
 def test_a_page_scrubs_and_measures_pops_as_the_audit_does(page, tmp_path):
     options = {"camera": CAMERA, "frames": "20-30", "orders": ["exact", "crossfade"], **HOW}
     open_saved(page, tmp_path, SMOKE, **options)
