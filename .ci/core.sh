@@ -98,6 +98,13 @@ for flags in "gcc -ffast-math" "gcc -funsafe-math-optimizations" "gcc -ffinite-m
     ($flags -fsyntax-only csrc/core/partsort.c 2>&1 || true) | grep -c "compile it without" >/dev/null
 done
 
+# For this CPU, an older Clang cannot turn them off.
+for flag in -fno-signed-zeros -freciprocal-math; do
+    if clang --target=aarch64-linux-gnu -O2 $flag -c csrc/core/base/platform.c -o "$work/platform.o" 2>/dev/null; then
+        check qemu-aarch64 clang --target=aarch64-linux-gnu -static -O2 $flag
+    fi
+done
+
 echo "== core: a shared library, under an engine's fast-math, found by pkg-config"
 quietly cmake -S csrc/core -B "$work/build" -DBUILD_SHARED_LIBS=ON -DCMAKE_INSTALL_LIBDIR=lib -DCMAKE_C_FLAGS="-ffast-math -Werror"
 quietly cmake --build "$work/build"

@@ -60,5 +60,9 @@ run_tests() {
 ../oldest/bin/python -m pip install --only-binary :all: usd-core
 kit_tests=(tests/**/test_{kit,zoo,report_card}.py) # slow, and in plain Python
 run_tests oldest 3.12 "${kit_tests[@]/#/--ignore=}"
-slow_tests=(tests/**/test_{docs,io_faults,io_round_trip,resources,schedule,emitter,program,gallery,zoo}.py)
+# As in the workflow, which copies only the test-sources of pyproject.toml.
+mkdir ../test-sources
+cp -r tests examples pyproject.toml ../test-sources
+cd ../test-sources
+slow_tests=(tests/**/test_{docs,io_faults,io_round_trip,schedule,emitter,program,gallery,zoo}.py)
 run_tests newest newest "${slow_tests[@]/#/--ignore=}"

@@ -108,7 +108,8 @@ def test_scratch_is_16_bytes_a_key(dtype):
     keys = np.random.default_rng(0).permutation(3_000_000).astype(dtype)
     with traced() as memory:
         partsort.radix_argsort(keys)
-        assert memory()[1] < (4 + 16) * len(keys) + 300_000
+        # The pool reserves a sixteenth more, which the newest NumPy counts.
+        assert memory()[1] < (4 + 16) * len(keys) * 17 / 16 + 300_000
 
 
 def test_memory_is_used_again_only_when_nobody_holds_it():
