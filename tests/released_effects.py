@@ -1,7 +1,8 @@
 """Generated effects, and the record of what the release 2d5e9b9 made of them and of its scenes.
 
-With that release installed, `python tests/released_effects.py` writes the record. It is never
-written by a later one. Only Python's own generator is used, since its numbers never change.
+With that release installed, `python tests/released_effects.py` writes the record. A later one
+moves a hash only for a correction. Only Python's own generator is used, since its numbers never
+change.
 """
 
 import hashlib

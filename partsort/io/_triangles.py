@@ -1,7 +1,7 @@
 """Polygons as triangles that cover them exactly.
 
 This is partsort's own work and not a library's, since which triangles there are decides where each
-particle is born, and that must be the same in every release.
+particle is born, and that must be the same on every machine.
 """
 
 from __future__ import annotations

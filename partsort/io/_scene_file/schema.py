@@ -161,8 +161,12 @@ BOUNCE: Keys = PLANE | {
         SHARE,
         "The share of the speed into the plane that returns. The default is 0.5.",
     ),
-    "friction": (SHARE, "The share of the speed along the plane that is lost. The default is 0."),
-    "most": (WHOLE, "The impact at which a particle stops, up to 32. The default is 8."),
+    "friction": (
+        SHARE,
+        "The share of the speed along the plane that is lost at each impact, and in each tenth "
+        "of a second of sliding. The default is 0.",
+    ),
+    "most": (WHOLE, "The last impact, after which a particle slides; up to 32. The default is 8."),
 }
 
 _TEXTURE = Type("name or path", TEXT.schema | {"examples": list(built_in.NAMES)})
