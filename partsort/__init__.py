@@ -28,7 +28,7 @@ from .look.look import Look
 from .order.audit import audit_order
 from .order.camera import Camera
 from .order.fades import DRAW, crossfade
-from .order.kinds import Order
+from .order.order import Order
 from .order.particles import PARTICLE, particle_keys, quarantine, sort_particles
 from .order.sorter import SortResult, SteadySorter, TransparentParticleSorter
 from .sort.items import RENDER_ITEM, SortMode, hash_unit, make_items

@@ -9,7 +9,7 @@ from ..base.table import Table
 from ..draw.pixel_audit import PIXEL_REPORT, PixelAuditor
 from ..order.audit import REPORT, Auditor
 from ..order.camera import Metric
-from ..order.kinds import Order
+from ..order.order import Order
 from ..order.particle_table import has_identity
 from ._formats.columns import join
 from .files import in_file, noting_once

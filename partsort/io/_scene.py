@@ -34,7 +34,7 @@ from ..emit.instances import checked_instances, restored_instances
 from ..look.look import Look, texture_path
 from ..order.camera import Camera, Metric
 from ..order.choice import ChosenOrder, OrderLike, Settings, choose_orders, settings_of
-from ..order.kinds import Order
+from ..order.order import Order
 from ._formats.record import StageInfo, stated_stage
 from ._points import open_file
 from ._usd import UsdCamera

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from ..base.arguments import Number
 from ..order.camera import Metric
 from ..order.choice import OrderLike
-from ..order.kinds import Order
+from ..order.order import Order
 from ._formats.record import stated_stage
 from ._target import Target
 from .files import PathLike, in_file, noting_once

@@ -20,7 +20,7 @@ from ..order.camera import Camera
 from ..order.choice import ChosenOrder, UsersOrder, name_of
 from ..order.draws import as_draws
 from ..order.fades import DRAW
-from ..order.kinds import Order
+from ..order.order import Order
 from .pscene import SceneContents, is_in_core, pack_scene
 
 

@@ -14,7 +14,7 @@ from ..emit.instances import pack_instances
 from ..look.look import Look
 from ..look.packing import pack_looks
 from ..order.choice import ChosenOrder, name_of
-from ..order.kinds import Order
+from ..order.order import Order
 
 #: Those of ps_order_kind.
 _KINDS_IN_CORE = ("exact", "buckets", "steady", "crossfade", "rows")

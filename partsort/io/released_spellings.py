@@ -9,7 +9,8 @@ from typing import Any
 
 from ..base import arguments
 from ..order.choice import OrderLike, Settings
-from ..order.kinds import Order, kinds_that_use
+from ..order.kinds import kinds_that_use
+from ..order.order import Order
 
 #: Each names a kind, and its value is this setting of that kind.
 SPELLINGS = {"steady": "tolerance", "crossfade": "depth_step"}

@@ -7,7 +7,8 @@ from ..base.table import Table, TableLike
 from ..order.camera import Camera
 from ..order.choice import ChosenOrder, OrderLike, Settings, has_history
 from ..order.draws import has_fades
-from ..order.kinds import KINDS, Order
+from ..order.kinds import KINDS
+from ..order.order import Order
 from ._formats.record import Format
 from .files import log
 from .particles import in_draw_order, with_row_ids, without_fades

@@ -11,7 +11,8 @@ from ..base.arrays import Array
 from ..base.table import Table, TableLike
 from .camera import Camera
 from .draws import as_draws
-from .kinds import KINDS, SETTINGS, Order, Sort, StartedOrder, kinds_that_use
+from .kinds import KINDS, SETTINGS, Sort, StartedOrder, kinds_that_use
+from .order import Order
 from .sorter import SteadySorter
 
 #: An `Order`, a kind's name, or a function from a table and a camera to row numbers or DRAW rows.

@@ -16,7 +16,7 @@ from ..io.sequence import Frames
 from ..io.source import CameraLike, Source, SourceLike
 from ..order.camera import Camera
 from ..order.choice import OrderLike, names_of
-from ..order.kinds import Order
+from ..order.order import Order
 from ._preview import Preview, listed_orders, start_order
 
 _ORBIT_DEG_A_FRAME = 0.5

@@ -31,7 +31,7 @@ from ..look.packing import pack_looks
 from ..order.camera import Camera
 from ..order.choice import ChosenOrder, OrderLike, Settings, names_of
 from ..order.draws import as_draws, has_fades
-from ..order.kinds import Order
+from ..order.order import Order
 from ._color_scale import ColorScale
 from ._preview import CAMERA_ARGUMENTS, Preview, listed_orders, start_order
 from ._web import Message

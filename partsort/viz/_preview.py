@@ -20,7 +20,7 @@ from ..io.player import Player, quads_of
 from ..io.source import FrameNumber, Source
 from ..order.camera import Camera
 from ..order.choice import ChosenOrder, OrderLike, Settings
-from ..order.kinds import Order
+from ..order.order import Order
 from ._render import sprites_and_draws
 
 #: An order that has been started. It gives row numbers or DRAW rows.

@@ -12,7 +12,8 @@ from ...base import arguments
 from ...base.frames import exact_fps
 from ...order.camera import Metric
 from ...order.choice import checked_settings
-from ...order.kinds import Order, kinds_that_use
+from ...order.kinds import kinds_that_use
+from ...order.order import Order
 from .._scene import FileDetails, Scene, scene_from_file
 from ..files import PathLike, in_file, listed
 from ..released_spellings import SPELLINGS, translated
