@@ -112,7 +112,9 @@ def microseconds(name: str, value: object, least: int | None = None) -> int:
 def is_nearly_whole(floats: Any) -> Any:
     """Whether a float, or each of an array, is within the rounding of a few steps of arithmetic."""
     with np.errstate(all="ignore"):
-        return np.abs(floats - np.rint(floats)) <= 4 * np.spacing(np.abs(floats))
+        # The difference of two times keeps the rounding of the larger.
+        rounding = np.maximum(4 * np.spacing(np.abs(floats)), 1e-5)
+        return np.abs(floats - np.rint(floats)) <= rounding
 
 
 def refuse_seconds(name: str, time: float | np.floating[Any]) -> None:

@@ -27,17 +27,23 @@ _WIDTHS = {"rotation": 4, "scale": 3}
 #: For a source that cannot list its columns.
 LIKELY_COLUMNS = tuple(_NAMES)
 
-#: A name that starts with such a word was meant for the field; and how to give that.
+_TIME_ENDING = r"([\W_]?(us|ms|s|sec|secs|seconds|time|frame|at|offset|delay))*"
+_PART_ENDING = r"([\W_].*|[xyzw\d])?"
+#: A name that matches the pattern was meant for the field. The words say how to give the field.
 _NEAR_MISSES = {
-    "start_us": ("start|begin|time|delay|t$", "in microseconds"),
-    "stop_us": ("stop|end|duration", "in microseconds"),
-    "position": ("pos|position|loc|location|translat(e|ion)|[tp][xyz]", "or give x, y and z"),
+    "start_us": (f"(start|begin|time|delay){_TIME_ENDING}|t", "in microseconds"),
+    "stop_us": (f"(stop|end|duration){_TIME_ENDING}", "in microseconds"),
+    "position": (
+        f"(pos|position|loc|location|translat(e|ion)){_PART_ENDING}|[tp][xyz]",
+        "or give x, y and z",
+    ),
     "rotation": (
-        "rot|rotat(e|ions?)|orient(ations?)?|quat(ernion)?|q[xyzw]|euler|angle|yaw",
+        f"(rot|rotat(e|ions?)|orient(ations?)?|quat(ernion)?|euler|angle|yaw){_PART_ENDING}"
+        "|q[xyzw]|r[xyz]",
         "as a quaternion x, y, z, w, or give its parts as rotation_x to rotation_w",
     ),
-    "scale": ("scal(es?|ing)", "as one number"),
-    "seed": ("seed", "as a whole number"),
+    "scale": (f"scal(es?|ing){_PART_ENDING}|s[xyz]", "as one number"),
+    "seed": (f"seed{_PART_ENDING}", "as a whole number"),
 }
 
 
@@ -58,9 +64,10 @@ def _spellings(field: str) -> list[list[str]]:
 def _near_miss(name: str, missing: list[str]) -> str | None:
     folded = name.lower()
     for field in missing:
-        words, form = _NEAR_MISSES[field]
-        is_misspelt = field != "seed" and difflib.get_close_matches(folded, [field], cutoff=0.8)
-        if is_misspelt or re.fullmatch(rf"({words})([\W_].*|[xyzw\d]|time|frame)?", folded):
+        pattern, form = _NEAR_MISSES[field]
+        is_alike = field != "seed" and folded[:1] == field[0] and abs(len(folded) - len(field)) < 2
+        is_misspelt = is_alike and difflib.get_close_matches(folded, [field], cutoff=0.8)
+        if is_misspelt or re.fullmatch(pattern, folded):
             return f"instances has a column {name!r}, which is not read; call it {field!r}, {form}"
     return None
 
@@ -77,7 +84,7 @@ def instance_columns(names: tuple[str, ...]) -> InstanceColumns:
             of_field[field] = [given_name[part] for part in complete[0]]
     used = {name for columns in of_field.values() for name in columns}
     unused = [name for name in names if name not in used]
-    present = {"position" if field in AXES else field for field in of_field}
+    present = {*of_field, "position"} if of_field.keys() >= set(AXES) else set(of_field)
     missing = [field for field in _NEAR_MISSES if field not in present]
     near_misses = {name: sentence for name in unused if (sentence := _near_miss(name, missing))}
     return InstanceColumns(of_field, unused, near_misses)

@@ -41,25 +41,35 @@ _NO_TURN = (0, 0, 0, 1)
 _NEVER_TAKEN = ("start", "stop", "time", "time_us")
 
 
-def _fields(table: Table, columns: InstanceColumns) -> _Fields:
+def _field(table: Table, field: str, names: list[str]) -> Array:
+    what, column = f"column {names[0]!r}", table.raw(names[0])
+    if len(names) > 1:
+        return np.stack([table.numbers(name) for name in names], axis=1)
+    if field in ("position", "rotation", "scale"):
+        # A data frame has a list in each row.
+        return arrays.numbers(what, column.tolist() if column.dtype.hasobject else column)
+    if field == "stop_us" and column.dtype.kind in "UO":
+        is_given = [not (cell == "" or arrays.is_null(cell)) for cell in column.tolist()]
+        return arrays.numbers(what, np.where(is_given, column.astype(object), INT64_MAX))
+    if field == "seed":
+        return table.integers(names[0], INT64_MIN, UINT64_MAX)
+    return table.numbers(names[0])
+
+
+def _fields(table: Table, columns: InstanceColumns, refuse: _Refuse) -> _Fields:
+    """The rotations and scales are checked here, where an error can give the table's own name."""
     fields = {}
-    for field, names in columns.of_field.items():
-        what, column = f"column {names[0]!r}", table.raw(names[0])
-        if len(names) > 1:
-            fields[field] = np.stack([table.numbers(name) for name in names], axis=1)
-        elif field in ("position", "rotation", "scale") and column.dtype.hasobject:
-            fields[field] = arrays.numbers(what, column.tolist())  # a data frame has a list a row
-        elif field in ("position", "rotation", "scale"):
-            fields[field] = arrays.numbers(what, column)
-        elif field == "stop_us" and column.dtype.kind in "UO":
-            is_given = [not (cell == "" or arrays.is_null(cell)) for cell in column.tolist()]
-            fields[field] = arrays.numbers(
-                what, np.where(is_given, column.astype(object), INT64_MAX)
-            )
-        elif field == "seed":
-            fields[field] = table.integers(names[0], INT64_MIN, UINT64_MAX)
-        else:
-            fields[field] = table.numbers(names[0])
+    for field, names in columns.of_field.items() if table.count else ():
+        what = f"column {names[0]!r}"
+        try:
+            values = _field(table, field, names)
+            if field == "rotation":
+                values = _rotations(what, values, table.count)
+            fields[field] = _scales(what, values, refuse) if field == "scale" else values
+        except (ValueError, TypeError) as error:
+            if field not in ("rotation", "scale") or names[0] == field:
+                raise
+            refuse(str(error))  # under a host's name, the column may mean something else
     return fields
 
 
@@ -92,25 +102,25 @@ def _positions(fields: _Fields, count: int) -> NDArray[np.float64]:
     return _finite("the position", given)
 
 
-def _rotations(given: Array, count: int) -> NDArray[np.float64]:
+def _rotations(what: str, given: Array, count: int) -> NDArray[np.float64]:
     if given.shape != (count, 4):
-        raise ValueError(f"column 'rotation' must be x, y, z, w for each row, not {given.shape}")
-    rotations = _finite("column 'rotation'", given)
-    units = unit_rows("column 'rotation'", rotations, "is a zero quaternion")
+        raise ValueError(f"{what} must be x, y, z, w for each row, not {given.shape}")
+    rotations = _finite(what, given)
+    units = unit_rows(what, rotations, "is a zero quaternion")
     # Those of length 1 are kept to the bit, so that a scene's own instances read back the same.
     is_unit = np.abs(np.square(rotations).sum(axis=1, keepdims=True) - 1) < 1e-14
     return np.where(is_unit, rotations, units)
 
 
-def _scales(given: Array, refuse: _Refuse) -> Array:
-    scales = _finite("column 'scale'", given)
-    arrays.refuse_rows("column 'scale'", scales, scales < 0, "is below 0")
+def _scales(what: str, given: Array, refuse: _Refuse) -> Array:
+    scales = _finite(what, given)
+    arrays.refuse_rows(what, scales, scales < 0, "is below 0")
     if scales.ndim == 1:
         return scales
     is_uneven = np.ptp(scales, axis=1) > 1e-3 * scales.max(axis=1)
     if is_uneven.any():
         row = is_uneven.argmax()
-        refuse(f"column 'scale', row {row}: {scales[row]} is not the same along every axis")
+        refuse(f"{what}, row {row}: {scales[row]} is not the same along every axis")
     return np.asarray(scales.max(axis=1))
 
 
@@ -130,8 +140,8 @@ def _rows(fields: _Fields, count: int, refuse: _Refuse) -> Records:
             f"{rows['start_us'][row]}, so nothing is born; both are times of the scene"
         )
     rows["position"] = _positions(fields, count)
-    rows["rotation"] = _rotations(fields["rotation"], count) if "rotation" in fields else _NO_TURN
-    rows["scale"] = _scales(fields["scale"], refuse) if "scale" in fields else 1
+    rows["rotation"] = fields.get("rotation", _NO_TURN)
+    rows["scale"] = fields.get("scale", 1)
     rows["seed"] = fields.get("seed", rows["id"]).astype(np.uint64)
     return rows
 
@@ -157,7 +167,7 @@ def checked_instances(
     for name, sentence in columns.near_misses.items():
         (_refuse if name.lower() in _NEVER_TAKEN else refuse)(sentence)
     with arguments.naming("instances"):
-        rows = _rows(_fields(table, columns), table.count, refuse)
+        rows = _rows(_fields(table, columns, refuse), table.count, refuse)
     instances = np.zeros(len(rows), INSTANCE)  # not a plain copy, whose padding would be anything
     order = radix_argsort(rows["id"])
     for name in INSTANCE.names or ():

@@ -6,6 +6,7 @@ import errno
 import hashlib
 import importlib.util
 import re
+import struct
 import sys
 import warnings
 import weakref
@@ -124,7 +125,11 @@ def _pixels_as_shown(name: str, image: Any) -> Array:
         raise ValueError(f"{name} holds signed or 32-bit integers; save it with 8 or 16 bits")
     clear = image.info.get("transparency")
     has_16_bit_rgb = any(tile[3] == "RGB;16B" for tile in getattr(image, "tile", None) or ())
-    upright = ImageOps.exif_transpose(image)
+    image.load()
+    try:
+        upright = ImageOps.exif_transpose(image)
+    except (SyntaxError, struct.error):  # an image viewer ignores EXIF that it cannot read
+        upright = image.copy()
     if image.mode.startswith("I"):  # 16 bits of grey, which Pillow would clip to 8
         levels = np.asarray(upright)
         grey, alpha = np.rint(levels / 257), np.where(levels == clear, 0, 255)

@@ -115,3 +115,43 @@ def PointInstancer "many" {
     expected = [(matrix * world).Transform((1, 0, 0)) for matrix in matrices]
     live = io.Scene(PUFF, instances="a.usda").at(24)
     np.testing.assert_allclose(live[["x", "y", "z"]].tolist(), expected, atol=0.01)
+
+
+@pytest.mark.parametrize("name", ["status", "station", "end_color", "start_size", "speed"])
+def test_a_column_with_a_meaning_of_its_own_is_left_alone(name):
+    assert instances({"x": [1], name: [1]}).tobytes() == instances({"x": [1]}).tobytes()
+
+
+@pytest.mark.parametrize("name", ["rx", "sx", "pos_y"])
+def test_one_part_under_a_name_that_is_not_read_is_refused(name):
+    with pytest.raises(ValueError, match=f"'{name}', which is not read"):
+        instances({"x": [1], name: [1]})
+
+
+@pytest.mark.parametrize(
+    ("name", "cell"), [("pscale", "-1"), ("pscale", ""), ("orient", "90"), ("orient", "north")]
+)
+def test_a_scene_file_opens_though_a_hosts_column_is_unfit(folder, name, cell):
+    Path("i.csv").write_text(f"x,y,z,{name}\n1,2,3,{cell}\n")
+    Path("a.toml").write_text("fps=24\ninstances='i.csv'\n[[effect]]\nrate=1\nlifetime=1")
+    with pytest.warns(UserWarning, match=name):
+        read = io.read_scene("a.toml").instances
+    assert read.tobytes() == instances([(1, 2, 3)]).tobytes()
+    with pytest.raises(ValueError, match=name):
+        instances("i.csv")
+
+
+def test_an_instancer_with_no_turns_or_scales_has_its_prims(folder):
+    pytest.importorskip("pxr.Usd")
+    Path("i.usda").write_text("""#usda 1.0
+def PointInstancer "i" {
+    point3f[] positions = [(1, 0, 0)]
+    int[] protoIndices = [0]
+    float xformOp:rotateZ = 90
+    float3 xformOp:scale = (2, 2, 2)
+    uniform token[] xformOpOrder = ["xformOp:rotateZ", "xformOp:scale"]
+    rel prototypes = </i/one>
+    def Xform "one" {}
+}""")
+    (row,) = instances("i.usda")
+    np.testing.assert_allclose([*row["rotation"], row["scale"]], [*QUARTER_TURN, 2], atol=1e-6)

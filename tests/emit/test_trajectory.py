@@ -98,3 +98,8 @@ def test_it_keeps_its_own_copy():
 def test_bad_input_is_named(make, message):
     with pytest.raises(ValueError, match=message):
         make()
+
+
+def test_times_may_carry_the_rounding_of_a_difference():
+    path = Trajectory(np.linspace(-1, 1, 21) * 1e6, np.zeros((21, 3)))
+    assert path.times_us.tolist() == list(range(-(10**6), 10**6 + 1, 10**5))

@@ -84,3 +84,8 @@ def test_looks_share_their_pixels_until_the_file_changes(folder):
     assert len({id(pixels_of(look)) for look in looks + pickle.loads(pickled)}) == 1
     Image.fromarray(~pixels).save("a.png")
     assert_same(pixels_of(Look("a.png")), ~pixels)
+
+
+def test_exif_that_cannot_be_read_is_ignored(folder):
+    Image.new("RGB", (4, 2), "red").save("a.png", exif=b"Exif\0\0garbage")
+    assert Look("a.png") == Look(np.full((2, 4, 4), (255, 0, 0, 255), np.uint8))

@@ -61,11 +61,24 @@ def _report_local(declared: dict[str, Declared], matrix: Array) -> None:
         log.warning("the points are in world space, but these stay local: %s", listed(local))
 
 
+def _unstated_poses(arrays: dict[str, Array], matrix: Array) -> dict[str, Array]:
+    """The turns and scales that an instancer leaves out, where its transform changes them."""
+    poses = {}
+    for name, neutral in (("orientations", (0, 0, 0, 1)), ("scales", (1, 1, 1))):
+        row = np.array([neutral], np.float32)
+        is_stated = any(stated.startswith(name) for stated in arrays)
+        if not is_stated and not np.allclose(_moved(_MEANINGS[name][0], row, matrix), row):
+            poses[name] = row.repeat(len(arrays["points"]), axis=0)
+    return poses
+
+
 def moved_to_world(
     arrays: dict[str, Array], declared: dict[str, Declared], prim: Prim, code: float
 ) -> dict[str, Array]:
     """With the positions, sizes, directions and turns in world space."""
     matrix, in_world = world_matrix_of(prim, code), {}
+    if prim.GetTypeName() == "PointInstancer" and "points" in arrays:
+        arrays = arrays | _unstated_poses(arrays, matrix)
     for name, values in arrays.items():
         plain_name = name.removeprefix("primvars:")
         meaning, shape = _MEANINGS.get(plain_name, ("", None))
