@@ -11,8 +11,9 @@ if importlib.util.find_spec(f"{__name__}._core") is None:
         'build the clone in place with "pip install --editable ." in its top folder.'
     )
 
-from . import _import_paths
+from . import stored
 from .base.frames import frame_time_us
+from .base.pickling import give_public_home
 from .base.runtime import __version__, build_info, get_include, get_num_threads, set_num_threads
 from .base.table import positions
 from .draw.pixel_audit import audit_pixels
@@ -36,18 +37,20 @@ from .sort.keys import draw_batches, pack_key, unpack_key
 from .sort.layout import BLEND_SAFE_LAYOUT, KEY_LAYOUT, DepthField, KeyField, KeyLayout
 from .sort.radix import is_sorted, radix_argsort, radix_lexsort
 
-_import_paths.add_released_paths()
-
 if TYPE_CHECKING:
     from . import io as io
     from . import testing as testing
     from . import viz as viz
+    from .io._scene import Scene
+    from .io.player import Player
 else:
 
     def __getattr__(name: str) -> object:
         """The subpackages are imported on first use, since they need more than NumPy."""
         if name in ("io", "testing", "viz"):
             return importlib.import_module(f"{__name__}.{name}")
+        if name in ("Player", "Scene"):
+            return getattr(importlib.import_module(f"{__name__}.io._scene"), name)
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 
@@ -75,6 +78,8 @@ __all__ = [
     "Mesh",
     "Orbit",
     "Order",
+    "Player",
+    "Scene",
     "Schedule",
     "SortMode",
     "SortResult",
@@ -107,3 +112,6 @@ __all__ = [
     "sort_particles",
     "unpack_key",
 ]
+
+give_public_home(__name__, *map(globals().get, __all__))
+stored.serve_old_modules()

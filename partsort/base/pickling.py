@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import abc
+from types import FunctionType
 from typing import Any, TypeAlias
 
-#: Version 1 had no mark. Each version has samples in tests/data/stored.
+from ..stored import upgraded_state
+
+#: A state with no mark is of version 1. Each version has samples in tests/data/stored.
 VERSION = 3
 
 #: What a pickle holds. Its keys and their types differ by class and by version.
@@ -20,7 +23,7 @@ class Versioned(abc.ABC):
 
     @abc.abstractmethod
     def _load(self, state: SavedState) -> None:
-        """Takes the state of any version so far."""
+        """Takes what `_save` gives."""
 
     def __getstate__(self) -> SavedState:
         return {"version": VERSION, **self._save()}
@@ -33,4 +36,11 @@ class Versioned(abc.ABC):
                 f"this {type(self).__name__} was pickled by a newer partsort (state version "
                 f"{version}, and this one reads up to {VERSION}); upgrade partsort"
             )
-        self._load(state)
+        self._load(upgraded_state(type(self), state))
+
+
+def give_public_home(module: str, *exported: object) -> None:
+    """Has pickles name these classes and functions by a public module, which never moves."""
+    for member in exported:
+        if isinstance(member, type | FunctionType):
+            member.__module__ = module

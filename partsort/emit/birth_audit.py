@@ -42,7 +42,7 @@ class BirthFault(NamedTuple):
         return self.message
 
 
-class _Report(list[BirthFault]):
+class BirthFaults(list[BirthFault]):
     """A list that prints as its first fault, in words."""
 
     def __repr__(self) -> str:
@@ -51,6 +51,10 @@ class _Report(list[BirthFault]):
         if len(self) == 1:
             return self[0].message
         return f"{self[0].message} ({len(self) - 1:,} more faults follow)"
+
+    def __reduce__(self) -> tuple[object, ...]:
+        """A copy is a plain list, since this class has no public name."""
+        return list, (self[:],)
 
 
 def read_frames(frames: Iterable[object]) -> Iterator[Step]:
@@ -88,7 +92,7 @@ class _Audit:
         self.causes = [cause for cause in causes(starts_at_zero) if cause.fits(log)]
 
     def report(self) -> list[BirthFault]:
-        report = _Report()
+        report = BirthFaults()
         for index, frame in enumerate(self.log.steps):
             for kind, ids, words in self.faults(index):
                 if len(ids):
@@ -187,5 +191,5 @@ def audit_births(
     edge = arguments.microseconds("edge_us", edge_us, 0)
     steps = list(read_frames(frames))
     if not steps:
-        return _Report()
+        return BirthFaults()
     return _Audit(StepLog(steps, schedule, tolerance, edge)).report()

@@ -9,7 +9,6 @@ from ..base import arguments, arrays
 from ..base.arguments import Vector
 from ..base.arrays import read_only
 from ..base.value import Value
-from .motions import Turbulence as Turbulence  # released programs and pickles look for it here
 from .trajectory import rising_times
 
 #: What is read of an animated mesh: its samples, and the vertices of them all.

@@ -3,6 +3,7 @@
 Whatever a file cannot keep is reported through the ``partsort`` logger.
 """
 
+from ..base.pickling import give_public_home
 from ._audit import audit_files
 from ._bake import bake
 from ._points import read_points, write_points
@@ -22,3 +23,5 @@ __all__ = [
     "sort_files",
     "write_points",
 ]
+
+give_public_home(__name__, *map(globals().get, __all__))

@@ -41,7 +41,6 @@ from ._usd import UsdCamera
 from .files import PathLike, in_file, listed, log
 from .player import Player
 from .pscene import SceneContents, pack_scene
-from .released_spellings import translated
 from .sequence import MAX_FRAMES, Frames, chosen_frames
 
 _LONGEST_PREVIEW_US = 10_000_000
@@ -108,8 +107,6 @@ class Scene(Versioned):
     display
         How its pictures are blended, as in `viz.render`.
     """
-
-    __module__ = "partsort.io"  # the name that pickles hold
 
     def __init__(
         self,
@@ -274,14 +271,6 @@ class Scene(Versioned):
         return state | {"paths": list(map(str, self._file.paths)), "metric": self._file.metric}
 
     def _load(self, state: dict[str, Any]) -> None:
-        if "_info" in state:  # version 1 holds private fields
-            stage = state.pop("_info")
-            state = {name.lstrip("_"): value for name, value in state.items()}
-            state |= {"up_axis": stage.up_axis, "meters_per_unit": stage.meters_per_unit}
-        if "sort" in state:  # before version 3, the keys of [sort] stand for the order
-            kind, settings = translated(None, state.pop("sort"))
-            state["order"] = Order(kind, **settings) if isinstance(kind, str) else None
-            state["metric"] = "view" if kind else settings.get("metric", "view")
         if isinstance(state["camera"], tuple):
             state["camera"] = UsdCamera(*state["camera"])
         details = FileDetails(list(map(Path, state.pop("paths"))), state.pop("metric"))

@@ -27,6 +27,8 @@ from .pscene import SceneContents, is_in_core, pack_scene
 class Player(Versioned):
     """Plays a scene as an engine does. `Scene.player` makes one."""
 
+    __module__ = "partsort"
+
     def __init__(self, contents: SceneContents, order: ChosenOrder) -> None:
         self._contents, self._order = contents, order
         #: An order that the core lacks is given each frame as a table.

@@ -81,8 +81,6 @@ class Look(Value):
     (4, 4)
     """
 
-    __module__ = "partsort"  # the name that pickles hold
-
     texture: str | Path | Array | None
     sheet: tuple[int, int]
     play: Literal["life", "random"] | float

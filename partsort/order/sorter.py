@@ -155,7 +155,7 @@ class _Sorter(Versioned):
         return {"snapshot": self._snapshot, **self._state._asdict()}
 
     def _load_shared_state(self, state: SavedState) -> None:
-        self._snapshot = state.get("snapshot", True)
+        self._snapshot = state["snapshot"]
         self._state = _State(
             active=read_only(state["active"]),
             order=read_only(state["order"]),

@@ -3,6 +3,7 @@
 import typing as _typing
 
 from ..base.extras import needs_extra as _needs_extra
+from ..base.pickling import give_public_home as _give_public_home
 
 with _needs_extra("viz", "partsort.viz"):
     from ._animation import Animation, animate
@@ -23,6 +24,8 @@ __all__ = [
     "render_frames",
     "view",
 ]
+
+_give_public_home(__name__, *map(globals().get, __all__))
 
 if _typing.TYPE_CHECKING:
     from ._viewer import Viewer as Viewer

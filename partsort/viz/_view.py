@@ -53,6 +53,3 @@ def view(
     options = {"camera": camera, "orders": listed_orders(orders), "frames": frames, "fps": fps}
     options |= {"look": look, "display": display, "color": color, "up": up}
     return Viewer(source, options | how, view)
-
-
-view.__module__ = "partsort.viz"  # as a pickled Viewer names it

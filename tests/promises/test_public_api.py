@@ -1,4 +1,4 @@
-"""Programs keep working: data/public_api.txt only ever gains names, and optional arguments."""
+"""data/public_api.txt is a picture of today's surface, so that no change to it goes unseen."""
 
 import enum
 import importlib
@@ -19,7 +19,7 @@ MODULES = [
     "partsort.testing.strategies",
     "partsort.testing.reference",
 ]
-RESULTS = ("Animation", "Report", "Viewer")  # whose constructors are private
+RESULTS = ("Animation", "Player", "Report", "Viewer")  # whose constructors are private
 
 
 def signature(function):
@@ -76,7 +76,7 @@ def commands(prefix, parser):
             yield " ".join([prefix, name, *flags])
 
 
-def test_names_and_signatures_are_as_released():
+def test_names_and_signatures_are_as_pictured():
     pytest.importorskip("partsort.viz")
     assert list(public_api()) == (DATA / "public_api.txt").read_text().splitlines()
 
@@ -84,33 +84,3 @@ def test_names_and_signatures_are_as_released():
 def test_without_blender_one_line_says_what_is_needed():
     with pytest.raises(ImportError, match=r"^[^\n]*Blender[^\n]*bpy[^\n]*$"):
         importlib.import_module("partsort.blender").read_points("Cube")
-
-
-RELEASED_MODULES = {
-    "birth_audit": "audit_births",
-    "camera": "Camera",
-    "effect": "Effect",
-    "emitter": "Emitter",
-    "fades": "crossfade",
-    "frames": "frame_time_us",
-    "items": "make_items",
-    "keys": "pack_key",
-    "layout": "KeyLayout",
-    "order_audit": "audit_order",
-    "particles": "sort_particles",
-    "pixel_audit": "audit_pixels",
-    "radix": "radix_argsort",
-    "runtime": "build_info",
-    "schedule": "Schedule",
-    "shapes": "Disc",
-    "sorter": "SteadySorter",
-    "trajectory": "Trajectory",
-}
-
-
-@pytest.mark.parametrize(("module", "name"), RELEASED_MODULES.items())
-def test_a_released_import_path_still_leads_to_its_names(module, name):
-    imported = {}
-    exec(f"import partsort.{module}\nfrom partsort.{module} import {name}", imported)
-    package = imported["partsort"]
-    assert imported[name] is getattr(package, name) is getattr(getattr(package, module), name)

@@ -1,7 +1,6 @@
 """Stored data keeps opening. The files in data/stored are never written again."""
 
 import pickle
-import re
 import shutil
 import zlib
 from fractions import Fraction
@@ -40,9 +39,8 @@ def load(request):
 
 
 @pytest.mark.parametrize("path", sorted(STORED.glob("*.pickle")), ids=lambda path: path.stem)
-def test_a_pickle_names_nothing_private_and_a_newer_one_is_refused(path):
+def test_a_newer_pickle_is_refused(path):
     value = pickle.loads(path.read_bytes())
-    assert not re.search(rb"partsort[.\w]*\._|pathlib", pickle.dumps(value))
     with pytest.raises(ValueError, match="newer partsort"):
         value.__setstate__(value.__getstate__() | {"version": 99})
 

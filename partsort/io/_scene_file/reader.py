@@ -14,9 +14,9 @@ from ...order.camera import Metric
 from ...order.choice import checked_settings
 from ...order.kinds import kinds_that_use
 from ...order.order import Order
+from ...stored import SHORT_SORT_KEYS, full_sort_keys
 from .._scene import FileDetails, Scene, scene_from_file
 from ..files import PathLike, in_file, listed
-from ..released_spellings import SPELLINGS, translated
 from . import schema
 from .families import read_effects
 from .instances import instances_of
@@ -39,8 +39,9 @@ def _order(table: Any, changes: dict[str, Any]) -> tuple[Order | None, Metric]:
     settings: dict[str, Any] = {}
     for keys in (table, changes):
         keys = {key: folded(value) for key, value in checked_table(keys, schema.SORT).items()}
-        amends = kind is not None and not keys.keys() & {"order", *SPELLINGS}
-        new_kind, new_settings = translated(keys.pop("order", kind if amends else None), keys)
+        amends = kind is not None and not keys.keys() & {"order", *SHORT_SORT_KEYS}
+        new_settings = full_sort_keys(keys | {"order": kind} if amends else keys)
+        new_kind = new_settings.pop("order", None)
         if kind is not None and new_kind != kind:
             settings = {name: settings[name] for name in settings.keys() & {"metric"}}
         kind, settings = new_kind, settings | checked_settings(new_settings)
