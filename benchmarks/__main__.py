@@ -21,7 +21,6 @@ from . import (
     pictures,
     player,
     pops,
-    regressions,
     sorts,
     stages,
     steady,
@@ -55,8 +54,6 @@ TABLES = (
     pictures.pictures,
     pictures.looks,
     web.web,
-    regressions.regressions,
-    regressions.sort_regressions,
     sorts.plot,
     pictures.gallery,
 )

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from functools import partial
-from types import ModuleType
 
 import numpy as np
 
@@ -24,11 +23,11 @@ CONE_SPEEDS = (2, 4)
 START_COLOR, END_COLOR = (1, 0.8, 0.2, 1), (0.3, 0.3, 0.3, 0)
 
 
-def _effect(rate: int | Schedule, *, moving: bool, package: ModuleType = partsort) -> Effect:
-    effect: Effect = package.Effect(
+def _effect(rate: int | Schedule, *, moving: bool) -> Effect:
+    return Effect(
         rate,
         lifetime_us=(SHORTEST_LIFE, LONGEST_LIFE),
-        origin=package.Trajectory(TIMES, PATH) if moving else (0, 0, 0),
+        origin=partsort.Trajectory(TIMES, PATH) if moving else (0, 0, 0),
         origin_radius=0.2 if moving else 0.0,
         velocity=VELOCITY,
         velocity_spread=1.0 if moving else 0.0,
@@ -36,18 +35,16 @@ def _effect(rate: int | Schedule, *, moving: bool, package: ModuleType = partsor
         size=[(0, 0.1), (1, 0.5)],
         color=[(0, START_COLOR), (1, END_COLOR)],
     )
-    return effect
 
 
-def released_effects(package: ModuleType, alive: int) -> dict[str, Effect]:
-    """Effects that use nothing newer than the last release, made by either package."""
-    still = _effect(alive // 2, moving=False, package=package)
+def basic_effects(alive: int) -> dict[str, Effect]:
+    still = _effect(alive // 2, moving=False)
     cone = still.replace(speed=CONE_SPEEDS, cone_deg=25, drag=1.5)
     return {
         "still": still,
-        "moving, with random offsets": _effect(alive // 2, moving=True, package=package),
+        "moving, with random offsets": _effect(alive // 2, moving=True),
         "a cone with drag": cone,
-        "that, with turbulence": cone.replace(turbulence=package.Turbulence(0.3, 2)),
+        "that, with turbulence": cone.replace(turbulence=Turbulence(0.3, 2)),
     }
 
 
@@ -147,7 +144,7 @@ def _close(ours: Array, theirs: Array) -> bool:
 def effects() -> None:
     def against_numpy() -> Rows:
         for alive in (200_000, 10**6):
-            for name, effect in released_effects(partsort, alive).items():
+            for name, effect in basic_effects(alive).items():
                 ours = partial(effect.at, NOW)
                 numpy = partial(_numpy_effect, effect, alive // 2, NOW)
                 times = race_threads(ours, {"numpy": numpy}, agree=_close, rounds=5)

@@ -18,8 +18,7 @@ from pathlib import Path
 
 from partsort import Camera, Effect, io
 
-from .released import ROOT
-from .timing import on_one_thread, print_table, ratio
+from .timing import ROOT, on_one_thread, print_table, ratio
 
 ALIVE, FRAME_US, FRAMES_A_TURN, TURNS = 200_000, 16_667, 5, 7
 PEERS = ROOT / "benchmarks" / "peers"

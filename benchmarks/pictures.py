@@ -13,8 +13,7 @@ from partsort.base.arrays import Array
 from partsort.draw.raster import BACKGROUND
 from partsort.look import built_in
 
-from .released import ROOT
-from .timing import Row, on_one_thread, print_table, race, race_threads, ratio
+from .timing import ROOT, Row, on_one_thread, print_table, race, race_threads, ratio
 
 IMAGES = ROOT / "docs" / "images"
 #: The frame of each scene that the manual shows.

@@ -1,13 +1,11 @@
-"""The player's frames, beside the same frames as tables: today's, and the last release's."""
+"""The player's frames, beside the same frames as tables."""
 
 from __future__ import annotations
 
-import importlib
 import itertools
 import subprocess
 import tempfile
 from pathlib import Path
-from types import ModuleType
 
 import numpy as np
 
@@ -15,40 +13,36 @@ import partsort
 from partsort import Camera, Effect, Order, io
 from partsort.base.arrays import Array
 
-from .effects import released_effects
-from .released import ROOT, released
-from .timing import Call, Rows, on_one_thread, print_table, race, ratio, size
+from .effects import basic_effects
+from .timing import ROOT, Call, Rows, on_one_thread, print_table, race, ratio, size
 
 EYE, TARGET, STEP, FIRST_FRAME = (0, 1, 5), (0, 1, 0), 0.05, 96
 ORDERS = (Order("exact"), Order("crossfade", depth_step=STEP), Order("steady"))
 
 
-def effect_of(package: ModuleType, name: str, alive: int) -> Effect:
+def effect_of(name: str, alive: int) -> Effect:
     if name != "smoke":
-        return released_effects(package, alive)[name]
-    smoke: Effect = package.Effect(
-        alive // 2, lifetime_us=2_000_000, velocity=(0, 1, 0), velocity_spread=0.3
-    )
-    return smoke
+        return basic_effects(alive)[name]
+    return Effect(alive // 2, lifetime_us=2_000_000, velocity=(0, 1, 0), velocity_spread=0.3)
 
 
-def _as_tables(package: ModuleType, name: str, alive: int, kind: str) -> Call:
-    scene = importlib.import_module(f"{package.__name__}.io").Scene(effect_of(package, name, alive))
-    camera, frames = package.Camera.look_at(EYE, TARGET), itertools.count(FIRST_FRAME)
-    sorter = package.SteadySorter(tolerance=0.01, snapshot=False)
+def _as_tables(name: str, alive: int, kind: str) -> Call:
+    scene = io.Scene(effect_of(name, alive))
+    camera, frames = Camera.look_at(EYE, TARGET), itertools.count(FIRST_FRAME)
+    sorter = partsort.SteadySorter(tolerance=0.01, snapshot=False)
 
     def frame() -> tuple[Array, Array]:
         table = scene.at(next(frames))
         if kind == "crossfade":
-            return table, package.crossfade(table, STEP, camera=camera)
-        sort = sorter.sort if kind == "steady" else package.sort_particles
+            return table, partsort.crossfade(table, STEP, camera=camera)
+        sort = sorter.sort if kind == "steady" else partsort.sort_particles
         return table, sort(table, camera=camera)
 
     return frame
 
 
 def _played(name: str, alive: int, order: Order) -> Call:
-    scene, camera = io.Scene(effect_of(partsort, name, alive)), Camera.look_at(EYE, TARGET)
+    scene, camera = io.Scene(effect_of(name, alive)), Camera.look_at(EYE, TARGET)
     player, frames = scene.player(order), itertools.count(FIRST_FRAME)
     return lambda: player.frame(scene.time_us(next(frames)), camera)
 
@@ -67,16 +61,14 @@ def player() -> None:
             calls = {
                 "all": _played(name, alive, order),
                 "one": on_one_thread(_played(name, alive, order)),
-                "tables": _as_tables(partsort, name, alive, order.kind),
-                "released": _as_tables(released(), name, alive, order.kind),
+                "tables": _as_tables(name, alive, order.kind),
             }
             times = race(calls, _agree, rounds=7)
-            gains = (ratio(times[peer] / times["all"]) for peer in ("tables", "released"))
             yield (
                 f"{name}, {size(alive)}, {order.kind}",
                 times["all"] * 1e3,
                 times["one"] * 1e3,
-                *gains,
+                ratio(times["tables"] / times["all"]),
             )
 
     header = [
@@ -84,7 +76,6 @@ def player() -> None:
         "player",
         "1 thread",
         "against `scene.at` and the order",
-        "against those, as last released",
     ]
     print_table("`player.frame`, ms", header, rows())
 
@@ -93,7 +84,7 @@ def from_c() -> None:
     """What a small scene costs a particle, where no Python is in the way."""
     scenes = {}
     for name, alive, count in (("one effect, 200k", 200_000, 1), ("three effects, 1,000", 1000, 3)):
-        cone = effect_of(partsort, "a cone with drag", alive // count)
+        cone = effect_of("a cone with drag", alive // count)
         scenes[name] = io.Scene([cone.replace(emitter_id=number) for number in range(count)])
     with tempfile.TemporaryDirectory() as folder:
         program, core = Path(folder, "time_player"), partsort.get_include()

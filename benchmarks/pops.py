@@ -23,8 +23,7 @@ from partsort.look.look import pixels_of
 from partsort.order.draws import as_draws
 
 from .kernels import shuffled_particles
-from .released import ROOT
-from .timing import Rows, print_table, race, size
+from .timing import ROOT, Rows, print_table, race, size
 
 FRAMES, SIZE = 60, (640, 480)
 

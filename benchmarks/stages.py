@@ -7,10 +7,9 @@ from functools import partial
 
 import numpy as np
 
-import partsort
 from partsort import Bounce, Effect, Orbit, Schedule, io
 
-from .effects import NOW, SECOND, released_effects
+from .effects import NOW, SECOND, basic_effects
 from .timing import Call, Rows, print_table, race
 
 _NOW_FRAME = NOW * 24 // SECOND
@@ -24,7 +23,7 @@ def _each_at(effects: list[Effect]) -> list[np.ndarray]:
 
 def _scenes() -> Iterator[Pair]:
     for count in (1, 3):
-        cone = released_effects(partsort, 10**6 // count)["a cone with drag"]
+        cone = basic_effects(10**6 // count)["a cone with drag"]
         effects = [cone.replace(emitter_id=number) for number in range(count)]
         scene = io.Scene(effects)
         assert len(scene.at(_NOW_FRAME)) == sum(map(len, _each_at(effects)))
@@ -42,7 +41,7 @@ def _mean_impacts(effect: Effect, bounce: Bounce) -> float:
 
 
 def _motions() -> Iterator[Pair]:
-    cone = released_effects(partsort, 10**6)["a cone with drag"]
+    cone = basic_effects(10**6)["a cone with drag"]
     funnel = cone.replace(orbit=Orbit((90, 180), radius=[(0, 0.2), (1, 2)]))
     yield "an orbit, 1M", partial(funnel.at, NOW), "no orbit", partial(cone.at, NOW)
     for drag, restitution, rise in ((0, 0.8, 2.4), (1.5, 0.9, 3.3)):
@@ -58,7 +57,7 @@ def _motions() -> Iterator[Pair]:
 
 def _instances() -> Iterator[Pair]:
     def puff(count: int) -> Effect:
-        cone = released_effects(partsort, count)["a cone with drag"]
+        cone = basic_effects(count)["a cone with drag"]
         return cone.replace(rate=Schedule(bursts=[(0, count)]), lifetime_us=SECOND)
 
     places = np.random.default_rng(0).uniform(-50, 50, (100_000, 3))

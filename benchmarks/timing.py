@@ -6,11 +6,14 @@ import gc
 import statistics
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
 
 import partsort
+
+ROOT = Path(__file__).parents[1]
 
 Call: TypeAlias = Callable[[], object]
 #: Whether two calls' results are the same. It is given whatever those calls return.

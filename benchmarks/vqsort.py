@@ -13,9 +13,8 @@ import partsort
 from partsort.base.arrays import Array
 from partsort.base.runtime import SIMD_LEVELS
 
-from .released import ROOT
 from .sorts import depth_keys, random_keys
-from .timing import Rows, print_table, race_threads, ratio, size
+from .timing import ROOT, Rows, print_table, race_threads, ratio, size
 
 
 def _library() -> ctypes.CDLL:

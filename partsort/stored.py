@@ -77,7 +77,7 @@ class _OldModuleFinder:
 
 def serve_old_modules() -> None:
     """`partsort` calls this when it has imported its own modules, some of which have lost names."""
-    sys.meta_path.append(_OldModuleFinder())  # type: ignore[arg-type]
+    sys.meta_path.append(_OldModuleFinder())
     for name in _PUBLIC_MODULE_OF.keys() & sys.modules.keys():
         _serve_old_names(sys.modules[name])
 

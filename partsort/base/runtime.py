@@ -72,12 +72,8 @@ def _read_environment() -> None:
             f"PARTSORT_NUM_THREADS must be a whole number of at least 1, not {threads!r}"
         )
     set_num_threads(int(threads) if threads else usable_cpus())
-    simd = os.environ.get("PARTSORT_SIMD", "").strip().lower()
-    levels = {name: level for level, name in enumerate(SIMD_LEVELS)}
-    levels |= {"off": 0, "on": len(SIMD_LEVELS) - 1}
-    if not simd:
-        simd = "on"
-    _core.set_simd(levels[arguments.choice("PARTSORT_SIMD", simd, tuple(levels))])
+    simd = os.environ.get("PARTSORT_SIMD", "").strip().lower() or SIMD_LEVELS[-1]
+    _core.set_simd(SIMD_LEVELS.index(arguments.choice("PARTSORT_SIMD", simd, SIMD_LEVELS)))
 
 
 _read_environment()

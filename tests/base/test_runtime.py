@@ -19,12 +19,15 @@ def test_the_thread_count_can_be_set(restore_settings):
 
 
 def test_the_environment_sets_threads_and_simd():
-    assert run_python(INFO, PARTSORT_NUM_THREADS="3", PARTSORT_SIMD="off").stdout == "3 portable\n"
+    assert (
+        run_python(INFO, PARTSORT_NUM_THREADS="3", PARTSORT_SIMD="portable").stdout
+        == "3 portable\n"
+    )
 
 
 @pytest.mark.parametrize("name", SIMD_LEVELS)
 def test_each_simd_level_can_be_named_and_falls_to_what_the_cpu_has(name):
-    highest = run_python(INFO, PARTSORT_SIMD="on").stdout.split()[1]
+    highest = run_python(INFO, PARTSORT_SIMD="").stdout.split()[1]
     found = run_python(INFO, PARTSORT_SIMD=name.upper()).stdout.split()[1]
     assert found == min(name, highest, key=SIMD_LEVELS.index)
 
