@@ -9,7 +9,6 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-import partsort
 from partsort import Camera, Order, io
 from partsort.base.arrays import Array
 from partsort.viz._web import script
@@ -34,7 +33,7 @@ for await (const line of createInterface({ input: process.stdin })) {
 
 
 def _row(folder: Path, name: str, order: Order) -> Row:
-    scene = io.Scene(effect_of(partsort, name, 200_000), order=order)
+    scene = io.Scene(effect_of(name, 200_000), order=order)
     (folder / "scene.pscene").write_bytes(scene.pack())
     player, camera = scene.player(), Camera.look_at(EYE, TARGET)
     lens = {"eye": EYE, "forward": [to - at for at, to in zip(EYE, TARGET, strict=True)]}

@@ -9,6 +9,7 @@ import argparse
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
+import partsort
 from partsort.cli._parser import make_parser
 from partsort.io._scene_file import schema
 
@@ -41,11 +42,11 @@ _SCENE_TABLES = (
     ("`[[effect]]`", schema.EFFECT, "emission.md#effect"),
     ("`origin`", schema.ORIGIN, "emission.md#moving-emitters"),
     ("`shape`", schema.SHAPE, "emission.md#shapes"),
-    ("`turbulence`", schema.TURBULENCE, "emission.md#shapes-aim-and-forces"),
+    ("`turbulence`", schema.keys_of(partsort.Turbulence), "emission.md#shapes-aim-and-forces"),
     ("`kill_plane`", schema.PLANE, "emission.md#shapes-aim-and-forces"),
-    ("`orbit`", schema.ORBIT, "emission.md#orbits"),
-    ("`bounce`", schema.BOUNCE, "emission.md#bounces"),
-    ("`look`", schema.LOOK, "looks.md"),
+    ("`orbit`", schema.keys_of(partsort.Orbit), "emission.md#orbits"),
+    ("`bounce`", schema.keys_of(partsort.Bounce), "emission.md#bounces"),
+    ("`look`", schema.keys_of(partsort.Look), "looks.md"),
     ("`[[instance]]`", schema.INSTANCE, "files.md#instances-in-files"),
 )
 
@@ -84,7 +85,7 @@ def _command_sections(parser: argparse.ArgumentParser) -> Iterator[str]:
 def _scene_sections() -> Iterator[str]:
     for heading, keys, guide in _SCENE_TABLES:
         yield f"## {heading}\n\n[The guide](../{guide}) says more of these."
-        rows = ((f"`{name}`", kind.in_words, meaning) for name, (kind, meaning) in keys.items())
+        rows = ((f"`{name}`", key.type.in_words, key.meaning) for name, key in keys.items())
         yield _table(["key", "value", "meaning"], rows)
 
 

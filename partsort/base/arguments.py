@@ -16,6 +16,8 @@ from typing import Any, TypeAlias, TypeVar, cast
 
 import numpy as np
 
+from . import wording
+
 INT64_MIN, INT64_MAX = -(2**63), 2**63 - 1
 UINT32_MAX = 2**32 - 1
 UINT64_MAX = 2**64 - 1
@@ -102,6 +104,9 @@ def microseconds(name: str, value: object, least: int | None = None) -> int:
             f"{name} must be whole microseconds, not {brief(value)}; "
             "frame_time_us(frame, fps) gives the time of a frame"
         )
+    if least is not None and time < least and wording.is_in_seconds():
+        wanted = "a positive number of seconds" if least else "at least 0 seconds"
+        raise ValueError(f"{name} must be {wanted}, not {wording.as_seconds(int(time))}")
     if least is not None and time < least:
         raise ValueError(f"{name} must be at least {least}, not {brief(value)}")
     if not INT64_MIN <= time <= INT64_MAX:
@@ -129,7 +134,7 @@ def refuse_seconds(name: str, time: float | np.floating[Any]) -> None:
 
 def doubt_unit(name: str, longest_us: int) -> None:
     """For times that came as integers, but are all too short to see. A file gives seconds."""
-    if 0 < longest_us < MILLISECOND_US and not _warning_place.get():
+    if 0 < longest_us < MILLISECOND_US and not wording.is_in_seconds():
         warn(
             f"{name} is in microseconds, so {longest_us} is under a millisecond; for seconds "
             "multiply by 1_000_000"

@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import itertools
 import math
+from collections.abc import Iterable
 from fractions import Fraction
 from typing import TYPE_CHECKING
 
+from ..base import arguments, wording
 from ..base.arguments import INT64_MAX
 from ._doubts import largest, why_direction_is_idle
 from ._stages import family_of
+from .motions import Turbulence
 from .schedule import Schedule
 
 if TYPE_CHECKING:
@@ -72,38 +75,50 @@ def shortest_repeat_us(schedule: Schedule) -> int:
         has_bursts = any(count for _, count in schedule.bursts)
         if len(rates) != 1 or schedule.rates[0][0] != 0 or has_bursts:
             raise ValueError(
-                "repeat_us needs a schedule that is one constant rate, or that has a loop_us"
+                f"{wording.name('repeat_us')} needs a schedule that is one constant rate, or that "
+                f"has a {wording.name('loop_us')}"
             )
         loop_us, births = 1, rates.pop() / 10**6
     if not births:
-        raise ValueError("repeat_us needs a schedule that has births")
+        raise ValueError(f"{wording.name('repeat_us')} needs a schedule that has births")
     return loop_us * births.denominator
+
+
+def _repeat_that_would_do(near_us: int, shortest_us: int) -> str:
+    # A scene file reads a very long time back exactly only if that is whole seconds.
+    for unit_us in (shortest_us, math.lcm(shortest_us, 10**6)):
+        repeat_us = max(round(Fraction(near_us, unit_us)), 1) * unit_us
+        if repeat_us >= INT64_MAX // 2:
+            break
+        read_back = arguments.as_meant("repeat", float(wording.as_seconds(repeat_us))) * 10**6
+        if math.ceil(read_back) == repeat_us or not wording.is_in_seconds():
+            return f"{wording.setting('repeat_us', repeat_us)} would do"
+    return "none near it would, so give rounder rates and periods"
+
+
+def refuse_open_loop(
+    repeat_us: int, schedule: Schedule, turbulences: Iterable[Turbulence | None]
+) -> None:
+    """Given the eldest effect's repeat and schedule, and the turbulence of each of its family."""
+    births_us = shortest_repeat_us(schedule)
+    periods_us = [turbulence.period_us or 1 for turbulence in turbulences if turbulence]
+    shortest_us = math.lcm(births_us, *periods_us)
+    if repeat_us % shortest_us:
+        held = "births and of the schedule's loops" if schedule.loop_us else "births"
+        held = held if repeat_us % births_us else "the turbulence's periods"
+        raise ValueError(
+            f"{wording.setting('repeat_us', repeat_us)} does not hold a whole number of {held}; "
+            f"{_repeat_that_would_do(repeat_us, shortest_us)}"
+        )
 
 
 def _refuse_broken_loop(effect: Effect) -> None:
     family = family_of(effect)
-    eldest = family[0]
     if effect.parent and effect.repeat_us:
-        raise ValueError("a child repeats with its parent, so it cannot set repeat_us")
-    if not eldest.repeat_us:
-        return
-    periods_us = [
-        member.turbulence.period_us
-        for member in family
-        if member.turbulence and member.turbulence.period_us
-    ]
-    births_us = shortest_repeat_us(eldest.rate)
-    shortest_us = math.lcm(births_us, *periods_us)
-    if eldest.repeat_us % shortest_us:
-        nearest_us = max(round(Fraction(eldest.repeat_us, shortest_us)), 1) * shortest_us
-        held = "births and of the schedule's loops" if eldest.rate.loop_us else "births"
-        held = held if eldest.repeat_us % births_us else "the turbulence's periods"
-        mend = f"repeat_us={nearest_us} would do"
-        if nearest_us > INT64_MAX:
-            mend = "nor does any near it that fits int64, so give rounder rates and periods"
-        raise ValueError(
-            f"repeat_us={eldest.repeat_us} does not hold a whole number of {held}; {mend}"
-        )
+        repeat = wording.name("repeat_us")
+        raise ValueError(f"a child repeats with its parent, so it cannot set {repeat}")
+    if repeat_us := family[0].repeat_us:
+        refuse_open_loop(repeat_us, family[0].rate, (member.turbulence for member in family))
 
 
 def refuse_conflicts(effect: Effect) -> None:

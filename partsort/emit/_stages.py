@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, TypeAlias
 import numpy as np
 
 from ..base.arguments import Vector
+from ..base.field_types import Curve, Range
 from ..base.packing import pack_curve, pack_integers, pack_name, pack_reals
-from ..base.quantities import Curve, Range
 from .schedule import RATE_SCALE, Schedule
 from .shapes import Box, Cylinder, Disc, Mesh, Sphere
 from .trajectory import Trajectory

@@ -17,7 +17,7 @@ from ..base import arguments, arrays
 from ..base.arguments import INT64_MAX
 from ..base.arrays import Array
 from ..base.table import Table
-from .schedule import BIRTH, RATE_SCALE, Schedule
+from .schedule import BIRTH, Schedule
 
 FIRST_BIRTHS = ("end", "start")
 TIMES = ("time_us", "age_us")
@@ -80,14 +80,10 @@ def warn_unchecked(names: Sequence[str]) -> None:
 
 def steady_rate(schedule: Schedule) -> Fraction | None:
     """The rate of a schedule that has only one, whether its first birth is at time 0 or not."""
-    state = schedule._state
-    if len(state["keys"]) != 1 or state["loop_us"]:
+    if len(schedule.rates) != 1 or schedule.loop_us:
         return None
-    time_us, held = state["keys"][0]
-    bursts = [tuple(burst) for burst in state["bursts"]]
-    if time_us != 0 or held == 0 or bursts not in ([], [(0, 1)]):
-        return None
-    return Fraction(held, RATE_SCALE)
+    ((time_us, rate),) = schedule.rates
+    return rate if time_us == 0 and rate and schedule.bursts in ([], [(0, 1)]) else None
 
 
 def under_convention(schedule: Schedule, first_birth: str) -> Schedule:

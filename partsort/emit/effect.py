@@ -12,22 +12,46 @@ from numpy.typing import ArrayLike
 
 from .. import _core
 from ..base import arguments, arrays
-from ..base.arguments import INT64_MIN, UINT64_MAX, Integer, Number, Vector
+from ..base.arguments import INT64_MIN, UINT32_MAX, UINT64_MAX, Integer, Number, Vector
 from ..base.arrays import Records
+from ..base.field_types import (
+    COLOR,
+    DIRECTION,
+    DURATION,
+    GRADIENT,
+    LENGTH,
+    NOT_NEGATIVE,
+    NUMBER,
+    RANGE,
+    SHARE,
+    VECTOR,
+    Curve,
+    Range,
+    Rgba,
+    Type,
+    choice,
+    curve_of,
+    instance_of,
+    is_number,
+    is_one_color,
+    list_of,
+    number,
+    optional,
+    range_of,
+    some_of,
+    whole,
+)
 from ..base.packing import pack_file
-from ..base.pickling import SavedState
-from ..base.quantities import Curve, Range, Rgba
-from ..base.value import HoldsArguments
+from ..base.value import Field, Value
 from ..look.look import Look, needs_variant
 from ._combinations import refuse_conflicts
-from ._combinations import shortest_repeat_us as shortest_repeat_us
+from ._combinations import refuse_open_loop as refuse_open_loop
 from ._doubts import coarse_places, warn_of_doubts
 from ._stages import family_of
 from ._stages import pack_effects as pack_effects
 from .instances import InstanceIndex
 from .motions import Bounce, Orbit, Turbulence
-from .schedule import Schedule
-from .settings import SETTINGS
+from .schedule import Schedule, as_schedule
 from .shapes import Shape
 from .trajectory import Trajectory
 
@@ -82,71 +106,62 @@ def id_random(ids: ArrayLike, *, seed: int = 0, channel: int = 0) -> Any:
     return values[()]
 
 
-class Effect(HoldsArguments):
-    """Particles as a pure function of time: any frame directly, with no simulation. Immutable.
+def _lifetimes(name: str, given: Any) -> tuple[int, int]:
+    least, most = range_of(DURATION).check(name, [given, given] if is_number(given) else given)
+    return least, most
 
-    Parameters
-    ----------
-    rate
-        A positive number of births a second, or a `Schedule`.
-    lifetime_us
-        A number, or a range ``(least, most)`` from which each particle draws its own.
-    origin
-        A point or a `Trajectory`, read at each particle's birth time.
-    origin_radius, velocity_spread
-        Radii of balls of random offset, for the place and the velocity at birth.
-    velocity
-        In units a second. The trajectory's rotation turns it.
-    inherit_velocity
-        The share that a particle gets of its trajectory's, parent's or mesh's own velocity.
-    acceleration
-        In units a second squared, in world space.
-    size, color
-        A diameter; and red, green, blue and alpha from 0 to 1, which the first three may pass. Each
-        is a constant or a linear curve ``[(fraction of life, value), ...]``.
-    seed, emitter_id
-        Both key the randomness. Effects with different `emitter_id`s concatenate and sort as one.
-    max_particles
-        A frame in which more than this many could be alive raises ValueError.
-    shape
-        A `Box`, `Disc`, `Cylinder`, `Sphere` or `Mesh`, which stands at the origin and turns
-        with it.
-    direction, speed, cone_deg
-        A birth is aimed along a sphere's or a mesh's normal, or else `direction`. That is scattered
-        over a cone of this half-angle, times `speed`, and added to `velocity`.
-    drag, wind
-        The velocity changes by ``acceleration + drag * (wind - velocity)`` a second.
-    turbulence
-        A `Turbulence`.
-    kill_plane
-        ``(point, normal)``. A particle dies when its path, without turbulence, is first behind it.
-    space
-        ``"local"`` works the path in the origin's frame, and the origin carries it as it is now.
-    size_scale, rotation_deg, spin_deg
-        As `speed`, a number or a range ``(least, most)``. Either of the last two, the second in
-        degrees a second, adds a column ``rotation_deg``.
-    parent, trigger
-        Each particle of another effect is an origin. It runs this one's schedule from its birth
-        until its death (``"life"``), or from its death (``"death"``).
-    radial_speed
-        A number or a range. It adds a velocity straight away from the origin, through the place on
-        the shape; below 0, towards it.
-    orbit, bounce
-        An `Orbit`, and a `Bounce`.
-    tint
-        RGB or RGBA colours, evenly spaced along a gradient. Each particle draws a point on it,
-        which multiplies its colour.
-    opacity
-        A number or a curve, which multiplies the alpha.
-    inherit
-        What a child takes from its parent. ``"tint"`` and ``"size_scale"`` multiply its own, and
-        ``"heading"`` puts the direction of the parent's velocity in place of `direction`.
-    repeat_us
-        Makes a seamless loop of this length, which must hold a whole number of births.
-    look
-        A `Look`. If it gives each particle a random cell, it adds a column ``variant``.
 
-    Every argument is also a read-only attribute.
+def _origin(name: str, given: object) -> Vector | Trajectory:
+    return given if isinstance(given, Trajectory) else VECTOR.check(name, given)
+
+
+_SIZES: Type[Curve] = curve_of(LENGTH)
+
+
+def _size(name: str, given: Any) -> Curve:
+    keys = given if is_number(given) else list(given)
+    if isinstance(keys, list) and len(keys) == 2 and all(map(is_number, keys)):
+        raise ValueError(
+            f"{name} is one number or a curve of (fraction of life, {name}) pairs; for a range, "
+            f"give {name} = 1 and size_scale = {arguments.brief(given)}"
+        )
+    return _SIZES.check(name, keys)
+
+
+def _shape(name: str, given: object) -> Shape:
+    if not isinstance(given, Shape):
+        raise TypeError(
+            f"{name} must be a Box, Disc, Cylinder, Sphere or Mesh, not {type(given).__name__}"
+        )
+    return given
+
+
+def _plane(name: str, given: Any) -> tuple[Vector, Vector]:
+    parts = [] if is_number(given) else list(given)
+    if len(parts) != 2:
+        raise ValueError(f"{name} must be (point, normal), not {arguments.brief(given)}")
+    point = VECTOR.check(f"the point of {name}", parts[0])
+    return point, DIRECTION.check(f"the normal of {name}", parts[1])
+
+
+def _parent(name: str, given: object) -> Effect:
+    return arguments.instance(name, given, Effect)
+
+
+def _look(name: str, given: object) -> Look:
+    if isinstance(given, str):
+        raise TypeError(f"{name} must be a Look, not str; for that texture, give Look({given!r})")
+    return arguments.instance(name, given, Look)
+
+
+_SPEED = "units a second"
+
+
+class Effect(Value):
+    """Particles as a pure function of time: any frame directly, with no simulation.
+
+    A *range* is ``(least, most)``, from which each particle draws its own value. A *curve* is
+    ``[(fraction of life, value), ...]``, and is linear between those keys.
 
     Examples
     --------
@@ -155,41 +170,111 @@ class Effect(HoldsArguments):
     [(1, 3.0), (2, 1.0)]
     """
 
-    rate: Schedule
-    lifetime_us: tuple[int, int]
-    origin: Vector | Trajectory
-    origin_radius: float
-    velocity: Vector
-    velocity_spread: float
-    inherit_velocity: float
-    acceleration: Vector
-    size: Curve
-    color: Rgba | list[tuple[float, Rgba]]
-    seed: int
-    emitter_id: int
-    max_particles: int
-    shape: Shape | None
-    direction: Vector
-    speed: Range
-    cone_deg: float
-    drag: float
-    wind: Vector
-    turbulence: Turbulence | None
-    kill_plane: tuple[Vector, Vector] | None
-    space: Literal["world", "local"]
-    size_scale: Range
-    rotation_deg: Range | None
-    spin_deg: Range | None
-    parent: Effect | None
-    trigger: Literal["life", "death"]
-    radial_speed: Range
-    orbit: Orbit | None
-    bounce: Bounce | None
-    tint: list[Rgba] | None
-    opacity: Curve
-    inherit: tuple[str, ...]
-    repeat_us: int | None
-    look: Look | None
+    rate = Field(
+        Type("number or `Schedule`", {}, lambda _, given: as_schedule(given)),
+        "How many particles are born, and when.",
+        unit="births a second",
+    )
+    lifetime_us = Field(range_of(DURATION).checked_by(_lifetimes), "How long each particle lives.")
+    origin = Field(
+        Type("`[x, y, z]` or `Trajectory`", {}, _origin),
+        "Where particles are born. An origin that moves is read at each particle's birth.",
+    )
+    origin_radius = Field(NOT_NEGATIVE, "The radius of a ball of random offsets from the origin.")
+    velocity = Field(VECTOR, "The velocity at birth. The origin's rotation turns it.", unit=_SPEED)
+    velocity_spread = Field(
+        NOT_NEGATIVE, "The radius of a ball of random offsets from `velocity`.", unit=_SPEED
+    )
+    inherit_velocity = Field(
+        NUMBER, "The share that a particle takes of its origin's, parent's or mesh's own velocity."
+    )
+    acceleration = Field(
+        VECTOR, "A steady force in world space, such as gravity.", unit="units a second squared"
+    )
+    size = Field(_SIZES.checked_by(_size), "The diameter of a particle.")
+    color: Field[Rgba | list[tuple[float, Rgba]]] = Field(
+        curve_of(COLOR, is_one_color),
+        "Red, green, blue and alpha, from 0 to 1. The first three may pass 1.",
+    )
+    seed = Field(whole(0, UINT64_MAX), "Another seed gives other random numbers.")
+    emitter_id = Field(
+        whole(0, UINT32_MAX),
+        "Keys the random numbers, as `seed` does. Effects that differ in it are sorted as one.",
+    )
+    max_particles = Field(
+        whole(1, arrays.MAX_ROWS), "A frame in which more particles could be alive is refused."
+    )
+    shape = Field(
+        optional(Type("`Box`, `Disc`, `Cylinder`, `Sphere` or `Mesh`", {}, _shape)),
+        "A shape that births fill evenly. It stands at the origin, and turns with the origin.",
+    )
+    direction = Field(
+        DIRECTION, "The way in which births are aimed. A sphere or a mesh aims along its normals."
+    )
+    speed = Field(RANGE, "The speed along that aim, which is added to `velocity`.", unit=_SPEED)
+    cone_deg = Field(
+        number(least=0, most=180), "The half-angle over which the aim scatters.", unit="degrees"
+    )
+    drag = Field(
+        NOT_NEGATIVE,
+        "The velocity changes by `acceleration + drag * (wind - velocity)` in each second.",
+    )
+    wind = Field(VECTOR, "The velocity of the air. It needs `drag`.", unit=_SPEED)
+    turbulence = Field(optional(instance_of(Turbulence)), "Swirls the paths.")
+    kill_plane = Field(
+        optional(list_of("`[point, normal]`", VECTOR, 2, 2).checked_by(_plane)),
+        "A particle dies when its path, without turbulence, is first behind this plane.",
+    )
+    space: Field[Literal["world", "local"]] = Field(
+        choice("world", "local"),
+        "In local space, paths are worked out in the origin's frame, and move with the origin.",
+    )
+    size_scale: Field[Range] = Field(range_of(NOT_NEGATIVE), "Multiplies `size`.")
+    rotation_deg = Field(
+        optional(RANGE),
+        "The sprite's angle at birth, anticlockwise. It adds the column `rotation_deg`.",
+        unit="degrees",
+    )
+    spin_deg = Field(
+        optional(RANGE),
+        "How fast the sprite turns. It adds the column `rotation_deg`.",
+        unit="degrees a second",
+    )
+    parent: Field[Effect | None] = Field(
+        optional(Type("`Effect`", {}, _parent)),
+        "Another effect, each of whose particles is an origin of this one.",
+    )
+    trigger: Field[Literal["life", "death"]] = Field(
+        choice("life", "death"),
+        "Runs the schedule while the parent particle lives, or from the parent particle's death.",
+    )
+    radial_speed = Field(
+        RANGE,
+        "A speed straight away from the origin, through the place on the `shape`. A speed below 0 "
+        "is towards the origin.",
+        unit=_SPEED,
+    )
+    orbit = Field(optional(instance_of(Orbit)), "Turns each path about a line.")
+    bounce = Field(optional(instance_of(Bounce)), "A plane on which particles bounce.")
+    tint = Field(
+        optional(GRADIENT),
+        "Evenly spaced colours. Each particle draws a point on that gradient, which multiplies its "
+        "colour.",
+    )
+    opacity: Field[Curve] = Field(curve_of(SHARE), "Multiplies the alpha.")
+    inherit = Field(
+        some_of(("tint", "size_scale", "heading")),
+        "What a child takes from its parent. The parent's tint and scale multiply the child's own. "
+        "The heading is the way that the parent moves, which stands in for `direction`.",
+    )
+    repeat_us = Field(
+        optional(DURATION),
+        "Makes a seamless loop of this length, which must hold a whole number of births.",
+    )
+    look = Field(
+        optional(instance_of(Look).checked_by(_look)),
+        "How the particles are drawn. A look that picks random cells adds the column `variant`.",
+    )
 
     def __init__(
         self,
@@ -230,13 +315,10 @@ class Effect(HoldsArguments):
         repeat_us: Integer | None = None,
         look: Look | None = None,
     ) -> None:
-        self._build(locals())
+        self._take(locals())
         warn_of_doubts(self)
 
-    def _build(self, given: dict[str, Any]) -> None:
-        if given["parent"] is not None:
-            arguments.instance("parent", given["parent"], Effect)
-        self._arguments = {name: check(name, given[name]) for name, check in SETTINGS.items()}
+    def _settle(self) -> None:
         refuse_conflicts(self)
         self._loaded = _core.load_scene(pack_file(pack_effects([self])[0]))
         self._turns = self.rotation_deg is not None or self.spin_deg is not None
@@ -249,7 +331,9 @@ class Effect(HoldsArguments):
         >>> Effect(10, lifetime_us=10**6).replace(drag=2).drag
         2.0
         """
-        return Effect(**self._arguments | changes)
+        changed = super().replace(**changes)
+        warn_of_doubts(changed)
+        return changed
 
     def at(self, time_us: Integer) -> Records:
         """The particles alive at `time_us`, by id. There are none before time 0.
@@ -260,11 +344,8 @@ class Effect(HoldsArguments):
         ``variant``.
         """
         time_us = arguments.microseconds("time_us", time_us)
-        played = ((self._loaded, self._arguments["max_particles"]),)
+        played = ((self._loaded, self._kept["max_particles"]),)
         return _core.particles_at(played, time_us, None, self._row_type)
-
-    def _load(self, state: SavedState) -> None:
-        self._build((Effect.__init__.__kwdefaults__ or {}) | state)  # with no warnings
 
 
 def particles_at(effects: Sequence[Effect], instances: Records | None, time_us: int) -> Records:
@@ -286,7 +367,8 @@ def without_textures(effect: Effect) -> Effect:
         "parent": effect.parent and without_textures(effect.parent),
     }
     twin = Effect.__new__(Effect)  # it shares what the core has loaded, which may be a large mesh
-    vars(twin).update(vars(effect), _arguments=effect._arguments | changes)
+    vars(twin).update(vars(effect), _kept=effect._kept | changes)
+    vars(twin).pop("_identity", None)
     return twin
 
 

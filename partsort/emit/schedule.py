@@ -3,23 +3,37 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from fractions import Fraction
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
 from .. import _core
-from ..base import arguments, arrays
+from ..base import arguments, arrays, wording
 from ..base.arguments import INT64_MAX, Integer, Number
 from ..base.arrays import Records
-from ..base.pickling import SavedState, Versioned
+from ..base.field_types import (
+    DURATION,
+    TIME,
+    Type,
+    choice,
+    either,
+    is_number,
+    number,
+    optional,
+    pairs_of,
+    whole,
+)
+from ..base.pickling import SavedState
+from ..base.value import Field, Value
 from .trajectory import Trajectory
 
 BIRTH = np.dtype([("id", "i8"), ("time_us", "f8"), ("age_us", "f8")], align=True)
 
 RATE_SCALE = _core.PS_RATE_SCALE
 MAX_RATE = 2**31 - 1
+_RATE: Type[float] = Type("number", number(least=0, most=MAX_RATE).schema)
 
 
 def held_rate(name: str, rate: object) -> int:
@@ -41,42 +55,36 @@ def show_rate(held: int) -> str:
     return str(rate) if rate.denominator == 1 else repr(float(rate))
 
 
-def _keys(rates: object, loop_us: int | None) -> list[tuple[int, int]]:
-    """The `rates` argument, checked, as (time_us, held rate) pairs."""
-    if not isinstance(rates, Iterable) or isinstance(rates, str) or getattr(rates, "ndim", 1) == 0:
-        return [(0, held_rate("rates", rates))]
-    keys: list[tuple[int, int]] = []
-    for index, (time, rate) in enumerate(arguments.pairs("rates", rates, "(time_us, rate)")):
-        name = f"the time of rates[{index}]"
-        time_us = arguments.microseconds(name, time, 0)
-        if keys and time_us <= keys[-1][0]:
-            raise ValueError(
-                f"{name} is {time_us}, but times must rise: the one before is {keys[-1][0]}"
-            )
-        if loop_us and time_us > loop_us:
-            raise ValueError(f"{name} is {time_us}, past loop_us={loop_us}")
-        keys.append((time_us, held_rate(f"the rate of rates[{index}]", rate)))
-    return keys
-
-
-def _bursts(bursts: object, loop_us: int | None) -> list[tuple[int, int]]:
-    """The `bursts` argument, checked, with one (time_us, count) pair for each time."""
-    counts: dict[int, int] = {}
+def _events(name: str, given: object, held: str) -> Iterator[tuple[str, int, object]]:
+    """Each pair of a list, with its name for errors. The times must not fall."""
     last_us = 0
-    for index, (time, count) in enumerate(arguments.pairs("bursts", bursts, "(time_us, count)")):
-        name = f"the time of bursts[{index}]"
-        time_us = arguments.microseconds(name, time, 0)
-        if time_us < last_us:
+    form = f"({wording.name('time_us')}, {held})"
+    for index, (time, value) in enumerate(arguments.pairs(name, given, form)):
+        what = f"the time of {name}[{index}]"
+        time_us = arguments.microseconds(what, time, 0)
+        if time_us < last_us or (held == "rate" and index and time_us == last_us):
             raise ValueError(
-                f"{name} is {time_us}, but times must rise: the one before is {last_us}"
+                f"{what} is {wording.time(time_us)}, but times must rise: the one before is "
+                f"{wording.time(last_us)}"
             )
-        if loop_us and time_us >= loop_us:
-            raise ValueError(
-                f"{name} is {time_us}, not before loop_us={loop_us}; a burst at the seam goes at 0"
-            )
-        births = arguments.whole(f"the count of bursts[{index}]", count)
-        counts[time_us] = counts.get(time_us, 0) + births
+        yield f"the {held} of {name}[{index}]", time_us, value
         last_us = time_us
+
+
+def _keys(name: str, given: object) -> list[tuple[int, Any]]:
+    """The rates as (time_us, held rate) pairs."""
+    if is_number(given):
+        return [(0, held_rate(name, given))]
+    return [
+        (time_us, held_rate(what, rate)) for what, time_us, rate in _events(name, given, "rate")
+    ]
+
+
+def _bursts(name: str, given: object) -> list[tuple[int, int]]:
+    """The bursts, with one (time_us, count) pair for each time."""
+    counts: dict[int, int] = {}
+    for what, time_us, count in _events(name, given, "count"):
+        counts[time_us] = counts.get(time_us, 0) + arguments.whole(what, count)
     if sum(counts.values()) > INT64_MAX:
         raise OverflowError("the counts of bursts add up to more than 2**63 - 1")
     return list(counts.items())
@@ -89,20 +97,8 @@ def _show_events(events: list[str]) -> str:
     return f"[{', '.join(events)}]"
 
 
-class Schedule(Versioned):
-    """Emission over time: rates, ramps, bursts and loops as one exact count. Immutable.
-
-    Parameters
-    ----------
-    rates
-        Births a second: one number, or ``[(time_us, rate), ...]`` at rising times. The rate is 0
-        before the first key, and the last one holds ever after.
-    interpolation
-        ``"step"`` holds each rate until the next key, and ``"linear"`` ramps to it.
-    bursts
-        ``[(time_us, count), ...]`` in order of time. Bursts at one time add up.
-    loop_us
-        Repeats what lies in [0, loop_us). The fraction of a birth carries over.
+class Schedule(Value):
+    """Emission over time: rates, ramps, bursts and loops as one exact count.
 
     Examples
     --------
@@ -110,6 +106,25 @@ class Schedule(Versioned):
     >>> puff.count_at(0), puff.count_at(500_000), puff.count_at(9_000_000)
     (20, 57, 70)
     """
+
+    rates: Field[list[tuple[int, Fraction]]] = Field(
+        either(_RATE, pairs_of("`[[time, rate], ...]`", TIME, _RATE)).checked_by(_keys),
+        "One rate, or keys at rising times. The rate is 0 before the first key, and the last key "
+        "holds ever after.",
+        unit="births a second",
+        attribute=lambda self: [(time, Fraction(held, RATE_SCALE)) for time, held in self._keys],
+    )
+    interpolation: Field[Literal["step", "linear"]] = Field(
+        choice("step", "linear"), "Holds each key's rate until the next key, or ramps to the next."
+    )
+    bursts = Field(
+        pairs_of("`[[time, count], ...]`", TIME, whole()).checked_by(_bursts),
+        "Many births at once, in order of time. Bursts at one time add up.",
+    )
+    loop_us = Field(
+        optional(DURATION),
+        "The time after which the rates and bursts start again. Part of a birth carries over.",
+    )
 
     def __init__(
         self,
@@ -119,16 +134,7 @@ class Schedule(Versioned):
         bursts: Iterable[tuple[Integer, Integer]] = (),
         loop_us: Integer | None = None,
     ) -> None:
-        arguments.choice("interpolation", interpolation, ("step", "linear"))
-        loop_us = None if loop_us is None else arguments.microseconds("loop_us", loop_us, 1)
-        self._load(
-            {
-                "keys": _keys(rates, loop_us),
-                "interpolation": interpolation,
-                "bursts": _bursts(bursts, loop_us),
-                "loop_us": loop_us,
-            }
-        )
+        self._take(locals())
 
     @classmethod
     def from_distance(
@@ -162,51 +168,50 @@ class Schedule(Versioned):
                 if held > MAX_RATE * RATE_SCALE:
                     raise ValueError(
                         f"per_unit={per_unit} gives more than 2**31 - 1 births a second from "
-                        f"{start_us} microseconds; if the trajectory jumps there, list that "
-                        "sample in teleports"
+                        f"{wording.as_seconds(start_us)} s; if the trajectory jumps there, list "
+                        "that sample in teleports"
                     )
                 keys[max(start_us, 0)] = held
                 keys[end_us] = steady
         schedule = cls.__new__(cls)
-        schedule._load(
-            {
-                "keys": list(keys.items()),
-                "interpolation": "step",
-                "bursts": _bursts(bursts, None),
-                "loop_us": None,
-            }
-        )
+        given = {"interpolation": "step", "bursts": bursts, "loop_us": None}
+        schedule._take(given, {"rates": list(keys.items())})
         return schedule
 
-    def _load(self, state: SavedState) -> None:
-        self._state = state
-        keys, bursts = (np.array(state[name], np.int64).tobytes() for name in ("keys", "bursts"))
-        linear = state["interpolation"] == "linear"
-        self._compiled = _core.make_schedule(keys, linear, bursts, state["loop_us"] or 0)
+    def _settle(self) -> None:
+        #: Each key's time and held rate.
+        self._keys: list[tuple[int, int]] = self._kept["rates"]
+        self._refuse_events_past_the_loop()
+        keys, bursts = (np.array(rows, np.int64).tobytes() for rows in (self._keys, self.bursts))
+        is_linear = self.interpolation == "linear"
+        self._compiled = _core.make_schedule(keys, is_linear, bursts, self.loop_us or 0)
+
+    def _refuse_events_past_the_loop(self) -> None:
+        if not self.loop_us:
+            return
+        loop = wording.setting("loop_us", self.loop_us)
+        for index, (time_us, _) in enumerate(self._keys):
+            if time_us > self.loop_us:
+                raise ValueError(
+                    f"the time of {wording.name('rates')}[{index}] is {wording.time(time_us)}, "
+                    f"past {loop}"
+                )
+        for index, (time_us, _) in enumerate(self.bursts):
+            if time_us >= self.loop_us:
+                raise ValueError(
+                    f"bursts[{index}] is at {wording.time(time_us)}, which is not before {loop}; "
+                    "a burst at the seam goes at 0"
+                )
+
+    def _contents(self) -> dict[str, Any]:
+        return self._kept
 
     def _save(self) -> SavedState:
-        return dict(self._state)
+        """The rates are saved as they are held, which is exact and quick."""
+        return {"keys" if name == "rates" else name: kept for name, kept in self._kept.items()}
 
-    @property
-    def rates(self) -> list[tuple[int, Fraction]]:
-        """Its keys ``(time_us, rate)``, exactly as they are held. One rate is a key at time 0."""
-        return [(time_us, Fraction(rate, RATE_SCALE)) for time_us, rate in self._state["keys"]]
-
-    @property
-    def interpolation(self) -> Literal["step", "linear"]:
-        """How the rate goes from key to key."""
-        return "linear" if self._state["interpolation"] == "linear" else "step"
-
-    @property
-    def bursts(self) -> list[tuple[int, int]]:
-        """Its bursts ``(time_us, count)``, with those at one time added up."""
-        return list(self._state["bursts"])
-
-    @property
-    def loop_us(self) -> int | None:
-        """The length of its loop, or None."""
-        loop_us: int | None = self._state["loop_us"]
-        return loop_us
+    def _load(self, state: SavedState) -> None:
+        self._take({}, state | {"rates": state["keys"]})
 
     def count_at(self, time_us: Integer) -> int:
         """The births up to and at `time_us`, which is also the last id. 0 before time 0."""
@@ -242,20 +247,14 @@ class Schedule(Versioned):
         _core.schedule_births(self._compiled, end_us, births)
         return births
 
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Schedule) and self._state == other._state
-
-    def __hash__(self) -> int:
-        return hash((tuple(self._state["keys"]), tuple(self._state["bursts"])))
-
     def __repr__(self) -> str:
-        keys, bursts, loop_us = (self._state[name] for name in ("keys", "bursts", "loop_us"))
+        keys, bursts, loop_us = self._keys, self.bursts, self.loop_us
         if len(keys) == 1 and keys[0][0] == 0:
             parts = [show_rate(keys[0][1])]
         else:
             parts = [_show_events([f"({time}, {show_rate(rate)})" for time, rate in keys])]
-        if self._state["interpolation"] != "step":
-            parts.append(f"interpolation={self._state['interpolation']!r}")
+        if self.interpolation != "step":
+            parts.append(f"interpolation={self.interpolation!r}")
         if bursts:
             parts.append(f"bursts={_show_events(list(map(str, bursts)))}")
         if loop_us:
@@ -288,5 +287,5 @@ def as_schedule(rate: Number | Schedule) -> Schedule:
 
 def last_event_us(schedule: Schedule) -> int:
     """The time of a schedule's last key or burst, or of the end of its loop."""
-    events = schedule._state["keys"][-1:] + schedule._state["bursts"][-1:]
+    events = schedule._keys[-1:] + schedule.bursts[-1:]
     return max([schedule.loop_us or 0, *(time_us for time_us, _ in events)])

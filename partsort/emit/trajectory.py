@@ -10,65 +10,81 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .. import _core
-from ..base import arguments, arrays
+from ..base import arguments, arrays, wording
 from ..base.arguments import Integer
 from ..base.arrays import Array, read_only
+from ..base.field_types import NUMBER, POINTS, QUATERNION, list_of, optional, whole
 from ..base.matrices import Vectors, affine, quaternions_of, unit_rows
-from ..base.pickling import SavedState, Versioned
+from ..base.pickling import SavedState
+from ..base.value import Field, Value
 
 
-def rising_times(times_us: object) -> Array:
-    """The times of the samples as int64, checked to be whole and rising."""
-    given = arrays.numbers("times_us", arrays.one_dimensional("times_us", times_us))
+def _rising_times(name: str, times_us: object) -> NDArray[np.int64]:
+    given = arrays.numbers(name, arrays.one_dimensional(name, times_us))
     if not len(given):
-        raise ValueError("times_us must hold at least one time")
+        raise ValueError(f"{name} must hold at least one time")
     if given.dtype.kind == "f":
-        arguments.refuse_seconds("times_us", np.abs(given).max())
-    times = arrays.whole_times("times_us", given)
-    fails_to_rise = np.zeros(len(times), bool)
-    fails_to_rise[1:] = times[1:] <= times[:-1]
-    problem = "is not after the time before; times must rise"
-    arrays.refuse_rows("times_us", times, fails_to_rise, problem)
-    if len(times) > 1:
-        arguments.doubt_unit("times_us", max(-int(times[0]), int(times[-1])))
-    return times
-
-
-def _samples(name: str, values: object, count: int, width: int) -> Array:
-    """A checked float64 array with `width` numbers for each of `count` times."""
-    array = arrays.numbers(name, values).astype(np.float64)
-    if array.shape != (count, width):
+        arguments.refuse_seconds(name, np.abs(given).max())
+    times = arrays.whole_times(name, given)
+    for row in np.flatnonzero(times[1:] <= times[:-1])[:1] + 1:
         raise ValueError(
-            f"{name} must have shape ({count}, {width}), a row for each time, not {array.shape}"
+            f"{name}, row {row}: {wording.time(times[row])} is not after the time before, "
+            f"{wording.time(times[row - 1])}; times must rise"
+        )
+    if len(times) > 1:
+        arguments.doubt_unit(name, max(-int(times[0]), int(times[-1])))
+    return read_only(times)
+
+
+SAMPLE_TIMES = list_of("list of times", NUMBER, 1).checked_by(_rising_times)
+
+
+def _samples(name: str, given: object, width: int) -> NDArray[np.float64]:
+    array = arrays.numbers(name, given).astype(np.float64)
+    if array.ndim != 2 or array.shape[1] != width:
+        raise ValueError(
+            f"{name} must have shape (n, {width}), a row for each time, not {array.shape}"
         )
     arrays.refuse_rows(name, array, ~(np.abs(array) < 1e150), "is not a finite number below 1e150")
-    return array
+    return read_only(array)
+
+
+def _unit_quaternions(name: str, given: object) -> NDArray[np.float64]:
+    return read_only(unit_rows(name, _samples(name, given, 4), "is a zero quaternion"))
+
+
+def _teleports(name: str, given: Iterable[object]) -> tuple[int, ...]:
+    jumps = (arguments.whole(f"{name}[{place}]", sample, 1) for place, sample in enumerate(given))
+    return tuple(sorted(set(jumps)))
 
 
 def _float64_bytes(array: Array) -> bytes:
     return np.asarray(array, np.float64).tobytes()
 
 
-class Trajectory(Versioned):
-    """Samples of where an emitter is and which way it points. Immutable.
-
-    Parameters
-    ----------
-    times_us
-        Rising whole microseconds.
-    positions
-        (n, 3). Motion between samples is linear, and the ends hold.
-    rotations
-        (n, 4) quaternions x, y, z, w, of any length. They turn the shorter way, at a steady speed.
-    teleports
-        The indices of the samples that are reached by a jump: the emitter waits at the sample
-        before, then is there at once.
+class Trajectory(Value):
+    """Samples of where an emitter is and which way it points.
 
     Examples
     --------
     >>> Trajectory([0, 1_000_000], [(0, 0, 0), (8, 0, 0)]).position_at(250_000).tolist()
     [2.0, 0.0, 0.0]
     """
+
+    times_us = Field(SAMPLE_TIMES, "The rising times of the samples.")
+    positions = Field(
+        POINTS.checked_by(lambda name, given: _samples(name, given, 3)),
+        "The position at each time. Motion between samples is linear, and the ends hold.",
+    )
+    rotations = Field(
+        optional(list_of("list of `[x, y, z, w]`", QUATERNION).checked_by(_unit_quaternions)),
+        "A quaternion for each time, of any length. Turns go the shorter way, at a steady speed.",
+    )
+    teleports = Field(
+        list_of("list of whole numbers", whole(1)).checked_by(_teleports),
+        "The indices of the samples that are reached by a jump. The emitter waits at the sample "
+        "before, and then is there at once.",
+    )
 
     def __init__(
         self,
@@ -78,23 +94,7 @@ class Trajectory(Versioned):
         rotations: ArrayLike | None = None,
         teleports: Iterable[Integer] = (),
     ) -> None:
-        times = rising_times(times_us)
-        count = len(times)
-        if rotations is not None:
-            quaternions = _samples("rotations", rotations, count, 4)
-            rotations = unit_rows("rotations", quaternions, "is a zero quaternion")
-        jumps = {
-            arguments.whole(f"teleports[{place}]", sample, 1, count - 1)
-            for place, sample in enumerate(teleports)
-        }
-        self._load(
-            {
-                "times_us": times,
-                "positions": _samples("positions", positions, count, 3),
-                "rotations": rotations,
-                "teleports": tuple(sorted(jumps)),
-            }
-        )
+        self._take(locals())
 
     @classmethod
     def from_transforms(
@@ -121,47 +121,32 @@ class Trajectory(Versioned):
             teleports=teleports,
         )
 
-    def _load(self, state: SavedState) -> None:
-        self._times_us = read_only(state["times_us"])
-        self._positions = read_only(state["positions"])
-        self._rotations = None if state["rotations"] is None else read_only(state["rotations"])
-        self._teleports: tuple[int, ...] = tuple(state["teleports"])
-        is_teleport = np.zeros(len(self._times_us), np.uint8)
-        is_teleport[list(self._teleports)] = 1
+    def _settle(self) -> None:
+        count = len(self.times_us)
+        for name, samples in (("positions", self.positions), ("rotations", self.rotations)):
+            if samples is not None and len(samples) != count:
+                raise ValueError(
+                    f"{name} must have shape ({count}, {samples.shape[1]}), a row for each time, "
+                    f"not {samples.shape}"
+                )
+        for place, sample in enumerate(self.teleports):
+            arguments.whole(f"teleports[{place}]", sample, 1, count - 1)
+        is_teleport = np.zeros(count, np.uint8)
+        is_teleport[list(self.teleports)] = 1
         self._compiled = (
-            _float64_bytes(self._times_us),
-            _float64_bytes(self._positions),
-            b"" if self._rotations is None else _float64_bytes(self._rotations),
+            _float64_bytes(self.times_us),
+            _float64_bytes(self.positions),
+            b"" if self.rotations is None else _float64_bytes(self.rotations),
             is_teleport.tobytes(),
         )
 
     def _save(self) -> SavedState:
-        return {
-            "times_us": self._times_us,
-            "positions": self._positions,
-            "rotations": self._rotations,
-            "teleports": self._teleports,
-        }
+        return dict(self._kept)
 
-    @property
-    def times_us(self) -> NDArray[np.int64]:
-        """The times of the samples."""
-        return self._times_us
-
-    @property
-    def positions(self) -> NDArray[np.float64]:
-        """The positions of the samples."""
-        return self._positions
-
-    @property
-    def rotations(self) -> NDArray[np.float64] | None:
-        """The unit quaternions of the samples, or None."""
-        return self._rotations
-
-    @property
-    def teleports(self) -> tuple[int, ...]:
-        """The samples that are reached by a jump."""
-        return self._teleports
+    def _load(self, state: SavedState) -> None:
+        """With no checks, since normalising a rotation again can change its last bit."""
+        samples = {name: kept for name, kept in state.items() if isinstance(kept, np.ndarray)}
+        self._take({}, state | {name: read_only(kept) for name, kept in samples.items()})
 
     def _interpolate(self, times_us: ArrayLike, *, rotations: bool) -> NDArray[np.float64]:
         """The position at each time, or with `rotations` the quaternion."""

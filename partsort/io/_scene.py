@@ -6,7 +6,7 @@ import functools
 import math
 import os
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from fractions import Fraction
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -16,9 +16,11 @@ from numpy.typing import ArrayLike
 from ..base import arguments
 from ..base.arguments import INT64_MAX, Number
 from ..base.arrays import Records
+from ..base.field_types import NUMBER, POSITIVE, TEXT, Type, choice, either, optional
 from ..base.frames import exact_fps, frame_time_us
-from ..base.pickling import Versioned
+from ..base.pickling import SavedState
 from ..base.table import TableLike
+from ..base.value import Field, Value
 from ..draw.style import DISPLAYS, Display, Style
 from ..emit.effect import (
     Effect,
@@ -35,7 +37,6 @@ from ..look.look import Look, texture_path
 from ..order.camera import Camera, Metric
 from ..order.choice import ChosenOrder, OrderLike, Settings, choose_orders, settings_of
 from ..order.order import Order
-from ._formats.record import StageInfo, stated_stage
 from ._points import open_file
 from ._usd import UsdCamera
 from .files import PathLike, in_file, listed, log
@@ -46,11 +47,10 @@ from .sequence import MAX_FRAMES, Frames, chosen_frames
 _LONGEST_PREVIEW_US = 10_000_000
 
 
-def _checked_effects(effects: Effect | Iterable[Effect]) -> tuple[Effect, ...]:
-    given = [effects] if isinstance(effects, Effect) else effects
+def _effects(name: str, given: Effect | Iterable[Effect]) -> tuple[Effect, ...]:
     checked = tuple(
-        arguments.instance(f"effects[{index}]", effect, Effect)
-        for index, effect in enumerate(given)
+        arguments.instance(f"{name}[{index}]", effect, Effect)
+        for index, effect in enumerate([given] if isinstance(given, Effect) else given)
     )
     if not checked:
         raise ValueError("effects is empty")
@@ -83,30 +83,60 @@ class FileDetails(NamedTuple):
     metric: Metric = "view"
 
 
-class Scene(Versioned):
-    """Effects, a camera and an order over frames. `read_scene` makes one from a file. Immutable.
+def _start_frame(name: str, given: Number) -> Number:
+    arguments.real(name, given)
+    return given  # a float would round a fraction
 
-    Parameters
-    ----------
-    effects
-        Each with an `emitter_id` of its own. A parent is drawn only if it is listed too.
-    fps, start_frame
-        As in `frame_time_us`.
-    frames
-        What a job works on unless it is told, such as ``"1-240"``.
-    camera
-        A `Camera`, or a USD file with one. With none, a bake writes in order of id.
-    up_axis, meters_per_unit
-        ``"Y"`` or ``"Z"``, and the unit. They are written to USD, and convert nothing.
-    order
-        An `Order`, a kind's name or a function, for every job that is not given one.
-    instances
-        A table, or a point file, with a row for each time that the whole scene is played. Its
-        columns, which are all optional, are ``id``, ``start_us``, ``stop_us``, a position,
-        ``rotation``, ``scale`` and ``seed``.
-    display
-        How its pictures are blended, as in `viz.render`.
-    """
+
+def _camera(name: str, given: Camera | UsdCamera | PathLike) -> Camera | UsdCamera:
+    return given if isinstance(given, Camera | UsdCamera) else UsdCamera(given, None)
+
+
+def _order(name: str, given: OrderLike) -> Order | Callable[..., Any]:
+    return given if isinstance(given, Order) or callable(given) else Order(given)
+
+
+_UP_AXIS = choice("Y", "Z")
+
+
+class Scene(Value):
+    """Effects, a camera and an order over frames. `read_scene` makes one from a file."""
+
+    effects = Field(
+        Type("`Effect` or a list of those", {}, _effects),
+        "Each needs an `emitter_id` of its own. A parent is drawn only if it is listed too.",
+    )
+    fps = Field(
+        either(POSITIVE, TEXT).checked_by(lambda _, given: exact_fps(given)),
+        'Frames a second, such as 24, 23.976 or "24000/1001".',
+    )
+    start_frame = Field(NUMBER.checked_by(_start_frame), "The frame at time 0.")
+    frames: Field[tuple[int, ...]] = Field(
+        either(TEXT, NUMBER).checked_by(lambda _, given: chosen_frames(given)),
+        'The frames that a job works on unless it is told others, such as "1-240".',
+    )
+    camera = Field(
+        optional(Type("`Camera`, or a USD file with one", {}, _camera)),
+        "The camera for orders and pictures. With none, a bake writes in order of id.",
+    )
+    up_axis = Field(
+        _UP_AXIS.checked_by(lambda name, given: _UP_AXIS.check(name, str(given).upper())),
+        "The axis that is up. It is written to USD, and converts nothing.",
+    )
+    meters_per_unit = Field(
+        POSITIVE, "The length of a unit. It is written to USD, and converts nothing."
+    )
+    order = Field(
+        optional(Type("`Order`, a kind's name or a function", {}, _order)),
+        "The order for every job that is not given one.",
+    )
+    instances = Field(
+        optional(Type("table or point file", {}, lambda _, given: checked_instances(given))),
+        "A row for each time that the whole scene is played. The columns, which are all optional, "
+        "are `id`, `start_us`, `stop_us`, a position, `rotation`, `scale` and `seed`. The "
+        "attribute has them in order of id, with every column filled in.",
+    )
+    display = Field(choice(*DISPLAYS), "Blends colours as they are stored, or as linear light.")
 
     def __init__(
         self,
@@ -122,92 +152,20 @@ class Scene(Versioned):
         instances: TableLike | ArrayLike | PathLike | None = None,
         display: Display = "raw",
     ) -> None:
-        arguments.real("start_frame", start_frame)
-        self._effects = _checked_effects(effects)
-        self._plain_effects = tuple(map(without_textures, self._effects))
-        self._fps, self._start_frame = exact_fps(fps), start_frame
-        self._frames = chosen_frames(frames)
-        self._stage = StageInfo(**stated_stage(fps, up_axis, meters_per_unit))
-        self._camera: Camera | UsdCamera | None
-        if camera is None or isinstance(camera, Camera | UsdCamera):
-            self._camera = camera
-        else:
-            self._camera = UsdCamera(camera, None)
-        self._order = order if isinstance(order, Order | None) or callable(order) else Order(order)
-        self._display = arguments.choice("display", display, DISPLAYS)
+        self._take(locals())
+
+    def _take(self, given: Mapping[str, Any], kept: Mapping[str, Any] = {}) -> None:
         self._file = FileDetails()
-        if isinstance(instances, str | os.PathLike):
-            instances, paths = read_instances(Path(instances))
-            self._file = FileDetails(paths)
-        self._instances: Records | None = None
-        if instances is not None:
-            self._set_instances(checked_instances(instances))
+        if isinstance(given.get("instances"), str | os.PathLike):
+            instances, paths = read_instances(Path(given["instances"]))
+            given, self._file = {**given, "instances": instances}, FileDetails(paths)
+        super()._take(given, kept)
 
-    def _set_instances(self, instances: Records | None) -> None:
-        """They have been checked, perhaps as stored data, to which no new refusal applies."""
-        self._instances = instances
-        if instances is not None:
-            self._instance_index = index_of_instances(self._effects, instances)
-            doubt_far_instances(self._effects, instances)
-
-    @property
-    def effects(self) -> tuple[Effect, ...]:
-        """Its effects."""
-        return self._effects
-
-    @property
-    def fps(self) -> Fraction:
-        """Its frames a second."""
-        return self._fps
-
-    @property
-    def start_frame(self) -> Number:
-        """The frame at time 0."""
-        return self._start_frame
-
-    @property
-    def frames(self) -> tuple[int, ...]:
-        """Its own range, which may be empty."""
-        return self._frames
-
-    @property
-    def up_axis(self) -> str:
-        """``"Y"`` or ``"Z"``."""
-        return self._stage.up_axis
-
-    @property
-    def meters_per_unit(self) -> float:
-        """The length of its unit."""
-        return self._stage.meters_per_unit
-
-    @property
-    def order(self) -> Order | Callable[..., Any] | None:
-        """Its order, or None if it leaves that to each job."""
-        return self._order
-
-    @property
-    def instances(self) -> Records | None:
-        """Its instances in order of id, with every column filled in; or None."""
-        return self._instances
-
-    @property
-    def display(self) -> Display:
-        """``"raw"`` or ``"srgb"``."""
-        return self._display
-
-    def _arguments(self) -> dict[str, Any]:
-        return {
-            "effects": self._effects,
-            "fps": self._fps,
-            "start_frame": self._start_frame,
-            "frames": list(self._frames) or None,
-            "camera": self._camera,
-            "up_axis": self.up_axis,
-            "meters_per_unit": self.meters_per_unit,
-            "order": self._order,
-            "instances": self._instances,
-            "display": self._display,
-        }
+    def _settle(self) -> None:
+        self._plain_effects = tuple(map(without_textures, self.effects))
+        if self.instances is not None:
+            self._instance_index = index_of_instances(self.effects, self.instances)
+            doubt_far_instances(self.effects, self.instances)
 
     def replace(self, **changes: Any) -> Scene:
         """A new scene, with these arguments changed.
@@ -215,18 +173,14 @@ class Scene(Versioned):
         >>> Scene(Effect(10, lifetime_us=10**6)).replace(order="steady").order
         Order('steady')
         """
-        kept = self._arguments()
-        del kept["instances"]
-        changed = Scene(**kept | changes)
-        if "instances" not in changes:
-            changed._set_instances(self._instances)
+        changed = super().replace(**changes)
         metric: Metric = "view" if "order" in changes else self._file.metric
         changed._file = FileDetails([*self._file.paths, *changed._file.paths], metric)
         return changed
 
     def time_us(self, frame: Number) -> int:
         """The time of a frame."""
-        return frame_time_us(frame, self._fps, start_frame=self._start_frame)
+        return frame_time_us(frame, self.fps, start_frame=self.start_frame)
 
     def at(self, frame: Number) -> Records:
         """The live particles of all effects, unsorted, with ids that are unique across them.
@@ -238,10 +192,10 @@ class Scene(Versioned):
 
     def camera_at(self, frame: Number) -> Camera | None:
         """The camera at a frame, or None if the scene has none."""
-        if not isinstance(self._camera, UsdCamera):
-            return self._camera
-        codes_per_frame = self._camera.codes_per_frame(self._fps)
-        return self._camera.at(arguments.exact("frame", frame) * codes_per_frame)
+        if not isinstance(self.camera, UsdCamera):
+            return self.camera
+        codes_per_frame = self.camera.codes_per_frame(self.fps)
+        return self.camera.at(arguments.exact("frame", frame) * codes_per_frame)
 
     def player(self, order: OrderLike | None = None) -> Player:
         """A player, whose ``frame(time_us, camera)`` gives SPRITE rows and their DRAW rows.
@@ -264,41 +218,46 @@ class Scene(Versioned):
         """
         return pack_scene(contents_of(self), choose_scenes_orders(self, [None], {}, "exact")[0])
 
-    def _save(self) -> dict[str, Any]:
-        state = self._arguments()
-        if isinstance(self._camera, UsdCamera):
-            state["camera"] = self._camera.address()
-        return state | {"paths": list(map(str, self._file.paths)), "metric": self._file.metric}
+    def _contents(self) -> dict[str, Any]:
+        camera = self.camera.address() if isinstance(self.camera, UsdCamera) else self.camera
+        return super()._contents() | {"camera": camera, "metric": self._file.metric}
 
-    def _load(self, state: dict[str, Any]) -> None:
+    def _save(self) -> SavedState:
+        plain = {"camera": self._contents()["camera"], "frames": list(self.frames) or None}
+        details = {"paths": list(map(str, self._file.paths)), "metric": self._file.metric}
+        return self._kept | plain | details
+
+    def _load(self, state: SavedState) -> None:
         if isinstance(state["camera"], tuple):
             state["camera"] = UsdCamera(*state["camera"])
+        if state.get("instances") is not None:
+            state["instances"] = restored_instances(state["instances"])
         details = FileDetails(list(map(Path, state.pop("paths"))), state.pop("metric"))
-        state["frames"] = list(state["frames"] or ()) or None
-        instances = state.pop("instances", None)
-        Scene.__init__(self, **state)
-        self._set_instances(None if instances is None else restored_instances(instances))
+        self._restore(details, state | {"frames": list(state["frames"] or ()) or None})
+
+    def _restore(self, details: FileDetails, stored: Mapping[str, Any]) -> None:
+        """From stored data, whose instances are checked already, and meet no new refusal."""
+        given = {name: stored.get(name, field.default) for name, field in self._fields.items()}
+        kept = {"instances": given.pop("instances")}
+        self._take(given, kept)
         self._file = details
 
     def __repr__(self) -> str:
         name = f" {self._file.paths[0].name}:" if self._file.paths else " of"
-        order = f", in {self._order.kind} order" if isinstance(self._order, Order) else ""
-        return f"<Scene{name} {len(self._effects)} effects at {self._fps} fps{order}>"
+        order = f", in {self.order.kind} order" if isinstance(self.order, Order) else ""
+        return f"<Scene{name} {len(self.effects)} effects at {self.fps} fps{order}>"
 
 
-def scene_from_file(
-    details: FileDetails, effects: Iterable[Effect], instances: Records | None, **settings: Any
-) -> Scene:
+def scene_from_file(details: FileDetails, given: Mapping[str, Any]) -> Scene:
     """A `Scene` of these arguments, which remembers its file."""
-    scene = Scene(effects, **settings)
-    scene._set_instances(instances)
-    scene._file = details
+    scene = Scene.__new__(Scene)
+    scene._restore(details, given)
     return scene
 
 
 def frame_at_time(scene: Scene, time_us: int) -> Callable[[], Records]:
     """A function that gives the scene's particles. It pickles, with no more than they depend on."""
-    living = None if scene._instances is None else scene._instance_index.living_at(time_us)
+    living = None if scene.instances is None else scene._instance_index.living_at(time_us)
     return functools.partial(particles_at, scene._plain_effects, living, time_us)
 
 
@@ -352,7 +311,7 @@ def looks_of(scene: Scene) -> dict[int, Look | None]:
 
 def camera_of(scene: Scene) -> Camera | UsdCamera | None:
     """The camera of all frames, where `Scene.camera_at` gives that of one."""
-    return scene._camera
+    return scene.camera
 
 
 def loop_frames(scene: Scene, count: int) -> list[Fraction]:

@@ -17,23 +17,22 @@ from pathlib import Path
 import numpy as np
 
 from ..base.atomic import atomic
-from ..base.pickling import Versioned
+from ..base.value import Value, contents_of
 from .files import PathLike
 from .sequence import Pattern
 
 #: It rises whenever a release changes what a bake gives, so that older frames are baked again.
 _RESULTS = 2
-_DECIDE_NO_FRAME = ("version", "max_particles", "texture_path")
 _LONGEST_NAME = 200  # bytes; most file systems allow 255
 _CHUNK = 1 << 20
 
 
 def _pieces(value: object) -> Iterator[bytes]:
     """Bytes that differ for values that differ. A path stands for its file's contents."""
-    if isinstance(value, Versioned):
-        yield type(value).__name__.encode()
-        state = value.__getstate__()
-        yield from _pieces({name: state[name] for name in state if name not in _DECIDE_NO_FRAME})
+    if isinstance(value, Value):
+        fields = contents_of(value)
+        # That limit decides only whether a frame is refused.
+        yield from _pieces({name: fields[name] for name in fields if name != "max_particles"})
     elif isinstance(value, np.ndarray) and value.dtype.names:
         yield from _pieces({name: value[name] for name in value.dtype.names})
     elif isinstance(value, np.ndarray):

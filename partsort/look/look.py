@@ -11,34 +11,72 @@ from typing import Any, Literal
 from numpy.typing import ArrayLike
 
 from .. import _core
-from ..base import arguments, quantities
-from ..base.arguments import Integer, Vector
+from ..base import arguments, wording
+from ..base.arguments import Integer
 from ..base.arrays import Array
+from ..base.field_types import (
+    DIRECTION,
+    NOT_NEGATIVE,
+    POSITIVE,
+    SHARE,
+    TEXT,
+    TIME,
+    Curve,
+    Type,
+    choice,
+    curve_of,
+    either,
+    list_of,
+    optional,
+    whole,
+)
 from ..base.pickling import SavedState
-from ..base.quantities import Curve
-from ..base.value import Value
+from ..base.value import Field, Value
 from . import built_in
 from .images import checked_pixels, read_image
 
 
-def _play(value: object) -> str | float:
-    if not isinstance(value, str):
-        return arguments.real("play", value, 0)
-    if value not in ("life", "random"):
+class _Texture:
+    """A texture as it was given, with its pixels. A built-in's are made when it is first drawn."""
+
+    def __init__(self, source: str | Path | Array, pixels: Array | None) -> None:
+        self.source, self.pixels = source, pixels
+
+    @functools.cached_property
+    def identity(self) -> object:
+        if self.pixels is None:
+            return self.source
+        return self.pixels.shape, hashlib.sha256(self.pixels.data).digest()
+
+    def __repr__(self) -> str:
+        if self.pixels is None or isinstance(self.source, Path):
+            return repr(str(self.source))
+        return f"<{self.pixels.shape[1]} by {self.pixels.shape[0]} pixels>"
+
+
+def _texture(name: str, given: object) -> Any:
+    if isinstance(given, _Texture):  # from a pickle
+        return given
+    if isinstance(given, str) and given in built_in.NAMES:
+        return _Texture(given, None)
+    if isinstance(given, str | os.PathLike):
+        return _Texture(Path(given).absolute(), read_image(Path(given)))
+    pixels = checked_pixels(given)
+    return _Texture(pixels, pixels)
+
+
+def _play(name: str, given: object) -> Any:
+    if not isinstance(given, str):
+        return NOT_NEGATIVE.check(name, given)
+    if given not in ("life", "random"):
         raise ValueError(
-            f"play must be 'life', 'random' or a number of cells a second, not {value!r}"
+            f"{name} must be 'life', 'random' or a number of cells a second, not {given!r}"
         )
-    return value
+    return given
 
 
-def _sheet(value: object, texture: str | Path | Array | None) -> tuple[int, int]:
-    columns, rows = (arguments.whole("sheet", n, 1) for n in arguments.reals("sheet", value, 2))
-    if texture is None and (columns, rows) != (1, 1):
-        raise ValueError("sheet needs a texture to cut into cells")
-    if isinstance(texture, str):
-        if (columns, rows) not in ((1, 1), built_in.SHEET):
-            raise ValueError(f"the texture {texture!r} has its own sheet, so leave sheet out")
-        return built_in.SHEET
+def _sheet(name: str, given: object) -> tuple[int, int]:
+    columns, rows = (arguments.whole(name, side, 1) for side in arguments.reals(name, given, 2))
     if columns * rows > _core.PS_MAX_CELLS:
         raise ValueError(
             f"a sheet has at most {_core.PS_MAX_CELLS:,} cells, not {columns * rows:,}"
@@ -46,34 +84,15 @@ def _sheet(value: object, texture: str | Path | Array | None) -> tuple[int, int]
     return columns, rows
 
 
+_TEXTURE_FORM = TEXT.schema | {"examples": list(built_in.NAMES)}
+
+
 class Look(Value):
-    """How particles are drawn: a texture, additive light, and the shape of each quad. Immutable.
+    """How particles are drawn: a texture, additive light, and the shape of each quad.
 
     A look reads each row's ``age_us``, ``lifetime_us``, velocity, ``rotation_deg`` and ``variant``
-    as it needs them, so it suits any table.
-
-    Parameters
-    ----------
-    texture
-        The path of an image; an image of Pillow's; an (h, w, 4) uint8 array with straight alpha;
-        or ``"smoke"``, ``"flame"``, ``"spark"`` or ``"ring"``, each of which is a sheet of 16 cells
-        that loop. A texel multiplies the particle's colour and alpha. None is the soft sprite.
-    sheet
-        (columns, rows) cuts the texture into cells, across from the top left.
-    play
-        ``"life"`` runs from the first cell to the last over the lifetime. A number is cells a
-        second, looping from a random one. ``"random"`` holds one.
-    additive
-        From 0, which covers what is behind, to 1, which only adds light. It is a number or a curve
-        ``[(fraction of life, value), ...]``.
-    aspect
-        A quad is ``size`` wide, and this many times as high.
-    stretch_us
-        Draws a streak along the velocity, which trails by the travel in this time.
-    normal
-        The quad lies across this vector, as a ripple does on the ground. None faces the camera.
-
-    Every argument is also a read-only attribute.
+    as it needs them, so it suits any table. Beside a name or a path, a texture may be an image of
+    Pillow's, or an (h, w, 4) uint8 array with straight alpha.
 
     Examples
     --------
@@ -81,13 +100,35 @@ class Look(Value):
     (4, 4)
     """
 
-    texture: str | Path | Array | None
-    sheet: tuple[int, int]
-    play: Literal["life", "random"] | float
-    additive: Curve
-    aspect: float
-    stretch_us: int
-    normal: Vector | None
+    texture: Field[str | Path | Array | None] = Field(
+        optional(Type("name or path", _TEXTURE_FORM, _texture, built_in.NAMES)),
+        f"An image file, or one of {', '.join(built_in.NAMES)}, each of which is a sheet of 16 "
+        "cells that loop. A texel multiplies the particle's colour and alpha. With no texture, a "
+        "particle is a soft dot.",
+        attribute=lambda self: self._texture and self._texture.source,
+    )
+    sheet = Field(
+        list_of("`[columns, rows]`", whole(1, _core.PS_MAX_CELLS), 2, 2).checked_by(_sheet),
+        "Cuts the texture into cells, which run across from the top left.",
+        attribute=lambda self: self._sheet,
+    )
+    play: Field[Literal["life", "random"] | float] = Field(
+        either(choice("life", "random"), NOT_NEGATIVE).checked_by(_play),
+        "Runs through the cells over the lifetime, or holds a random cell. A number is cells a "
+        "second, looping from a random cell.",
+    )
+    additive: Field[Curve] = Field(
+        curve_of(SHARE), "At 0 a particle covers what is behind, and at 1 it only adds light."
+    )
+    aspect = Field(POSITIVE, "A quad is `size` wide, and this many times as high.")
+    stretch_us = Field(
+        TIME, "Draws a streak along the velocity, which trails by the travel in this time."
+    )
+    normal = Field(
+        optional(DIRECTION),
+        "Lays the quad across this vector, as a ripple lies on the ground. Without a normal, the "
+        "quad faces the camera.",
+    )
 
     def __init__(
         self,
@@ -100,29 +141,27 @@ class Look(Value):
         stretch_us: Integer = 0,
         normal: ArrayLike | None = None,
     ) -> None:
-        kept: str | Path | Array | None
-        self._pixels: Array | None = None  # those of a built-in are made when they are first drawn
-        if texture is None or (isinstance(texture, str) and texture in built_in.NAMES):
-            kept = texture
-        elif isinstance(texture, str | os.PathLike):
-            self._pixels, kept = read_image(Path(texture)), Path(texture).absolute()
+        self._take(locals())
+
+    def _settle(self) -> None:
+        self._texture: _Texture | None = self._kept["texture"]
+        self._sheet: tuple[int, int] = self._kept["sheet"]
+        if self._texture is None:
+            if has_cells(self):
+                raise ValueError("sheet needs a texture to cut into cells")
+        elif self._texture.pixels is not None:
+            self._check_cells(*self._texture.pixels.shape[:2])
+        elif self._sheet in ((1, 1), built_in.SHEET):
+            self._sheet = built_in.SHEET
         else:
-            self._pixels = kept = checked_pixels(texture)
-        self._arguments = {
-            "texture": kept,
-            "sheet": _sheet(sheet, kept),
-            "play": _play(play),
-            "additive": quantities.number_or_curve("additive", additive, quantities.share),
-            "aspect": arguments.float32("aspect", aspect, positive=True),
-            "stretch_us": arguments.microseconds("stretch_us", stretch_us, 0),
-            "normal": None if normal is None else quantities.direction("normal", normal),
-        }
+            raise ValueError(f"the texture {self.texture!r} has its own sheet, so leave sheet out")
         if self.stretch_us and self.normal:
-            raise ValueError("a streak faces the camera, so give stretch_us or normal, not both")
+            stretch = wording.name("stretch_us")
+            raise ValueError(f"a streak faces the camera, so give {stretch} or normal, not both")
         if self.play != "life" and not has_cells(self):
-            raise ValueError(f"play={play!r} needs cells to play, so give a texture and its sheet")
-        if self._pixels is not None:
-            self._check_cells(*self._pixels.shape[:2])
+            raise ValueError(
+                f"play={self.play!r} needs cells to play, so give a texture and its sheet"
+            )
 
     def _check_cells(self, height: int, width: int) -> None:
         columns, rows = self.sheet
@@ -133,49 +172,32 @@ class Look(Value):
                 f"{columns} columns and {rows} rows"
             )
 
-    @functools.cached_property
-    def _texture_identity(self) -> object:
-        if self._pixels is None:
-            return self.texture
-        return self._pixels.shape, hashlib.sha256(self._pixels.data).digest()
-
-    def _identity(self) -> tuple[object, ...]:
-        additive = tuple(self.additive) if isinstance(self.additive, list) else self.additive
-        shape = (self.aspect, self.stretch_us, self.normal)
-        return (Look, self._texture_identity, self.sheet, self.play, additive, shape)
+    def _contents(self) -> dict[str, Any]:
+        return super()._contents() | {"texture": self._texture and self._texture.identity}
 
     def _save(self) -> SavedState:
         """With a file's pixels, since the file may change, or be on another machine."""
-        state = super()._save()
+        state = super()._save() | {"texture": self.texture}
         if path := texture_path(self):
-            state |= {"texture": self._pixels, "texture_path": str(path)}
+            state |= {"texture": pixels_of(self), "texture_path": str(path)}
         return state
 
     def _load(self, state: SavedState) -> None:
-        path = state.pop("texture_path", None)
+        if path := state.pop("texture_path", None):
+            state["texture"] = _Texture(Path(path), checked_pixels(state["texture"]))
         super()._load(state)
-        if path is not None:
-            self._arguments["texture"] = Path(path)
-
-    def __repr__(self) -> str:
-        shown: dict[str, Any] = {name: repr(value) for name, value in super()._save().items()}
-        if path := texture_path(self):
-            shown["texture"] = repr(str(path))
-        elif self._pixels is not None:
-            shown["texture"] = f"<{self._pixels.shape[1]} by {self._pixels.shape[0]} pixels>"
-        else:
-            shown.pop("sheet", None)
-        return f"Look({', '.join(f'{name}={value}' for name, value in shown.items())})"
 
 
 def pixels_of(look: Look) -> Array | None:
-    """Its texture as (h, w, 4) uint8 with straight alpha, or None for the soft sprite."""
-    return built_in.pixels(look.texture) if isinstance(look.texture, str) else look._pixels
+    """The look's texture as (h, w, 4) uint8 with straight alpha, or None for the soft dot."""
+    if isinstance(look.texture, str):
+        return built_in.pixels(look.texture)
+    return look._texture.pixels if look._texture else None
 
 
 def sheet_identity(look: Look) -> object:
     """Equal for looks that can share their cells."""
-    return look._texture_identity, look.sheet
+    return look._texture and look._texture.identity, look.sheet
 
 
 def texture_path(look: Look | None) -> Path | None:

@@ -12,12 +12,13 @@ from .. import _core
 from ..base import arguments
 from ..base.arguments import Number, Vector
 from ..base.arrays import Array
+from ..base.field_types import DIRECTION, NUMBER, POSITIVE, VECTOR, list_of, number, optional
 from ..base.matrices import Vectors, affine
-from ..base.pickling import SavedState, Versioned
 from ..base.table import TableLike, point_table
+from ..base.value import Field, Value
 
 Metric: TypeAlias = Literal["view", "radial"]
-METRICS = ("view", "radial")
+METRICS: tuple[Metric, ...] = ("view", "radial")
 Axis: TypeAlias = Literal["+x", "-x", "+y", "-y", "+z", "-z"]
 _AXES = ("+x", "-x", "+y", "-y", "+z", "-z")
 _LEAST_SHEAR = 1e-4  # in radians; less than this is the rounding of a matrix with no shear
@@ -25,10 +26,8 @@ _LEAST_SHEAR = 1e-4  # in radians; less than this is the rounding of a matrix wi
 
 def _direction(name: str, value: object) -> Vector:
     """The vector `value` at length 1."""
-    vector = arguments.vector(name, value)
+    vector = DIRECTION.check(name, value)
     largest = max(map(abs, vector))
-    if largest == 0:
-        raise ValueError(f"{name} must have a direction, not {vector}")
     # A power of two changes no bit of the result, and keeps the squares in range.
     _, exponent = math.frexp(largest)
     x, y, z = (math.ldexp(part, -exponent) for part in vector)
@@ -74,27 +73,39 @@ def _local_axes(matrix: Array, forward_axis: Axis, up_axis: Axis) -> tuple[Array
     return _along_axis(matrix, forward_axis), _along_axis(matrix, up_axis)
 
 
-class Camera(Versioned):
-    """A point of view. Immutable.
+def _shift(name: str, given: object) -> tuple[float, float]:
+    right, above = arguments.reals(name, given, 2)
+    return right, above
 
-    Parameters
-    ----------
-    eye
-        Where the camera is.
-    forward
-        The way it looks, of any length.
-    up, fov_y_deg
-        These and the next two matter only to pictures.
-    ortho_height
-        Makes the picture orthographic, and this many units high.
-    shift
-        Moves the picture's frame right and up, in picture heights, as a shift lens does.
+
+class Camera(Value):
+    """A point of view. Orders depend only on `eye` and `forward`; the rest is for pictures.
 
     Examples
     --------
     >>> Camera.look_at((0, 0, 5), (0, 0, 0)).depth([(0, 0, 0), (3, 0, 1)]).tolist()
     [5.0, 4.0]
     """
+
+    eye = Field(VECTOR, "Where the camera is.")
+    # The vector is kept as it was given, since normalising twice can change the last bit.
+    forward = Field(
+        DIRECTION,
+        "The way that the camera looks, of any length.",
+        attribute=lambda self: self._forward,
+    )
+    up = Field(DIRECTION, "The way that is up in a picture.")
+    fov_y_deg = Field(
+        number(above=0, below=180), "A picture's vertical field of view.", unit="degrees"
+    )
+    ortho_height = Field(
+        optional(POSITIVE), "Makes the picture orthographic, and this many units high."
+    )
+    shift = Field(
+        list_of("`[x, y]`", NUMBER, 2, 2).checked_by(_shift),
+        "Moves the picture's frame right and up, as a shift lens does.",
+        unit="heights of the picture",
+    )
 
     def __init__(
         self,
@@ -106,19 +117,10 @@ class Camera(Versioned):
         ortho_height: Number | None = None,
         shift: ArrayLike = (0, 0),
     ) -> None:
-        self._eye = arguments.vector("eye", eye)
-        self._given_forward = arguments.vector("forward", forward)
-        self._forward = _direction("forward", self._given_forward)
-        self._up = arguments.vector("up", up)
-        _direction("up", self._up)  # only to refuse a zero vector
-        self._fov_y_deg = arguments.real("fov_y_deg", fov_y_deg)
-        if not 0 < self._fov_y_deg < 180:
-            raise ValueError(f"fov_y_deg must be between 0 and 180, not {fov_y_deg}")
-        self._ortho_height: float | None = None
-        if ortho_height is not None:
-            self._ortho_height = arguments.float32("ortho_height", ortho_height, positive=True)
-        right, above = arguments.reals("shift", shift, 2)
-        self._shift = right, above
+        self._take(locals())
+
+    def _settle(self) -> None:
+        self._forward = _direction("forward", self._kept["forward"])
 
     @classmethod
     def look_at(
@@ -211,36 +213,6 @@ class Camera(Versioned):
             shift=shift,
         )
 
-    @property
-    def eye(self) -> Vector:
-        """Where the camera is."""
-        return self._eye
-
-    @property
-    def forward(self) -> Vector:
-        """The way it looks, of length 1."""
-        return self._forward
-
-    @property
-    def up(self) -> Vector:
-        """Which way is up in a picture."""
-        return self._up
-
-    @property
-    def fov_y_deg(self) -> float:
-        """The vertical field of view of a picture, in degrees."""
-        return self._fov_y_deg
-
-    @property
-    def ortho_height(self) -> float | None:
-        """The height of an orthographic picture in world units, or None for perspective."""
-        return self._ortho_height
-
-    @property
-    def shift(self) -> tuple[float, float]:
-        """How far a picture's frame is moved right and up, in picture heights."""
-        return self._shift
-
     def depth(
         self, points: ArrayLike | TableLike, *, metric: Metric = "view"
     ) -> NDArray[np.float32]:
@@ -255,36 +227,6 @@ class Camera(Versioned):
             does not change as the camera turns.
         """
         return depth_of(self, point_table("points", points).position(), metric)
-
-    def _save(self) -> SavedState:
-        # The forward that was given, since normalising twice can change the last bit.
-        state: SavedState = {
-            "eye": self._eye,
-            "forward": self._given_forward,
-            "up": self._up,
-            "fov_y_deg": self._fov_y_deg,
-        }
-        if self._ortho_height is not None:
-            state["ortho_height"] = self._ortho_height
-        if self._shift != (0, 0):
-            state["shift"] = self._shift
-        return state
-
-    def _load(self, state: SavedState) -> None:
-        Camera.__init__(self, **state)
-
-    def _compared_values(self) -> tuple[object, ...]:
-        return self._eye, self._forward, self._up, self._fov_y_deg, self._ortho_height, self._shift
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Camera) and self._compared_values() == other._compared_values()
-
-    def __hash__(self) -> int:
-        return hash(self._compared_values())
-
-    def __repr__(self) -> str:
-        settings = ", ".join(f"{name}={value}" for name, value in self._save().items())
-        return f"Camera({settings})"
 
 
 def depth_of(

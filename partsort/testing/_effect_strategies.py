@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from ..base.arguments import INT64_MAX, UINT32_MAX, UINT64_MAX, Vector
 from ..base.arrays import Records
-from ..base.quantities import Range
+from ..base.field_types import Range
 from ..emit.effect import Effect
 from ..emit.instances import INSTANCE, MAX_ID
 from ..emit.motions import Bounce, Orbit, Turbulence

@@ -30,7 +30,7 @@ from ._twin_shapes import (
 
 if TYPE_CHECKING:
     from ..base.arrays import Records
-    from ..base.quantities import Curve, Range, Rgba
+    from ..base.field_types import Curve, Range, Rgba
     from ..emit.effect import Effect
     from ..emit.motions import Orbit, Turbulence
 

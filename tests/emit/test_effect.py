@@ -12,7 +12,7 @@ from support import assert_same, rotation_matrices, sha256
 
 import partsort
 from partsort import Effect, Schedule, Trajectory, id_random
-from partsort.emit.settings import SETTINGS
+from partsort.base.value import fields_of
 from partsort.testing import reference
 
 SECOND = 10**6
@@ -234,7 +234,7 @@ def test_a_tiny_effect_keeps_the_gil_and_a_large_one_gives_it_up():
 
 
 def test_the_settings_table_is_the_signature():
-    assert list(inspect.signature(Effect).parameters) == list(SETTINGS)
+    assert list(inspect.signature(Effect).parameters) == list(fields_of(Effect))
 
 
 def test_the_core_refuses_what_only_it_can_see():

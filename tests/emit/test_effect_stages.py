@@ -300,7 +300,7 @@ REFUSALS = [
     (lambda: steady(Schedule(10, loop_us=700_000), repeat_us=SECOND), "repeat_us=700000 would do"),
     (
         lambda: steady(Schedule(1 / 7919, loop_us=10**9 + 7), repeat_us=1, turbulence=ODD_SWIRL),
-        "nor does any near it",
+        "none near it would",
     ),
     (lambda: steady(bursts(5), repeat_us=SECOND), "one constant rate"),
     (lambda: steady(Schedule(0), repeat_us=SECOND), "has births"),

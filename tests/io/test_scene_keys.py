@@ -147,7 +147,7 @@ MISTAKES = {
     "shape = { box = [1, 1, 1], inner = 1 }": "inner does not go with box",
     "shape = { disc = 1, inner = 2 }": "inner must be at most the radius",
     f"shape = {{ vertices = {CORNERS}, triangles = [[0, 1, 2]], times = [0, 1] }}": "of times,",
-    f"shape = {{ vertices = {CORNERS}, triangles = [[0, 1, 2]], times = [1, 0] }}": "0 s comes",
+    f"shape = {{ vertices = {CORNERS}, triangles = [[0, 1, 2]], times = [1, 0] }}": "0 s is not",
     'instances = "feet.csv"': "it goes at the top of the file",
     "[instance]": "headed [[instance]], with two brackets",
     "[[instance]]\n[[instance]]\nid = 0": "[[instance]] 2: the id 0 is taken by [[instance]] 1",

@@ -2,18 +2,14 @@
 
 from __future__ import annotations
 
-import math
 from collections import defaultdict
-from fractions import Fraction
 from typing import Any
 
 from ...base import arguments
-from ...base.arguments import INT64_MAX
-from ...emit.effect import Effect, shortest_repeat_us
+from ...emit.effect import Effect, refuse_open_loop
 from ..files import in_file
 from .effect import effect_arguments
 from .objects import SceneContext
-from .times import as_seconds, microseconds, naming_times_by_key
 
 _MAX_GENERATIONS = 8
 
@@ -55,31 +51,6 @@ def _lineage(index: int, parents: dict[int, int]) -> list[int]:
     return line
 
 
-def _repeat_that_would_do(near_us: int, shortest_us: int) -> str:
-    # A very long one is read back exactly only if it is whole seconds.
-    for unit_us in (shortest_us, math.lcm(shortest_us, 10**6)):
-        repeat_us = max(round(Fraction(near_us, unit_us)), 1) * unit_us
-        seconds = as_seconds(repeat_us)
-        if repeat_us < INT64_MAX // 2 and microseconds("repeat", float(seconds)) == repeat_us:
-            return f"repeat = {seconds} would do"
-    return "none would, so use rounder numbers"
-
-
-def _check_repeat(eldest: dict[str, Any], family: list[dict[str, Any]]) -> None:
-    """As `Effect` does, but in seconds, and with advice that suits every descendant too."""
-    repeat_us, schedule = eldest["repeat_us"], eldest["rate"]
-    turbulences = [member["turbulence"] for member in family if "turbulence" in member]
-    births_us = shortest_repeat_us(schedule)
-    shortest_us = math.lcm(births_us, *(turbulence.period_us or 1 for turbulence in turbulences))
-    if repeat_us % shortest_us:
-        held = "births and loops" if schedule.loop_us else "births"
-        held = held if repeat_us % births_us else "the periods of its family's turbulence"
-        raise ValueError(
-            f"repeat = {as_seconds(repeat_us)} does not hold a whole number of {held}; "
-            f"{_repeat_that_would_do(repeat_us, shortest_us)}"
-        )
-
-
 def read_effects(context: SceneContext, tables: Any) -> tuple[Effect, ...]:
     if not isinstance(tables, list) or not tables:
         raise ValueError("each effect needs a table headed [[effect]], with two brackets")
@@ -101,12 +72,10 @@ def read_effects(context: SceneContext, tables: Any) -> tuple[Effect, ...]:
     for index in parents_first:
         place, settings = places[index], given[index]
         parent = made[parents[index]] if index in parents else None
-        with (
-            in_file(place),
-            arguments.naming_warnings(f"{context.paths[0].name}: {place}"),
-            naming_times_by_key(),
-        ):
-            if parent is None and "repeat_us" in settings:
-                _check_repeat(settings, families[index])
+        with in_file(place), arguments.naming_warnings(f"{context.paths[0].name}: {place}"):
+            if parent is None and settings.get("repeat_us", 0) > 0:
+                # Before the children are made, so that the advice suits them too.
+                turbulences = (member.get("turbulence") for member in families[index])
+                refuse_open_loop(settings["repeat_us"], settings["rate"], turbulences)
             made[index] = Effect(**settings, parent=parent)
     return tuple(made[index] for index in range(len(tables)))

@@ -9,13 +9,13 @@ import numpy as np
 from ...base import arguments
 from ...base.arguments import INT64_MAX, UINT64_MAX
 from ...base.arrays import Records
+from ...base.wording import key_of
 from ...emit.instances import INSTANCE, MAX_ID, checked_instances
 from .._scene import read_instances
 from ..files import in_file
 from . import schema
-from .keys import checked_table
+from .keys import checked_table, microseconds
 from .objects import SceneContext
-from .times import key_of, microseconds
 
 _LARGEST = 1e38  # about the end of float32
 

@@ -1,13 +1,18 @@
-"""The keys of a table, and what a wrong one may have meant."""
+"""A table's keys as a value's arguments, and what a wrong key may have meant."""
 
 from __future__ import annotations
 
 import difflib
-from collections.abc import Collection
-from typing import Any
+import math
+from collections.abc import Collection, Mapping
+from typing import Any, TypeVar
 
-from ...base import arguments
+from ...base import arguments, wording
+from ...base.arguments import INT64_MAX
+from ...base.value import REQUIRED, Field, fields_of
+from ..files import in_file
 
+_Made = TypeVar("_Made")
 _CLOSE_SPELLING = 0.75  # difflib's ratio; one slip in four letters
 _MOST_KEYS_LISTED = 9
 #: What other tools call things, and the keys that could be meant.
@@ -63,5 +68,40 @@ def checked_table(
     return value
 
 
-def folded(word: Any) -> Any:
-    return word.lower() if isinstance(word, str) else word
+def microseconds(key: str, seconds: Any) -> int:
+    """Rounded up, as a frame's time is."""
+    time_us = math.ceil(arguments.as_meant(f"{key} (in seconds)", seconds) * 10**6)
+    if abs(time_us) > INT64_MAX:
+        raise ValueError(f"{key} must be under 9.2e12 seconds, not {arguments.brief(seconds)}")
+    return time_us
+
+
+def as_argument(field: Field[Any], given: Any) -> Any:
+    """A key's value in Python's form: times in microseconds, words as listed, tables as values."""
+    key = wording.key_of(field.name)
+    if field.type.held_class:
+        with in_file(key):
+            return read_value(field.type.held_class, given)
+    if isinstance(given, list) and (field.is_time or field.type.words):
+        return [as_argument(field, item) for item in given]
+    if field.is_time:
+        return microseconds(key, given)
+    if isinstance(given, str):
+        return next((word for word in field.type.words if word.lower() == given.lower()), given)
+    return given
+
+
+def arguments_in(kind: type, keys: Mapping[str, Any]) -> dict[str, Any]:
+    """The arguments of a class of values that are among the keys."""
+    return {
+        name: as_argument(field, keys[wording.key_of(name)])
+        for name, field in fields_of(kind).items()
+        if wording.key_of(name) in keys
+    }
+
+
+def read_value(kind: type[_Made], table: Any) -> _Made:
+    """From a table that has a key for each of the value's fields."""
+    defaults = {wording.key_of(name): field.default for name, field in fields_of(kind).items()}
+    required = [key for key, default in defaults.items() if default is REQUIRED]
+    return kind(**arguments_in(kind, checked_table(table, defaults, required)))

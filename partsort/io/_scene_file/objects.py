@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from ...base import arguments
 from ...base.arguments import Vector
@@ -22,10 +21,7 @@ from .._meshes import read_mesh
 from .._usd import UsdCamera, moving_prim, trajectory_of
 from ..files import in_file
 from . import schema
-from .keys import checked_table, folded
-from .times import in_python_units, key_of, naming_times_by_key, rising_times
-
-_Made = TypeVar("_Made")
+from .keys import arguments_in, checked_table, read_value
 
 
 @dataclass
@@ -41,18 +37,6 @@ class SceneContext:
         return self.paths[0].parent / arguments.instance(key, name, str)
 
 
-def read_object(kind: Callable[..., _Made], table: Any) -> _Made:
-    """From a table of its arguments."""
-    parameters = {key_of(p.name): p for p in inspect.signature(kind).parameters.values()}
-    required = [key for key, p in parameters.items() if p.default is p.empty]
-    given = {
-        parameters[key].name: in_python_units(parameters[key].name, value)
-        for key, value in checked_table(table, parameters, required).items()
-    }
-    with naming_times_by_key():
-        return kind(**given)
-
-
 def read_camera(context: SceneContext, value: Any, up_axis: Any) -> Camera | UsdCamera:
     keys = checked_table(value, schema.CAMERA)
     if "usd" in keys and not keys.keys() - {"usd", "prim"}:
@@ -65,7 +49,7 @@ def read_camera(context: SceneContext, value: Any, up_axis: Any) -> Camera | Usd
         or keys.keys() & {"usd", "prim"}
     ):
         raise ValueError("give either eye with one of target and forward, or usd")
-    keys = {"up": (0, 0, 1) if folded(up_axis) == "z" else (0, 1, 0)} | keys
+    keys = {"up": (0, 0, 1) if up_axis == "Z" else (0, 1, 0)} | keys
     return Camera.look_at(**keys) if "target" in keys else Camera(**keys)
 
 
@@ -74,19 +58,13 @@ def read_origin(context: SceneContext, value: Any) -> tuple[Vector | Trajectory,
     if not isinstance(value, dict):
         return arguments.vector("origin", value), None
     with in_file("origin"):
-        from_usd, from_keys = (
-            ("usd", "prim", "substeps", "teleports"),
-            ("times", "positions", "rotations", "teleports"),
-        )
         keys = dict(checked_table(value, schema.ORIGIN))
-        if "usd" in keys:
-            checked_table(keys, from_usd)
-            source = moving_prim(context.path_of("usd", keys.pop("usd")), keys.pop("prim", None))
-            context.paths += source.paths
-            return trajectory_of(source, context.fps, context.start_frame, **keys), source
-        checked_table(keys, from_keys, ("times", "positions"))
-        with naming_times_by_key():
-            return Trajectory(rising_times("times", keys.pop("times")), **keys), None
+        if "usd" not in keys:
+            return read_value(Trajectory, keys), None
+        checked_table(keys, ("usd", "prim", "substeps", "teleports"))
+        source = moving_prim(context.path_of("usd", keys.pop("usd")), keys.pop("prim", None))
+        context.paths += source.paths
+        return trajectory_of(source, context.fps, context.start_frame, **keys), source
 
 
 def _cylinder(size: Any, **options: Any) -> Cylinder:
@@ -127,7 +105,7 @@ def read_shape(context: SceneContext, value: Any, origin_prim: UsdPrim | None) -
     if kind in _SIZED_SHAPES:
         return _SIZED_SHAPES[kind](keys.pop(kind), **keys)
     if kind == "vertices":
-        return read_object(Mesh, keys)
+        return read_value(Mesh, keys)
     path, carrier_path = context.path_of("mesh", keys["mesh"]), None
     if origin_prim and path.samefile(origin_prim.path):
         carrier_path = str(origin_prim.prim.GetPath())
@@ -140,12 +118,10 @@ def read_shape(context: SceneContext, value: Any, origin_prim: UsdPrim | None) -
 def read_look(context: SceneContext, value: Any) -> Look:
     """From a table of its arguments, or from a texture alone."""
     keys: Any = {"texture": value} if isinstance(value, str) else value
-    keys = dict(checked_table(keys, schema.LOOK))
-    if folded(keys.get("texture")) in built_in.NAMES:
-        keys["texture"] = folded(keys["texture"])
-    elif "texture" in keys:
-        keys["texture"] = context.path_of("texture", keys["texture"])
-    return read_object(Look, keys | {"play": folded(keys.get("play", "life"))})
+    given = arguments_in(Look, checked_table(keys, schema.keys_of(Look)))
+    if "texture" in given and given["texture"] not in built_in.NAMES:
+        given["texture"] = context.path_of("texture", given["texture"])
+    return Look(**given)
 
 
 def read_plane(value: Any) -> Any:

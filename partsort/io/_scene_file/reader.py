@@ -8,10 +8,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from ...base import arguments
+from ...base import arguments, wording
 from ...base.frames import exact_fps
 from ...order.camera import Metric
-from ...order.choice import checked_settings
 from ...order.kinds import kinds_that_use
 from ...order.order import Order
 from ...stored import SHORT_SORT_KEYS, full_sort_keys
@@ -20,7 +19,7 @@ from ..files import PathLike, in_file, listed
 from . import schema
 from .families import read_effects
 from .instances import instances_of
-from .keys import checked_table, folded
+from .keys import arguments_in, as_argument, checked_table
 from .objects import SceneContext, read_camera
 from .overrides import apply_overrides
 
@@ -38,18 +37,20 @@ def _order(table: Any, changes: dict[str, Any]) -> tuple[Order | None, Metric]:
     kind: Any = None
     settings: dict[str, Any] = {}
     for keys in (table, changes):
-        keys = {key: folded(value) for key, value in checked_table(keys, schema.SORT).items()}
+        keys = checked_table(keys, schema.SORT) | arguments_in(Order, keys)
+        if "order" in keys:
+            keys["order"] = as_argument(Order.kind, keys["order"])
         amends = kind is not None and not keys.keys() & {"order", *SHORT_SORT_KEYS}
         new_settings = full_sort_keys(keys | {"order": kind} if amends else keys)
         new_kind = new_settings.pop("order", None)
         if kind is not None and new_kind != kind:
             settings = {name: settings[name] for name in settings.keys() & {"metric"}}
-        kind, settings = new_kind, settings | checked_settings(new_settings)
+        kind, settings = new_kind, settings | new_settings
     if kind is not None:
         return Order(kind, **settings), "view"
     for name in settings.keys() - {"metric"}:
         raise ValueError(f'{name} needs an order that uses it: order = "{kinds_that_use(name)[0]}"')
-    return None, settings.get("metric", "view")
+    return None, Order.metric.type.check("metric", settings.get("metric", "view"))
 
 
 def read_scene(path: PathLike, *, overrides: Mapping[str, Any] | None = None) -> Scene:
@@ -67,39 +68,29 @@ def read_scene(path: PathLike, *, overrides: Mapping[str, Any] | None = None) ->
     """
     if not isinstance(overrides, Mapping | None):
         raise TypeError(f"overrides must be a dict, not {type(overrides).__name__}")
-    with in_file(f"{path} with {listed(overrides, 5)} set" if overrides else path):
+    place = f"{path} with {listed(overrides, 5)} set" if overrides else path
+    with in_file(place), wording.in_seconds():
         top = tomllib.loads(Path(path).read_text("utf-8-sig"))
         sort_changes = apply_overrides(top, overrides or {})
         for key in overrides or ():
             if key in schema.SORT or key in schema.EFFECT:
                 table = "sort" if key in schema.SORT else "effect.1"
                 raise ValueError(f"{key} needs its table's name in front, as in {table}.{key}")
-        checked_table(top, schema.TOP, schema.REQUIRED_AT_TOP)
-        fps, start_frame = exact_fps(top["fps"]), top.get("start_frame", 0)
-        arguments.real("start_frame", start_frame)
-        context = SceneContext([Path(path).absolute()], fps, start_frame)
-        with in_file("[camera]"):
-            camera = (
-                read_camera(context, top["camera"], top.get("up_axis")) if "camera" in top else None
-            )
-        with in_file("[sort]"):
-            order, metric = _order(top.get("sort", {}), sort_changes)
+        checked_table(top, schema.TOP, schema.required(schema.TOP))
         if isinstance(top.get("frames"), list):
             raise ValueError('frames must be a string such as "1-240" or "1,5,9", not a list')
-        plain = {key: top[key] for key in ("frames", "up_axis", "meters_per_unit") if key in top}
-        effects = read_effects(context, top["effect"])
-        instances = instances_of(context, top)
-        return scene_from_file(
-            FileDetails(context.paths, metric),
-            effects,
-            fps=fps,
-            start_frame=start_frame,
-            camera=camera,
-            order=order,
-            instances=instances,
-            display=folded(top.get("display", "raw")),
-            **plain,
-        )
+        given = arguments_in(Scene, {key: top[key] for key in schema.PLAIN_AT_TOP if key in top})
+        start_frame = top.get("start_frame", 0)
+        arguments.real("start_frame", start_frame)
+        context = SceneContext([Path(path).absolute()], exact_fps(top["fps"]), start_frame)
+        if "camera" in top:
+            with in_file("[camera]"):
+                given["camera"] = read_camera(context, top["camera"], given.get("up_axis"))
+        with in_file("[sort]"):
+            given["order"], metric = _order(top.get("sort", {}), sort_changes)
+        given["effects"] = read_effects(context, top["effect"])
+        given["instances"] = instances_of(context, top)
+        return scene_from_file(FileDetails(context.paths, metric), given)
 
 
 def parse_override(text: str) -> tuple[str, Any]:

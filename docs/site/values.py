@@ -1,0 +1,19 @@
+"""Gives the reference each value's docstring as Python has it, with its table of fields."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import griffe
+
+import partsort
+from partsort.base.value import Value, fields_of
+
+
+class FieldsAsParameters(griffe.Extension):
+    def on_class_members(self, *, cls: griffe.Class, **_: Any) -> None:
+        kind = getattr(partsort, cls.name) if cls.name in partsort.__all__ else None
+        if isinstance(kind, type) and issubclass(kind, Value) and cls.docstring:
+            cls.docstring.value = kind.__doc__ or ""
+            for name in fields_of(kind):
+                del cls.members[name]
