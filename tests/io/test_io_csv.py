@@ -108,6 +108,7 @@ def test_text_stays_text_in_a_spreadsheet(folder):
             "could each be the position",
         ),
         ("x,y,z\n1,2,3\n".encode("utf-16"), "line 1 is not UTF-8"),
+        (b"x,y,z,tag\r1,2,3,a\r1,2,3,\xe9\r", "line 3 is not UTF-8"),
     ],
 )
 def test_an_unclear_file_is_refused_with_its_cause(folder, text, message):

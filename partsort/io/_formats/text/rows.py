@@ -73,7 +73,8 @@ class Lines(contextlib.AbstractContextManager["Lines"]):
         try:
             raw = text.encode()
         except UnicodeEncodeError as error:
-            raise not_utf8(first_line + text.count("\n", 0, error.start)) from None
+            line_ends = re.findall(r"\r\n?|\n", text[: error.start])
+            raise not_utf8(first_line + len(line_ends)) from None
         self._count += int(np.count_nonzero(np.frombuffer(raw, np.uint8) == ord("\n")))
         if "\r" in text:
             self._count += len(_LONE_RETURN.findall(raw))
