@@ -154,3 +154,60 @@ def test_the_order_of_the_columns_changes_no_value(folder, extension):
         points = io.read_points(f"shuffled{extension}")
         assert sorted(points.dtype.names) == sorted(expected.dtype.names)
         assert points[list(expected.dtype.names)].tolist() == expected.tolist()
+
+
+def awkward_column(rng):
+    """A column that a text file may or may not keep."""
+    texts = [*TEXTS, "1.5", "1,5", "-3", "1e999", "(1, 2)", str(2**70), "a\r", "a\0"]
+    few_texts = np.array(texts, object)[rng.integers(0, len(texts), rng.integers(1, 3))]
+    makers = [
+        lambda: column(rng, rng.choice(["f2", "f4", "f8", "u1", "i8", "u8", "?", "vector"])),
+        lambda: rng.choice(few_texts, ROWS),
+        lambda: rng.choice([7, -(2**53) - 1], (ROWS, 2), p=[0.9, 0.1]),
+        lambda: np.zeros((ROWS, 2, 2)),
+        lambda: np.zeros(ROWS, rng.choice(["S1", "M8[D]", "c8"])),
+    ]
+    return rng.choice(makers, p=[0.3, 0.5, 0.1, 0.05, 0.05])()
+
+
+@pytest.mark.parametrize("extension", [".csv", ".tsv", ".xyz"])
+def test_text_warns_of_exactly_the_columns_that_change(folder, caplog, extension):
+    outcomes = set()
+    for seed in range(200):
+        rng = np.random.default_rng(seed)
+        table = {axis: column(rng, rng.choice(["f4", "f8", "i4"])) for axis in "xyz"}
+        table["view_depth"] = rng.choice([7, 2**53 + 1], ROWS, p=[0.95, 0.05])
+        for name in rng.choice(["heat", "a b", "=f", "é"], 2, replace=False).tolist():
+            values = awkward_column(rng)
+            if values.ndim == 1 or extension != ".xyz":  # which splits vectors
+                table[name] = values
+        caplog.clear()
+        io.write_points(f"a{extension}", table)
+        warned = [note.partition("read as other values: ")[2] for note in caplog.messages]
+        back = io.read_points(f"a{extension}")
+        assert back.dtype.names == tuple(table)
+        changed = [
+            name
+            for name, values in table.items()
+            if values.shape != back[name].shape or not are_equal(values, back[name])
+        ]
+        assert warned == ([", ".join(changed)] if changed else []), seed
+        outcomes.add(bool(changed))
+    assert outcomes == {True, False}
+
+
+@pytest.mark.parametrize(
+    ("table", "changed"),
+    [
+        ({"id": np.arange(5001), "tag": [""] * 5000 + ["12"]}, "tag"),
+        ({"id": np.arange(5001), "tag": ["12"] * 5000 + ["a"]}, None),
+        ({"x": ["1,5"], "y": 2, "z": 3}, "x"),
+        ({"id": [1], "Red": 2**53 + 1, "green": 0.5}, "Red"),
+        ({"id": [1.0, 2.0]}, None),
+    ],
+    ids=["late number", "late text", "decimal comma", "channel among floats", "float id"],
+)
+def test_rarer_changes_in_text(folder, caplog, table, changed):
+    io.write_points("a.csv", table)
+    warning = f"text has no types, so these will be read as other values: {changed}"
+    assert caplog.messages == ([warning] if changed else [])
