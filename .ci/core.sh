@@ -37,13 +37,6 @@ check_names() {
         <(nm --defined-only --extern-only --format just-symbols "$@" | sort)
 }
 
-echo "== core: each release's example, by its own flags"
-cc -std=c11 -O2 -ffp-contract=off -c csrc/core/*.c -o "$work/core.o"
-for example in tests/data/released/*.c; do
-    cc -std=c11 -O2 -ffp-contract=off -Icsrc/core "$example" "$work/core.o" -lm -o "$work/released"
-    quietly "$work/released"
-done
-
 check env gcc -std=c11 -O2 -DPS_PORTABLE_U128
 check_stack
 check_names "$work/core.o"

@@ -103,9 +103,6 @@
 #include "scene/player.c"
 #include "scene/sprite_writer.c"
 
-#include "superseded/calls.c"
-#include "superseded/effect_structs.c"
-
 #ifdef PS_NO_FMA
 #pragma clang attribute pop
 #endif

@@ -710,7 +710,7 @@ typedef struct {
     size_t count;       /* the particles that are alive */
     int64_t candidates; /* those young enough that they could be */
     /* The rest is the core's own. */
-    int64_t time_us, before;
+    int64_t time_us;
     int spans;
     size_t starts[PS_MAX_TASKS + 1];
 } ps_effect_frame;
@@ -725,10 +725,7 @@ typedef struct {
 typedef struct {
     ps_live_particle live;
     float rotation_deg;
-    PS_UNNAMED union {
-        uint32_t instance; /* its id, or 0 where there are none */
-        uint32_t zero;     /* the superseded name */
-    };
+    uint32_t instance; /* its id, or 0 where there are none */
 } ps_turning_particle;
 
 typedef struct {
@@ -1054,108 +1051,6 @@ PS_API size_t ps_render_sprites_scratch(size_t count);
 PS_API void ps_render_sprites(const ps_context *context, const ps_sprite_list *list,
                               const ps_picture *picture, const ps_render_options *options,
                               void *scratch);
-
-/* ==== Superseded names ====
-
-   These go on working, with the same results. Each stands on a call above, which new code uses. */
-
-/* Whether ps_cpu_simd() is above PS_SIMD_NONE. */
-PS_API bool ps_cpu_has_simd(void);
-
-/* ps_gather_from for a permutation, where the source has `count` rows too. */
-PS_API void ps_gather(const ps_context *context, const void *source, ptrdiff_t source_stride,
-                      size_t size, const uint32_t *rows, size_t count, void *target,
-                      ptrdiff_t target_stride);
-
-/* ps_steady_order. `next` is const only in name: the call writes its count, unless that is right.
- */
-PS_API ps_status ps_sort_steady(const ps_context *context, const ps_particles *particles,
-                                float tolerance, const ps_steady_history *last,
-                                const ps_steady_history *next, uint32_t *order, void *scratch);
-
-/* ps_render_with, with no options. */
-PS_API void ps_render(const ps_context *context, const ps_sprites *sprites,
-                      const ps_picture *picture, void *scratch);
-
-/* ---- Effects as one struct, superseded by ps_effect_def. These calls take no scratch, so they
-   work on fewer particles at a time, and are slower. ---- */
-
-/* Lengths are in any one unit, and speeds in those units a second. */
-typedef struct {
-    const ps_schedule *schedule;
-    int64_t least_lifetime_us, most_lifetime_us; /* positive; each particle draws its own */
-    ps_trajectory origin;                        /* read at each birth */
-    double origin_radius;                        /* of a ball of random offsets */
-    double velocity[3];                          /* at birth, turned by the origin's rotation */
-    double velocity_spread;                      /* the radius of a ball of random velocities */
-    double inherit_velocity;                     /* the share of the origin's that is added */
-    double acceleration[3];
-    ps_curve size, color; /* from the fraction of life to one value, and to four */
-    uint64_t seed;
-    uint32_t emitter_id; /* keys the randomness, as the seed does */
-} ps_effect;
-
-/* NULL if the effect and its origin are sound, and otherwise a static sentence that says what is
-   wrong. The calls below take a sound one. */
-PS_API const char *ps_effect_fault(const ps_effect *effect);
-
-/* Counts the particles at a time. Refuses at once with PS_OVERFLOW, or with PS_TOO_MANY if there
-   are more than `most` candidates. */
-PS_API ps_status ps_effect_count(const ps_context *context, const ps_effect *effect,
-                                 int64_t time_us, uint32_t most, ps_effect_frame *frame);
-
-/* Writes particles[frame->count], by id, under the context that counted them. PS_BAD_VALUE means
-   that a position or a velocity does not fit a float. */
-PS_API ps_status ps_effect_write(const ps_context *context, const ps_effect *effect,
-                                 const ps_effect_frame *frame, ps_live_particle *particles);
-
-/* Each particle draws its own value from it, by its id. */
-typedef struct {
-    double least, most;
-} ps_range;
-
-enum { PS_POINT, PS_BOX, PS_DISC, PS_SPHERE, PS_MESH };
-
-/* Stands at the origin and turns with it. A box is filled by volume, and the others by area. */
-typedef struct {
-    int kind;
-    double size[3]; /* a box's edges, or first the radius of a disc or a sphere */
-    ps_mesh mesh;
-} ps_shape;
-
-/* With all but `base` zero, it is `base`. */
-typedef struct ps_full_effect {
-    ps_effect base;
-    ps_shape shape;
-    /* A birth is aimed along a sphere's or a mesh's normal, or else this; zeros are +y. That is
-       scattered over a cone of this half-angle, 0 to 180, and times `speed` added to the velocity.
-     */
-    double direction[3], cone_deg;
-    ps_range speed;
-    double drag, wind[3]; /* v' = acceleration + drag * (wind - v) */
-    ps_turbulence turbulence;
-    struct {
-        double point[3], normal[3]; /* zeros are no plane */
-    } kill_plane; /* a particle dies when its path, without turbulence, is first behind it */
-    bool
-        is_local; /* the path is in the origin's frame, and is carried by the origin as it is now */
-    bool scales_size;
-    bool is_portable; /* ignored */
-    ps_range size_scale, rotation_deg, spin_deg;
-    /* Each particle of the parent is an origin, in place of base.origin, and runs the schedule from
-       its birth until its death, or from its death. Child k of parent p has the id (p - 1) * M + k,
-       where M is the most children that one parent can have. */
-    const struct ps_full_effect *parent;
-    int trigger;
-} ps_full_effect;
-
-/* As ps_effect_fault, ps_effect_count and ps_effect_write. In a family that is refused as too many,
-   `candidates` is as far as the count got. */
-PS_API const char *ps_full_effect_fault(const ps_full_effect *effect);
-PS_API ps_status ps_full_effect_count(const ps_context *context, const ps_full_effect *effect,
-                                      int64_t time_us, uint32_t most, ps_effect_frame *frame);
-PS_API ps_status ps_full_effect_write(const ps_context *context, const ps_full_effect *effect,
-                                      const ps_effect_frame *frame, ps_effect_rows rows);
 
 #ifdef __cplusplus
 }

@@ -32,13 +32,13 @@ static void steady_sets_the_count_of_next(void) {
     ps_steady_history none = {0}, first = {{0, numbers[0], NULL}, ranks[0]};
     ps_steady_history second = {{999999, numbers[1], NULL}, ranks[1]};
     CHECK(ps_sort_steady_scratch(3, 3) <= sizeof scratch);
-    CHECK(ps_sort_steady(&plain, &particles, 2, &none, &first, order, scratch) == PS_OK);
+    CHECK(ps_steady_order(&plain, &particles, 2, &none, &first, order, scratch) == PS_OK);
     CHECK(first.roster.count == 3 && order[0] == 1 && order[1] == 2 && order[2] == 0);
     depths[0] = 2.5f;
-    CHECK(ps_sort_steady(&plain, &particles, 2, &first, &second, order, scratch) == PS_OK);
+    CHECK(ps_steady_order(&plain, &particles, 2, &first, &second, order, scratch) == PS_OK);
     CHECK(second.roster.count == 3 && order[0] == 1 && order[1] == 2 && order[2] == 0);
     particles.count = 0;
-    CHECK(ps_sort_steady(&plain, &particles, 2, &second, &first, order, scratch) == PS_OK);
+    CHECK(ps_steady_order(&plain, &particles, 2, &second, &first, order, scratch) == PS_OK);
     CHECK(first.roster.count == 0);
 }
 
@@ -66,7 +66,7 @@ static void some_rows_can_be_gathered(void) {
     char out[4] = {0};
     ps_gather_from(&plain, "abcde", 1, 5, 1, rows, 3, out, 1);
     CHECK(!strcmp(out, "eae"));
-    ps_gather(&plain, "abcde", 1, 1, rows, 3, out, 1);
+    ps_gather_from(&plain, "abcde", 1, 3, 1, rows, 3, out, 1);
     CHECK(!strcmp(out, "cac"));
 }
 
@@ -76,7 +76,8 @@ static void nothing_needs_no_buffers(void) {
     ps_argsort(&plain, none, 0, false, NULL, NULL);
     CHECK(ps_is_sorted(&plain, none, &none, 0, false, NULL));
     CHECK(ps_sort_particles(&plain, &particles, 1, NULL, NULL) == PS_OK);
-    ps_render(&plain, &(ps_sprites){0}, &(ps_picture){.width = 0}, NULL);
+    ps_render_with(&plain, &(ps_sprites){0}, &(ps_picture){.width = 0}, &(ps_render_options){0},
+                   NULL);
     const ps_look look = ps_default_look();
     ps_make_sprites(&plain, &(ps_sprite_columns){0}, &look, 1, NULL);
     ps_render_sprites(&plain, &(ps_sprite_list){0}, &(ps_picture){.width = 0},
@@ -123,46 +124,18 @@ static void layouts_are_checked(void) {
     SAYS(ps_key_layout_fault(&layout), "outside the key");
 }
 
-static void a_mesh_needs_each_of_its_arrays(ps_effect base) {
-    const double vertices[9] = {1, 0, 0, 0, 1}, area = 1;
-    const uint32_t triangle[] = {0, 1, 2};
-    const ps_mesh meshes[] = {{3, 1, NULL, triangle, &area},
-                              {3, 1, vertices, NULL, &area},
-                              {3, 1, vertices, triangle, NULL}};
-    ps_full_effect effect = {.base = base, .shape.kind = PS_MESH};
-    for (size_t i = 0; i < 3; i++) {
-        effect.shape.mesh = meshes[i];
-        SAYS(ps_full_effect_fault(&effect), "needs its vertices");
-    }
-    effect.shape.mesh.areas = &area;
-    CHECK(!ps_full_effect_fault(&effect));
-}
-
-static void effects_are_checked_and_need_no_jumps(void) {
-    double times[] = {0, 8}, places[] = {0, 0, 0, 4, 0, 0}, turns[8] = {0}, ones[] = {1, 1, 1, 1};
-    ps_effect effect = {.origin.path = {2, times, places}};
+static void trajectories_are_checked_and_need_no_jumps(void) {
+    double times[] = {0, 8}, places[] = {0, 0, 0, 4, 0, 0}, turns[8] = {0};
+    ps_trajectory trajectory = {.path = {2, times, places}};
+    CHECK(!ps_trajectory_fault(&trajectory));
     const double time_us = 2;
     double position[3];
-    ps_trajectory_read(&effect.origin, (ps_column){&time_us, 0, PS_F64}, 1, position, NULL);
+    ps_trajectory_read(&trajectory, (ps_column){&time_us, 0, PS_F64}, 1, position, NULL);
     CHECK(position[0] == 1);
-
-    ps_schedule schedule;
-    ps_piece piece;
-    SAYS(ps_effect_fault(&effect), "schedule");
-    CHECK(ps_schedule_init(&schedule, &piece, NULL, 0, false, NULL, 0, 0) == PS_OK);
-    effect.schedule = &schedule;
-    SAYS(ps_effect_fault(&effect), "lifetimes");
-    effect.least_lifetime_us = effect.most_lifetime_us = 1;
-    SAYS(ps_effect_fault(&effect), "size");
-    effect.size = effect.color = (ps_curve){1, times, ones};
-    CHECK(!ps_effect_fault(&effect));
-    a_mesh_needs_each_of_its_arrays(effect);
-    effect.origin.rotations = turns;
-    SAYS(ps_effect_fault(&effect), "unit quaternions");
+    trajectory.rotations = turns;
+    SAYS(ps_trajectory_fault(&trajectory), "unit quaternions");
     times[1] = 0;
-    SAYS(ps_effect_fault(&effect), "rise");
-    effect.velocity[2] = NAN;
-    SAYS(ps_effect_fault(&effect), "velocity");
+    SAYS(ps_trajectory_fault(&trajectory), "rise");
 }
 
 static void each_status_has_its_own_text(void) {
@@ -208,18 +181,20 @@ typedef struct {
 
 static played_frame played, other;
 
-static void play(ps_effect_query query, played_frame *out) {
+static void play_with(const ps_context *context, ps_effect_query query, played_frame *out) {
     query.most = query.most ? query.most : MOST_ROWS;
-    void *memory = malloc(ps_particles_scratch(&plain, &query));
+    void *memory = malloc(ps_particles_scratch(context, &query));
     if (!memory || ps_effect_def_fault(query.effect))
         abort();
-    out->status = ps_count_particles(&plain, &query, &out->frame, memory);
+    out->status = ps_count_particles(context, &query, &out->frame, memory);
     if (out->status == PS_OK)
         out->status =
-            ps_write_particles(&plain, &query, &out->frame,
+            ps_write_particles(context, &query, &out->frame,
                                (ps_effect_rows){out->rows, sizeof *out->rows, true}, memory);
     free(memory);
 }
+
+static void play(ps_effect_query query, played_frame *out) { play_with(&plain, query, out); }
 
 static bool frames_are_the_same(void) {
     return played.status == PS_OK && other.status == PS_OK && played.frame.count > 100 &&
@@ -289,6 +264,8 @@ static void definitions_are_checked(void) {
     SAYS(ps_effect_def_fault(child), "in local space there is no parent");
     effect->least_lifetime_us++;
     SAYS(ps_effect_def_fault(effect), "lifetimes");
+    effect->least_lifetime_us = effect->most_lifetime_us = 0;
+    SAYS(ps_effect_def_fault(effect), "lifetimes");
     effect->schedule = NULL;
     SAYS(ps_effect_def_fault(effect), "needs a schedule");
     effect->parent = effect;
@@ -317,6 +294,9 @@ static void stages_are_checked(void) {
         {"size of shape", {PS_STAGE_SPHERE, .sphere.radius = NAN}},
         {"inner radius", {PS_STAGE_SPHERE, .sphere.inner = -1}},
         {"needs its vertices", ps_default_stage(PS_STAGE_SURFACE)},
+        {"needs its vertices", {PS_STAGE_SURFACE, .surface.mesh = {3, 1, NULL, TRIANGLE, ONES}}},
+        {"needs its vertices", {PS_STAGE_SURFACE, .surface.mesh = {3, 1, CORNERS, NULL, ONES}}},
+        {"needs its vertices", {PS_STAGE_SURFACE, .surface.mesh = {3, 1, CORNERS, TRIANGLE, NULL}}},
         {"index out of range", {PS_STAGE_SURFACE, .surface.mesh = {2, 1, CORNERS, TRIANGLE, ONES}}},
         {"vertices of shape",
          {PS_STAGE_SURFACE, .surface.mesh = {3, 1, not_finite, TRIANGLE, ONES}}},
@@ -500,8 +480,7 @@ static void packed_scenes_are_checked(void) {
     CHECK(ps_schedule_count(scene.effects->schedule, 0) == 3);
 }
 
-/* Their runs are shorter than those in scratch, and the more so with each generation. */
-static void superseded_structs_give_the_bytes_of_their_stages(void) {
+static void every_generation_has_the_same_bytes_at_each_level_of_simd(void) {
     const double times_us[] = {0, 1.6e6, 3e6}, places[] = {0, 1, 0, 3, 2, 0, 1, 1, 1},
                  turns[] = {0, 0, 0, 1, 0.5, 0.5, 0.5, 0.5, 0, 1, 0, 0};
     const ps_trajectory path = {{3, times_us, places}, turns, NULL};
@@ -509,38 +488,11 @@ static void superseded_structs_give_the_bytes_of_their_stages(void) {
     ps_schedule once;
     ps_piece pieces[2];
     CHECK(!ps_schedule_init(&once, pieces, NULL, 0, false, &(ps_event){0, 1}, 1, 0));
-    ps_full_effect structs[PS_MAX_GENERATIONS];
     ps_effect_def effects[PS_MAX_GENERATIONS];
     ps_stage stages[PS_MAX_GENERATIONS][13];
     for (uint32_t i = 0; i < PS_MAX_GENERATIONS; i++) {
         const ps_schedule *schedule = i == 0 ? &steady : i == 1 ? &burst : &once;
         const ps_trigger trigger = i % 2 ? PS_AT_DEATH : PS_ALONG_LIFE;
-        structs[i] = (ps_full_effect){{schedule,
-                                       300000,
-                                       600000,
-                                       path,
-                                       0.1,
-                                       {0, 2, 0},
-                                       1,
-                                       0.5,
-                                       {0, -9.8, 0},
-                                       curve,
-                                       curve,
-                                       7,
-                                       i},
-                                      {PS_DISC, .size = {0.5}},
-                                      .direction = {1, 1, 0},
-                                      .cone_deg = 30,
-                                      .speed = {1, 2},
-                                      .drag = 0.5,
-                                      .wind = {1, 0, 0},
-                                      .turbulence = {0.25, 2, 700000, 500000},
-                                      .kill_plane = {{0, -2, 0}, {0, 1, 0}},
-                                      .scales_size = true,
-                                      .size_scale = {1, 2},
-                                      .spin_deg = {-90, 90},
-                                      .parent = i ? structs + i - 1 : NULL,
-                                      .trigger = (int)trigger};
         const ps_stage all[] = {
             {PS_STAGE_DIRECTION, .direction.vector = {1, 1, 0}},
             {PS_STAGE_VELOCITY, .velocity = {{0, 2, 0}, i ? 0.5 : 0}},
@@ -550,7 +502,7 @@ static void superseded_structs_give_the_bytes_of_their_stages(void) {
             {PS_STAGE_SCATTER, .scatter = {0.1, 1}},
             {PS_STAGE_KILL_PLANE, .kill_plane = {{0, -2, 0}, {0, 1, 0}}},
             {PS_STAGE_FORCES, .forces = {{0, -9.8, 0}, 0.5, {1, 0, 0}}},
-            {PS_STAGE_TURBULENCE, .turbulence = structs[i].turbulence},
+            {PS_STAGE_TURBULENCE, .turbulence = {0.25, 2, 700000, 500000}},
             {PS_STAGE_SIZE, .size.curve = curve},
             {PS_STAGE_COLOR, .color = curve},
             {PS_STAGE_SIZE_SCALE, .size_scale = range(1, 2)},
@@ -567,23 +519,14 @@ static void superseded_structs_give_the_bytes_of_their_stages(void) {
         for (size_t stage = 0; stage < LENGTH(all); stage++)
             if (!i || all[stage].kind != PS_STAGE_ORIGIN)
                 stages[i][effects[i].stage_count++] = all[stage];
-        play((ps_effect_query){.effect = effects + i, .time_us = 2000000}, &played);
-
-        CHECK(!ps_full_effect_fault(structs + i));
+        const ps_effect_query query = {.effect = effects + i, .time_us = 2000000};
+        play(query, &played);
         for (ps_context context = {0}; context.simd <= ps_cpu_simd(); context.simd++) {
-            const ps_effect_rows rows = {memset(other.rows, 0xFF, sizeof other.rows),
-                                         sizeof *other.rows, true};
-            CHECK(!ps_full_effect_count(&context, structs + i, 2000000, MOST_ROWS, &other.frame));
-            other.status = ps_full_effect_write(&context, structs + i, &other.frame, rows);
+            memset(other.rows, 0xFF, sizeof other.rows);
+            play_with(&context, query, &other);
             CHECK(frames_are_the_same());
         }
     }
-    structs[1].is_local = true;
-    SAYS(ps_full_effect_fault(structs + 2), "in local space");
-    structs[2].trigger = 2;
-    SAYS(ps_full_effect_fault(structs + 2), "trigger is unknown");
-    structs[2].shape.kind = PS_MESH + 1;
-    SAYS(ps_full_effect_fault(structs + 2), "unknown kind");
 }
 
 static void sheets_and_looks_are_checked(void) {
@@ -663,7 +606,7 @@ int main(void) {
     a_size_of_scratch_never_wraps();
     schedules_are_checked();
     layouts_are_checked();
-    effects_are_checked_and_need_no_jumps();
+    trajectories_are_checked_and_need_no_jumps();
     each_status_has_its_own_text();
     make_schedules();
     defaults_are_as_the_header_says();
@@ -673,7 +616,7 @@ int main(void) {
     a_frame_is_refused_with_a_status();
     a_bounce_does_not_depend_on_the_others_in_its_run();
     packed_scenes_are_checked();
-    superseded_structs_give_the_bytes_of_their_stages();
+    every_generation_has_the_same_bytes_at_each_level_of_simd();
     sheets_and_looks_are_checked();
     sprites_are_clamped_and_the_slack_has_no_weight();
     return failures != 0;

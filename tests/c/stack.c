@@ -80,7 +80,6 @@ static void audit_order(void) {
 
 /* The effects are made apart from their kernels, so that only the core's stack is measured. */
 static ps_effect_def orbiting[PS_MAX_GENERATIONS], bouncing[PS_MAX_GENERATIONS];
-static ps_full_effect superseded[PS_MAX_GENERATIONS];
 
 /* The longest families, in which each has at most one child, with all the stages that go together.
  */
@@ -123,16 +122,6 @@ static void make_families(void) {
     };
     for (int generation = 0; generation < PS_MAX_GENERATIONS; generation++) {
         const ps_schedule *schedule = generation ? &once : &ramp;
-        superseded[generation] = (ps_full_effect){
-            {schedule, 1, 1000000, turning, 1, .velocity_spread = 1, .size = curve, .color = curve},
-            {PS_MESH, .mesh = mesh},
-            .speed = {0, 1},
-            .drag = 1,
-            .turbulence = {1, 1, 9, 9},
-            .kill_plane = {{0, -9}, {0, 1}},
-            .scales_size = true,
-            .spin_deg = {0, 1},
-            .parent = generation ? superseded + generation - 1 : NULL};
         for (int bounces = 0; bounces < 2; bounces++) {
             ps_effect_def *effect = (bounces ? bouncing : orbiting) + generation;
             ps_stage *own = stages[bounces][generation];
@@ -150,10 +139,9 @@ static void make_families(void) {
     }
 }
 
-static ps_effect_frame effect_frame;
-static const ps_effect_rows effect_rows = {live, sizeof *live, false};
-
 static void effects(void) {
+    static const ps_effect_rows effect_rows = {live, sizeof *live, false};
+    static ps_effect_frame effect_frame;
     static ps_instance instance;
     instance = ps_default_instance(1);
     for (int variant = 0; variant < 2 * PS_MAX_GENERATIONS; variant++) {
@@ -182,25 +170,6 @@ static void player(void) {
         require(!ps_begin_frame(&context, &player, 120000, NULL, 0, &sprite_count) && sprite_count);
         require(!ps_finish_frame(&context, &player, &(ps_camera){{0}, {1}}, sprites, draws,
                                  &draw_count));
-    }
-}
-
-static void superseded_effect(void) {
-    const ps_effect *base = &superseded->base;
-    require(!ps_effect_fault(base));
-    require(!ps_effect_count(&context, base, 1000000, COUNT, &effect_frame) && effect_frame.count);
-    require(!ps_effect_write(&context, base, &effect_frame, live));
-    require(!ps_full_effect_count(&context, superseded, 1000000, COUNT, &effect_frame));
-    require(!ps_full_effect_write(&context, superseded, &effect_frame, effect_rows));
-}
-
-static void superseded_families(void) {
-    for (int generation = 1; generation < PS_MAX_GENERATIONS; generation++) {
-        const ps_full_effect *effect = superseded + generation;
-        require(!ps_full_effect_fault(effect));
-        require(!ps_full_effect_count(&context, effect, 250000, COUNT, &effect_frame) &&
-                effect_frame.count);
-        require(!ps_full_effect_write(&context, effect, &effect_frame, effect_rows));
     }
 }
 
@@ -274,17 +243,9 @@ int main(void) {
     static const struct {
         const char *name;
         void (*run)(void);
-    } kernels[] = {KERNEL(argsort),
-                   KERNEL(pack_keys),
-                   KERNEL(sort_particles),
-                   KERNEL(crossfade),
-                   KERNEL(sort_steady),
-                   KERNEL(audit_order),
-                   KERNEL(effects),
-                   KERNEL(player),
-                   KERNEL(superseded_effect),
-                   KERNEL(superseded_families),
-                   KERNEL(render),
+    } kernels[] = {KERNEL(argsort),   KERNEL(pack_keys),   KERNEL(sort_particles),
+                   KERNEL(crossfade), KERNEL(sort_steady), KERNEL(audit_order),
+                   KERNEL(effects),   KERNEL(player),      KERNEL(render),
                    KERNEL(looks)};
     int failures = 0;
     for (size_t k = 0; k < sizeof kernels / sizeof *kernels; k++) {
