@@ -5,17 +5,13 @@
 #include "walk.h"
 
 enum {
-    EFFECT_GRAIN = 4096,      /* particles that repay a thread */
-    MOST_ANCESTORS = 1 << 26, /* that are visited, unless the caller allows more particles */
-    /* What a task takes for its runs if it is given no scratch. A family has less, since the
-       stages of all its generations are on the stack too. tests/c/stack.c measures both. */
-    STACK_FOR_ONE_RUN = 18 << 10,
-    STACK_FOR_RUNS = 10 << 10
+    EFFECT_GRAIN = 4096,     /* particles that repay a thread */
+    MOST_ANCESTORS = 1 << 26 /* that are visited, unless the caller allows more particles */
 };
 
 typedef struct {
     int64_t *ends; /* for each instance, the count of the eldest in it and all before it */
-    char *runs;    /* the memory of each task's runs in turn, or NULL */
+    char *runs;    /* the memory of each task's runs in turn */
     size_t runs_size;
 } frame_scratch;
 
@@ -60,7 +56,7 @@ size_t ps_particles_scratch(const ps_context *context, const ps_effect_query *qu
 /* Plans the family, and finds the births of the eldest. Returns false if an id is past int64. */
 static bool start_frame(const ps_context *context, const ps_effect_query *query, void *scratch,
                         frame_job *job) {
-    PS_ASSERT(scratch || !query->instances);
+    PS_ASSERT(scratch);
     job->query = query;
     job->simd = context->simd;
     if (!ps_plan_family(query->effect, &job->family))
@@ -94,7 +90,8 @@ static size_t instance_at(const frame_job *job, int64_t place) {
     return low;
 }
 
-static unsigned walk_span_in(frame_job *job, ps_span span, char *memory, size_t capacity) {
+static unsigned walk_span(void *argument, ps_span span) {
+    frame_job *job = argument;
     const ps_effect_query *query = job->query;
     ps_walk walk; /* not cleared, as that would cost more than a small effect does */
     walk.family = &job->family;
@@ -111,8 +108,9 @@ static unsigned walk_span_in(frame_job *job, ps_span span, char *memory, size_t 
         walk.writer = job->writer;
         walk.next_row = starts[0];
     }
+    char *memory = job->memory.runs + (size_t)span.index * job->memory.runs_size;
     ps_arena arena = ps_arena_on(memory + (0 - (uintptr_t)memory) % PS_CACHE_LINE);
-    ps_lay_out_runs(&arena, &job->family, capacity, &walk.runs);
+    ps_lay_out_runs(&arena, &job->family, &walk.runs);
 
     const int64_t end = (int64_t)span.end;
     for (int64_t place = (int64_t)span.begin; place < end;) {
@@ -131,39 +129,12 @@ static unsigned walk_span_in(frame_job *job, ps_span span, char *memory, size_t 
     return walk.flags;
 }
 
-static unsigned walk_span_in_scratch(void *argument, ps_span span) {
-    frame_job *job = argument;
-    return walk_span_in(job, span, job->memory.runs + (size_t)span.index * job->memory.runs_size,
-                        PS_LONGEST_RUN);
-}
-
-/* For the superseded calls, which take no scratch. Runs are as long as fits. */
-PS_INLINE unsigned walk_span_on_stack(frame_job *job, ps_span span, char *memory, size_t size) {
-    const size_t fixed = ps_runs_size(&job->family, 0),
-                 each_slot = ps_runs_size(&job->family, 1) - fixed,
-                 capacity = (size - fixed) / each_slot / 4 * 4;
-    PS_ASSERT(capacity && capacity < PS_LONGEST_RUN);
-    return walk_span_in(job, span, memory, capacity);
-}
-
-PS_NOINLINE static unsigned walk_effect_on_stack(void *job, ps_span span) {
-    char memory[STACK_FOR_ONE_RUN + PS_CACHE_LINE];
-    return walk_span_on_stack(job, span, memory, STACK_FOR_ONE_RUN);
-}
-
-PS_NOINLINE static unsigned walk_family_on_stack(void *job, ps_span span) {
-    char memory[STACK_FOR_RUNS + PS_CACHE_LINE];
-    return walk_span_on_stack(job, span, memory, STACK_FOR_RUNS);
-}
-
 /* Makes one pass, down to a generation. Returns its flags. */
 static unsigned make_pass(const ps_context *context, frame_job *job, int spans, ps_pass pass,
                           int last_generation) {
     job->pass = pass;
     job->last_generation = last_generation;
-    ps_span_fn *on_stack = job->family.youngest ? walk_family_on_stack : walk_effect_on_stack;
-    return ps_for_spans(context, (size_t)job->eldest_count, spans,
-                        job->memory.runs ? walk_span_in_scratch : on_stack, job);
+    return ps_for_spans(context, (size_t)job->eldest_count, spans, walk_span, job);
 }
 
 static int64_t total_births(const frame_job *job, int spans) {

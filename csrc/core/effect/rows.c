@@ -47,7 +47,7 @@ PS_INLINE bool store_rows(const ps_run *shared_run, id_rule ids, ps_effect_rows 
     const size_t fetched = rows.stride <= 2 * PS_CACHE_LINE ? run.count * rows.stride : 0;
     bool fits = true;
     for (size_t field = 0; field < PS_FIELDS; field++) {
-        ps_field *column = (ps_field *)work.spare[0] + field * run.capacity;
+        ps_field *column = (ps_field *)work.spare[0] + field * PS_LONGEST_RUN;
         ps_fetch_share(rows.particles, fetched, field, PS_FIELDS);
         if (sources[field])
             fits &= ps_narrow_to_floats(sources[field], run.count, column);

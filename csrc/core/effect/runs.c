@@ -3,38 +3,32 @@
 
 #include "../base/compress.h"
 
-typedef struct {
-    ps_arena *arena;
-    size_t slots;
-} column_source;
+/* Columns of just 1 KiB would all fall in the same few sets of the cache, so each is padded. */
+static void *take_column(ps_arena *arena) { return PS_TAKE(arena, double, PS_LONGEST_RUN + 8); }
 
-static void *take_column(column_source source) {
-    return PS_TAKE(source.arena, double, source.slots);
-}
-
-static ps_vectors take_vectors(column_source source) {
+static ps_vectors take_vectors(ps_arena *arena) {
     ps_vectors vectors;
     for (int axis = 0; axis < 3; axis++)
-        vectors.axis[axis] = take_column(source);
+        vectors.axis[axis] = take_column(arena);
     return vectors;
 }
 
-static void lay_out_workspace(column_source source, ps_runs *runs) {
+static void lay_out_workspace(ps_arena *arena, ps_runs *runs) {
     ps_workspace *work = &runs->work;
     for (int i = 0; i < PS_SPARE_COLUMNS; i++)
-        work->spare[i] = take_column(source);
+        work->spare[i] = take_column(arena);
     for (int i = 0; i < PS_SPARE_WORDS; i++)
-        work->spare_words[i] = take_column(source);
-    work->born_us = take_column(source);
-    work->left_us = take_column(source);
-    work->seconds_left = take_column(source);
-    work->seconds_in_flight = take_column(source);
-    work->lives = take_column(source);
+        work->spare_words[i] = take_column(arena);
+    work->born_us = take_column(arena);
+    work->left_us = take_column(arena);
+    work->seconds_left = take_column(arena);
+    work->seconds_in_flight = take_column(arena);
+    work->lives = take_column(arena);
     work->has_lives = &runs->has_lives;
 
     /* The launch is over before the appearance begins, so they share their columns. */
-    work->aims = take_vectors(source);
-    work->parent_velocities = take_vectors(source);
+    work->aims = take_vectors(arena);
+    work->parent_velocities = take_vectors(arena);
     for (int axis = 0; axis < 3; axis++)
         work->colors[axis] = work->aims.axis[axis];
     work->colors[3] = work->parent_velocities.axis[0];
@@ -42,34 +36,32 @@ static void lay_out_workspace(column_source source, ps_runs *runs) {
     work->rotations_deg = work->parent_velocities.axis[2];
 }
 
-void ps_lay_out_runs(ps_arena *arena, const ps_family *family, size_t capacity, ps_runs *runs) {
-    /* Columns of just 1 KiB would all fall in the same few sets of the cache. */
-    const column_source source = {arena, capacity == PS_LONGEST_RUN ? capacity + 8 : capacity};
-    lay_out_workspace(source, runs);
+void ps_lay_out_runs(ps_arena *arena, const ps_family *family, ps_runs *runs) {
+    lay_out_workspace(arena, runs);
     if (family->youngest) {
-        runs->parents.mixed_ids = take_column(source);
-        runs->parents.lifetimes_us = take_column(source);
-        runs->parents.ago_us = take_column(source);
-        runs->parents.inherited_scales = take_column(source);
+        runs->parents.mixed_ids = take_column(arena);
+        runs->parents.lifetimes_us = take_column(arena);
+        runs->parents.ago_us = take_column(arena);
+        runs->parents.inherited_scales = take_column(arena);
         runs->parents.centres = runs->work.aims; /* the child's launch has not begun by then */
     }
     for (int generation = 0; generation <= family->youngest; generation++) {
         const ps_plan *plan = &family->generations[generation].plan;
         ps_run *run = runs->of + generation;
-        *run = (ps_run){.plan = plan, .work = &runs->work, .capacity = capacity};
+        *run = (ps_run){.plan = plan, .work = &runs->work};
         run->parent = generation ? run - 1 : NULL;
-        run->ids = take_column(source);
-        run->random_ids = family->births_a_repeat ? take_column(source) : run->ids;
-        run->mixed_ids = take_column(source);
-        run->parent_slots = generation ? take_column(source) : NULL;
-        run->ages_us = take_column(source);
-        run->lifetimes_us = take_column(source);
-        run->deaths_us = generation < family->youngest ? take_column(source) : NULL;
-        run->inherited_scales = take_column(source);
-        run->positions = take_vectors(source);
-        run->velocities = take_vectors(source);
+        run->ids = take_column(arena);
+        run->random_ids = family->births_a_repeat ? take_column(arena) : run->ids;
+        run->mixed_ids = take_column(arena);
+        run->parent_slots = generation ? take_column(arena) : NULL;
+        run->ages_us = take_column(arena);
+        run->lifetimes_us = take_column(arena);
+        run->deaths_us = generation < family->youngest ? take_column(arena) : NULL;
+        run->inherited_scales = take_column(arena);
+        run->positions = take_vectors(arena);
+        run->velocities = take_vectors(arena);
         if (plan->needs_centres)
-            run->centres = take_vectors(source);
+            run->centres = take_vectors(arena);
     }
     for (int generation = 0; generation <= family->youngest; generation++) {
         if (!family->generations[generation].plan.stages[PS_INDEX_OF_turbulence])
@@ -81,13 +73,6 @@ void ps_lay_out_runs(ps_arena *arena, const ps_family *family, size_t capacity, 
 }
 
 /* Not inlined, so that its runs are off the stack by the time that the real ones are on it. */
-PS_NOINLINE size_t ps_runs_size(const ps_family *family, size_t capacity) {
-    ps_arena arena = {0};
-    ps_runs runs;
-    ps_lay_out_runs(&arena, family, capacity, &runs);
-    return arena.used;
-}
-
 PS_NOINLINE size_t ps_most_runs_size(int generations) {
     static const ps_stage turbulence = {.kind = PS_STAGE_TURBULENCE};
     ps_family family;
@@ -97,7 +82,10 @@ PS_NOINLINE size_t ps_most_runs_size(int generations) {
         family.generations[generation].plan.needs_centres = true;
         family.generations[generation].plan.stages[PS_INDEX_OF_turbulence] = &turbulence;
     }
-    return ps_runs_size(&family, PS_LONGEST_RUN);
+    ps_arena arena = {0};
+    ps_runs runs;
+    ps_lay_out_runs(&arena, &family, &runs);
+    return arena.used;
 }
 
 void ps_keep_slots(ps_run *run, ps_progress progress, size_t first, const uint64_t *keep) {

@@ -18,14 +18,10 @@ typedef struct {
     } parents;
 } ps_runs;
 
-/* Takes columns of `capacity` slots, which is a multiple of 4. */
-PS_PRIVATE void ps_lay_out_runs(ps_arena *arena, const ps_family *family, size_t capacity,
-                                ps_runs *runs);
+/* Takes the columns of each generation's run from the arena. */
+PS_PRIVATE void ps_lay_out_runs(ps_arena *arena, const ps_family *family, ps_runs *runs);
 
-/* The memory that ps_lay_out_runs takes. */
-PS_PRIVATE size_t ps_runs_size(const ps_family *family, size_t capacity);
-
-/* The most that it takes for the longest runs of so many generations, whatever their stages. */
+/* The most memory that ps_lay_out_runs takes for this many generations, whatever their stages. */
 PS_PRIVATE size_t ps_most_runs_size(int generations);
 
 /* Which of a run's columns hold values so far. */

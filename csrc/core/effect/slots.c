@@ -81,7 +81,7 @@ PS_TRIPLETS(bool, add_children,
 
 size_t ps_add_births(const ps_family *family, int generation, ps_run *run, ps_birth_range births) {
     size_t count =
-        (size_t)PS_MIN(births.last - births.before, (int64_t)(run->capacity - run->count));
+        (size_t)PS_MIN(births.last - births.before, (int64_t)(PS_LONGEST_RUN - run->count));
     if (generation)
         PS_PICK_WIDEST(run->simd, add_children)(run,
                                                 family->generations[generation].children_per_parent,

@@ -113,11 +113,11 @@ static void visit_births(ps_walk *walk, int generation, ps_birth_range births) {
     ps_run *run = walk->runs.of + generation;
     while (births.before < births.last && walk->births <= walk->most_births) {
         births.before += (int64_t)ps_add_births(walk->family, generation, run, births);
-        if (run->count < run->capacity)
+        if (run->count < PS_LONGEST_RUN)
             break;
         /* A run that sifting has left less than half full is topped up first. */
         sift_run(walk, generation);
-        if (run->count >= run->capacity / 2)
+        if (run->count >= PS_LONGEST_RUN / 2)
             play_run(walk, generation);
     }
 }

@@ -55,7 +55,7 @@ typedef struct ps_run {
     const struct ps_run *parent; /* holds the parents of these particles, as they were launched */
     const ps_workspace *work;
     ps_swirl *swirl;
-    size_t count, capacity;
+    size_t count;
     int simd;
     uint64_t seed; /* the effect's, plus the instance's */
     /* The instance's clock. Times in columns count from the epoch, which keeps them sharp. */
