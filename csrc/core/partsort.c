@@ -48,6 +48,7 @@
 #include "order/crossfade.c"
 #include "order/depth.c"
 #include "order/identity.c"
+#include "order/kinds.c"
 #include "order/roster.c"
 #include "order/steady.c"
 

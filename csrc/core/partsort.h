@@ -313,6 +313,63 @@ PS_API ps_status ps_crossfade(const ps_context *context, const ps_particles *par
                               const ps_fade *fade, ps_draw *draws, size_t *draw_count,
                               void *scratch);
 
+/* ---- An order as a value ----
+
+   These calls run whichever of the orders above a ps_order names, so that the order can come from a
+   file or a menu. */
+
+typedef enum {
+    PS_ORDER_EXACT,     /* ps_sort_particles with a step of 0 */
+    PS_ORDER_BUCKETS,   /* ps_sort_particles with `depth_step` */
+    PS_ORDER_STEADY,    /* ps_steady_order with `tolerance` */
+    PS_ORDER_CROSSFADE, /* ps_crossfade with `depth_step`, `band` and the pivot */
+    PS_ORDER_ROWS       /* no sorting: the rows are drawn as they come */
+} ps_order_kind;
+
+/* A kind of order with its settings. Each kind ignores the settings that it does not use. */
+typedef struct {
+    ps_order_kind kind;
+    float depth_step, tolerance, band;
+    bool is_radial; /* whether depth is the distance to the eye */
+    bool has_pivot; /* whether a cross-fade counts its slices from the depth of `pivot` */
+    double pivot[3];
+} ps_order;
+
+typedef struct {
+    const char *name;        /* as a .pscene and Python spell it */
+    size_t draws_a_particle; /* the most draws that one particle can get */
+    bool needs_depth;        /* whether the kind reads the particles' positions and identities */
+    bool has_history;        /* whether a frame depends on the frames before it */
+} ps_order_traits;
+
+/* Returns the static traits of a kind, or NULL if the kind is unknown. Kinds are numbered from 0
+   with no gaps, so a loop can list them. */
+PS_API const ps_order_traits *ps_order_traits_of(ps_order_kind kind);
+
+/* Checks the order's kind, and the settings which that kind uses. */
+PS_API const char *ps_order_fault(const ps_order *order);
+
+/* One frame's particles, before a camera has given them depths. */
+typedef struct {
+    ps_column position[3];
+    ps_identities identities;
+    size_t count;
+} ps_cloud;
+
+/* `last_count` is last->roster.count, or 0 for a kind with no history. */
+PS_API size_t ps_order_cloud_scratch(const ps_order *order, size_t count, size_t last_count);
+
+/* Puts a cloud in a sound order, as the camera sees it. Writes *draw_count draws to
+   draws[draws_a_particle * count]. A particle that is drawn once has a start of 0 and an end of 1.
+
+   `last` and `next` are as in ps_steady_order, and may be NULL for a kind with no history. The
+   refusals are those of the kind's own call, and leave the draws and `last` unchanged. A pivot
+   whose depth is not finite is refused with PS_NON_FINITE_DEPTH. */
+PS_API ps_status ps_order_cloud(const ps_context *context, const ps_order *order,
+                                const ps_cloud *cloud, const ps_camera *camera,
+                                const ps_steady_history *last, ps_steady_history *next,
+                                ps_draw *draws, size_t *draw_count, void *scratch);
+
 /* ---- Auditing an order ---- */
 
 /* What the audit of one frame hands to the next. All zeros is no history. */
@@ -870,23 +927,6 @@ PS_API ps_shader_look ps_shader_look_of(const ps_look *look);
 
    A .pscene file holds effects, looks, textures, instances and an order. Loaded, it is made of this
    header's own structs, which the caller may edit. */
-
-typedef enum {
-    PS_ORDER_EXACT,     /* ps_sort_particles with no step */
-    PS_ORDER_BUCKETS,   /* and with one */
-    PS_ORDER_STEADY,    /* ps_steady_order */
-    PS_ORDER_CROSSFADE, /* ps_crossfade */
-    PS_ORDER_ROWS       /* the sprites as they come */
-} ps_order_kind;
-
-/* A kind ignores the settings that it does not use. */
-typedef struct {
-    ps_order_kind kind;
-    float depth_step, tolerance, band;
-    bool is_radial; /* depth is the distance to the eye */
-    bool has_pivot; /* a cross-fade counts its slices from the depth of `pivot` */
-    double pivot[3];
-} ps_order;
 
 /* An effect that is drawn. A parent need not be. */
 typedef struct {

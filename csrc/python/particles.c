@@ -137,7 +137,20 @@ static PyObject *audit_order(PyObject *Py_UNUSED(module), PyObject *args) {
                          (unsigned long long)audit.flickers, audit.worst_inversion);
 }
 
+/* A list of the names of the core's kinds of order. */
+static PyObject *order_kinds(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(args)) {
+    PyObject *names = PyList_New(0);
+    for (ps_order_kind kind = 0; names && ps_order_traits_of(kind); kind++) {
+        PyObject *name = PyUnicode_FromString(ps_order_traits_of(kind)->name);
+        if (!name || PyList_Append(names, name) < 0)
+            Py_CLEAR(names);
+        Py_XDECREF(name);
+    }
+    return names;
+}
+
 PyMethodDef particles_functions[] = {
+    {"order_kinds", order_kinds, METH_NOARGS, NULL},
     {"sort_steady", sort_steady, METH_VARARGS, NULL},
     {"audit_order", audit_order, METH_VARARGS, NULL},
     {"sort_particles", sort_particles, METH_VARARGS, NULL},

@@ -98,9 +98,10 @@ static PyObject *play_request(owned_player *player, const frame_request *request
     if (status != PS_OK)
         return Py_BuildValue("iOOi", status, Py_None, Py_None, 0);
 
-    const bool fades = player->core.scene->order.kind == PS_ORDER_CROSSFADE;
+    const ps_order_traits *traits = ps_order_traits_of(player->core.scene->order.kind);
     PyObject *sprites = new_rows(count, request->sprite_type);
-    PyObject *draws = sprites ? new_rows(fades ? 2 * count : count, request->draw_type) : NULL;
+    PyObject *draws =
+        sprites ? new_rows(traits->draws_a_particle * count, request->draw_type) : NULL;
     if (!draws) {
         Py_XDECREF(sprites);
         return NULL;

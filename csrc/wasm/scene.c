@@ -122,7 +122,7 @@ const char *EXPORT(play_frame)(int64_t time_us, const double eye_and_forward[6],
     if (fault || status != PS_OK)
         return fault ? fault : ps_status_text(status);
 
-    const size_t draws_a_sprite = scene.order.kind == PS_ORDER_CROSSFADE ? 2 : 1,
+    const size_t draws_a_sprite = ps_order_traits_of(scene.order.kind)->draws_a_particle,
                  identified = with_identities ? count : 0;
     if (!resize(&sprites, count, sizeof(ps_sprite)) ||
         !resize(&draws, count, draws_a_sprite * sizeof(ps_draw)) ||

@@ -16,8 +16,7 @@ from ..look.packing import pack_looks
 from ..order.choice import ChosenOrder, name_of
 from ..order.order import Order
 
-#: Those of ps_order_kind.
-_KINDS_IN_CORE = ("exact", "buckets", "steady", "crossfade", "rows")
+_KINDS_IN_CORE = _core.order_kinds()
 
 
 class SceneContents(NamedTuple):

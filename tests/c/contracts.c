@@ -42,6 +42,82 @@ static void steady_sets_the_count_of_next(void) {
     CHECK(first.roster.count == 0);
 }
 
+enum { CLOUD_SIZE = 500 };
+
+/* The draws of an order by way of its kind's own call. Returns how many there are. */
+static size_t draws_of_own_call(const ps_order *order, const ps_particles *particles,
+                                float pivot_depth, const ps_steady_history *last, ps_draw *draws) {
+    static uint64_t memory[40000], numbers[CLOUD_SIZE];
+    static uint32_t rows[CLOUD_SIZE], ranks[CLOUD_SIZE];
+    size_t count = particles->count;
+    if (order->kind == PS_ORDER_CROSSFADE) {
+        const ps_fade fade = {order->depth_step, order->band, pivot_depth};
+        CHECK(!ps_crossfade(&plain, particles, &fade, draws, &count, memory));
+        return count;
+    }
+    ps_steady_history next = {{0, numbers, NULL}, ranks};
+    const float step = order->kind == PS_ORDER_BUCKETS ? order->depth_step : 0;
+    if (order->kind == PS_ORDER_STEADY)
+        CHECK(!ps_steady_order(&plain, particles, order->tolerance, last, &next, rows, memory));
+    else
+        CHECK(!ps_sort_particles(&plain, particles, step, rows, memory));
+    for (uint32_t i = 0; i < count; i++)
+        draws[i] = (ps_draw){order->kind == PS_ORDER_ROWS ? i : rows[i], 0, 1};
+    return count;
+}
+
+/* The scratch is no larger than the header asks, so a sanitizer sees any use past it. */
+static void a_cloud_gets_the_draws_of_its_kinds_own_call(ps_order_kind kind) {
+    static float heights[CLOUD_SIZE], depths[CLOUD_SIZE];
+    static uint64_t numbers[2][CLOUD_SIZE];
+    static uint32_t ids[CLOUD_SIZE], ranks[2][CLOUD_SIZE];
+    static ps_draw draws[2 * CLOUD_SIZE], expected[2 * CLOUD_SIZE];
+    const ps_order order = {kind, 0.1f, 0.3f, 0.5f, .has_pivot = true, .pivot = {0, 0.25, 0}};
+    const ps_camera camera = {{0}, {0, 1, 0}};
+    const ps_column height = {heights, 4, PS_F32};
+    const ps_cloud cloud = {{height, height, height}, {.number = {ids, 4, PS_U32}}, CLOUD_SIZE};
+    const ps_particles particles = {{depths, 4, PS_F32}, cloud.identities, CLOUD_SIZE};
+    const bool has_history = ps_order_traits_of(kind)->has_history;
+    ps_steady_history histories[] = {{{0, numbers[0], NULL}, ranks[0]},
+                                     {{0, numbers[1], NULL}, ranks[1]}};
+    for (uint32_t frame = 0; frame < 4; frame++) {
+        for (uint32_t i = 0; i < CLOUD_SIZE; i++) {
+            heights[i] = depths[i] = (float)ps_hash_unit(i, frame);
+            ids[i] = frame % 2 ? i * 7 % 601 : i;
+        }
+        const bool has_repeat = frame == 3;
+        ids[0] = has_repeat ? ids[1] : ids[0];
+        const ps_steady_history *last = has_history ? histories + frame % 2 : NULL;
+        ps_steady_history *next = has_history ? histories + 1 - frame % 2 : NULL;
+        void *memory =
+            malloc(ps_order_cloud_scratch(&order, CLOUD_SIZE, last ? last->roster.count : 0));
+        size_t count = 0;
+        const ps_status status =
+            ps_order_cloud(&plain, &order, &cloud, &camera, last, next, draws, &count, memory);
+        free(memory);
+        if (has_repeat) {
+            CHECK(status == (kind == PS_ORDER_ROWS ? PS_OK : PS_DUPLICATE_IDENTITY));
+            continue;
+        }
+        CHECK(status == PS_OK && (!next || next->roster.count == CLOUD_SIZE));
+        CHECK(count == draws_of_own_call(&order, &particles, 0.25f, last, expected));
+        CHECK(!memcmp(draws, expected, count * sizeof *draws));
+    }
+}
+
+static void orders_are_checked(void) {
+    CHECK(!ps_order_fault(&(ps_order){.kind = PS_ORDER_EXACT, .depth_step = NAN}));
+    SAYS(ps_order_fault(&(ps_order){.kind = (ps_order_kind)99}), "unknown kind");
+    SAYS(ps_order_fault(&(ps_order){.kind = PS_ORDER_BUCKETS}), "depth_step");
+    SAYS(ps_order_fault(&(ps_order){PS_ORDER_STEADY, .tolerance = -1}), "tolerance");
+    ps_order fade = {PS_ORDER_CROSSFADE, .band = 2, .has_pivot = true, .pivot = {NAN}};
+    SAYS(ps_order_fault(&fade), "depth_step");
+    fade.depth_step = 1;
+    SAYS(ps_order_fault(&fade), "band");
+    fade.band = 1;
+    SAYS(ps_order_fault(&fade), "pivot");
+}
+
 static void audit_sets_the_count_of_next(void) {
     const int32_t ids[2][2] = {{1, 2}, {2, 1}};
     const float depth = 0;
@@ -600,6 +676,9 @@ static void sprites_are_clamped_and_the_slack_has_no_weight(void) {
 int main(void) {
     CHECK(ps_version() == PS_VERSION);
     steady_sets_the_count_of_next();
+    for (ps_order_kind kind = 0; ps_order_traits_of(kind); kind++)
+        a_cloud_gets_the_draws_of_its_kinds_own_call(kind);
+    orders_are_checked();
     audit_sets_the_count_of_next();
     some_rows_can_be_gathered();
     nothing_needs_no_buffers();

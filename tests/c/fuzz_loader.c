@@ -188,7 +188,7 @@ static played_frame play(const ps_context *context, const ps_scene *scene, int64
         if (played.status != PS_OK)
             continue;
         require(count <= MOST_SPRITES, "a frame fits the player's room");
-        const size_t draws_a_sprite = scene->order.kind == PS_ORDER_CROSSFADE ? 2 : 1;
+        const size_t draws_a_sprite = ps_order_traits_of(scene->order.kind)->draws_a_particle;
         played.sprites = allocate(count * sizeof *played.sprites);
         played.draws = allocate(draws_a_sprite * count * sizeof *played.draws);
         played.status = ps_finish_frame(context, &player, &CAMERA, played.sprites, played.draws,

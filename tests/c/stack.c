@@ -71,6 +71,19 @@ static void sort_steady(void) {
     }
 }
 
+static void order_cloud(void) {
+    static ps_draw draws[2 * COUNT];
+    const ps_cloud cloud = {{narrow, real, real}, particles().identities, count};
+    for (ps_order_kind kind = 0; ps_order_traits_of(kind); kind++) {
+        const ps_order chosen = {kind, 4, 4, .band = 1};
+        ps_steady_history none = {.ranks = NULL}, next = {{0, numbers[0], emitters[0]}, lists[0]};
+        size_t draw_count;
+        require(ps_order_cloud_scratch(&chosen, count, 0) <= sizeof scratch);
+        require(!ps_order_cloud(&context, &chosen, &cloud, &(ps_camera){{0}, {1}}, &none, &next,
+                                draws, &draw_count, scratch));
+    }
+}
+
 static void audit_order(void) {
     ps_particles frame = particles();
     ps_audit_history none = {.rows = NULL},
@@ -162,9 +175,9 @@ static void player(void) {
     static ps_layer layers[] = {{orbiting, 0, COUNT},
                                 {bouncing + PS_MAX_GENERATIONS - 1, 0, COUNT}};
     static ps_scene scene = {.layers = layers, .layer_count = 2, .looks = &look, .look_count = 1};
-    for (int kind = 0; kind <= PS_ORDER_ROWS; kind++) {
+    for (ps_order_kind kind = 0; ps_order_traits_of(kind); kind++) {
         size_t sprite_count, draw_count;
-        scene.order = (ps_order){(ps_order_kind)kind, 0.1f, 0.1f, .band = 1};
+        scene.order = (ps_order){kind, 0.1f, 0.1f, .band = 1};
         require(!ps_start_player(&player, &scene, (ps_player_room){COUNT / 4, 0, 4}, scratch,
                                  sizeof scratch));
         require(!ps_begin_frame(&context, &player, 120000, NULL, 0, &sprite_count) && sprite_count);
@@ -243,10 +256,10 @@ int main(void) {
     static const struct {
         const char *name;
         void (*run)(void);
-    } kernels[] = {KERNEL(argsort),   KERNEL(pack_keys),   KERNEL(sort_particles),
-                   KERNEL(crossfade), KERNEL(sort_steady), KERNEL(audit_order),
-                   KERNEL(effects),   KERNEL(player),      KERNEL(render),
-                   KERNEL(looks)};
+    } kernels[] = {KERNEL(argsort),     KERNEL(pack_keys),   KERNEL(sort_particles),
+                   KERNEL(crossfade),   KERNEL(sort_steady), KERNEL(order_cloud),
+                   KERNEL(audit_order), KERNEL(effects),     KERNEL(player),
+                   KERNEL(render),      KERNEL(looks)};
     int failures = 0;
     for (size_t k = 0; k < sizeof kernels / sizeof *kernels; k++) {
         size_t deepest = 0;

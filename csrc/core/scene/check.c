@@ -1,22 +1,5 @@
 /* Whether a scene is one that the player can play. */
-#include "../base/checks.h"
 #include "scene.h"
-
-static const char *order_fault(const ps_order *order) {
-    const bool fades = order->kind == PS_ORDER_CROSSFADE;
-    if ((unsigned)order->kind > PS_ORDER_ROWS)
-        return "the order is of an unknown kind";
-    if ((fades || order->kind == PS_ORDER_BUCKETS) &&
-        !(order->depth_step > 0 && ps_is_size(order->depth_step)))
-        return "the order's depth_step must be positive and finite";
-    if (order->kind == PS_ORDER_STEADY && !ps_is_size(order->tolerance))
-        return "the order's tolerance must be finite and at least 0";
-    if (fades && !(order->band >= 0 && order->band <= 1))
-        return "the order's band must be from 0 to 1";
-    if (fades && order->has_pivot && !ps_all_finite(order->pivot, 3))
-        return "the order's pivot must be finite";
-    return NULL;
-}
 
 static const char *layers_fault(const ps_scene *scene) {
     if (scene->layer_count > PS_MAX_LAYERS || (scene->layer_count && !scene->layers))
@@ -34,7 +17,7 @@ const char *ps_scene_fault_but_effects(const ps_scene *scene) {
             ps_looks_fault(scene->looks, scene->look_count, scene->atlas ? scene->atlas_texels : 0);
     if (!fault && scene->instances)
         fault = ps_instances_fault(scene->instances, scene->instance_count);
-    return fault ? fault : order_fault(&scene->order);
+    return fault ? fault : ps_order_fault(&scene->order);
 }
 
 /* Whether it is one of the scene's list. Addresses are compared as numbers, as it may be anywhere.

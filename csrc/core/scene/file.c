@@ -160,19 +160,14 @@ static void read_instance_list(ps_reader *reader, ps_scene *scene) {
 }
 
 static void read_order(ps_reader *reader, ps_scene *scene) {
-    static const char names[][PS_NAME_SIZE] = {[PS_ORDER_EXACT] = "exact",
-                                               [PS_ORDER_BUCKETS] = "buckets",
-                                               [PS_ORDER_STEADY] = "steady",
-                                               [PS_ORDER_CROSSFADE] = "crossfade",
-                                               [PS_ORDER_ROWS] = "rows"};
     const ps_name name = ps_read_name(reader);
-    int kind = 0;
-    while (kind <= PS_ORDER_ROWS && strcmp(name.text, names[kind]))
+    ps_order_kind kind = 0;
+    while (ps_order_traits_of(kind) && strcmp(name.text, ps_order_traits_of(kind)->name))
         kind++;
-    if (kind > PS_ORDER_ROWS)
+    if (!ps_order_traits_of(kind))
         ps_refuse(reader, "the order is of a kind that the player does not have");
     ps_order *order = &scene->order;
-    order->kind = reader->fault ? PS_ORDER_EXACT : (ps_order_kind)kind;
+    order->kind = reader->fault ? PS_ORDER_EXACT : kind;
     order->depth_step = (float)ps_read_real(reader);
     order->tolerance = (float)ps_read_real(reader);
     order->band = (float)ps_read_real(reader);

@@ -2,7 +2,6 @@
    taken in order of emitter_id, are the particles in order of identity, and no order has to find or
    check that. */
 #include "../base/tasks.h"
-#include "../order/depth.h"
 #include "../order/ranked.h"
 #include "scene.h"
 
@@ -21,15 +20,11 @@ typedef struct {
     ps_instance *instances;
     float *depths;  /* by rank */
     uint32_t *rows; /* by rank */
-    uint32_t *order;
     void *scratch;
 } player_memory;
 
-static size_t order_scratch(ps_order_kind kind, size_t count) {
-    return kind == PS_ORDER_STEADY      ? ps_sort_steady_scratch(count, count)
-           : kind == PS_ORDER_CROSSFADE ? ps_crossfade_scratch(count)
-           : kind == PS_ORDER_ROWS      ? 0
-                                        : ps_sort_particles_scratch(count);
+static const ps_order_traits *traits_of(const ps_scene *scene) {
+    return ps_order_traits_of(scene->order.kind);
 }
 
 /* The most that any layer takes, or that ranking the layers does. */
@@ -45,7 +40,7 @@ static size_t layer_scratch(const ps_scene *scene, ps_player_room room) {
 
 /* All but the scratch has a size. That comes last, and has the rest. */
 static player_memory lay_out_player(ps_arena *arena, const ps_scene *scene, ps_player_room room) {
-    const size_t remembered = scene->order.kind == PS_ORDER_STEADY ? room.sprites : 0;
+    const size_t remembered = traits_of(scene)->has_history ? room.sprites : 0;
     player_memory memory;
     for (int i = 0; i < 2; i++) {
         memory.histories[i].roster.count = 0;
@@ -58,7 +53,6 @@ static player_memory lay_out_player(ps_arena *arena, const ps_scene *scene, ps_p
     memory.instances = PS_TAKE(arena, ps_instance, room.instances);
     memory.depths = PS_TAKE(arena, float, room.sprites);
     memory.rows = PS_TAKE(arena, uint32_t, room.sprites);
-    memory.order = PS_TAKE(arena, uint32_t, room.sprites);
     memory.scratch = PS_TAKE(arena, char, 0);
     return memory;
 }
@@ -70,7 +64,7 @@ static player_memory memory_of(const ps_player *player) {
 
 size_t ps_player_size(const ps_scene *scene, ps_player_room room) {
     const size_t for_layers = layer_scratch(scene, room),
-                 for_order = order_scratch(scene->order.kind, room.sprites);
+                 for_order = ps_draw_ranked_scratch(scene->order.kind, room.sprites, room.sprites);
     ps_arena arena = {0};
     lay_out_player(&arena, scene, room);
     PS_TAKE(&arena, char, PS_MAX(for_layers, for_order));
@@ -134,7 +128,8 @@ ps_status ps_set_player_history(ps_player *player, const ps_steady_history *hist
         player->history = (ps_steady_history){.ranks = NULL};
         return PS_OK;
     }
-    if (!player->is_checked || player->kind != PS_ORDER_STEADY || count > player->room.sprites)
+    if (!player->is_checked || !traits_of(player->scene)->has_history ||
+        count > player->room.sprites)
         return PS_NO_ROOM;
     const ps_steady_history own =
         spare_history(player, memory_of(player), count, history->roster.emitters);
@@ -245,7 +240,7 @@ static ps_status write_layers(const ps_context *context, const ps_player *player
             .sprites = sprites + first_row,
             .camera = camera,
             .is_radial = scene->order.is_radial,
-            .depths = player->kind == PS_ORDER_ROWS ? NULL : memory.depths + rank,
+            .depths = traits_of(scene)->needs_depth ? memory.depths + rank : NULL,
             .identities = {{roster.numbers ? roster.numbers + rank : NULL,
                             roster.emitters ? roster.emitters + rank : NULL},
                            {player->ids ? player->ids + first_row : NULL,
@@ -271,40 +266,14 @@ PS_INLINE unsigned find_non_finite(void *depths, ps_span span) {
 }
 PS_SPAN_TWINS(find_non_finite)
 
-typedef struct {
-    const uint32_t *order; /* NULL for the rows as they come */
-    ps_draw *draws;
-} whole_draws_job;
-
-PS_INLINE unsigned write_whole_draws(void *argument, ps_span span) {
-    const whole_draws_job job = *(whole_draws_job *)argument;
-    for (size_t i = span.begin; i < span.end; i++)
-        job.draws[i] = (ps_draw){job.order ? job.order[i] : (uint32_t)i, 0, 1};
-    return 0;
-}
-PS_SPAN_TWINS(write_whole_draws)
-
-static ps_status fade_sprites(const ps_context *context, const ps_order *order,
-                              const ps_camera *camera, ps_ranked ranked, ps_draw *draws,
-                              size_t *draw_count, void *scratch) {
-    ps_fade fade = {order->depth_step, order->band, 0};
-    if (order->has_pivot)
-        fade.pivot_depth = ps_depth_of(camera, order->is_radial, order->pivot[0], order->pivot[1],
-                                       order->pivot[2]);
-    if (!ps_float_is_finite(fade.pivot_depth))
-        return PS_NON_FINITE_DEPTH;
-    return ps_crossfade_ranked(context, ranked, &fade, draws, draw_count, scratch);
-}
-
 ps_status ps_finish_frame(const ps_context *context, ps_player *player, const ps_camera *camera,
                           ps_sprite *sprites, ps_draw *draws, size_t *draw_count) {
     PS_ASSERT(player->is_begun && context->threads == player->needed.threads);
-    const ps_order *order = &player->scene->order;
-    const ps_order_kind kind = player->kind;
+    const ps_order_traits *traits = traits_of(player->scene);
     const player_memory memory = memory_of(player);
     const size_t count = player->sprite_count;
     ps_steady_history next = {.ranks = NULL};
-    if (kind == PS_ORDER_STEADY)
+    if (traits->has_history)
         next = spare_history(player, memory, count,
                              player->has_instances || player->scene->layer_count > 1);
 
@@ -312,23 +281,14 @@ ps_status ps_finish_frame(const ps_context *context, ps_player *player, const ps
     ps_status status = write_layers(context, player, memory, camera, sprites, next.roster, &ranked);
     if (status != PS_OK)
         return status;
-    if (kind != PS_ORDER_ROWS &&
+    if (traits->needs_depth &&
         ps_for_rows(context, count, PS_PICK(context->simd, find_non_finite), memory.depths))
         return PS_NON_FINITE_DEPTH;
 
-    if (kind == PS_ORDER_CROSSFADE)
-        return fade_sprites(context, order, camera, ranked, draws, draw_count, memory.scratch);
-    if (kind == PS_ORDER_STEADY)
-        status = ps_steady_ranked(context, ranked, order->tolerance, &player->history, &next,
-                                  memory.order, memory.scratch);
-    else if (kind != PS_ORDER_ROWS)
-        status = ps_sort_ranked(context, ranked, kind == PS_ORDER_BUCKETS ? order->depth_step : 0,
-                                memory.order, memory.scratch);
-    if (status != PS_OK)
-        return status;
-    whole_draws_job job = {kind == PS_ORDER_ROWS ? NULL : memory.order, draws};
-    ps_for_rows(context, count, PS_PICK(context->simd, write_whole_draws), &job);
-    *draw_count = count;
-    player->history = next;
-    return PS_OK;
+    const ps_draw_request request = {
+        &player->scene->order, camera, ranked, &player->history, &next, draws, draw_count};
+    status = ps_draw_ranked(context, &request, memory.scratch);
+    if (status == PS_OK)
+        player->history = next;
+    return status;
 }
