@@ -1,23 +1,31 @@
 /* partsort: exact particle births and stable draw orders.
 
-   Memory    The core allocates nothing and keeps no state. The caller owns every buffer, and each
-             prototype states their sizes. Scratch is aligned to 8 bytes and holds nothing between
-             calls; its size is SIZE_MAX where size_t cannot count it. An output must not overlap
-             an input. Counts of rows are at most UINT32_MAX, and may be 0.
-   Stack     An optimised call, and each of its tasks, needs at most 32 KiB.
+   To play a scene file, call ps_measure_scene and ps_load_scene, then ps_player_size and
+   ps_start_player, and then ps_begin_frame and ps_finish_frame for each frame. To sort particles of
+   your own, start at "Particle order". These rules hold for every call:
+
+   Memory    The core allocates nothing and keeps no state. The caller owns every buffer. A comment
+             gives a buffer's size in items, as in order[count]. An output must not overlap an
+             input. A count of rows is at most UINT32_MAX, and may be 0.
+   Scratch   A call that takes `scratch` has a ps_*_scratch function, which returns the size in
+             bytes, or SIZE_MAX if size_t cannot count it. Scratch must be aligned to 8 bytes, and
+             holds nothing between calls.
+   Stack     In an optimised build, a call and each of its tasks need at most 32 KiB of stack.
    Threads   Calls may run at once if they share no output and no scratch. If another thread writes
-             to a column during a call, the result may be wrong but no memory outside the buffers
-             is touched.
-   Errors    Bad data gives a ps_status. A broken precondition is the caller's bug, and trips
-             PS_ASSERT, which is assert unless it is defined when the core is compiled. The
-             ps_*_fault functions check a definition in any build.
-   Results   The same bits on every little-endian CPU, when it rounds to nearest. Flushing subnormal
-             numbers to zero changes no sprite. Under fast-math and its kin, the core either gives
-             those bits or refuses to compile.
+             to a column during a call, the result may be wrong, but the call touches no memory
+             outside its buffers.
+   Errors    A call "refuses" bad data by returning a ps_status other than PS_OK. A broken
+             precondition is the caller's bug, and trips PS_ASSERT. PS_ASSERT is assert, unless you
+             define it when you compile the core.
+   Checks    Each ps_*_fault function checks a definition, in any build. It returns NULL if the
+             definition is "sound", and otherwise a static sentence that says what is wrong.
+   Results   Every little-endian CPU that rounds to nearest gives the same bits. Flushing subnormal
+             numbers to zero changes no sprite. Under fast-math and similar flags, the core either
+             gives the same bits or refuses to compile.
    Versions  A result changes only where a release corrects a fault, and a declaration only where
-             callers gain by it. CHANGELOG.md lists each change, with the step that upgrades. Every
-             earlier .pscene still loads. Structs may gain fields, so start each from zeros or from
-             its ps_default_* function. */
+             callers gain by the change. CHANGELOG.md lists each change, with the step that
+             upgrades. Every earlier .pscene still loads. Structs may gain fields, so start each
+             struct from zeros or from its ps_default_* function. */
 #ifndef PARTSORT_H
 #define PARTSORT_H
 
@@ -30,7 +38,8 @@
 #define PS_VERSION_PATCH 0
 #define PS_VERSION (PS_VERSION_MAJOR * 10000 + PS_VERSION_MINOR * 100 + PS_VERSION_PATCH)
 
-/* Define PS_SHARED to use a shared library, and PS_BUILDING too to build one. */
+/* Define PS_SHARED to use the core as a shared library. Also define PS_BUILDING to build that
+   library. */
 #ifndef PS_API
 #if !defined(PS_SHARED)
 #define PS_API
@@ -54,7 +63,7 @@
 extern "C" {
 #endif
 
-/* The PS_VERSION with which the library was built. */
+/* Returns the PS_VERSION with which the library was built. */
 PS_API int ps_version(void);
 
 typedef enum {
@@ -63,34 +72,35 @@ typedef enum {
     PS_NON_FINITE_DEPTH,
     PS_DUPLICATE_IDENTITY,
     PS_OVERFLOW,  /* a bucket is past int32, or an id past int64 */
-    PS_BACKWARDS, /* a time is before the clock */
+    PS_BACKWARDS, /* a time is earlier than an emitter's clock */
     PS_TOO_MANY,  /* more particles than the caller allows */
     PS_NO_ROOM    /* a player needs more memory for this frame */
 } ps_status;
 
-/* A static sentence that says what a status means. */
+/* Returns a static sentence that says what a status means. */
 PS_API const char *ps_status_text(ps_status status);
 
 /* ---- Threads and SIMD ---- */
 
 enum { PS_MAX_TASKS = 64 };
 
-/* Instruction sets. Each includes those before it. */
+/* Instruction sets. Each set includes the ones before it. */
 typedef enum { PS_SIMD_NONE, PS_SIMD_AVX2, PS_SIMD_AVX512 } ps_simd;
 
 typedef void ps_task(void *argument, int index);
 
-/* How to run. All zeros means one thread and portable code. No result depends on it. */
+/* The threads and the instruction set that a call may use. A context of all zeros means one thread
+   and portable code. No result depends on the context. */
 typedef struct ps_context {
-    /* Calls task(argument, i) for each i below count, on any threads, and waits for all.
-       The count is at most PS_MAX_TASKS. */
+    /* Must call task(argument, i) for each i below `count`, on any threads, and return when all the
+       calls have finished. `count` is at most PS_MAX_TASKS. */
     void (*run)(const struct ps_context *context, ps_task *task, void *argument, int count);
-    void *user;
+    void *user; /* for the caller's use in `run` */
     int threads;
     int simd; /* the highest ps_simd to use: at most ps_cpu_simd() */
 } ps_context;
 
-/* The highest ps_simd that this build can use on this CPU. */
+/* Returns the highest ps_simd that this build can use on this CPU. */
 PS_API int ps_cpu_simd(void);
 
 /* ---- Columns ---- */
@@ -112,38 +122,38 @@ static inline size_t ps_type_size(ps_type type) {
     return type == PS_F32 ? 4 : type == PS_F64 ? 8 : (size_t)1 << (type / 2);
 }
 
-/* One value a row, in native byte order and at any alignment. The stride is in bytes, and may be
-   zero or negative. */
+/* A column has one value for each row, in native byte order and at any alignment. The stride is in
+   bytes, and may be zero or negative. */
 typedef struct {
     const void *data;
     ptrdiff_t stride;
     ps_type type;
 } ps_column;
 
-/* Copies the `size` bytes of source row rows[i] to target row i, for each i below `count`. Strides
-   are in bytes. A row number past the `source_count` rows is read as the last of them. */
+/* For each i below `count`, copies `size` bytes from source row rows[i] to target row i. Strides
+   are in bytes. A row number of `source_count` or more reads the last source row. */
 PS_API void ps_gather_from(const ps_context *context, const void *source, ptrdiff_t source_stride,
                            size_t source_count, size_t size, const uint32_t *rows, size_t count,
                            void *target, ptrdiff_t target_stride);
 
-/* Reverses the bytes of each field of records[count], which are packed fields of
-   sizes[field_count] bytes: 1, 2, 4 or 8. */
+/* Reverses the bytes of every field in records[count]. A record is `field_count` fields with no
+   padding, and field i has sizes[i] bytes: 1, 2, 4 or 8. */
 PS_API void ps_swap_bytes(const ps_context *context, const uint8_t *sizes, size_t field_count,
                           size_t count, void *records);
 
 /* ---- Sort keys ---- */
 
 typedef enum {
-    PS_INTEGER,   /* from a column of integers, as it is */
-    PS_QUANTIZED, /* 0 to 1 as the nearest of 2^bits levels, halves up, clamped */
-    PS_FLOAT      /* the top bits of a finite float32, kept in order */
+    PS_INTEGER,   /* an integer, unchanged */
+    PS_QUANTIZED, /* a depth clamped to [0, 1], as the nearest of 2^bits levels, halves up */
+    PS_FLOAT      /* the top bits of a finite float32, changed so that they sort as it does */
 } ps_encoding;
 
 /* A run of bits in a key, and the column that fills it. */
 typedef struct {
     ps_column column;
     ps_encoding encoding;
-    int shift, bits; /* at most 32 bits, unless an integer */
+    int shift, bits; /* only a PS_INTEGER field may have more than 32 bits */
     bool descending;
     uint32_t modes; /* bit m is set if items of mode m have this field */
 } ps_key_field;
@@ -151,20 +161,20 @@ typedef struct {
 typedef struct {
     const ps_key_field *fields;
     size_t field_count;
-    /* Bit m is set if m is a mode; the first field is then the mode, of at most 5 bits. With no
-       bit set, all items have all fields. */
+    /* Bit m is set if m is a valid mode. The first field then holds each item's mode, in at most 5
+       bits. If no bit is set, every item has every field. */
     uint32_t modes;
-    double depth_near, depth_far; /* what a quantized field takes as 0 and 1 */
+    double depth_near, depth_far; /* the depths that a quantized field takes as 0 and 1 */
     bool wrap;                    /* keep the low bits of an integer that does not fit */
     bool wide;                    /* keys are uint64_t, not uint32_t */
-    bool refuses_far_depths; /* a quantized depth outside -1 to 2 is refused, and not clamped */
+    bool refuses_far_depths; /* refuse a quantized depth outside -1 to 2, instead of clamping it */
 } ps_key_layout;
 
-/* NULL if the layout is sound, and otherwise a static sentence that says what is wrong. */
+/* Checks a layout and each of its fields. */
 PS_API const char *ps_key_layout_fault(const ps_key_layout *layout);
 
-/* Writes keys[count] by a sound layout. PS_BAD_VALUE means an integer that does not fit its field,
-   a mode that is not one, or a depth that cannot be encoded; the keys are then undefined. */
+/* Packs keys[count] by a sound layout. Refuses with PS_BAD_VALUE if an integer does not fit its
+   field, a mode is not valid, or a depth cannot be encoded. The keys are then undefined. */
 PS_API ps_status ps_pack_keys(const ps_context *context, const ps_key_layout *layout, size_t count,
                               void *keys);
 
@@ -173,7 +183,8 @@ typedef struct {
     double depth;
 } ps_render_item;
 
-/* A repeatable number in [0, 1), from which the test scene is made. */
+/* Returns a number in [0, 1) that depends only on `i` and `seed`. The test scene is made of these
+   numbers. */
 PS_API double ps_hash_unit(uint32_t i, uint32_t seed);
 
 /* Writes the repeatable test scene to items[count]. */
@@ -183,15 +194,15 @@ PS_API void ps_make_items(uint32_t seed, size_t count, ps_render_item *items);
 
 PS_API size_t ps_argsort_scratch(size_t count);
 
-/* Writes the stable order of `keys` to order[count]. In both directions ties keep their input
-   order, -0 ties with +0, and NaNs go last. */
+/* Writes to order[count] the row numbers that sort `keys` stably. In both directions, ties keep
+   their input order, -0 ties with +0, and NaNs go last. */
 PS_API void ps_argsort(const ps_context *context, ps_column keys, size_t count, bool descending,
                        uint32_t *order, void *scratch);
 
 PS_API size_t ps_argsort_many_scratch(const ps_context *context, size_t lists, size_t count);
 
-/* As ps_argsort for each of `lists` columns, of which `keys` is the first and each starts
-   `list_stride` bytes after the last. Writes orders[lists * count]. */
+/* Sorts each of `lists` columns as ps_argsort does, and writes orders[lists * count]. `keys` is the
+   first column, and each later column starts `list_stride` bytes after the one before. */
 PS_API void ps_argsort_many(const ps_context *context, ps_column keys, ptrdiff_t list_stride,
                             size_t lists, size_t count, bool descending, uint32_t *orders,
                             void *scratch);
@@ -203,15 +214,16 @@ typedef struct {
 
 PS_API size_t ps_lexsort_scratch(size_t count);
 
-/* As ps_argsort by keys[key_count], of which the last leads, and each settles the ties of those
-   after it. */
+/* Sorts as ps_argsort does, but by keys[key_count]. The last key is the most significant, and each
+   earlier key breaks the ties that the later keys leave. */
 PS_API void ps_lexsort(const ps_context *context, const ps_sort_key *keys, size_t key_count,
                        size_t count, uint32_t *order, void *scratch);
 
 PS_API size_t ps_is_sorted_scratch(size_t count);
 
-/* Whether the keys are in order. With an `order` column of `count` integers, whether that is a
-   permutation which puts them in order; only then is scratch needed. */
+/* Returns whether the keys are in order. If `order` is not NULL, it is a column of `count`
+   integers, and the call returns whether that column is a permutation which sorts the keys. Only
+   that second form needs scratch. */
 PS_API bool ps_is_sorted(const ps_context *context, ps_column keys, const ps_column *order,
                          size_t count, bool descending, void *scratch);
 
@@ -222,13 +234,14 @@ typedef struct {
     double forward[3]; /* of length 1 */
 } ps_camera;
 
-/* Writes depths[count]: along `forward`, or if `radial` the distance to the eye. */
+/* Writes depths[count]. A depth is measured from the eye along `forward`, or if `radial` is set, is
+   the distance to the eye. */
 PS_API void ps_camera_depth(const ps_context *context, const ps_camera *camera, bool radial,
                             const ps_column position[3], size_t count, float *depths);
 
 /* ---- Particle order ---- */
 
-/* Who each row is: the pair (emitter, number), both columns of integers. */
+/* A particle's identity is the pair (emitter, number). Both columns hold integers. */
 typedef struct {
     ps_column number;  /* any value of int64_t */
     ps_column emitter; /* 0 to UINT32_MAX; data is NULL if there is one emitter */
@@ -240,75 +253,86 @@ typedef struct {
     size_t count;
 } ps_particles;
 
-/* As ps_camera_depth, and in the same pass copies the identities to numbers[count] and, if there
-   are any, emitters[count]. From wide records, that spares a sorter two more passes over them. */
+/* Writes depths[count] as ps_camera_depth does. In the same pass, it copies the identities to
+   numbers[count], and to emitters[count] if there is an emitter column. If the columns lie in wide
+   records, sorting the copies saves two more passes over those records. */
 PS_API void ps_view_particles(const ps_context *context, const ps_camera *camera, bool radial,
                               const ps_column position[3], const ps_identities *identities,
                               size_t count, float *depths, uint64_t *numbers, uint32_t *emitters);
 
 PS_API size_t ps_sort_particles_scratch(size_t count);
 
-/* Writes order[count], by bucket descending and then by identity. The bucket is the float32
-   depth / depth_step, rounded half to even; a step of 0 sorts by the depth itself.
-   Refuses with PS_BAD_VALUE, PS_NON_FINITE_DEPTH, PS_DUPLICATE_IDENTITY or PS_OVERFLOW, the first
-   that applies, and then leaves `order` alone. */
+/* Writes the row numbers to order[count], from the farthest bucket to the nearest, and by identity
+   within a bucket. A bucket is depth / depth_step in float32, rounded half to even. A step of 0
+   sorts by the depth itself.
+
+   Refuses with the first that applies of PS_BAD_VALUE, PS_NON_FINITE_DEPTH, PS_DUPLICATE_IDENTITY
+   and PS_OVERFLOW. A refusal leaves `order` unchanged. */
 PS_API ps_status ps_sort_particles(const ps_context *context, const ps_particles *particles,
                                    float depth_step, uint32_t *order, void *scratch);
 
-/* Writes keys[count], which rise in that same order. The step is positive; scratch and refusals are
-   those of ps_sort_particles. */
+/* Writes keys[count], for another sort to use. Rising keys give the order of ps_sort_particles. The
+   step must be positive. The scratch and the refusals are the same as for ps_sort_particles. */
 PS_API ps_status ps_particle_keys(const ps_context *context, const ps_particles *particles,
                                   float depth_step, uint64_t *keys, void *scratch);
 
-/* A frame's identities in rising order. A particle's place in it is its rank. */
+/* A roster lists a frame's identities in rising order. A particle's index in the roster is called
+   its rank. */
 typedef struct {
     size_t count;
     uint64_t *numbers;  /* the bits of int64_t */
     uint32_t *emitters; /* NULL if the frame has no emitter column */
 } ps_roster;
 
-/* What a steady sort hands to the next. All zeros is no history. */
+/* What the steady order remembers from one frame to the next. All zeros means no history. */
 typedef struct {
     ps_roster roster;
-    uint32_t *ranks; /* in draw order */
+    uint32_t *ranks; /* the particles' ranks, in the order in which they were drawn */
 } ps_steady_history;
 
+/* Returns the size of the scratch for ps_steady_order. `last_count` is last->roster.count. */
 PS_API size_t ps_sort_steady_scratch(size_t count, size_t last_count);
 
-/* Writes order[count]: the last order, changed only where a particle would be drawn before one that
-   is more than `tolerance` (finite, and at least 0) farther. Refusals are those of
-   ps_sort_particles, and leave `order` and `last` alone.
+/* Writes the row numbers to order[count]. The particles keep their order from the last frame,
+   except where one would be drawn before a particle that is more than `tolerance` farther away. The
+   tolerance must be finite and at least 0.
 
-   The call writes `next`. Its buffers hold `count` items each, and it needs `emitters` if the
-   particles have them. The size of the scratch is ps_sort_steady_scratch. */
+   The call also writes this frame's history to `next`, whose buffers must each hold `count` items.
+   `next` needs a buffer of emitters only if the particles have an emitter column. The refusals are
+   the same as for ps_sort_particles, and leave `order` and `last` unchanged. */
 PS_API ps_status ps_steady_order(const ps_context *context, const ps_particles *particles,
                                  float tolerance, const ps_steady_history *last,
                                  ps_steady_history *next, uint32_t *order, void *scratch);
 
-/* One of a particle's one or two draws. A shader replaces each fragment's alpha `a` by
-   a * (end - start) / (1 - a * start), or for additive blending by a * (end - start). */
+/* A particle is drawn once or twice, and each draw has the share of its opacity from `start` to
+   `end`. A shader replaces each fragment's alpha `a` by a * (end - start) / (1 - a * start), or for
+   additive blending by a * (end - start). */
 typedef struct {
     uint32_t row;
     float start, end;
 } ps_draw;
 
 typedef struct {
-    float depth_step; /* of a slice; positive and finite */
-    float band;       /* the share of a slice in which a particle is drawn twice, up to 1; 0 is 1 */
-    float pivot_depth; /* slices are counted from this; finite */
+    float depth_step; /* the depth of one slice; positive and finite */
+    /* The share of a slice in which a particle is drawn twice: at most 1, and 0 means 1. */
+    float band;
+    float pivot_depth; /* the depth from which slices are counted; finite */
 } ps_fade;
 
 PS_API size_t ps_crossfade_scratch(size_t count);
 
-/* Writes *draw_count draws to draws[2 * count], by slice descending and then by identity. In
-   double:
+/* Writes *draw_count draws to draws[2 * count], from the farthest slice to the nearest, and by
+   identity within a slice. For each particle, it computes in double precision:
 
        u = (depth - pivot_depth) / depth_step,  k = floor(u)
        w = (float)clamp((0.5 - (u - k)) / band + 0.5, 0, 1)
 
-   Slice k gets the draw (row, 0, w), and slice k + 1 gets (row, w, 1); one with no share is left
-   out. Refusals are those of ps_sort_particles, with PS_OVERFLOW if k or k + 1 is past int32, and
-   before them PS_TOO_MANY for more than INT32_MAX particles. They leave the outputs alone. */
+   Slice k gets the draw (row, 0, w), and slice k + 1 gets the draw (row, w, 1). A draw whose start
+   equals its end is left out.
+
+   Refuses with PS_TOO_MANY if there are more than INT32_MAX particles, and otherwise as
+   ps_sort_particles does. PS_OVERFLOW means that k or k + 1 does not fit int32. A refusal leaves
+   the outputs unchanged. */
 PS_API ps_status ps_crossfade(const ps_context *context, const ps_particles *particles,
                               const ps_fade *fade, ps_draw *draws, size_t *draw_count,
                               void *scratch);
@@ -372,11 +396,12 @@ PS_API ps_status ps_order_cloud(const ps_context *context, const ps_order *order
 
 /* ---- Auditing an order ---- */
 
-/* What the audit of one frame hands to the next. All zeros is no history. */
+/* What an audit remembers from one frame to the next. All zeros means no history. */
 typedef struct {
     ps_roster roster;
-    uint32_t *rows, *earlier_rows; /* by rank: the row in this frame, and in the one before */
-    size_t earlier_count;
+    /* By rank, each particle's row in this frame and in the frame before. */
+    uint32_t *rows, *earlier_rows;
+    size_t earlier_count; /* the number of rows in the frame before */
 } ps_audit_history;
 
 typedef struct {
@@ -387,14 +412,16 @@ typedef struct {
 
 PS_API size_t ps_audit_order_scratch(size_t count, const ps_audit_history *last);
 
-/* Audits particles that are in drawn order. `next` and refusals are as in ps_steady_order. */
+/* Audits a frame whose rows are in the order in which they are drawn. `next` and the refusals are
+   as in ps_steady_order. */
 PS_API ps_status ps_audit_order(const ps_context *context, const ps_particles *particles,
                                 const ps_audit_history *last, ps_audit_history *next,
                                 ps_order_audit *audit, void *scratch);
 
 /* ---- Emission ---- */
 
-/* Rates are integers, in births a second times this, which makes the 1001 frame rates exact. */
+/* A rate is an integer: births a second, times PS_RATE_SCALE. This scale makes frame rates such as
+   30000/1001 exact. */
 #define PS_RATE_SCALE INT64_C(900900000)
 #define PS_MAX_RATE (INT32_MAX * PS_RATE_SCALE)
 
@@ -412,78 +439,83 @@ typedef struct {
     int64_t time_us, value;
 } ps_event;
 
-/* A stretch of time with no key or burst inside it. Its fields are the core's own. */
+/* A stretch of a schedule with no key or burst inside it. Its fields are private to the core. */
 typedef struct {
     int64_t start_us;
-    int64_t key_us, ramp_us; /* the rate's segment: its start, and its length if it ramps */
+    int64_t key_us, ramp_us; /* the start of the rate's segment, and its length if the rate ramps */
     int64_t rate, end_rate;
-    ps_u128 base;  /* emission by key_us, and of all bursts up to start_us */
-    ps_u128 reach; /* emission by the piece's end, rounded down */
+    ps_u128 base;  /* the rate's emission up to key_us, plus all bursts up to start_us */
+    ps_u128 reach; /* all emission up to the piece's end, rounded down */
 } ps_piece;
 
 typedef struct {
     const ps_piece *pieces;
     size_t piece_count;
     int64_t loop_us, loop_bursts;
-    int64_t whole_rate; /* births a second where that is a whole number for ever, or 0 */
+    int64_t whole_rate; /* births a second, if the rate is one whole number for ever; else 0 */
 } ps_schedule;
 
-/* NULL if these make a schedule, and otherwise a static sentence that says what is wrong. Times
-   rise from 0; a key may stand at loop_us and a burst may not; bursts total at most INT64_MAX. */
+/* Checks the arguments of ps_schedule_init. Times must rise, and start at 0 or later. A key may
+   stand at `loop_us`, but a burst must come earlier. The bursts may total at most INT64_MAX. */
 PS_API const char *ps_schedule_fault(const ps_event *keys, size_t key_count, const ps_event *bursts,
                                      size_t burst_count, int64_t loop_us);
 
-/* Makes a schedule that lives in pieces[key_count + burst_count + 1]. Rates ramp between keys if
-   `linear`, and a `loop_us` of 0 means no loop. A fault is PS_BAD_VALUE, and writes nothing. */
+/* Makes a schedule, whose data is kept in pieces[key_count + burst_count + 1]. If `linear` is set,
+   the rate ramps between keys. A `loop_us` of 0 means no loop. If ps_schedule_fault finds a fault,
+   the call refuses with PS_BAD_VALUE and writes nothing. */
 PS_API ps_status ps_schedule_init(ps_schedule *schedule, ps_piece *pieces, const ps_event *keys,
                                   size_t key_count, bool linear, const ps_event *bursts,
                                   size_t burst_count, int64_t loop_us);
 
-/* The number of births up to and at `time_us`, or -1 if that is past INT64_MAX. */
+/* Returns the number of births at or before `time_us`, or -1 if that number is past INT64_MAX. */
 PS_API int64_t ps_schedule_count(const ps_schedule *schedule, int64_t time_us);
 
-/* Writes births[count], the ones that follow the first `before`, with their ages at `end_us`. All
-   are born by then, and fewer than 2^32 others are born between them and then. */
+/* Skips the schedule's first `before` births, and writes the next ones to births[count], with their
+   ages at `end_us`. All of them must be born by `end_us`, and fewer than 2^32 other births may come
+   between them and `end_us`. */
 PS_API void ps_schedule_births(const ps_context *context, const ps_schedule *schedule,
                                int64_t before, size_t count, int64_t end_us, ps_birth *births);
 
-/* A clock on a schedule. Start with the schedule and zeros; it may be copied. */
+/* An emitter is a clock that runs along a schedule. To start one, set `schedule` and zero the other
+   fields. An emitter may be copied. */
 typedef struct {
     ps_schedule schedule;
     int64_t clock_us;
     int64_t count;   /* births that the clock has passed */
     int64_t id_base; /* birth k has the id id_base + k */
-    bool rate_set;   /* `held` has taken over from the schedule */
+    bool rate_set;   /* whether `held` has replaced the schedule's rate */
     ps_piece held;
-    int64_t waiting; /* births of ps_emitter_burst that no step has passed */
+    int64_t waiting; /* births from ps_emitter_burst that no step has given yet */
 } ps_emitter;
 
-/* A step is three calls. The first finds how many births are due by `end_us`, or refuses with
-   PS_BACKWARDS or PS_OVERFLOW; the second writes births[due]; the third moves the clock. To skip
-   births, leave out the second. */
+/* A step takes these three calls, in this order. ps_emitter_due finds how many births are due by
+   `end_us`, or refuses with PS_BACKWARDS or PS_OVERFLOW. ps_emitter_births writes births[due].
+   ps_emitter_advance moves the clock. To skip the births, leave out ps_emitter_births. */
 PS_API ps_status ps_emitter_due(const ps_emitter *emitter, int64_t end_us, int64_t *due);
 PS_API void ps_emitter_births(const ps_context *context, const ps_emitter *emitter, int64_t end_us,
                               size_t due, ps_birth *births);
 PS_API void ps_emitter_advance(ps_emitter *emitter, int64_t end_us, int64_t due);
 
-/* Adds `count` births at the clock's time, which the next step gives first. Later births take later
-   ids. Refuses with PS_OVERFLOW. */
+/* Adds `count` births at the clock's time. The next step gives these births first, and the ids of
+   later births rise to make room. Refuses with PS_OVERFLOW. */
 PS_API ps_status ps_emitter_burst(ps_emitter *emitter, int64_t count);
 
-/* Holds `rate`, from 0 to PS_MAX_RATE, for all time after the clock. The fraction of a birth
-   already earned carries on. */
+/* Sets the rate for all time after the clock, to a value from 0 to PS_MAX_RATE. The fraction of a
+   birth that has already built up is kept. */
 PS_API void ps_emitter_set_rate(ps_emitter *emitter, int64_t rate);
 
 /* ---- Random numbers, curves and trajectories ---- */
 
-/* Writes values[count], in [0, 1), from a column of integer ids. */
+/* Writes a random number in [0, 1) for each integer id, to values[count]. Each number depends only
+   on its id, the seed and the channel. */
 PS_API void ps_id_random(const ps_context *context, ps_column ids, size_t count, uint64_t seed,
                          uint64_t channel, double *values);
 
-/* Linear between keys, and held beyond the ends. There is at least one key, and they rise. */
+/* A curve is linear between its keys, and constant beyond its ends. It has at least one key, and
+   its keys rise. */
 typedef struct {
     size_t count;
-    const double *keys, *values; /* one or more values a key */
+    const double *keys, *values; /* each key has the same number of values, one or more */
 } ps_curve;
 
 typedef struct {
@@ -492,51 +524,56 @@ typedef struct {
     const uint8_t *jumps;    /* for each sample, whether it is reached by a jump; or NULL */
 } ps_trajectory;
 
-/* NULL if the trajectory is sound, and otherwise a static sentence that says what is wrong. */
+/* Checks a trajectory's path and rotations. */
 PS_API const char *ps_trajectory_fault(const ps_trajectory *trajectory);
 
-/* Writes positions[3 * count] and rotations[4 * count]. Either may be NULL, and the second must be
-   if the trajectory has none. */
+/* Reads a trajectory at each time, and writes positions[3 * count] and rotations[4 * count]. Either
+   output may be NULL. `rotations` must be NULL if the trajectory has no rotations. */
 PS_API void ps_trajectory_read(const ps_trajectory *trajectory, ps_column times_us, size_t count,
                                double *positions, double *rotations);
 
 /* ---- The stages of an effect ----
 
-   An effect says when particles are born and how long they live. All else is a list of stages, in
-   four phases. The launch gives each particle its place and velocity at birth. Its path takes it
-   from there to its age, a displacement moves it off that path, and its appearance is found last.
+   An effect says when particles are born and how long they live. Everything else comes from a list
+   of stages, which run in four phases. The launch gives each particle its position and velocity at
+   birth. The path carries the particle from its birth to its present age. The displacement moves
+   the particle off that path. The appearance gives its size, colour and rotation.
+
    Lengths are in any one unit, and speeds are in those units a second. */
 
-/* A number, a range or a curve. With no curve, each particle draws its own value from `least` to
-   `most`, by its id. A curve goes from the fraction of life to the value. */
+/* A value is a number, a range or a curve. If the curve has no keys, each particle draws a random
+   number from `least` to `most`, which depends on its id. Otherwise the curve maps the particle's
+   fraction of life to the value. */
 typedef struct {
     double least, most;
     ps_curve curve;
 } ps_value;
 
-/* Each birth is aimed along this vector, unless a sphere or a mesh gives it a normal. */
+/* The direction in which each birth is aimed. A sphere or a mesh aims along its normal instead. */
 typedef struct {
     double vector[3];    /* of any length but 0; +y by default */
-    bool follows_parent; /* aim along the parent's velocity instead, where that is not 0 */
+    bool follows_parent; /* aim along the parent's velocity instead, unless the parent is still */
 } ps_direction;
 
 typedef struct {
-    double vector[3];    /* at birth */
+    double vector[3];    /* the velocity at birth */
     double parent_share; /* the share of the parent's velocity that is added */
 } ps_velocity;
 
-/* The shapes stand at the origin, and are filled evenly. */
+/* The box, the cylinder, the sphere and the surface are shapes. Each shape stands at the origin,
+   and spreads births evenly. */
 typedef struct {
     double size[3];
 } ps_box;
 
-/* It is centred, lies along the aim, and is filled from `inner` to `radius`. A disc has no height.
- */
+/* A cylinder is centred on the origin, and its axis lies along the aim. Births are from `inner` to
+   `radius` away from the axis. A height of 0 makes a disc. */
 typedef struct {
     double radius, inner, height;
 } ps_cylinder;
 
-/* It is filled from `inner` to `radius`, so where they are equal it is a surface. */
+/* Births are from `inner` to `radius` away from the centre. If the two are equal, births are on the
+   surface. */
 typedef struct {
     double radius, inner;
 } ps_sphere;
@@ -545,14 +582,15 @@ typedef struct {
     size_t vertex_count, triangle_count;
     const double *vertices;    /* [3 * vertex_count] */
     const uint32_t *triangles; /* [3 * triangle_count], counter-clockwise from outside */
-    const double *areas;       /* [triangle_count]: the running total of their areas, in any unit */
+    const double *areas;       /* [triangle_count]: the running total of area, in any unit */
 } ps_mesh;
 
-/* A mesh, which may deform. It is then linear between its samples and held beyond them, and is
-   read at each birth. Its `vertices` hold one sample after another, and its `areas` the first. */
+/* Births are on the surface of a mesh, as that mesh is at each birth. A mesh that deforms is linear
+   between its samples, and constant beyond them. `mesh.vertices` then holds one sample after
+   another, and `mesh.areas` describes the first sample. */
 typedef struct {
     ps_mesh mesh;
-    size_t sample_count;    /* 0 if it does not deform */
+    size_t sample_count;    /* 0 if the mesh does not deform */
     const double *times_us; /* [sample_count], rising */
     double velocity_share;  /* the share of the birthplace's own velocity that is added */
 } ps_surface;
@@ -563,32 +601,37 @@ typedef struct {
     double cone_deg; /* the half-angle, from 0 to 180 */
 } ps_cone;
 
-/* Turns and moves all that the stages before it have made, as the trajectory is at each birth. A
-   child has none, since it starts where its parent is. */
+/* Turns and moves the position and velocity from the earlier stages, by the trajectory's pose at
+   each birth. A child effect cannot have an origin, because its particles start at their
+   parents. */
 typedef struct {
     ps_trajectory trajectory;
     double velocity_share; /* the share of the trajectory's own velocity that is added */
 } ps_origin;
 
-/* The radii of two balls of random offsets. */
+/* Adds a random offset to the position, and another to the velocity. Each field is the radius of
+   the ball from which its offset is drawn. */
 typedef struct {
     double position, velocity;
 } ps_scatter;
 
-/* A particle that is born on a plane, to rounding, is in front of it. */
+/* A plane's normal points to its front. A particle that is born on the plane, to within rounding,
+   counts as in front. */
 typedef struct {
     double point[3], normal[3];
 } ps_plane;
 
-/* A path rebounds each time that it reaches the plane from in front, and passes through from
-   behind. Impact number `most` is the last, and so is an impact with no rebound and no pull away
-   from the plane. The particle then stops spinning, and slides under the forces along the plane. */
+/* A particle rebounds each time that it reaches the plane from the front, and passes through from
+   behind. The rebounds end at impact number `most`, or earlier at an impact that has no rebound and
+   no pull away from the plane. The particle then stops spinning, and slides under the forces along
+   the plane. */
 typedef struct {
     ps_plane plane;
-    double restitution; /* the share of the speed along the normal that is given back; 0.5 */
-    double friction;    /* the share of the velocity along the plane that is lost at each impact,
-                           and in each tenth of a second of sliding */
-    int most;           /* from 1 to 32; 8 by default */
+    /* The share of the speed along the normal that is given back; 0.5 by default. */
+    double restitution;
+    double friction; /* the share of the velocity along the plane that is lost at each impact,
+                        and in each tenth of a second of sliding */
+    int most;        /* the most impacts, from 1 to 32; 8 by default */
 } ps_bounce;
 
 /* The velocity v changes by acceleration + drag * (wind - v) a second. */
@@ -596,38 +639,45 @@ typedef struct {
     double acceleration[3], drag, wind[3];
 } ps_forces;
 
-/* Turns the path about the line along `axis` through the particle's origin at its birth. The drift
-   that the acceleration and the wind cause is added afterwards, and is not turned or scaled. */
+/* Turns the path about a line, which runs along `axis` through the particle's origin at its birth.
+   The drift from the acceleration and the wind is added afterwards, so it is neither turned nor
+   scaled. */
 typedef struct {
     double axis[3];     /* +y by default */
-    ps_value speed_deg; /* a second, right-handed; a number or a range */
+    ps_value speed_deg; /* degrees a second, right-handed; a number or a range */
     ps_value radius;    /* scales the distance from the line; 1 by default */
 } ps_orbit;
 
-/* A smooth displacement with no divergence, the same for all effects of one seed. */
+/* Displaces particles by a smooth field with no divergence. All effects with the same seed share
+   one field. */
 typedef struct {
-    double amplitude; /* the root mean square of its length; 0 for none */
+    double amplitude; /* the root mean square of the displacement's length; 0 for none */
     double wavelength;
-    int64_t period_us; /* after which the field is as it was; 0 holds it still */
-    int64_t ramp_us;   /* the age by which a particle has all of it */
+    int64_t period_us; /* the time after which the field repeats; 0 holds the field still */
+    int64_t ramp_us;   /* the age by which a particle has the whole displacement */
 } ps_turbulence;
 
-/* Each particle draws a point on a gradient of evenly spaced colours, which multiplies its own. */
+/* Each particle draws a random point on a gradient of evenly spaced colours. The colour at that
+   point multiplies the particle's colour. */
 typedef struct {
     size_t count;
     const double *colors; /* [4 * count] */
 } ps_tint;
 
-/* What multiplies a child's appearance as it does its parent's, with what that one inherits. */
+/* Says whether a parent's tint and size_scale also multiply its children's colour and size. The
+   children then get whatever the parent inherited too. */
 typedef struct {
     bool tint, size_scale;
 } ps_inherit;
 
 typedef struct {
-    ps_value start_deg, spin_deg; /* the second is a second; numbers or ranges */
+    /* The starting angle in degrees, and the degrees added each second. Each is a number or a
+       range. */
+    ps_value start_deg, spin_deg;
 } ps_rotation;
 
-/* Each kind names its member of ps_stage. The thousands are the phase. */
+/* Each kind uses the member of ps_stage that has its name. A kind's thousands digit is its
+   phase. */
 typedef enum {
     PS_STAGE_DIRECTION = 1010,
     PS_STAGE_VELOCITY = 1020,
@@ -667,18 +717,21 @@ typedef struct {
         ps_sphere sphere;
         ps_surface surface;
         ps_cone cone;
-        ps_value radial_speed; /* straight away from the origin; a number or a range */
+        ps_value radial_speed; /* a speed straight away from the origin; a number or a range */
         ps_origin origin;
         ps_scatter scatter;
-        ps_plane kill_plane; /* a particle dies when its path is first behind it */
+        ps_plane kill_plane; /* a particle dies when its path first goes behind the plane */
         ps_bounce bounce;
         ps_forces forces;
         ps_orbit orbit;
         ps_turbulence turbulence;
-        ps_trajectory carrier; /* all before it is in this one's frame, as that is now */
-        ps_value size;         /* a diameter; 0.1 by default */
-        ps_curve color;        /* from the fraction of life to red, green, blue and alpha; white */
-        ps_value size_scale;   /* multiplies the size; a number or a range */
+        /* Earlier stages work in the carrier's frame. The carrier's present pose then moves their
+           results into the world. */
+        ps_trajectory carrier;
+        ps_value size; /* a diameter; 0.1 by default */
+        /* Maps the fraction of life to red, green, blue and alpha; white by default. */
+        ps_curve color;
+        ps_value size_scale; /* multiplies the size; a number or a range */
         ps_tint tint;
         ps_value opacity; /* multiplies the alpha */
         ps_inherit inherit;
@@ -686,15 +739,16 @@ typedef struct {
     };
 } ps_stage;
 
-/* A stage of this kind with its defaults, which are 0 where no other is given above. An effect
-   that lacks a direction, a velocity, forces, a size or a colour plays as if it had these. */
+/* Returns a stage of this kind with its defaults. A field's default is 0 unless its comment gives
+   another. An effect that lacks a direction, a velocity, forces, a size or a colour plays as if it
+   had the default stage of that kind. */
 PS_API ps_stage ps_default_stage(ps_stage_kind kind);
 
 /* ---- Effects ---- */
 
 typedef enum {
-    PS_ALONG_LIFE, /* a parent runs its child's schedule from its birth until its death */
-    PS_AT_DEATH    /* or from its death, and that schedule must end */
+    PS_ALONG_LIFE, /* the child's schedule runs from each parent's birth until its death */
+    PS_AT_DEATH    /* the child's schedule starts at each parent's death, and must end */
 } ps_trigger;
 
 enum { PS_MAX_GENERATIONS = 8 };
@@ -702,71 +756,78 @@ enum { PS_MAX_GENERATIONS = 8 };
 typedef struct ps_effect_def {
     const ps_schedule *schedule;
     int64_t least_lifetime_us, most_lifetime_us; /* positive; each particle draws its own */
-    const ps_stage *stages;                      /* in rising order of kind, so each kind once */
+    const ps_stage *stages;                      /* in rising order of kind, with no kind twice */
     size_t stage_count;
     uint64_t seed;
-    uint32_t emitter_id; /* keys the randomness, as the seed does */
-    /* Each particle of the parent is an origin. Child k of parent p has the id (p - 1) * M + k,
-       where M is the most children that one parent can have. */
+    uint32_t emitter_id; /* changes the random numbers, as the seed does */
+    /* If `parent` is not NULL, each particle of the parent effect emits this effect. Child k of
+       parent p has the id (p - 1) * M + k, where M is the most children that one parent can
+       have. */
     const struct ps_effect_def *parent;
     ps_trigger trigger;
-    /* Birth k + N draws the random numbers of birth k, where N is the births in this time. It is 0
-       for no loop, and in a child, which repeats with its parent. */
+    /* The length of the effect's loop, or 0 for no loop. Birth k + N draws the same random numbers
+       as birth k, where N is the number of births in one loop. A child effect must have 0 here,
+       because it repeats with its parent. */
     int64_t repeat_us;
 } ps_effect_def;
 
-/* An effect on this schedule, with a lifetime of one second and no stages. */
+/* Returns an effect on this schedule, with a lifetime of one second and no stages. */
 PS_API ps_effect_def ps_default_effect(const ps_schedule *schedule);
 
-/* NULL if the effect and its ancestors are sound, and otherwise a static sentence that says what is
-   wrong. It reads every sample and vertex, so call it when a definition changes, not each frame. */
+/* Checks an effect and its ancestors. The check reads every sample and vertex, so call it when a
+   definition changes, and not in each frame. */
 PS_API const char *ps_effect_def_fault(const ps_effect_def *effect);
 
-/* How long the effect's particles can be alive after a birth in its eldest generation, and the
-   time of the last of those births. Each is INT64_MAX if there is no end. */
+/* Returns how long the effect's particles can be alive after a birth in its eldest generation, or
+   INT64_MAX if there is no limit. */
 PS_API int64_t ps_effect_reach_us(const ps_effect_def *effect);
+
+/* Returns the time of the last birth in the eldest generation, or INT64_MAX if births never end. */
 PS_API int64_t ps_effect_last_birth_us(const ps_effect_def *effect);
 
-/* One playing of an effect, with a time, a place and a seed of its own. */
+/* An instance is one playing of an effect, with its own start time, place and seed. */
 typedef struct {
-    int64_t start_us; /* its time 0 */
-    int64_t stop_us;  /* the last time of a birth in the eldest generation */
-    /* These place it as a whole, forces too. The rotation is a unit quaternion x, y, z, w. */
+    int64_t start_us; /* the time at which the effect's own clock reads 0 */
+    int64_t stop_us;  /* the eldest generation has no births after this time */
+    /* These three place the whole effect, including its forces. The rotation is a unit quaternion
+       x, y, z, w. */
     double position[3], rotation[4], scale;
-    uint64_t seed; /* is added to each effect's */
+    uint64_t seed; /* is added to each effect's seed */
     uint32_t id;   /* at most PS_MAX_INSTANCE_ID */
 } ps_instance;
 
 enum { PS_MAX_INSTANCE_ID = (1 << 21) - 1 };
 
-/* An instance that starts at 0, never stops, stands as the effect does, and has its id as seed. */
+/* Returns an instance that starts at 0, never stops, and leaves the effect where it stands. Its
+   seed is its id. */
 PS_API ps_instance ps_default_instance(uint32_t id);
 
-/* NULL if the instances are sound and their ids rise, and otherwise a static sentence. */
+/* Checks each instance, and that the instances' ids rise. */
 PS_API const char *ps_instances_fault(const ps_instance *instances, size_t count);
 
-/* Which particles are asked for. The effect and the instances must be sound. */
+/* A request for an effect's particles at one time. The effect and the instances must be sound. */
 typedef struct {
     const ps_effect_def *effect;
     int64_t time_us;
-    uint32_t most; /* a frame in which more could be alive, in all instances, is refused */
-    /* NULL plays the effect once, as it stands. Otherwise a row's id gains 2^32 times that of its
-       instance, and must be below 2^32 before that. */
+    /* A frame is refused if more particles than this could be alive, in all instances together. */
+    uint32_t most;
+    /* NULL plays the effect once, where it stands. With instances, each particle's id must be below
+       2^32, and 2^32 times the id of its instance is added to it. */
     const ps_instance *instances;
     size_t instance_count;
-    /* For ids that are unique across a scene, birth k has the id (k - 1) * effect_count +
-       effect_index + 1. A count of 0 is 1. */
+    /* These two keep ids unique across several effects. An `effect_count` of 0 means 1. Birth k
+       gets the id (k - 1) * effect_count + effect_index + 1. */
     uint32_t effect_index, effect_count;
-    bool has_variants;
-    /* A frame with more ancestors to visit is refused. If it is 0, the limit is the greater of
-       `most` and 2^26. */
+    bool has_variants; /* whether the rows are ps_varied_particle */
+    /* A frame is refused if it has more ancestors than this to visit. 0 means the greater of `most`
+       and 2^26. */
     uint32_t most_ancestors;
 } ps_effect_query;
 
 typedef struct {
     size_t count;       /* the particles that are alive */
-    int64_t candidates; /* those young enough that they could be */
-    /* The rest is the core's own. */
+    int64_t candidates; /* the births that are recent enough that they could be alive */
+    /* The remaining fields are private to the core. */
     int64_t time_us;
     int spans;
     size_t starts[PS_MAX_TASKS + 1];
@@ -782,18 +843,18 @@ typedef struct {
 typedef struct {
     ps_live_particle live;
     float rotation_deg;
-    uint32_t instance; /* its id, or 0 where there are none */
+    uint32_t instance; /* the id of the particle's instance, or 0 if there are no instances */
 } ps_turning_particle;
 
 typedef struct {
     ps_turning_particle turning;
-    float variant; /* in [0, 1), from its own random numbers; a look draws cells by it */
-    uint32_t zero;
+    float variant; /* a random number in [0, 1), by which a look chooses cells */
+    uint32_t zero; /* padding, written as 0 so that rows can be compared as bytes */
 } ps_varied_particle;
 
-/* Where particles are written. Each row is aligned for, and begins with, a ps_varied_particle if
-   the query asks for variants; or else a ps_turning_particle if `has_rotation`; or else a
-   ps_live_particle. */
+/* The rows to which particles are written. If the query has `has_variants`, each row begins with a
+   ps_varied_particle. Otherwise it begins with a ps_turning_particle if `has_rotation` is set, and
+   with a ps_live_particle if not. Each row must be aligned for that struct. */
 typedef struct {
     void *particles;
     size_t stride;
@@ -802,14 +863,16 @@ typedef struct {
 
 PS_API size_t ps_particles_scratch(const ps_context *context, const ps_effect_query *query);
 
-/* Counts the particles at a time. Refuses with PS_TOO_MANY if there are more than `most`
-   candidates, or too many ancestors; a family's `candidates` is then only as far as the count got.
-   Refuses with PS_OVERFLOW if an id is past int64. */
+/* Counts the particles that are alive at the query's time. Refuses with PS_TOO_MANY if there are
+   more than `most` candidates, or too many ancestors. For an effect with a parent, the count stops
+   at the limit, so `candidates` may then be too low. Refuses with PS_OVERFLOW if an id does not fit
+   int64. */
 PS_API ps_status ps_count_particles(const ps_context *context, const ps_effect_query *query,
                                     ps_effect_frame *frame, void *scratch);
 
-/* Writes frame->count rows, by instance and then by id, for the context and the query that counted
-   them. PS_OVERFLOW means that an id does not fit, and PS_BAD_VALUE that a float does not. */
+/* Writes frame->count rows, by instance and then by id. The context and the query must be the ones
+   that counted the frame. Refuses with PS_OVERFLOW if an id is too large, and with PS_BAD_VALUE if
+   a position, a velocity, a size or a colour does not fit a float. */
 PS_API ps_status ps_write_particles(const ps_context *context, const ps_effect_query *query,
                                     const ps_effect_frame *frame, ps_effect_rows rows,
                                     void *scratch);
@@ -817,77 +880,85 @@ PS_API ps_status ps_write_particles(const ps_context *context, const ps_effect_q
 /* ---- Looks and sprites ----
 
    A look says how particles are drawn. ps_make_sprites turns particles and their looks into
-   sprites, which are the same from every camera, and any renderer draws those with the looks and
-   one atlas. */
+   sprites, which do not depend on the camera. A renderer then needs only the sprites, the looks,
+   and one atlas that holds all the textures. */
 
 enum { PS_MAX_TEXTURE_SIDE = 8192, PS_MAX_CELLS = 1 << 16, PS_MAX_LOOKS = 1 << 16 };
 
-/* An image that is cut into cells, across from the top left. */
+/* A sheet is an image that is cut into cells. The cells are numbered along each row, from the top
+   left. */
 typedef struct {
     const uint8_t *pixels; /* [4 * width * height]: red, green, blue and straight alpha */
     int width, height;
-    int columns, rows; /* they divide the width and the height */
+    int columns, rows; /* these must divide the width and the height */
 } ps_sheet;
 
-/* Red, green and blue times alpha, and alpha; each from 0 to 65535. */
+/* Red, green and blue, each multiplied by alpha, and then alpha. Each channel is from 0 to
+   65535. */
 typedef struct {
     uint16_t channels[4];
 } ps_texel;
 
-/* Where a sheet is in an atlas, which is a list of texels. Its cells lie one after another, so none
-   bleeds into the next. Each is its mipmaps, from the whole cell down to 1 by 1. A mipmap has half
-   the width and height of the last, rounded down but at least 1, and its rows go from the top. */
+/* A texture says where a sheet lies in an atlas, which is a list of texels. The cells lie one after
+   another, so that no cell bleeds into the next. Each cell is stored as its mipmaps, from the whole
+   cell down to 1 by 1. Each mipmap has half the width and height of the one before, rounded down
+   but at least 1. A mipmap's rows go from the top. */
 typedef struct {
     size_t first_texel;
     int cell_width, cell_height;
-    int cell_count; /* 0 is no texture: the soft sprite, whose alpha falls as (1 - r^2)^3 */
+    int cell_count; /* 0 means no texture: the soft sprite, whose alpha falls as (1 - r^2)^3 */
 } ps_texture;
 
-/* An atlas ends in this many texels of any value, which filtering reads but gives no weight. */
+/* An atlas must end in this many spare texels, of any value. Filtering reads them, but gives them
+   no weight. */
 enum { PS_ATLAS_SLACK = PS_MAX_TEXTURE_SIDE + 2 };
 
-/* NULL if the sheet is sound, and otherwise a static sentence that says what is wrong. */
+/* Checks a sheet's size, and its division into cells. */
 PS_API const char *ps_sheet_fault(const ps_sheet *sheet);
 
-/* How many texels a sound sheet takes in an atlas. */
+/* Returns how many texels a sound sheet takes in an atlas. */
 PS_API size_t ps_sheet_texels(const ps_sheet *sheet);
 
-/* Writes those to the atlas from `first_texel` on. With `is_srgb`, colours are decoded to linear
-   light. */
+/* Writes a sound sheet's texels to the atlas, starting at `first_texel`, and returns the texture.
+   If `is_srgb` is set, colours are decoded to linear light. */
 PS_API ps_texture ps_add_sheet(const ps_sheet *sheet, bool is_srgb, ps_texel *atlas,
                                size_t first_texel);
 
 typedef enum {
-    PS_PLAY_OVER_LIFE, /* from the first cell to the last */
-    PS_PLAY_AT_RATE,   /* looping, from a cell that is drawn by the particle's variant */
-    PS_HOLD_ONE_CELL   /* which is drawn by the variant */
+    PS_PLAY_OVER_LIFE, /* plays from the first cell to the last, once in a particle's life */
+    PS_PLAY_AT_RATE,   /* loops, starting from a cell that the particle's variant chooses */
+    PS_HOLD_ONE_CELL   /* shows one cell, which the particle's variant chooses */
 } ps_play;
 
 typedef struct {
     ps_texture texture;
     ps_play play;
     double cells_a_second; /* for PS_PLAY_AT_RATE */
-    ps_curve additive;     /* from the fraction of life to 0 (covers) to 1 (adds); no keys is 0 */
-    double aspect;         /* a quad's height over its width */
-    int64_t stretch_us;    /* the time for which a streak shows its travel; or 0 */
-    double normal[3];      /* that the quad lies across; zeros face the camera */
+    /* Maps the fraction of life to a number from 0 (the sprite covers what is behind it) to 1 (the
+       sprite adds light). A curve with no keys means 0. */
+    ps_curve additive;
+    double aspect;      /* a quad's height over its width */
+    int64_t stretch_us; /* a streak shows this much time of travel; 0 for no streak */
+    double normal[3];   /* the normal of the quad's plane; all zeros faces the camera */
 } ps_look;
 
-/* The soft sprite. */
+/* Returns the look of the soft sprite, which has no texture. */
 PS_API ps_look ps_default_look(void);
 
-/* NULL if the looks are sound for an atlas of this many texels, its slack included; and otherwise a
-   static sentence. */
+/* Checks looks against an atlas of `atlas_texels` texels, including its slack. */
 PS_API const char *ps_looks_fault(const ps_look *looks, size_t count, size_t atlas_texels);
 
-/* A quad `size` wide and size * aspect high. It faces the camera, or lies across its look's normal
-   with its top nearest to +y (or to -z), and is then turned anticlockwise by `rotation_deg`.
+/* A sprite is a quad, `size` wide and size * aspect high. The quad faces the camera, unless its
+   look has a normal. It then lies at right angles to the normal, with its top as near as possible
+   to +y, or to -z if the normal is vertical. In both cases, it is then turned anticlockwise by
+   `rotation_deg`.
 
-   Let s be `streak`, projected onto the quad's plane along the ray from the eye. Unless s is 0, the
-   quad's top points along s instead, the quad is longer by its length, and its centre moves by
-   -s/2.
+   Let s be `streak`, projected onto the quad's plane along the ray from the eye. If s is not 0, the
+   quad's top points along s instead, the quad grows longer by the length of s, and its centre moves
+   by -s/2.
 
-   With a fragment's alpha a and colour c, which the texel multiplies, and a draw's start and end:
+   Let a and c be a fragment's alpha and colour, which are the sprite's multiplied by the texel's.
+   With a draw's start and end, the fragment is blended in this way:
 
        a2 = a * (end - start) / (1 - cover * a * start)
        pixel = c * a2 + pixel * (1 - cover * a2) */
@@ -895,10 +966,10 @@ typedef struct {
     float position[3], size, streak[3];
     float rotation_deg;
     uint16_t color[4]; /* red, green, blue and alpha, as half floats */
-    uint16_t look;     /* its index */
+    uint16_t look;     /* an index into the looks */
     uint16_t cell, next_cell;
-    uint8_t mix;   /* the share of the next cell, of 255 */
-    uint8_t cover; /* 1 - additive, of 255 */
+    uint8_t mix;   /* the share of the next cell, from 0 to 255 */
+    uint8_t cover; /* 1 - additive, scaled to go from 0 to 255 */
 } ps_sprite;
 
 /* The particles that become sprites. A column whose data is NULL is 0 in every row. */
@@ -908,37 +979,39 @@ typedef struct {
     ps_column velocity[3], rotation_deg, age_us, lifetime_us, variant;
 } ps_sprite_columns;
 
-/* Writes sprites[columns->count], by one or more sound looks. Values are clamped to their ranges.
- */
+/* Writes sprites[columns->count]. There must be at least one look, and the looks must be sound.
+   Each value is clamped to its range. */
 PS_API void ps_make_sprites(const ps_context *context, const ps_sprite_columns *columns,
                             const ps_look *looks, size_t look_count, ps_sprite *sprites);
 
 /* A look as sprites.glsl reads it: three texels of four 32-bit words. */
 typedef struct {
     uint32_t first_texel, cell_texels, cell_width, cell_height; /* all 0 for the soft sprite */
-    float right[3], aspect; /* the axes are those of a look with a normal, and otherwise 0 */
+    /* `right` and `top` are the quad's axes if the look has a normal, and are otherwise 0. */
+    float right[3], aspect;
     float top[3], zero;
 } ps_shader_look;
 
-/* For a sound look, in an atlas of fewer than 2^32 texels. */
+/* Converts a look for the shader. The look must be sound, and its atlas must have fewer than 2^32
+   texels. */
 PS_API ps_shader_look ps_shader_look_of(const ps_look *look);
 
 /* ---- Scenes ----
 
-   A .pscene file holds effects, looks, textures, instances and an order. Loaded, it is made of this
-   header's own structs, which the caller may edit. */
+   A .pscene file holds effects, looks, textures, instances and an order. A loaded scene is made of
+   this header's structs, and the caller may edit them. */
 
-/* An effect that is drawn. A parent need not be. */
+/* A layer is an effect that the scene draws. An effect that is only a parent needs no layer. */
 typedef struct {
     ps_effect_def *effect;
-    uint32_t look; /* its index */
+    uint32_t look; /* an index into the scene's looks */
     uint32_t most; /* as in ps_effect_query */
 } ps_layer;
 
 enum { PS_MAX_LAYERS = 2048 };
 
 typedef struct {
-    ps_effect_def *effects; /* each after its parent */
+    ps_effect_def *effects; /* each effect comes after its parent */
     size_t effect_count;
     ps_layer *layers;
     size_t layer_count;
@@ -946,54 +1019,60 @@ typedef struct {
     size_t look_count;
     ps_texel *atlas; /* NULL if no look has a texture */
     size_t atlas_texels;
-    bool is_srgb; /* colours and texels are linear light, so the picture is to be encoded */
-    ps_instance *instances; /* NULL plays the layers once, as they stand */
+    /* Colours and texels are in linear light, so the picture must be encoded as sRGB. */
+    bool is_srgb;
+    ps_instance *instances; /* NULL plays the layers once, where they stand */
     size_t instance_count;
     ps_order order;
 } ps_scene;
 
-/* These read a .pscene of this release or of any before it. Any bytes give either NULL, or a static
-   sentence that says what is wrong. Their time and memory are in proportion to `size`: the memory
-   is at most 64 times that, and 128 KiB.
+/* These two calls read a .pscene from this release or from any earlier one. They are safe on any
+   bytes, and return NULL or a static sentence that says what is wrong. Their time and memory are in
+   proportion to `size`: the memory is at most 64 times `size`, plus 128 KiB.
 
-   The first finds how much memory the second needs. The second checks everything, and makes a
-   sound scene that lives in `memory`, which is aligned as scratch is; the bytes may then go. */
+   ps_measure_scene finds how much memory ps_load_scene needs. ps_load_scene checks everything, and
+   makes a sound scene in `memory`, which must be aligned as scratch is. The scene does not refer to
+   `bytes`, so the caller may then free them. */
 PS_API const char *ps_measure_scene(const void *bytes, size_t size, size_t *memory_size);
 PS_API const char *ps_load_scene(const void *bytes, size_t size, void *memory, size_t memory_size,
                                  ps_scene *scene);
 
-/* The stage of this kind in an effect that ps_load_scene made, to be edited. If the effect lacks
-   it, it is added with its defaults, which moves the others. NULL if the kind is unknown. */
+/* Returns an effect's stage of this kind, for the caller to edit, or NULL if the kind is unknown.
+   The effect must come from ps_load_scene. If the effect lacks the stage, the call adds one with
+   its defaults. That moves the effect's other stages, so earlier pointers to them become stale. */
 PS_API ps_stage *ps_edit_stage(ps_effect_def *effect, ps_stage_kind kind);
 
-/* NULL if the scene is sound, and otherwise a static sentence that says what is wrong. */
+/* Checks a scene's effects, layers, looks, instances and order. */
 PS_API const char *ps_scene_fault(const ps_scene *scene);
 
 /* ---- The player ----
 
-   It turns a scene, a time and a camera into sprites, and the draws that put those in order. Only
-   the steady order has a history; with any other, a frame does not depend on those before it. */
+   A player turns a scene, a time and a camera into sprites, and into the draws that put those
+   sprites in order. Only the steady order has a history. With any other order, a frame does not
+   depend on the frames before it. */
 
-/* What a player has memory for. */
+/* The largest frame for which a player has memory. */
 typedef struct {
-    size_t sprites;   /* in a frame */
-    size_t instances; /* that can have particles in a frame */
-    int threads;      /* of a context */
+    size_t sprites;   /* the sprites in one frame */
+    size_t instances; /* the instances that can have particles in one frame */
+    int threads;      /* the threads of a context */
 } ps_player_room;
 
 typedef struct {
     const ps_scene *scene;
     ps_player_room room;
-    /* The caller may set this. It bounds the time of a frame whatever a file asks for: a layer is
-       refused if it has more births, or more ancestors, to look at. 0 leaves each to its `most`. */
+    /* The caller may set this limit, to bound the time that a frame takes whatever a file asks for.
+       A frame is refused if any layer has more births, or more ancestors, to look at. With 0, each
+       layer has only the limit of its own `most`. */
     uint32_t most_births;
-    /* It may also point these two at as many items as a frame has sprites, to learn who each sprite
-       is: its id within its effect, and a number for its layer and instance. */
+    /* To learn each sprite's identity, the caller may point these two at arrays with one item for
+       each sprite of the frame. `ids` receives the particle's id within its effect. `emitters`
+       receives a number that stands for the particle's layer and instance. */
     uint64_t *ids;
     uint32_t *emitters;
-    ps_player_room needed;     /* by the last frame, as far as it got */
-    ps_steady_history history; /* of the steady order */
-    /* The rest is the core's own. */
+    ps_player_room needed;     /* what the last frame needed, as far as that frame got */
+    ps_steady_history history; /* the steady order's history */
+    /* The remaining fields are private to the core. */
     void *memory;
     size_t memory_size, sprite_count, instance_count;
     int64_t time_us, reach_us, last_birth_us;
@@ -1001,37 +1080,45 @@ typedef struct {
     bool is_checked, is_begun, has_instances;
 } ps_player;
 
-/* The memory for a player of a sound scene. It depends on the kind of order, and on how many
-   layers and generations there are, but on no stage. */
+/* Returns how many bytes a player of a sound scene needs. The size depends on the room, the kind of
+   order, and the numbers of layers and generations. It depends on no stage, so editing a stage
+   never takes more memory. */
 PS_API size_t ps_player_size(const ps_scene *scene, ps_player_room room);
 
-/* Checks the scene, and makes a player with no history that lives in `memory`, which is aligned as
-   scratch is. The scene must outlive it. Gives NULL, or a sentence that says what is wrong. */
+/* Checks the scene, and starts a player with no history in `memory`, which must be aligned as
+   scratch is. The scene must outlive the player. Returns NULL, or a static sentence that says what
+   is wrong. */
 PS_API const char *ps_start_player(ps_player *player, const ps_scene *scene, ps_player_room room,
                                    void *memory, size_t memory_size);
 
-/* Call this after any edit of the scene, or of what it points to. It checks the scene again, and
-   drops all that the player had worked out from it. The steady order's history stays, so steering
-   an effect causes no flicker. After a sentence, frames are refused until a check has passed. */
+/* Call this after any edit of the scene, or of the data that the scene points to. It checks the
+   scene again, and drops everything that the player had worked out from the scene. The steady
+   order's history stays, so steering an effect causes no flicker. Returns NULL, or a static
+   sentence that says what is wrong. After a fault, the player refuses frames until a check
+   passes. */
 PS_API const char *ps_recheck_player(ps_player *player);
 
-/* Copies in another player's history, as when one with more room takes over. Refuses with
-   PS_NO_ROOM. */
+/* Copies a history into the player, so that a player with more room can take over from another.
+   Refuses with PS_NO_ROOM if the history does not fit. */
 PS_API ps_status ps_set_player_history(ps_player *player, const ps_steady_history *history);
 
-/* The first half of a frame, which finds how many sprites it has. `instances` stand in for the
-   scene's own unless they are NULL, and are copied. Refuses with PS_BAD_VALUE if they or the scene
-   are not sound; as ps_count_particles does; or with PS_NO_ROOM, and then see `needed`. */
+/* Begins a frame, and finds how many sprites it has. If `instances` is not NULL, those instances
+   are copied, and replace the scene's own for this frame.
+
+   Refuses with PS_BAD_VALUE if the instances or the scene are not sound, and with PS_NO_ROOM if the
+   frame needs more room, which player->needed then gives. It also refuses as ps_count_particles
+   does. */
 PS_API ps_status ps_begin_frame(const ps_context *context, ps_player *player, int64_t time_us,
                                 const ps_instance *instances, size_t instance_count,
                                 size_t *sprite_count);
 
-/* The second half, with the same context. It writes sprites[sprite_count], by layer, then by
-   instance and then by birth. It writes *draw_count draws to draws[sprite_count], or to twice that
-   many for a cross-fade. Ties go by emitter_id, and then by id.
+/* Finishes the frame, with the context that began it. Writes sprites[sprite_count], by layer, then
+   by instance and then by birth. Writes *draw_count draws to
+   draws[draws_a_particle * sprite_count], where the order's traits give draws_a_particle. Particles
+   that tie are drawn by emitter_id, and then by id.
 
-   Refuses with PS_BAD_VALUE if a particle does not fit floats, and otherwise as the order does. The
-   history is then as it was, and the outputs are undefined. */
+   Refuses with PS_BAD_VALUE if a particle's values do not fit floats, and otherwise as the order
+   does. A refusal leaves the history unchanged, and the outputs undefined. */
 PS_API ps_status ps_finish_frame(const ps_context *context, ps_player *player,
                                  const ps_camera *camera, ps_sprite *sprites, ps_draw *draws,
                                  size_t *draw_count);
@@ -1052,26 +1139,28 @@ typedef struct {
     double right[3], up[3]; /* of length 1, at right angles to each other and to forward */
     double focal_pixels;
     int width, height;
-    float *planes; /* [3 * height * width]: all red, then green, then blue, each from the top */
+    float *planes; /* [3 * height * width]: a red, a green and a blue plane, from the top */
 } ps_picture;
 
-/* All zeros is a perspective view of round sprites, each drawn whole. */
+/* Options of all zeros give a perspective view of round sprites, each drawn whole. */
 typedef struct {
-    /* [3 * count] and [4 * count], or NULL: ellipsoids in place of the diameters, by their half
-       lengths and a quaternion x, y, z, w of any length. In perspective, those at a depth of 0.2
-       or less are left out, as a trainer of Gaussian splats leaves them out. */
+    /* If these two are not NULL, the sprites are ellipsoids, and the diameters are ignored.
+       radii[3 * count] holds each ellipsoid's half lengths, and rotations[4 * count] holds a
+       quaternion x, y, z, w of any length. In perspective, ellipsoids at a depth of 0.2 or less are
+       left out, as trainers of Gaussian splats leave them out. */
     const float *radii, *rotations;
     const float *fades;     /* [2 * count]: each sprite's start and end, as in ps_draw; or NULL */
     double ortho_pixels;    /* pixels a world unit in an orthographic view; 0 for perspective */
-    double shift_pixels[2]; /* how far the picture's centre is right of `forward`, and above it */
+    double shift_pixels[2]; /* how far the picture's centre is right of and above `forward` */
     bool additive;          /* add each colour times its alpha */
     float *coverage;        /* [height * width], or NULL: alpha, over which sprites are blended */
 } ps_render_options;
 
+/* Returns the size of the scratch for ps_render_with. */
 PS_API size_t ps_render_scratch(size_t count);
 
-/* Blends the sprites over the picture in row order. Those whose place or size is not finite are
-   left out. */
+/* Blends the sprites over the picture in row order. A sprite whose position or size is not finite
+   is left out. */
 PS_API void ps_render_with(const ps_context *context, const ps_sprites *sprites,
                            const ps_picture *picture, const ps_render_options *options,
                            void *scratch);
@@ -1079,15 +1168,16 @@ PS_API void ps_render_with(const ps_context *context, const ps_sprites *sprites,
 typedef struct {
     const ps_sprite *sprites;
     size_t count;
-    const ps_look *looks; /* one or more, which are sound for the atlas */
+    const ps_look *looks; /* at least one look; all must be sound for the atlas */
     size_t look_count;
     const ps_texel *atlas;
 } ps_sprite_list;
 
 PS_API size_t ps_render_sprites_scratch(size_t count);
 
-/* As ps_render_with, for sprites with looks. Of the options it uses neither the ellipsoids nor
-   `additive`. A textured quad that is thinner than 1.5 pixels is drawn that wide, and fainter. */
+/* Blends sprites that have looks, as ps_render_with blends round ones. It ignores the options
+   `radii`, `rotations` and `additive`. A textured quad that is thinner than 1.5 pixels is widened
+   to 1.5 pixels, and made fainter to match. */
 PS_API void ps_render_sprites(const ps_context *context, const ps_sprite_list *list,
                               const ps_picture *picture, const ps_render_options *options,
                               void *scratch);
