@@ -1,16 +1,17 @@
-/* What the files of partsort._core share. The Python face checks what users pass and words the
+/* What the files of partsort._core share. The Python layer checks what users pass, and words the
    errors. The binding checks again only what memory safety rests on, and returns a kernel's status
    as an integer. */
 #ifndef PS_BINDING_H
 #define PS_BINDING_H
 
-/* Use no argument format with a '#'. Before 3.13 they need PY_SSIZE_T_CLEAN, which later headers
-   ignore. It is left undefined, so that such a format fails in an ordinary build too. */
+/* Use no argument format with a '#'. Before Python 3.13 such formats need PY_SSIZE_T_CLEAN, which
+   later headers ignore. That macro is left undefined, so that such a format fails in an ordinary
+   build too. */
 #include <Python.h>
 
-/* Macros come from the Python that builds, and the wheel also runs on older ones. Since 3.12 these
-   take no reference, whatever Py_LIMITED_API says, and an older Python aborts when None runs out of
-   them. Write `return Py_NewRef(Py_None)`. */
+/* Macros come from the Python that builds, but the wheel also runs on older Pythons. Since 3.12 the
+   macros below take no reference, whatever Py_LIMITED_API says, and an older Python aborts when
+   None's reference count reaches 0. Write `return Py_NewRef(Py_None)`. */
 #undef Py_RETURN_NONE
 #undef Py_RETURN_TRUE
 #undef Py_RETURN_FALSE
@@ -55,8 +56,8 @@ enum { LONG_KERNEL_ROWS = 8192 };
 /* The length of a one-dimensional array, which is at most UINT32_MAX. */
 bool row_count(PyObject *array, size_t *count);
 
-/* A one-dimensional array of `count` native numbers. None gives a column with no data if the
-   column is `optional`. */
+/* These read one-dimensional arrays of `count` native numbers. as_optional_column turns None into a
+   column with no data. */
 bool as_column(PyObject *array, size_t count, ps_column *column);
 bool as_optional_column(PyObject *array, size_t count, ps_column *column);
 bool as_columns(PyObject *tuple, int width, size_t count, ps_column *columns);
@@ -65,7 +66,7 @@ bool as_columns(PyObject *tuple, int width, size_t count, ps_column *columns);
 const void *as_input(PyObject *array, size_t count, size_t size);
 void *as_output(PyObject *array, size_t count, size_t size);
 
-/* Raises ValueError for what a ps_*_fault function gave, unless that is NULL. */
+/* Raises ValueError with the sentence from a ps_*_fault function, unless `fault` is NULL. */
 bool is_sound(const char *fault);
 
 /* ---- recycler.c ---- */
@@ -77,8 +78,9 @@ PyObject *recycled_array(size_t count, PyArray_Descr *dtype);
 
 /* ---- scratch.c ---- */
 
-/* Scratch waits between calls in its owner's list, and a call takes it out while it works, so two
-   threads never share it. None stands for the plain functions, which leave it to the recycler. */
+/* Between calls, scratch is kept in its owner, which is a Python list. A call takes the scratch out
+   of the list while it works, so two threads never share it. The plain functions pass None as the
+   owner, and their scratch goes back to the recycler. */
 typedef struct {
     PyObject *owner, *array;
     void *data;
@@ -98,7 +100,8 @@ extern PyType_Spec clock_spec;
 /* The scene in a capsule from _core.load_scene, or NULL with an exception set. */
 const ps_scene *as_scene(PyObject *capsule);
 
-/* Sets the looks and the atlas from such a capsule, or sets an exception. */
+/* Sets the list's looks and atlas from a capsule from _core.load_scene. Returns false with an
+   exception set if that fails. */
 bool as_looks(PyObject *capsule, ps_sprite_list *list);
 
 /* The schedule in a capsule from _core.make_schedule, or NULL with an exception set. */

@@ -1,8 +1,9 @@
 /* What the files of partsort.wasm share. JavaScript calls them through
-   partsort/viz/web/partsort.js. Each instance of the module holds one scene and one cloud, and goes
-   when nothing refers to it.
+   partsort/viz/web/partsort.js. Each instance of the module holds one scene and one cloud, and is
+   freed when JavaScript no longer refers to it.
 
-   A call that can fail gives NULL or a sentence. Its results wait in buffers until the next. */
+   A call that can fail returns NULL, or a sentence that says what is wrong. A call's results stay
+   in buffers until the next call. */
 #ifndef PS_WASM_BINDING_H
 #define PS_WASM_BINDING_H
 
@@ -19,16 +20,18 @@ typedef struct {
     size_t size, capacity;
 } buffer;
 
-/* Makes it hold `count` items, and loses what it held. False if there is no memory. */
+/* Makes a buffer hold `count` items, and discards its contents. Returns false if there is no
+   memory. */
 bool resize(buffer *target, size_t count, size_t item_size);
 
-/* From JavaScript's numbers, with `forward` brought to length 1 as Python's Camera does. */
+/* Makes a camera from JavaScript's numbers, with `forward` brought to length 1 as Python's Camera
+   does. */
 ps_camera camera_of(const double eye_and_forward[6]);
 
-/* The cloud may point into the last frame, so it must go before that does. */
+/* The cloud may point into the last frame's buffers, so call this before those buffers change. */
 void forget_cloud(void);
 
-/* The last frame's, and the last order's. */
+/* The results of the last frame, and the draws of the last order. */
 extern buffer sprites, sprite_ids, sprite_emitters, draws;
 
 #endif

@@ -1,5 +1,6 @@
-/* Carving the caller's scratch. Each kernel has one function that takes its buffers by name. Run on
-   an arena with no memory, that same function gives the size, so the two cannot disagree. */
+/* An arena divides the caller's scratch into buffers. Each kernel has one function that takes its
+   buffers by name. Given an arena with no memory, that same function measures the scratch, so the
+   size and the layout cannot disagree. */
 #ifndef PS_ARENA_H
 #define PS_ARENA_H
 
@@ -8,8 +9,8 @@
 enum { PS_SCRATCH_ALIGNMENT = 8 };
 
 typedef struct {
-    char *memory; /* NULL to measure */
-    size_t used;  /* SIZE_MAX once it is more than size_t can count */
+    char *memory; /* NULL if the arena only measures */
+    size_t used;  /* bytes; SIZE_MAX once size_t cannot count them */
 } ps_arena;
 
 PS_INLINE ps_arena ps_arena_on(void *scratch) {
@@ -27,8 +28,8 @@ PS_INLINE void *ps_arena_take(ps_arena *arena, size_t count, size_t size) {
 
 #define PS_TAKE(arena, Type, count) ps_arena_take(arena, count, sizeof(Type))
 
-/* Buffers that are never in use together share memory: each phase takes its own from a copy of the
-   arena, which then grows to cover that copy. */
+/* Grows the arena to cover `phase`, which began as a copy of it. Each phase of a kernel takes its
+   buffers from its own copy, so buffers that are never in use together share memory. */
 PS_INLINE void ps_arena_cover(ps_arena *arena, ps_arena phase) {
     arena->used = PS_MAX(arena->used, phase.used);
 }

@@ -21,7 +21,8 @@ PS_INLINE bool ps_is_direction(const double vector[3]) {
     return ps_all_finite(vector, 3) && (vector[0] != 0 || vector[1] != 0 || vector[2] != 0);
 }
 
-/* Of length 1, within far more than a float32 quaternion is out by. */
+/* Whether a quaternion has length 1. The tolerance is far more than the error of a float32
+   quaternion. */
 PS_INLINE bool ps_is_rotation(const double q[4]) {
     return fabs(q[0] * q[0] + q[1] * q[1] + q[2] * q[2] + q[3] * q[3] - 1) < 1e-5;
 }

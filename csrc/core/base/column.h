@@ -26,14 +26,15 @@ PS_INLINE ps_column ps_column_of(const void *data, ps_type type) {
     return (ps_column){data, (ptrdiff_t)ps_type_size(type), type};
 }
 
-/* Integers wrap to the width asked for, and floats give their bits. */
+/* These copy `count` values, starting at `row`. An integer wraps to the output's width, and a float
+   gives its bits. */
 PS_PRIVATE void ps_load_u32(ps_column column, size_t row, size_t count, uint32_t *out);
 PS_PRIVATE void ps_load_u64(ps_column column, size_t row, size_t count, uint64_t *out);
 
 /* As ps_load_u64, for a block of chosen rows. */
 PS_PRIVATE void ps_load_u64_at(ps_column column, const uint32_t *rows, size_t count, uint64_t *out);
 
-/* Any type gives its nearest float. */
+/* These convert `count` values of any type, starting at `row`, to the nearest float or double. */
 PS_PRIVATE void ps_load_f32(ps_column column, size_t row, size_t count, float *out);
 PS_PRIVATE void ps_load_f64(ps_column column, size_t row, size_t count, double *out);
 

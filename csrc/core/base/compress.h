@@ -4,8 +4,9 @@
 
 #include "platform.h"
 
-/* Moves those of `count` cells of 8 bytes whose `keep` is 1 to the front, and returns how many. The
-   rest have 0. Flags are as wide as the cells, so that the loops which set them vectorise. */
+/* Moves the 8-byte cells whose `keep` flag is 1 to the front, and returns how many there are. Every
+   other flag must be 0. Flags are as wide as the cells, so that the loops which set them
+   vectorise. */
 PS_PRIVATE size_t ps_compress(int simd, void *cells, const uint64_t *keep, size_t count);
 
 #endif

@@ -7,9 +7,9 @@
 
 enum { PS_FIELDS = 12 };
 
-typedef uint32_t PS_MAY_ALIAS ps_field; /* a column of them may borrow one of doubles */
+typedef uint32_t PS_MAY_ALIAS ps_field; /* a column of fields may reuse a column of doubles */
 
-/* Writes the bits of each value's nearest float. Returns whether all of those are finite. */
+/* Writes the bits of each value's nearest float. Returns whether all those floats are finite. */
 PS_INLINE bool ps_narrow_to_floats(const double *values, size_t count, ps_field *floats) {
     uint32_t largest = 0;
     PS_FOR_EACH(i, count) {

@@ -9,7 +9,7 @@ PS_PRIVATE void ps_gather_rows(const void *source, ptrdiff_t source_stride, size
                                const uint32_t *rows, size_t count, uint32_t last_row, void *target,
                                ptrdiff_t target_stride);
 
-/* target[i] = source[rows[i]], for `count` values of 4 bytes in each of the three. */
+/* Sets target[i] = source[rows[i]], where each array has `count` values of 4 bytes. */
 PS_INLINE void ps_gather32(const ps_context *context, const void *source, const uint32_t *rows,
                            size_t count, void *target) {
     ps_gather_from(context, source, 4, count, 4, rows, count, target, 4);

@@ -1,5 +1,6 @@
 /* The few functions that would otherwise come from libm, whose last bits differ between systems.
-   Each is good to about 1e-9, well past the float32 that it ends in, and has no branch. */
+   Each function has no branch, and is accurate to about 1e-9, which is far finer than the float32
+   results that it feeds. */
 #ifndef PS_MATHS_H
 #define PS_MATHS_H
 
@@ -14,7 +15,8 @@ typedef struct {
     double sine, cosine;
 } ps_angle;
 
-/* Taylor series of a quarter of the angle, doubled twice. */
+/* Returns the sine and cosine of an angle in turns. It sums the Taylor series for a quarter of the
+   angle, and then doubles that angle twice. */
 PS_INLINE ps_angle ps_angle_of_turns(double turns) {
     double x = (turns - (turns + PS_ROUNDER - PS_ROUNDER)) * (PS_TURN / 4), xx = x * x;
     double s =
@@ -26,7 +28,8 @@ PS_INLINE ps_angle ps_angle_of_turns(double turns) {
     return (ps_angle){2 * half_sine * half_cosine, 1 - 2 * half_sine * half_sine};
 }
 
-/* The radians of an angle in the first quadrant. Each step adds the sine of what is left. */
+/* Returns the radians of an angle in the first quadrant. Each step adds the sine of the remaining
+   error. */
 PS_INLINE double ps_radians_of(ps_angle angle) {
     double radians = 0;
     for (int step = 0; step < 4; step++) {
@@ -38,8 +41,13 @@ PS_INLINE double ps_radians_of(ps_angle angle) {
 
 #define PS_LN2 0.6931471805599453
 
-/* For x from 0 up: e^-x; and (1 - e^-x) / x and (x - 1 + e^-x) / x^2, which start from 1 and a
-   half. `remaining` stops falling at e^-80, so that a velocity keeps its direction in float32. */
+/* Three functions of x, for x of 0 or more:
+
+       remaining = e^-x
+       first     = (1 - e^-x) / x,        which is 1 at x = 0
+       second    = (x - 1 + e^-x) / x^2,  which is 1/2 at x = 0
+
+   `remaining` stops falling at e^-80, so that a velocity keeps its direction in float32. */
 typedef struct {
     double remaining, first, second;
 } ps_decay;
@@ -48,7 +56,7 @@ PS_INLINE ps_decay ps_decay_at(double x) {
     const double ln2 = PS_LN2, negligible = 80;
     double capped = PS_MIN(x, negligible), halvings = capped * (1 / ln2) + PS_ROUNDER;
     double r = capped - (halvings - PS_ROUNDER) * ln2;
-    /* The series of the second, which has no cancellation; and e^-x from it. */
+    /* The series for `second` has no cancellation, so e^-x is computed from that series. */
     double series =
         0.5 +
         r * (-1 / 6.0 +
@@ -65,7 +73,7 @@ PS_INLINE ps_decay ps_decay_at(double x) {
                       is_small ? series : (1 - first) * inverse};
 }
 
-/* The x for which e^-x is a share, which is above 0 and at most 1. */
+/* Returns the x for which e^-x equals `share`. The share is above 0 and at most 1. */
 PS_INLINE double ps_decay_to(double share) {
     double halvings = 0, sum = 0;
     for (; share < 0.5; share *= 2)
@@ -77,8 +85,8 @@ PS_INLINE double ps_decay_to(double share) {
     return halvings * PS_LN2 + sum * z;
 }
 
-/* The cube root of x, from 0 to 1. A third of a float's bits is within 4% of it, and each of
-   Halley's steps cubes the error. */
+/* Returns the cube root of x, for x from 0 to 1. Dividing a float's bits by three gives a guess
+   within 4%, and each step of Halley's method cubes the error. */
 PS_INLINE double ps_cube_root(double x) {
     x = PS_MAX(x, 0x1p-60);
     float guess = ps_float_of_bits(ps_float_bits((float)x) / 3 + 0x2A5137A0);
@@ -114,36 +122,38 @@ PS_INLINE ps_vector ps_across(ps_vector axis, ps_vector a) {
     return ps_less(a, ps_scaled(axis, ps_dot(axis, a)));
 }
 
-/* Within a factor of two of the length, and with no square root. */
+/* Returns the length to within a factor of two, with no square root. */
 PS_INLINE double ps_rough_length(ps_vector a) { return fabs(a.x) + fabs(a.y) + fabs(a.z); }
 
 PS_INLINE ps_vector ps_cross(ps_vector a, ps_vector b) {
     return (ps_vector){a.y * b.z - a.z * b.y, a.z * b.x - a.x * b.z, a.x * b.y - a.y * b.x};
 }
 
-/* Of a vector that is not zero. Scaled first, so that its square stays in range. */
+/* Returns a nonzero vector at length 1. The vector is scaled first, so that its square stays in
+   range. */
 PS_INLINE ps_vector ps_unit(ps_vector a) {
     double largest = PS_MAX(fabs(a.x), PS_MAX(fabs(a.y), fabs(a.z)));
     a = (ps_vector){a.x / largest, a.y / largest, a.z / largest};
     return ps_scaled(a, 1 / sqrt(ps_dot(a, a)));
 }
 
-/* (x, y, z) in a frame whose z is the unit vector `axis`: mirrored in the plane that takes the
-   farther pole to it, which is never near a division by zero. */
+/* Returns the point (x, y, z) of a frame whose z axis is the unit vector `axis`. The point is
+   mirrored in the plane that takes the farther pole to `axis`. Using the farther pole keeps the
+   divisor away from zero. */
 PS_INLINE ps_vector ps_around(ps_vector axis, double x, double y, double z) {
     double pole = axis.z < 0 ? -1 : 1, along = (axis.x * x + axis.y * y) / (1 + fabs(axis.z));
     return (ps_vector){x + axis.x * (z - along), y + axis.y * (z - along),
                        axis.z * z - (axis.z + pole) * along};
 }
 
-/* Even over the cap of a unit sphere around `axis`, from a share of 0 to 1 and an angle that are
-   each even. Slices of one height have one area. */
+/* Returns a point on the cap of a unit sphere around `axis`. If `down` (0 to 1) and `angle` are
+   evenly spread, so are the points, because slices of equal height have equal area. */
 PS_INLINE ps_vector ps_on_cap(ps_vector axis, double height, double down, ps_angle angle) {
     double drop = height * down, radius = sqrt(drop * (2 - drop));
     return ps_around(axis, radius * angle.cosine, radius * angle.sine, 1 - drop);
 }
 
-/* By a unit quaternion x, y, z, w. */
+/* Rotates a vector by a unit quaternion x, y, z, w. */
 PS_INLINE ps_vector ps_rotated(const double q[4], ps_vector v) {
     ps_vector twice = ps_scaled(ps_cross(ps_vector_of(q), v), 2);
     return ps_sum(v, ps_sum(ps_scaled(twice, q[3]), ps_cross(ps_vector_of(q), twice)));

@@ -63,8 +63,8 @@ _Static_assert(sizeof 0.1 == sizeof(double),
 #define PS_PREFETCH_FAR(address) ((void)(address))
 #endif
 
-/* A loop over `count` slots in which no turn reads what another writes, so that it can vectorise.
- */
+/* PS_FOR_EACH is a loop in which no iteration reads what another writes, so the compiler may
+   vectorise it. */
 #if defined(__GNUC__) && !defined(__clang__)
 #define PS_INDEPENDENT _Pragma("GCC ivdep")
 #elif defined(_MSC_VER) && !defined(__clang__)
@@ -91,7 +91,7 @@ _Static_assert(sizeof 0.1 == sizeof(double),
    its own flag for AVX2, which gives only those kernels, and with PS_AVX2_LINKED for the rest. */
 #if defined(__GNUC__) && defined(__x86_64__) && !defined(PS_NO_FMA) && !defined(PS_AVX2_HALF) && \
     !defined(PS_AVX2_LINKED)
-#define PS_HAS_AVX2 1 /* its intrinsics may be used in a PS_AVX2 function */
+#define PS_HAS_AVX2 1 /* AVX2 intrinsics may be used in a PS_AVX2 function */
 #define PS_HAS_AVX512 1
 #define PS_AVX2 __attribute__((target("avx2,bmi2")))
 #define PS_AVX512 __attribute__((target("avx2,bmi2,avx512f,avx512dq,avx512bw,avx512vl")))
@@ -105,7 +105,8 @@ _Static_assert(sizeof 0.1 == sizeof(double),
 #define PS_AVX2
 #endif
 
-/* Whether any function may call a PS_AVX2 one. In two halves, only a twin can be reached. */
+/* Whether any function may call a PS_AVX2 function. When the core is compiled in two halves, only
+   the twins can be reached from the other half. */
 #define PS_CAN_CALL_AVX2 PS_HAS_AVX512
 
 #if defined(PS_AVX2_HALF)
@@ -145,7 +146,8 @@ PS_INLINE bool ps_vectors_lack_int64_conversion(int simd) {
 #endif
 }
 
-/* What the files share and callers do not see. The files also compile one by one, for tools. */
+/* PS_PRIVATE marks what the core's files share and callers do not see. The files also compile one
+   by one, for tools, and such names then need linkage. */
 #ifdef PS_ONE_FILE
 #define PS_PRIVATE static
 #else
@@ -154,13 +156,15 @@ PS_INLINE bool ps_vectors_lack_int64_conversion(int simd) {
 
 enum { PS_CACHE_LINE = 64 };
 
-/* For a prefetch, which may look past the end of an array where a pointer may not. */
+/* Computes an address for a prefetch. A prefetch may look past the end of an array, but C forbids
+   pointer arithmetic there. */
 PS_INLINE const void *ps_address_after(const void *start, size_t bytes) {
     return (const void *)((uintptr_t)start + bytes);
 }
 
-/* Fetches one of `shares` equal shares of some memory. All at once, the CPU would wait for it; a
-   share before each of several loops arrives while they work. */
+/* Prefetches one of `shares` equal shares of some memory. Fetching all the memory at once would
+   stall the CPU. If each of several loops fetches a share first, the memory arrives while the loops
+   work. */
 PS_INLINE void ps_fetch_share(const void *start, size_t size, size_t share, size_t shares) {
     const size_t share_size = size / shares;
     for (size_t byte = 0; byte < share_size; byte += PS_CACHE_LINE)

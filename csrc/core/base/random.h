@@ -16,14 +16,16 @@ PS_INLINE uint64_t ps_stream(uint64_t seed, uint64_t channel) {
     return ps_mix(ps_mix(seed) + channel);
 }
 
-/* `mixed_id` is ps_mix(id), which all of a particle's draws share. */
+/* Returns a number in [0, 1). `mixed_id` is ps_mix(id), which is computed once for all of a
+   particle's random numbers. */
 PS_INLINE double ps_random_unit(uint64_t mixed_id, uint64_t stream) {
     return (double)(int64_t)(ps_mix(mixed_id ^ stream) >> 11) * 0x1p-53;
 }
 
-/* ps_random_unit for each of a column. Where vectors have no conversion of 64-bit integers, the 53
-   bits are the exact sum of two parts, each of which is put into the fraction of a double. That
-   takes many steps, and two short loops overlap their turns better than one long one. */
+/* Writes ps_random_unit for each id of a column. Some vector units cannot convert 64-bit integers.
+   For those, the 53 bits are split into two parts, each part is put into the fraction of a double,
+   and the doubles are added exactly. That takes many steps, and the CPU overlaps the iterations of
+   two short loops better than those of one long loop. */
 PS_INLINE void ps_random_units(int simd, const uint64_t *mixed_ids, size_t count, uint64_t stream,
                                double *units) {
     if (!ps_vectors_lack_int64_conversion(simd)) {

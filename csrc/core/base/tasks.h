@@ -7,7 +7,7 @@
 enum {
     /* Below this many rows of light work, waking a thread costs more than it saves. */
     PS_GRAIN = 32768,
-    PS_SCAN_GRAIN = 4 * PS_GRAIN /* the same for a plain read or fill */
+    PS_SCAN_GRAIN = 4 * PS_GRAIN /* the grain for a plain read or fill */
 };
 
 /* The rows [begin, end): span number `index` of a loop. */
@@ -21,7 +21,7 @@ typedef unsigned ps_span_fn(void *job, ps_span span);
 #define PS_SPAN_TWINS(name) PS_TWINS(unsigned, name, (void *job, ps_span span), (job, span))
 #define PS_SPAN_TRIPLETS(name) PS_TRIPLETS(unsigned, name, (void *job, ps_span span), (job, span))
 
-/* No loop on this many threads has more spans. */
+/* Returns the most spans that any loop has on this many threads. */
 PS_PRIVATE size_t ps_most_spans(int threads);
 
 /* How many spans to cut `count` rows into, so that each has at least `grain` rows. */

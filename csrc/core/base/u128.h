@@ -43,7 +43,7 @@ PS_INLINE ps_u128 u128_product(uint64_t a, uint64_t b) {
     return (ps_u128){a1 * b1 + (first >> 32) + (second >> 32), a * b};
 }
 
-/* The quotient must fit 64 bits, and the divisor 127. */
+/* The quotient must fit 64 bits, and the divisor must fit 127 bits. */
 PS_INLINE uint64_t u128_quotient(ps_u128 a, ps_u128 b) {
     if (!a.high && !b.high)
         return a.low / b.low;

@@ -14,17 +14,18 @@ PS_INLINE int ps_pixel_between(float edge, int least, int most) {
     return (int)PS_MIN(PS_MAX(edge + 0.5f, (float)least), (float)most);
 }
 
-/* NaN gives the least. */
+/* Clamps a value. NaN gives `least`. */
 PS_INLINE double ps_clamped(double value, double least, double most) {
     return value > least ? PS_MIN(value, most) : least;
 }
 
-/* ---- Half floats, of values from 0 up that fit ---- */
+/* ---- Half floats, for values that are at least 0 and fit a half ---- */
 
-/* No step gives a subnormal float, which a game may have set the CPU to flush to zero. */
+/* No step of this conversion makes a subnormal float, because a game may have set the CPU to flush
+   those to zero. */
 PS_INLINE uint32_t ps_half_of(float value) {
     const float least_normal = 0x1p-14f;
-    /* Below that, a half counts in even steps, as the sum of the two does. */
+    /* Below least_normal, halves are evenly spaced, and so are the floats value + least_normal. */
     const uint32_t with_half_exponent =
         value < least_normal ? ps_float_bits(value + least_normal) - ps_float_bits(least_normal)
                              : ps_float_bits(value) - ps_float_bits(least_normal / 2);

@@ -10,8 +10,8 @@
    weight is positive where the quad's plane is in front of the eye. */
 typedef struct {
     ps_vector across, upward, weight;
-    float opacity;   /* below 1 if it was widened */
-    int top, bottom; /* the lines that it may touch; none if it is not seen */
+    float opacity;   /* below 1 if the quad was widened */
+    int top, bottom; /* the lines that the quad may touch; none if it is out of view */
 } ps_quad;
 
 PS_PRIVATE ps_quad ps_project_sprite(const ps_sprite *sprite, const ps_look *look,

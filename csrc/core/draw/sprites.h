@@ -6,7 +6,7 @@
 
 enum { PS_SPRITES_AT_ONCE = 128 };
 
-/* Up to that many particles with one look, a column at a time. */
+/* Up to PS_SPRITES_AT_ONCE particles that share one look, held as columns. */
 typedef struct {
     size_t count;
     const double *position[3], *velocity[3], *color[4];

@@ -6,16 +6,18 @@
 
 typedef struct {
     ps_plan plan;
-    /* Only particles of these ages can be, or have, living particles of the youngest generation. */
+    /* Only a particle between these ages can be alive in the youngest generation, or have living
+       descendants there. */
     int64_t least_age_us, most_age_us;
     int64_t children_per_parent; /* the most that one particle of the generation before can have */
-    int64_t last_birth_us;       /* of its schedule, or INT64_MAX */
+    int64_t last_birth_us;       /* the last birth of the generation's schedule, or INT64_MAX */
 } ps_generation;
 
 typedef struct {
     ps_generation generations[PS_MAX_GENERATIONS]; /* the eldest first */
     int youngest;
-    int64_t births_a_repeat; /* of the eldest, or 0 if it does not repeat */
+    /* The eldest generation's births in one repeat, or 0 if it does not repeat. */
+    int64_t births_a_repeat;
 } ps_family;
 
 /* The births (before, last] of the eldest generation, and the clock by which they are played. */
@@ -34,7 +36,8 @@ PS_PRIVATE const char *ps_generation_fault(const ps_effect_def *effect);
 /* Returns false if one parent could have more than INT64_MAX children. */
 PS_PRIVATE bool ps_plan_family(const ps_effect_def *effect, ps_family *family);
 
-/* `instance` is NULL for the effect as it stands. */
+/* Returns the births that can matter at a time. `instance` is NULL if the effect has no
+   instances. */
 PS_PRIVATE ps_window ps_window_at(const ps_family *family, const ps_instance *instance,
                                   int64_t time_us);
 

@@ -9,8 +9,8 @@ typedef struct {
     ps_run of[PS_MAX_GENERATIONS];
     ps_workspace work;
     bool has_lives;
-    /* For each slot of a child's run, a copy of its parent that is moved to where the child left.
-     */
+    /* For each slot of a child's run, a copy of its parent, moved to where that parent was at the
+       child's birth. */
     struct {
         uint64_t *mixed_ids;
         double *lifetimes_us, *ago_us, *inherited_scales;
@@ -27,8 +27,8 @@ PS_PRIVATE size_t ps_most_runs_size(int generations);
 /* Which of a run's columns hold values so far. */
 typedef enum { PS_BORN, PS_LAUNCHED } ps_progress;
 
-/* Closes up the slots from `first` on, to those whose `keep` is 1. The one place that drops slots.
- */
+/* Drops each slot from `first` on whose `keep` is 0, and closes the gaps. No other function drops
+   slots. */
 PS_PRIVATE void ps_keep_slots(ps_run *run, ps_progress progress, size_t first,
                               const uint64_t *keep);
 
@@ -41,16 +41,17 @@ PS_PRIVATE void ps_launch(const ps_runs *runs, int generation);
 
 enum { PS_PAST_FLOAT = 1, PS_PAST_IDS = 2 };
 
-/* Stores finished runs, from many threads at once, from `first_row` on. `instance` may be NULL. It
-   may use the spare columns, and returns those flags for what does not fit. */
+/* A writer stores a finished run in its target, from `first_row` on. Many threads may call `store`
+   at once. `instance` may be NULL. `store` may use the run's spare columns, and returns
+   PS_PAST_FLOAT or PS_PAST_IDS for values that do not fit. */
 typedef struct {
     unsigned (*store)(const void *target, const ps_run *run, const ps_instance *instance,
                       size_t first_row);
     const void *target;
 } ps_writer;
 
-/* Finds the appearance of slots that are at their ages, and gives them to the writer. Returns its
-   flags. */
+/* Finds the appearance of slots that have been moved to their ages, and gives the run to the
+   writer. Returns the writer's flags. */
 PS_PRIVATE unsigned ps_write_run(const ps_run *run, const ps_instance *instance, size_t first_row,
                                  ps_writer writer);
 
@@ -77,7 +78,7 @@ PS_PRIVATE ps_status ps_write_frame(const ps_context *context, const ps_effect_q
 
 /* ---- load.c ---- */
 
-/* Reads and checks a list of effects. It is NULL while the reader only measures. */
+/* Reads and checks a list of effects. Returns NULL if the reader only measures. */
 PS_PRIVATE ps_effect_def *ps_read_effects(ps_reader *reader, size_t *count);
 
 #endif

@@ -4,21 +4,24 @@
 
 #include "runs.h"
 
-/* Some births (before, last] of one schedule: the eldest's, or the one that a parent runs. */
+/* The births (before, last] of one schedule: either the eldest generation's schedule, or the
+   schedule that the parent in `parent_slot` runs. */
 typedef struct {
     int64_t before, last;
     size_t parent_slot;
 } ps_birth_range;
 
-/* Adds as many of the births to the generation's run as it has room for, and returns how many. */
+/* Adds as many of the births as fit to the generation's run, and returns how many it added. */
 PS_PRIVATE size_t ps_add_births(const ps_family *family, int generation, ps_run *run,
                                 ps_birth_range births);
 
-/* Draws the lifetimes of the slots from `first` on, and writes to spare_words[0], from its start,
-   whether each has been born, and if `must_live`, is within its lifetime. Returns how many are. */
+/* Draws the lifetimes of the slots from `first` on, and writes a flag for each to the start of
+   spare_words[0]. The flag is 1 if the particle has been born and, with `must_live`, is still
+   within its lifetime. Returns how many flags are 1. */
 PS_PRIVATE size_t ps_sift_births(const ps_run *run, size_t first, bool must_live);
 
-/* The births of a parent's children that can matter, and a few that may not. */
+/* Returns the births of a parent's children that can matter now. The range may include a few that
+   do not. */
 PS_PRIVATE ps_birth_range ps_children_of(const ps_run *parents, size_t slot,
                                          const ps_generation *children);
 

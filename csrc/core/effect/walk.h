@@ -6,8 +6,8 @@
 
 typedef enum {
     PS_TALLYING, /* adds up the births of the last generation, without looking at them */
-    PS_COUNTING, /* also finds how many of those are alive */
-    PS_WRITING   /* and writes them */
+    PS_COUNTING, /* also finds how many of those births are alive */
+    PS_WRITING   /* also writes the living particles */
 } ps_pass;
 
 typedef struct {
@@ -15,7 +15,7 @@ typedef struct {
     const ps_family *family;
     ps_pass pass;
     int last_generation; /* the walk goes no deeper; only a tally stops before the youngest */
-    int64_t most_births; /* a walk gives up once it has met more of the last generation */
+    int64_t most_births; /* the walk gives up after more births than this in the last generation */
     ps_writer writer;
     size_t next_row, rows_left;
     ps_runs runs;
@@ -24,7 +24,7 @@ typedef struct {
     unsigned flags;         /* as ps_write_run gives them */
 
     const ps_instance *instance;
-    size_t sifted[PS_MAX_GENERATIONS]; /* how many of each run's slots have been */
+    size_t sifted[PS_MAX_GENERATIONS]; /* how many of each run's slots have been sifted */
 } ps_walk;
 
 /* Walks the window's births of the eldest generation, and all their descendants that matter. */

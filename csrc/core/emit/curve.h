@@ -4,14 +4,14 @@
 
 #include "../base/platform.h"
 
-/* `along` (0 to 1) the way from the key `from` to the key `to`. Beyond an end, both are that end.
- */
+/* A place on a curve is the share `along` (0 to 1) of the way from key `from` to key `to`. Beyond
+   an end of the curve, both keys are the key at that end. */
 typedef struct {
     size_t from, to;
     double along;
 } ps_curve_place;
 
-/* Finds origin + x, without rounding that sum. */
+/* Finds the place of origin + x on the curve, without rounding that sum. */
 PS_INLINE ps_curve_place ps_curve_find_from(ps_curve curve, double origin, double x) {
     size_t from = 0;
     for (size_t left = curve.count; left > 1; left -= left / 2)
@@ -26,7 +26,7 @@ PS_INLINE ps_curve_place ps_curve_find(ps_curve curve, double x) {
     return ps_curve_find_from(curve, 0, x);
 }
 
-/* Writes out[width]. */
+/* Writes the curve's values at a place to out[width]. */
 PS_INLINE void ps_curve_read(ps_curve curve, size_t width, ps_curve_place place, double *out) {
     const double *from = curve.values + place.from * width, *to = curve.values + place.to * width;
     for (size_t i = 0; i < width; i++)

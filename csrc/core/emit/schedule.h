@@ -6,11 +6,11 @@
 
 #define PS_US_PER_SECOND 1000000
 
-/* The units in one particle. A held rate adds 2 * rate of them each microsecond, and a ramp the sum
-   of its two rates on average. */
+/* The units in one particle. A constant rate adds 2 * rate units each microsecond. On average, a
+   ramp adds the sum of its two rates. */
 #define PS_PARTICLE ((uint64_t)(2 * PS_RATE_SCALE * PS_US_PER_SECOND))
 
-/* units + remainder / ramp_us */
+/* An exact emission, which equals units + remainder / ramp_us. */
 typedef struct {
     ps_u128 units;
     uint64_t remainder;
@@ -34,17 +34,19 @@ PS_PRIVATE int64_t ps_schedule_end_us(const ps_schedule *schedule);
 /* A time before which nothing is born, within 2 microseconds of the first birth; or INT64_MAX. */
 PS_PRIVATE int64_t ps_schedule_start_us(const ps_schedule *schedule);
 
-/* The births in each `period_us`, if they come at the same times in every one; and otherwise 0. */
+/* Returns the number of births in each `period_us`, if the births come at the same times in every
+   period. Otherwise returns 0. */
 PS_PRIVATE int64_t ps_schedule_births_in_period(const ps_schedule *schedule, int64_t period_us);
 
-/* As ps_schedule_count, without the births at exactly that time, which is positive. */
+/* Counts as ps_schedule_count does, but leaves out the births at exactly `time_us`, which must be
+   positive. */
 PS_PRIVATE int64_t ps_schedule_count_before(const ps_schedule *schedule, int64_t time_us);
 
 /* As ps_schedule_births, into two columns, for at most a block of births. */
 PS_PRIVATE void ps_time_births(int simd, const ps_schedule *schedule, int64_t before, size_t count,
                                int64_t end_us, double *times_us, double *ages_us);
 
-/* Of a schedule that loops. */
+/* Returns the emission in one loop of a schedule that loops. */
 PS_INLINE ps_u128 ps_loop_units(const ps_schedule *schedule) {
     return schedule->pieces[schedule->piece_count - 1].reach;
 }

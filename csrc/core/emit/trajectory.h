@@ -18,20 +18,22 @@ PS_INLINE void ps_rotation_along(ps_arc arc, double along, double rotation[4]) {
         rotation[i] = arc.from[i] * angle.cosine + arc.across[i] * angle.sine;
 }
 
-/* Reads a trajectory. It keeps what it worked out for the last segment, since times mostly rise.
-   Start with the trajectory and zeros. */
+/* A follower reads a trajectory. Times mostly rise, so it keeps what it worked out for the last
+   segment. To start one, set `trajectory` and zero the other fields. */
 typedef struct {
     const ps_trajectory *trajectory;
-    double epoch_us; /* times are counted from this */
+    double epoch_us; /* the time from which the follower's times are counted */
     ps_curve_place place;
-    size_t arc_to; /* the segment that the rest describes; none ends at sample 0 */
+    size_t arc_to; /* the sample at which `arc` ends, or 0 if there is no arc yet */
     ps_arc arc;
 } ps_follower;
 
 PS_PRIVATE void ps_follow(ps_follower *follower, double time_us);
 
-/* These read at the time last given to ps_follow. Velocity is in units a second. */
-/* The segment is the one being travelled; on the last sample itself, the one that ends there. */
+/* The calls below read at the time that was last given to ps_follow. A velocity is in units a
+   second. */
+/* ps_follower_segment returns the segment that is being travelled. Exactly on the last sample, that
+   is the segment which ends there. */
 PS_PRIVATE ps_curve_place ps_follower_segment(const ps_follower *follower, double time_us);
 PS_PRIVATE void ps_follower_position(const ps_follower *follower, double position[3]);
 PS_PRIVATE void ps_follower_velocity(const ps_follower *follower, double time_us,

@@ -4,8 +4,8 @@
 
 #include "identity.h"
 
-/* Writes each row's bucket, or with a step of 0 its float depth, to levels[count], and finds the
-   order of identities. `rows` and `scratch` are as for ps_order_identities. */
+/* Writes each row's bucket to levels[count], or with a step of 0, its depth as a float. Also finds
+   the order of identities, for which it uses `rows` and `scratch` as ps_order_identities does. */
 PS_PRIVATE ps_status ps_check_particles(const ps_context *context, const ps_particles *particles,
                                         float depth_step, void *levels, uint32_t *rows,
                                         ps_identity_order *by_identity, void *scratch);

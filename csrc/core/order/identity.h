@@ -5,18 +5,20 @@
 #include "../base/platform.h"
 
 typedef struct {
-    const uint32_t *rows; /* by rising identity; NULL if that is the order they came in */
+    const uint32_t *rows; /* by rising identity; NULL if the rows came in that order */
     bool narrow;          /* every number fits uint32_t */
 } ps_identity_order;
 
 PS_PRIVATE size_t ps_order_identities_scratch(size_t count);
 
-/* Refuses with PS_BAD_VALUE or PS_DUPLICATE_IDENTITY. May use rows[count] for the result. */
+/* Finds the order of the identities, or refuses with PS_BAD_VALUE or PS_DUPLICATE_IDENTITY. The
+   result may point to rows[count]. */
 PS_PRIVATE ps_status ps_order_identities(const ps_context *context, const ps_identities *identities,
                                          size_t count, uint32_t *rows, ps_identity_order *result,
                                          void *scratch);
 
-/* Loads a block of identities: those from `begin` on in the order `rows`, which may be NULL. */
+/* Loads a block of identities: those of rows[begin] and the rows listed after it. If `rows` is
+   NULL, the block starts at row `begin`. */
 PS_PRIVATE void ps_load_identities(const ps_identities *identities, const uint32_t *rows,
                                    size_t begin, size_t size, uint64_t *emitters,
                                    uint64_t *numbers);

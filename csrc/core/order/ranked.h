@@ -1,5 +1,6 @@
-/* The orders, for a caller that knows its particles' identities to be unique, and has put them in
-   order of identity. Each takes the scratch of its public form, and refuses only PS_OVERFLOW. */
+/* The orders, for particles that are "ranked": their identities are known to be unique, and they
+   are listed in order of identity. Each call takes the same scratch as its public form, and skips
+   that form's checks of the particles, apart from PS_OVERFLOW. */
 #ifndef PS_RANKED_H
 #define PS_RANKED_H
 
@@ -18,7 +19,8 @@ PS_PRIVATE ps_status ps_crossfade_ranked(const ps_context *context, ps_ranked pa
                                          const ps_fade *fade, ps_draw *draws, size_t *draw_count,
                                          void *scratch);
 
-/* The roster of `next` is already filled. A damaged history is PS_BAD_VALUE. */
+/* The caller has already filled the roster of `next`. A damaged history is refused with
+   PS_BAD_VALUE. */
 PS_PRIVATE ps_status ps_steady_ranked(const ps_context *context, ps_ranked particles,
                                       float tolerance, const ps_steady_history *last,
                                       const ps_steady_history *next, uint32_t *order,

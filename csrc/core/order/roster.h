@@ -6,8 +6,9 @@
 
 #define PS_ABSENT UINT32_MAX
 
-/* Copies the identities, in the order `rows` (which may be NULL), into the roster's buffers. False
-   if they no longer rise: the input has changed, and must not spoil the frames to come. */
+/* Copies the identities into the roster's buffers, in the order `rows`, which may be NULL. Returns
+   false if the copies do not rise. That means that another thread changed the input, and such a
+   roster must not be kept for later frames. */
 PS_PRIVATE bool ps_fill_roster(const ps_context *context, const ps_identities *identities,
                                const uint32_t *rows, const ps_roster *roster);
 

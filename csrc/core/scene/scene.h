@@ -11,16 +11,17 @@ PS_PRIVATE const char *ps_scene_fault_but_effects(const ps_scene *scene);
 
 /* ---- sprite_writer.c ---- */
 
-/* Where one layer goes. Each array starts at the layer's first particle. */
+/* The arrays to which one layer is written. Each array starts at the layer's first particle. */
 typedef struct {
     const ps_look *look;
     uint16_t look_index;
     ps_sprite *sprites;
     const ps_camera *camera;
     bool is_radial;
-    float *depths; /* NULL if the order needs none */
-    /* For the steady order, and for the caller. Any list may be NULL. A particle's number is its
-       id, and its emitter is `emitter` plus its instance's id. */
+    float *depths; /* NULL if the order needs no depths */
+    /* The first pair of lists is for the order's history, and the second is for the caller. Any
+       list may be NULL. A particle's number is its id, and its emitter is `emitter` plus its
+       instance's id. */
     struct {
         uint64_t *numbers;
         uint32_t *emitters;

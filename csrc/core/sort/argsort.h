@@ -4,8 +4,8 @@
 
 #include "../base/platform.h"
 
-/* As ps_argsort, but writes labels[row] where that writes row. Keys are at most 32 bits wide
-   unless `labels` is NULL. */
+/* Sorts as ps_argsort does, but writes labels[row] in place of each row number. Keys must be at
+   most 32 bits wide, unless `labels` is NULL. */
 PS_PRIVATE void ps_sort_labels(const ps_context *context, ps_column keys, const uint32_t *labels,
                                size_t count, bool descending, uint32_t *order, void *scratch);
 

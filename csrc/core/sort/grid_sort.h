@@ -4,8 +4,9 @@
 
 #include "../base/platform.h"
 
-/* As ps_cache_sort, for at most 65,536 keys from `least` to `most`. It returns false if they are
-   too few, too uneven, too close or too far apart for it. Then only `spare` is spoilt. */
+/* Sorts as ps_cache_sort does, for at most 65,536 keys from `least` to `most`. Returns false if the
+   keys are too few, too uneven, too close together or too far apart for the grid. In that case only
+   `spare` has been overwritten. */
 PS_PRIVATE bool ps_sort_in_grid(int simd, uint64_t *words, uint64_t *spare, size_t count,
                                 uint32_t least, uint32_t most, uint32_t *rows, bool only_rows);
 

@@ -4,11 +4,12 @@
 
 #include "key_bits.h"
 
-/* Whether no key is less than the one before it; if `strictly`, whether each is greater. */
+/* Returns whether no key is less than the key before. If `strictly` is set, each key must be
+   greater than the key before. */
 PS_PRIVATE bool ps_keys_rise(const ps_context *context, ps_column keys, size_t count,
                              bool descending, bool strictly);
 
-/* The same for the `size` keys from `row` on, at most PS_BLOCK + 1. */
+/* Does as ps_keys_rise for the `size` keys from `row` on. `size` is at most PS_BLOCK + 1. */
 PS_INLINE bool ps_block_rises(ps_column column, bool descending, bool strictly, size_t row,
                               size_t size) {
     unsigned falls = 0, ties = 0;

@@ -23,7 +23,7 @@ PS_INLINE uint64_t ps_key_bits_f64(uint64_t bits, uint64_t invert) {
     return (key ^ invert) | (0u - (uint64_t)((int64_t)size > INT64_C(0x7FF0000000000000)));
 }
 
-/* For types of up to 32 bits. */
+/* Loads keys of a type that has at most 32 bits. */
 PS_INLINE void ps_load_key_bits32(ps_column column, bool descending, size_t row, size_t count,
                                   uint32_t *restrict out) {
     const char *cells = ps_cell(column, row);
@@ -41,7 +41,7 @@ PS_INLINE void ps_load_key_bits32(ps_column column, bool descending, size_t row,
             out[i] ^= flip;
 }
 
-/* For 64-bit types. */
+/* Returns one key of a 64-bit type. */
 PS_INLINE uint64_t ps_key_bits64_at(ps_column column, bool descending, size_t row) {
     uint64_t bits, invert = descending ? UINT64_MAX : 0;
     memcpy(&bits, ps_cell(column, row), sizeof bits);
@@ -66,7 +66,7 @@ PS_INLINE void ps_load_key_bits64(ps_column column, bool descending, size_t row,
             out[i] ^= flip;
 }
 
-/* For any type, and at most a block. */
+/* Loads at most a block of keys, of any type. */
 PS_INLINE void ps_load_key_bits(ps_column column, bool descending, size_t row, size_t count,
                                 uint64_t *restrict out) {
     if (ps_is_wide(column.type)) {

@@ -6,7 +6,8 @@
 
 PS_PRIVATE size_t ps_nearly_sorted_scratch(size_t count);
 
-/* As ps_argsort, if all but a few keys are in order. Otherwise it spoils `order` and says false. */
+/* Sorts as ps_argsort does, if all but a few keys are in order. Otherwise it returns false, and
+   leaves `order` undefined. */
 PS_PRIVATE bool ps_sort_if_nearly_sorted(const ps_context *context, ps_column keys, size_t count,
                                          bool descending, uint32_t *order, void *scratch);
 

@@ -6,7 +6,8 @@
 
 PS_PRIVATE size_t ps_two_runs_scratch(size_t count);
 
-/* As ps_argsort, if the keys fall just once, and not near an end. Otherwise it says false. */
+/* Sorts as ps_argsort does, if the keys fall just once, and not near an end. Otherwise it returns
+   false. */
 PS_PRIVATE bool ps_sort_if_two_runs(const ps_context *context, ps_column keys, size_t count,
                                     bool descending, uint32_t *order, void *scratch);
 

@@ -8,13 +8,14 @@
 
 #include "stage.h"
 
-/* What the pull has added after a time, to the velocity and to the position; and the share of the
-   first velocity that drag has left. */
+/* The factors by which the pull has added to the velocity and to the position after a time, and the
+   share of the starting velocity that drag has left. */
 typedef struct {
     double velocity, position, remaining;
 } ps_pull_weights;
 
-/* `has_drag` is a constant in each caller's loop. Without drag both ways give the same bits. */
+/* `has_drag` is a constant in each caller's loop, so the compiler drops the unused branch. With a
+   drag of 0, both branches give the same bits. */
 PS_INLINE ps_pull_weights ps_weights_at(bool has_drag, double drag, double seconds) {
     ps_decay decay = has_drag ? ps_decay_at(drag * seconds) : (ps_decay){1, 1, 0.5};
     return (ps_pull_weights){seconds * decay.first, seconds * seconds * decay.second,
@@ -43,7 +44,8 @@ PS_INLINE ps_motion ps_motion_after(bool has_drag, ps_forces forces, ps_motion s
                                     double seconds, ps_pull_weights weights) {
     ps_vector pull = ps_pull_on(has_drag, forces, start.velocity),
               coasted = ps_sum(start.position, ps_scaled(start.velocity, seconds));
-    /* The first velocity is scaled down. Taking its drag off it would leave only rounding. */
+    /* The starting velocity is scaled down, because subtracting its drag would leave only rounding
+       error. */
     ps_vector slowed = ps_scaled(start.velocity, weights.remaining),
               gained = ps_scaled(ps_pull_at_rest(has_drag, forces), weights.velocity);
     return (ps_motion){ps_sum(coasted, ps_scaled(pull, weights.position)), ps_sum(slowed, gained)};
@@ -58,8 +60,9 @@ PS_INLINE void ps_set_slot_motion(const ps_run *run, size_t slot, ps_motion moti
     ps_set_slot(run->velocities, slot, motion.velocity);
 }
 
-/* ---- Over a plane. The speed from it only rises or only falls, so a path turns at most once. ----
- */
+/* ---- A path's height over a plane ----
+
+   The speed away from the plane only rises or only falls, so a path turns back at most once. */
 
 PS_INLINE bool ps_is_plane(ps_plane plane) {
     return ps_all_finite(plane.point, 3) && ps_is_direction(plane.normal);
@@ -91,23 +94,24 @@ PS_INLINE ps_flight ps_flight_after(ps_flight flight, double drag, double second
                        flight.pull * (1 - drag * weights.velocity)};
 }
 
-/* The pull along a unit normal, on a particle that has this speed along it. */
+/* Returns the pull along a unit normal, on a particle that has this speed along the normal. */
 PS_INLINE double ps_pull_along(ps_vector normal, ps_forces forces, double speed) {
     return ps_dot(normal, ps_vector_of(forces.acceleration)) +
            forces.drag * (ps_dot(normal, ps_vector_of(forces.wind)) - speed);
 }
 
-/* A value within this share of the terms that gave it is 0, to rounding. That is far more than
-   float64 loses, and far less than float32 can show. */
+/* A value counts as 0 if it is within this share of the terms that were summed to give it. The
+   share is far more than float64 loses, and far less than float32 can show. */
 #define PS_ROUNDING 0x1p-36
 
-/* 0 for a value from -`below` to `above`. */
+/* Returns 0 for a value from -`below` to `above`, and any other value unchanged. */
 PS_INLINE double ps_zeroed(double value, double below, double above) {
     return ((value >= -below) & (value <= above)) ? 0 : value;
 }
 
 /* Writes each launched slot's flight to the three columns of `flights`. A particle that is born on
-   the plane, to rounding, is in front of it, and stays so if it moves along it. */
+   the plane, to within rounding, counts as in front, and stays in front if it moves along the
+   plane. */
 PS_INLINE void ps_find_flights(ps_plane plane, const ps_run *run, ps_vectors flights) {
     const ps_forces forces = ps_forces_of(run);
     const ps_vector point = ps_vector_of(plane.point), normal = ps_unit(ps_vector_of(plane.normal));

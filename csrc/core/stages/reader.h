@@ -10,11 +10,11 @@
 typedef struct {
     const char *next;
     size_t left;
-    ps_arena arena; /* lists are copied here; with no memory, it only measures them */
+    ps_arena arena; /* lists are copied here; an arena with no memory only measures them */
     const char *fault;
 } ps_reader;
 
-/* The first fault is the one that is kept. */
+/* Records a fault, unless the reader already has one. */
 PS_PRIVATE void ps_refuse(ps_reader *reader, const char *fault);
 
 /* Refuses with what a ps_*_fault function gave, unless that is NULL. */
@@ -27,7 +27,7 @@ typedef struct {
 
 PS_PRIVATE ps_name ps_read_name(ps_reader *reader);
 
-/* The next `size` bytes where they lie, or NULL if they are not all there. */
+/* Returns the next `size` bytes without copying them, or NULL if the file ends first. */
 PS_PRIVATE const void *ps_read_in_place(ps_reader *reader, size_t size);
 
 PS_PRIVATE void ps_read_bytes(ps_reader *reader, void *out, size_t size);
@@ -36,19 +36,22 @@ PS_PRIVATE bool ps_read_flag(ps_reader *reader);
 PS_PRIVATE double ps_read_real(ps_reader *reader);
 PS_PRIVATE void ps_read_vector(ps_reader *reader, double vector[3]);
 
-/* The length of a list whose items take at least `item_size` each, all of which must be there. */
+/* Reads the length of a list whose items take at least `item_size` bytes each. Refuses a length
+   that the rest of the file cannot hold. */
 PS_PRIVATE size_t ps_read_length(ps_reader *reader, size_t item_size);
 
-/* Copies `count` items to the arena. The result is NULL if there are none, or it only measures. */
+/* Copies `count` items to the arena. Returns NULL if there are no items, or if the arena only
+   measures. */
 PS_PRIVATE const void *ps_read_items(ps_reader *reader, size_t count, size_t item_size);
 
-/* Its length, its keys, and then `width` values for each. */
+/* Reads a curve: its length, its keys, and then `width` values for each key. */
 PS_PRIVATE ps_curve ps_read_curve(ps_reader *reader, size_t width);
 
-/* The least, the most, and a curve that may be empty. */
+/* Reads a value: its least, its most, and a curve that may be empty. */
 PS_PRIVATE ps_value ps_read_value(ps_reader *reader);
 
-/* Its path; whether it has rotations, and if so those; and a byte for each sample's jump. */
+/* Reads a trajectory: its path, a flag for rotations, the rotations if the flag is set, and a byte
+   for each sample's jump. */
 PS_PRIVATE ps_trajectory ps_read_trajectory(ps_reader *reader);
 
 #endif

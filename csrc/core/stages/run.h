@@ -7,7 +7,7 @@
 #include "../base/random.h"
 
 enum {
-    PS_LONGEST_RUN = 128, /* the columns that a run uses then fit the first cache */
+    PS_LONGEST_RUN = 128, /* slots; at this length, a run's columns fit the first cache */
     PS_SPARE_COLUMNS = 7,
     PS_SPARE_WORDS = 3,
     PS_WAVES = 12
@@ -22,7 +22,8 @@ typedef struct {
     float number[3], sway[3], phase, rate;
 } ps_wave;
 
-/* An effect's turbulence, which is kept from run to run since it depends on the seed alone. */
+/* An effect's field of turbulence. The field depends only on the seed, so it is kept from run to
+   run. */
 typedef struct {
     bool is_made;
     uint64_t seed;
@@ -32,20 +33,21 @@ typedef struct {
 /* Columns that last for one phase or one stage, so all generations share them. */
 typedef struct {
     /* From birth to the end of the launch. */
-    double *born_us; /* from the epoch */
-    double *left_us; /* a child's parent's age as it left */
+    double *born_us; /* the time of birth, counted from the run's epoch */
+    double *left_us; /* for a child, the parent's age at the child's birth */
     ps_vectors aims, parent_velocities;
-    /* The path. Its stages take off the time that they have dealt with. */
+    /* The time that the path has yet to cover. Each stage of the path subtracts the time that it
+       has dealt with. */
     double *seconds_left;
-    /* With a bounce, the seconds from birth to the last impact; or more than the age, if the
-       particle is still in flight. The appearance reads them too. */
+    /* With a bounce, the seconds from birth to the last impact. For a particle that is still in
+       flight, the value is more than the age. The appearance reads this column too. */
     double *seconds_in_flight;
     /* The appearance. */
     double *sizes, *colors[4], *rotations_deg;
     /* See ps_lives. */
     double *lives;
     bool *has_lives;
-    /* Free within a stage. The doubles lie one after another. */
+    /* A stage may use these as it likes. The columns of doubles lie one after another in memory. */
     double *spare[PS_SPARE_COLUMNS];
     uint64_t *spare_words[PS_SPARE_WORDS];
 } ps_workspace;
@@ -57,22 +59,21 @@ typedef struct ps_run {
     ps_swirl *swirl;
     size_t count;
     int simd;
-    uint64_t seed; /* the effect's, plus the instance's */
+    uint64_t seed; /* the effect's seed plus the instance's seed */
     /* The instance's clock. Times in columns count from the epoch, which keeps them sharp. */
     int64_t now_us, epoch_us;
 
     int64_t *ids;
-    int64_t *random_ids; /* those whose random numbers they draw; `ids` unless the effect repeats */
-    uint64_t *mixed_ids; /* ps_mix of those */
+    int64_t *random_ids; /* the ids that key the random numbers; `ids` unless the effect repeats */
+    uint64_t *mixed_ids; /* ps_mix of each random id */
     uint64_t *parent_slots;
     double *ages_us, *lifetimes_us;
-    double
-        *deaths_us; /* of ancestors: the lifetime, or the age at the kill plane if that is first */
-    const double *ago_us; /* how long before now they have these ages; NULL is now */
+    double *deaths_us;    /* only in ancestors: the age at death, by lifetime or by kill plane */
+    const double *ago_us; /* how long ago each slot had its age; NULL means now */
     ps_vectors positions, velocities;
     ps_vectors centres; /* the origin at birth; only where a stage asks for it */
     /* For a child, the size of the terms that were summed to give its parent's position. The
-       rounding of its birthplace is in proportion to that. */
+       rounding error of the child's birthplace is in proportion to that size. */
     double *inherited_scales;
 } ps_run;
 
@@ -108,8 +109,9 @@ PS_INLINE bool ps_all_between(const double *values, size_t count, double from, d
     return inside;
 }
 
-/* An effect's channels of ps_id_random are PS_FIRST_CHANNEL + (emitter_id << 16) + one of these,
-   and the few that follow it. */
+/* An effect draws its random numbers from ps_id_random, on the channel PS_FIRST_CHANNEL +
+   (emitter_id << 16) + one of these offsets. A use that needs several numbers also takes the next
+   few channels. */
 #define PS_FIRST_CHANNEL (UINT64_C(1) << 63)
 enum {
     PS_FOR_LIFETIME = 0,

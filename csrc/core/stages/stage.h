@@ -1,6 +1,6 @@
-/* What a kind of stage is to the rest of the core. Each has one file, with its defaults, its packed
-   form, its check and its kernel. A new kind is that file, its struct in partsort.h, and a line in
-   the list below and in partsort.c. */
+/* A stage class is what the rest of the core knows of a kind of stage. Each kind has one file, with
+   its defaults, its packed form, its check and its kernel. A new kind needs that file, a struct in
+   partsort.h, a line in the list below and a line in partsort.c. */
 #ifndef PS_STAGE_H
 #define PS_STAGE_H
 
@@ -41,32 +41,35 @@ typedef enum { PS_LAUNCH = 1, PS_PATH, PS_DISPLACEMENT, PS_APPEARANCE } ps_phase
 
 PS_INLINE ps_phase ps_phase_of(ps_stage_kind kind) { return (ps_phase)(kind / 1000); }
 
-/* Works on every slot of a run. It gives no result, but the SIMD variants need a type to return. */
+/* A kernel works on every slot of a run. Its result means nothing: the macros that make SIMD
+   variants cannot return void. */
 typedef bool ps_kernel(const ps_stage *stage, const ps_run *run);
 typedef struct {
     ps_kernel *by_simd[3];
 } ps_kernels;
 
 typedef struct {
-    const char *name; /* in a packed definition */
+    const char *name; /* as a .pscene spells it */
     ps_stage defaults;
     void (*read)(ps_reader *reader, ps_stage *stage);
-    /* NULL or a sentence. The effect's earlier stages are known to be sound. */
+    /* Returns NULL, or a sentence that says what is wrong. The effect's earlier stages are known to
+       be sound. */
     const char *(*fault)(const ps_stage *stage, const ps_effect_def *effect);
-    ps_kernels kernels;             /* of its phase; it may have none */
-    bool is_implied;                /* an effect that lacks it plays with its defaults */
-    bool needs_centres, needs_aims; /* it reads these columns, which are otherwise left unset */
-    /* A stage that ends lives early has these two, for launched slots. The first writes 1 to
-       spare_words[0] for those that have reached their ages, and else 0. The second lowers
-       `deaths_us`. */
+    ps_kernels kernels; /* run in the stage's phase; a class may have none */
+    bool is_implied;    /* an effect that lacks the stage plays with its defaults */
+    /* Whether the stage reads these columns, which are otherwise unset. */
+    bool needs_centres, needs_aims;
+    /* A stage that ends lives early has these two, which work on launched slots. find_survivors
+       writes 1 to spare_words[0] for each slot that has lived to its age, and 0 for the others.
+       find_deaths lowers `deaths_us`. */
     ps_kernels find_survivors, find_deaths;
 } ps_stage_class;
 
 #define PS_DECLARE_CLASS(name) PS_PRIVATE const ps_stage_class *ps_##name##_class(void);
 PS_STAGE_CLASSES(PS_DECLARE_CLASS)
 
-/* Compiles `name(stage, run, work)` for each instruction set. It gets its own copies of all three,
-   so that the compiler knows that writing to a column changes none of them. */
+/* Compiles `name(stage, run, work)` for each instruction set. The function gets its own copies of
+   all three structs, so the compiler knows that writing to a column cannot change them. */
 #define PS_KERNEL(name) \
     PS_INLINE bool name##_kernel(const ps_stage *stage, const ps_run *run) { \
         const ps_stage own_stage = *stage; \
@@ -85,11 +88,12 @@ PS_STAGE_CLASSES(PS_DECLARE_CLASS)
         } \
     }
 
-/* An effect's stages, by class, with those that are implied. */
+/* A plan lists an effect's stages by class, including the implied stages. */
 typedef struct ps_plan {
     const ps_effect_def *effect;
-    const ps_stage *stages[PS_CLASS_COUNT]; /* NULL where it has none */
-    uint32_t classes_in[PS_APPEARANCE + 1]; /* for each phase, a bit for each that it has */
+    const ps_stage *stages[PS_CLASS_COUNT]; /* NULL for a class that the effect lacks */
+    /* For each phase, a bit for each class that is present. */
+    uint32_t classes_in[PS_APPEARANCE + 1];
     bool needs_centres, ends_lives_early;
 } ps_plan;
 
@@ -98,13 +102,13 @@ PS_INLINE uint64_t ps_run_stream(const ps_run *run, uint64_t channel) {
     return ps_stream(run->seed, first_channel + channel);
 }
 
-/* Each slot's number in [0, 1) on a channel. */
+/* Writes each slot's random number in [0, 1) on a channel. */
 PS_INLINE void ps_draw_shares(const ps_run *run, uint64_t channel, double *shares) {
     ps_random_units(run->simd, run->mixed_ids, run->count, ps_run_stream(run, channel), shares);
 }
 
-/* The angle of each slot's share of a turn, on a channel. A loop of its own is quicker than this
-   long chain of steps within another. */
+/* Writes the sine and cosine of a random angle for each slot, on a channel. This long chain of
+   dependent steps runs quicker in its own loop than inside the caller's loop. */
 PS_INLINE void ps_draw_angles(const ps_run *run, uint64_t channel, double *sines, double *cosines) {
     ps_draw_shares(run, channel, sines);
     PS_FOR_EACH(i, run->count) {
@@ -126,7 +130,7 @@ PS_PRIVATE const ps_stage *ps_find_stage(const ps_effect_def *effect, ps_stage_k
 
 PS_PRIVATE void ps_make_plan(const ps_effect_def *effect, ps_plan *plan);
 
-/* Applies the one of `kernels` that suits the run, if there is one. */
+/* Applies the kernel for the run's SIMD level, if `kernels` has any. */
 PS_PRIVATE void ps_apply(const ps_kernels *kernels, const ps_stage *stage, const ps_run *run);
 
 /* Takes a run through one phase. The launch starts from the positions that the run holds. */
@@ -135,7 +139,7 @@ PS_PRIVATE void ps_run_phase(ps_phase phase, const ps_run *run);
 /* Moves launched slots to their ages: the path, and then the displacement. */
 PS_PRIVATE void ps_advance(const ps_run *run);
 
-/* These two apply each stage's kernel of that name. */
+/* These two apply every stage's kernel of the same name. */
 PS_PRIVATE void ps_find_survivors(const ps_run *run);
 PS_PRIVATE void ps_find_deaths(const ps_run *run);
 

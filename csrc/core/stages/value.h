@@ -5,7 +5,7 @@
 #include "../emit/curve.h"
 #include "stage.h"
 
-/* A number or a range, as a value must be that is read only at birth. */
+/* Whether a value is a number or a range. A value that is read only at birth cannot be a curve. */
 PS_INLINE bool ps_is_range(ps_value value) {
     return !value.curve.count && value.least <= value.most &&
            ps_double_is_finite(value.most - value.least);
@@ -32,8 +32,8 @@ PS_INLINE const double *ps_lives(const ps_run *run, const ps_workspace *work) {
 
 enum { PS_FEW_KEYS = 8 }; /* up to here, a pass for each segment beats a search for each slot */
 
-/* Reads the segment that starts at `key`, for the slots that are on it. `is_for_all` is a constant,
-   which says that they all are. */
+/* Reads the curve's segment that starts at `key`, for the slots whose lives are on that segment.
+   `is_for_all` is a constant, which says that every slot is on the segment. */
 PS_INLINE void ps_read_segment(ps_curve curve, const size_t width, size_t key, const double *lives,
                                size_t count, const bool is_for_all, double *const *out) {
     const double from = curve.keys[key], to = curve.keys[key + 1];
