@@ -178,11 +178,11 @@ static played_frame play(const ps_context *context, const ps_scene *scene, int64
     ps_player player;
     require(!ps_start_player(&player, scene, room, memory, size), "a loaded scene is sound");
     player.most_births = MOST_SPRITES;
-    played_frame played = {PS_OK};
+    played_frame played = {.status = PS_OK};
     for (int64_t before_us = 20000; before_us >= 0; before_us -= 20000) {
         free(played.sprites);
         free(played.draws);
-        played = (played_frame){PS_OK};
+        played = (played_frame){.status = PS_OK};
         size_t count;
         played.status = ps_begin_frame(context, &player, time_us - before_us, NULL, 0, &count);
         if (played.status != PS_OK)
