@@ -40,10 +40,10 @@ _PUBLIC_MODULE_OF = {
 _PRIVATE_NAMES = {
     "Grade": ("partsort.testing._report", "Grade"),
     "StageInfo": ("partsort.io._formats.record", "StageInfo"),
-    "StartedOrder": ("partsort.order.kinds", "StartedOrder"),
     "UsdCamera": ("partsort.io._usd", "UsdCamera"),
     "_Report": ("partsort.emit.birth_audit", "BirthFaults"),
-    "_rows_as_they_come": ("builtins", "print"),  # any function, since the upgrade drops it
+    "_rows_as_they_come": ("partsort.order.kinds", "_rows_as_they_come"),
+    "StartedOrder": ("partsort.order.kinds", "StartedOrder"),
 }
 
 
@@ -127,10 +127,7 @@ def _upgraded_scene(state: _State) -> _State:
 
 
 def _upgraded_started_order(state: _State) -> _State:
-    if "_sort" not in state:
-        return state
-    # Version 3 holds a partial function. For the steady order, that is a method of the sorter.
-    return {"order": state["order"], "sorter": getattr(state["_sort"].func, "__self__", None)}
+    return {name.lstrip("_"): value for name, value in state.items()}
 
 
 def _upgraded_sorter(state: _State) -> _State:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import operator
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
@@ -10,6 +11,7 @@ import numpy as np
 
 from ..base import arguments
 from ..base.arrays import Array
+from ..base.pickling import SavedState, Versioned
 from ..base.table import TableLike, point_table
 from .camera import METRICS, Camera, Metric
 from .fades import check_fade, crossfade
@@ -78,7 +80,7 @@ def kinds_that_use(setting: str) -> list[str]:
     return [name for name, kind in KINDS.items() if setting in kind.settings]
 
 
-class StartedOrder:
+class StartedOrder(Versioned):
     """A class and not a closure, so that it copies and pickles with its history."""
 
     def __init__(self, order: Order, sort: Callable[..., Array]) -> None:
@@ -86,6 +88,17 @@ class StartedOrder:
 
     def __call__(self, table: TableLike, camera: Camera | None = None) -> Array:
         return self._sort(table, camera=camera)
+
+    def __reduce__(self) -> tuple[object, ...]:
+        """A copy is started by its order, since this class has no public name."""
+        return operator.methodcaller("start"), (self.order,), self.__getstate__()
+
+    def _save(self) -> SavedState:
+        has_history = KINDS[self.order.kind].has_history
+        return {"order": self.order, "sort": self._sort if has_history else None}
+
+    def _load(self, state: SavedState) -> None:
+        self.order, self._sort = state["order"], state["sort"] or self._sort
 
     def __repr__(self) -> str:
         return f"<{self.order!r}, started>"
