@@ -93,7 +93,7 @@ def test_a_refused_repeat_suggests_one_that_closes(schedule, repeat_us, period_u
     try:
         effect.replace(repeat_us=repeat_us)
     except ValueError as refusal:
-        if re.search("repeat_us needs a schedule|nor does any", str(refusal)):
+        if re.search("repeat_us needs a schedule|none near it", str(refusal)):
             return
         repeat_us = int(re.search(r"repeat_us=(\d+) would do", str(refusal))[1])
     looped = effect.replace(repeat_us=repeat_us)

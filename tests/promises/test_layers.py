@@ -9,6 +9,7 @@ from support import ROOT
 PACKAGE = ROOT / "partsort"
 #: Each subpackage may import those on the lines above its own.
 LAYERS = [
+    ["stored"],
     ["base"],
     ["sort", "look"],
     ["order", "emit"],
@@ -55,8 +56,8 @@ def crossings():
 
 
 def test_every_subpackage_has_a_layer_and_a_folder_of_tests():
-    assert {path.parent.name for path in PACKAGE.glob("*/__init__.py")} == set(HEIGHTS)
-    assert all((ROOT / "tests" / name).is_dir() for name in set(HEIGHTS) - {"blender"})
+    assert {path.parent.name for path in PACKAGE.glob("*/__init__.py")} == set(HEIGHTS) - {"stored"}
+    assert all((ROOT / "tests" / name).is_dir() for name in set(HEIGHTS) - {"blender", "stored"})
 
 
 def test_imports_point_down():
