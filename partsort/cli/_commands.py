@@ -16,7 +16,6 @@ from .. import io
 from ..base.arrays import Array
 from ..base.atomic import remove_partials
 from ..io.export import write_pscene, write_scene_schema
-from ..io.released_spellings import SPELLINGS
 from ..io.sequence import Pattern
 from ..io.source import Source, SourceLike, for_bake, with_overrides
 from ..io.writing import check_can_split, choose_order
@@ -81,7 +80,7 @@ def sort(options: Namespace) -> int:
         options.output,
         camera=_camera(options),
         progress=True,
-        **_chosen(options, "order", *SETTINGS, *SPELLINGS),
+        **_chosen(options, "order", *SETTINGS),
         **_chosen(options, "frames", "prim", "camera_prim", "quarantine", "add_ids"),
         **_chosen(options, "fps", "up_axis", "meters_per_unit"),
     )
@@ -90,7 +89,7 @@ def sort(options: Namespace) -> int:
 
 def bake(options: Namespace) -> int:
     source = Source(for_bake(_source(options)), frames=options.frames)
-    keywords = _chosen(options, *SETTINGS, *SPELLINGS)
+    keywords = _chosen(options, *SETTINGS)
     if options.scheduler:  # before waiting on a connection
         check_can_split(choose_order(source, options.order, keywords))
     keywords |= _chosen(options, "order", "resume")

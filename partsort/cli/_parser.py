@@ -157,18 +157,6 @@ def _add_writing(parser: argparse.ArgumentParser) -> None:
         help="a file, a sequence, or one USD file for all frames",
     )
     _add_order(parser, "exact")
-    short = parser.add_argument_group("short forms (--depth-step alone asks for buckets)")
-    short.add_argument(
-        "--steady",
-        type=float,
-        nargs="?",
-        const=0.01,
-        metavar="TOLERANCE",
-        help="--order steady --tolerance TOLERANCE",
-    )
-    short.add_argument(
-        "--crossfade", type=float, metavar="STEP", help="--order crossfade --depth-step STEP"
-    )
 
 
 def make_parser() -> argparse.ArgumentParser:

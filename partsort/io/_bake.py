@@ -102,12 +102,10 @@ def bake(
     *,
     frames: Frames | None = None,
     depth_step: float | None = None,
-    steady: float | None = None,
     metric: Metric | None = None,
     executor: Executor | None = None,
     resume: bool = False,
     progress: bool = False,
-    crossfade: float | None = None,
     band: float | None = None,
     pivot: ArrayLike | None = None,
     order: OrderLike | None = None,
@@ -127,7 +125,7 @@ def bake(
         A sequence such as ``out/smoke.####.ply``, or one time-sampled USD file.
     frames
         Such as ``"1-240"``. The default is the source's own.
-    order, depth_step, tolerance, band, pivot, metric, steady, crossfade
+    order, depth_step, tolerance, band, pivot, metric
         As in `sort_files`. With no order and no camera, the rows are in order of id.
     executor
         Any ``concurrent.futures`` executor. Its workers write the files of a sequence themselves,
@@ -141,7 +139,7 @@ def bake(
     """
     source = opened(for_bake(scene), frames=frames)
     keywords = {"depth_step": depth_step, "tolerance": tolerance, "band": band, "pivot": pivot}
-    keywords |= {"metric": metric, "steady": steady, "crossfade": crossfade}
+    keywords |= {"metric": metric}
     chosen = choose_order(source, order, keywords)
     check_order(chosen, source, format_to_write(Pattern(output).path))
     if executor is not None:
@@ -150,8 +148,7 @@ def bake(
     if source.scene and numbers[-1] < source.scene.start_frame:
         start_frame = source.scene.start_frame
         log.warning("every frame is empty, since the scene starts at frame %s", start_frame)
-    is_scenes_own = order is None and crossfade is None
-    if is_scenes_own and chosen and name_of(chosen) == "crossfade":
+    if order is None and chosen and name_of(chosen) == "crossfade":
         log.info(
             "the scene's order is a cross-fade, so the cache has a row for each draw; for a "
             "program that does not apply fade_start and fade_end, choose the exact order"

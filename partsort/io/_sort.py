@@ -26,14 +26,12 @@ def sort_files(
     camera: CameraLike | None = None,
     frames: Frames | None = None,
     depth_step: float | None = None,
-    steady: float | None = None,
     metric: Metric | None = None,
     quarantine: bool = False,
     add_ids: bool = False,
     prim: str | None = None,
     camera_prim: str | None = None,
     progress: bool = False,
-    crossfade: float | None = None,
     band: float | None = None,
     pivot: ArrayLike | None = None,
     fps: Number | str | None = None,
@@ -63,8 +61,6 @@ def sort_files(
         row for each draw, with the columns ``fade_start`` and ``fade_end``.
     depth_step, tolerance, band, pivot, metric
         The settings of an order that is given by name, or changes to a scene's.
-    steady, crossfade
-        Short for that order with this tolerance or step. A `depth_step` alone asks for buckets.
     quarantine
         Leave out rows that are not finite, instead of refusing the file.
     add_ids
@@ -81,7 +77,7 @@ def sort_files(
     reading = {"frames": frames, "camera": camera, "camera_prim": camera_prim, "prim": prim}
     cache = opened(source, fps=fps, marks=marks, **reading)
     keywords = {"depth_step": depth_step, "tolerance": tolerance, "band": band, "pivot": pivot}
-    keywords |= {"metric": metric, "steady": steady, "crossfade": crossfade}
+    keywords |= {"metric": metric}
     chosen = choose_order(cache, order, keywords) or Order("exact", metric=metric or "view")
     target = Target(output, list(cache.frames), cache.paths())
     check_order(chosen, cache, target.format)

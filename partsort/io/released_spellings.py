@@ -1,7 +1,4 @@
-"""The ways to ask for an order that were released before `Order`, as a kind and its settings.
-
-They are the keywords of `bake` and `sort_files`, those commands' flags, and the keys of [sort].
-"""
+"""The short keys of a scene file's [sort] table, as a kind of order and its settings."""
 
 from __future__ import annotations
 
@@ -9,8 +6,6 @@ from typing import Any
 
 from ..base import arguments
 from ..order.choice import OrderLike, Settings
-from ..order.kinds import kinds_that_use
-from ..order.order import Order
 
 #: Each names a kind, and its value is this setting of that kind.
 SPELLINGS = {"steady": "tolerance", "crossfade": "depth_step"}
@@ -20,17 +15,6 @@ def _refuse_both(first: str, second: str) -> ValueError:
     return ValueError(
         f"{first} and {second} are two different orders, and one is not allowed with the other"
     )
-
-
-def refuse_fade_settings_alone(
-    order: OrderLike | None, keywords: Settings, scenes_order: OrderLike | None
-) -> None:
-    """Without `order`, a band or a pivot that no cross-fade takes is refused, and not warned of."""
-    kind, settings = translated(order, keywords)
-    kind = kind or (scenes_order.kind if isinstance(scenes_order, Order) else None)
-    given = settings.keys() & {"band", "pivot"}
-    if order is None and any(kind not in kinds_that_use(name) for name in given):
-        raise ValueError("band and pivot apply only to crossfade")
 
 
 def translated(

@@ -12,17 +12,14 @@ from ..order.order import Order
 from ._formats.record import Format
 from .files import log
 from .particles import in_draw_order, with_row_ids, without_fades
-from .released_spellings import refuse_fade_settings_alone, translated
 from .source import Source
 
 
 def choose_order(source: Source, order: OrderLike | None, keywords: Settings) -> ChosenOrder | None:
     """None if neither the caller nor the scene asks for one, and there is no camera to sort for."""
     scenes_order = source.scene.order if source.scene else None
-    refuse_fade_settings_alone(order, keywords, scenes_order)
-    asked, settings = translated(order, keywords)
-    (chosen,) = source.choose_orders([asked], settings, "exact")
-    is_asked_for = asked is not None or scenes_order is not None
+    (chosen,) = source.choose_orders([order], keywords, "exact")
+    is_asked_for = order is not None or scenes_order is not None
     return chosen if is_asked_for or source.has_camera else None
 
 

@@ -30,8 +30,8 @@ def ids_in(name, **options):
     ("options", "expected"),
     [
         ("", [3, 2, 1]),
-        ("--depth-step 0.1", [2, 3, 1]),
-        ("--steady", [3, 2, 1]),
+        ("--order buckets --depth-step 0.1", [2, 3, 1]),
+        ("--order steady", [3, 2, 1]),
         ("--metric radial", [1, 3, 2]),
     ],
 )
@@ -94,7 +94,7 @@ def test_audit_fails_a_build_on_flicker_that_steady_order_ends(command, tremblin
     assert table.splitlines()[-1].split() == ["2", "2", "1", "1", "-"]
     assert command("audit exact.#.csv --max-flickers 1")[0] == 0
 
-    command(f"sort a.#.ply -o steady.#.csv {VIEW} --steady 0.01")
+    command(f"sort a.#.ply -o steady.#.csv {VIEW} --order steady --tolerance 0.01")
     code, text, _ = command(
         f"audit steady.#.csv {VIEW} --max-flickers 0 --max-inversion 0.01 --json"
     )
@@ -127,7 +127,7 @@ def test_audit_fails_a_build_on_flicker_that_steady_order_ends(command, tremblin
         (f"sort a.####.ply -o b.#.ply {VIEW}", "no file matches"),
         (f"sort a.0.ply -o b.obj {VIEW}", "not supported"),
         (f"sort a.0.ply -o b.ply {VIEW} --depth-step 0", "depth_step"),
-        (f"sort a.0.ply -o b.ply {VIEW} --depth-step 1 --steady", "not allowed with"),
+        (f"sort a.0.ply -o b.ply {VIEW} --steady", "unrecognized arguments"),
         ("sort a.0.ply -o b.ply", "camera is needed"),
         ("sort a.0.ply -o b.ply --eye 0 0 1", "both --eye and --target"),
         ("audit a.#.ply --max-inversion 1", "needs depths"),
@@ -178,7 +178,7 @@ def installed(*arguments):
 @pytest.mark.parametrize("name", KNOWN_CAPTURES)
 def test_real_captures_through_the_installed_command(folder, samples, name):
     eye_z, _, expected = KNOWN_CAPTURES[name]
-    view = ["--eye", 0, 0, eye_z, "--target", 0, 0, 0, "--depth-step", 0.01]
+    view = ["--eye", 0, 0, eye_z, "--target", 0, 0, 0, "--order", "buckets", "--depth-step", 0.01]
     installed("sort", samples / name, "-o", "rows.npy", "--add-ids", *view)
     installed("sort", samples / name, "-o", name, *view)
     order = io.read_points("rows.npy")["id"]

@@ -299,7 +299,7 @@ def test_a_scene_built_in_python_bakes_on_workers(folder):
     io.bake(io.Scene(TORCH, camera=Camera((0, 0, 99), (0, 0, -1))), "b.npy", frames=48)
     assert (np.diff(io.read_points("b.npy")["z"]) > 0).all()
     with pytest.raises(ValueError, match="needs a camera"):
-        io.bake(scene, "a.#.npy", steady=0.1)
+        io.bake(scene, "a.#.npy", order="steady", tolerance=0.1)
     with pytest.raises(ValueError, match="emitter_id 0 is taken"):
         io.Scene([TORCH, TORCH])
 

@@ -443,7 +443,7 @@ def test_a_cloud_that_was_taken_out_of_the_scene_comes_back(scene):
 @pytest.mark.parametrize("name", ["faded.ply", "faded.usd"])
 def test_a_cross_faded_cache_shows_each_particle_once(name):
     effect = fountain(200)
-    io.bake(io.Scene(effect, frames="24", camera=FRONT), name, crossfade=0.3)
+    io.bake(io.Scene(effect, frames="24", camera=FRONT), name, order="crossfade", depth_step=0.3)
     cache, true = io.read_points(name), io.Scene(effect).at(24)
     assert (len(cache), len(true)) == (200, 100)
     got = held(blender.show(cache))

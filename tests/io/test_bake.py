@@ -112,7 +112,7 @@ def test_a_dask_cluster_gives_the_same_bytes(scene, command):
     assert contents("farm") == contents("local")
 
 
-@pytest.mark.parametrize("order", ["--jobs 2", "--steady"])
+@pytest.mark.parametrize("order", ["--jobs 2", "--order steady"])
 def test_a_killed_bake_leaves_only_whole_frames_and_resumes(scene, command, order):
     line = f"bake a.toml --frames 1-300 -o killed/a.####.ply {order}"
     with subprocess.Popen(

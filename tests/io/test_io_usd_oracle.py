@@ -389,7 +389,9 @@ def test_a_frame_that_stands_where_an_in_between_sample_would(folder):
     assert io.audit_files("a.usda", camera=EYE)["frame"].tolist() == [10, 2056, 2058, 2060]
 
 
-@pytest.mark.parametrize("options", [{}, {"crossfade": 0.7}], ids=["exact", "crossfade"])
+@pytest.mark.parametrize(
+    "options", [{}, {"order": "crossfade", "depth_step": 0.7}], ids=["exact", "crossfade"]
+)
 def test_velocities_are_worked_out_from_the_ids(folder, options):
     rng = np.random.default_rng(0)
     start, velocity = rng.normal(size=(2, 30, 3)) * [[[1]], [[5]]]

@@ -57,6 +57,6 @@ def test_an_empty_first_frame_does_not_fix_the_columns(folder, output):
         pytest.importorskip("pxr.Usd")
     (folder / "in.1.csv").write_text("x,y,z,heat\n")
     (folder / "in.2.csv").write_text("id,x,y,z,heat,age\n3,0,0,0,0.5,2\n")
-    io.sort_files("in.#.csv", output, camera=partsort.Camera((0, 0, 9), (0, 0, -1)), steady=0.01)
+    io.sort_files("in.#.csv", output, camera=partsort.Camera((0, 0, 9), (0, 0, -1)), order="steady")
     assert len(io.read_points(output, frame=1)) == 0
     assert io.read_points(output, frame=2)[["id", "heat", "age"]].tolist() == [(3, 0.5, 2)]

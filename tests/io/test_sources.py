@@ -107,9 +107,7 @@ def test_a_stepped_function_is_called_once_a_frame_in_order_even_with_workers(fo
         (SCENE, {"order": 7}, "order must be an Order, a kind's name, or"),
         (SCENE, {"order": "crossfade"}, "needs a depth_step"),
         (SCENE, {"order": "exact", "band": 99}, "band must"),
-        (SCENE, {"order": "exact", "steady": 1}, "two different orders"),
-        (SCENE, {"steady": 1, "crossfade": 1}, "two different orders"),
-        (SCENE, {"steady": 1, "tolerance": 2}, "the same setting"),
+        (SCENE, {"steady": 1}, "unexpected keyword"),
     ],
 )
 def test_a_bad_source_or_order_is_refused_in_a_line_and_nothing_is_written(
@@ -122,27 +120,26 @@ def test_a_bad_source_or_order_is_refused_in_a_line_and_nothing_is_written(
 
 
 @pytest.mark.parametrize(
-    ("order", "released", "keys", "flags"),
+    ("order", "keys"),
     [
-        (Order("buckets", depth_step=2), {"depth_step": 2}, "depth_step = 2", "--depth-step 2"),
-        (Order("steady", tolerance=3), {"steady": 3}, "steady = 3", "--steady 3"),
-        (FADE, {"crossfade": 0.3, "band": 0.5}, "crossfade = 0.3\nband = 0.5", None),
+        (Order("buckets", depth_step=2), "depth_step = 2"),
+        (Order("steady", tolerance=3), "steady = 3"),
+        (FADE, "crossfade = 0.3\nband = 0.5"),
     ],
 )
-def test_every_spelling_of_an_order_gives_the_same_frames(command, order, released, keys, flags):
+def test_every_spelling_of_an_order_gives_the_same_frames(command, order, keys):
     settings = {name: value for name, value in order.__getstate__().items() if name != "version"}
     kind = settings.pop("kind")
     expected = baked(SCENE, order=order)
     assert expected != baked(SCENE)
-    assert expected == baked(SCENE, order=kind, **settings) == baked(SCENE, **released)
+    assert expected == baked(SCENE, order=kind, **settings)
     assert expected == baked(SCENE.replace(order=order)) == baked(SCENE, order=order.start())
     new_keys = "\n".join([f'order = "{kind}"', *(f"{k} = {v}" for k, v in settings.items())])
     assert io.read_scene(write_scene(keys)).order == order
     assert io.read_scene(write_scene(new_keys)).order == order
-    new_flags = " ".join(f"--{k.replace('_', '-')} {v}" for k, v in settings.items())
-    for each in filter(None, [flags, f"--order {kind} {new_flags}"]):
-        assert command(f"bake {write_scene()} -o b.#.npy {each}")[::2] == (0, "")
-        assert io.read_points("b.3.npy").tobytes() == expected[3]
+    flags = " ".join(f"--{k.replace('_', '-')} {v}" for k, v in settings.items())
+    assert command(f"bake {write_scene()} -o b.#.npy --order {kind} {flags}")[::2] == (0, "")
+    assert io.read_points("b.3.npy").tobytes() == expected[3]
 
 
 def test_loose_keywords_amend_a_scenes_order_or_get_a_warning(folder):
@@ -150,8 +147,7 @@ def test_loose_keywords_amend_a_scenes_order_or_get_a_warning(folder):
     narrow = Order("crossfade", depth_step=0.3, band=0.1)
     assert baked(faded, band=0.1) == baked(faded, order=narrow) != baked(faded)
     assert baked(faded, order="crossfade") == baked(faded)
-    assert baked(faded, crossfade=1) == baked(SCENE, crossfade=1, band=0.5)
-    assert baked(faded, depth_step=1) == baked(SCENE, depth_step=1)
+    assert baked(faded, depth_step=1) == baked(SCENE, order="crossfade", depth_step=1, band=0.5)
     for order in ("exact", Order("exact"), partsort.sort_particles):
         with pytest.warns(UserWarning, match="band does nothing here"):
             assert baked(SCENE, order=order, band=0.5) == baked(SCENE)
@@ -161,7 +157,8 @@ def test_a_metric_alone_chooses_no_kind(folder):
     scene = io.read_scene(write_scene('metric = "radial"'))
     assert scene.order is None
     assert baked(scene) == baked(SCENE, metric="radial") != baked(SCENE)
-    assert baked(scene, steady=0) == baked(SCENE, steady=0, metric="radial")
+    steady = {"order": "steady", "tolerance": 0}
+    assert baked(scene, **steady) == baked(SCENE, **steady, metric="radial")
     assert baked(scene, metric="view") == baked(SCENE)
 
 

@@ -181,9 +181,8 @@ def test_the_command_writes_a_row_for_each_draw(command, extension):
     table = {name: np.float32(column) for name, column in sprites(rng, rng.normal(size=30)).items()}
     io.write_points("a.npy", table)
     points, output = io.read_points("a.npy"), f"b.{extension}"
-    assert (
-        command(f"sort a.npy -o {output} {VIEW} --crossfade 0.3 --band 0.5 --pivot 0 0 0.1")[0] == 0
-    )
+    order = "--order crossfade --depth-step 0.3 --band 0.5 --pivot 0 0 0.1"
+    assert command(f"sort a.npy -o {output} {VIEW} {order}")[0] == 0
     draws, drawn = (
         crossfade(points, 0.3, camera=CAMERA, band=0.5, pivot=(0, 0, 0.1)),
         io.read_points(output),
@@ -210,7 +209,7 @@ def test_the_command_writes_a_row_for_each_draw(command, extension):
 
 def test_rows_that_are_left_out_and_added_ids_keep_their_numbers(command):
     io.write_points("a.npy", {"x": [np.nan, 0, 0], "y": 0, "z": [0, 0.75, 0]})
-    command(f"sort a.npy -o b.npy {VIEW} --crossfade 1 --quarantine --add-ids")
+    command(f"sort a.npy -o b.npy {VIEW} --order crossfade --depth-step 1 --quarantine --add-ids")
     drawn = io.read_points("b.npy")[["id", "fade_start", "fade_end"]]
     assert drawn.tolist() == [(1, 0.75, 1), (2, 0, 1), (1, 0, 0.75)]
 
@@ -232,7 +231,7 @@ def test_a_bake_fades_on_workers_and_passes_an_audit_that_the_exact_order_fails(
     (folder / "a.toml").write_text(SCENE + "[sort]\ncrossfade = 0.2\nband = 0.9\n")
     (folder / "b.toml").write_text(SCENE)
     command("bake a.toml -o faded.#.ply --jobs 2")
-    command("bake b.toml -o flag.#.ply --crossfade 0.2 --band 0.9")
+    command("bake b.toml -o flag.#.ply --order crossfade --depth-step 0.2 --band 0.9")
     command("bake b.toml -o exact.#.ply")
     assert (folder / "faded.30.ply").read_bytes() == (folder / "flag.30.ply").read_bytes()
     code, table, _ = command(f"audit faded.#.ply {VIEW} --max-pop 5")
@@ -241,12 +240,10 @@ def test_a_bake_fades_on_workers_and_passes_an_audit_that_the_exact_order_fails(
     assert (code, "has a pop of" in error) == (1, True)
     for line, message in [
         ("bake a.toml -o a.#.splat", "show twice"),
-        ("bake b.toml -o a.#.ply --band 0.5", "only to crossfade"),
-        ("bake b.toml -o a.#.ply --crossfade 0", "crossfade must be"),
-        ("bake b.toml -o a.#.ply --crossfade 1 --steady", "not allowed with"),
+        ("bake b.toml -o a.#.ply --order crossfade --depth-step 0", "depth_step must be"),
         ("audit exact.#.ply --pixels", "needs a camera"),
         ("audit exact.#.ply --max-pop 5 --eye 0 0 8 --target 0 0 9", "sees no particle"),
     ]:
         code, _, error = command(line)
         assert (code, message in error) == (2, True)
-    assert command("bake a.toml -o a.#.ply --steady")[0] == 0
+    assert command("bake a.toml -o a.#.ply --order steady")[0] == 0

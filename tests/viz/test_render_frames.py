@@ -139,7 +139,7 @@ def test_blenders_names_are_drawn():
 
 
 def test_a_cross_faded_cache_is_drawn_as_it_is_or_sorted_again(folder):
-    io.bake(io.Scene(SMOKE, camera=CAMERA), "a.npy", frames=20, crossfade=0.5)
+    io.bake(io.Scene(SMOKE, camera=CAMERA), "a.npy", frames=20, order="crossfade", depth_step=0.5)
     for order, own in (
         ("rows", partsort.crossfade(at(20), 0.5, camera=CAMERA)),
         ("exact", partsort.sort_particles(at(20), camera=CAMERA)),
