@@ -37,7 +37,7 @@ def _on_site(path: str) -> str:
 def _playing_page(path: Path) -> bytes:
     with tempfile.TemporaryDirectory() as folder:
         source = Source(path)
-        (order,) = source.choose_orders([None], {}, "exact")
+        (order,) = source.choose_orders([None], {})
         export_for_web(source, order, Path(folder))
         return Path(folder, "index.html").read_bytes()
 

@@ -180,7 +180,7 @@ def view(options: Namespace) -> int:
 
 def export(options: Namespace) -> int:
     source = Source(for_bake(_source(options)))
-    (order,) = source.choose_orders([options.order], _chosen(options, *SETTINGS), "exact")
+    (order,) = source.choose_orders([options.order], _chosen(options, *SETTINGS))
     if options.web is not None:
         from ..viz.page import export_for_web
 

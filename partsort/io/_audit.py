@@ -9,6 +9,7 @@ from ..base.table import Table
 from ..draw.pixel_audit import PIXEL_REPORT, PixelAuditor
 from ..order.audit import REPORT, Auditor
 from ..order.camera import Metric
+from ..order.choice import takes
 from ..order.order import Order
 from ..order.particle_table import has_identity
 from ._formats.columns import join
@@ -42,7 +43,9 @@ def audit_files(
     if (pixels or cache.scene) and not cache.has_camera:
         audited = "pixels" if pixels else "a scene"
         raise ValueError(f"an audit of {audited} needs a camera: --eye and --target, or --camera")
-    (order,) = cache.choose_orders([None], {"metric": metric}, "exact")
+    # The audit measures by `metric`, so that is no mistake beside an order that has no metric.
+    has_metric = takes(cache.own_order or "exact", "metric")
+    (order,) = cache.choose_orders([None], {"metric": metric} if has_metric else {})
     metric = metric or (order.metric if isinstance(order, Order) else "view")
     sorter = FrameSorter(order) if cache.scene else None
     auditor = Auditor(metric)

@@ -9,13 +9,12 @@ from numpy.typing import ArrayLike
 from ..base.arguments import Number
 from ..order.camera import Metric
 from ..order.choice import OrderLike
-from ..order.order import Order
 from ._formats.record import stated_stage
 from ._target import Target
 from .files import PathLike, in_file, noting_once
 from .sequence import Frames, with_progress
 from .source import CameraLike, SourceLike, opened
-from .writing import FrameSorter, check_order, check_rows, choose_order, note_stage
+from .writing import FrameSorter, check_order, check_rows, note_stage
 
 
 @noting_once()
@@ -78,7 +77,7 @@ def sort_files(
     cache = opened(source, fps=fps, marks=marks, **reading)
     keywords = {"depth_step": depth_step, "tolerance": tolerance, "band": band, "pivot": pivot}
     keywords |= {"metric": metric}
-    chosen = choose_order(cache, order, keywords) or Order("exact", metric=metric or "view")
+    (chosen,) = cache.choose_orders([order], keywords)
     target = Target(output, list(cache.frames), cache.paths())
     check_order(chosen, cache, target.format)
     is_stated = all(value is not None for value in (fps, up_axis, meters_per_unit))

@@ -23,7 +23,7 @@ from ..base.table import TableLike
 from ..draw.style import Display, LookLike, Style
 from ..emit.effect import Effect
 from ..order.camera import Camera
-from ..order.choice import ChosenOrder, OrderLike, Settings
+from ..order.choice import ChosenOrder, OrderLike, Settings, choose_orders
 from ._formats import is_cache_name
 from ._formats.record import Header, StageInfo, Up, stated_stage
 from ._readers import (
@@ -40,8 +40,8 @@ from ._readers import FrameNumber as FrameNumber
 from ._scene import (
     Scene,
     camera_of,
-    choose_scenes_orders,
     contents_of,
+    file_details,
     frame_at_time,
     looks_of,
     loop_frames,
@@ -147,6 +147,7 @@ class Source:
         self.name, self.is_still = self._reader.name, self._reader.is_still
         #: The scene, if it is one. An effect is a scene of that effect alone.
         self.scene = self._reader.scene if isinstance(self._reader, SceneReader) else None
+        self.own_order = self.scene.order if self.scene else None
         self._camera: Camera | UsdCamera | dict[FrameNumber, Camera] | None
         self._camera = camera_of(self.scene) if self.scene else None
         if camera is not None or camera_prim is not None:
@@ -281,11 +282,18 @@ class Source:
         self,
         asked: Sequence[OrderLike | None],
         settings: Settings,
-        default_kind: str,
-        default_setting: Callable[[str], Any] = lambda name: None,
+        default_kind: str = "exact",
+        default_setting: Callable[[str, str], Any] = lambda kind, name: None,
     ) -> list[ChosenOrder]:
-        """As `choose_scenes_orders`, for any source."""
-        return choose_scenes_orders(self.scene, asked, settings, default_kind, default_setting)
+        """Settles a job's orders, as `choose_orders` does, against the scene's own order."""
+        return choose_orders(
+            asked,
+            settings,
+            default_setting,
+            default_kind=default_kind,
+            scenes_order=self.own_order,
+            scenes_metric=file_details(self.scene).metric if self.scene else "view",
+        )
 
     # ---- Looks ----
 

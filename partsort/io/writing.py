@@ -17,10 +17,9 @@ from .source import Source
 
 def choose_order(source: Source, order: OrderLike | None, keywords: Settings) -> ChosenOrder | None:
     """None if neither the caller nor the scene asks for one, and there is no camera to sort for."""
-    scenes_order = source.scene.order if source.scene else None
-    (chosen,) = source.choose_orders([order], keywords, "exact")
-    is_asked_for = order is not None or scenes_order is not None
-    return chosen if is_asked_for or source.has_camera else None
+    has_none = order is None and source.own_order is None and not source.has_camera
+    (chosen,) = source.choose_orders([order], keywords, "rows" if has_none else "exact")
+    return None if has_none else chosen
 
 
 def _gives_draws(order: ChosenOrder | None) -> bool:

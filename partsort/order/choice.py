@@ -1,4 +1,4 @@
-"""From what a caller asks for, an `Order`, a kind's name or a function, to the order to use."""
+"""Settling a job's order, from an `Order`, a kind's name or a function, and loose settings."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 from ..base import arguments
 from ..base.arrays import Array
 from ..base.table import Table, TableLike
-from .camera import Camera
+from .camera import Camera, Metric
 from .draws import as_draws
 from .kinds import KINDS, SETTINGS, Sort, StartedOrder, kinds_that_use
 from .order import Order
@@ -17,7 +17,7 @@ from .sorter import SteadySorter
 
 #: An `Order`, a kind's name, or a function from a table and a camera to row numbers or DRAW rows.
 OrderLike: TypeAlias = "Order | str | Callable[..., Any]"
-#: Some of `SETTINGS`, as a job's keywords or a command's flags give them. None is not given.
+#: Some of `SETTINGS`, as a job's keywords or a command's flags give them. None means not given.
 Settings: TypeAlias = Mapping[str, Any]
 
 
@@ -52,7 +52,7 @@ ChosenOrder: TypeAlias = Order | UsersOrder
 
 
 def name_of(order: ChosenOrder) -> str:
-    """For a pane, a table or a message."""
+    """The order's name, for a pane, a table or a message."""
     if isinstance(order, Order):
         return order.kind
     if isinstance(order.function, StartedOrder):
@@ -82,7 +82,7 @@ def has_history(order: ChosenOrder) -> bool:
 
 
 def checked_settings(settings: Settings) -> dict[str, Any]:
-    """Those that are given. A bad value is refused even if no order uses it."""
+    """The settings that are not None, each checked."""
     for name in settings:
         if name not in SETTINGS:
             raise TypeError(f"there is no keyword {name!r}; the orders take {', '.join(SETTINGS)}")
@@ -90,46 +90,88 @@ def checked_settings(settings: Settings) -> dict[str, Any]:
 
 
 def settings_of(order: Order) -> dict[str, Any]:
-    """Each setting that its kind uses."""
+    """The value of each setting that the order's kind takes."""
     return {name: getattr(order, name) for name in KINDS[order.kind].settings}
 
 
-def choose_orders(
-    asked: Sequence[OrderLike],
-    settings: Settings,
-    fallback: Callable[[str, str], Any] = lambda kind, setting: None,
-) -> list[ChosenOrder]:
-    """The order for each that is asked for.
+def takes(order: OrderLike | ChosenOrder, setting: str) -> bool:
+    """Whether an order has this setting. A function has no settings."""
+    kind = order.kind if isinstance(order, Order) else order
+    return kind in kinds_that_use(setting)
 
-    The `settings` go to each order that is asked for by name and uses them. `fallback` gives the
-    value of a setting that a kind uses and `settings` lacks, or None.
+
+def _checked(order: OrderLike) -> str | ChosenOrder:
+    if isinstance(order, str):
+        return arguments.choice("order", order, KINDS)
+    if isinstance(order, Order):
+        return order
+    if callable(order):
+        return UsersOrder(order)
+    raise TypeError(
+        "order must be an Order, a kind's name, or a function such as a sorter's sort, not "
+        f"{arguments.brief(order)}"
+    )
+
+
+def _refuse_untaken(given: Settings, orders: Sequence[str | ChosenOrder]) -> None:
+    for name, value in given.items():
+        asks_for_nothing = name == "metric" and value == "view"
+        if asks_for_nothing or any(takes(order, name) for order in orders):
+            continue
+        kinds = kinds_that_use(name)
+        in_use = [order if isinstance(order, str) else name_of(order) for order in orders]
+        raise ValueError(
+            f"{name} is for the order {' or '.join(kinds)}, not for {' or '.join(in_use)}; "
+            f'leave it out, or give order="{kinds[0]}" (--order {kinds[0]})'
+        )
+
+
+def choose_orders(
+    asked: Sequence[OrderLike | None],
+    settings: Settings,
+    default_setting: Callable[[str, str], Any] = lambda kind, name: None,
+    *,
+    default_kind: str = "exact",
+    scenes_order: OrderLike | None = None,
+    scenes_metric: Metric = "view",
+) -> list[ChosenOrder]:
+    """Settles each order that a job is asked for. None asks for the scene's, or `default_kind`.
+
+    A loose setting goes to every order that is asked for by name and takes that setting. If there
+    is no such order, it amends every `Order` that takes it. If there is none either, it is refused.
+
+    An order that is asked for by name takes its other settings from the scene's order, if that is
+    of the same kind, and otherwise from `default_setting`. It always inherits the scene's metric.
     """
     given = checked_settings(settings)
-    unused = set(given)
-    chosen: list[ChosenOrder] = []
-    for order in asked:
-        if isinstance(order, Order):
-            chosen.append(order)
-            unused -= {name for name in given if getattr(order, name) == given[name]}
-        elif callable(order):
-            chosen.append(UsersOrder(order))
-        elif not isinstance(order, str):
-            raise TypeError(
-                "order must be an Order, a kind's name, or a function such as a sorter's sort, not "
-                f"{arguments.brief(order)}"
-            )
-        else:
-            used = KINDS[arguments.choice("order", order, KINDS)].settings
-            values = {
-                name: given[name] if name in given else fallback(order, name) for name in used
-            }
-            chosen.append(Order(order, **checked_settings(values)))
-            unused -= set(used)
-    if given.get("metric") == "view":  # which asks for nothing but the default
-        unused.discard("metric")
-    for name in sorted(unused):
-        arguments.warn(
-            f"{name} does nothing here: it goes to an order that is asked for by the name "
-            + " or ".join(map(repr, kinds_that_use(name)))
-        )
-    return chosen
+    inherited: dict[str, dict[str, Any]] = {}  # by kind
+    if isinstance(scenes_order, Order):
+        inherited[scenes_order.kind] = settings_of(scenes_order)
+        scenes_metric = scenes_order.metric
+        scenes_order = scenes_order.kind  # by name, so that loose settings amend it
+    default = scenes_order or default_kind
+    orders = [_checked(default if order is None else order) for order in asked]
+    _refuse_untaken(given, orders)
+    named_kinds = [order for order in orders if isinstance(order, str)]
+
+    def value_for(kind: str, name: str) -> Any:
+        if name in given:
+            return given[name]
+        if kind in inherited:
+            return inherited[kind][name]
+        value = default_setting(kind, name)
+        return scenes_metric if name == "metric" and value is None else value
+
+    def settled(order: str | ChosenOrder) -> ChosenOrder:
+        if isinstance(order, str):
+            return Order(order, **{name: value_for(order, name) for name in KINDS[order].settings})
+        if isinstance(order, UsersOrder):
+            return order
+        changes = {
+            name: value
+            for name, value in given.items()
+            if takes(order, name) and not any(takes(kind, name) for kind in named_kinds)
+        }
+        return Order(order.kind, **settings_of(order) | changes)
+
+    return list(map(settled, orders))

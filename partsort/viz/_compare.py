@@ -77,9 +77,10 @@ def compare_orders(
     style = preview.source.style(how.pop("look", None), how.pop("display", None))
     if preview.source.is_still and not preview.source.has_camera:
         preview.source.set_camera(_orbit(preview))
-    chosen = preview.choose_orders(listed_orders(orders), how)
-    if not chosen:
+    asked = listed_orders(orders)
+    if not asked:
         raise ValueError("orders is empty")
+    chosen = preview.choose_orders(asked, how)
     names, sorts = names_of(chosen), [start_order(order) for order in chosen]
     auditors = [
         PixelAuditor(order.metric if isinstance(order, Order) else "view", size, style=style)

@@ -133,7 +133,7 @@ class Preview:
         eye = np.add(centre, np.multiply(back, distance))
         return Camera(eye, np.negative(back), up=up, fov_y_deg=fov_y_deg)
 
-    def _default_setting(self, name: str) -> Any:
+    def _default_setting(self, kind: str, name: str) -> Any:
         if name == "depth_step":
             return self.bulk.width / 10
         if name == "tolerance":

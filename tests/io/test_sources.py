@@ -142,15 +142,34 @@ def test_every_spelling_of_an_order_gives_the_same_frames(command, order, keys):
     assert io.read_points("b.3.npy").tobytes() == expected[3]
 
 
-def test_loose_keywords_amend_a_scenes_order_or_get_a_warning(folder):
+def test_loose_settings_amend_the_order_in_use(folder):
     faded = SCENE.replace(order=FADE)
     narrow = Order("crossfade", depth_step=0.3, band=0.1)
     assert baked(faded, band=0.1) == baked(faded, order=narrow) != baked(faded)
     assert baked(faded, order="crossfade") == baked(faded)
     assert baked(faded, depth_step=1) == baked(SCENE, order="crossfade", depth_step=1, band=0.5)
-    for order in ("exact", Order("exact"), partsort.sort_particles):
-        with pytest.warns(UserWarning, match="band does nothing here"):
-            assert baked(SCENE, order=order, band=0.5) == baked(SCENE)
+    assert baked(SCENE, order=FADE, band=0.1) == baked(SCENE, order=narrow)
+
+
+@pytest.mark.parametrize("order", [None, "exact", Order("exact"), partsort.sort_particles])
+def test_every_job_refuses_a_setting_that_its_order_does_not_take(folder, order):
+    viz = pytest.importorskip("partsort.viz")
+    for job in (
+        partial(io.bake, SCENE, "a.#.npy", order=order),
+        partial(io.sort_files, SCENE, "a.#.npy", order=order),
+        partial(viz.render_frames, SCENE, "a.#.png", order=order),
+        partial(viz.view, SCENE, orders=order),
+        partial(viz.compare_orders, SCENE, order),
+    ):
+        with pytest.raises(ValueError, match=r'depth_step is for .* give order="buckets"'):
+            job(depth_step=0.5)
+    assert os.listdir() == []
+
+
+def test_an_audit_has_its_own_use_for_a_metric():
+    unsorted = SCENE.replace(order="rows")
+    by_view, radial = (io.audit_files(unsorted, metric=metric) for metric in ("view", "radial"))
+    assert (by_view["worst_inversion"] != radial["worst_inversion"]).any()
 
 
 def test_a_metric_alone_chooses_no_kind(folder):

@@ -240,6 +240,7 @@ def test_a_bake_fades_on_workers_and_passes_an_audit_that_the_exact_order_fails(
     assert (code, "has a pop of" in error) == (1, True)
     for line, message in [
         ("bake a.toml -o a.#.splat", "show twice"),
+        ("bake b.toml -o a.#.ply --band 0.5", "--order crossfade"),
         ("bake b.toml -o a.#.ply --order crossfade --depth-step 0", "depth_step must be"),
         ("audit exact.#.ply --pixels", "needs a camera"),
         ("audit exact.#.ply --max-pop 5 --eye 0 0 8 --target 0 0 9", "sees no particle"),

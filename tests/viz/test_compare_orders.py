@@ -77,8 +77,19 @@ def test_a_picture_takes_its_scenes_order(folder):
 def test_a_setting_is_checked_whether_or_not_it_is_used(folder):
     with pytest.raises(ValueError, match="depth_step must"):
         picture(SCENE, order="steady", depth_step=-5, band=99)
-    with pytest.warns(UserWarning, match="depth_step does nothing here"):
+    with pytest.raises(ValueError, match="depth_step is for the order buckets or crossfade, not"):
         picture(SCENE, order="steady", depth_step=5)
+
+
+def test_beside_an_order_by_name_an_order_keeps_its_own_settings():
+    def draws(orders, **settings):
+        return viz.compare_orders(SCENE, orders, size=SIZE, **settings)["draws"].tolist()
+
+    narrow = Order("crossfade", depth_step=0.3, band=0.1)
+    assert (
+        draws([FADE, "crossfade"], depth_step=0.3, band=0.1, pivot=CAMERA.eye)[0] == draws(FADE)[0]
+    )
+    assert draws([FADE, "exact"], band=0.1)[0] == draws(narrow)[0] != draws(FADE)[0]
 
 
 def test_the_viewer_takes_the_librarys_own_functions(folder):

@@ -36,9 +36,12 @@ def at(frame):
         (lambda table, camera: np.argsort(table["x"]), lambda table: np.argsort(table["x"])),
     ],
 )
-@pytest.mark.filterwarnings("ignore:.*does nothing here")
 def test_each_frame_is_the_picture_of_its_order(folder, order, sort):
-    how = {"depth_step": 0.5, "pivot": (0, 0, 0), "camera": CAMERA, "size": SIZE}
+    settings = {
+        "buckets": {"depth_step": 0.5},
+        "crossfade": {"depth_step": 0.5, "pivot": (0, 0, 0)},
+    }
+    how = {"camera": CAMERA, "size": SIZE, **settings.get(order, {})}
     paths = viz.render_frames(SMOKE, "a.##.png", order=order, frames="20-21", **how)
     assert [path.name for path in paths] == ["a.20.png", "a.21.png"]
     for frame, path in enumerate(paths, 20):
