@@ -2,16 +2,22 @@
 
 from __future__ import annotations
 
-from ..base.arrays import Array
+import numpy as np
+
+from ..base.arguments import naming
+from ..base.arrays import Array, RowNumbers
+from ..base.schema import AXES
 from ..base.table import Table, TableLike
 from ..order.camera import Camera
 from ..order.choice import ChosenOrder, OrderLike, Settings, has_history
-from ..order.draws import has_fades
-from ..order.kinds import KINDS
+from ..order.draws import drawn_table, has_fades
+from ..order.fades import DRAW
+from ..order.kinds import KINDS, Sort
 from ..order.order import Order
+from ..order.particle_table import ParticleTable, has_identity, list_rows, non_finite_rows
 from ._formats.record import Format
 from .files import log
-from .particles import in_draw_order, with_row_ids, without_fades
+from .particles import with_row_ids, without_fades
 from .source import Source
 
 
@@ -53,6 +59,60 @@ def check_can_split(order: ChosenOrder | None) -> None:
 
 def _needs_depth(order: ChosenOrder | None) -> bool:
     return isinstance(order, Order) and KINDS[order.kind].needs_depth
+
+
+def _rows_without_depth(particles: ParticleTable, quarantine: bool) -> RowNumbers:
+    """The rows whose depth is not finite, which are refused unless they are to be left out."""
+    if particles.camera is None and "view_depth" not in particles.table:
+        return np.empty(0, np.uint32)
+    bad_rows = non_finite_rows(particles.depth())
+    if len(bad_rows) and not quarantine:
+        names = AXES if particles.camera else ("view_depth",)
+        columns = particles.table.position() if particles.camera else [particles.depth()]
+        culprits = [
+            f"column {name!r}"
+            for name, column in zip(names, columns, strict=True)
+            if len(non_finite_rows(column[bad_rows[:1]]))
+        ]
+        raise ValueError(
+            f"{culprits[0] if culprits else 'the depth'} is not finite in float32 at "
+            f"{list_rows(bad_rows)} (from 0); sort --quarantine leaves such rows out"
+        )
+    return bad_rows
+
+
+def in_draw_order(
+    points: TableLike, sort: Sort, camera: Camera | None, *, quarantine_as: str | None = None
+) -> Array:
+    """A table's rows in an order, or under a cross-fade a row for each draw.
+
+    Rows that have no finite depth are refused. With `quarantine_as`, which names the frame, they
+    are left out and reported.
+    """
+    table = Table("the frame", points)
+    if not table.count:
+        return drawn_table(table, sort(table.records(), camera))
+    if not has_identity(table):
+        log.info("the points have no ids, so their row numbers stand in")
+        points = with_row_ids(table)
+    particles = ParticleTable(points, camera, "view", "the frame")
+    if quarantine_as is None:
+        try:
+            return drawn_table(table, sort(points, camera))
+        except ValueError:
+            _rows_without_depth(particles, quarantine=False)  # it has better words for that cause
+            raise
+    bad_rows = _rows_without_depth(particles, quarantine=True)
+    if not len(bad_rows):
+        return drawn_table(table, sort(points, camera))
+    log.warning("%s: left out %s, not finite", quarantine_as, list_rows(bad_rows))
+    kept_rows = np.delete(np.arange(table.count, dtype=np.uint32), bad_rows)
+    with naming("among the rows that are kept"):
+        order = sort(particles.table.take(kept_rows), camera)
+    if order.dtype != DRAW:
+        return drawn_table(table, kept_rows[order])
+    order["row"] = kept_rows[order["row"]]
+    return drawn_table(table, order)
 
 
 class FrameSorter:
