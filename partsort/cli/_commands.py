@@ -9,6 +9,7 @@ import sys
 import tempfile
 import uuid
 from argparse import Namespace
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -17,8 +18,15 @@ from ..base.arrays import Array
 from ..base.atomic import remove_partials
 from ..io.export import write_pscene, write_scene_schema
 from ..io.sequence import Pattern
-from ..io.source import Source, SourceLike, for_bake, with_overrides
-from ..io.writing import check_can_split, choose_order
+from ..io.source import (
+    READING_OPTIONS,
+    Source,
+    SourceLike,
+    for_bake,
+    source_to_write,
+    with_overrides,
+)
+from ..io.writing import check_can_split
 from ..order.camera import Camera
 from ..order.kinds import SETTINGS
 from . import _check, _demo, _gallery
@@ -39,7 +47,7 @@ def _source(options: Namespace) -> SourceLike:
 
 
 def _opened_source(options: Namespace) -> Source:
-    """With its camera. One that is given by --eye and --target has the source's up axis."""
+    """The source, with its camera. A camera from --eye and --target has the source's up axis."""
     source = Source(_source(options), frames=options.frames, prim=options.prim)
     # To find a sequence's up, its first frame is read.
     camera = _camera(options, source.up) if options.eye else _camera(options)
@@ -74,34 +82,31 @@ def new(options: Namespace) -> int:
     return _report_written(_gallery.copy_scene(options.name, path, with_schema=options.schema))
 
 
-def sort(options: Namespace) -> int:
-    written = io.sort_files(
-        _source(options),
-        options.output,
-        camera=_camera(options),
-        progress=True,
-        **_chosen(options, "order", *SETTINGS),
-        **_chosen(options, "frames", "prim", "camera_prim", "quarantine", "add_ids"),
-        **_chosen(options, "fps", "up_axis", "meters_per_unit"),
+def _write(job: Callable[..., list[Path]], given: SourceLike, options: Namespace) -> int:
+    """Runs `bake` or `sort_files`, which take the same options."""
+    source = source_to_write(
+        given, _chosen(options, *READING_OPTIONS) | {"camera": _camera(options)}
     )
-    return _report_written(written)
-
-
-def bake(options: Namespace) -> int:
-    source = Source(for_bake(_source(options)), frames=options.frames)
-    keywords = _chosen(options, *SETTINGS)
     if options.scheduler:  # before waiting on a connection
-        check_can_split(choose_order(source, options.order, keywords))
-    keywords |= _chosen(options, "order", "resume")
+        check_can_split(*source.choose_orders([options.order], _chosen(options, *SETTINGS)))
+    keywords = _chosen(options, "order", *SETTINGS, "quarantine", "add_ids", "resume")
     try:
         with workers(options.jobs, options.scheduler) as executor:
-            written = io.bake(source, options.output, executor=executor, progress=True, **keywords)
+            written = job(source, options.output, executor=executor, progress=True, **keywords)
     except BaseException:
-        if options.jobs:  # they were killed, so they could not tidy up
+        if options.jobs:  # the workers were killed, so they could not tidy up
             with contextlib.suppress(ValueError, OSError):
                 remove_partials(map(Pattern(options.output).at, source.frames))
         raise
     return _report_written(written)
+
+
+def sort(options: Namespace) -> int:
+    return _write(io.sort_files, _source(options), options)
+
+
+def bake(options: Namespace) -> int:
+    return _write(io.bake, for_bake(_source(options)), options)
 
 
 def _failures(report: Array, options: Namespace) -> list[str]:

@@ -86,14 +86,6 @@ def _at_least(least: int, kind: Callable[[str], float]) -> Callable[[str], float
     return number
 
 
-def _add_source(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "source", metavar="IN", help="a scene's .toml, a file, a sequence or an animated USD file"
-    )
-    parser.add_argument("--frames", metavar="RANGE", help="the frames, such as 1-240 or 1-99x2,120")
-    _add_overrides(parser)
-
-
 def _add_up(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--up", metavar="AXIS", help="the axis that is up, such as z or -y")
 
@@ -109,7 +101,11 @@ def _add_overrides(parser: argparse.ArgumentParser) -> None:
 
 
 def _add_reading(parser: argparse.ArgumentParser, without_camera: str) -> None:
-    _add_source(parser)
+    parser.add_argument(
+        "source", metavar="IN", help="a scene's .toml, a file, a sequence or an animated USD file"
+    )
+    parser.add_argument("--frames", metavar="RANGE", help="the frames, such as 1-240 or 1-99x2,120")
+    _add_overrides(parser)
     parser.add_argument(
         "--prim", help="the USD prim that holds the points, where there are several"
     )
@@ -148,7 +144,9 @@ def _add_order(parser: argparse.ArgumentParser, default: str, *flags: str, **opt
     _add_metric(group)
 
 
-def _add_writing(parser: argparse.ArgumentParser) -> None:
+def _add_writing(parser: argparse.ArgumentParser, without_camera: str) -> None:
+    """The flags of both `sort` and `bake`."""
+    _add_reading(parser, without_camera)
     parser.add_argument(
         "-o",
         "--output",
@@ -157,6 +155,32 @@ def _add_writing(parser: argparse.ArgumentParser) -> None:
         help="a file, a sequence, or one USD file for all frames",
     )
     _add_order(parser, "exact")
+    parser.add_argument(
+        "--quarantine", action="store_true", help="leave out rows that are not finite"
+    )
+    parser.add_argument(
+        "--add-ids", action="store_true", help="write row numbers as ids, if there are none"
+    )
+
+    stage = parser.add_argument_group(
+        "what the input is in, to mark USD output; nothing is converted"
+    )
+    stage.add_argument("--fps", help="the input's frame rate, such as 24 or 24000/1001")
+    stage.add_argument(
+        "--up-axis", type=str.upper, choices=("Y", "Z"), help="the input's up axis; Blender's is Z"
+    )
+    stage.add_argument(
+        "--meters-per-unit", type=float, metavar="METRES", help="the length of a unit"
+    )
+
+    parser.add_argument(
+        "--resume",
+        action="store_true",
+        help="keep the frames that exist, if the input and the order are unchanged",
+    )
+    farm = parser.add_mutually_exclusive_group()
+    farm.add_argument("--jobs", type=_at_least(1, int), metavar="N", help="use N local processes")
+    farm.add_argument("--scheduler", metavar="ADDRESS", help="use a Dask cluster")
 
 
 def make_parser() -> argparse.ArgumentParser:
@@ -187,37 +211,9 @@ def make_parser() -> argparse.ArgumentParser:
     )
 
     sort = command("sort", "write the same rows in draw order, far to near")
-    _add_reading(sort, "the column view_depth")
-    _add_writing(sort)
-    sort.add_argument(
-        "--quarantine", action="store_true", help="leave out rows that are not finite"
-    )
-    sort.add_argument(
-        "--add-ids", action="store_true", help="write row numbers as ids, if there are none"
-    )
-
-    stage = sort.add_argument_group(
-        "what the input is in, to mark USD output; nothing is converted"
-    )
-    stage.add_argument("--fps", help="the input's frame rate, such as 24 or 24000/1001")
-    stage.add_argument(
-        "--up-axis", type=str.upper, choices=("Y", "Z"), help="the input's up axis; Blender's is Z"
-    )
-    stage.add_argument(
-        "--meters-per-unit", type=float, metavar="METRES", help="the length of a unit"
-    )
-
+    _add_writing(sort, "the column view_depth")
     bake = command("bake", "evaluate a scene's effects, sort them and write each frame")
-    _add_source(bake)
-    _add_writing(bake)
-    bake.add_argument(
-        "--resume",
-        action="store_true",
-        help="keep the frames that exist, if the scene is unchanged",
-    )
-    farm = bake.add_mutually_exclusive_group()
-    farm.add_argument("--jobs", type=_at_least(1, int), metavar="N", help="use N local processes")
-    farm.add_argument("--scheduler", metavar="ADDRESS", help="use a Dask cluster")
+    _add_writing(bake, "none, and the rows go by id")
 
     audit = command("audit", "report flicker and wrong order in frames that are in drawn order")
     _add_reading(audit, "the column view_depth")

@@ -5,11 +5,10 @@ Whatever a file cannot keep is reported through the ``partsort`` logger.
 
 from ..base.pickling import give_public_home
 from ._audit import audit_files
-from ._bake import bake
+from ._bake import bake, sort_files
 from ._points import read_points, write_points
 from ._scene import Scene
 from ._scene_file import read_scene
-from ._sort import sort_files
 from ._usd import read_camera, read_trajectory
 
 __all__ = [

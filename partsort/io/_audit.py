@@ -36,7 +36,7 @@ def audit_files(
     A scene is first put in its own order, as `bake` would write it.
 
     The result has a column ``frame`` in front; a file without a frame number is frame 0. The
-    arguments are those of `sort_files`. With `pixels`, which needs a camera, the columns of
+    arguments are those of `bake`. With `pixels`, which needs a camera, the columns of
     `audit_pixels` follow, for a scene with its own looks and display.
     """
     cache = opened(source, frames=frames, camera=camera, camera_prim=camera_prim, prim=prim)
@@ -60,7 +60,7 @@ def audit_files(
                     "it has no ids, which an audit needs to follow particles; sort --add-ids "
                     "writes some"
                 )
-            drawn = sorter.rows(points, seen_from) if sorter else points
+            drawn = sorter.rows(points, seen_from, cache.place(frame)) if sorter else points
             row: tuple[float, ...] = auditor.add(drawn, seen_from)
             if pixel_auditor:
                 row += pixel_auditor.add(drawn, seen_from)

@@ -1,4 +1,4 @@
-"""Baking any source to a cache, on one machine or many."""
+"""The job behind `bake` and `sort_files`: a source's frames, put in order and written."""
 
 from __future__ import annotations
 
@@ -6,81 +6,95 @@ import functools
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from numpy.typing import ArrayLike
 
+from ..base.arguments import Number
 from ..base.arrays import Array
 from ..base.table import Table, TableLike
 from ..order.camera import Camera, Metric
-from ..order.choice import ChosenOrder, OrderLike, UsersOrder, has_history, name_of
-from ..order.draws import has_fades
-from ..sort.radix import radix_argsort
+from ..order.choice import OrderLike, UsersOrder, has_history, name_of
+from ..order.kinds import SETTINGS
 from ._executors import results_on
 from ._formats import format_of, format_to_write
-from ._formats.record import Header
+from ._formats.record import Format, Header
 from ._points import open_file, write_frames
-from ._scene import frame_at_time
+from ._scene import Scene, frame_at_time
 from ._stamp import StampFile, stamp_of
 from ._target import Target
 from .files import PathLike, in_file, log, noting_once
 from .sequence import Frames, Pattern, with_progress
-from .source import FrameNumber, Source, SourceLike, for_bake, opened
-from .writing import FrameSorter, check_can_split, check_order, check_rows, choose_order, note_stage
+from .source import (
+    READING_OPTIONS,
+    CameraLike,
+    FrameNumber,
+    Source,
+    SourceLike,
+    for_bake,
+    source_to_write,
+)
+from .writing import FrameSorter, check_can_split
 
 
-class _Job(NamedTuple):
-    """All that one frame depends on. It pickles, so any worker can do it."""
+class _Task(NamedTuple):
+    """All that one frame depends on. A task pickles, so any worker can do it."""
 
     frame: FrameNumber
     place: str  # for messages
-    points: TableLike | Callable[[], Array]  # a scene's are worked out by the worker
+    points: TableLike | Callable[[], Array]  # the worker works out a scene's points
     camera: Camera | None
     header: Header
-    path: Path
-    is_handed_back: bool  # and not written by the worker
+    path: Path | None  # None if the worker hands the rows back, and does not write them
 
 
-class _Baked(NamedTuple):
+class _Result(NamedTuple):
     frame: FrameNumber
-    rows: Array | None  # None if they have been written
+    rows: Array | None  # None if the worker has written them
     header: Header
 
 
-def _in_order_of_id(points: TableLike) -> Array:
-    table = Table("the frame", points)
-    if "id" not in table or has_fades(table):
-        return table.records().copy()
-    return table.take(radix_argsort(table.numbers("id")))
+def _do_task(task: _Task, sorter: FrameSorter) -> _Result:
+    with in_file(task.place):
+        points = task.points() if callable(task.points) else task.points
+        rows = sorter.rows(points, task.camera, task.place)
+    if task.path is None:
+        return _Result(task.frame, rows, task.header)
+    write_frames(task.path, {task.frame: rows}, task.header)
+    return _Result(task.frame, None, task.header)
 
 
-def _bake_frame(job: _Job, sorter: FrameSorter | None) -> _Baked:
-    with in_file(job.place):
-        points = job.points() if callable(job.points) else job.points
-        rows = sorter.rows(points, job.camera) if sorter else _in_order_of_id(points)
-        check_rows(rows, points, format_of(job.path))
-    if job.is_handed_back:
-        return _Baked(job.frame, rows, job.header)
-    write_frames(job.path, {job.frame: rows}, job.header)
-    return _Baked(job.frame, None, job.header)
+def _task_for(frame: FrameNumber, source: Source, path: Path | None, *, waits: bool) -> _Task:
+    """`waits` says that the next frame may be read before this task is done."""
+    points: TableLike | Callable[[], Array]
+    if source.scene:
+        points = frame_at_time(source.scene, source.scene.time_us(frame))
+        header = Header(stage=source.stage)
+    else:
+        points, header = source.read(frame)
+        if waits:  # a function may fill the same arrays again
+            points = Table("the frame", points).records().copy()
+    return _Task(frame, source.place(frame), points, source.camera_at(frame), header, path)
 
 
-def _stamp(source: Source, order: ChosenOrder | None, output: PathLike) -> str | None:
-    """None for a function, since nothing tells whether that has changed."""
+def _stamp(source: Source, sorter: FrameSorter, output_format: Format) -> str | None:
+    """None if the source or the order is a function, since nothing tells whether it has changed."""
     ingredients = source.ingredients()
-    if ingredients is None or isinstance(order, UsersOrder):
+    if ingredients is None or isinstance(sorter.order, UsersOrder):
         return None
-    is_marked = "stage" in format_of(Pattern(output).path).keeps
-    return stamp_of([ingredients, order, source.stage if is_marked else None])
+    stage = source.stage if "stage" in output_format.keeps else None
+    # An option counts only when it is set, so that the stamps of stored caches still hold.
+    options = {"quarantine": sorter.quarantine, "add_ids": sorter.add_ids}
+    return stamp_of([ingredients, sorter.order, stage, *filter(options.get, options)])
 
 
 def _is_kept(path: Path, stale: set[Path]) -> bool:
-    """Whether `resume` keeps a file. A crash of the machine can leave an empty one."""
+    """Whether `resume` keeps a file. A crash of the machine can leave an empty file."""
     return path not in stale and path.is_file() and path.stat().st_size > 0
 
 
 def _frames_in_one_file(output: PathLike) -> set[int] | None:
-    """If the output is one file for all frames, and is there to resume, the frames in it."""
+    """The frames that the output holds, if it is one file for all frames and can be resumed."""
     path = Pattern(output).path
     if "frames" not in format_of(path).keeps or not _is_kept(path, set()):
         return None
@@ -95,21 +109,126 @@ def _frames_up_to_last(
     return list(frames[: last + 1])
 
 
+def _note_times(source: Source, scene: Scene) -> None:
+    if source.frames[-1] < scene.start_frame:
+        log.warning("every frame is empty, since the scene starts at frame %s", scene.start_frame)
+    if source.stage.fps != float(scene.fps):
+        log.warning("fps only marks the output; --set fps=%g changes the scene's rate", source.fps)
+
+
+def _note_stage(source: Source, output_format: Format) -> None:
+    """Says what becomes of the rate, up axis and units of a source that is not a scene."""
+    keeps_stage = "stage" in output_format.keeps
+    if keeps_stage and source.own_stage:
+        log.info("only the points are written, in world space, as /particles")
+    elif keeps_stage and not source.marks.keys() >= {"fps", "up_axis", "meters_per_unit"}:
+        log.info(
+            "the input does not say, so the USD is marked %g fps, %s up and %g metre a unit; see "
+            "--fps, --up-axis and --meters-per-unit",
+            *source.stage[:3],
+        )
+    elif not keeps_stage and (source.own_stage or source.marks):
+        log.info(
+            "%s has no place for the input's frame rate, up axis and units", output_format.name
+        )
+
+
+def _write(
+    source: Source,
+    output: PathLike,
+    sorter: FrameSorter,
+    stamp: str | None,
+    *,
+    executor: Executor | None,
+    resume: bool,
+    progress: bool,
+) -> list[Path]:
+    numbers, stamp_file = source.frames, StampFile(output)
+    stale = stamp_file.stale_paths() if resume else set()
+    if resume:
+        stamp_file.check_resume(stamp)
+        held = _frames_in_one_file(output)
+        if held and (stale or not held.issuperset(numbers)):
+            numbers, resume = sorted(held.union(numbers)), False  # one file is written as a whole
+    target = Target(output, list(numbers), source.paths())
+    if source.scene:
+        _note_times(source, source.scene)
+    else:
+        _note_stage(source, target.format)
+    wanted = {frame for frame in numbers if not (resume and _is_kept(target.paths[frame], stale))}
+    if sorter.order is not None and has_history(sorter.order):
+        worked = _frames_up_to_last(numbers, wanted)
+    else:
+        worked = [frame for frame in numbers if frame in wanted]
+
+    def task_for(frame: FrameNumber) -> _Task:
+        worker_writes = executor is not None and not target.is_one_file
+        path = target.paths[frame].absolute() if worker_writes else None
+        return _task_for(frame, source, path, waits=executor is not None)
+
+    work, tasks = functools.partial(_do_task, sorter=sorter), map(task_for, worked)
+    results = map(work, tasks) if executor is None else results_on(executor, work, tasks)
+    written = list(dict.fromkeys(target.paths[frame] for frame in numbers if frame in wanted))
+    with stamp_file.writing(stamp, written), target:
+        for result in with_progress(results, len(worked), progress):
+            if result.rows is not None and result.frame in wanted:
+                target.write(result.frame, result.rows, result.header)
+    return written
+
+
 @noting_once()
+def _run_job(
+    given: SourceLike, output: PathLike, options: dict[str, Any], is_bake: bool
+) -> list[Path]:
+    """Opens the source, settles the order, and writes. `options` are the public keywords."""
+
+    def chosen(*names: str) -> dict[str, Any]:
+        return {name: options[name] for name in names}
+
+    source = source_to_write(given, chosen(*READING_OPTIONS))
+    asked = options["order"]
+    is_by_id = is_bake and asked is None and source.own_order is None and not source.has_camera
+    (order,) = source.choose_orders([asked], chosen(*SETTINGS), "rows" if is_by_id else "exact")
+    output_format = format_to_write(Pattern(output).path)
+    sorter = FrameSorter(
+        None if is_by_id else order, output_format, **chosen("quarantine", "add_ids")
+    )
+    if options["executor"] is not None:
+        check_can_split(order)
+    if source.scene and sorter.needs_depth and not source.has_camera:
+        raise ValueError(f"the order {name_of(order)!r} needs a camera, and the scene has none")
+    if asked is None and name_of(order) == "crossfade":
+        log.info(
+            "the scene's order is a cross-fade, so the cache has a row for each draw; for a "
+            "program that does not apply fade_start and fade_end, choose the exact order"
+        )
+    # A stamp reads every input file, which a sort of a few frames should not have to do.
+    stamp = _stamp(source, sorter, output_format) if is_bake or options["resume"] else None
+    return _write(source, output, sorter, stamp, **chosen("executor", "resume", "progress"))
+
+
 def bake(
     scene: SourceLike,
     output: PathLike,
     *,
+    camera: CameraLike | None = None,
     frames: Frames | None = None,
+    order: OrderLike | None = None,
     depth_step: float | None = None,
+    tolerance: float | None = None,
+    band: float | None = None,
+    pivot: ArrayLike | None = None,
     metric: Metric | None = None,
+    quarantine: bool = False,
+    add_ids: bool = False,
+    prim: str | None = None,
+    camera_prim: str | None = None,
+    fps: Number | str | None = None,
+    up_axis: str | None = None,
+    meters_per_unit: float | None = None,
     executor: Executor | None = None,
     resume: bool = False,
     progress: bool = False,
-    band: float | None = None,
-    pivot: ArrayLike | None = None,
-    order: OrderLike | None = None,
-    tolerance: float | None = None,
 ) -> list[Path]:
     """Writes each frame of a source, sorted for its camera. Returns the files that it wrote.
 
@@ -122,73 +241,70 @@ def bake(
         Any source: a `Scene` or its file, an `Effect`, a table, a list of tables, a (frames, n, 3)
         array, a function from a frame to a table, or a cache.
     output
-        A sequence such as ``out/smoke.####.ply``, or one time-sampled USD file.
+        A file, a sequence such as ``out/smoke.####.ply``, or one USD file for all frames.
+    camera
+        A `Camera`, one for each frame, or a USD file with one. The default is a scene's own camera.
+        With no camera, an order takes each depth from the column ``view_depth``.
     frames
-        Such as ``"1-240"``. The default is the source's own.
-    order, depth_step, tolerance, band, pivot, metric
-        As in `sort_files`. With no order and no camera, the rows are in order of id.
+        Such as ``"1-240"``. The default is all that the source has. A single file is sorted again
+        for each frame, as for a still cloud under a moving camera.
+    order
+        An `Order`, a kind's name, or a function from a table and a camera to row numbers or DRAW
+        rows. The default is a scene's own order, or else the exact order; or with no camera either,
+        the order of the ids. Under a cross-fade there is a row for each draw, with the columns
+        ``fade_start`` and ``fade_end``.
+    depth_step, tolerance, band, pivot, metric
+        Each changes that setting of the order in use, and is refused if the order lacks it.
+    quarantine
+        Leave out the rows whose depth is not finite, instead of refusing the frame.
+    add_ids
+        Points without ids sort by their row numbers. This writes those numbers as a column ``id``.
+    prim, camera_prim
+        The USD prims of the points and of the camera, where a file has several.
+    fps, up_axis, meters_per_unit
+        The input's rate, up axis and unit. They mark USD output, and convert nothing. The defaults
+        come from a scene or a USD input, or else from the camera's file, or else are 24, ``"Y"``
+        and 1.
     executor
         Any ``concurrent.futures`` executor. Its workers write the files of a sequence themselves,
         so they must see the output folder under the same path.
     resume
         Keep the files that exist, unless the source or the order has changed, which is refused.
         Files that no stamp vouches for, such as those from a function, are written again.
-        One USD file that lacks some of the frames is written again, with those and its own.
+        One USD file that lacks some of the frames is written again, with the old and the new.
     progress
         Show a bar if standard error is a terminal.
     """
-    source = opened(for_bake(scene), frames=frames)
-    keywords = {"depth_step": depth_step, "tolerance": tolerance, "band": band, "pivot": pivot}
-    keywords |= {"metric": metric}
-    chosen = choose_order(source, order, keywords)
-    check_order(chosen, source, format_to_write(Pattern(output).path))
-    if executor is not None:
-        check_can_split(chosen)
-    numbers = source.frames
-    if source.scene and numbers[-1] < source.scene.start_frame:
-        start_frame = source.scene.start_frame
-        log.warning("every frame is empty, since the scene starts at frame %s", start_frame)
-    if order is None and chosen and name_of(chosen) == "crossfade":
-        log.info(
-            "the scene's order is a cross-fade, so the cache has a row for each draw; for a "
-            "program that does not apply fade_start and fade_end, choose the exact order"
-        )
+    return _run_job(for_bake(scene), output, locals(), is_bake=True)
 
-    stamp, stamp_file = _stamp(source, chosen, output), StampFile(output)
-    stale = stamp_file.stale_paths()
-    if resume:
-        stamp_file.check_resume(stamp)
-        held = _frames_in_one_file(output)
-        if held and (stale or not held.issuperset(numbers)):
-            numbers, resume = sorted(held.union(numbers)), False  # one file is written as a whole
-    target = Target(output, list(numbers), source.paths())
-    note_stage(source, target.format, is_marked=False, is_stated=False)
-    wanted = {frame for frame in numbers if not (resume and _is_kept(target.paths[frame], stale))}
-    if chosen is not None and has_history(chosen):
-        worked = _frames_up_to_last(numbers, wanted)
-    else:
-        worked = [frame for frame in numbers if frame in wanted]
 
-    def job_for(frame: FrameNumber) -> _Job:
-        points: TableLike | Callable[[], Array]
-        if source.scene:
-            time_us, header = source.scene.time_us(frame), Header(stage=source.stage)
-            points = frame_at_time(source.scene, time_us)
-        else:
-            points, header = source.read(frame)
-            if executor:  # a function may fill the same arrays again while the job waits
-                points = Table("the frame", points).records().copy()
-        path = target.paths[frame].absolute() if executor else target.paths[frame]
-        is_handed_back = executor is None or target.is_one_file or frame not in wanted
-        camera = source.camera_at(frame)
-        return _Job(frame, source.place(frame), points, camera, header, path, is_handed_back)
+def sort_files(
+    source: SourceLike,
+    output: PathLike,
+    *,
+    camera: CameraLike | None = None,
+    frames: Frames | None = None,
+    order: OrderLike | None = None,
+    depth_step: float | None = None,
+    tolerance: float | None = None,
+    band: float | None = None,
+    pivot: ArrayLike | None = None,
+    metric: Metric | None = None,
+    quarantine: bool = False,
+    add_ids: bool = False,
+    prim: str | None = None,
+    camera_prim: str | None = None,
+    fps: Number | str | None = None,
+    up_axis: str | None = None,
+    meters_per_unit: float | None = None,
+    executor: Executor | None = None,
+    resume: bool = False,
+    progress: bool = False,
+) -> list[Path]:
+    """Writes the same rows in draw order, far to near. Returns the files that it wrote.
 
-    work = functools.partial(_bake_frame, sorter=FrameSorter(chosen) if chosen else None)
-    jobs = map(job_for, worked)
-    results = map(work, jobs) if executor is None else results_on(executor, work, jobs)
-    written = list(dict.fromkeys(target.paths[frame] for frame in numbers if frame in wanted))
-    with stamp_file.writing(stamp, written), target:
-        for baked in with_progress(results, len(worked), progress):
-            if baked.rows is not None and baked.frame in wanted:
-                target.write(baked.frame, baked.rows, baked.header)
-    return written
+    This is the job of `bake`, with the same options and the same bytes, but for two defaults.
+    With no order and no camera, the rows are sorted by their column ``view_depth``, and not by id.
+    And a stamp is kept only under `resume`, so give that to the first run too.
+    """
+    return _run_job(source, output, locals(), is_bake=False)

@@ -137,7 +137,7 @@ class Source:
         fps: Number | str | None = None,
         marks: Mapping[str, Any] | None = None,
     ) -> None:
-        self._given_rate, self._marks = stated_stage(fps, None, None), dict(marks or {})
+        self._given_rate, self.marks = stated_stage(fps, None, None), dict(marks or {})
         self._chosen_frames: Sequence[FrameNumber] = chosen_frames(frames)
         self._reader = _reader_of(source, prim, fps)
         self._is_effect = isinstance(source, Effect)
@@ -178,7 +178,7 @@ class Source:
     def read(self, frame: FrameNumber) -> tuple[TableLike, Header]:
         """A frame's table, and what goes with it to a writer."""
         table, header = self._reader.read(frame)
-        return table, replace(header, stage=(header.stage or self.stage)._replace(**self._marks))
+        return table, replace(header, stage=(header.stage or self.stage)._replace(**self.marks))
 
     def on_timeline(self, frame: float, fps: Fraction, first_frame: int) -> TableLike:
         """The table at a frame of a host's timeline, which plays at `fps` from `first_frame`.
@@ -211,7 +211,7 @@ class Source:
         """A source that states nothing is in its USD camera's world, and at its rate."""
         assumed = self._camera.stated() if isinstance(self._camera, UsdCamera) else {}
         assumed |= {"fps": float(self.scene.fps)} if self.scene else self._given_rate
-        return (self.own_stage or StageInfo(**assumed))._replace(**self._marks)
+        return (self.own_stage or StageInfo(**assumed))._replace(**self.marks)
 
     @property
     def fps(self) -> Fraction:
@@ -225,9 +225,7 @@ class Source:
     @property
     def up(self) -> Up:
         """For pictures. Splats have their format's own, unless the world's is stated."""
-        is_stated = (
-            self.own_stage or "up_axis" in self._marks or isinstance(self._camera, UsdCamera)
-        )
+        is_stated = self.own_stage or "up_axis" in self.marks or isinstance(self._camera, UsdCamera)
         if not is_stated and self._up_of_format:
             return self._up_of_format
         return (0, 0, 1) if self.stage.up_axis == "Z" else (0, 1, 0)
@@ -323,7 +321,9 @@ class Source:
         if tables is None:
             return None
         if isinstance(self._camera, UsdCamera):
-            return [tables, self._camera.paths, self._camera.address()[1]]
+            # A rate that the caller states decides the time at which the camera is read.
+            stated_rate = [self.marks["fps"]] if "fps" in self.marks else []
+            return [tables, self._camera.paths, self._camera.address()[1], *stated_rate]
         if isinstance(self._camera, Camera):  # its lens decides no depth
             return [tables, self._camera.eye, self._camera.forward]
         return [tables, self._camera]
@@ -332,3 +332,13 @@ class Source:
 def opened(source: SourceLike, **options: Any) -> Source:
     """A command opens its source itself, since it has flags that no job has keywords for."""
     return source if isinstance(source, Source) else Source(source, **options)
+
+
+#: The options of `bake` and `sort_files` that say how their source is opened.
+READING_OPTIONS = ("frames", "camera", "camera_prim", "prim", "fps", "up_axis", "meters_per_unit")
+
+
+def source_to_write(source: SourceLike, options: dict[str, Any]) -> Source:
+    """Opens a source by its `READING_OPTIONS`. The rate, up axis and unit mark the output."""
+    marks = stated_stage(options["fps"], options.pop("up_axis"), options.pop("meters_per_unit"))
+    return opened(source, marks=marks, **options)

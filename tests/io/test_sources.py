@@ -1,5 +1,6 @@
 """Every job takes every source, and asks for its order in the same words."""
 
+import inspect
 import os
 import pickle
 from concurrent.futures import ThreadPoolExecutor
@@ -230,6 +231,35 @@ def test_every_job_reads_a_usd_camera_at_the_same_time(folder, fps, code):
     assert seen == [io.read_camera("eye.usda", frame=code)] * 3
 
 
+def test_bake_and_sort_files_are_one_job(command):
+    pytest.importorskip("pxr.Usd")
+    bake, sort_files = (
+        list(inspect.signature(job).parameters.values())[1:] for job in (io.bake, io.sort_files)
+    )
+    assert bake == sort_files
+    for frame, table in enumerate(TABLES):
+        x = np.where(np.arange(len(table)) == 2, np.nan, table["x"])
+        io.write_points(f"in.{frame}.npy", {"x": x, "y": table["y"], "z": table["z"]})
+    flags = "--eye 0 1 9 --target 0 1 0 --quarantine --add-ids --fps 30 --up-axis Z --resume"
+    for line in ("bake in.#.npy -o bake.usda", "sort in.#.npy -o sort.usda --jobs 2"):
+        assert command(f"{line} {flags}")[0] == 0
+    assert Path("bake.usda").read_bytes() == Path("sort.usda").read_bytes()
+    assert sorted(io.read_points("bake.usda", frame=3)["id"])[:3] == [0, 1, 3]
+
+
+def test_a_rate_that_only_marks_a_scenes_cache_is_warned_of(folder, caplog):
+    assert baked(SCENE, fps=24) == baked(SCENE)
+    assert not caplog.messages
+    assert baked(SCENE, fps=30) == baked(SCENE)
+    assert "--set fps=30" in caplog.text
+
+
+def test_with_no_camera_bake_goes_by_id_and_sort_files_by_view_depth(folder):
+    table = {"x": 0.0, "y": 0.0, "z": 0.0, "id": [2, 3, 1], "view_depth": [1.0, 3, 2]}
+    for job, expected in ((io.bake, [1, 2, 3]), (io.sort_files, [3, 1, 2])):
+        assert io.read_points(*job(table, "a.npy"))["id"].tolist() == expected
+
+
 # ---- Overrides ----
 
 
@@ -297,6 +327,25 @@ def test_resuming_a_changed_scene_is_refused(folder, change):
         resumed(io.read_scene("a.toml", overrides=change))
     assert sorted(os.listdir("out")) == before
     assert resumed() == [5, 6]
+
+
+def test_a_sort_resumes_unless_an_option_has_changed(folder):
+    sort = partial(io.sort_files, TABLES, "a.#.npy", camera=CAMERA, resume=True)
+    sort(frames="0-1")
+    for change in (
+        {"add_ids": True},
+        {"quarantine": True},
+        {"camera": Camera((1, 1, 1), (1, 0, 0))},
+    ):
+        with pytest.raises(ValueError, match="would mix two versions"):
+            sort(**change)
+    assert sort() == [Path("a.2.npy"), Path("a.3.npy")]
+
+
+def test_a_sort_over_a_bake_takes_its_stamp_away(folder):
+    io.bake(SCENE, "out/a.#.npy", frames="1-2")
+    io.sort_files(SCENE, "out/a.#.npy", frames="1", order="rows")
+    assert resumed(SCENE, frames="1-2") == [1, 2]
 
 
 def test_the_stamp_ignores_what_decides_no_frame(folder):
