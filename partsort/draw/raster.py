@@ -13,11 +13,12 @@ from .. import _core
 from ..base import arguments, schema
 from ..base.arguments import Vector
 from ..base.arrays import Array
-from ..base.schema import SIGMAS_ACROSS
-from ..base.table import Table
+from ..base.schema import FADE, RGBA, SIGMAS_ACROSS
+from ..base.table import Table, TableLike, point_table
 from ..order.camera import Camera, depth_of
+from ..order.draws import as_draws, has_fades
 from .harmonics import add_harmonics
-from .quads import Quads, make_quads
+from .quads import LOOK_COLUMNS, Quads, make_quads
 from .style import PLAIN, Style, linear_of, make_linear, srgb_of
 
 BACKGROUND = (0.05, 0.06, 0.09)
@@ -156,6 +157,30 @@ def _screen_axes(camera: Camera) -> tuple[Array, Array]:
         right = np.cross(camera.forward, np.eye(3)[np.abs(camera.forward).argmin()])
     right /= np.linalg.norm(right)
     return right, np.cross(right, camera.forward)
+
+
+def _draws(table: Table, order: ArrayLike | None) -> tuple[Array, Array | slice]:
+    """The draws in `order`, and an index that picks one row of the table for each particle."""
+    if has_fades(table):
+        try:
+            table_draws = as_draws(table, None)
+        except (ValueError, TypeError) as error:
+            # They may be columns of the user's own, with another meaning.
+            arguments.warn(f"{error}; so each row is drawn whole")
+        else:
+            draws = table_draws if order is None else as_draws(table, order)
+            return draws, table_draws["start"] == 0
+    return as_draws(table, order, use_fades=False), slice(None)
+
+
+def sprites_and_draws(
+    points: TableLike | ArrayLike, camera: Camera, order: ArrayLike | None, style: Style
+) -> tuple[Sprites, Array]:
+    table = point_table(
+        "points", points, ("size", *RGBA, *FADE, *(LOOK_COLUMNS if style.look else ()))
+    )
+    draws, distinct = _draws(table, order)
+    return Sprites.of(table, camera, distinct, style, with_harmonics=True), draws
 
 
 class Canvas:

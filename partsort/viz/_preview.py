@@ -13,7 +13,7 @@ from ..base import arguments
 from ..base.arguments import Vector, naming
 from ..base.arrays import Array
 from ..base.table import Table
-from ..draw.raster import NEAREST_SPLAT, Sprites
+from ..draw.raster import NEAREST_SPLAT, Sprites, sprites_and_draws
 from ..draw.style import Style
 from ..io.particles import Particles
 from ..io.player import Player, quads_of
@@ -21,7 +21,6 @@ from ..io.source import FrameNumber, Source
 from ..order.camera import Camera
 from ..order.choice import ChosenOrder, OrderLike, Settings
 from ..order.order import Order
-from ._render import sprites_and_draws
 
 #: An order that has been started. It gives row numbers or DRAW rows.
 PreviewSort: TypeAlias = Callable[[Particles, Camera], Array]

@@ -12,37 +12,10 @@ from PIL import Image
 from ..base import arguments
 from ..base.arguments import Vector
 from ..base.arrays import Array
-from ..base.schema import FADE, RGBA
-from ..base.table import Table, TableLike, point_table
-from ..draw.quads import LOOK_COLUMNS
-from ..draw.raster import BACKGROUND, Canvas, Sprites, picture_size
+from ..base.table import TableLike
+from ..draw.raster import BACKGROUND, Canvas, Sprites, picture_size, sprites_and_draws
 from ..draw.style import Display, LookLike, Style
 from ..order.camera import Camera
-from ..order.draws import as_draws, has_fades
-
-
-def _draws(table: Table, order: ArrayLike | None) -> tuple[Array, Array | slice]:
-    """The draws in `order`, and an index that picks one row of the table for each particle."""
-    if has_fades(table):
-        try:
-            table_draws = as_draws(table, None)
-        except (ValueError, TypeError) as error:
-            # They may be columns of the user's own, with another meaning.
-            arguments.warn(f"{error}; so each row is drawn whole")
-        else:
-            draws = table_draws if order is None else as_draws(table, order)
-            return draws, table_draws["start"] == 0
-    return as_draws(table, order, use_fades=False), slice(None)
-
-
-def sprites_and_draws(
-    points: TableLike | ArrayLike, camera: Camera, order: ArrayLike | None, style: Style
-) -> tuple[Sprites, Array]:
-    table = point_table(
-        "points", points, ("size", *RGBA, *FADE, *(LOOK_COLUMNS if style.look else ()))
-    )
-    draws, distinct = _draws(table, order)
-    return Sprites.of(table, camera, distinct, style, with_harmonics=True), draws
 
 
 def _with_straight_alpha(canvas: Canvas, is_srgb: bool) -> Array:
