@@ -20,7 +20,7 @@ from ..draw.quads import variants_for
 from ..draw.raster import covering_diameter
 from ..draw.style import LookLike, linear_colors
 from ..io.files import listed, log
-from ..io.particles import with_velocities, without_fades
+from ..io.particles import with_velocities
 from ..io.source import Source, SourceLike
 from ..look.shader_columns import shader_columns
 from ._dots import make_material, make_nodes
@@ -66,7 +66,7 @@ def _diameters(table: Table) -> Array:
 
 
 def _for_looks(table: Table, looks: Looks) -> dict[str, Array]:
-    """What their nodes read, beside the table's own columns."""
+    """The columns that the looks' nodes read, beside the table's own columns."""
     variants = variants_for(table, looks)
     columns = shader_columns(table)
     if taken := [name for name in columns if name in table]:
@@ -77,9 +77,8 @@ def _for_looks(table: Table, looks: Looks) -> dict[str, Array]:
 
 
 def _attributes(points: TableLike, looks: Looks | None = None) -> dict[str, tuple[str, Array]]:
-    """By name, the type and the values of each."""
-    # A cross-faded cache has a row for each draw. Blender needs each particle only once.
-    table = Table("the source", without_fades(points, keep_columns=True))
+    """The type and the values of each of Blender's attributes, by its name."""
+    table = Table("the source", points)
     vectors = {"position": table.position(), COLOR: _colors(table)}
     used = {
         *AXES,
@@ -125,7 +124,7 @@ def _fill(mesh: Any, attributes: dict[str, tuple[str, Array]]) -> None:
 
 
 def _timeline(source: Source) -> Callable[[Any], TableLike]:
-    """From one of Blender's scenes to the particles at its frame."""
+    """A function that gives the particles at the current frame of one of Blender's scenes."""
 
     def particles(scene: Any) -> TableLike:
         frame, fps = scene.frame_current_final, fps_of(scene)

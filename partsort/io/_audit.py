@@ -52,15 +52,15 @@ def audit_files(
     pixel_auditor = PixelAuditor(metric, style=cache.style()) if pixels else None
     rows = []
     for frame in with_progress(cache.frames, len(cache.frames), progress):
-        points, seen_from = cache.read(frame)[0], cache.camera_at(frame)
+        read, seen_from = cache.read(frame), cache.camera_at(frame)
         with in_file(cache.place(frame)):
-            table = Table("the frame", points)
+            table = Table("the frame", read.rows)
             if table.count and not has_identity(table):
                 raise ValueError(
                     "it has no ids, which an audit needs to follow particles; sort --add-ids "
                     "writes some"
                 )
-            drawn = sorter.rows(points, seen_from, cache.place(frame)) if sorter else points
+            drawn = sorter.rows(read, seen_from, cache.place(frame)) if sorter else read.rows
             row: tuple[float, ...] = auditor.add(drawn, seen_from)
             if pixel_auditor:
                 row += pixel_auditor.add(drawn, seen_from)

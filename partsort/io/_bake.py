@@ -12,7 +12,6 @@ from numpy.typing import ArrayLike
 
 from ..base.arguments import Number
 from ..base.arrays import Array
-from ..base.table import Table, TableLike
 from ..order.camera import Camera, Metric
 from ..order.choice import OrderLike, UsersOrder, has_history, name_of
 from ..order.kinds import SETTINGS
@@ -20,10 +19,11 @@ from ._executors import results_on
 from ._formats import format_of, format_to_write
 from ._formats.record import Format, Header
 from ._points import open_file, write_frames
-from ._scene import Scene, frame_at_time
+from ._scene import Scene
 from ._stamp import StampFile, stamp_of
 from ._target import Target
 from .files import PathLike, in_file, log, noting_once
+from .particles import Frame
 from .sequence import Frames, Pattern, with_progress
 from .source import (
     READING_OPTIONS,
@@ -42,9 +42,8 @@ class _Task(NamedTuple):
 
     frame: FrameNumber
     place: str  # for messages
-    points: TableLike | Callable[[], Array]  # the worker works out a scene's points
+    contents: Frame | Callable[[], Frame]  # the worker works out a scene's frame
     camera: Camera | None
-    header: Header
     path: Path | None  # None if the worker hands the rows back, and does not write them
 
 
@@ -56,25 +55,12 @@ class _Result(NamedTuple):
 
 def _do_task(task: _Task, sorter: FrameSorter) -> _Result:
     with in_file(task.place):
-        points = task.points() if callable(task.points) else task.points
-        rows = sorter.rows(points, task.camera, task.place)
+        contents = task.contents() if callable(task.contents) else task.contents
+        rows = sorter.rows(contents, task.camera, task.place)
     if task.path is None:
-        return _Result(task.frame, rows, task.header)
-    write_frames(task.path, {task.frame: rows}, task.header)
-    return _Result(task.frame, None, task.header)
-
-
-def _task_for(frame: FrameNumber, source: Source, path: Path | None, *, waits: bool) -> _Task:
-    """`waits` says that the next frame may be read before this task is done."""
-    points: TableLike | Callable[[], Array]
-    if source.scene:
-        points = frame_at_time(source.scene, source.scene.time_us(frame))
-        header = Header(stage=source.stage)
-    else:
-        points, header = source.read(frame)
-        if waits:  # a function may fill the same arrays again
-            points = Table("the frame", points).records().copy()
-    return _Task(frame, source.place(frame), points, source.camera_at(frame), header, path)
+        return _Result(task.frame, rows, contents.header)
+    write_frames(task.path, {task.frame: rows}, contents.header)
+    return _Result(task.frame, None, contents.header)
 
 
 def _stamp(source: Source, sorter: FrameSorter, output_format: Format) -> str | None:
@@ -164,7 +150,8 @@ def _write(
     def task_for(frame: FrameNumber) -> _Task:
         worker_writes = executor is not None and not target.is_one_file
         path = target.paths[frame].absolute() if worker_writes else None
-        return _task_for(frame, source, path, waits=executor is not None)
+        contents = source.read(frame) if executor is None else source.for_worker(frame)
+        return _Task(frame, source.place(frame), contents, source.camera_at(frame), path)
 
     work, tasks = functools.partial(_do_task, sorter=sorter), map(task_for, worked)
     results = map(work, tasks) if executor is None else results_on(executor, work, tasks)

@@ -19,7 +19,7 @@ from .. import _core
 from ..base import arguments
 from ..base.arguments import Number
 from ..base.frames import exact_fps, frame_time_us
-from ..base.table import TableLike
+from ..base.table import Table, TableLike
 from ..draw.style import Display, LookLike, Style
 from ..emit.effect import Effect
 from ..order.camera import Camera
@@ -50,6 +50,7 @@ from ._scene import (
 from ._scene_file import parse_override, read_scene
 from ._usd import UsdCamera
 from .files import PathLike
+from .particles import Frame
 from .pscene import SceneContents
 from .sequence import MAX_FRAMES, Frames, Pattern, chosen_frames
 
@@ -107,6 +108,10 @@ def _reader_of(source: Any, prim: str | None, fps: Number | str | None) -> Reade
             f"Effect, a Scene or a path, not {type(source).__name__}"
         )
     return TableReader(source)
+
+
+def _worked_out(particles: Callable[[], TableLike], header: Header) -> Frame:
+    return Frame(particles(), header)
 
 
 class Source:
@@ -175,13 +180,22 @@ class Source:
         if self.scene and not self._chosen_frames:
             self._chosen_frames = loop_frames(self.scene, count)
 
-    def read(self, frame: FrameNumber) -> tuple[TableLike, Header]:
-        """A frame's table, and what goes with it to a writer."""
+    def read(self, frame: FrameNumber) -> Frame:
         table, header = self._reader.read(frame)
-        return table, replace(header, stage=(header.stage or self.stage)._replace(**self.marks))
+        stage = (header.stage or self.stage)._replace(**self.marks)
+        return Frame.decoded(table, replace(header, stage=stage))
+
+    def for_worker(self, frame: FrameNumber) -> Frame | Callable[[], Frame]:
+        """A frame that can wait in a queue. A scene gives a function, for the worker to call."""
+        if self.scene:
+            particles = frame_at_time(self.scene, self.scene.time_us(frame))
+            return functools.partial(_worked_out, particles, Header(stage=self.stage))
+        read = self.read(frame)
+        # A function may fill the same arrays again for its next frame.
+        return read._replace(rows=Table("the frame", read.rows).records().copy())
 
     def on_timeline(self, frame: float, fps: Fraction, first_frame: int) -> TableLike:
-        """The table at a frame of a host's timeline, which plays at `fps` from `first_frame`.
+        """The particles at a frame of a host's timeline, which plays at `fps` from `first_frame`.
 
         Effects are worked out at that very time. Other sources show their frame of that number, or
         else hold the last one before it.
@@ -191,8 +205,10 @@ class Source:
             time_us = frame_time_us(frame, fps, start_frame=start_frame)
             return frame_at_time(self.scene, time_us)()
         if self.is_still or self.is_function:
-            return self._reader.read(int(np.floor(frame)))[0]
-        return self._reader.read(self.frames[max(bisect.bisect(self.frames, frame) - 1, 0)])[0]
+            shown = int(np.floor(frame))
+        else:
+            shown = self.frames[max(bisect.bisect(self.frames, frame) - 1, 0)]
+        return self.read(shown).particles()
 
     def place(self, frame: FrameNumber) -> str:
         """A frame, for messages."""

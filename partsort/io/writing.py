@@ -18,7 +18,7 @@ from ..order.particle_table import ParticleTable, has_identity, list_rows, non_f
 from ..sort.radix import radix_argsort
 from ._formats.record import Format
 from .files import log
-from .particles import with_row_ids, without_fades
+from .particles import Frame, with_row_ids
 
 
 def check_can_split(order: ChosenOrder) -> None:
@@ -89,13 +89,15 @@ class FrameSorter:
                 "particle would show twice; write .ply, .npy, .csv or USD"
             )
 
-    def rows(self, points: TableLike, camera: Camera | None, place: str) -> Array:
-        """The table's rows in order, or under a cross-fade a row for each draw.
+    def rows(self, frame: Frame, camera: Camera | None, place: str) -> Array:
+        """The frame's rows in order, or under a cross-fade a row for each draw.
 
         `place` names the frame in the warning about rows that are left out.
         """
-        if self.order not in (None, Order("rows")):
-            points = without_fades(points, keep_columns=not self._gives_draws)
+        if self.order in (None, Order("rows")):
+            points = frame.rows
+        else:
+            points = frame.particles(always_drops_fades=self._gives_draws)
         table = Table("the frame", points)
         if self.needs_depth and table.count and not (camera or "view_depth" in table):
             raise ValueError(

@@ -34,7 +34,7 @@ class Auditor:
     def add(self, frame: object, camera: Camera | None) -> tuple[int, int, int, float]:
         """Takes the next table, and returns its row of the REPORT."""
         particles = ParticleTable(frame, camera, self._metric, "the frame")
-        rows = main_rows(particles)
+        rows = main_rows(particles.table)
         if rows is not None:
             particles = ParticleTable(particles.table.take(rows), camera, self._metric, "the frame")
         has_emitters = "emitter_id" in particles.table
@@ -96,7 +96,7 @@ def audit_order(
     frames
         Tables with their rows in drawn order. They are read one at a time, so a generator will do.
         Identity and depth are as in `sort_particles`. Where the rows are the draws of a cross-fade,
-        each particle stands at the one with its greater share.
+        each particle stands at the draw that has its greater share.
     camera
         One camera, or one a frame.
 

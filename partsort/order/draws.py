@@ -13,7 +13,7 @@ from ..base.schema import FADE
 from ..base.table import Table, has_named_fields
 from ..sort.radix import radix_argsort
 from .fades import DRAW
-from .particle_table import Identities, ParticleTable
+from .particle_table import Identities
 
 
 def _draws(rows: Array, start: ArrayLike, end: ArrayLike) -> Records:
@@ -23,7 +23,7 @@ def _draws(rows: Array, start: ArrayLike, end: ArrayLike) -> Records:
 
 
 def _shares(what: str, table: Table, names: tuple[str, ...]) -> tuple[Array, Array]:
-    """The two columns `names`, in which each draw's share of opacity starts and ends."""
+    """The start and the end of each draw's share of opacity, from the two columns `names`."""
     start_name, end_name = names
     with np.errstate(over="ignore"):
         start = table.numbers(start_name).astype(np.float32)
@@ -39,7 +39,7 @@ def _shares(what: str, table: Table, names: tuple[str, ...]) -> tuple[Array, Arr
 
 
 def has_fades(table: Table) -> bool:
-    """Whether the table has the columns of one with a row for each draw of a cross-fade."""
+    """Whether the table has the columns ``fade_start`` and ``fade_end``."""
     return all(name in table for name in FADE)
 
 
@@ -48,7 +48,7 @@ def _is_table(order: object) -> bool:
 
 
 def as_draws(table: Table, order: object, *, use_fades: bool = True) -> Records:
-    """DRAW rows for any order of `table`. None is the order of its rows."""
+    """DRAW rows for any order of `table`. None stands for the order of the table's rows."""
     faded = use_fades and has_fades(table)
     if _is_table(order):
         if faded:
@@ -120,13 +120,12 @@ def rows_in(present: Identities, wanted: Identities) -> Array:
     return row_of_label[wanted_labels]
 
 
-def main_rows(particles: ParticleTable) -> RowNumbers | None:
-    """In a table with a row for each draw, each particle's draw with the greater share.
+def main_rows(table: Table) -> RowNumbers | None:
+    """In a table with a row for each draw, the row of each particle's greater share.
 
-    None for any other table, which includes one whose fade columns mean something else.
+    The result is None for any other table, such as one whose fade columns mean something else.
     """
-    table = particles.table
-    if not particles.count or not has_fades(table):
+    if not table.count or not has_fades(table):
         return None
     try:
         start, end = _shares(table.what, table, FADE)

@@ -30,8 +30,9 @@ from ..io.pscene import is_in_core, pack_order, pack_scene
 from ..look.packing import pack_looks
 from ..order.camera import Camera
 from ..order.choice import ChosenOrder, OrderLike, Settings, names_of
-from ..order.draws import as_draws, has_fades
+from ..order.draws import as_draws
 from ..order.order import Order
+from ..order.particle_table import identities_of
 from ._color_scale import ColorScale
 from ._preview import CAMERA_ARGUMENTS, Preview, listed_orders, start_order
 from ._web import Message
@@ -153,8 +154,8 @@ class Feed:
         return sprites, as_draws(table, start_order(self.orders[pane])(particles, camera))
 
     def _cloud(self, particles: Particles, camera: Camera) -> Message:
-        table = Table("the frame", particles.records)
-        numbers, emitters = particles.identities()
+        table = particles.table
+        numbers, emitters = identities_of(table)
         cloud: Message = {
             "sprites": np.empty(0, SPRITE),
             "origin": (0, 0, 0),
@@ -177,9 +178,8 @@ class Feed:
         if sprites.radii is not None and sprites.rotations is not None and not style.look:
             radii = np.pad(sprites.radii, ((0, 0), (0, 1)))
             cloud["shapes"] = np.hstack([radii, sprites.rotations]).astype(np.float32)
-        if has_fades(table):
-            own = as_draws(table, None)
-            cloud["shares"] = np.stack([own["start"], own["end"]], axis=1)
+        if (shares := particles.shares()) is not None:
+            cloud["shares"] = shares
         return cloud
 
     def _order(self, pane: int, index: int, camera: Camera, forgiving: bool) -> Message | None:

@@ -72,9 +72,9 @@ class Preview:
         return self.source.frames
 
     def _read(self, frame: FrameNumber) -> Particles:
-        points = self.source.read(frame)[0]
+        read = self.source.read(frame)
         with naming(self.source.place(frame)):
-            return Particles.of(points)
+            return Particles.of(read)
 
     def at(self, frame: FrameNumber) -> Particles:
         return self._still or self._read(frame)
