@@ -108,6 +108,9 @@ class Sprites(NamedTuple):
         if style.is_srgb:
             make_linear(colors, table)
         soft = cls._soft(table, camera, distinct, colors)
+        if style.colors_of:
+            shown = style.colors_of(table)
+            soft.colors[:, :3] = linear_of(shown) if style.is_srgb else shown
         if style.look is None:
             return soft
         return soft._replace(
@@ -176,9 +179,12 @@ def _draws(table: Table, order: ArrayLike | None) -> tuple[Array, Array | slice]
 def sprites_and_draws(
     points: TableLike | ArrayLike, camera: Camera, order: ArrayLike | None, style: Style
 ) -> tuple[Sprites, Array]:
+    """A table's sprites, and its order as DRAW rows. None stands for the order of the rows."""
     table = point_table(
         "points", points, ("size", *RGBA, *FADE, *(LOOK_COLUMNS if style.look else ()))
     )
+    if style.is_for_viewer:
+        return Sprites.of(table, camera, style=style), as_draws(table, order)
     draws, distinct = _draws(table, order)
     return Sprites.of(table, camera, distinct, style, with_harmonics=True), draws
 

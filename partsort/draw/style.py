@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Literal, TypeAlias
 
@@ -72,9 +72,20 @@ def _checked_looks(look: object) -> Look | dict[int, Look] | None:
 
 
 class Style:
-    """The arguments `look` and `display`, checked."""
+    """The arguments `look` and `display`, checked, and what the viewer changes of a picture."""
 
-    def __init__(self, look: LookLike | None = None, display: Display = "raw") -> None:
+    def __init__(
+        self,
+        look: LookLike | None = None,
+        display: Display = "raw",
+        *,
+        colors_of: Callable[[Table], Array] | None = None,
+        is_for_viewer: bool = False,
+    ) -> None:
+        #: Gives each row's red, green and blue, as displayed, in place of the row's own colour.
+        self.colors_of = colors_of
+        #: The viewer draws splats in their base colours, and takes each row for a particle.
+        self.is_for_viewer = is_for_viewer
         #: None if every particle is the soft sprite.
         self.look = _checked_looks(look)
         self.display = arguments.choice("display", display, DISPLAYS)

@@ -50,7 +50,7 @@ from ._scene import (
 from ._scene_file import parse_override, read_scene
 from ._usd import UsdCamera
 from .files import PathLike
-from .particles import Frame
+from .particles import Frame, Particles
 from .pscene import SceneContents
 from .sequence import MAX_FRAMES, Frames, Pattern, chosen_frames
 
@@ -145,6 +145,7 @@ class Source:
         self._given_rate, self.marks = stated_stage(fps, None, None), dict(marks or {})
         self._chosen_frames: Sequence[FrameNumber] = chosen_frames(frames)
         self._reader = _reader_of(source, prim, fps)
+        self._last_shown: tuple[FrameNumber, Particles] | None = None
         self._is_effect = isinstance(source, Effect)
         if self._chosen_frames:
             self._reader.check_frames(self._chosen_frames)
@@ -185,10 +186,23 @@ class Source:
         stage = (header.stage or self.stage)._replace(**self.marks)
         return Frame.decoded(table, replace(header, stage=stage))
 
+    def particles(self, frame: FrameNumber) -> Particles:
+        """What a picture shows of a frame. The last frame is kept, since each order asks for it."""
+        if self._last_shown is None or not (self.is_still or self._last_shown[0] == frame):
+            read = self.read(frame)
+            with arguments.naming(self.place(frame)):
+                self._last_shown = frame, Particles.of(read)
+        return self._last_shown[1]
+
+    def time_us(self, frame: FrameNumber) -> int:
+        """The time of a frame, in a source that is a scene."""
+        assert self.scene
+        return self.scene.time_us(frame)
+
     def for_worker(self, frame: FrameNumber) -> Frame | Callable[[], Frame]:
         """A frame that can wait in a queue. A scene gives a function, for the worker to call."""
         if self.scene:
-            particles = frame_at_time(self.scene, self.scene.time_us(frame))
+            particles = frame_at_time(self.scene, self.time_us(frame))
             return functools.partial(_worked_out, particles, Header(stage=self.stage))
         read = self.read(frame)
         # A function may fill the same arrays again for its next frame.
@@ -319,9 +333,10 @@ class Source:
         return Style(look, own_display if display is None else display)
 
     def playable(self, style: Style) -> SceneContents | None:
-        """What a player needs to play it in this style, or None if it is no scene for one."""
-        fits = self.scene and len(self.scene.effects) <= _core.PS_MAX_LAYERS
-        return contents_of(self.scene, style) if self.scene and fits else None
+        """What a player needs to play the source in this style, or None if no player can."""
+        if not self.scene or len(self.scene.effects) > _core.PS_MAX_LAYERS or style.colors_of:
+            return None
+        return contents_of(self.scene, style)
 
     # ---- Inputs ----
 

@@ -1,4 +1,4 @@
-"""Which order suits a shot: each one's pops, error and cost, side by side."""
+"""Which order suits a shot: each order's pops, error and cost, side by side."""
 
 from __future__ import annotations
 
@@ -12,12 +12,13 @@ import numpy as np
 from ..base.arguments import naming
 from ..base.arrays import Array
 from ..draw.pixel_audit import PixelAuditor
+from ..io.drawing import Drawing
 from ..io.sequence import Frames
 from ..io.source import CameraLike, Source, SourceLike
 from ..order.camera import Camera
 from ..order.choice import OrderLike, names_of
 from ..order.order import Order
-from ._preview import Preview, listed_orders, start_order
+from ._preview import Preview, listed_orders
 
 _ORBIT_DEG_A_FRAME = 0.5
 _ORBIT_FRAMES = 24
@@ -56,7 +57,7 @@ def compare_orders(
     orders
         Each is an `Order`, a kind's name, or a function from a table and a camera to an order.
     **how
-        The settings of the orders that are given by name, and ``size``, ``fps``, ``look`` and
+        The settings of the orders, and ``size``, ``fps``, ``look`` and
         ``display``, all as in `render_frames`.
 
     Returns
@@ -81,7 +82,7 @@ def compare_orders(
     if not asked:
         raise ValueError("orders is empty")
     chosen = preview.choose_orders(asked, how)
-    names, sorts = names_of(chosen), [start_order(order) for order in chosen]
+    names, drawings = names_of(chosen), [Drawing(preview.source, order, style) for order in chosen]
     auditors = [
         PixelAuditor(order.metric if isinstance(order, Order) else "view", size, style=style)
         for order in chosen
@@ -91,12 +92,12 @@ def compare_orders(
     report["order"] = names
     has_particles = False
     for frame in preview.frames:
-        particles, seen_from = preview.at(frame), preview.camera_at(frame)
+        particles, seen_from = preview.source.particles(frame), preview.camera_at(frame)
         has_particles |= len(particles.records) > 0
-        for row, sort, auditor in zip(report, sorts, auditors, strict=True):
+        for row, drawing, auditor in zip(report, drawings, auditors, strict=True):
             with naming(f"{preview.source.place(frame)}, in the order {row['order']}"):
                 started = time.perf_counter()
-                draws = sort(particles, seen_from)
+                draws = drawing.order(frame, seen_from)
                 ms = (time.perf_counter() - started) * 1e3
                 worst, changed, error = auditor.add((particles.records, draws), seen_from)
             row["worst"] = max(row["worst"], worst)

@@ -19,14 +19,14 @@ from typing import Any
 import numpy as np
 
 from ..base.arguments import naming
-from ..base.arrays import Array
 from ..base.packing import pack_file
-from ..base.table import Table
 from ..draw.quads import SPRITE, listed_looks, make_quads
 from ..draw.raster import BACKGROUND, Sprites
 from ..draw.style import SOFT, Display, LookLike, Style, linear_of
+from ..io.drawing import Drawing
 from ..io.particles import Particles
 from ..io.pscene import is_in_core, pack_order, pack_scene
+from ..io.source import FrameNumber
 from ..look.packing import pack_looks
 from ..order.camera import Camera
 from ..order.choice import ChosenOrder, OrderLike, Settings, names_of
@@ -34,7 +34,7 @@ from ..order.draws import as_draws
 from ..order.order import Order
 from ..order.particle_table import identities_of
 from ._color_scale import ColorScale
-from ._preview import CAMERA_ARGUMENTS, Preview, listed_orders, start_order
+from ._preview import CAMERA_ARGUMENTS, Preview, listed_orders
 from ._web import Message
 
 MAX_PANES = 6  # csrc/wasm/cloud.c has room for so many
@@ -63,7 +63,7 @@ def _packed_order(order: ChosenOrder) -> bytes | None:
 
 
 class Feed:
-    """Holds the last frame's table, for a user's function to order again and again."""
+    """Makes the setup and the answers of one source, with an order for each pane."""
 
     def __init__(
         self,
@@ -78,10 +78,13 @@ class Feed:
         source = preview.source
         self._scale = None if color is None else ColorScale(preview, color)
         # A scene's own textures and additive light would hide the scale's colours.
-        self.style = Style(look, display or "raw") if self._scale else source.style(look, display)
-        self._contents = None if self._scale else source.playable(self.style)
-        self._functions = [None if is_in_core(order) else order.start() for order in orders]
-        self._last: tuple[int, Particles] | None = None
+        plain = Style(look, display or "raw") if self._scale else source.style(look, display)
+        colors_of = self._scale.colors_of if self._scale else None
+        self.style = Style(plain.look, plain.display, colors_of=colors_of, is_for_viewer=True)
+        self._contents = source.playable(self.style)
+        self._functions = [
+            None if is_in_core(order) else Drawing(source, order, self.style) for order in orders
+        ]
 
     @property
     def has_clouds(self) -> bool:
@@ -93,16 +96,15 @@ class Feed:
 
     @functools.cached_property
     def frame_numbers(self) -> Sequence[float]:
-        """The one frame of a plain table has no number of its own, and is shown as 0."""
+        """The frames' numbers. A plain table's only frame has no number, and is shown as 0."""
         frames: Any = self.preview.frames
         return [0] if frames[0] is None else frames
 
     # ---- The setup ----
 
     def _scene(self) -> Message:
-        scene = self.preview.source.scene
-        if scene and self._contents:
-            times = np.array(list(map(scene.time_us, self.frame_numbers)), np.int64)
+        if self._contents:
+            times = np.array(list(map(self.preview.source.time_us, self.frame_numbers)), np.int64)
             return {"scene": pack_scene(self._contents, Order("rows")), "times": times}
         looks = listed_looks(self.style.look or SOFT)
         return {"scene": pack_file(pack_looks(looks, self.style.is_srgb)), "times": None}
@@ -130,29 +132,6 @@ class Feed:
 
     # ---- Answers ----
 
-    def _particles(self, index: int) -> Particles:
-        if self._last is None or self._last[0] != index:
-            self._last = index, self.preview.at(self.preview.frames[index])
-        return self._last[1]
-
-    def _sprites(self, table: Table, camera: Camera) -> Sprites:
-        """In their final colours, and soft whatever the look."""
-        sprites = Sprites.of(table, camera, style=Style(None, self.style.display))
-        if self._scale and table.count:
-            shown = self._scale.colors_of(table)
-            sprites.colors[:, :3] = linear_of(shown) if self.style.is_srgb else shown
-        return sprites
-
-    def sprites_and_draws(self, index: int, camera: Camera, pane: int) -> tuple[Sprites, Array]:
-        """What the page draws in a pane, for a picture that is made in Python."""
-        particles = self._particles(index)
-        table = Table("the frame", particles.records)
-        sprites = self._sprites(table, camera)
-        if self.style.look and table.count:
-            quads = make_quads(table, sprites.diameters, sprites.colors, self.style, camera.eye)
-            sprites = sprites._replace(quads=quads)
-        return sprites, as_draws(table, start_order(self.orders[pane])(particles, camera))
-
     def _cloud(self, particles: Particles, camera: Camera) -> Message:
         table = particles.table
         numbers, emitters = identities_of(table)
@@ -167,7 +146,11 @@ class Feed:
         }
         if not table.count:
             return cloud
-        sprites, style = self._sprites(table, camera), self.style
+        style = self.style
+        # The quads count from the centre and not from the eye, so they are made apart.
+        sprites = Sprites.of(
+            table, camera, style=Style(None, style.display, colors_of=style.colors_of)
+        )
         with_look = Style(style.look or SOFT, style.display)
         centre = self.preview.bulk.centre
         quads = make_quads(table, sprites.diameters, sprites.colors, with_look, centre)
@@ -182,13 +165,15 @@ class Feed:
             cloud["shares"] = shares
         return cloud
 
-    def _order(self, pane: int, index: int, camera: Camera, forgiving: bool) -> Message | None:
-        sort = self._functions[pane]
-        if sort is None:
+    def _order(
+        self, pane: int, frame: FrameNumber, camera: Camera, forgiving: bool
+    ) -> Message | None:
+        drawing = self._functions[pane]
+        if drawing is None:
             return None
-        records, start = self._particles(index).records, time.perf_counter()
+        table, start = self.preview.source.particles(frame).table, time.perf_counter()
         try:
-            draws = as_draws(Table("the frame", records), sort(records, camera))
+            draws = as_draws(table, drawing.order(frame, camera))
         except Exception as error:
             if not forgiving:
                 raise
@@ -200,12 +185,13 @@ class Feed:
     ) -> Message:
         """If `forgiving`, a function that fails spoils only its pane."""
         answer: Message = {"index": index, "camera": camera_to_json(camera), "cloud": None}
+        frame = self.preview.frames[index]
         if with_cloud and self.has_clouds:
-            particles = self._particles(index)
+            particles = self.preview.source.particles(frame)
             with naming(f"frame {self.frame_numbers[index]}"):
                 answer["cloud"] = self._cloud(particles, camera)
         panes = range(len(self.orders))
-        return answer | {"orders": [self._order(pane, index, camera, forgiving) for pane in panes]}
+        return answer | {"orders": [self._order(pane, frame, camera, forgiving) for pane in panes]}
 
 
 def described(error: BaseException) -> str:

@@ -14,12 +14,13 @@ from ..base.arguments import Number, naming
 from ..base.atomic import atomic
 from ..draw.raster import BACKGROUND, picture_size
 from ..draw.style import Display, LookLike
+from ..io.drawing import Drawing
 from ..io.files import PathLike, log, noting_once, protect_inputs
 from ..io.sequence import MAX_FRAMES, Frames, Pattern, with_progress
 from ..io.source import CameraLike, SourceLike, opened
 from ..order.choice import OrderLike
 from ._animation import animate, gif_rate
-from ._preview import Preview, start_sprites
+from ._preview import Preview
 from ._render import checked_finish, picture_of
 
 _MAX_SHEET_SIDE = 16384  # the largest texture of most GPUs
@@ -28,7 +29,7 @@ _FAINTEST_LEVEL = 8  # of 255; a cut through anything fainter goes unseen
 
 
 def _with_clear_pixels_colored(image: Image.Image) -> Image.Image:
-    """Each takes the nearest colour, since an engine's filter mixes it into a sprite's edge."""
+    """Gives each clear pixel the nearest colour, which an engine's filter mixes into an edge."""
     is_clear = np.asarray(image.getchannel("A")) == 0
     colors = np.array(image).view(np.uint32)[..., 0]
     # In steps along the two axes, so that one sweep in each direction finds the nearest.
@@ -171,8 +172,8 @@ def render_frames(
         The axis that is up in the picture, such as ``"z"`` or ``"-y"``. The default is the
         camera's, or else the source's.
     **how
-        ``depth_step``, ``tolerance``, ``band``, ``pivot`` and ``metric``, for an order that is
-        given by name, or as changes to the scene's. The defaults suit the size of the sprites.
+        ``depth_step``, ``tolerance``, ``band``, ``pivot`` and ``metric``, which change the order
+        in use, as in `io.bake`. The defaults suit the size of the sprites.
     """
     sides, pattern = picture_size(size), Pattern(output)
     columns, rows = (0, 0) if sheet is None else _grid(sheet, sides)
@@ -197,14 +198,14 @@ def render_frames(
         raise ValueError(f"a GIF has no partial alpha, so write PNG frames, not {pattern.path}")
     paths = list(dict.fromkeys(pattern.at(frame or 0) for frame in numbers))
     protect_inputs([*shown.paths(), *style.texture_paths()], paths)
-    chosen_order = preview.choose_orders([order], how)[0]
-    sprites_at = start_sprites(preview, chosen_order, style)
+    drawing = Drawing(shown, preview.choose_orders([order], how)[0], style)
 
     def pictures() -> Iterator[Image.Image]:
         has_drawn = False
         for frame in with_progress(numbers, len(numbers), progress):
             seen_from = preview.camera_at(frame)
-            picture = picture_of(*sprites_at(frame, seen_from), seen_from, sides, finish)
+            sprites, draws = drawing.sprites_and_draws(frame, seen_from)
+            picture = picture_of(sprites, draws, seen_from, sides, finish)
             has_drawn = has_drawn or picture.getcolors(1) is None
             yield picture
         if not has_drawn:
@@ -213,9 +214,9 @@ def render_frames(
     if columns:
         _save(_sheet_of(pictures(), (columns, rows), sides, premultiplied), paths[0])
     elif pattern.path.suffix.lower() == ".gif":
-        step = np.median(np.diff(numbers)) if len(numbers) > 1 else preview.source.fps
+        step = np.median(np.diff(numbers)) if len(numbers) > 1 else shown.fps
         with naming(f"{output} (frames such as 1-99x2 halve the rate)"):
-            rate = gif_rate(preview.source.fps / arguments.as_meant("frames", step))
+            rate = gif_rate(shown.fps / arguments.as_meant("frames", step))
         animate(pictures(), fps=rate).save(paths[0])
     else:
         for picture, path in zip(pictures(), paths, strict=True):

@@ -16,6 +16,7 @@ from ..base.arguments import Number
 from ..base.extras import needs_extra
 from ..base.pickling import VERSION
 from ..draw.raster import BACKGROUND
+from ..io.drawing import Drawing
 from ..io.files import PathLike
 from ..io.source import Source, SourceLike
 from ..order.camera import Camera
@@ -198,8 +199,10 @@ class Viewer(anywidget.AnyWidget):
         width = min(_STILL_WIDTH // len(feed.orders), 480)
         size, finish = (width, width * 3 // 4), checked_finish(BACKGROUND, False, feed.style)
         whole = Image.new("RGB", (width * len(feed.orders), size[1]))
+        source, frame = feed.preview.source, feed.preview.frames[self._index]
         for pane, name in enumerate(names_of(feed.orders)):
-            sprites, draws = feed.sprites_and_draws(self._index, camera, pane)
+            drawing = Drawing(source, feed.orders[pane], feed.style)
+            sprites, draws = drawing.sprites_and_draws(frame, camera)
             picture = picture_of(sprites, draws, camera, size, finish)
             ImageDraw.Draw(picture).text((8, 6), name)
             whole.paste(picture, (pane * width, 0))

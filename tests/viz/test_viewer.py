@@ -156,7 +156,7 @@ def test_errors_are_answers():
 
 def test_a_closed_viewer_holds_nothing():
     viewer = viz.view(CLOUD)
-    table = weakref.ref(viewer._feed._last[1].records)
+    table = weakref.ref(viewer._feed.preview.source.particles(None).records)
     viewer.close()
     gc.collect()
     assert table() is None
