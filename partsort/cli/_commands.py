@@ -18,14 +18,7 @@ from ..base.arrays import Array
 from ..base.atomic import remove_partials
 from ..io.export import write_pscene, write_scene_schema
 from ..io.sequence import Pattern
-from ..io.source import (
-    READING_OPTIONS,
-    Source,
-    SourceLike,
-    for_bake,
-    source_to_write,
-    with_overrides,
-)
+from ..io.source import Source, SourceLike, for_bake, with_overrides
 from ..io.writing import check_can_split
 from ..order.camera import Camera
 from ..order.kinds import SETTINGS
@@ -82,21 +75,21 @@ def new(options: Namespace) -> int:
     return _report_written(_gallery.copy_scene(options.name, path, with_schema=options.schema))
 
 
-def _write(job: Callable[..., list[Path]], given: SourceLike, options: Namespace) -> int:
+def _write(job: Callable[..., list[Path]], source: SourceLike, options: Namespace) -> int:
     """Runs `bake` or `sort_files`, which take the same options."""
-    source = source_to_write(
-        given, _chosen(options, *READING_OPTIONS) | {"camera": _camera(options)}
-    )
+    reading, settings = _chosen(options, "frames", "prim"), _chosen(options, *SETTINGS)
     if options.scheduler:  # before waiting on a connection
-        check_can_split(*source.choose_orders([options.order], _chosen(options, *SETTINGS)))
-    keywords = _chosen(options, "order", *SETTINGS, "quarantine", "add_ids", "resume")
+        check_can_split(*Source(source, **reading).choose_orders([options.order], settings))
+    keywords = reading | settings | {"camera": _camera(options), "progress": True}
+    keywords |= _chosen(options, "order", "camera_prim", "quarantine", "add_ids", "resume")
+    keywords |= _chosen(options, "fps", "up_axis", "meters_per_unit")
     try:
         with workers(options.jobs, options.scheduler) as executor:
-            written = job(source, options.output, executor=executor, progress=True, **keywords)
+            written = job(source, options.output, executor=executor, **keywords)
     except BaseException:
         if options.jobs:  # the workers were killed, so they could not tidy up
             with contextlib.suppress(ValueError, OSError):
-                remove_partials(map(Pattern(options.output).at, source.frames))
+                remove_partials(map(Pattern(options.output).at, Source(source, **reading).frames))
         raise
     return _report_written(written)
 

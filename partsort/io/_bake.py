@@ -17,7 +17,7 @@ from ..order.choice import OrderLike, UsersOrder, has_history, name_of
 from ..order.kinds import SETTINGS
 from ._executors import results_on
 from ._formats import format_of, format_to_write
-from ._formats.record import Format, Header
+from ._formats.record import Format, Header, stated_stage
 from ._points import open_file, write_frames
 from ._scene import Scene
 from ._stamp import StampFile, stamp_of
@@ -25,15 +25,7 @@ from ._target import Target
 from .files import PathLike, in_file, log, noting_once
 from .particles import Frame
 from .sequence import Frames, Pattern, with_progress
-from .source import (
-    READING_OPTIONS,
-    CameraLike,
-    FrameNumber,
-    Source,
-    SourceLike,
-    for_bake,
-    source_to_write,
-)
+from .source import CameraLike, FrameNumber, Source, SourceLike, for_bake
 from .writing import FrameSorter, check_can_split
 
 
@@ -172,7 +164,8 @@ def _run_job(
     def chosen(*names: str) -> dict[str, Any]:
         return {name: options[name] for name in names}
 
-    source = source_to_write(given, chosen(*READING_OPTIONS))
+    marks = stated_stage(**chosen("fps", "up_axis", "meters_per_unit"))
+    source = Source(given, marks=marks, **chosen("frames", "camera", "camera_prim", "prim", "fps"))
     asked = options["order"]
     is_by_id = is_bake and asked is None and source.own_order is None and not source.has_camera
     (order,) = source.choose_orders([asked], chosen(*SETTINGS), "rows" if is_by_id else "exact")

@@ -363,13 +363,3 @@ class Source:
 def opened(source: SourceLike, **options: Any) -> Source:
     """A command opens its source itself, since it has flags that no job has keywords for."""
     return source if isinstance(source, Source) else Source(source, **options)
-
-
-#: The options of `bake` and `sort_files` that say how their source is opened.
-READING_OPTIONS = ("frames", "camera", "camera_prim", "prim", "fps", "up_axis", "meters_per_unit")
-
-
-def source_to_write(source: SourceLike, options: dict[str, Any]) -> Source:
-    """Opens a source by its `READING_OPTIONS`. The rate, up axis and unit mark the output."""
-    marks = stated_stage(options["fps"], options.pop("up_axis"), options.pop("meters_per_unit"))
-    return opened(source, marks=marks, **options)

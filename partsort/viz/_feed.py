@@ -49,15 +49,6 @@ def camera_from_json(lens: Message | None) -> Camera | None:
     return Camera(**{name: lens[name] for name in CAMERA_ARGUMENTS}) if lens else None
 
 
-def pane_orders(
-    preview: Preview, orders: OrderLike | Sequence[OrderLike] | None, settings: Settings
-) -> list[ChosenOrder]:
-    asked = listed_orders(orders)
-    if not 1 <= len(asked) <= MAX_PANES:
-        raise ValueError(f"orders must name 1 to {MAX_PANES} panes, not {len(asked)}")
-    return preview.choose_orders(asked, settings)
-
-
 def _packed_order(order: ChosenOrder) -> bytes | None:
     return pack_file(pack_order(order)) if isinstance(order, Order) and is_in_core(order) else None
 
@@ -68,14 +59,18 @@ class Feed:
     def __init__(
         self,
         preview: Preview,
-        orders: list[ChosenOrder],
+        orders: OrderLike | Sequence[OrderLike] | None,
+        settings: Settings,
         *,
         look: LookLike | None = None,
         display: Display | None = None,
         color: str | None = None,
     ) -> None:
-        self.preview, self.orders, self.serial = preview, orders, next(_SERIALS)
-        source = preview.source
+        asked, source = listed_orders(orders), preview.source
+        if not 1 <= len(asked) <= MAX_PANES:
+            raise ValueError(f"orders must name 1 to {MAX_PANES} panes, not {len(asked)}")
+        self.preview, self.serial = preview, next(_SERIALS)
+        self.orders = preview.choose_orders(asked, settings)
         self._scale = None if color is None else ColorScale(preview, color)
         # A scene's own textures and additive light would hide the scale's colours.
         plain = Style(look, display or "raw") if self._scale else source.style(look, display)
@@ -83,7 +78,8 @@ class Feed:
         self.style = Style(plain.look, plain.display, colors_of=colors_of, is_for_viewer=True)
         self._contents = source.playable(self.style)
         self._functions = [
-            None if is_in_core(order) else Drawing(source, order, self.style) for order in orders
+            None if is_in_core(order) else Drawing(source, order, self.style)
+            for order in self.orders
         ]
 
     @property

@@ -21,7 +21,7 @@ from ..io.files import PathLike
 from ..io.source import Source, SourceLike
 from ..order.camera import Camera
 from ..order.choice import names_of
-from ._feed import Feed, camera_from_json, camera_to_json, described, pane_orders
+from ._feed import Feed, camera_from_json, camera_to_json, described
 from ._preview import Preview
 from ._render import checked_finish, picture_of
 from ._web import Message, script, split_buffers, web_file
@@ -47,7 +47,7 @@ def _feed_of(source: SourceLike, options: dict[str, Any]) -> Feed:
     drawing = {name: settings.pop(name) for name in ("look", "display", "color")}
     preview = Preview(Source(source, **opening), up=settings.pop("up"))
     orders = settings.pop("orders")
-    return Feed(preview, pane_orders(preview, orders, settings), **drawing)
+    return Feed(preview, orders, settings, **drawing)
 
 
 class Viewer(anywidget.AnyWidget):

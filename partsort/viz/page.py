@@ -20,7 +20,8 @@ from ..io.sequence import with_progress
 from ..io.source import Source
 from ..order.camera import Camera
 from ..order.choice import ChosenOrder, Settings
-from ._feed import Feed, camera_to_json, pane_orders
+from ..order.order import Order
+from ._feed import Feed, camera_to_json
 from ._preview import Preview, camera_with
 from ._web import Message, script, source_url, split_buffers, web_file, zipped
 
@@ -200,7 +201,7 @@ def save_source(
 ) -> Path:
     """For the command, which has no viewer to save."""
     preview = Preview(source, up=up)
-    feed = Feed(preview, pane_orders(preview, orders, settings), color=color)
+    feed = Feed(preview, orders, settings, color=color)
     return save_page(path, feed, index=preview.bulk.opening_index, progress=True)
 
 
@@ -216,6 +217,7 @@ def export_for_web(source: Source, order: ChosenOrder, folder: Path) -> list[Pat
                 partial.write_text(script(name), "utf-8")
             paths.append(folder / name)
         if not keeps_users_page(page):
-            feed = Feed(Preview(source), [order])
+            assert isinstance(order, Order)  # a .pscene holds no other
+            feed = Feed(Preview(source), order, {})
             paths.append(save_page(page, feed, index=0, plays=True, together=together))
     return paths
