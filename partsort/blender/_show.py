@@ -161,13 +161,13 @@ def _shown(name: str) -> Any:
         and _can_refill(cloud)
         and (cloud.users_collection or cloud.name == name)
     ]
-    # One that is in a collection comes first, and then the one that still has the name.
+    # A cloud that is in a collection comes first, and then the cloud that still has the name.
     return max(clouds, key=lambda c: (bool(c.users_collection), c.name == name), default=None)
 
 
 def _new_object(name: str) -> Any:
     data = bpy().data
-    namesake = data.objects.get((name, None))  # None leaves out those of other files
+    namesake = data.objects.get((name, None))  # None leaves out the objects of other files
     if namesake and namesake.get(_MARK) != name:
         raise ValueError(f"there is already an object {name!r} of your own; pass another name")
     shown = data.objects.new(name, data.pointclouds.new(name))
@@ -210,8 +210,8 @@ def show(source: SourceLike, *, name: str = "partsort", look: LookLike | None = 
         a USD cache is turned and scaled from its up axis and units, and the rest are in Blender's.
         A cross-faded cache gives one point for each particle.
     look
-        A `Look`, or a dict from ``emitter_id`` to one. None is the source's own. Looks are drawn on
-        quads that face the scene's camera.
+        A `Look`, or a dict from ``emitter_id`` to one. None means the source's own looks.
+        Looks are drawn on quads that face the scene's camera.
     """
     scene, name = bpy().context.scene, arguments.instance("name", name, str)
     if not is_local(scene):

@@ -36,7 +36,7 @@ def picture_size(size: object) -> tuple[int, int]:
 
 
 def covering_diameter(position: tuple[Array, ...], eye: Vector) -> float:
-    """A size at which points that sample a surface just close up. No order of them changes it."""
+    """The diameter at which points on a surface just close up, in any order of the rows."""
     finite = np.logical_and.reduce([np.isfinite(axis) for axis in position])
     if not finite.any():
         return 0
@@ -80,7 +80,7 @@ class Sprites(NamedTuple):
 
     position: tuple[Array, ...]
     colors: Array
-    diameters: Array  # of a ball around it, if it has radii
+    diameters: Array  # for a splat, the diameter of a ball around the splat
     radii: Array | None
     rotations: Array | None
     quads: Quads | None = None  # if there are looks, these are drawn instead

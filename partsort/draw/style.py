@@ -23,7 +23,7 @@ _BRIGHTEST_SRGB = 20  # decoded, it is past the brightest light that is drawn
 
 
 def linear_of(srgb: Array) -> Array:
-    """x^2.4 is x^2 times its fifth root. Newton's steps find that alike on every CPU."""
+    """Decodes sRGB. x^2.4 is x^2 times the fifth root of x^2, found alike on every CPU."""
     base = (np.clip(srgb, 0, _BRIGHTEST_SRGB) + 0.055) / 1.055
     square, root = base * base, np.sqrt(base)
     for _ in range(5):
@@ -32,7 +32,7 @@ def linear_of(srgb: Array) -> Array:
 
 
 def srgb_of(linear: Array) -> Array:
-    """For light from 0 to 1. x^(1 / 2.4) is its fourth root times the cube root of its root."""
+    """Encodes light from 0 to 1. x^(1 / 2.4) is x^(1 / 4) times the cube root of x^(1 / 2)."""
     square_root = np.sqrt(linear)
     fourth_root = np.sqrt(square_root)
     cube_root = 0.22 + 0.8 * fourth_root

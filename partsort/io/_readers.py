@@ -23,36 +23,36 @@ from .sequence import Pattern, show_frames
 #: A frame's number. It is None for a table or a file that belongs to no frame.
 FrameNumber: TypeAlias = Any
 
-#: What is asked of a table that cannot list its own columns.
+#: The columns to ask for from a table that cannot list its own columns.
 _LIKELY_COLUMNS = (*schema.IDENTITIES, "view_depth", "size", *schema.VELOCITY, *schema.RGBA)
 
 
 class Reader(abc.ABC):
-    #: For messages and titles.
+    #: The source's name, for messages and titles.
     name: str
     #: Whether every frame is the same table.
     is_still = False
 
     @abc.abstractmethod
     def own_frames(self) -> Sequence[FrameNumber]:
-        """All that it has. Empty if it can give any frame, and so must be told which."""
+        """All the source's frames. Empty if the source can give any frame that is asked for."""
 
     @abc.abstractmethod
     def read(self, frame: FrameNumber) -> tuple[TableLike, Header]: ...
 
     @abc.abstractmethod
     def ingredients(self) -> object:
-        """All that decides its frames, for a stamp. None if that cannot be known."""
+        """All that decides the frames, for a stamp. None if that cannot be known."""
 
     def check_frames(self, frames: Sequence[int]) -> None:  # noqa: B027
-        """Refuses frames that it does not have."""
+        """Refuses frames that the source does not have."""
 
     def stage(self, frames: Sequence[FrameNumber]) -> StageInfo | None:
-        """Its rate, up axis and unit, if it has its own."""
+        """The rate, up axis and unit, if the source states them."""
         return None
 
     def up(self, frames: Sequence[FrameNumber]) -> Up | None:
-        """The up of its format, if it holds splats. It is asked only of one that has no stage."""
+        """For splats, the format's up direction. Only a source with no stage is asked."""
         return None
 
     def paths(self, frames: Sequence[FrameNumber]) -> Iterator[Path]:
@@ -60,7 +60,7 @@ class Reader(abc.ABC):
         return iter(())
 
     def place(self, frame: FrameNumber) -> str:
-        """A frame, for messages."""
+        """The name of a frame, for messages."""
         return self.name if frame is None else f"{self.name}, frame {frame}"
 
 
@@ -156,7 +156,7 @@ class SequenceReader(Reader):
         return self.read(frames[0])[1].up
 
     def paths(self, frames: Sequence[FrameNumber]) -> Iterator[Path]:
-        """Every file of the sequence, chosen or not, and those that the chosen ones draw on."""
+        """Every file of the sequence, chosen or not, and the files that chosen frames draw on."""
         yield from map(self._pattern.at, self._pattern.on_disk())
         if self._has_stages:
             for frame in frames:
@@ -237,7 +237,7 @@ class ListReader(Reader):
 
 
 def holds_frames(source: object) -> bool:
-    """Whether it is a list or an array of tables, as against one table or a list of points."""
+    """Whether the source is a list or an array of tables, and not one table or list of points."""
     if not isinstance(source, list | tuple):
         has_names = bool(getattr(getattr(source, "dtype", None), "names", None))
         return getattr(source, "ndim", 0) == (2 if has_names else 3)

@@ -115,14 +115,14 @@ def _worked_out(particles: Callable[[], TableLike], header: Header) -> Frame:
 
 
 class Source:
-    """An opened source. It alone knows its frames, rate, cameras, up axis, order and looks.
+    """An opened source, with its frames, rate, cameras, up axis, order and looks.
 
     Parameters
     ----------
     frames
-        Those that the job works on. The default is all that the source has.
+        The frames that the job works on. The default is all that the source has.
     camera, camera_prim
-        These stand in for a scene's own camera.
+        The camera to use in place of a scene's own.
     prim
         The USD prim that holds the points.
     fps
@@ -151,7 +151,7 @@ class Source:
             self._reader.check_frames(self._chosen_frames)
         self.is_function = isinstance(self._reader, FunctionReader)
         self.name, self.is_still = self._reader.name, self._reader.is_still
-        #: The scene, if it is one. An effect is a scene of that effect alone.
+        #: The scene, or None for another source. An effect counts as a scene of one effect.
         self.scene = self._reader.scene if isinstance(self._reader, SceneReader) else None
         self.own_order = self.scene.order if self.scene else None
         self._camera: Camera | UsdCamera | dict[FrameNumber, Camera] | None
@@ -163,7 +163,7 @@ class Source:
 
     @property
     def frames(self) -> Sequence[FrameNumber]:
-        """Those that the job works on, in rising order."""
+        """The frames that the job works on, in rising order."""
         self._chosen_frames = self._chosen_frames or self._reader.own_frames()
         if not self._chosen_frames:
             advice = ", or give the scene a key 'frames'" if self.scene else ""
@@ -172,12 +172,12 @@ class Source:
         return self._chosen_frames
 
     def choose_frames_to_preview(self) -> None:
-        """Gives a scene that has no frames enough of them to be watched."""
+        """If a scene states no frames, chooses enough frames to watch its effects."""
         if self.scene and not (self._chosen_frames or self.scene.frames):
             self._chosen_frames = preview_frames(self.scene)
 
     def choose_frames_of_a_loop(self, count: int) -> None:
-        """Unless frames were asked for, a scene that repeats has so many, over one repeat."""
+        """Spreads `count` frames over one repeat of a looping scene, if none were asked for."""
         if self.scene and not self._chosen_frames:
             self._chosen_frames = loop_frames(self.scene, count)
 
@@ -225,20 +225,20 @@ class Source:
         return self.read(shown).particles()
 
     def place(self, frame: FrameNumber) -> str:
-        """A frame, for messages."""
+        """The name of a frame, for messages."""
         return self._reader.place(frame)
 
     # ---- Rate, up axis and unit ----
 
     @functools.cached_property
     def own_stage(self) -> StageInfo | None:
-        """What the source itself states, as a scene or USD does."""
+        """The rate, up axis and unit that the source itself states, as a scene or USD does."""
         is_sequence = isinstance(self._reader, SequenceReader)
         return None if self._is_effect else self._reader.stage(self.frames if is_sequence else ())
 
     @property
     def stage(self) -> StageInfo:
-        """A source that states nothing is in its USD camera's world, and at its rate."""
+        """The rate, up axis and unit. If the source states none, its USD camera's are used."""
         assumed = self._camera.stated() if isinstance(self._camera, UsdCamera) else {}
         assumed |= {"fps": float(self.scene.fps)} if self.scene else self._given_rate
         return (self.own_stage or StageInfo(**assumed))._replace(**self.marks)
@@ -254,7 +254,7 @@ class Source:
 
     @property
     def up(self) -> Up:
-        """For pictures. Splats have their format's own, unless the world's is stated."""
+        """A picture's up direction. Splats use their format's, unless an up axis is stated."""
         is_stated = self.own_stage or "up_axis" in self.marks or isinstance(self._camera, UsdCamera)
         if not is_stated and self._up_of_format:
             return self._up_of_format
@@ -326,7 +326,7 @@ class Source:
     # ---- Looks ----
 
     def style(self, look: LookLike | None = None, display: Display | None = None) -> Style:
-        """None asks for the scene's own. A dict of looks changes only the effects that it names."""
+        """The scene's looks and display, unless given. A dict changes only the looks it names."""
         if self.scene and (look is None or isinstance(look, Mapping)):
             look = {**looks_of(self.scene), **(look or {})}
         own_display: Display = self.scene.display if self.scene else "raw"
@@ -347,7 +347,7 @@ class Source:
             yield from self._camera.paths
 
     def ingredients(self) -> object:
-        """All that decides its tables and their depths, or None if that cannot be known."""
+        """All that decides the tables and their depths, or None if that cannot be known."""
         tables = self._reader.ingredients()
         if tables is None:
             return None
@@ -355,11 +355,11 @@ class Source:
             # A rate that the caller states decides the time at which the camera is read.
             stated_rate = [self.marks["fps"]] if "fps" in self.marks else []
             return [tables, self._camera.paths, self._camera.address()[1], *stated_rate]
-        if isinstance(self._camera, Camera):  # its lens decides no depth
+        if isinstance(self._camera, Camera):  # the lens decides no depth
             return [tables, self._camera.eye, self._camera.forward]
         return [tables, self._camera]
 
 
 def opened(source: SourceLike, **options: Any) -> Source:
-    """A command opens its source itself, since it has flags that no job has keywords for."""
+    """Opens a source, unless a command has done so for flags that no job has keywords for."""
     return source if isinstance(source, Source) else Source(source, **options)

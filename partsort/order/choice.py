@@ -62,7 +62,7 @@ def name_of(order: ChosenOrder) -> str:
 
 
 def names_of(orders: Sequence[ChosenOrder]) -> list[str]:
-    """Orders of one kind are told apart by their settings, and functions by their places."""
+    """Distinct names. Orders of one kind show their settings, and functions their places."""
     plain_names, names = [name_of(order) for order in orders], []
     for place, (order, name) in enumerate(zip(orders, plain_names, strict=True), 1):
         if plain_names.count(name) == 1:

@@ -37,7 +37,7 @@ from ._color_scale import ColorScale
 from ._preview import CAMERA_ARGUMENTS, Preview, listed_orders
 from ._web import Message
 
-MAX_PANES = 6  # csrc/wasm/cloud.c has room for so many
+MAX_PANES = 6  # csrc/wasm/cloud.c has room for this many panes
 _SERIALS = itertools.count()
 
 

@@ -109,7 +109,7 @@ class Preview:
         back = (0, -up_z, 0.2 * up_z) if up_z else (0.2 * up_x, 0.2 * up_y, up_y or 1)
         distance, fov_y_deg = 2.1 * radius, _ANY_CAMERA.fov_y_deg
         if has_splats and distance < radius + NEAREST_SPLAT:
-            # So near a small capture its splats would be left out, so stand back and zoom in.
+            # Splats this near the camera would be left out, so stand back and zoom in.
             half_height = distance * math.tan(math.radians(fov_y_deg / 2))
             distance = radius + NEAREST_SPLAT
             fov_y_deg = 2 * math.degrees(math.atan(half_height / distance))

@@ -25,7 +25,7 @@ def _with_straight_alpha(canvas: Canvas, is_srgb: bool) -> Array:
     """
     light = np.minimum(canvas.planes, 1, out=canvas.planes)
     alpha = light.max(axis=0)
-    if is_srgb:  # one level of alpha is many of a dark colour, so divide by the level that is kept
+    if is_srgb:  # a level of alpha spans many levels of a dark colour, so round the alpha first
         alpha = np.ceil(255 * alpha) / 255
     if canvas.coverage is not None:
         np.maximum(

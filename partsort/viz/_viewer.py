@@ -33,9 +33,9 @@ with needs_extra("viz", "partsort.viz.view"):
     from IPython.core.getipython import get_ipython
 
 _STILL_WIDTH = 720
-#: Given to the trait `camera`, this makes it look again at which camera is on show.
+#: Setting the trait `camera` to this value makes the trait find the camera on show again.
 _ON_SHOW = object()
-#: By notebook cell, the request that last ran it and the viewers which that made.
+#: For each notebook cell, the id of its last run, and the viewers that the run made.
 _VIEWERS_OF_CELLS: dict[str, tuple[str, list[Viewer]]] = {}
 
 
@@ -51,7 +51,7 @@ def _feed_of(source: SourceLike, options: dict[str, Any]) -> Feed:
 
 
 class Viewer(anywidget.AnyWidget):
-    """What `view` gives. It shows in a notebook, and goes into any layout of ipywidgets.
+    """The widget that `view` gives. It shows in a notebook, or in any layout of ipywidgets.
 
     Its ``frame`` and ``camera`` are traits, which can be observed and linked.
     """
@@ -105,7 +105,7 @@ class Viewer(anywidget.AnyWidget):
 
     @traitlets.validate("camera")
     def _camera_on_show(self, proposal: Any) -> Camera:
-        """Not an observer, since choosing the very camera that is on show also holds it still."""
+        """A validator, since an observer would miss the choice of the camera that is on show."""
         camera, preview = proposal["value"], self._feed.preview
         if camera is not _ON_SHOW:
             self._users_camera = (
@@ -122,7 +122,7 @@ class Viewer(anywidget.AnyWidget):
 
     @property
     def source(self) -> SourceLike:
-        """What is on show. Set it, from a slider or a loop, and the view stays as it is."""
+        """The source on show. Setting it, from a slider or a loop, keeps the frame and camera."""
         return self._source
 
     @source.setter
@@ -178,7 +178,7 @@ class Viewer(anywidget.AnyWidget):
     def _replace_those_of_the_last_run(self) -> None:
         """Jupyter keeps every widget for ever, so a cell that is run again lets go of its old ones.
 
-        One that the user still holds goes on working, and can be shown again.
+        A viewer that the user still holds goes on working, and can be shown again.
         """
         kernel = getattr(get_ipython(), "kernel", None)
         request = kernel.get_parent() if hasattr(kernel, "get_parent") and kernel else {}
@@ -211,7 +211,7 @@ class Viewer(anywidget.AnyWidget):
         return file.getvalue()
 
     def _repr_mimebundle_(self, **options: Any) -> Any:
-        """With a picture, for a reader who has no kernel."""
+        """The widget's data, and a picture for a reader who has no kernel."""
         if self._open_feed is None:
             return None
         self.open()

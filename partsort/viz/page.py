@@ -27,7 +27,7 @@ from ._web import Message, script, source_url, split_buffers, web_file, zipped
 
 MAX_PAGE_BYTES = 250_000_000
 _SIDES_BYTES = 50_000_000
-#: To the pixel on the left, and to the one above in a built-in texture. Both are nearly the same.
+#: The bytes to the pixel on the left, and to the pixel above, in a built-in texture.
 _SCENE_STRIDES = (4, 4 * 512)
 _MODULES = ("partsort.js", "partsort-three.js")
 _HEAD = """<!doctype html>
@@ -49,7 +49,7 @@ main .partsort .stage {{ max-height: calc(100vh - 150px) }}
 stays, the browser or the site that shows the page does not allow its scripts: download the page,
 and open it in a browser.</p>
 """
-#: The last line of a page has the hash of all before it, so that any change by hand shows.
+#: The last line of a page has the hash of all earlier lines, so that any change by hand shows.
 _SEAL = b"<!-- Written by partsort, with the SHA-256 %s -->\n"
 
 
@@ -104,7 +104,7 @@ def _answer_count(feed: Feed) -> int:
 
 
 def _check_size(feed: Feed, camera: Camera | None) -> None:
-    """From a few frames, so that a refusal is quick."""
+    """Refuses a page that would be too large. The size is estimated from a few frames."""
     count = _answer_count(feed)
     if count < 2:
         return
@@ -116,7 +116,7 @@ def _check_size(feed: Feed, camera: Camera | None) -> None:
 
 
 def _sides(preview: Preview, camera: Camera) -> Iterator[Camera]:
-    """From the faces, edges and corners of a cube."""
+    """Cameras that see the particles from the faces, edges and corners of a cube."""
     centre = np.array(preview.bulk.centre)
     distance = np.linalg.norm(centre - camera.eye)
     for way in filter(any, itertools.product((0, 1, -1), repeat=3)):
@@ -128,7 +128,7 @@ def _answer_elements(feed: Feed, camera: Camera | None, progress: bool) -> Itera
     preview, count = feed.preview, _answer_count(feed)
     for index in with_progress(range(count), count, progress):
         yield _element(_answer(feed, index, camera))
-    # A page cannot run a user's function, so a single frame gets orders to be turned with.
+    # A page cannot run a user's function, so a single frame gets its order from each side.
     if feed.has_functions and len(preview.frames) == 1:
         sides = _sides(preview, camera or preview.camera_at(preview.frames[0]))
         elements = (_element(feed.answer(0, side, with_cloud=False)) for side in sides)
@@ -178,8 +178,7 @@ def save_page(
 
 
 def keeps_users_page(path: Path) -> bool:
-    """For a page whose name partsort chose: whether one that it did not write, or not as it now
-    stands, is there. The user is told that it is kept."""
+    """Whether the path holds a page that the user wrote or edited. If so, warns that it is kept."""
     if not path.is_file():
         return False
     content = path.read_bytes()
@@ -199,14 +198,14 @@ def save_source(
     up: str | None,
     color: str | None,
 ) -> Path:
-    """For the command, which has no viewer to save."""
+    """Writes a source's page for the command, which has no viewer to save."""
     preview = Preview(source, up=up)
     feed = Feed(preview, orders, settings, color=color)
     return save_page(path, feed, index=preview.bulk.opening_index, progress=True)
 
 
 def export_for_web(source: Source, order: ChosenOrder, folder: Path) -> list[Path]:
-    """The packed scene, the modules that play it, and a page that shows it: all, or none."""
+    """Writes the packed scene, the modules that play it, and a page. An error writes none."""
     packed, page = folder / "scene.pscene", folder / "index.html"
     refuse_foreign(packed, FILE_MARK)
     with ExitStack() as together:
