@@ -21,7 +21,7 @@ from ..io.sequence import Pattern
 from ..io.source import Source, SourceLike, for_bake, with_overrides
 from ..io.writing import check_can_split
 from ..order.camera import Camera
-from ..order.kinds import SETTINGS
+from ..order.order import SETTINGS
 from . import _check, _demo, _gallery
 from ._workers import workers
 

@@ -7,10 +7,11 @@ import re
 from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
 
+from ..base.field_types import VECTOR
 from ..base.runtime import __version__
 from ..draw.style import DISPLAYS
-from ..order.camera import METRICS
-from ..order.kinds import KINDS, kinds_that_use
+from ..order.kinds import KINDS
+from ..order.order import SETTINGS
 from . import _check, _gallery
 
 _SEQUENCES = """\
@@ -116,32 +117,22 @@ def _add_reading(parser: argparse.ArgumentParser, without_camera: str) -> None:
     camera.add_argument("--camera-prim", metavar="PRIM", help="the camera, where there are several")
 
 
-_ORDER_SETTINGS: dict[str, dict[str, Any]] = {
-    "depth_step": {"type": float, "metavar": "STEP", "help": "the depth of a bucket or a slice"},
-    "tolerance": {"type": float, "help": "how far out of order a particle may be left"},
-    "band": {"type": float, "help": "the share of a slice in which a particle is drawn twice"},
-    "pivot": {
-        "type": float,
-        "nargs": 3,
-        "metavar": ("X", "Y", "Z"),
-        "help": "count slices from this point, if the camera moves",
-    },
-}
-
-
-def _add_metric(group: Any) -> None:
-    group.add_argument("--metric", choices=METRICS, help="depth along the view, or distance")
+def _add_setting(group: Any, name: str) -> None:
+    """The flag for a field of `Order`."""
+    field = SETTINGS[name]
+    form: dict[str, Any] = {"choices": field.type.words} if field.type.words else {"type": float}
+    if field.type.schema == VECTOR.schema:
+        form |= {"nargs": 3, "metavar": ("X", "Y", "Z")}
+    meaning = field.meaning[0].lower() + field.meaning[1:].removesuffix(".")
+    group.add_argument(f"--{name.replace('_', '-')}", help=meaning, **form)
 
 
 def _add_order(parser: argparse.ArgumentParser, default: str, *flags: str, **options: Any) -> None:
     """The same flags for every command, with the same words as `Order`."""
     group = parser.add_argument_group(f"order (by default the scene's, or else {default})")
     group.add_argument(*flags, "--order", choices=list(KINDS), **options)
-    for name, setting in _ORDER_SETTINGS.items():
-        described = f"{setting['help']}; for {' and '.join(kinds_that_use(name))}"
-        flag: dict[str, Any] = setting | {"help": described}
-        group.add_argument(f"--{name.replace('_', '-')}", **flag)
-    _add_metric(group)
+    for name in SETTINGS:
+        _add_setting(group, name)
 
 
 def _add_writing(parser: argparse.ArgumentParser, without_camera: str) -> None:
@@ -217,7 +208,7 @@ def make_parser() -> argparse.ArgumentParser:
 
     audit = command("audit", "report flicker and wrong order in frames that are in drawn order")
     _add_reading(audit, "the column view_depth")
-    _add_metric(audit)
+    _add_setting(audit, "metric")
     audit.add_argument("--json", action="store_true", help="print JSON, not a table")
     audit.add_argument(
         "--max-flickers",

@@ -14,7 +14,7 @@ from ..base.arguments import Number
 from ..base.arrays import Array
 from ..order.camera import Camera, Metric
 from ..order.choice import OrderLike, UsersOrder, has_history, name_of
-from ..order.kinds import SETTINGS
+from ..order.order import SETTINGS
 from ._executors import results_on
 from ._formats import format_of, format_to_write
 from ._formats.record import Format, Header, stated_stage
@@ -61,9 +61,7 @@ def _stamp(source: Source, sorter: FrameSorter, output_format: Format) -> str | 
     if ingredients is None or isinstance(sorter.order, UsersOrder):
         return None
     stage = source.stage if "stage" in output_format.keeps else None
-    # An option counts only when it is set, so that the stamps of stored caches still hold.
-    options = {"quarantine": sorter.quarantine, "add_ids": sorter.add_ids}
-    return stamp_of([ingredients, sorter.order, stage, *filter(options.get, options)])
+    return stamp_of([ingredients, sorter.order, stage, sorter.quarantine, sorter.add_ids])
 
 
 def _is_kept(path: Path, stale: set[Path]) -> bool:

@@ -35,7 +35,7 @@ from ..emit.instance_columns import instance_columns
 from ..emit.instances import checked_instances, restored_instances
 from ..look.look import Look, texture_path
 from ..order.camera import Camera, Metric
-from ..order.choice import ChosenOrder, OrderLike, Settings, choose_orders, settings_of
+from ..order.choice import ChosenOrder, OrderLike, choose_orders
 from ..order.order import Order
 from ._points import open_file
 from ._usd import UsdCamera
@@ -209,14 +209,18 @@ class Scene(Value):
         >>> len(sprites), draws["row"].tolist()
         (3, [2, 1, 0])
         """
-        return Player(contents_of(self), choose_scenes_orders(self, [order], {}, "exact")[0])
+        return Player(contents_of(self), self._chosen_order(order))
 
     def pack(self) -> bytes:
         """A .pscene, for an engine or a page to play. It is the same bytes from every machine.
 
         It holds the effects, looks, textures, instances, order and display, but no camera.
         """
-        return pack_scene(contents_of(self), choose_scenes_orders(self, [None], {}, "exact")[0])
+        return pack_scene(contents_of(self), self._chosen_order(None))
+
+    def _chosen_order(self, order: OrderLike | None) -> ChosenOrder:
+        metric = self._file.metric
+        return choose_orders([order], {}, scenes_order=self.order, scenes_metric=metric)[0]
 
     def _contents(self) -> dict[str, Any]:
         camera = self.camera.address() if isinstance(self.camera, UsdCamera) else self.camera
@@ -272,33 +276,6 @@ def file_details(scene: Scene) -> FileDetails:
     return scene._file
 
 
-def choose_scenes_orders(
-    scene: Scene | None,
-    asked: Sequence[OrderLike | None],
-    settings: Settings,
-    default_kind: str,
-    default_setting: Callable[[str], Any] = lambda name: None,
-) -> list[ChosenOrder]:
-    """The orders of a job, where None asks for the scene's, or failing that `default_kind`.
-
-    An order that is asked for by name takes each setting from `settings`, or else from the scene's
-    order of that kind, or else from `default_setting`.
-    """
-    scenes_order = scene.order if scene else None
-
-    def fallback(kind: str, setting: str) -> Any:
-        if isinstance(scenes_order, Order) and (kind == scenes_order.kind or setting == "metric"):
-            return settings_of(scenes_order).get(setting)
-        if scene and setting == "metric":
-            return scene._file.metric
-        return default_setting(setting)
-
-    # The scene's goes by its name, so that `settings` amend it.
-    default = scenes_order.kind if isinstance(scenes_order, Order) else scenes_order
-    named = [(default or default_kind) if order is None else order for order in asked]
-    return choose_orders(named, settings, fallback)
-
-
 def input_paths(scene: Scene) -> list[Path]:
     """Its file and those that it draws on, with its textures however it was made."""
     textures = (texture_path(effect.look) for effect in scene.effects)
@@ -307,11 +284,6 @@ def input_paths(scene: Scene) -> list[Path]:
 
 def looks_of(scene: Scene) -> dict[int, Look | None]:
     return {effect.emitter_id: effect.look for effect in scene.effects}
-
-
-def camera_of(scene: Scene) -> Camera | UsdCamera | None:
-    """The camera of all frames, where `Scene.camera_at` gives that of one."""
-    return scene.camera
 
 
 def loop_frames(scene: Scene, count: int) -> list[Fraction]:

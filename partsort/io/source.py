@@ -39,7 +39,6 @@ from ._readers import (
 from ._readers import FrameNumber as FrameNumber
 from ._scene import (
     Scene,
-    camera_of,
     contents_of,
     file_details,
     frame_at_time,
@@ -155,7 +154,7 @@ class Source:
         self.scene = self._reader.scene if isinstance(self._reader, SceneReader) else None
         self.own_order = self.scene.order if self.scene else None
         self._camera: Camera | UsdCamera | dict[FrameNumber, Camera] | None
-        self._camera = camera_of(self.scene) if self.scene else None
+        self._camera = self.scene.camera if self.scene else None
         if camera is not None or camera_prim is not None:
             self.set_camera(camera, camera_prim)
 

@@ -11,8 +11,8 @@ from ..base.arrays import Array
 from ..base.table import Table, TableLike
 from .camera import Camera, Metric
 from .draws import as_draws
-from .kinds import KINDS, SETTINGS, Sort, StartedOrder, kinds_that_use
-from .order import Order
+from .kinds import KINDS, Sort, StartedOrder, kinds_that_use
+from .order import SETTINGS, Order
 from .sorter import SteadySorter
 
 #: An `Order`, a kind's name, or a function from a table and a camera to row numbers or DRAW rows.
@@ -86,7 +86,8 @@ def checked_settings(settings: Settings) -> dict[str, Any]:
     for name in settings:
         if name not in SETTINGS:
             raise TypeError(f"there is no keyword {name!r}; the orders take {', '.join(SETTINGS)}")
-    return {name: SETTINGS[name](value) for name, value in settings.items() if value is not None}
+    given = {name: value for name, value in settings.items() if value is not None}
+    return {name: SETTINGS[name].type.check(name, value) for name, value in given.items()}
 
 
 def settings_of(order: Order) -> dict[str, Any]:
@@ -172,6 +173,6 @@ def choose_orders(
             for name, value in given.items()
             if takes(order, name) and not any(takes(kind, name) for kind in named_kinds)
         }
-        return Order(order.kind, **settings_of(order) | changes)
+        return order.replace(**changes)
 
     return list(map(settled, orders))

@@ -5,16 +5,15 @@ from __future__ import annotations
 import functools
 import operator
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 import numpy as np
 
-from ..base import arguments
 from ..base.arrays import Array
 from ..base.pickling import SavedState, Versioned
 from ..base.table import TableLike, point_table
-from .camera import METRICS, Camera, Metric
-from .fades import check_fade, crossfade
+from .camera import Camera, Metric
+from .fades import crossfade
 from .particles import sort_particles
 from .sorter import SteadySorter
 
@@ -64,15 +63,6 @@ KINDS = {
     "crossfade": Kind(
         ("depth_step", "band", "pivot", "metric"), _without_history(crossfade), gives_draws=True
     ),
-}
-
-#: Each setting's check, which gives the value as it is kept.
-SETTINGS: dict[str, Callable[[Any], Any]] = {
-    "depth_step": lambda step: arguments.float32("depth_step", step, positive=True),
-    "tolerance": lambda tolerance: arguments.float32("tolerance", tolerance, positive=False),
-    "band": lambda band: check_fade(1, band)[1],
-    "pivot": lambda pivot: arguments.vector("pivot", pivot),
-    "metric": lambda metric: arguments.choice("metric", metric, METRICS),
 }
 
 

@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike
 
 from ..base import arguments
 from ..base.field_types import LENGTH, POSITIVE, VECTOR, choice, number, optional
-from ..base.value import Field, Value
+from ..base.value import Field, Value, fields_of
 from .camera import METRICS, Metric
 from .kinds import KINDS, Sort, StartedOrder, kinds_that_use
 
@@ -92,3 +92,7 @@ class Order(Value):
             if name != "kind" and value != _USUAL.get(name)
         ]
         return f"Order({', '.join([repr(self.kind), *settings])})"
+
+
+#: The fields that a job also takes loose, as keywords or flags.
+SETTINGS = {name: field for name, field in fields_of(Order).items() if name != "kind"}

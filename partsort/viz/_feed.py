@@ -20,6 +20,7 @@ import numpy as np
 
 from ..base.arguments import naming
 from ..base.packing import pack_file
+from ..base.value import fields_of
 from ..draw.quads import SPRITE, listed_looks, make_quads
 from ..draw.raster import BACKGROUND, Sprites
 from ..draw.style import SOFT, Display, LookLike, Style, linear_of
@@ -34,7 +35,7 @@ from ..order.draws import as_draws
 from ..order.order import Order
 from ..order.particle_table import identities_of
 from ._color_scale import ColorScale
-from ._preview import CAMERA_ARGUMENTS, Preview, listed_orders
+from ._preview import Preview, listed_orders
 from ._web import Message
 
 MAX_PANES = 6  # csrc/wasm/cloud.c has room for this many panes
@@ -42,11 +43,11 @@ _SERIALS = itertools.count()
 
 
 def camera_to_json(camera: Camera | None) -> Message | None:
-    return {name: getattr(camera, name) for name in CAMERA_ARGUMENTS} if camera else None
+    return {name: getattr(camera, name) for name in fields_of(Camera)} if camera else None
 
 
 def camera_from_json(lens: Message | None) -> Camera | None:
-    return Camera(**{name: lens[name] for name in CAMERA_ARGUMENTS}) if lens else None
+    return Camera(**{name: lens[name] for name in fields_of(Camera)}) if lens else None
 
 
 def _packed_order(order: ChosenOrder) -> bytes | None:

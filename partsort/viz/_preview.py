@@ -29,11 +29,6 @@ _AXIS_VECTORS: dict[str, Vector] = {
     "-y": (0, -1, 0),
     "-z": (0, 0, -1),
 }
-CAMERA_ARGUMENTS = ("eye", "forward", "up", "fov_y_deg", "ortho_height", "shift")
-
-
-def camera_with(camera: Camera, **changes: Any) -> Camera:
-    return Camera(**{name: getattr(camera, name) for name in CAMERA_ARGUMENTS} | changes)
 
 
 def _axis_vector(up: str) -> Vector:
@@ -100,7 +95,7 @@ class Preview:
         camera = self.source.camera_at(frame)
         if camera is None:
             return self._camera_that_sees_all()
-        return camera_with(camera, up=self._given_up) if self._given_up else camera
+        return camera.replace(up=self._given_up) if self._given_up else camera
 
     def _camera_that_sees_all(self) -> Camera:
         centre, radius, _, has_splats, _ = self.bulk

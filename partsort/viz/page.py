@@ -22,7 +22,7 @@ from ..order.camera import Camera
 from ..order.choice import ChosenOrder, Settings
 from ..order.order import Order
 from ._feed import Feed, camera_to_json
-from ._preview import Preview, camera_with
+from ._preview import Preview
 from ._web import Message, script, source_url, split_buffers, web_file, zipped
 
 MAX_PAGE_BYTES = 250_000_000
@@ -121,7 +121,7 @@ def _sides(preview: Preview, camera: Camera) -> Iterator[Camera]:
     distance = np.linalg.norm(centre - camera.eye)
     for way in filter(any, itertools.product((0, 1, -1), repeat=3)):
         eye = centre - distance * np.divide(way, np.linalg.norm(way))
-        yield camera_with(camera, eye=eye, forward=way)
+        yield camera.replace(eye=eye, forward=way)
 
 
 def _answer_elements(feed: Feed, camera: Camera | None, progress: bool) -> Iterator[str]:
