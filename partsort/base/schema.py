@@ -72,19 +72,6 @@ _SPLIT_VELOCITIES = [
 #: Blender's attributes, and the columns that each gives. A radius is half a size.
 BLENDER_NAMES = {"id": ("id",), "position": AXES, "velocity": VELOCITY, "radius": ("size",)}
 
-#: Unity's names for partsort's columns.
-UNITY_NAMES = {
-    column: f"{vector}.{part}"
-    for vector, parts, columns in (
-        ("position", "xyz", AXES),
-        ("velocity", "xyz", VELOCITY),
-        ("color", "rgba", RGBA),
-    )
-    for part, column in zip(parts, columns, strict=True)
-}
-#: And for these, which it has in seconds.
-UNITY_TIMES = {"age_us": "age", "lifetime_us": "lifetime"}
-
 # P, pos, Position, Points, and shader names such as in_POSITION0, SV_Position and aPos.
 _PLAIN = r"p|pos|position|points?"
 _VECTOR = re.compile(rf"{_PLAIN}|(?:\w*[._]|in|a)pos(?:ition)?\d?|position\d")

@@ -5,11 +5,11 @@ from __future__ import annotations
 import errno
 import hashlib
 import importlib.util
-import re
 import struct
 import sys
 import warnings
 import weakref
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -19,15 +19,11 @@ from .. import _core
 from ..base import arrays
 from ..base.arrays import Array
 from ..base.extras import needs_extra
-from . import built_in
+from . import blender_images, built_in
 
 #: The pixels that some look holds, by their own hash and by that of any file that they came from.
 _IN_USE: weakref.WeakValueDictionary[object, Array] = weakref.WeakValueDictionary()
 _MOST_FILE_BYTES = 17 * _core.PS_MAX_TEXTURE_SIDE**2  # four 32-bit channels, and some to spare
-#: EXIF's tag 274, which is one 16-bit number, in either byte order.
-_ORIENTATION_ENTRY = re.compile(
-    rb"\x01\x12\0\x03\0\0\0\x01\0([\x01-\x08])|\x12\x01\x03\0\x01\0\0\0([\x01-\x08])\0"
-)
 
 
 def _check_sides(name: str, width: int, height: int) -> None:
@@ -75,43 +71,12 @@ def read_image(path: Path) -> Array:
     if pixels is None:
         lacks_pillow = "bpy" in sys.modules and importlib.util.find_spec("PIL") is None
         if lacks_pillow:
-            pixels = _shared(_upright(_read_with_blender(name, path), content))
+            stored = blender_images.read_with_blender(name, path, partial(_check_sides, name))
+            pixels = _shared(blender_images.upright(stored, content))
         else:
             pixels = _read_with_pillow(name, path)
         _IN_USE[key] = pixels
     return pixels
-
-
-def _upright(pixels: Array, content: bytes) -> Array:
-    """Turned as the file's EXIF says, which Blender does not read."""
-    entry = _ORIENTATION_ENTRY.search(content)
-    orientation = ord(entry[1] or entry[2]) if entry else 1
-    pixels = pixels.swapaxes(0, 1) if orientation > 4 else pixels
-    pixels = pixels[:, ::-1] if orientation in (2, 3, 6, 7) else pixels
-    return pixels[::-1] if orientation in (3, 4, 7, 8) else pixels
-
-
-def _read_with_blender(name: str, path: Path) -> Array:
-    images = sys.modules["bpy"].data.images
-    try:
-        image = images.load(str(path.absolute()))
-    except RuntimeError as error:
-        raise ValueError(f"{name} cannot be read as an image: {str(error).strip()}") from None
-    try:
-        # Or Blender would decode and premultiply an image of 16 bits.
-        image.colorspace_settings.is_data, image.alpha_mode = True, "CHANNEL_PACKED"
-        width, height = image.size
-        if not width:
-            raise ValueError(f"{name} cannot be read as an image")
-        _check_sides(name, width, height)
-        if image.is_float and image.file_format != "PNG":
-            raise ValueError(f"{name} has more than 8 bits a channel; for Blender, save it as PNG")
-        levels = np.empty((height, width, 4), np.float32)
-        image.pixels.foreach_get(levels.reshape(-1))
-    finally:
-        images.remove(image)
-    levels *= 255
-    return np.asarray(np.rint(levels, out=levels).astype(np.uint8)[::-1])
 
 
 def _pixels_as_shown(name: str, image: Any) -> Array:

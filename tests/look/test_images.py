@@ -10,7 +10,7 @@ import pytest
 from support import assert_same
 
 from partsort import Look
-from partsort.look.images import _upright
+from partsort.look.blender_images import upright
 from partsort.look.look import pixels_of
 
 Image = pytest.importorskip("PIL.Image")
@@ -37,7 +37,7 @@ def test_exif_turns_a_texture_upright(folder, name, orientation):
     exif[274] = orientation
     Image.fromarray(STORED[orientation].copy()).save(name, exif=exif, quality=100)
     np.testing.assert_allclose(pixels_of(Look(name))[..., 0], UPRIGHT, atol=3)
-    assert_same(_upright(STORED[orientation], Path(name).read_bytes()), UPRIGHT)
+    assert_same(upright(STORED[orientation], Path(name).read_bytes()), UPRIGHT)
 
 
 def png_of_16_bits(color_type, levels, clear):

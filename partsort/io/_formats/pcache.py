@@ -12,7 +12,7 @@ import numpy as np
 
 from ...base import arrays, schema
 from ...base.arrays import Array
-from ...base.schema import UNITY_NAMES, UNITY_TIMES
+from ...base.schema import AXES, RGBA, VELOCITY
 from ...base.table import Table
 from ..files import listed, log
 from . import ply
@@ -30,7 +30,19 @@ from .text.numbers import BLOCK_CHARACTERS, Pile, all_below, parse_column, parse
 
 _ENCODINGS = {"ascii": "ascii", "binary": "binary_little_endian"}
 _CODES = ply.CODES | {"byte": "u1"}
-_COLUMN_NAMES = {unity: column for column, unity in UNITY_NAMES.items()}
+#: Unity's names for partsort's columns.
+_UNITY_NAMES = {
+    column: f"{vector}.{part}"
+    for vector, parts, columns in (
+        ("position", "xyz", AXES),
+        ("velocity", "xyz", VELOCITY),
+        ("color", "rgba", RGBA),
+    )
+    for part, column in zip(parts, columns, strict=True)
+}
+#: And for these, which it has in seconds.
+_UNITY_TIMES = {"age_us": "age", "lifetime_us": "lifetime"}
+_COLUMN_NAMES = {unity: column for column, unity in _UNITY_NAMES.items()}
 #: Unity gathers the properties that end so into one texture, a channel each.
 _PART = re.compile(r"(.*)\.([xyzwrgba])", re.IGNORECASE)
 _GREATEST_HALF = 65504
@@ -140,9 +152,13 @@ def _in_unitys_terms(columns: Columns) -> Columns:
     """A number a column, times in seconds, and a colour's channels in one type."""
     named: list[tuple[str, Array]] = []
     for name, column in columns.items():
-        if name in UNITY_TIMES and UNITY_TIMES[name] not in columns and column.dtype.kind in "fiu":
-            log.warning("column %r is written as %r, in seconds", name, UNITY_TIMES[name])
-            name, column = UNITY_TIMES[name], (column / 1e6).astype(np.float32)
+        if (
+            name in _UNITY_TIMES
+            and _UNITY_TIMES[name] not in columns
+            and column.dtype.kind in "fiu"
+        ):
+            log.warning("column %r is written as %r, in seconds", name, _UNITY_TIMES[name])
+            name, column = _UNITY_TIMES[name], (column / 1e6).astype(np.float32)
         if column.shape[1:] in ((2,), (3,), (4,)):
             log.warning("column %r is written a number at a time, from %s.x on", name, name)
             parts = {f"{name}.{axis}": part for axis, part in zip("xyzw", column.T, strict=False)}
@@ -153,7 +169,7 @@ def _in_unitys_terms(columns: Columns) -> Columns:
     flat = {name: without_text(f"column {name!r}, in .pcache,", column) for name, column in named}
     channels = {name: flat[name] for name in schema.color_columns(flat).values()}
     stay_bytes = all(
-        name in UNITY_NAMES and column.dtype == "u1" for name, column in channels.items()
+        name in _UNITY_NAMES and column.dtype == "u1" for name, column in channels.items()
     )
     scaled = [
         name for name, column in channels.items() if column.dtype.kind != "f" and not stay_bytes
@@ -190,7 +206,7 @@ def _stored(name: str, column: Array) -> Array:
     """Every Unity takes floats, and bytes for colour. Only the newest takes an int."""
     if name in schema.RGBA and column.dtype == np.uint8:
         return column
-    is_whole = column.dtype.kind != "f" and name not in UNITY_NAMES and not _PART.fullmatch(name)
+    is_whole = column.dtype.kind != "f" and name not in _UNITY_NAMES and not _PART.fullmatch(name)
     if is_whole and arrays.out_of_range(column, -(2**24), 2**24).any():
         outside = arrays.out_of_range(column, *_INT32)
         arrays.refuse_rows(f"column {name!r}", column, outside, "does not fit .pcache's int32")
@@ -232,7 +248,7 @@ def _write(path: Path, columns: Columns, header: Header) -> None:
     stored = {name: _stored(name, column) for name, column in legal.items()}
     read_back_as = schema.unique([_column_name(name) for name in stored])
     check_readable(dict(zip(read_back_as, stored.values(), strict=True)))
-    names = [UNITY_NAMES.get(name, name) for name in stored]
+    names = [_UNITY_NAMES.get(name, name) for name in stored]
     schema.unique([f"{texture}.{'xyzw'[index]}" for texture, index in map(_channel, names)])
     kind = "ascii" if header.encoding == "ascii" else "binary"
     if kind == "ascii":
