@@ -48,7 +48,7 @@ plugins:
             docstring_section_style: list
             # Types are in the signatures, and one paragraph may describe several parameters.
             docstring_options: { warnings: false }
-            extensions: [docs/site/values.py]
+            extensions: [docs/site/values.py, docs/site/verbs.py]
             filters: public
             inherited_members: true
             members_order: __all__

@@ -16,8 +16,13 @@ __all__ = [
     "check_schedule",
     "check_sorter",
     "check_steady",
+    "grade_argsort",
+    "grade_crossfade",
     "grade_emitter",
+    "grade_pack_key",
+    "grade_schedule",
     "grade_sorter",
+    "grade_steady",
     "reference",
     "strategies",
 ]
@@ -32,8 +37,13 @@ if TYPE_CHECKING:
         check_schedule,
         check_sorter,
         check_steady,
+        grade_argsort,
+        grade_crossfade,
         grade_emitter,
+        grade_pack_key,
+        grade_schedule,
         grade_sorter,
+        grade_steady,
     )
     from ._program import Program, ProgramError
     from ._report import Report

@@ -7,12 +7,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..base import arguments
 from ..base.arrays import Array
 from . import _boundaries
-from ._engines import IntegersOfRows, LastOrder
 from ._orders import Sorters, ask_integers
 from ._search import REFUSAL, Broken
+from .options import SorterOptions
 
 
 class CoarseSorters(Sorters):
@@ -25,18 +24,9 @@ class CoarseSorters(Sorters):
         "refusal": REFUSAL,
     }
 
-    def __init__(
-        self,
-        sort: IntegersOfRows,
-        tolerance: float,
-        max_depth: float | None,
-        refuses: bool,
-        last_order: LastOrder | None,
-        max_rows: int,
-    ) -> None:
-        super().__init__(sort, None, max_depth, refuses, last_order, max_rows)
-        self._tolerance = arguments.float32("tolerance", tolerance, positive=False)
-        self._batches = self._batches_around(self._tolerance or None)
+    def __init__(self, options: SorterOptions, tolerance: float) -> None:
+        super().__init__(options)
+        self._tolerance = tolerance
         self._worst = 0.0
 
     def _judge_order(self, particles: Array, given: list[int]) -> Iterator[str | Broken]:
@@ -72,7 +62,7 @@ class CoarseSorters(Sorters):
         for shuffle in (rows[::-1], _boundaries.scrambled(len(rows)), [*rows[1:], 0]):
             if shuffle == rows:
                 continue
-            answer = ask_integers(self, self._sort, particles[shuffle])
+            answer = ask_integers(self, self._options.sort, particles[shuffle])
             reordered = [shuffle[place] if place < len(rows) else place for place in answer]
             if reordered != order:
                 result = (
@@ -81,11 +71,15 @@ class CoarseSorters(Sorters):
                 )
                 yield Broken("ties", self.rules["ties"], result)
                 break
-        if self._last_order:
-            ask_integers(self, self._sort, particles)  # so that its last order is the case's own
+        if self._options.last_order:
+            ask_integers(
+                self, self._options.sort, particles
+            )  # so that its last order is the case's own
 
     def _boundary_rows(self) -> Iterator[_boundaries.Rows]:
-        ladders = _boundaries.depth_ladders(self._tolerance, self._max_rows, self._max_depth)
+        ladders = _boundaries.depth_ladders(
+            self._tolerance, self._options.max_rows, self._options.max_depth
+        )
         return itertools.chain(super()._boundary_rows(), ladders)
 
     def _worst_seen(self) -> str:
@@ -101,21 +95,8 @@ class CoarseSorters(Sorters):
         return f"a tolerance of {self._tolerance:g}"
 
 
-def sorters(
-    sort: IntegersOfRows,
-    depth_step: float | None,
-    max_depth: float | None,
-    refuses: bool,
-    last_order: LastOrder | None,
-    tolerance: float | None,
-    max_rows: int,
-) -> Sorters:
+def sorters(options: SorterOptions) -> Sorters:
     """The subject for a sorter: with a tolerance, or else by buckets or exact depth."""
-    if tolerance is None:
-        return Sorters(sort, depth_step, max_depth, refuses, last_order, max_rows)
-    if depth_step is not None:
-        raise ValueError(
-            f"with a tolerance, depth_step must be None, not {depth_step!r}: a sorter is judged "
-            "either by its buckets or by a tolerance"
-        )
-    return CoarseSorters(sort, tolerance, max_depth, refuses, last_order, max_rows)
+    if options.tolerance is None:
+        return Sorters(options)
+    return CoarseSorters(options, options.tolerance)

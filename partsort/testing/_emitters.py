@@ -4,23 +4,21 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 
-from ..base import arguments
 from ..base.arrays import Array
 from ..base.extras import needs_extra
-from ..emit import birth_rules
 from ..emit.birth_rules import Fault, Step, StepLog, near
-from ..emit.schedule import MAX_RATE, Schedule
+from ..emit.schedule import Schedule
 from . import _boundaries, strategies
 from ._causes import Diagnosis
 from ._drift import Drift
 from ._emitter_cases import FRAME_RATES, Setup, long_run, shortened, step_ends, true_schedule
-from ._engines import EmitterEngine
 from ._search import NOT_ASKED_TO_REFUSE, REFUSAL, Broken, Case, Subject, part
 from ._watching import Watcher, timed_columns
+from .options import EmitterOptions, ScheduleOptions
 
 with needs_extra("testing", "partsort.testing"):
     from hypothesis import strategies as st
@@ -86,26 +84,10 @@ class Emitters(Subject):
     }
     weighs_evidence = True
 
-    def __init__(
-        self,
-        make: Callable[..., EmitterEngine],
-        tolerance_us: float,
-        max_time_us: int,
-        max_rate: int,
-        refuses: bool = False,
-        first_birth: str = "end",
-        max_step_us: int | None = None,
-    ) -> None:
-        self._refuses = refuses
-        self._tolerance_us = arguments.real("tolerance_us", tolerance_us, 0)
-        self._last_us = arguments.microseconds("max_time_us", max_time_us, 1)
-        self._top_rate = arguments.whole("max_rate", max_rate, 1, MAX_RATE)
-        self._first_birth = arguments.choice("first_birth", first_birth, birth_rules.FIRST_BIRTHS)
-        self._max_step_us: int | None = None
-        if max_step_us is not None:
-            self._max_step_us = arguments.microseconds("max_step_us", max_step_us, 1)
-        self._watcher = Watcher(self, make)
-        self._diagnosis = Diagnosis(first_birth == "start")
+    def __init__(self, options: EmitterOptions | ScheduleOptions) -> None:
+        self._options = options
+        self._watcher = Watcher(self, options.make)
+        self._diagnosis = Diagnosis(options.first_birth == "start")
         self._drift = Drift(self.rules["drift"])
         self._has_shown_births = False
         # The most that any case has asked for.
@@ -117,23 +99,24 @@ class Emitters(Subject):
     # ---- Judging the engine ----
 
     def _ends(self, case: Case) -> list[int]:
-        return step_ends(case, self._max_step_us)
+        return step_ends(case, self._options.max_step_us)
 
     def _log(self, steps: list[Step], schedule: Schedule) -> StepLog:
-        return StepLog(steps, schedule, self._tolerance_us, math.floor(self._tolerance_us))
+        tolerance_us = self._options.tolerance_us
+        return StepLog(steps, schedule, tolerance_us, math.floor(tolerance_us))
 
     def _broken(
         self, rule: str, fault: Fault, log: StepLog, *, on: str = "", explained_by: str = ""
     ) -> Broken:
         words = self.rules[rule] if rule == "trail" else _WORDS[fault.kind]
-        if rule == "time" and (self._first_birth == "start" or self.name == "schedule"):
+        if rule == "time" and (self._options.first_birth == "start" or self.name == "schedule"):
             words = f"{self.rules[rule]}, however time is cut"
         result = f"frame {fault.step}, to {log.steps[fault.step].end_us} us: {fault.words}"
         return Broken(rule, words, result, on=on, explained_by=explained_by)
 
     def _note_scope(self, case: Case, log: StepLog, births: int) -> None:
         """Keeps the extremes of what was tried, for the head of the report."""
-        rate = case.setting.rate if isinstance(case.setting.rate, int) else self._top_rate
+        rate = case.setting.rate if isinstance(case.setting.rate, int) else self._options.max_rate
         self._oldest_us = max(self._oldest_us, case.rows[-1])
         self._highest_rate = max(self._highest_rate, rate)
         self._most_births = max(self._most_births, births)
@@ -142,7 +125,7 @@ class Emitters(Subject):
 
     def judge(self, case: Case) -> Iterator[str | Broken]:
         setup: Setup = case.setting
-        schedule, ends = true_schedule(setup, self._first_birth), self._ends(case)
+        schedule, ends = true_schedule(setup, self._options.first_birth), self._ends(case)
         if not setup.frame_rate and _most_in_a_step(schedule, setup, ends) > _STEP_BIRTHS:
             return
         try:
@@ -177,7 +160,7 @@ class Emitters(Subject):
         yield from self._judge_partition(case, log)
         if "trail" in self._watcher.methods and setup.skip_us is None:
             yield from self._judge_trail(setup, ends, schedule)
-        if self._refuses and any(step.start_us for step in log.steps):
+        if self._options.refuses and any(step.start_us for step in log.steps):
             yield "refusal"
             self._judge_refusals(case, log)
 
@@ -310,11 +293,11 @@ class Emitters(Subject):
             f"to {self._oldest_us / 1e6:,.9g} s, {self._highest_rate:,} a second "
             f"and {self._most_births:,} births",
             f"up to {self._most_steps:,} steps",
-            f"within {self._tolerance_us:g} us",
+            f"within {self._options.tolerance_us:g} us",
         ]
-        if self._max_step_us:
-            limits.append(f"no step over {self._max_step_us:,} us")
-        if self._first_birth == "start":
+        if self._options.max_step_us:
+            limits.append(f"no step over {self._options.max_step_us:,} us")
+        if self._options.first_birth == "start":
             limits.append("first birth at time 0")
         return limits
 
@@ -322,9 +305,9 @@ class Emitters(Subject):
 
     def _within(self, setup: Setup, ends: list[int], rate: int) -> Iterator[Case]:
         """The case as far as the engine's range goes, if any of it is in that range."""
-        ends_in_range = [end for end in ends if end <= self._last_us]
-        if rate <= self._top_rate and ends_in_range:
-            yield shortened(Case(setup, ends_in_range), self._max_step_us, _BOUNDARY_CUTS)
+        ends_in_range = [end for end in ends if end <= self._options.max_time_us]
+        if rate <= self._options.max_rate and ends_in_range:
+            yield shortened(Case(setup, ends_in_range), self._options.max_step_us, _BOUNDARY_CUTS)
 
     def boundary_cases(self) -> Iterator[Case]:
         yield Case(Setup(1), [0])  # shows what the engine can do, however narrow its range
@@ -334,9 +317,9 @@ class Emitters(Subject):
     def _cuts(self, rate: int | Schedule, most_a_second: int) -> st.SearchStrategy[Case]:
         """Cases that cut time into steps at random, after a skip if the engine can skip."""
         can_skip = "skip_to" in self._watcher.methods
-        reach_us = self._last_us if can_skip else _STEP_BIRTHS * 10**6 // most_a_second
-        if self._max_step_us and not can_skip:
-            reach_us = min(reach_us, RANDOM_CUTS * self._max_step_us)
+        reach_us = self._options.max_time_us if can_skip else _STEP_BIRTHS * 10**6 // most_a_second
+        if self._options.max_step_us and not can_skip:
+            reach_us = min(reach_us, RANDOM_CUTS * self._options.max_step_us)
 
         def as_case(ends: list[int]) -> Case:
             if not can_skip:
@@ -346,13 +329,15 @@ class Emitters(Subject):
 
         return strategies.partitions(
             rate,
-            max_time_us=min(self._last_us, reach_us),
+            max_time_us=min(self._options.max_time_us, reach_us),
             max_births=max(_USUAL_BIRTHS, most_a_second // 10**6 + 1),
             min_size=2 if can_skip else 1,
-        ).map(lambda ends: shortened(as_case(ends), self._max_step_us, RANDOM_CUTS))
+        ).map(lambda ends: shortened(as_case(ends), self._options.max_step_us, RANDOM_CUTS))
 
     def random_cases(self) -> st.SearchStrategy[Case]:
-        rates = st.integers(1, min(self._top_rate, 1000)) | st.integers(1, self._top_rate)
+        rates = st.integers(1, min(self._options.max_rate, 1000)) | st.integers(
+            1, self._options.max_rate
+        )
         return rates.flatmap(lambda rate: self._cuts(rate, rate))
 
     def simpler(self, case: Case) -> Iterator[Case]:
@@ -367,10 +352,10 @@ class Emitters(Subject):
         for frame_rate in FRAME_RATES:
             rate, ends = long_run(
                 frame_rate,
-                last_us=self._last_us,
-                top_rate=self._top_rate,
-                max_step_us=self._max_step_us,
-                edge_us=math.floor(self._tolerance_us),
+                last_us=self._options.max_time_us,
+                top_rate=self._options.max_rate,
+                max_step_us=self._options.max_step_us,
+                edge_us=math.floor(self._options.tolerance_us),
             )
             if ends:
                 yield Case(Setup(self._steady(rate), frame_rate=frame_rate), ends)

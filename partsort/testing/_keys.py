@@ -4,21 +4,19 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 
 import numpy as np
-from numpy.typing import DTypeLike
 
-from ..base import arguments, arrays
 from ..base.arrays import Array
 from ..base.extras import needs_extra
 from ..sort.items import RENDER_ITEM
 from ..sort.keys import PLAIN_DEPTHS, pack_key
-from ..sort.layout import KeyLayout, Slot, mode_slot, slots_by_modes
+from ..sort.layout import Slot, mode_slot, slots_by_modes
 from . import _boundaries, reference
-from ._engines import IntegersOfRows
 from ._orders import ask_integers, judge_permutation, rises, table_text, ties
 from ._search import NOT_ASKED_TO_REFUSE, REFUSAL, Broken, Case, Subject, must_refuse
+from .options import ArgsortOptions, PackKeyOptions
 from .strategies import with_neighbours
 
 with needs_extra("testing", "partsort.testing"):
@@ -31,19 +29,13 @@ class Argsorts(Subject):
 
     name = "argsort"
 
-    def __init__(
-        self, argsort: IntegersOfRows, dtypes: Iterable[DTypeLike], descending: bool
-    ) -> None:
-        self._argsort, self._descending = argsort, descending
-        if isinstance(dtypes, str | type | np.dtype):
-            self._dtypes = [np.dtype(dtypes)]
-        else:
-            self._dtypes = [np.dtype(dtype) for dtype in dtypes]
-        if not self._dtypes or not arrays.CORE_DTYPES.issuperset(self._dtypes):
-            raise ValueError(f"dtypes must be integer types, float32 or float64, not {dtypes!r}")
+    def __init__(self, options: ArgsortOptions) -> None:
+        self._argsort, self._descending = options.argsort, options.descending
+        self._dtypes = [np.dtype(dtype) for dtype in options.dtypes]
+        direction = "fall" if options.descending else "rise"
         self.rules = {
             "permutation": "each row comes once",
-            "order": f"keys {'fall' if descending else 'rise'} along the order, with any NaNs last",
+            "order": f"keys {direction} along the order, with any NaNs last",
             "ties": "the sort is stable: equal keys keep their input order",
         }
 
@@ -131,19 +123,18 @@ class Packers(Subject):
     rules = {"keys": "each key has the bits of the layout", "refusal": REFUSAL}  # noqa: RUF012
     why_unchecked = {"refusal": NOT_ASKED_TO_REFUSE}  # noqa: RUF012
 
-    def __init__(self, pack: IntegersOfRows, layout: KeyLayout, refuses: bool) -> None:
-        self._pack, self._refuses = pack, refuses
-        self._layout = arguments.instance("layout", layout, KeyLayout)
+    def __init__(self, options: PackKeyOptions) -> None:
+        self._pack, self._refuses, self._layout = options.pack, options.refuses, options.layout
         #: The fields of each mode. A layout without modes has them under None.
         self._fields: dict[int | None, list[Slot]] = {}
         every_slot: list[Slot] = []
-        for modes, slots in slots_by_modes(layout).items():
+        for modes, slots in slots_by_modes(self._layout).items():
             every_slot += slots
             if not modes:
                 self._fields[None] = list(slots)
             for mode in modes:
                 self._fields[mode] = [slot for slot in slots if slot.name != "mode"]
-        self._mode_slot = mode_slot(layout)
+        self._mode_slot = mode_slot(self._layout)
         self._dtype = _item_type(every_slot)
 
     def _row(self, mode: int | None, values: Mapping[str, float]) -> tuple[float, ...]:

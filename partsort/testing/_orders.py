@@ -14,11 +14,12 @@ from ..base import arguments, arrays
 from ..base.arrays import Array
 from ..base.extras import needs_extra
 from ..base.table import Table
-from ..order.fades import DRAW, check_fade
+from ..order.fades import DRAW
 from ..order.particles import PARTICLE
 from . import _boundaries, reference, strategies
-from ._engines import IntegersOfRows, LastOrder, MakeSteady, SteadyEngine
+from ._engines import IntegersOfRows, MakeSteady, SteadyEngine
 from ._search import NOT_ASKED_TO_REFUSE, REFUSAL, Broken, Case, Subject, must_refuse
+from .options import CrossfadeOptions, SorterOptions, SteadyOptions
 
 with needs_extra("testing", "partsort.testing"):
     from hypothesis import strategies as st
@@ -27,7 +28,6 @@ ONCE = "an order has each row once"
 _SHARE_ERROR = 2**-10  # a quarter of one level of 255
 _RANDOM_ROWS = 30
 _SHOWN_ROWS = 300
-_MOST_ROWS = 1_000_000
 _FADED_SLICES = 100  # where float32 still has the digits for that
 
 
@@ -137,48 +137,29 @@ class Sorters(_Particles):
     }
     why_unchecked = {"refusal": NOT_ASKED_TO_REFUSE}  # noqa: RUF012
 
-    def __init__(
-        self,
-        sort: IntegersOfRows,
-        depth_step: float | None,
-        max_depth: float | None = None,
-        refuses: bool = False,
-        last_order: LastOrder | None = None,
-        max_rows: int = 300,
-    ) -> None:
-        if last_order and not refuses:
-            raise ValueError("last_order is checked after refusals, so it needs refuses=True")
-        self._sort, self._step, self._max_depth = sort, depth_step, max_depth
-        self._refuses, self._last_order, self._most_rows = refuses, last_order, 0
-        self._max_rows = arguments.whole("max_rows", max_rows, 2, _MOST_ROWS)
-        self._batches = self._batches_around(depth_step)
-
-    def _batches_around(self, depth_step: float | None) -> st.SearchStrategy[Array]:
-        return strategies.particle_batches(
-            depth_step=depth_step,
-            max_depth=self._max_depth,
-            min_size=1,
-            max_size=min(self._max_rows, _RANDOM_ROWS),
-        )
+    def __init__(self, options: SorterOptions) -> None:
+        self._options = options
+        self._most_rows = 0  # the longest case so far
 
     def _is_on_an_edge(self, depth: float) -> bool:
         """Whether a rounding error could put `depth` in another bucket."""
-        buckets = depth / reference.float32(self._step) if self._step else 0
+        step = self._options.depth_step
+        buckets = depth / reference.float32(step) if step else 0
         return abs(buckets % 1 - 0.5) <= abs(buckets) * 2**-21
 
     def judge(self, case: Case) -> Iterator[str | Broken]:
         particles = np.array(case.rows, PARTICLE)
         self._most_rows = max(self._most_rows, len(particles))
-        given = ask_integers(self, self._sort, particles)
+        given = ask_integers(self, self._options.sort, particles)
         yield from judge_permutation(given, len(particles))
         yield from self._judge_order(particles, given)
-        if self._refuses:
+        if self._options.refuses:
             yield "refusal"
             self._judge_refusals(particles, given)
 
     def _judge_order(self, particles: Array, given: list[int]) -> Iterator[str | Broken]:
         """Judges depth and ties. `given` must be the engine's last answer when this ends."""
-        step = self._step
+        step = self._options.depth_step
         depths, identities = particles["view_depth"].tolist(), particles["emission_order"].tolist()
         levels = [depth if step is None else reference.bucket(depth, step) for depth in depths]
         order = list(dict.fromkeys(given))
@@ -205,39 +186,49 @@ class Sorters(_Particles):
 
     def _judge_refusals(self, particles: Array, order: list[int]) -> None:
         """Raises Broken unless bad particles are refused, and the engine keeps `order`."""
-        longer = np.concatenate([particles[: self._max_rows - 1][::-1], particles[:1]])
+        longer = np.concatenate([particles[: self._options.max_rows - 1][::-1], particles[:1]])
         batches = {"a repeated emission_order": longer.copy()}
         longer["emission_order"] = np.arange(len(longer))
         for depth in (math.nan, math.inf, -math.inf):
             longer["view_depth"][-1] = depth
             batches[f"a depth of {depth}"] = longer.copy()
+        last_order = self._options.last_order
         for what, spoilt in batches.items():
-            must_refuse(what, self._sort, spoilt)
+            must_refuse(what, self._options.sort, spoilt)
             with self.must_take():
-                kept = list(map(int, self._last_order())) if self._last_order else order
+                kept = list(map(int, last_order())) if last_order else order
             if kept != order:
                 result = f"after {what} it is {kept}, not {order}"
                 raise Broken("refusal", "a refusal keeps the last order", result)
 
     def _boundary_rows(self) -> Iterator[_boundaries.Rows]:
-        return _boundaries.particle_rows(self._step, self._max_rows, self._max_depth)
+        return _boundaries.particle_rows(
+            self._options.depth_step, self._options.max_rows, self._options.max_depth
+        )
 
     def boundary_cases(self) -> Iterator[Case]:
         for rows in self._boundary_rows():
-            if len(rows) <= self._max_rows and _is_within(rows, self._max_depth):
+            if len(rows) <= self._options.max_rows and _is_within(rows, self._options.max_depth):
                 yield Case(None, rows)
 
     def random_cases(self) -> st.SearchStrategy[Case]:
-        return self._batches.map(lambda batch: Case(None, batch.tolist()))
+        batches = strategies.particle_batches(
+            depth_step=self._options.depth_step or self._options.tolerance or None,
+            max_depth=self._options.max_depth,
+            min_size=1,
+            max_size=min(self._options.max_rows, _RANDOM_ROWS),
+        )
+        return batches.map(lambda batch: Case(None, batch.tolist()))
 
     def _precision(self) -> str:
-        return "exact depth" if self._step is None else f"buckets of {self._step:g}"
+        step = self._options.depth_step
+        return "exact depth" if step is None else f"buckets of {step:g}"
 
     def scope(self) -> list[str]:
         limits = [f"to {self._most_rows:,} rows", self._precision()]
-        if self._max_depth:
-            limits.append(f"depths to {self._max_depth:g}")
-        if self._refuses and not self._last_order:
+        if self._options.max_depth:
+            limits.append(f"depths to {self._options.max_depth:g}")
+        if self._options.refuses and not self._options.last_order:
             limits.append("no last_order")
         return limits
 
@@ -263,12 +254,11 @@ class SteadyOrders(Subject):
         "keeps": "while their last order is within the tolerance, the survivors keep it",
     }
 
-    def __init__(self, make: MakeSteady, tolerance: float, max_depth: float | None = None) -> None:
-        self._tolerance = arguments.float32("tolerance", tolerance, positive=False)
-        self._make: Callable[..., SteadyEngine] = make
-        self._make_arguments = (tolerance,) if _takes_tolerance(make) else ()
-        self._max_depth, self._most_steps = max_depth, 0
-        self._frames = strategies.frames_within(max_depth, depth_step=self._tolerance or None)
+    def __init__(self, options: SteadyOptions) -> None:
+        self._tolerance, self._max_depth = options.tolerance, options.max_depth
+        self._make: Callable[..., SteadyEngine] = options.make
+        self._make_arguments = (options.tolerance,) if _takes_tolerance(options.make) else ()
+        self._most_steps = 0  # the longest case so far
 
     def _inversions(self, depths: Array) -> tuple[bool, bool]:
         """Whether depths in drawn order surely break the tolerance, and whether they may."""
@@ -324,7 +314,10 @@ class SteadyOrders(Subject):
                 yield Case(None, frames)
 
     def random_cases(self) -> st.SearchStrategy[Case]:
-        return self._frames.map(
+        clouds = strategies.particle_frames(
+            depth_step=self._tolerance or None, max_depth=self._max_depth
+        )
+        return clouds.map(
             lambda frames: Case(None, [frame.tolist() for frame in frames if len(frame)])
         )
 
@@ -359,9 +352,9 @@ class Crossfades(_Particles):
         "ties": "within a slice they go by identity",
     }
 
-    def __init__(self, fade: Callable[[Array], object], depth_step: float, band: float) -> None:
-        self._fade = fade
-        self._step, self._band = map(reference.float32, check_fade(depth_step, band, "depth_step"))
+    def __init__(self, options: CrossfadeOptions) -> None:
+        self._fade = options.fade
+        self._step, self._band = map(reference.float32, (options.depth_step, options.band))
 
     def _draws(self, particles: Array) -> list[_Draw]:
         result = ask(self, self._fade, particles)

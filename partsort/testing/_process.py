@@ -17,8 +17,6 @@ TRANSPORTS = ("stdio", "socket")
 _MAX_BYTES = 64 << 20  # of an answer, or of the logs before one
 _MAX_LINES = 100_000
 _TAIL_BYTES = 8000
-LOGS_HEADING = "Its logs end:"
-
 
 #: As a program wrote it. Whoever asked for it checks its values.
 JsonObject: TypeAlias = dict[str, Any]
@@ -26,6 +24,14 @@ JsonObject: TypeAlias = dict[str, Any]
 
 class ProgramError(AssertionError):
     """The program hung, died, flooded its output or did not speak the protocol."""
+
+    def __init__(self, message: str, logs: str = "") -> None:
+        super().__init__(message)
+        #: The end of the program's logs, as the program wrote them.
+        self.logs = logs
+
+    def __str__(self) -> str:
+        return super().__str__() + (self.logs and f"\nIts logs end:\n{self.logs}")
 
 
 class _Channel(NamedTuple):
@@ -147,7 +153,10 @@ class Process:
             return answers[0]
         fate = self._fate(is_silent=self._talking.is_alive())
         self.stop()
-        raise ProgramError(self._failure_text(fate, request, fields))
+        logs = self._log_tail.decode(errors="replace").strip()
+        raise ProgramError(
+            self._failure_text(fate, request, fields), logs[-200:] if self._floods else logs
+        )
 
     def _failure_text(self, fate: str, request: str, fields: Sequence[str]) -> str:
         lines = [f"The program {fate}."]
@@ -157,9 +166,6 @@ class Process:
                 wanted += " with " + " or ".join(f'"{field}"' for field in fields)
             lines.append(f"It last wrote {self._last_non_answer!r}, which is not {wanted}.")
         lines.append(f"Request: {request[:300]}")
-        logs = self._log_tail.decode(errors="replace").strip()
-        if logs:
-            lines += [LOGS_HEADING, logs[-200:] if self._floods else logs]
         return "\n".join(lines)
 
     def _fate(self, *, is_silent: bool) -> str:

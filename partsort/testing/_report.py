@@ -23,7 +23,7 @@ def _html_cell(text: str, extra_style: str = "") -> str:
 
 
 class Report(Mapping[str, Grade]):
-    """The verdicts of `grade_emitter` or `grade_sorter`. It prints as a table.
+    """The verdicts of a grade, such as `grade_emitter`. A report prints as a table.
 
     ``report[rule].verdict`` is ``"held"``, ``"broken"`` or ``"unchecked"``. ``report[rule].detail``
     has the smallest input that breaks the rule, or what was missing to check it.

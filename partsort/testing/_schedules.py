@@ -38,16 +38,18 @@ class Schedules(Emitters):
             yield from self._within(Setup(Schedule(rate), None, changes), ends, _BOUNDARY_RATE)
 
     def random_cases(self) -> st.SearchStrategy[Case]:
-        top = self._top_rate
-        schedules = strategies.schedules(max_rate=top, max_time_us=min(self._last_us, 4_000_000))
+        top = self._options.max_rate
+        schedules = strategies.schedules(
+            max_rate=top, max_time_us=min(self._options.max_time_us, 4_000_000)
+        )
         cases = schedules.flatmap(lambda schedule: self._cuts(schedule, top))
         if "set_rate" not in self._watcher.methods:
             return cases
-        times = st.integers(1, min(self._last_us, 2_000_000))
+        times = st.integers(1, min(self._options.max_time_us, 2_000_000))
 
         def with_changes(rate: int, changes: dict[int, int], ends: list[int]) -> Case:
             setup = Setup(Schedule(rate), None, tuple(sorted(changes.items())))
-            return shortened(Case(setup, sorted(ends)), self._max_step_us, RANDOM_CUTS)
+            return shortened(Case(setup, sorted(ends)), self._options.max_step_us, RANDOM_CUTS)
 
         return cases | st.builds(
             with_changes,

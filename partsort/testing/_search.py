@@ -9,10 +9,10 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple, TypeVar
 
-from ..base import arguments
 from ..base.extras import needs_extra
 from ._process import ProgramError
 from ._report import Grade, Report
+from .options import Options
 
 with needs_extra("testing", "partsort.testing"):
     import hypothesis
@@ -177,10 +177,10 @@ def _listed(names: Iterable[str]) -> str:
 class _Search:
     """Tries cases on a subject, and keeps the smallest failure of each kind."""
 
-    def __init__(self, subject: Subject, max_examples: int, seed: int) -> None:
-        self.subject, self._seed = subject, seed
+    def __init__(self, subject: Subject, options: Options) -> None:
+        self.subject, self._seed = subject, options.seed
         self._settings = hypothesis.settings(
-            max_examples=arguments.whole("max_examples", max_examples, 1),
+            max_examples=options.max_examples,
             database=None,
             deadline=None,
             derandomize=False,
@@ -203,7 +203,8 @@ class _Search:
         except Broken as raised:
             faults.setdefault(_kind_of(raised), raised)
         except ProgramError as error:
-            raise ProgramError(f"{error}\nInput: {self.subject.show(case)[:2000]}") from None
+            message = f"{error.args[0]}\nInput: {self.subject.show(case)[:2000]}"
+            raise ProgramError(message, error.logs) from None
         self.case_count += 1
         for kind, fault in faults.items():
             needed = case._replace(rows=case.rows[: fault.rows_needed])
@@ -375,9 +376,9 @@ class _Search:
         return Grade("unchecked", self._why_unchecked(rule))
 
 
-def grade(subject: Subject, max_examples: int, seed: int) -> Report:
+def grade(subject: Subject, options: Options) -> Report:
     """Gives a verdict on each rule of the subject."""
-    search = _Search(subject, max_examples, seed)
+    search = _Search(subject, options)
     search.try_cases(until_broken=False)
     scope = [f"{search.case_count:,} cases"]
     details: dict[str, dict[str, str]] = {rule: {} for rule in subject.rules}
@@ -388,10 +389,10 @@ def grade(subject: Subject, max_examples: int, seed: int) -> Report:
     return Report(subject.name, ", ".join(scope + subject.scope()), grades)
 
 
-def check(subject: Subject, max_examples: int, seed: int) -> None:
+def check(subject: Subject, options: Options) -> None:
     """As `grade`, but it stops at the first broken rule, and raises AssertionError."""
     __tracebackhide__ = True
-    search = _Search(subject, max_examples, seed)
+    search = _Search(subject, options)
     search.try_cases(until_broken=True)
     kinds = search.unexplained()
     if kinds:

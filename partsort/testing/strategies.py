@@ -17,6 +17,7 @@ from ..io import Scene
 from ..order.particles import PARTICLE, kernel_step
 from ..sort.items import RENDER_ITEM
 from ..sort.keys import PLAIN_DEPTHS
+from .options import TEN_YEARS_US
 
 with needs_extra("testing", "partsort.testing"):
     from hypothesis import strategies as st
@@ -33,7 +34,6 @@ __all__ = [
     "schedules",
 ]
 
-TEN_YEARS_US = 315_576_000 * 10**6
 _MOST_GENERATIONS = 8
 _MOST_FIRST_BIRTHS = 100_000
 _FLOAT32_MAX = float(np.finfo(np.float32).max)
@@ -116,16 +116,16 @@ def particle_batches(
 
 
 def particle_frames(
-    *, depth_step: float | None = 0.01, max_size: int = 30, max_frames: int = 8
+    *,
+    depth_step: float | None = 0.01,
+    max_depth: float | None = None,
+    max_size: int = 30,
+    max_frames: int = 8,
 ) -> st.SearchStrategy[list[Array]]:
-    """Lists of PARTICLE arrays: one cloud with births, deaths, shuffles, trembling and cuts."""
-    return frames_within(None, depth_step=depth_step, max_size=max_size, max_frames=max_frames)
+    """Lists of PARTICLE arrays: one cloud with births, deaths, shuffles, trembling and cuts.
 
-
-def frames_within(
-    max_depth: float | None, *, depth_step: float | None, max_size: int = 30, max_frames: int = 8
-) -> st.SearchStrategy[list[Array]]:
-    """As `particle_frames`, with a bound on the size of the depths. It is not public."""
+    `max_depth` bounds the size of the depths.
+    """
     batches = particle_batches(
         depth_step=depth_step, max_depth=max_depth, min_size=1, max_size=max_size
     )

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from typing_extensions import assert_type
 
 import partsort
+import partsort.testing as kit
 from partsort import Camera, DepthField, KeyField, KeyLayout, Schedule, SortMode, Trajectory
 
 Records: TypeAlias = NDArray[np.void]
@@ -118,3 +119,20 @@ def births() -> None:
     assert_type(path.position_at(times), NDArray[np.float64])
     assert_type(Schedule.from_distance(path, 10).count_at(2_000_000), int)
     assert_type(partsort.build_info()["threads"], int)
+
+
+def the_kit() -> None:
+    sort = partsort.TransparentParticleSorter(0.01).sort
+    assert_type(kit.grade_emitter(partsort.Emitter, tolerance_us=20, seed=1), kit.Report)
+    assert_type(kit.grade_schedule(partsort.Emitter, first_birth="start"), kit.Report)
+    assert_type(kit.grade_sorter(sort, depth_step=0.01, refuses=True), kit.Report)
+    assert_type(kit.grade_steady(partsort.SteadySorter, tolerance=0.01), kit.Report)
+    assert_type(kit.grade_crossfade(lambda rows: [], depth_step=0.1, band=0.5), kit.Report)
+    assert_type(kit.grade_argsort(partsort.radix_argsort, dtypes=["f4", np.uint8]), kit.Report)
+    assert_type(kit.grade_pack_key(partsort.pack_key, layout=partsort.KEY_LAYOUT), kit.Report)
+    assert_type(kit.check_sorter(sort, depth_step=None, max_examples=10), None)
+
+    kit.check_sorter(sort)  # type: ignore[call-arg]
+    kit.check_emitter(partsort.Emitter, tolerance=20)  # type: ignore[call-arg]
+    kit.grade_emitter(partsort.Emitter, first_birth="middle")  # type: ignore[arg-type]
+    kit.grade_steady(partsort.SteadySorter, tolerance=None)  # type: ignore[arg-type]

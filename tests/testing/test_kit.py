@@ -144,6 +144,10 @@ def away_from_zero(depth):
     return np.trunc(quotient + np.copysign(0.5, quotient))
 
 
+def reverses_ties(keys):
+    return np.argsort(~keys, kind="stable")[::-1]
+
+
 def heapsort_when_long(keys):
     return np.argsort(keys, kind="stable" if len(keys) <= 16 else "heapsort")
 
@@ -195,11 +199,7 @@ PLANTED = {
         sorter(lambda depth: np.rint(depth.astype(float) / 0.01)),
         "bucket",
     ),
-    "an unstable sort": (
-        check_argsort,
-        lambda keys: np.argsort(~keys, kind="stable")[::-1],
-        r"stable.*\[0, 0\]",
-    ),
+    "an unstable sort": (check_argsort, reverses_ties, r"stable.*\[0, 0\]"),
     "unstable only when long": (check_argsort, heapsort_when_long, r"stable.*\[(\d, ){16}\d\]"),
     "transparent depth not inverted": (
         check_pack_key,

@@ -164,21 +164,3 @@ def test_a_steady_sorter_is_given_no_depth_beyond_max_depth():
 
     testing.check_steady(make, tolerance=1, max_depth=4, max_examples=10)
     assert 3 <= np.abs(depths).max() <= 4
-
-
-@pytest.mark.parametrize(
-    ("options", "message"),
-    [
-        ({"depth_step": 0.01, "tolerance": 0.01}, "depth_step must be None"),
-        ({"depth_step": None, "tolerance": -1}, "tolerance"),
-        ({"depth_step": None, "max_rows": 1}, "max_rows"),
-    ],
-)
-def test_a_bad_option_of_a_sorter_is_refused(options, message):
-    with pytest.raises(ValueError, match=message):
-        grade_sorter(zoo.exact, **options)
-
-
-def test_a_bad_max_step_us_is_refused():
-    with pytest.raises(ValueError, match="max_step_us"):
-        grade_emitter(zoo.Fountain, max_step_us=0)

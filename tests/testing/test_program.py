@@ -121,9 +121,10 @@ def test_a_fault_in_a_program_is_reported_as_any_other():
 def test_a_program_that_hangs_or_dies_is_reported_with_its_input(code, timeout, message):
     with (
         python(code, timeout=timeout) as program,
-        pytest.raises(ProgramError, match=rf"(?s){message}.*Input: np.array\(\[1, 0\]"),
+        pytest.raises(ProgramError, match=f"(?s){message}") as caught,
     ):
         check_argsort(program.argsort)
+    assert "Input: np.array([1, 0]" in str(caught.value)
 
 
 def test_a_crash_is_not_taken_for_a_refusal():
