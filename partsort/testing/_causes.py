@@ -146,7 +146,13 @@ class _Clamp:
             clock_us += min(step.end_us - since_us, limit_us)
             yield clock_us
 
+    def may_shorten(self, log: StepLog) -> bool:
+        """Whether a limit that is still possible is shorter than one of the log's steps."""
+        longest_us = max(step.end_us - (step.start_us or 0) for step in log.steps)
+        return bool(self._limits_us) and self._limits_us[0] < longest_us
+
     def narrow(self, log: StepLog) -> None:
+        """Rules out the limits under which a right engine would not give the log's counts."""
         totals = list(itertools.accumulate(step.births for step in log.steps))
 
         def allows_enough(limit_us: int) -> bool:
@@ -200,7 +206,8 @@ class Diagnosis:
         # A clamp's clock is not known after a skip, nor where a change of rate falls on it.
         if log.steps[0].start_us is None and not has_changes:
             for clamp in self._clamps:
-                clamp.narrow(_loosened(log))
+                if log.count_fault or clamp.may_shorten(log):
+                    clamp.narrow(_loosened(log))
 
     def _counting_habits(self, rule: str) -> list[str]:
         habits = [habit.words for habit in self._fitting.get("count", []) if rule in habit.rules]
