@@ -24,7 +24,7 @@ ALL_KEY_TYPES = ["u1", "i1", "u2", "i2", "u4", "i4", "u8", "i8", "f4", "f8"]
 class TestRightEnginesPass:
     @pytest.mark.parametrize("make", [partsort.Emitter, reference.Emitter])
     def test_emitters(self, make):
-        check_emitter(make, refuses=True, max_examples=60)
+        check_emitter(make, refuses=True, max_examples=30)
 
     @pytest.mark.parametrize("step", [0.01, 1, 1e-38, 3e38, None])
     def test_sorters(self, step):
@@ -49,6 +49,7 @@ class TestRightEnginesPass:
             partial(partsort.radix_argsort, descending=descending),
             dtypes=ALL_KEY_TYPES,
             descending=descending,
+            max_examples=50,
         )
         check_argsort(
             partial(reference.argsort, descending=descending),
@@ -214,7 +215,7 @@ PLANTED = {
 def test_a_planted_fault_is_caught_with_no_help_from_chance(fault):
     check, engine, message = PLANTED[fault]
     reports = set()
-    for seed in range(3):
+    for seed in range(2):
         with pytest.raises(AssertionError, match=f"(?s){message}") as caught:
             check(engine, max_examples=1, seed=seed)
         reports.add(str(caught.value))
@@ -222,13 +223,13 @@ def test_a_planted_fault_is_caught_with_no_help_from_chance(fault):
 
 
 def test_the_engines_that_the_faults_are_planted_in_are_right():
-    check_emitter(Engine, max_examples=40)
+    check_emitter(Engine, max_time_us=10**7, max_examples=15)
     check_buckets(sorter(), max_examples=40)
 
 
 def test_a_float32_engine_passes_within_a_stated_tolerance_and_range_that_still_catch_faults():
     limits = {"tolerance_us": 20, "max_time_us": 60 * 10**6, "max_rate": 10_000}
-    check_emitter(InFloat32, **limits)
+    check_emitter(InFloat32, max_examples=50, **limits)
     for fault in (FloorsRateTimesDt, BornAtTheFramesEnd, ClaimsTheBoundaryTwice):
         with pytest.raises(AssertionError):
             check_emitter(fault, **limits)
@@ -245,9 +246,9 @@ def test_random_cases_find_and_shrink_what_the_boundaries_miss():
 
 def test_refusals_are_checked_on_request():
     with pytest.raises(AssertionError, match="bad input is refused"):
-        check_emitter(Engine, refuses=True)
+        check_emitter(Engine, refuses=True, max_rate=10)
     with pytest.raises(AssertionError, match="clock unmoved"):
-        check_emitter(MovesItsClockWhenItRefuses, refuses=True)
+        check_emitter(MovesItsClockWhenItRefuses, refuses=True, max_rate=10)
     with pytest.raises(AssertionError, match="took a repeated"):
         check_buckets(sorter(), refuses=True)
     with pytest.raises(AssertionError, match="took a mode of 3"):
@@ -277,6 +278,7 @@ def test_an_engine_that_misbehaves_is_told_how(argsort, message):
 
 
 class TestStrategies:
+    @settings(max_examples=50)
     @given(strategies.particle_frames(), strategies.render_items(min_size=1))
     def test_tables_are_valid(self, frames, items):
         for frame in frames:

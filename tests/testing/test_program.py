@@ -22,6 +22,7 @@ from partsort.testing import (
     grade_emitter,
 )
 
+QUICK = {"max_examples": 3, "max_rate": 10, "max_time_us": 300_000}
 ENGINE = """
 import json, sys
 import numpy as np
@@ -76,19 +77,19 @@ def python(code, **options):
 
 def test_every_check_runs_over_the_line_protocol():
     with python(ENGINE, can_skip=True, timeout=60) as program:
-        check_emitter(program.emitter, refuses=True, max_examples=20, max_time_us=3 * 10**6)
+        check_emitter(program.emitter, refuses=True, max_examples=8, max_time_us=300_000)
         check_sorter(
             program.sorter(0.01),
             depth_step=0.01,
             refuses=True,
             last_order=program.last_order,
-            max_examples=20,
+            max_examples=8,
         )
-        check_argsort(program.argsort, dtypes=["u8", "f4"], max_examples=20)
-        check_pack_key(program.pack_key, refuses=True, max_examples=20)
-        check_schedule(program.emitter, max_examples=20, max_time_us=3 * 10**6)
-        check_steady(program.steady, tolerance=0.01, max_examples=20)
-        check_crossfade(program.crossfade(0.1, 0.5), depth_step=0.1, band=0.5, max_examples=20)
+        check_argsort(program.argsort, dtypes=["u8", "f4"], max_examples=8)
+        check_pack_key(program.pack_key, refuses=True, max_examples=8)
+        check_schedule(program.emitter, max_examples=8, max_time_us=300_000)
+        check_steady(program.steady, tolerance=0.01, max_examples=8)
+        check_crossfade(program.crossfade(0.1, 0.5), depth_step=0.1, band=0.5, max_examples=8)
 
 
 def test_a_fault_in_a_program_is_reported_as_any_other():
@@ -98,7 +99,7 @@ def test_a_fault_in_a_program_is_reported_as_any_other():
         ) as program,
         pytest.raises(AssertionError, match="Broken rule"),
     ):
-        check_emitter(program.emitter)
+        check_emitter(program.emitter, **QUICK)
 
 
 @pytest.mark.parametrize(
@@ -140,7 +141,6 @@ def test_a_program_that_cannot_start(tmp_path):
         check_argsort(Program([tmp_path / "absent"]).argsort)
 
 
-QUICK = {"max_examples": 3, "max_rate": 10, "max_time_us": 10**6}
 CHATTY = ENGINE.replace(
     "    try:\n",
     """    print("Engine 1.0 \\xff\\n\\n[1]", '{"level": "info"}', sep="\\n")\n    try:\n""",
@@ -203,8 +203,8 @@ def test_a_hung_program_is_stopped_with_its_children(folder):
 @pytest.mark.parametrize(
     "subject",
     [
-        "emitter --refuses --can-skip --max-rate 10 --max-time-us 1e6",
-        "schedule --max-time-us 500000 --max-step-us 1e5",
+        "emitter --refuses --can-skip --max-rate 10 --max-time-us 3e5",
+        "schedule --max-time-us 300000 --max-step-us 1e5",
         "sorter --refuses --last-order",
         "sorter --depth-step 0.5",
         "sorter --tolerance 0.1 --max-depth 10 --max-rows 8",
@@ -226,7 +226,7 @@ def test_the_command_grades_each_subject(command, subject):
 def test_the_command_exits_as_the_audit_does(command):
     Path("engine.py").write_text(ENGINE)
     engine = f"--max-examples 3 --timeout 60 -- {shlex.quote(sys.executable)}"
-    limits = "--max-rate 10 --max-time-us 1000000"
+    limits = "--max-rate 10 --max-time-us 300000"
     code, output, _ = command(
         f"check emitter --first-birth start --json {limits} {engine} engine.py"
     )

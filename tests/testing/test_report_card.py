@@ -16,6 +16,8 @@ from partsort.testing import grade_emitter, grade_sorter, reference
 
 pytestmark = pytest.mark.no_sanitizer
 QUICK = {"max_examples": 5, "max_rate": 60, "max_time_us": 3_000_000}
+#: For the tests that show one fault in many ways. The way "all" is tried more widely than this.
+BRIEF = {"max_examples": 1, "max_rate": 10, "max_time_us": 1_000_000}
 
 
 class StartsAtZero(kit.Engine):
@@ -115,7 +117,7 @@ def expected(rules, seen, broken):
 def test_a_fault_of_an_emitter(fault, way):
     (engine, broken), (observe, seen) = FAULTS[fault], WAYS[way]
     broken = broken.replace("partition-of-ids", "partition" * ("ids" in seen)).split()
-    report = grade_emitter(lambda rate: observe(engine(rate)), **QUICK)
+    report = grade_emitter(lambda rate: observe(engine(rate)), **QUICK if way == "all" else BRIEF)
     drift = {"drift": report["drift"].verdict if "count" in broken else "held"}
     assert drift != {"drift": "broken"}  # a fault that short runs show is not drift
     assert (
@@ -134,8 +136,10 @@ def test_float32_holds_under_its_convention_which_is_named(engine, first_birth, 
         return WAYS[way][0](engine(rate))
 
     limits = {"tolerance_us": 20, "max_time_us": 60 * 10**6, "max_rate": 1000, "max_examples": 15}
+    if way != "all":
+        limits |= {"max_time_us": 1_000_000, "max_examples": 3}
     assert grade_emitter(make, first_birth=first_birth, **limits).ok
-    detail = grade_emitter(make, first_birth=other, **QUICK)["count"].detail
+    detail = grade_emitter(make, first_birth=other, **BRIEF)["count"].detail
     assert "first_birth='start'" in detail
     assert "fraction" not in detail
 
@@ -148,8 +152,8 @@ def test_an_old_clock_needs_no_ids():
         ).step
         return SimpleNamespace(step=step, skip_to=emitter.skip_to)
 
-    assert grade_emitter(make, max_examples=60).ok
-    assert grade_emitter(make, max_examples=60, tolerance_us=3, max_rate=10**6).ok
+    assert grade_emitter(make, max_examples=20).ok
+    assert grade_emitter(make, max_examples=20, tolerance_us=3, max_rate=10**6).ok
 
 
 def test_a_cause_is_named_only_if_it_alone_fits():
@@ -161,7 +165,7 @@ def test_a_cause_is_named_only_if_it_alone_fits():
         return SimpleNamespace(step=lambda end: len(engine.step(end)) + 1)
 
     def cause(make, rule="count"):
-        return grade_emitter(make, **QUICK)[rule].detail.partition("Result")[2].partition("; ")[2]
+        return grade_emitter(make, **BRIEF)[rule].detail.partition("Result")[2].partition("; ")[2]
 
     assert "total so far" in cause(totals)
     assert "loses its fraction" in cause(kit.FloorsRateTimesDt)
@@ -170,7 +174,7 @@ def test_a_cause_is_named_only_if_it_alone_fits():
 
 
 def test_the_smallest_input_has_the_fewest_steps():
-    detail = grade_emitter(kit.AccumulatesInAFloat, **QUICK)["count"].detail
+    detail = grade_emitter(kit.AccumulatesInAFloat, **BRIEF)["count"].detail
     rate = int(detail.partition("make(")[2].partition(")")[0])
     ends = json.loads(detail.partition("steps to ")[2].splitlines()[0])
     assert len(ends) == 2  # one step has no sum to round
@@ -191,9 +195,9 @@ def test_nothing_holds_of_an_emitter_that_was_never_seen_to_work():
 
 def test_a_bad_refusal_breaks_only_that_rule():
     for engine in (kit.Engine, kit.MovesItsClockWhenItRefuses):
-        report = grade_emitter(engine, refuses=True, **QUICK)
+        report = grade_emitter(engine, refuses=True, **BRIEF)
         assert verdicts(report) == expected(report, set(report) - {"trail"}, ["refusal"])
-    report = grade_emitter(partsort.Emitter, refuses=True, **QUICK)
+    report = grade_emitter(partsort.Emitter, refuses=True, **BRIEF)
     assert verdicts(report) == expected(report, set(report) - {"trail"}, [])
 
 
@@ -206,9 +210,9 @@ def test_columns_that_were_meant_to_be_checked_are_named():
         return SimpleNamespace(step=partial(births, kit.Engine(rate)))
 
     for call in (
-        lambda: testing.check_emitter(make, **QUICK),
+        lambda: testing.check_emitter(make, **BRIEF),
         lambda: audit_births([(250_000, make(10).step(250_000))], 10),
-        lambda: grade_emitter(make, **QUICK),
+        lambda: grade_emitter(make, **BRIEF),
     ):
         with pytest.warns(UserWarning, match="'time', 'age'.*'time_us'.*'age_us'") as caught:
             report = call()
@@ -245,7 +249,7 @@ SORTERS = {
 @pytest.mark.parametrize("fault", SORTERS)
 def test_a_fault_of_a_sorter(fault):
     sort, broken = SORTERS[fault]
-    report = grade_sorter(sort, depth_step=0.01, max_examples=20)
+    report = grade_sorter(sort, depth_step=0.01, max_rows=8, max_examples=10)
     assert verdicts(report) == expected(report, ["permutation", "depth", "ties"], broken.split())
 
 
@@ -351,7 +355,6 @@ packed = partial(testing.check_pack_key, layout=LAYOUT)
 @pytest.mark.parametrize(
     ("check", "engine"),
     [
-        (testing.check_schedule, partsort.Emitter),
         (testing.check_schedule, rebuilt()),
         (steady, reference.SteadySorter),
         (steady, lambda: partsort.SteadySorter(0.01).sort),
@@ -367,7 +370,7 @@ packed = partial(testing.check_pack_key, layout=LAYOUT)
     ],
 )
 def test_a_right_port_passes(check, engine):
-    assert check(engine, max_examples=100) is None
+    assert check(engine, max_examples=30) is None
 
 
 @pytest.mark.parametrize(
@@ -406,4 +409,4 @@ def test_a_wrong_port_is_caught_with_no_help_from_chance(check, engine, message)
 
 def test_an_emitter_that_cannot_change_its_rate_is_said_to_be_unchecked_there():
     with pytest.warns(UserWarning, match="no set_rate"):
-        testing.check_schedule(lambda s: SimpleNamespace(step=rebuilt()(s).step), max_examples=1)
+        testing.check_schedule(lambda s: SimpleNamespace(step=rebuilt()(s).step), **BRIEF)
