@@ -1,4 +1,7 @@
-"""Property tests for an engine of your own. All but `reference` need ``partsort[testing]``."""
+"""Property tests for an engine of your own.
+
+Every name but `reference` needs ``partsort[testing]``.
+"""
 
 import importlib
 from typing import TYPE_CHECKING
@@ -50,7 +53,7 @@ if TYPE_CHECKING:
 else:
 
     def __getattr__(name: str) -> object:
-        """Imports on first use, so that `reference` works without Hypothesis."""
+        """Imports a name on its first use, so that `reference` works without Hypothesis."""
         if name not in __all__:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
         if name == "strategies":

@@ -1,4 +1,4 @@
-"""The cases where engines usually go wrong, simplest first. They leave no catch to chance."""
+"""The cases where engines usually go wrong, simplest first. Every run tries them all."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from ..emit.schedule import Schedule
 from ..sort.layout import Slot
 from .reference import float32
 
-#: Of a PARTICLE array: (id, view_depth, emission_order).
+#: The rows of a PARTICLE array: (id, view_depth, emission_order).
 Rows = list[tuple[int, float, int]]
 
 
@@ -28,12 +28,12 @@ def emitter_steps() -> Iterator[tuple[int, list[int]]]:
     for frames, rate in itertools.product((10, 3, 6, 7, 30, 60, 144), (1, 10, 7, 60, 997)):
         yield rate, [frame * 10**6 // frames for frame in range(1, 2 * frames + 1)]
     yield 66, list(range(15_000, 3_000_001, 15_000))
-    # Past 2**31 and 2**32 microseconds, and past the microsecond in float32.
+    # Times past 2**31 and 2**32 microseconds, and past 2**24, where float32 loses microseconds.
     yield 1, [16_777_217, 17_000_000, 2**31 - 1, 2**31 + 10**6, 2**32 + 10**6]
 
 
 def few_steps(most: int) -> Iterator[tuple[int, list[int]]]:
-    """Every case of one or two steps, but at most `most`, on a grid of tenths of a birth."""
+    """Every case of one or two steps, with at most `most` steps, on a grid of tenths of a birth."""
     for count in range(1, min(most, 2) + 1):
         for ends in itertools.combinations(range(10_000, 400_001, 10_000), count):
             yield 10, list(ends)
@@ -66,7 +66,7 @@ def rate_changes() -> Iterator[tuple[int, tuple[tuple[int, int], ...], list[int]
 
 
 def _edge_depths(step: np.float32) -> list[float]:
-    """Depths on a bucket's edge, and those that a reciprocal or a float64 division misplaces."""
+    """Depths on a bucket's edge, and depths that a reciprocal or a float64 division misplaces."""
     buckets = np.r_[0:20_000, -1:-2000:-1]
     with np.errstate(all="ignore"):
         edges = ((buckets + 0.5) * float(step)).astype(np.float32)
@@ -117,7 +117,7 @@ def particle_rows(
     if not depth_step:
         return
     for depth in _edge_depths(np.float32(depth_step)):
-        # With a neighbour in the middle of each bucket, the order shows which one it fell in.
+        # With a neighbour in the middle of both buckets, the order shows where the depth fell.
         below = math.floor(depth / unit)
         yield [(0, float32(below * unit), 0), (1, depth, 1), (2, float32((below + 1) * unit), 2)]
 
@@ -125,7 +125,8 @@ def particle_rows(
 def depth_ladders(tolerance: float, max_rows: int, max_depth: float | None) -> Iterator[Rows]:
     """Batches of evenly spaced depths, which show how coarsely a sorter tells them apart.
 
-    Some also have a particle at each end of the range, since a counting sort fits its levels to it.
+    Some batches also have a particle at each end of the range of depths, since a counting sort
+    fits its levels to a batch's range.
     """
     unit = min(tolerance or 2.0**-20, 2.0**100)
     far = _below(max_depth or unit * 2**20)
@@ -136,7 +137,7 @@ def depth_ladders(tolerance: float, max_rows: int, max_depth: float | None) -> I
         rungs = count - len(ends)
         ladder = centre * far + (np.arange(rungs) - rungs // 2) * spacing * unit
         depths = np.r_[ladder, ends].clip(-far, far).astype(np.float32).tolist()
-        # Both ways round, since a tie may go to either the earlier or the later.
+        # Both ways round, since a tie may go to either the earlier or the later row.
         for in_order in (depths, depths[::-1]):
             yield [(row, depth, row) for row, depth in enumerate(in_order)]
 
@@ -151,7 +152,7 @@ def steady_frames(tolerance: float) -> Iterator[list[Rows]]:
     """Sequences of frames in which particles cross by about the tolerance, die or are born."""
 
     def frame(*depths: float | None) -> Rows:
-        """In units of the tolerance. None is a particle that is not there."""
+        """A frame with depths in units of the tolerance. None marks an absent particle."""
         unit = min(tolerance or 1, 2.0**120)
         return [
             (row, float32(depth * unit), row)

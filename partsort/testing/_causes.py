@@ -1,4 +1,7 @@
-"""Naming the habit behind an emitter's fault. A habit is kept while all that was seen fits it."""
+"""Naming the habit behind an emitter's fault.
+
+A habit is a known way for an engine to be wrong. Each remains a candidate until a log rules it out.
+"""
 
 from __future__ import annotations
 
@@ -16,7 +19,7 @@ from ..emit import birth_rules
 from ..emit.birth_rules import Step, StepLog, near
 from ._emitter_cases import OneAtStart
 
-_LOOSE_US = 100  # so that a habit is known in a float32 engine whose tolerance was not stated
+_LOOSE_US = 100  # so that a habit is recognised in a float32 engine whose tolerance was not stated
 _LONGEST_CLAMP_US = 2**32
 _LATE = "births come a frame late"
 #: Ways to spread n births over a frame: birth k, from 0, is (k + a) / (n + b) of the way through.
@@ -44,7 +47,7 @@ def _has_other_convention(log: StepLog, column: str = "") -> bool:
 
 
 def _only_rounds(log: StepLog) -> bool:
-    """Whether the counts are right under either convention, as near as the tolerance."""
+    """Whether the counts are right under either convention, within the tolerance."""
     return not log.count_fault or _has_other_convention(log)
 
 
@@ -104,12 +107,12 @@ def _stretches(log: StepLog, column: str) -> bool:
 class _Habit(NamedTuple):
     words: str
     fits: Callable[[StepLog], bool]
-    rules: Sequence[str] = ()  #: those that a habit of counting would break
+    rules: Sequence[str] = ()  #: for a habit of counting, the rules that the habit breaks
 
 
 def _habits(column: str, starts_at_zero: bool) -> Iterator[_Habit]:
-    """The habits that show in "time_us" or "age_us", or else in "births", which is their number."""
-    # The audit's list opens with the convention, which it knows only at a steady rate.
+    """The habits that show in "time_us" or "age_us", or in the count if `column` is "births"."""
+    # The first cause is the other convention. Its test needs a steady rate, so ours replaces it.
     convention, *others = [
         cause for cause in birth_rules.causes(starts_at_zero) if cause.breaks == column
     ]
@@ -171,7 +174,7 @@ class _Clamp:
         self._limits_us = limits
 
     def words(self) -> str:
-        """Names the roundest limit, if the counts need one and some births were seen."""
+        """Names the roundest limit, if the counts need a limit and some births were seen."""
         limits = self._limits_us
         if not limits or limits[0] == 0 or limits[-1] == _LONGEST_CLAMP_US:
             return ""
@@ -188,7 +191,7 @@ class Diagnosis:
 
     def __init__(self, starts_at_zero: bool) -> None:
         self._starts_at_zero = starts_at_zero
-        #: For the counts, and for each thing that shows times or ages.
+        #: The habits that still fit the counts, and each thing that shows times or ages.
         self._fitting: dict[str, list[_Habit]] = {}
         self._clamps = [_Clamp(catches_up=False), _Clamp(catches_up=True)]
 
@@ -223,7 +226,7 @@ class Diagnosis:
         """The one habit that explains a fault in the times, ages or places of births, or ""."""
         habits = {habit.words for habit in self._fitting.get(shown_by, [])}
         if not habits:
-            # A clock that falls behind takes the times with it.
+            # A clock that falls behind makes the times of births wrong too.
             habit = self.of_counts("count")
             return habit if habit in (_LATE, *(clamp.words() for clamp in self._clamps)) else ""
         return habits.pop() if len(habits) == 1 else ""

@@ -1,4 +1,4 @@
-"""Sorters that promise only a tolerance, as one that quantises depth in its own way does."""
+"""Sorters that promise only a tolerance, because they quantise depth in their own way."""
 
 from __future__ import annotations
 
@@ -40,7 +40,7 @@ class CoarseSorters(Sorters):
             yield from self._judge_shuffles(particles, order)
 
     def _judge_depth(self, depths: Array, order: list[int]) -> Iterator[Broken]:
-        """`depths` are in the order in which they are drawn."""
+        """Judges the rule `depth`. `depths` are in the order in which they are drawn."""
         nearest = np.minimum.accumulate(depths)
         inversions = depths - nearest
         self._worst = max(self._worst, float(inversions.max()))
@@ -58,7 +58,7 @@ class CoarseSorters(Sorters):
 
     def _judge_shuffles(self, particles: Array, order: list[int]) -> Iterator[Broken]:
         rows = list(range(len(particles)))
-        # The reverse swaps every pair. The others catch a rule that a reversal happens to suit.
+        # The reverse swaps every pair. The other shuffles catch a rule that survives reversal.
         for shuffle in (rows[::-1], _boundaries.scrambled(len(rows)), [*rows[1:], 0]):
             if shuffle == rows:
                 continue
@@ -72,9 +72,7 @@ class CoarseSorters(Sorters):
                 yield Broken("ties", self.rules["ties"], result)
                 break
         if self._options.last_order:
-            ask_integers(
-                self, self._options.sort, particles
-            )  # so that its last order is the case's own
+            ask_integers(self, self._options.sort, particles)  # restores the engine's last order
 
     def _boundary_rows(self) -> Iterator[_boundaries.Rows]:
         ladders = _boundaries.depth_ladders(

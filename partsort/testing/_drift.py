@@ -14,13 +14,13 @@ from ._watching import timed_columns
 
 
 def _float32_sums_us(terms_us: Array) -> Array:
-    """The running total of some times, as an engine that adds them in float32 seconds has it."""
+    """The running total of some times, when they are added as seconds in float32."""
     sums = np.cumsum((terms_us / 1e6).astype(np.float32), dtype=np.float32)
     return sums.astype(np.float64) * 1e6
 
 
 def _float32_sum(log: StepLog, column: str) -> str:
-    """Which sum in float32 gives a long run's counts, or its `column`, if one does."""
+    """Names the float32 sum that reproduces a long run's counts or `column`, if any does."""
     lengths_us = np.diff([0, *(step.end_us for step in log.steps)])
     clock = [round(time_us) for time_us in _float32_sums_us(lengths_us).tolist()]
     steps = [
@@ -40,7 +40,7 @@ def _float32_sum(log: StepLog, column: str) -> str:
 
 
 def _worst_error_us(log: StepLog, column: str) -> float:
-    """The most that a column is out, where births are matched in the order in which they came."""
+    """The greatest error in a column, when births are matched in the order in which they came."""
     true_times = log.schedule.births(None, log.steps[-1].end_us + log.edge_us)["time_us"]
     worst_us, born = 0.0, 0
     for step in log.steps:
@@ -55,9 +55,9 @@ def _worst_error_us(log: StepLog, column: str) -> float:
 
 
 def _earliest_fault(log: StepLog, column: str) -> tuple[Fault | None, int]:
-    """The fault in a column, or else in the counts, and how many steps are needed to show it.
+    """The fault in a column, or else in the counts, and the number of steps that show the fault.
 
-    It is worded from just those steps, so that a run of only those gives the very same words.
+    The fault is worded from only those steps, so that replaying them gives the same words.
     """
     fault = log.time_fault(column) if column else log.count_fault
     if fault and fault.step + 1 < len(log.steps):
@@ -68,14 +68,14 @@ def _earliest_fault(log: StepLog, column: str) -> tuple[Fault | None, int]:
 
 
 class Drift:
-    """The rule `drift`. It is judged on the count, and on each thing that shows times or ages.
+    """The rule `drift`, which is judged on the count, and on each thing that shows times or ages.
 
-    A fault there does not count if short runs show it too, since it is then another rule's.
+    A fault that short runs show too belongs to another rule, and is not reported as drift.
     """
 
     def __init__(self, words: str) -> None:
         self._words = words
-        #: For each thing that was wrong, the first whole run that showed it, and its column.
+        #: For each thing that was wrong, the first whole run with the fault, and the column.
         self._first_wrong: dict[str, tuple[StepLog, str]] = {}
 
     def _judge_column(
@@ -93,7 +93,7 @@ class Drift:
             yield broken
 
     def judge(self, logs: Mapping[str, StepLog]) -> Iterator[str | Broken]:
-        """Judges one long run, as each view shows it."""
+        """Judges one long run, in each view."""
         yield from self._judge_column("count", next(iter(logs.values())), "", "count")
         for rule, shown_by, column, log in timed_columns(logs):
             yield from self._judge_column(shown_by, log, column, part(rule, shown_by))
@@ -103,7 +103,7 @@ class Drift:
         return Broken("drift", fault.words, fault.result, on="count", explained_by="count")
 
     def cause(self, on: str) -> str:
-        """How far out the whole run went, and the sum that explains it, as far as is known."""
+        """The worst error of the whole run, and the float32 sum that explains the error, if any."""
         if on not in self._first_wrong:
             return ""
         log, column = self._first_wrong[on]

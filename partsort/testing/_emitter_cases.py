@@ -14,10 +14,10 @@ from ..base.arrays import Array
 from ..emit.schedule import Schedule, as_schedule
 from ._search import Case
 
-FRAME_RATES = (60, 144)  # of the long runs
+FRAME_RATES = (60, 144)  # the frames a second of the long runs
 _LONG_RUN_STEPS = 20_000
 _LONG_RUN_BIRTHS = 200
-_PROBED_BIRTHS = 10  # one in this many has frames that end just beside it
+_PROBED_BIRTHS = 10  # one birth in this many has frames that end just beside its time
 
 
 class Setup(NamedTuple):
@@ -26,11 +26,11 @@ class Setup(NamedTuple):
     rate: int | Schedule
     skip_us: int | None = None
     changes: tuple[tuple[int, int], ...] = ()  #: (time_us, rate), for set_rate
-    frame_rate: int | None = None  #: of a long run
+    frame_rate: int | None = None  #: the frames a second of a long run, or None for a short case
 
 
 class OneAtStart(Schedule):
-    """A schedule with one more birth, at time 0. A burst would not do, since it loops."""
+    """A schedule with one more birth, at time 0. A burst at 0 would repeat in each loop."""
 
     def __init__(self, plain: Schedule) -> None:
         super().__init__(
@@ -61,7 +61,7 @@ def true_schedule(setup: Setup, first_birth: str) -> Schedule:
 
 
 def _cut_up(start_us: int, ends: list[int], max_step_us: int | None) -> Iterator[int]:
-    """The ends, with more between any two that are farther apart than `max_step_us`."""
+    """The ends of steps, with more ends added so that no step is longer than `max_step_us`."""
     for last_us, end_us in itertools.pairwise([start_us, *ends]):
         if max_step_us:
             yield from range(last_us + max_step_us, end_us, max_step_us)
@@ -80,7 +80,7 @@ def step_ends(case: Case, max_step_us: int | None) -> list[int]:
 
 
 def shortened(case: Case, max_step_us: int | None, most_cuts: int) -> Case:
-    """The case as far as it goes before its long steps have been cut `most_cuts` times."""
+    """The start of a case: as many rows as need at most `most_cuts` cuts in their long steps."""
     if not max_step_us:
         return case
     rows: list[int] = []
@@ -94,9 +94,9 @@ def shortened(case: Case, max_step_us: int | None, most_cuts: int) -> Case:
 
 
 def _probe_births(ends: list[int], birth_times: list[float], edge_us: int) -> None:
-    """Moves the ends on both sides of some births as near to them as the tolerance allows.
+    """For some births, moves the frame ends on both sides as near as the tolerance allows.
 
-    Otherwise a clock could be out by most of a frame, and still give every count.
+    Otherwise a clock could be out by most of a frame, and still give every count correctly.
     """
     for time_us in birth_times[::-_PROBED_BIRTHS]:
         not_yet_us, surely_us = math.ceil(time_us) - edge_us - 1, math.ceil(time_us) + edge_us
@@ -110,7 +110,7 @@ def long_run(
     frame_rate: int, *, last_us: int, top_rate: int, max_step_us: int | None, edge_us: int
 ) -> tuple[int, list[int]]:
     """The rate of birth and the ends of the steps, for a long run at `frame_rate`."""
-    # No rate is under 1, and one birth may be at time 0.
+    # No rate is under 1, so the limit on births limits the time. One birth may be at time 0.
     birth_seconds_us = _LONG_RUN_BIRTHS * 10**6 - 1
     frames = min(min(last_us, birth_seconds_us) * frame_rate // 10**6, _LONG_RUN_STEPS)
     ends = [frame * 10**6 // frame_rate for frame in range(1, frames + 1)]

@@ -1,4 +1,4 @@
-"""Emitters at whole rates: their rules, and the cases that try them."""
+"""Emitters at whole rates: their rules, and the cases that test those rules."""
 
 from __future__ import annotations
 
@@ -43,12 +43,12 @@ def _most_in_a_step(schedule: Schedule, setup: Setup, ends: list[int]) -> int:
 
 
 def _column(step: Step, name: str) -> Array:
-    """A column of a step's births, which is empty if the engine does not show it."""
+    """A column of a step's births, which is empty if the engine does not show the column."""
     return step.shown.get(name, np.empty(0, np.int64))
 
 
 def _same_births(expected: Step, step: Step, tolerance_us: float) -> bool:
-    """Whether `step` has the count and ids of `expected`, and its times and ages nearly."""
+    """Whether `step` has the count and ids of `expected`, and nearly its times and ages."""
     if step.births != expected.births:
         return False
     for name, values in expected.shown.items():
@@ -90,7 +90,7 @@ class Emitters(Subject):
         self._diagnosis = Diagnosis(options.first_birth == "start")
         self._drift = Drift(self.rules["drift"])
         self._has_shown_births = False
-        # The most that any case has asked for.
+        # The extremes of the cases so far, for the report's heading.
         self._oldest_us = 0
         self._highest_rate = 0
         self._most_births = 0
@@ -115,7 +115,7 @@ class Emitters(Subject):
         return Broken(rule, words, result, on=on, explained_by=explained_by)
 
     def _note_scope(self, case: Case, log: StepLog, births: int) -> None:
-        """Keeps the extremes of what was tried, for the head of the report."""
+        """Keeps the extremes of what was tried, for the report's heading."""
         rate = case.setting.rate if isinstance(case.setting.rate, int) else self._options.max_rate
         self._oldest_us = max(self._oldest_us, case.rows[-1])
         self._highest_rate = max(self._highest_rate, rate)
@@ -165,7 +165,7 @@ class Emitters(Subject):
             self._judge_refusals(case, log)
 
     def _judge_counts(self, logs: dict[str, StepLog]) -> Iterator[Broken]:
-        """Counts the first view. If that is of live particles, the other must show them all too."""
+        """Judges the counts of the first view, and of the others if all show live particles."""
         (_, log), *others = logs.items()
         if log.count_fault:
             yield self._broken("count", log.count_fault, log)
@@ -175,7 +175,7 @@ class Emitters(Subject):
                 yield self._broken("count", fault, other)
 
     def _judge_times(self, setup: Setup, logs: dict[str, StepLog]) -> Iterator[str | Broken]:
-        """Judges each column of times or ages, in each view that has one."""
+        """Judges each column of times or ages, in each view that has such a column."""
         for rule, shown_by, column, log in timed_columns(logs):
             yield part(rule, shown_by)
             self._diagnosis.observe(shown_by, log, column)
@@ -190,7 +190,7 @@ class Emitters(Subject):
     def _judge_trail(
         self, setup: Setup, ends: list[int], schedule: Schedule
     ) -> Iterator[str | Broken]:
-        """The emitter moves at one unit a second, so a birth's x is its time."""
+        """Judges where births are left. The emitter moves at one unit a second, so x is a time."""
         try:
             log = self._log(self._watcher.trail(setup, ends), schedule)
         except Broken as raised:
@@ -206,7 +206,7 @@ class Emitters(Subject):
             yield self._broken("trail", log.count_fault, log, explained_by="count")
 
     def _judge_partition(self, case: Case, log: StepLog) -> Iterator[str | Broken]:
-        """Compares the case's births with those of the same time in as few steps as will do."""
+        """Compares the case's births with the births over the same time in far fewer steps."""
         count_at = log.schedule.count_at
         cuts = [case.setting.skip_us or 0]
         for end_us, next_us in itertools.pairwise(case.rows):
@@ -250,7 +250,7 @@ class Emitters(Subject):
                 result = f"the step to {step.end_us} gives other births after a step back to 0"
                 raise Broken("refusal", words, result)
 
-    # ---- Wording the card ----
+    # ---- Wording the report ----
 
     def cause(self, fault: Broken) -> str:
         match fault.rule:
@@ -304,13 +304,13 @@ class Emitters(Subject):
     # ---- Cases ----
 
     def _within(self, setup: Setup, ends: list[int], rate: int) -> Iterator[Case]:
-        """The case as far as the engine's range goes, if any of it is in that range."""
+        """Yields the part of a case that lies within the engine's range, if any part does."""
         ends_in_range = [end for end in ends if end <= self._options.max_time_us]
         if rate <= self._options.max_rate and ends_in_range:
             yield shortened(Case(setup, ends_in_range), self._options.max_step_us, _BOUNDARY_CUTS)
 
     def boundary_cases(self) -> Iterator[Case]:
-        yield Case(Setup(1), [0])  # shows what the engine can do, however narrow its range
+        yield Case(Setup(1), [0])  # reveals the engine's methods, however narrow its range
         for rate, ends in _boundaries.emitter_steps():
             yield from self._within(Setup(rate), ends, rate)
 
@@ -361,5 +361,5 @@ class Emitters(Subject):
                 yield Case(Setup(self._steady(rate), frame_rate=frame_rate), ends)
 
     def max_shrinks(self, case: Case) -> int:
-        # A long run is cut at its first fault, and with steps left out it would not be one.
+        # A long run is only cut short at its first fault. Dropping steps would change its frames.
         return 0 if case.setting.frame_rate else super().max_shrinks(case)

@@ -1,6 +1,6 @@
 """What the checks ask of a user's engine, as types.
 
-An answer whose type is `object` may take several forms, and is checked when it comes.
+An answer whose type is `object` may take several forms, and is checked when the engine gives it.
 """
 
 from __future__ import annotations
@@ -14,7 +14,7 @@ from ..base.arrays import Array
 
 
 class ShowsBirths(Protocol):
-    """An emitter whose step gives its births: their count, a list of them, or a table."""
+    """An emitter whose step gives its births: their count, a list of births, or a table."""
 
     def step(self, end_us: int, /) -> object: ...
 
@@ -37,7 +37,7 @@ class HasSort(Protocol):
     def sort(self, particles: Array, /) -> ArrayLike: ...
 
 
-#: It may also have ``skip_to(end_us)``, ``set_rate(rate)`` and ``trail(end_us)``.
+#: An emitter may also have ``skip_to(end_us)``, ``set_rate(rate)`` and ``trail(end_us)``.
 EmitterEngine: TypeAlias = ShowsBirths | ShowsAges | ShowsDistances
 #: Gives an integer for each row of an array: a row number, or a key.
 IntegersOfRows: TypeAlias = Callable[[Array], ArrayLike]

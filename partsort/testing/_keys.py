@@ -1,4 +1,4 @@
-"""Sorting keys, and packing them."""
+"""Engines that sort keys or pack keys: their rules, and the cases that test those rules."""
 
 from __future__ import annotations
 
@@ -47,7 +47,7 @@ class Argsorts(Subject):
             return
         yield from judge_permutation(order, len(case.rows))
         sign = -1 if self._descending else 1
-        # These rise along a right order, in which all NaNs tie at the end.
+        # The levels rise along a right order, in which all NaNs tie at the end.
         levels = [(1, 0) if math.isnan(key) else (0, sign * key) for key in case.rows]
         result = f"got the order {str(order)[:500]}, expected {str(expected)[:500]}"
         if not rises(levels, order):
@@ -85,7 +85,7 @@ def _column_type(slot: Slot) -> str:
 
 
 def _item_type(slots: list[Slot]) -> np.dtype[np.void]:
-    """RENDER_ITEM if that has the fields, and otherwise a record with a column for each."""
+    """RENDER_ITEM if that type has the slots' fields, or else a record with just those fields."""
     # A field that is in several modes gets the type of its widest slot.
     types = {slot.name: _column_type(slot) for slot in sorted(slots, key=lambda slot: slot.bits)}
     item_names = RENDER_ITEM.names or ()
@@ -106,7 +106,7 @@ def _values(slot: Slot) -> st.SearchStrategy[float]:
 
 
 def _slot_rule(slot: Slot) -> str:
-    """Says where a slot is in a key, and what it holds."""
+    """Says where a slot is in a key, and what the slot holds."""
     level = {
         "integer": "its value",
         "quantized": f"{slot.name} * {slot.mask} in float64, halves up, clamped",
@@ -125,7 +125,7 @@ class Packers(Subject):
 
     def __init__(self, options: PackKeyOptions) -> None:
         self._pack, self._refuses, self._layout = options.pack, options.refuses, options.layout
-        #: The fields of each mode. A layout without modes has them under None.
+        #: The fields of each mode. A layout without modes has its fields under None.
         self._fields: dict[int | None, list[Slot]] = {}
         every_slot: list[Slot] = []
         for modes, slots in slots_by_modes(self._layout).items():
@@ -138,7 +138,7 @@ class Packers(Subject):
         self._dtype = _item_type(every_slot)
 
     def _row(self, mode: int | None, values: Mapping[str, float]) -> tuple[float, ...]:
-        """An item with `values` as its columns would hold them, and 0 in its other columns."""
+        """An item with `values`, rounded to their columns' types, and 0 in the other columns."""
         given = {"mode": mode or 0, **values}
         names = self._dtype.names or ()
         return tuple(self._dtype[name].type(given.get(name, 0)).item() for name in names)
@@ -153,7 +153,7 @@ class Packers(Subject):
         try:
             keys = ask_integers(self, self._pack, items, "key")
         except Broken:
-            # An engine may clamp a depth that is far out, or refuse it as `pack_key` does.
+            # An engine may clamp a depth that is far out, or refuse the depth as `pack_key` does.
             given, items = items, self._without_far_depths(items)
             if np.array_equal(given, items):
                 raise

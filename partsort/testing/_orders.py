@@ -25,32 +25,32 @@ with needs_extra("testing", "partsort.testing"):
     from hypothesis import strategies as st
 
 ONCE = "an order has each row once"
-_SHARE_ERROR = 2**-10  # a quarter of one level of 255
+_SHARE_ERROR = 2**-10  # about a quarter of one level of an 8-bit alpha
 _RANDOM_ROWS = 30
 _SHOWN_ROWS = 300
-_FADED_SLICES = 100  # where float32 still has the digits for that
+_FADED_SLICES = 100  # at depths of up to this many slices, float32 can keep to _SHARE_ERROR
 
 
 #: What rows are sorted by: a number, or a pair of them.
 _Level = TypeVar("_Level", float, tuple[int, float])
-#: A row, and the start and end of the share of its alpha that is drawn.
+#: A row, and the start and end of the share of the row's alpha that is drawn.
 _Draw = tuple[int, float, float]
 
 
 def table_text(rows: Sequence[object], name: str, dtype: np.dtype[np.void]) -> str:
-    """Python that makes the rows again as an array, whose dtype is written as `name`."""
+    """Python source that rebuilds the rows as an array, whose dtype is written as `name`."""
     return f"np.array({rows}, {name})  # {', '.join(dtype.names or ())}"
 
 
 def _same_bytes(first: Array, second: Array) -> bool:
     if not first.dtype.names:
         return first.tobytes() == second.tobytes()
-    # A column at a time, since a copy need not keep the padding between them.
+    # Compare a column at a time, since a copy need not keep the padding between columns.
     return all(first[name].tobytes() == second[name].tobytes() for name in first.dtype.names)
 
 
 def ask(subject: Subject, call: Callable[[Array], object], given: Array) -> object:
-    """The engine's answer for a copy of `given`, which it must take and leave unchanged."""
+    """The engine's answer for a copy of `given`. The engine must not refuse or change the copy."""
     copy = given.copy()
     with subject.must_take():
         result = call(copy)
@@ -62,7 +62,7 @@ def ask(subject: Subject, call: Callable[[Array], object], given: Array) -> obje
 def ask_integers(
     subject: Subject, call: IntegersOfRows, given: Array, what: str = "row number"
 ) -> list[int]:
-    """As `ask`, for an answer of integers that are not negative. `what` says what one is."""
+    """Calls `ask`, and expects integers that are not negative. Errors call each one a `what`."""
     result = ask(subject, call, given)
     try:
         numbers = arrays.checked_integers(what, arrays.one_dimensional(what, result), 0, 2**64 - 1)
@@ -78,7 +78,7 @@ def judge_permutation(order: list[int], count: int) -> Iterator[str | Broken]:
     if sorted(order) != list(range(count)):
         fault = Broken("permutation", ONCE, f"got the order {str(order)[:500]} for {count} rows")
         if not all(0 <= row < count for row in order):
-            raise fault  # nothing else can be read from it
+            raise fault  # no other rule can be judged on such an order
         yield fault
 
 
@@ -100,7 +100,7 @@ def _is_within(rows: _boundaries.Rows, max_depth: float | None) -> bool:
 
 
 class _Particles(Subject):
-    """The rows of a case are those of a PARTICLE array."""
+    """A subject whose cases have the rows of a PARTICLE array."""
 
     def show(self, case: Case) -> str:
         if len(case.rows) > _SHOWN_ROWS:
@@ -158,7 +158,7 @@ class Sorters(_Particles):
             self._judge_refusals(particles, given)
 
     def _judge_order(self, particles: Array, given: list[int]) -> Iterator[str | Broken]:
-        """Judges depth and ties. `given` must be the engine's last answer when this ends."""
+        """Judges depth and ties. An override must leave `given` as the engine's last answer."""
         step = self._options.depth_step
         depths, identities = particles["view_depth"].tolist(), particles["emission_order"].tolist()
         levels = [depth if step is None else reference.bucket(depth, step) for depth in depths]
@@ -177,7 +177,7 @@ class Sorters(_Particles):
         for tied in ties(order, levels):
             yield "ties"
             if not rises(identities, tied):
-                # An engine that puts one on an edge in the wrong bucket sees no tie there.
+                # An engine that puts an edge depth in the wrong bucket does not see this tie.
                 clear_of_edges = [row for row in tied if not self._is_on_an_edge(depths[row])]
                 sure_ties = [clear_of_edges, *ties(tied, depths)]
                 is_sure = not all(rises(identities, rows) for rows in sure_ties)
@@ -261,7 +261,7 @@ class SteadyOrders(Subject):
         self._most_steps = 0  # the longest case so far
 
     def _inversions(self, depths: Array) -> tuple[bool, bool]:
-        """Whether depths in drawn order surely break the tolerance, and whether they may."""
+        """Whether depths in drawn order surely break the tolerance, and whether they might."""
         nearest = np.minimum.accumulate(depths)
         rounding = (np.abs(nearest) + self._tolerance) * 2**-22 + 2**-148
         excess = depths - nearest - self._tolerance
@@ -272,7 +272,7 @@ class SteadyOrders(Subject):
     def _verdicts(self, depth_of: dict[int, float], last: list[int]) -> dict[str, bool]:
         """For each rule that a frame tests, whether the frame breaks it.
 
-        `depth_of` has the frame's identities in drawn order, and `last` has the frame before's.
+        `depth_of` has the frame's identities in drawn order. `last` has the previous frame's.
         """
         drawn = list(depth_of)
         surely_inverted, _ = self._inversions(np.array(list(depth_of.values())))
@@ -387,7 +387,7 @@ class Crossfades(_Particles):
             raise Broken("draws", self.rules["draws"], result)
         yield "shares"
         error = _SHARE_ERROR / self._band
-        # A draw too faint to see may be there or not, and so may stand anywhere.
+        # A draw that is too faint to see may be left out, so its place is not judged.
         visible = [(row, start, end) for row, start, end in draws if end - start > error]
         slices: list[float] = []
         identities: list[float] = []
@@ -395,7 +395,7 @@ class Crossfades(_Particles):
             _, depth, identity = case.rows[int(row)]
             near_slice, rest = divmod(depth / self._step, 1)
             split = min(max((0.5 - rest) / self._band + 0.5, 0), 1)
-            # The draw in the near slice is (0, split), and that in the far one is (split, 1).
+            # The near slice's draw is (0, split), and the far slice's draw is (split, 1).
             near_miss = max(start, abs(end - split))
             far_miss = max(abs(start - split), 1 - end)
             if min(near_miss, far_miss) > error:

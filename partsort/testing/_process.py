@@ -18,7 +18,7 @@ _MAX_BYTES = 64 << 20  # of an answer, or of the logs before one
 _MAX_LINES = 100_000
 _TAIL_BYTES = 8000
 
-#: As a program wrote it. Whoever asked for it checks its values.
+#: An answer as a program wrote it. The caller must check the values.
 JsonObject: TypeAlias = dict[str, Any]
 
 
@@ -35,7 +35,7 @@ class ProgramError(AssertionError):
 
 
 class _Channel(NamedTuple):
-    """The two ends of the pipes or the socket."""
+    """The streams to and from a program, over pipes or a socket."""
 
     requests: IO[bytes]
     output: IO[bytes]
@@ -48,7 +48,7 @@ def _start_thread(target: Callable[..., None], *arguments: object) -> threading.
 
 
 def _as_answer(line: bytes, fields: Sequence[str]) -> JsonObject | None:
-    """The line as a JSON object, if it is one with an error or with any `fields` that are asked."""
+    """Parses a line that is an answer, as `Process.ask` defines one. Returns None for a log."""
     if not line.lstrip().startswith(b"{"):
         return None
     try:
@@ -97,7 +97,7 @@ class Process:
         self._talking: threading.Thread | None = None
 
     def _log(self, text: bytes) -> None:
-        """Keeps the end of what is no answer, and kills a program that writes too much of it."""
+        """Keeps the end of the program's logs, and kills a program that logs too much."""
         self._logged_bytes += len(text)
         self._log_tail = (self._log_tail + text[-_TAIL_BYTES:])[-_TAIL_BYTES:]
         if self._logged_bytes >= _MAX_BYTES and not self._floods:
@@ -110,7 +110,7 @@ class Process:
                 self._log(chunk)
 
     def _connect(self, listener: socket.socket) -> None:
-        """Waits for the program to connect, for as long as it lives."""
+        """Waits for the program to connect, for as long as the program runs."""
         listener.settimeout(0.05)
         while not self._channel and self._draining.is_alive():
             with contextlib.suppress(TimeoutError), listener.accept()[0] as connection:
@@ -142,11 +142,14 @@ class Process:
             self._floods = True
 
     def ask(self, request: str, fields: Sequence[str]) -> JsonObject:
-        """The next JSON object that has one of `fields` or an error; any, if there are none."""
+        """Sends a request, and returns the next JSON object that has "error" or one of `fields`.
+
+        If `fields` is empty, any JSON object is the answer.
+        """
         self._logged_bytes = 0
         self._last_non_answer = b""
         answers: list[JsonObject] = []
-        # On a thread, since a pipe blocks in either direction if the program is stuck.
+        # Talk on a thread, since a pipe blocks in either direction if the program is stuck.
         self._talking = _start_thread(self._talk, request, fields, answers)
         self._talking.join(self._timeout)
         if answers and not self._floods:
@@ -169,7 +172,7 @@ class Process:
         return "\n".join(lines)
 
     def _fate(self, *, is_silent: bool) -> str:
-        """Why there was no answer. `is_silent` says that the wait for one timed out."""
+        """Why there was no answer. `is_silent` says that the wait timed out."""
         if self._floods:
             return "floods its output"
         with contextlib.suppress(subprocess.TimeoutExpired):
@@ -183,7 +186,7 @@ class Process:
         return f"gave no answer in {self._timeout:g} s; it hangs, or does not flush its output"
 
     def _kill(self) -> None:
-        # With its children, since a launcher such as `cargo run` would leave the engine running.
+        # Kill the children too, or a launcher such as `cargo run` would leave the engine running.
         if sys.platform == "win32":
             stop = ["taskkill", "/F", "/T", "/PID", str(self._child.pid)]
             subprocess.run(stop, stdin=subprocess.DEVNULL, capture_output=True, check=False)
@@ -193,7 +196,7 @@ class Process:
         self._child.kill()
 
     def stop(self) -> None:
-        """Kills the program and its children, and closes what led to it."""
+        """Kills the program and its children, and closes the pipes or the socket."""
         if not self._talking:
             return
         talking, self._talking = self._talking, None

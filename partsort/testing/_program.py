@@ -19,18 +19,18 @@ from ._process import ProgramError as ProgramError
 if TYPE_CHECKING:
     from ..emit.schedule import Schedule
 
-#: The ways to show the particles that live, and the microseconds of age in a unit of each.
+#: The views that show every live particle, and the microseconds of age in one unit of each view.
 LIVE_UNITS_US = {"ages_us": 1, "distances": 10**6}
 
 
 class Shown(NamedTuple):
-    """An answer that names its views: "births", or those in LIVE_UNITS_US."""
+    """A program's answer to a step, by view: "births", or the keys of LIVE_UNITS_US."""
 
     views: dict[str, object]
 
 
 def _values(column: Array) -> list[float | str]:
-    """JSON has no NaN or infinity, so those go as strings."""
+    """JSON has no NaN or infinity, so such values are sent as strings."""
     return [value if math.isfinite(value) else str(value) for value in column.tolist()]
 
 
@@ -39,22 +39,22 @@ def _columns(table: Array) -> dict[str, list[float | str]]:
 
 
 class Program:
-    """Runs an engine as a program, and gives the functions that the checks take.
+    """Runs an engine as a program, and gives the functions that the grades and checks take.
 
     The program reads one JSON request a line, and writes one answer a line; other lines are taken
-    for logs. An answer ``{"error": ...}`` is a refusal. Use it in a ``with`` block.
+    for logs. An answer ``{"error": ...}`` is a refusal. Use a Program in a ``with`` block.
 
     Parameters
     ----------
     command
         The program and its arguments, as a list. No shell is involved.
     timeout
-        The seconds that it may take over one answer.
+        The seconds that the program may take over one answer.
     can_skip
-        Whether it knows the request ``skip_to``, with which very old clocks are checked.
+        Whether the program answers the request ``skip_to``, with which very old clocks are checked.
     transport
-        ``"stdio"``, or ``"socket"`` for an engine with no standard input. That connects to
-        127.0.0.1, at the port in the environment variable ``PARTSORT_PORT``.
+        ``"stdio"``, or ``"socket"`` for an engine with no standard input. The program then connects
+        to 127.0.0.1, at the port in the environment variable ``PARTSORT_PORT``.
     """
 
     def __init__(
@@ -75,7 +75,7 @@ class Program:
         self._running: Process | None = None
 
     def __reduce__(self) -> tuple[object, ...]:
-        """A copy starts a process of its own."""
+        """Pickles only the settings, so a copy starts a process of its own."""
         state = {name: getattr(self, name) for name in ("_timeout", "_can_skip", "_transport")}
         return Program, (self._command,), state
 
@@ -89,7 +89,7 @@ class Program:
         self.close()
 
     def close(self) -> None:
-        """Stops the program. The next request starts it again."""
+        """Stops the program. The next request starts the program again."""
         running, self._running = self._running, None
         if running:
             running.stop()
@@ -111,12 +111,12 @@ class Program:
         return answer
 
     def _integers(self, op: str, field: str, /, **request_fields: object) -> list[int]:
-        """The field of an answer that the protocol gives as integers. The checks see that it is."""
+        """An answer's field that should hold integers. The subject checks that it does."""
         integers: list[int] = self._answer(op, [field], **request_fields)[field]
         return integers
 
     def _step(self, end_us: int) -> object:
-        """The step's births or their count; or all the views, if it shows live particles."""
+        """The step's births or their count, or every view if the answer shows live particles."""
         fields = ("births", *LIVE_UNITS_US)
         answer = self._answer("step", (*fields, "count"), end_us=end_us)
         views = {field: answer[field] for field in fields if field in answer}
@@ -128,7 +128,7 @@ class Program:
         return self._answer("trail", ["trail"], end_us=end_us)["trail"]
 
     def emitter(self, rate: int | Schedule) -> SimpleNamespace:
-        """For an emitter's or a schedule's check. The program holds one, which this replaces."""
+        """The `make` for an emitter or a schedule. Each call replaces the program's emitter."""
         if hasattr(rate, "rates"):
             rates = [(time_us, float(per_second)) for time_us, per_second in rate.rates]
             rest = {name: getattr(rate, name) for name in ("interpolation", "bursts", "loop_us")}
@@ -145,7 +145,7 @@ class Program:
         return emitter
 
     def sorter(self, depth_step: float | None) -> Callable[[Array], list[int]]:
-        """Gives the function for `check_sorter`."""
+        """Returns the `sort` for `grade_sorter` and `check_sorter`."""
         if isinstance(depth_step, np.ndarray) and depth_step.ndim:
             raise ProgramError("Pass program.sorter(depth_step) to the check, not program.sorter.")
         step = None if depth_step is None else arguments.real("depth_step", depth_step)
@@ -154,14 +154,14 @@ class Program:
         )
 
     def steady(self, tolerance: float) -> Callable[[Array], list[int]]:
-        """For `check_steady`. The program holds one steady sorter, which this replaces."""
+        """The `make` for `grade_steady` and `check_steady`. Each call starts a new sorter."""
         self._answer("steady", tolerance=arguments.real("tolerance", tolerance))
         return lambda particles: self._integers("steady_sort", "order", **_columns(particles))
 
     def crossfade(
         self, depth_step: float, band: float = 1.0
     ) -> Callable[[Array], list[list[float]]]:
-        """Gives the function for `check_crossfade`."""
+        """Returns the `fade` for `grade_crossfade` and `check_crossfade`."""
         if isinstance(depth_step, np.ndarray) and depth_step.ndim:
             raise ProgramError("Pass program.crossfade(depth_step) to the check.")
         settings = {"depth_step": float(depth_step), "band": float(band)}
@@ -174,13 +174,13 @@ class Program:
         return fade
 
     def last_order(self) -> list[int]:
-        """For the `last_order` of `check_sorter`."""
+        """The `last_order` for `grade_sorter` and `check_sorter`."""
         return self._integers("last_order", "order")
 
     def argsort(self, keys: Array) -> list[int]:
-        """For `check_argsort`."""
+        """The `argsort` for `grade_argsort` and `check_argsort`."""
         return self._integers("argsort", "order", dtype=keys.dtype.name, keys=_values(keys))
 
     def pack_key(self, items: Array) -> list[int]:
-        """For `check_pack_key`."""
+        """The `pack` for `grade_pack_key` and `check_pack_key`."""
         return self._integers("pack_key", "keys", **_columns(items))

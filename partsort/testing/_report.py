@@ -14,7 +14,9 @@ class Grade(NamedTuple):
     """The verdict on one rule."""
 
     verdict: Literal["held", "broken", "unchecked"]
-    detail: str  #: what the rule says; or the smallest input that breaks it; or what was missing
+    #: The statement of a rule that held, the smallest input that breaks a broken rule, or what
+    #: was missing to check an unchecked rule.
+    detail: str
 
 
 def _html_cell(text: str, extra_style: str = "") -> str:
@@ -26,7 +28,7 @@ class Report(Mapping[str, Grade]):
     """The verdicts of a grade, such as `grade_emitter`. A report prints as a table.
 
     ``report[rule].verdict`` is ``"held"``, ``"broken"`` or ``"unchecked"``. ``report[rule].detail``
-    has the smallest input that breaks the rule, or what was missing to check it.
+    has the smallest input that breaks the rule, or what was missing to check the rule.
     """
 
     def __init__(self, subject: str, scope: str, grades: Mapping[str, Grade]) -> None:
@@ -45,15 +47,15 @@ class Report(Mapping[str, Grade]):
 
     @property
     def ok(self) -> bool:
-        """Whether no rule is broken. Some may be unchecked."""
+        """Whether no rule is broken. Some rules may be unchecked."""
         return all(grade.verdict != "broken" for grade in self.values())
 
     def __bool__(self) -> bool:
-        """So that `assert report` cannot pass by mistake."""
+        """The same as `ok`, so that `assert report` cannot pass by mistake."""
         return self.ok
 
     def to_dict(self) -> dict[str, Any]:
-        """The same in plain values, for ``json.dumps``."""
+        """The report as plain values, for ``json.dumps``."""
         rules = {rule: grade._asdict() for rule, grade in self.items()}
         return {"subject": self._subject, "scope": self._scope, "ok": self.ok, "rules": rules}
 

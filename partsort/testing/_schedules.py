@@ -16,7 +16,7 @@ from ._search import Case
 with needs_extra("testing", "partsort.testing"):
     from hypothesis import strategies as st
 
-_BOUNDARY_RATE = 40  # the highest in the boundary cases
+_BOUNDARY_RATE = 40  # the highest rate in the boundary cases
 
 
 class Schedules(Emitters):

@@ -1,4 +1,4 @@
-"""Running an engine over cases, and finding the smallest that breaks each rule."""
+"""Running an engine over cases, and finding the smallest case that breaks each rule."""
 
 from __future__ import annotations
 
@@ -20,17 +20,18 @@ with needs_extra("testing", "partsort.testing"):
 
 _Input = TypeVar("_Input")
 _MAX_SHRINKS = 3000
-_REPLAYS = 12  # an engine that tosses a coin gives one answer so often once in 4,096 times
+_REPLAYS = 12  # an engine that tosses a coin repeats its answer this often in 1 run of 4,096
 _LONG_CASE_ROWS = 1000
 REFUSAL = "bad input raises, and changes nothing"
 NOT_ASKED_TO_REFUSE = "refuses=True was not given"
 
 
 class Broken(Exception):
-    """An engine broke `rule`, or the part of it that is put into `words`.
+    """An engine broke `rule`. `words` states what was expected, and `result` what happened.
 
-    A rule may be judged `on` several things, each by itself. The fault does not count if
-    `explained_by` is broken too: a rule, or one of its parts as `part` names it.
+    A rule may be judged separately on several things, such as ages and distances, and `on` names
+    the thing that was wrong. The fault is not reported if `explained_by` is broken too. That is
+    the name of a rule, or the name that `part` gives to a part of a rule.
     """
 
     def __init__(
@@ -42,7 +43,7 @@ class Broken(Exception):
         self.result = result
         self.on = on
         self.explained_by = explained_by
-        #: The first rows of the case are enough to show it, if this says how many.
+        #: How many of the case's first rows are enough to show the fault, or None for all.
         self.rows_needed: int | None = None
 
 
@@ -52,11 +53,11 @@ def part(rule: str, on: str) -> str:
 
 
 class _Unanswered(Broken):
-    """It raised, or what it gave cannot be read."""
+    """The engine raised an exception, or gave an answer that cannot be read."""
 
 
 class Case(NamedTuple):
-    """An input. Rows can be dropped from it and leave it valid.
+    """An input for an engine, which stays valid if any of its rows are dropped.
 
     Each Subject has its own types for both fields, and the search looks inside neither.
     """
@@ -69,20 +70,23 @@ class Subject(ABC):
     """An engine, with the rules for its kind and the cases to try."""
 
     name: str
-    #: What each rule says. The first is also broken by an engine that gives no proper answer.
+    #: What each rule says. The first rule is also broken by an engine that gives no proper answer.
     rules: Mapping[str, str]
-    #: Why a rule would go unchecked.
+    #: For each rule, the usual reason that no case tests the rule.
     why_unchecked: Mapping[str, str] = {}
     #: Whether `cause` needs every boundary case to have been tried.
     weighs_evidence = False
 
     @abstractmethod
     def judge(self, case: Case) -> Iterator[str | Broken]:
-        """Yields each rule or `part` that the case tests, and each fault. It may raise one too."""
+        """Yields each rule or `part` that the case tests, and each fault.
+
+        A fault after which nothing more can be judged is raised instead.
+        """
 
     @abstractmethod
     def show(self, case: Case) -> str:
-        """The case as text from which a user can try it again."""
+        """The case as text from which a user can repeat the case."""
 
     @abstractmethod
     def boundary_cases(self) -> Iterable[Case]:
@@ -97,27 +101,27 @@ class Subject(ABC):
         return ()
 
     def max_shrinks(self, case: Case) -> int:
-        """How many smaller cases are worth trying in place of this one."""
+        """How many smaller cases are worth trying in place of `case`."""
         return _MAX_SHRINKS
 
     def simpler(self, case: Case) -> Iterable[Case]:
-        """Cases that would be better to show, other than those with rows left out."""
+        """Cases that would be clearer to show than `case`. The search itself drops rows."""
         return ()
 
     def cause(self, fault: Broken) -> str:
-        """Words to add to a fault, on the mistake that probably led to it."""
+        """Words to add to a fault's description, which name its probable cause."""
         return ""
 
     def held(self, rule: str) -> str:
-        """What the card says of a rule that held."""
+        """What the report says of a rule that held."""
         return self.rules[rule]
 
     def missing(self, rule: str) -> str:
-        """Why no case put a rule to the test, or "" if that is not known."""
+        """Why no case put a rule to the test, or "" if the reason is not known."""
         return self.why_unchecked.get(rule, "")
 
     def scope(self) -> list[str]:
-        """The limits within which it was tried."""
+        """The limits within which the engine was tried, for the report's heading."""
         return []
 
     @contextlib.contextmanager
@@ -148,7 +152,7 @@ def must_refuse(what: str, call: Callable[[_Input], object], argument: _Input) -
 
 
 class _FaultKind(NamedTuple):
-    """The search keeps one failure of each kind."""
+    """What tells faults apart. The search keeps one failure of each kind."""
 
     rule: str
     on: str
@@ -165,7 +169,7 @@ def _kind_of(fault: Broken) -> _FaultKind:
 
 
 def _outcome(fault: Broken | None) -> str:
-    """A result in words that are the same whenever the answer is, so with no object's address."""
+    """A fault's result without objects' addresses, so that equal answers give equal text."""
     return re.sub(r" at 0x[0-9a-fA-F]+", "", fault.result) if fault else "the rule held"
 
 
@@ -192,7 +196,7 @@ class _Search:
         self.case_count = 0
 
     def _faults(self, case: Case) -> dict[_FaultKind, Broken]:
-        """Judges one case, and keeps it as the failure of any kind that had none."""
+        """Judges one case, and keeps the case as the failure of each kind that is new."""
         faults: dict[_FaultKind, Broken] = {}
         try:
             for found in self.subject.judge(case):
@@ -212,11 +216,11 @@ class _Search:
         return faults
 
     def _keep_if_it_fails(self, kind: _FaultKind, case: Case) -> bool:
-        """Whether `case` fails in the same way as the failure of `kind`, which it then replaces."""
+        """Replaces the failure of `kind` if `case` fails in the same way, and says if it did."""
         fault = self._faults(case).get(kind)
         if fault is None:
             return False
-        # Shrinking must not wander off to or from another way of giving no answer.
+        # An exception or an unreadable answer is the same fault only if the words agree.
         known = self.failures[kind].fault
         is_unanswered = isinstance(fault, _Unanswered) or isinstance(known, _Unanswered)
         if is_unanswered and fault.words != known.words:
@@ -225,7 +229,7 @@ class _Search:
         return True
 
     def _find_another(self) -> bool:
-        """Tries random cases until one breaks a rule that has held, which Hypothesis shrinks."""
+        """Tries random cases until one shows a new kind of fault, and says whether one did."""
         known_count = len(self.failures)
         program_errors: list[ProgramError] = []
 
@@ -250,7 +254,7 @@ class _Search:
                 settings=self._settings,
                 random=random.Random(self._seed),
             )
-            fails_anew(smallest)  # so that it is the failure that is kept
+            fails_anew(smallest)  # keeps the case that Hypothesis shrank as the failure
         if program_errors:
             raise program_errors[0]
         return len(self.failures) > known_count
@@ -271,7 +275,7 @@ class _Search:
     def _with_rows_dropped(self, kind: _FaultKind) -> Iterator[Case]:
         """The failure's case without a stretch of its rows: first halves, and last single rows.
 
-        The caller may keep a case as the failure, and the next is then cut from that one.
+        If the caller keeps a case as the failure, the next case is cut from the kept case.
         """
         length = len(self.failures[kind].case.rows)
         while length > 1:
@@ -282,7 +286,7 @@ class _Search:
                 if len(case.rows) <= max(start, length):
                     break
                 yield case._replace(rows=case.rows[:start] + case.rows[start + length :])
-                if self.failures[kind].case is case:  # it needed those rows, so try the next
+                if self.failures[kind].case is case:  # the fault needs those rows
                     start += length
 
     def _smaller_cases(self, kind: _FaultKind) -> Iterator[Case]:
@@ -307,7 +311,7 @@ class _Search:
                 self._keep_if_it_fails(kind, case)
 
     def _other_outcome(self, kind: _FaultKind) -> str:
-        """Tries a failure's case again, and gives an outcome that differs, if one comes."""
+        """Replays a failure's case, and returns the first outcome that differs, if any."""
         case, fault = self.failures[kind]
         for _ in range(_REPLAYS if len(case.rows) <= _LONG_CASE_ROWS else 1):
             outcome = _outcome(self._faults(case).get(kind))
@@ -316,7 +320,7 @@ class _Search:
         return ""
 
     def describe(self, kind: _FaultKind) -> str:
-        """Shrinks a failure, and puts it into words."""
+        """Shrinks a failure, and returns its description."""
         first_case = self.failures[kind].case
         other_outcome = self._other_outcome(kind)
         if not other_outcome:
@@ -340,7 +344,7 @@ class _Search:
 
     def _why_unchecked(self, rule: str) -> str:
         """What was missing, for a rule that no case put to the test."""
-        # An answer that could not be read may well have had what the subject says is missing.
+        # An unreadable answer may have held the column that the subject says is missing.
         is_unread = any(isinstance(fault, _Unanswered) for _, fault in self.failures.values())
         reason = self.subject.missing(rule)
         if reason and (rule == "refusal" or not is_unread):
@@ -348,7 +352,7 @@ class _Search:
         return "no answer of the engine's bears on it"
 
     def verdict(self, rule: str, details: Mapping[str, str]) -> Grade:
-        """The grade of a rule. `details` describes its faults, by what each was judged on."""
+        """The grade of a rule. `details` maps each thing that was wrong to its fault's text."""
         prefix = part(rule, "?").removesuffix("?")
         things = [name.removeprefix(prefix) for name in self.tested if name.startswith(prefix)]
         excuses = {
@@ -390,7 +394,7 @@ def grade(subject: Subject, options: Options) -> Report:
 
 
 def check(subject: Subject, options: Options) -> None:
-    """As `grade`, but it stops at the first broken rule, and raises AssertionError."""
+    """Tries the same cases as `grade`, but raises AssertionError at the first broken rule."""
     __tracebackhide__ = True
     search = _Search(subject, options)
     search.try_cases(until_broken=True)

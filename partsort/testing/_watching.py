@@ -1,4 +1,4 @@
-"""Taking an emitter through its steps, and reading whatever it shows at each."""
+"""Taking an emitter through its steps, and reading whatever the emitter shows at each step."""
 
 from __future__ import annotations
 
@@ -17,11 +17,12 @@ from ._engines import EmitterEngine
 from ._program import LIVE_UNITS_US, Shown
 from ._search import Subject, must_refuse
 
-#: The view of an engine whose step gives its births. The others are named as their methods are.
+#: The view of an engine whose step gives its births. Other views have their methods' names.
 BIRTHS = "births"
-#: The steps as each of an engine's views shows them. The first view is the one that is counted.
+#: A view is one way in which an engine shows its particles. This holds the steps in each view,
+#: and births are counted in the first view.
 Views = dict[str, list[Step]]
-#: For each view of all the particles so far: its column, and the microseconds in a unit of it.
+#: For each view of all the particles so far: its column, and the microseconds in one of its units.
 _LIVE_COLUMNS = {name: ("age_us", unit_us) for name, unit_us in LIVE_UNITS_US.items()}
 _LIVE_COLUMNS["trail"] = ("time_us", 10**6)
 
@@ -41,10 +42,10 @@ def _has_stepping_method(emitter: object, name: str) -> bool:
 
 
 def _in_order_of_birth(shown: dict[str, Array]) -> dict[str, Array]:
-    """The columns sorted by id, then by time, then from old to young, as far as they are shown."""
+    """The columns sorted by id, then by time, then from old to young, where those columns exist."""
     if not shown:
         return {}
-    keys = []  # the last counts most
+    keys = []  # lexsort sorts by the last key first
     if "age_us" in shown:
         keys.append(-shown["age_us"])
     keys += [shown[name] for name in ("time_us", "id") if name in shown]
@@ -61,7 +62,7 @@ def _read_live(view: str, answer: object) -> dict[str, Array]:
 
 
 def timed_columns(logs: Mapping[str, StepLog]) -> Iterator[tuple[str, str, str, StepLog]]:
-    """Each column of times or ages in the views: its rule, what shows it, its name, and its log."""
+    """For each column of times or ages, yields (rule, name in reports, column's name, log)."""
     for view, log in logs.items():
         for rule, column in (("time", "time_us"), ("age", "age_us")):
             if log.shows(column):
@@ -75,7 +76,7 @@ class Watcher:
         self._subject, self._make = subject, make
         #: The optional methods that every emitter so far has had.
         self.methods = {"skip_to", "set_rate", "trail"}
-        #: The methods that step an emitter and show its births or ages. The first is counted.
+        #: The methods that step an emitter and show its births or ages. The first gives the count.
         self._steppers: list[str] = []
         self._has_warned = False
 
@@ -103,7 +104,7 @@ class Watcher:
         is_list = isinstance(answer, list | tuple)
         is_records = isinstance(answer, np.ndarray) and answer.ndim == 1 and answer.dtype.names
         if (is_list or is_records) and not len(answer):  # type: ignore[arg-type]
-            return 0, {}  # as most steps of a long run are, so it is worth a short cut
+            return 0, {}  # a short cut, since most steps of a long run have no births
         count, shown, unchecked_names = birth_columns(answer, needs_ids=False)
         if unchecked_names and not self._has_warned:
             self._has_warned = True
@@ -113,7 +114,7 @@ class Watcher:
     def _read(
         self, view: str, answer: object, start_us: int | None, end_us: int, born: int
     ) -> Step:
-        """One view's answer to a step, after it has shown `born` births."""
+        """Reads one view's answer to a step. The view's earlier steps showed `born` births."""
         try:
             if view == BIRTHS:
                 return Step(start_us, end_us, *self._read_births(answer))
@@ -166,7 +167,7 @@ class Watcher:
     def counted(self, setup: Setup, ends: Sequence[int], *, steps_back: bool = False) -> list[Step]:
         """A new emitter's steps, in the first of its views.
 
-        With `steps_back`, it must refuse a step back to time 0 before each step.
+        With `steps_back`, the emitter must refuse a step back to time 0 before each step.
         """
         emitter = self._new_emitter(setup)
         views = self._run(setup, ends, emitter, self._steppers[0], steps_back)
@@ -183,6 +184,6 @@ class Watcher:
         return views
 
     def trail(self, setup: Setup, ends: Sequence[int]) -> list[Step]:
-        """A new emitter's steps as it moves, with each birth's place as its time_us."""
+        """A new emitter's steps while the emitter moves, with each birth's place as its time_us."""
         (steps,) = self._run(setup, ends, self._new_emitter(setup), "trail").values()
         return steps

@@ -147,8 +147,8 @@ class EmissionOptions(Options):
     first_birth: Annotated[
         Literal["end", "start"],
         Kind(partial(arguments.choice, options=FIRST_BIRTHS), str),
-        "Whether each birth is at the end of its period or at the start. In the second case the "
-        "first birth is at time 0.",
+        "Whether birth k is due at the end of its period, k / rate, or at the start, "
+        "(k - 1) / rate.",
     ] = "end"
     refuses: _Refuses = False
 
@@ -215,8 +215,8 @@ class SorterOptions(Options):
     last_order: Annotated[
         LastOrder | None,
         Kind(_function, bool),
-        "Reads the sorter's current order after each refusal, to test that the order was kept. "
-        "Refusals must be tested too.",
+        "A way to read the sorter's current order, to test that a refusal keeps that order. The "
+        "test of refusals must be on too.",
     ] = None
 
     def __post_init__(self) -> None:
@@ -277,7 +277,7 @@ class ArgsortOptions(Options):
     dtypes: Annotated[
         Iterable[DTypeLike],
         Kind(_key_types, lambda text: text.split(",")),
-        "The types of key to try, such as uint32,float32.",
+        "The types of key to try, such as float32. A flag separates the types by commas.",
     ] = ("uint32",)
     descending: Annotated[bool, _SWITCH, "The engine sorts from high to low."] = False
 

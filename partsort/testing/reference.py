@@ -53,7 +53,7 @@ _INT64_MAX = 2**63 - 1
 
 
 def float32(value: float) -> float:
-    """The nearest float32. Applied after one operation, it gives float32 arithmetic exactly."""
+    """The nearest float32. Rounding after each operation gives float32 arithmetic exactly."""
     try:
         return float(struct.unpack("f", struct.pack("f", value))[0])
     except OverflowError:
@@ -171,7 +171,7 @@ def depth(
 
 
 def bucket(view_depth: float, depth_step: float) -> int:
-    """A float32 division, rounded half to even."""
+    """The bucket of a depth: a float32 division by the step, rounded half to even."""
     quotient = float32(float32(view_depth) / float32(depth_step))
     if math.isinf(quotient) or not -(2**31) <= round(quotient) < 2**31:
         raise OverflowError("the bucket does not fit int32")
@@ -296,7 +296,7 @@ class Schedule:
         return total
 
     def emitted(self, time_us: Fraction | int) -> Fraction:
-        """Cumulative emission, with its fraction."""
+        """The births up to `time_us`, with the fraction of the next birth."""
         if time_us < 0:
             return Fraction(0)
         if not self.loop_us:
@@ -358,7 +358,7 @@ class Emitter:
         ]
 
     def skip_to(self, end_us: int) -> int:
-        """Moves the clock with no births, and counts them."""
+        """Moves the clock with no births, and returns how many births were skipped."""
         ids = self._advance(end_us)
         return ids.stop - ids.start
 
@@ -366,6 +366,6 @@ class Emitter:
 def effect_at(effect: Effect, time_us: int) -> list[Item]:
     """The slow twin of `Effect.at`, as a dict a row, to about one part in a million.
 
-    It takes times of birth and the origin from the effect's own `Schedule` and `Trajectory`.
+    Times of birth and the origin come from the effect's own `Schedule` and `Trajectory`.
     """
     return list(live_particles(effect, id_random, time_us))

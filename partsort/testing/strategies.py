@@ -40,7 +40,7 @@ _FLOAT32_MAX = float(np.finfo(np.float32).max)
 
 
 def _sizes(min_size: int, max_size: int) -> tuple[int, int]:
-    """Both sizes, checked."""
+    """Checks the least and the greatest size, and returns both."""
     least = arguments.whole("min_size", min_size)
     return least, arguments.whole("max_size", max_size, least)
 
@@ -225,7 +225,7 @@ def partitions(
     """Lists of frame ends that never fall, with cuts on and beside births, keys and bursts.
 
     The first step has at most 100,000 births, and each later one at most `max_births`. With
-    `max_time_us`, the first end may be anywhere up to that time, so reach it with `skip_to`.
+    `max_time_us`, the first end may be anywhere up to that time, so reach that end with `skip_to`.
     """
     schedule = as_schedule(rate)
     least, most = _sizes(min_size, max_size)
@@ -269,7 +269,7 @@ def partitions(
 def _families(
     max_rate: int, repeats: bool | None
 ) -> Callable[[list[int]], st.SearchStrategy[list[Effect]]]:
-    """A function from emitter_ids to families that have a generation for each."""
+    """A function from emitter_ids to families that have one generation for each id."""
     top = arguments.whole("max_rate", max_rate, 1, MAX_RATE)
     if repeats is not None:
         arguments.instance("repeats", repeats, bool)
@@ -284,10 +284,10 @@ def effects(
 ) -> st.SearchStrategy[Effect]:
     """Effects with any settings that go together, and so are made without a warning.
 
-    Each may have ancestors, up to `max_generations` in all. The eldest has at most `max_rate`
-    births a second, beside its bursts, and each parent has a few children. Lifetimes are up to
-    about two seconds, and keys lie in the first three. With `repeats`, all have a loop, or none
-    has.
+    An effect may have ancestors, in a family of up to `max_generations` generations. The eldest
+    effect has at most `max_rate` births a second, beside its bursts, and each parent has a few
+    children. Lifetimes are up to about two seconds, and keys lie in the first three seconds.
+    `repeats=True` gives only effects that loop, and `repeats=False` only effects that do not.
     """
     most = arguments.whole("max_generations", max_generations, 1, _MOST_GENERATIONS)
     emitter_ids = st.lists(EMITTER_IDS, min_size=1, max_size=most, unique=True)
