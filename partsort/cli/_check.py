@@ -92,8 +92,9 @@ def grade_program(flags: Namespace) -> testing.Report:
             return _grade(program, flags.subject.replace("-", "_"), flags)
     except testing.ProgramError as error:
         # The command prints an error on one line, which would run a stack trace together.
-        if error.logs:
-            print(error.logs, file=sys.stderr)
-        raise ValueError(error.args[0]) from None
+        message, *logs = error.args
+        if any(logs):
+            print(*logs, file=sys.stderr)
+        raise ValueError(message) from None
     except TypeError as error:
         raise ValueError(str(error)) from None

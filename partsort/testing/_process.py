@@ -25,13 +25,9 @@ JsonObject: TypeAlias = dict[str, Any]
 class ProgramError(AssertionError):
     """The program hung, died, flooded its output or did not speak the protocol."""
 
-    def __init__(self, message: str, logs: str = "") -> None:
-        super().__init__(message)
-        #: The end of the program's logs, as the program wrote them.
-        self.logs = logs
-
     def __str__(self) -> str:
-        return super().__str__() + (self.logs and f"\nIts logs end:\n{self.logs}")
+        # The arguments are the message and then, if the program logged anything, its logs.
+        return "\nIts logs end:\n".join(str(text) for text in self.args if text)
 
 
 class _Channel(NamedTuple):

@@ -207,8 +207,9 @@ class _Search:
         except Broken as raised:
             faults.setdefault(_kind_of(raised), raised)
         except ProgramError as error:
-            message = f"{error.args[0]}\nInput: {self.subject.show(case)[:2000]}"
-            raise ProgramError(message, error.logs) from None
+            message, *logs = error.args
+            shown = self.subject.show(case)[:2000]
+            raise ProgramError(f"{message}\nInput: {shown}", *logs) from None
         self.case_count += 1
         for kind, fault in faults.items():
             needed = case._replace(rows=case.rows[: fault.rows_needed])
