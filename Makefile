@@ -3,10 +3,15 @@ PYTHON ?= python3
 BIN := .venv/bin
 SOURCES := $(wildcard csrc/*/*.[ch] csrc/core/*/*.[ch])
 C_FILES := $(SOURCES) $(wildcard benchmarks/*.c* tests/c/*.c examples/*.c)
+PYTEST := $(BIN)/python -m pytest --numprocesses 2 --dist worksteal
+# The marks of the tests that wait on other programs, or repeat one thing for a long time.
+LONG := cluster or jupyter or soak
 JS_FOLDERS := partsort examples tests
 WARNINGS := -std=c11 -Wall -Wextra -Wshadow -Wconversion -Werror -fsyntax-only -Icsrc/core
 
-.PHONY: setup demo docs test test-hosts notebook bench wasm lint format clean
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: setup demo docs test test-long test-hosts notebook bench wasm lint format clean
 
 demo: .venv/built .venv/has-viz
 	$(BIN)/partsort demo
@@ -17,14 +22,18 @@ docs: .venv/built .venv/has-docs
 	NO_MKDOCS_2_WARNING=1 $(BIN)/mkdocs build
 
 test: .venv/built .venv/has-test
-	$(BIN)/python -m pytest --numprocesses 2 --dist worksteal $(ARGS)
+	$(PYTEST) -m "not ($(LONG))" $(ARGS)
 
-# Needs Debian, root and micromamba. HOSTS=windows picks one.
-HOSTS ?= opengl windows oldest blender engines browser webkit
+test-long: .venv/built .venv/has-test
+	$(PYTEST) -m "$(LONG)" $(ARGS)
+
+# Everything on every platform, where .ci/run does a short test. Needs Debian, root and micromamba.
+# HOSTS=windows picks one.
+HOSTS ?= core wheel sanitizers macos opengl windows oldest blender engines browser webkit
 test-hosts: $(HOSTS:%=host-%)
 
 host-%: .venv/built .venv/has-test
-	bash .ci/hosts/$*.sh $(ARGS)
+	bash $(wildcard .ci/$*.sh .ci/hosts/$*.sh) $(ARGS)
 
 host-browser: .venv/has-browser
 

@@ -1,7 +1,6 @@
 #!/usr/bin/env bash
 # csrc/core alone: the same known answers from every compiler and CPU, with warnings as errors.
-set -euo pipefail
-cd "$(dirname "$0")/.."
+source "$(dirname "$0")/hosts/common.sh"
 bash .ci/packages.sh build core windows
 work=$(mktemp -d)
 export WINEPREFIX=$work/wine WINEDEBUG=-all WINEDLLOVERRIDES="mscoree=;mshtml="
@@ -55,14 +54,21 @@ check env gcc -std=c11 -O1 "${sanitizers[@]}"
 gcc -std=c11 -O1 "${sanitizers[@]}" "${warnings[@]}" tests/c/fuzz_loader.c "$work/core.o" -lm -o "$work/fuzz"
 "$work/fuzz" 5000 1
 
-check wine x86_64-w64-mingw32-gcc -std=c11 -O2
-check "node --no-warnings --experimental-wasi-unstable-preview1 tests/c/wasi.mjs" clang --target=wasm32-wasi -std=c11 -O2
-
 # An engine's flags: each of these would fuse multiplies with adds if the core let it.
 check qemu-aarch64 aarch64-linux-gnu-gcc -static -O2
 check env gcc -O3 -march=native -ffp-contract=fast -DNDEBUG
 check_stack
-check env clang -O2 -march=native -ffp-contract=fast
+
+echo "== core: in a program that flushes subnormals to zero"
+gcc -std=c11 -O2 -Icsrc/core examples/embed.c "$work/core.o" "$(gcc -print-file-name=crtfastmath.o)" -lm -o "$work/flushing"
+quietly "$work/flushing"
+
+echo "== core: fast-math is turned off, or refused"
+check env clang -O2 -march=native -ffast-math -fno-finite-math-only
+for flags in "gcc -ffast-math" "gcc -funsafe-math-optimizations" "gcc -ffinite-math-only" "clang -ffast-math" \
+    "gcc -fsingle-precision-constant"; do
+    ($flags -fsyntax-only csrc/core/partsort.c 2>&1 || true) | grep -c "compile it without" >/dev/null
+done
 
 echo "== core: clang-cl, whole and in the two halves that MSVC needs"
 # It takes MSVC's branches of the source. MinGW's headers stand in for Microsoft's; they define
@@ -78,26 +84,6 @@ clang_cl
 clang_cl /DPS_AVX2_LINKED -mxsave
 clang_cl /DPS_AVX2_HALF /arch:AVX2 -mno-fma # to Clang, unlike MSVC, /arch:AVX2 would define __FMA__
 
-echo "== core: in a program that flushes subnormals to zero"
-gcc -std=c11 -O2 -c csrc/core/partsort.c -o "$work/core.o"
-gcc -std=c11 -O2 -Icsrc/core examples/embed.c "$work/core.o" "$(gcc -print-file-name=crtfastmath.o)" -lm -o "$work/flushing"
-quietly "$work/flushing"
-
-echo "== core: fast-math is turned off, or refused"
-check env clang -O2 -funsafe-math-optimizations
-check env clang -O2 -ffast-math -fno-finite-math-only
-for flags in "gcc -ffast-math" "gcc -funsafe-math-optimizations" "gcc -ffinite-math-only" "clang -ffast-math" \
-    "gcc -fsingle-precision-constant"; do
-    ($flags -fsyntax-only csrc/core/partsort.c 2>&1 || true) | grep -c "compile it without" >/dev/null
-done
-
-# For this CPU, an older Clang cannot turn them off.
-for flag in -fno-signed-zeros -freciprocal-math; do
-    if clang --target=aarch64-linux-gnu -O2 $flag -c csrc/core/base/platform.c -o "$work/platform.o" 2>/dev/null; then
-        check qemu-aarch64 clang --target=aarch64-linux-gnu -static -O2 $flag
-    fi
-done
-
 echo "== core: a shared library, under an engine's fast-math, found by pkg-config"
 quietly cmake -S csrc/core -B "$work/build" -DBUILD_SHARED_LIBS=ON -DCMAKE_INSTALL_LIBDIR=lib -DCMAKE_C_FLAGS="-ffast-math -Werror"
 quietly cmake --build "$work/build"
@@ -106,3 +92,18 @@ check_names --dynamic "$work/installed/lib/libpartsort.so"
 # shellcheck disable=SC2046
 cc examples/embed.c $(PKG_CONFIG_PATH=$work/installed/lib/pkgconfig pkg-config --cflags --libs partsort) -o "$work/embed"
 LD_LIBRARY_PATH=$work/installed/lib quietly "$work/embed"
+
+# MinGW and wasm32 also build the extension for Windows and the viewer's module, which CI runs.
+is_smoke && exit
+
+check wine x86_64-w64-mingw32-gcc -std=c11 -O2
+check "node --no-warnings --experimental-wasi-unstable-preview1 tests/c/wasi.mjs" clang --target=wasm32-wasi -std=c11 -O2
+check env clang -O2 -march=native -ffp-contract=fast
+check env clang -O2 -funsafe-math-optimizations
+
+# For this CPU, an older Clang cannot turn them off.
+for flag in -fno-signed-zeros -freciprocal-math; do
+    if clang --target=aarch64-linux-gnu -O2 $flag -c csrc/core/base/platform.c -o "$work/platform.o" 2>/dev/null; then
+        check qemu-aarch64 clang --target=aarch64-linux-gnu -static -O2 $flag
+    fi
+done

@@ -1,7 +1,6 @@
 #!/usr/bin/env bash
 # The tests of the kernels again, on builds of the extension with sanitizers. Run after `make test`.
 set -euo pipefail
-shopt -s globstar failglob
 python=$PWD/.venv/bin/python
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
@@ -11,21 +10,17 @@ export PYTHONPATH=$work OPENBLAS_NUM_THREADS=1
 
 build() {
     # shellcheck disable=SC2046
-    gcc -std=c11 -O1 -g -ffp-contract=off -shared -fPIC -fno-sanitize-recover=all "-fsanitize=$1" \
+    gcc -std=c11 -O1 -g1 -ffp-contract=off -shared -fPIC -fno-sanitize-recover=all "-fsanitize=$1" \
         -DPy_LIMITED_API=0x030A0000 -Icsrc/core csrc/{core,python}/*.c -o partsort/_core.abi3.so $("$python" -c \
         "import numpy, sysconfig; print('-I', numpy.get_include(), '-I', sysconfig.get_path('include'))")
 }
-
-# These spend their time in Python, and other tests reach the same kernels.
-left_out=(tests/**/test_{bake,cli,docs,io_faults,io_round_trip,kit,program,zoo,report_card,limits_of_a_card,viewer}.py)
 
 # Without address randomisation, which these runtimes do not support on newer kernels.
 run() {
     local preload=$1
     shift
     setarch -R env LD_PRELOAD="$preload" "$python" -c "import partsort; assert partsort._core.__file__.startswith('$work')"
-    setarch -R env LD_PRELOAD="$preload" "$python" -m pytest -q --capture=sys -m "not no_sanitizer" \
-        "${left_out[@]/#/--ignore=}" "$@"
+    setarch -R env LD_PRELOAD="$preload" "$python" -m pytest -q --capture=sys -m "kernel and not no_sanitizer" "$@"
 }
 
 echo "== AddressSanitizer and UndefinedBehaviorSanitizer"

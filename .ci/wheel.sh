@@ -1,13 +1,11 @@
 #!/usr/bin/env bash
 # Wheels as users build and run them, all outside the checkout. They are built from the last commit.
-set -euo pipefail
-shopt -s globstar failglob
-root=$PWD
+source "$(dirname "$0")/hosts/common.sh"
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 git clone --quiet "$root" "$work/source"
 cd "$work"
-export PIP_QUIET=1 PIP_ROOT_USER_ACTION=ignore
+export CFLAGS=-g0 PIP_QUIET=1 PIP_ROOT_USER_ACTION=ignore
 
 # make_python FOLDER CONDA_PACKAGE
 make_python() {
@@ -54,7 +52,7 @@ run_tests() {
     local python=$work/$1/bin/python
     "$python" -m pip install --only-binary :all: "$(wheel_from "$2")[viz,testing]"
     "$python" -c "import sys, numpy; print('== Python', sys.version.split()[0], 'NumPy', numpy.__version__)"
-    "$python" -m pytest -q tests "${@:3}"
+    "$python" -m pytest -q tests "${selection[@]}" "${@:3}"
 }
 
 ../oldest/bin/python -m pip install --only-binary :all: usd-core

@@ -19,6 +19,26 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+#: By a mark, the folders and files that have it. pyproject.toml says what each mark means.
+MARKED = {
+    "kernel": "base sort look order emit draw test_player test_ply test_sources test_embed "
+    "test_concurrency test_references test_released_bits test_resources",
+    "smoke": "base look test_keys test_layout test_camera test_sorter test_crossfade test_effect "
+    "test_trajectory test_instance_columns test_pixel_audit test_csv test_formats test_ply "
+    "test_pcache test_usd test_compressed_splats test_scene_keys test_player test_sources test_cli "
+    "test_export test_render_frames test_concurrency test_docstrings test_embed test_public_api "
+    "test_released_bits test_stored_data test_stored_pickles test_workers test_zoo",
+}
+
+
+@pytest.hookimpl(tryfirst=True)  # before -m selects
+def pytest_collection_modifyitems(items):
+    for item in items:
+        for mark, places in MARKED.items():
+            is_marked = {item.path.stem, item.path.parent.name} & set(places.split())
+            if is_marked and not item.get_closest_marker("cluster"):
+                item.add_marker(mark)
+
 
 @pytest.fixture
 def restore_settings():

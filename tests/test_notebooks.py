@@ -7,7 +7,7 @@ import pytest
 from support import ROOT
 
 
-@pytest.mark.no_sanitizer
+@pytest.mark.jupyter
 @pytest.mark.filterwarnings("ignore:Proactor event loop")  # ZeroMQ, on Windows
 @pytest.mark.parametrize(
     "path", sorted((ROOT / "notebooks").glob("*.ipynb")), ids=lambda path: path.stem

@@ -32,6 +32,7 @@ def change_in_references(work, times):
     return np.subtract(counts[1], counts[0]).tolist()
 
 
+@pytest.mark.soak
 def test_100_000_frames_of_the_readmes_loop():
     smoke = partsort.Effect(5, lifetime_us=2_000_000, velocity=(0, 1, 0), velocity_spread=0.3)
     camera = partsort.Camera.look_at((0, 1, 5), (0, 1, 0))

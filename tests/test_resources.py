@@ -162,6 +162,7 @@ def resident_bytes():
 
 
 @pytest.mark.no_sanitizer
+@pytest.mark.soak
 def test_a_million_calls_and_failures_leak_no_memory_and_no_references():
     keys, out, items = (
         np.arange(20, dtype="u4")[::-1].copy(),

@@ -6,6 +6,11 @@ root=$PWD
 hosts=$root/.hosts
 mkdir -p "$hosts"
 
+# With SMOKE=1, as in .ci/run, a script does only its short test. Otherwise it does everything.
+is_smoke() { [ -n "${SMOKE:-}" ]; }
+# The arguments by which pytest picks that many tests.
+selection=(${SMOKE:+-m smoke})
+
 # conda FOLDER ARGUMENT...
 conda() {
     [ -d "$1" ] || micromamba create --quiet --yes --override-channels --channel conda-forge --prefix "$@" >/dev/null

@@ -10,11 +10,13 @@ cd "$hosts/oldest/source"
 
 echo "== GCC 8.5, usd-core $oldest_usd"
 gcc8=$hosts/gcc8/bin/x86_64-conda-linux-gnu-gcc
-CC=$gcc8 LDSHARED="$gcc8 -shared" ../bin/pip install --quiet --editable ".[testing,splats]" "numpy<2" torch==2.13.0 "usd-core==$oldest_usd"
+# PyTorch takes longer to install than all the rest.
+torch=$(is_smoke || echo torch==2.13.0)
+CFLAGS=-g0 CC=$gcc8 LDSHARED="$gcc8 -shared" ../bin/pip install --quiet --editable ".[testing,splats]" "numpy<2" $torch "usd-core==$oldest_usd"
 ../bin/python -c "import partsort; assert '8.5' in partsort.build_info()['compiler']"
 # The faults and round trips of the other formats depend on neither the compiler nor usd-core.
-../bin/python -m pytest -q tests/**/test_{io_*,stored_data,table,effect,public_api,radix,sorter,steady}.py \
-    -k "usd or not (test_io_faults or test_io_round_trip)"
+../bin/python -m pytest -q "${selection[@]}" tests/{formats,sort,order,promises/test_{stored_data,public_api}.py} \
+    tests/**/test_{table,effect}.py -k "usd or not (test_file_faults or test_round_trip)"
 
 echo "== free-threaded Python"
 conda "$hosts/free-threaded" python-freethreading pip

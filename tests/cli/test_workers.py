@@ -145,12 +145,14 @@ def start_worker(start, address, **options):
     return process
 
 
+@pytest.mark.cluster
 def test_a_scheduler_without_partsort(start):
     _, address = start_scheduler(start, has_partsort=False)
     bake = start_bake(start, "--scheduler", address)
     assert_fails_in_one_line(bake, f"the scheduler at {address} needs partsort")
 
 
+@pytest.mark.cluster
 def test_a_worker_without_partsort_whenever_it_joins(start):
     _, address = start_scheduler(start)
     early_bake = start_bake(start, "--scheduler", address)
@@ -162,6 +164,7 @@ def test_a_worker_without_partsort_whenever_it_joins(start):
 
 
 @pytest.mark.parametrize("loss", ["kill", "suspend"])
+@pytest.mark.cluster
 def test_the_loss_of_every_worker(start, loss):
     """A suspended worker's socket stays open, so the scheduler still lists that worker."""
     _, address = start_scheduler(start)
@@ -172,6 +175,7 @@ def test_the_loss_of_every_worker(start, loss):
     assert_fails_in_one_line(bake, r"frame \d+: every worker was lost")
 
 
+@pytest.mark.cluster
 def test_a_frame_that_kills_each_worker(start, monkeypatch):
     monkeypatch.setenv("DASK_DISTRIBUTED__SCHEDULER__ALLOWED_FAILURES", "0")
     _, address = start_scheduler(start)
@@ -184,6 +188,7 @@ def test_a_frame_that_kills_each_worker(start, monkeypatch):
 
 @pytest.mark.parametrize("stop", ["SIGTERM", "SIGKILL", "SIGSTOP"])
 @posix_only
+@pytest.mark.cluster
 def test_a_scheduler_that_ends_dies_or_goes_silent(start, stop):
     scheduler, address = start_scheduler(start)
     start_worker(start, address)

@@ -122,6 +122,7 @@ def test_few_tables_wait_to_be_taken(result, most_waiting):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+@pytest.mark.soak
 def test_memory_is_flat_in_the_number_of_frames():
     code = r"""
 import pathlib, re, partsort
