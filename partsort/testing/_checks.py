@@ -74,6 +74,7 @@ def _verbs(
 
     for verb, opening in ((grade, _GRADES), (check, _CHECKS)):
         verb.__name__ = verb.__qualname__ = f"{verb.__name__}_{name}"
+        verb.__module__ = "partsort.testing"
         verb.__doc__ = _docstring(opening, record)
         vars(verb)["__signature__"] = signature
     return grade, check

@@ -25,6 +25,8 @@ JsonObject: TypeAlias = dict[str, Any]
 class ProgramError(AssertionError):
     """The program hung, died, flooded its output or did not speak the protocol."""
 
+    __module__ = "partsort.testing"
+
     def __str__(self) -> str:
         # The arguments are the message and then, if the program logged anything, its logs.
         return "\nIts logs end:\n".join(str(text) for text in self.args if text)

@@ -57,6 +57,8 @@ class Program:
         to 127.0.0.1, at the port in the environment variable ``PARTSORT_PORT``.
     """
 
+    __module__ = "partsort.testing"
+
     def __init__(
         self,
         command: Sequence[str | os.PathLike[str]],

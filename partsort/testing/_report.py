@@ -18,6 +18,10 @@ class Grade(NamedTuple):
     #: was missing to check an unchecked rule.
     detail: str
 
+    def __reduce__(self) -> tuple[object, ...]:
+        """A copy is taken from a report, since this class has no public name."""
+        return operator.getitem, (Report("", "", {"": self}), "")
+
 
 def _html_cell(text: str, extra_style: str = "") -> str:
     style = f"text-align:left;vertical-align:top;white-space:pre-wrap;{extra_style}"
@@ -31,13 +35,16 @@ class Report(Mapping[str, Grade]):
     has the smallest input that breaks the rule, or what was missing to check the rule.
     """
 
+    __module__ = "partsort.testing"
+
     def __init__(self, subject: str, scope: str, grades: Mapping[str, Grade]) -> None:
-        self._subject, self._scope, self._grades = subject, scope, dict(grades)
+        self._subject, self._scope = subject, scope
+        self._grades = {rule: grade[:] for rule, grade in grades.items()}  # as plain tuples
 
     def __getitem__(self, rule: str) -> Grade:
         if rule not in self._grades:
             raise KeyError(f"there is no rule {rule!r}; the rules are {', '.join(self)}")
-        return self._grades[rule]
+        return Grade(*self._grades[rule])
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._grades)
