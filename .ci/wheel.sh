@@ -62,5 +62,5 @@ run_tests oldest 3.12 "${kit_tests[@]/#/--ignore=}"
 mkdir ../test-sources
 cp -r tests examples pyproject.toml ../test-sources
 cd ../test-sources
-slow_tests=(tests/**/test_{docs,io_faults,io_round_trip,schedule,emitter,program,gallery,zoo}.py)
+slow_tests=(tests/**/test_{docs,file_faults,round_trip,schedule,emitter,program,gallery,zoo}.py)
 run_tests newest newest "${slow_tests[@]/#/--ignore=}"

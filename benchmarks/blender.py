@@ -10,8 +10,8 @@ import numpy as np
 import partsort
 from partsort import blender
 from partsort.base.arrays import Array
-from partsort.blender._host import KINDS, bpy
-from partsort.blender._show import _attributes
+from partsort.blender.host import KINDS, bpy
+from partsort.blender.playback import _attributes
 
 from .timing import print_table, race
 

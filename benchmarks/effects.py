@@ -9,7 +9,7 @@ import numpy as np
 import partsort
 from partsort import Effect, Schedule, Turbulence
 from partsort.base.arrays import Array
-from partsort.testing._effect_twin import waves
+from partsort.testing.effect_twin import waves
 
 from .timing import Rows, print_table, race, race_threads, ratio, size
 

@@ -18,7 +18,7 @@ from partsort.base.table import Table, TableLike
 from partsort.draw.quads import make_quads
 from partsort.draw.raster import BACKGROUND, Canvas, Sprites
 from partsort.draw.style import PLAIN, Style
-from partsort.io.source import Source
+from partsort.jobs.source import Source
 from partsort.look.look import pixels_of
 from partsort.order.draws import as_draws
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from partsort import Camera, Order, io
 from partsort.base.arrays import Array
-from partsort.viz._web import script
+from partsort.viz.scripts import script
 
 from .player import EYE, FIRST_FRAME, ORDERS, TARGET, effect_of
 from .timing import Row, on_one_thread, print_table, race, ratio

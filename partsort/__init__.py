@@ -41,8 +41,8 @@ if TYPE_CHECKING:
     from . import io as io
     from . import testing as testing
     from . import viz as viz
-    from .io._scene import Scene
-    from .io.player import Player
+    from .scene.player import Player
+    from .scene.scene import Scene
 else:
 
     def __getattr__(name: str) -> object:
@@ -50,7 +50,7 @@ else:
         if name in ("io", "testing", "viz"):
             return importlib.import_module(f"{__name__}.{name}")
         if name in ("Player", "Scene"):
-            return getattr(importlib.import_module(f"{__name__}.io._scene"), name)
+            return getattr(importlib.import_module(f"{__name__}.scene.scene"), name)
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 

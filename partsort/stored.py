@@ -38,9 +38,9 @@ _PUBLIC_MODULE_OF = {
 }
 #: The private names that old pickles hold, each with the module and name that stand for it today.
 _PRIVATE_NAMES = {
-    "Grade": ("partsort.testing._report", "Grade"),
-    "StageInfo": ("partsort.io._formats.record", "StageInfo"),
-    "UsdCamera": ("partsort.io._usd", "UsdCamera"),
+    "Grade": ("partsort.testing.report", "Grade"),
+    "StageInfo": ("partsort.formats.record", "StageInfo"),
+    "UsdCamera": ("partsort.formats.usd.tracks", "UsdCamera"),
     "_Report": ("partsort.emit.birth_audit", "BirthFaults"),
     "_rows_as_they_come": ("partsort.order.kinds", "_rows_as_they_come"),
     "StartedOrder": ("partsort.order.kinds", "StartedOrder"),

@@ -63,5 +63,5 @@ echo "== Windows: the tests"
 export PARTSORT_SAMPLE_DATA=${PARTSORT_SAMPLE_DATA:+Z:$PARTSORT_SAMPLE_DATA}
 # Each system call is slow under Wine, so the long tests in which no code is particular to Windows
 # are left to Linux. Of the manual, the README and the page on files are run.
-left_out=(tests/**/test_{notebooks,kit,zoo,report_card,limits_of_a_card,io_round_trip,look_pictures}.py)
+left_out=(tests/**/test_{notebooks,kit,zoo,report_card,limits_of_a_card,round_trip,look_pictures}.py)
 python -m pytest -q "${selection[@]}" "${left_out[@]/#/--ignore=}" -k "not test_examples_run or README or files.md" "$@"

@@ -14,8 +14,8 @@ from mkdocs.structure.files import File, Files
 from mkdocs.structure.pages import Page
 
 import partsort
-from partsort.io._scene_file.schema import json_schema
-from partsort.io.source import Source
+from partsort.jobs.source import Source
+from partsort.scene.toml.schema import json_schema
 from partsort.viz.page import export_for_web
 
 ROOT = Path(__file__).parents[2]

@@ -10,8 +10,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 import partsort
-from partsort.cli._parser import make_parser
-from partsort.io._scene_file import schema
+from partsort.cli.parser import make_parser
+from partsort.scene.toml import schema
 
 FOLDER = Path(__file__).parents[1] / "reference"
 _MADE = "<!-- `make docs` writes this page, by docs/site/reference.py. -->"

@@ -12,8 +12,8 @@ import numpy as np
 
 from .. import _core
 from . import arguments
-from ._cpus import usable_cpus
 from .arguments import Integer
+from .cpus import usable_cpus
 
 __version__ = "0.3.0"
 

@@ -3,9 +3,9 @@
 It runs in Blender's own Python, or with the module ``bpy``, from 4.5 on.
 """
 
-from ._looks import apply_looks
-from ._mesh import read_mesh
-from ._read import read_camera, read_points, read_trajectory
-from ._show import show
+from .looks import apply_looks
+from .mesh import read_mesh
+from .playback import show
+from .reading import read_camera, read_points, read_trajectory
 
 __all__ = ["apply_looks", "read_camera", "read_mesh", "read_points", "read_trajectory", "show"]

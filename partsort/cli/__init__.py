@@ -10,10 +10,10 @@ from collections.abc import Sequence
 from concurrent.futures import BrokenExecutor
 from io import TextIOWrapper
 
-from . import _commands
-from ._notes import show_notes
-from ._parser import parse_options
-from ._stopping import interruptible
+from . import commands
+from .notes import show_notes
+from .parser import parse_options
+from .stopping import interruptible
 
 
 def _reader_has_left(error: OSError) -> bool:
@@ -30,7 +30,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     options = parse_options(sys.argv[1:] if argv is None else argv)
     try:
         with interruptible(), show_notes():
-            code = int(getattr(_commands, options.command)(options))
+            code = int(getattr(commands, options.command)(options))
             sys.stdout.flush()
             return code
     except KeyboardInterrupt as stop:

@@ -44,15 +44,15 @@ from ..base.field_types import (
 from ..base.packing import pack_file
 from ..base.value import Field, Value
 from ..look.look import Look, needs_variant
-from ._combinations import refuse_conflicts
-from ._combinations import refuse_open_loop as refuse_open_loop
-from ._doubts import coarse_places, warn_of_doubts
-from ._stages import family_of
-from ._stages import pack_effects as pack_effects
+from .combinations import refuse_conflicts
+from .combinations import refuse_open_loop as refuse_open_loop
+from .doubts import coarse_places, warn_of_doubts
 from .instances import InstanceIndex
 from .motions import Bounce, Orbit, Turbulence
 from .schedule import Schedule, as_schedule
 from .shapes import Shape
+from .stages import family_of
+from .stages import pack_effects as pack_effects
 from .trajectory import Trajectory
 
 _FLOATS = ("x", "y", "z", "vx", "vy", "vz", "size", "red", "green", "blue", "alpha")

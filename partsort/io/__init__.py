@@ -4,12 +4,12 @@ Whatever a file cannot keep is reported through the ``partsort`` logger.
 """
 
 from ..base.pickling import give_public_home
-from ._audit import audit_files
-from ._bake import bake, sort_files
-from ._points import read_points, write_points
-from ._scene import Scene
-from ._scene_file import read_scene
-from ._usd import read_camera, read_trajectory
+from ..formats.points import read_points, write_points
+from ..formats.usd.tracks import read_camera, read_trajectory
+from ..jobs.audit import audit_files
+from ..jobs.bake import bake, sort_files
+from ..scene.scene import Scene
+from ..scene.toml import read_scene
 
 __all__ = [
     "Scene",

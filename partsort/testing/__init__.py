@@ -32,7 +32,7 @@ __all__ = [
 
 if TYPE_CHECKING:
     from . import strategies
-    from ._checks import (
+    from .checks import (
         check_argsort,
         check_crossfade,
         check_emitter,
@@ -48,8 +48,8 @@ if TYPE_CHECKING:
         grade_sorter,
         grade_steady,
     )
-    from ._program import Program, ProgramError
-    from ._report import Report
+    from .program import Program, ProgramError
+    from .report import Report
 else:
 
     def __getattr__(name: str) -> object:
@@ -58,8 +58,8 @@ else:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
         if name == "strategies":
             return importlib.import_module(".strategies", __name__)
-        homes = {"Program": "._program", "ProgramError": "._program", "Report": "._report"}
-        return getattr(importlib.import_module(homes.get(name, "._checks"), __name__), name)
+        homes = {"Program": ".program", "ProgramError": ".program", "Report": ".report"}
+        return getattr(importlib.import_module(homes.get(name, ".checks"), __name__), name)
 
     def __dir__() -> list[str]:
         return __all__

@@ -20,7 +20,7 @@ from ..emit.birth_rules import FIRST_BIRTHS
 from ..emit.schedule import MAX_RATE, Schedule
 from ..order.fades import check_fade
 from ..sort.layout import KEY_LAYOUT, KeyLayout
-from ._engines import EmitterEngine, IntegersOfRows, LastOrder, MakeSteady
+from .engines import EmitterEngine, IntegersOfRows, LastOrder, MakeSteady
 
 TEN_YEARS_US = 315_576_000 * 10**6
 _ONE_HOUR_US = 3600 * 10**6

@@ -15,7 +15,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from fractions import Fraction
 from typing import TYPE_CHECKING, Any, TypeAlias, cast, overload
 
-from ._effect_twin import live_particles
+from .effect_twin import live_particles
 
 if TYPE_CHECKING:
     from ..base.arrays import Array

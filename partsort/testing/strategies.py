@@ -13,8 +13,8 @@ from ..base.arrays import Array
 from ..base.extras import needs_extra
 from ..emit.effect import Effect
 from ..emit.schedule import MAX_RATE, Schedule, as_schedule, last_event_us
-from ..io import Scene
 from ..order.particles import PARTICLE, kernel_step
+from ..scene.scene import Scene
 from ..sort.items import RENDER_ITEM
 from ..sort.keys import PLAIN_DEPTHS
 from .options import TEN_YEARS_US
@@ -22,7 +22,7 @@ from .options import TEN_YEARS_US
 with needs_extra("testing", "partsort.testing"):
     from hypothesis import strategies as st
 
-    from ._effect_strategies import EMITTER_IDS, families, instance_tables
+    from .effect_strategies import EMITTER_IDS, families, instance_tables
 
 __all__ = [
     "effects",

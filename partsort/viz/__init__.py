@@ -6,12 +6,12 @@ from ..base.extras import needs_extra as _needs_extra
 from ..base.pickling import give_public_home as _give_public_home
 
 with _needs_extra("viz", "partsort.viz"):
-    from ._animation import Animation, animate
-    from ._compare import compare_orders
-    from ._frames import render_frames
-    from ._plots import plot_births, plot_changes, plot_layout
-    from ._render import render
-    from ._view import view
+    from .animation import Animation, animate
+    from .compare import compare_orders
+    from .frames import render_frames
+    from .picture import render
+    from .plots import plot_births, plot_changes, plot_layout
+    from .viewing import view
 
 __all__ = [
     "Animation",
@@ -28,13 +28,13 @@ __all__ = [
 _give_public_home(__name__, *map(globals().get, __all__))
 
 if _typing.TYPE_CHECKING:
-    from ._viewer import Viewer as Viewer
+    from .viewer import Viewer as Viewer
 else:
 
     def __getattr__(name: str) -> object:
         """Viewer is not in __all__, so that `import *` needs no anywidget."""
         if name != "Viewer":
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        from ._viewer import Viewer
+        from .viewer import Viewer
 
         return Viewer

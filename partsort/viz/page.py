@@ -14,16 +14,16 @@ import numpy as np
 
 from ..base.atomic import atomic
 from ..base.packing import FILE_MARK
-from ..io.export import refuse_foreign, write_pscene
-from ..io.files import PathLike, log, protect_inputs
-from ..io.sequence import with_progress
-from ..io.source import Source
+from ..formats.files import PathLike, log, protect_inputs
+from ..formats.sequence import with_progress
+from ..jobs.export import refuse_foreign, write_pscene
+from ..jobs.source import Source
 from ..order.camera import Camera
 from ..order.choice import ChosenOrder, Settings
 from ..order.order import Order
-from ._feed import Feed, camera_to_json
-from ._preview import Preview
-from ._web import Message, script, source_url, split_buffers, web_file, zipped
+from .feed import Feed, camera_to_json
+from .preview import Preview
+from .scripts import Message, script, source_url, split_buffers, web_file, zipped
 
 MAX_PAGE_BYTES = 250_000_000
 _SIDES_BYTES = 50_000_000

@@ -5,7 +5,7 @@ import pytest
 from support import run_python
 
 import partsort
-from partsort.base._cpus import cgroup_quota
+from partsort.base.cpus import cgroup_quota
 from partsort.base.runtime import SIMD_LEVELS
 
 INFO = "import partsort; info = partsort.build_info(); print(info['threads'], info['simd'])"

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from partsort import io
-from partsort.cli import _gallery, main
+from partsort.cli import gallery, main
 
 NAMES = ["campfire", "explosion", "fireworks", "footsteps", "portal", "rain", "smoke", "sparks"]
 
@@ -15,7 +15,7 @@ NAMES = ["campfire", "explosion", "fireworks", "footsteps", "portal", "rain", "s
 def test_with_no_name_each_scene_is_listed_with_a_sentence(capsys):
     assert main(["new"]) == 0
     lines = capsys.readouterr().out.splitlines()
-    assert [line.split()[0] for line in lines] == _gallery.names() == NAMES
+    assert [line.split()[0] for line in lines] == gallery.names() == NAMES
     assert all(re.fullmatch(r"\w+ +[A-Z].{12,}\.", line) for line in lines)
 
 

@@ -15,13 +15,14 @@ import pytest
 from support import RELEASED_SCENES, posix_only
 
 from partsort import io
-from partsort.cli._workers import workers
+from partsort.cli.workers import workers
 
 SCENE = (RELEASED_SCENES / "campfire.toml").as_posix()
 IMPATIENT_COMMAND = """
 import sys
-from partsort.cli import _cluster, main
-_cluster.PATIENCE_SECONDS = 15 if sys.platform == "win32" else 4  # a busy Wine is slow to answer
+from partsort.cli import main
+from partsort.cli import cluster
+cluster.PATIENCE_SECONDS = 15 if sys.platform == "win32" else 4  # a busy Wine is slow to answer
 sys.exit(main())
 """
 # With None in its place, a module cannot be imported.
@@ -31,7 +32,6 @@ sys.modules.update(dict.fromkeys({hidden}))
 runpy.run_module("distributed.cli.dask_{role}", run_name="__main__")
 """
 LOSS_SECONDS = 90
-pytestmark = pytest.mark.no_sanitizer
 
 
 @pytest.fixture

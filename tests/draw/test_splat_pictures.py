@@ -13,7 +13,7 @@ import partsort
 from partsort import Camera, io
 from partsort.base.table import Table
 from partsort.draw.raster import Sprites
-from partsort.io.source import Source
+from partsort.jobs.source import Source
 
 Image = pytest.importorskip("PIL.Image")
 viz = pytest.importorskip("partsort.viz")

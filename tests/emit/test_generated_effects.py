@@ -10,7 +10,7 @@ from support import SECOND
 
 from partsort import Effect, Schedule, Turbulence
 from partsort.testing import reference, strategies
-from partsort.testing._effect_twin import scene_particles
+from partsort.testing.effect_twin import scene_particles
 
 pytestmark = pytest.mark.filterwarnings("error")
 

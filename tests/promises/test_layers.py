@@ -14,8 +14,10 @@ LAYERS = [
     ["sort", "look"],
     ["order", "emit"],
     ["draw"],
-    ["io"],
-    ["viz", "blender", "testing"],
+    ["formats"],
+    ["scene"],
+    ["jobs"],
+    ["io", "viz", "blender", "testing"],
     ["cli"],
 ]
 HEIGHTS = {name: height for height, names in enumerate(LAYERS) for name in names}
@@ -57,7 +59,9 @@ def crossings():
 
 def test_every_subpackage_has_a_layer_and_a_folder_of_tests():
     assert {path.parent.name for path in PACKAGE.glob("*/__init__.py")} == set(HEIGHTS) - {"stored"}
-    assert all((ROOT / "tests" / name).is_dir() for name in set(HEIGHTS) - {"blender", "stored"})
+    assert all(
+        (ROOT / "tests" / name).is_dir() for name in set(HEIGHTS) - {"blender", "io", "stored"}
+    )
 
 
 def test_imports_point_down():
@@ -93,3 +97,9 @@ def test_no_modules_import_each_other_in_a_circle():
         if found and imported != ("_core",):
             graph.add(importer, found)
     assert len(list(graph.static_order())) > 50
+
+
+def test_no_modules_name_says_whether_it_is_public():
+    """An `__all__` alone says that."""
+    names = {part for path in PACKAGE.rglob("*.py") for part in module_of(path)}
+    assert {name for name in names if name.startswith("_")} == {"__init__", "__main__"}

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from support import DATA
 
-from partsort.cli._parser import make_parser
+from partsort.cli.parser import make_parser
 
 MODULES = [
     "partsort",

@@ -13,8 +13,6 @@ import partsort
 from partsort import testing
 from partsort.testing import grade_emitter, grade_sorter
 
-pytestmark = pytest.mark.no_sanitizer
-
 
 def recorded_runs(grade, **limits):
     """The card of a right emitter, and each emitter's rate and the ends of its steps."""

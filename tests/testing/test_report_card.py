@@ -14,7 +14,6 @@ import partsort
 from partsort import DepthField, KeyField, KeyLayout, Schedule, audit_births, testing
 from partsort.testing import grade_emitter, grade_sorter, reference
 
-pytestmark = pytest.mark.no_sanitizer
 QUICK = {"max_examples": 5, "max_rate": 60, "max_time_us": 3_000_000}
 #: For the tests that show one fault in many ways. The way "all" is tried more widely than this.
 BRIEF = {"max_examples": 1, "max_rate": 10, "max_time_us": 1_000_000}

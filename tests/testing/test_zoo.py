@@ -9,7 +9,6 @@ import pytest
 
 from partsort.testing import grade_emitter, grade_sorter
 
-pytestmark = pytest.mark.no_sanitizer
 SHORT = {"tolerance_us": 20, "max_time_us": 1_000_000, "max_rate": 10, "max_examples": 2}
 LONG = SHORT | {"max_time_us": 20_000_000}
 

@@ -18,7 +18,7 @@ import partsort
 from partsort import Camera, io
 
 viz = pytest.importorskip("partsort.viz")
-script = pytest.importorskip("partsort.viz._web").script
+script = pytest.importorskip("partsort.viz.scripts").script
 pytest.importorskip("anywidget")
 traitlets = pytest.importorskip("traitlets")
 

@@ -1,5 +1,5 @@
 // Decides what to show next. It works on one picture at a time, and always on the newest frame and
-// camera, so a slow order has no queue. _feed.py describes setups and answers.
+// camera, so a slow order has no queue. feed.py describes setups and answers.
 
 import { aimed, trembled } from "./camera.js";
 import { Controls } from "./controls.js";

@@ -1,0 +1,126 @@
+"""Writing a delimited file. Text has no types, so the file is read back to see what it kept."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+
+from ...base import schema
+from ...base.arguments import naming
+from ...base.arrays import Array
+from ...base.table import Table
+from ..columns import Columns, standardized
+from ..files import listed, log
+from ..record import Header
+from .rows import escaped, quoted
+
+_CELLS_AT_ONCE = 1 << 17
+
+
+def _cell(text: str, separator: str) -> str:
+    """The text, in quotes if a reader would otherwise split or trim it."""
+    special = r'^$|[\s"]' if separator == " " else rf'^\s|\s$|["\r\n{separator}]'
+    return quoted(text) if re.search(special, text) else text
+
+
+def _cells(column: Array, separator: str) -> list[str]:
+    """Floats keep every digit of their float64 value, so that they come back exact."""
+    if column.dtype.kind == "b":
+        column = column.view(np.uint8)
+    if column.ndim > 1:
+        vectors = (f"({', '.join(map(str, row.ravel().tolist()))})" for row in column)
+        return [_cell(vector, separator) for vector in vectors]
+    if column.dtype.kind in "fiu":
+        return list(map(str, column.tolist()))
+    texts = column.astype(str) if column.dtype.kind == "S" else column
+    return [_cell(escaped(str(text)), separator) for text in texts]
+
+
+def header_line(columns: Columns, separator: str) -> str:
+    return separator.join(_cell(escaped(name), separator) for name in columns)
+
+
+def _misread_colors(table: Table) -> Columns:
+    """A colour vector or an opacity, from 0 to 1, if its integers would be misread."""
+    misread = {}
+    name = schema.color_vector(table)
+    if name and table.raw(name).dtype.kind in "iu":
+        column = table.raw(name)
+        as_read = Table("the table", {name: column.astype(np.float64)})
+        scale = 255 if schema.has_bytes_in_floats(as_read) else 1
+        if column.any() and scale != schema.full_scale(column.dtype):
+            misread[name] = schema.unit_color(column)
+    name = schema.opacity_column(table)
+    if name and table.raw(name).dtype.kind == "u":
+        unit = schema.unit_opacity(table.raw(name))
+        if not np.array_equal(unit, schema.unit_opacity(table.raw(name).astype(np.int64))):
+            misread[name] = unit
+    return misread
+
+
+def with_plain_colors(columns: Columns) -> Columns:
+    """With colours from 0 to 1 where a reader would take their whole numbers on another scale."""
+    columns = dict(columns)
+    numeric = {
+        name: column
+        for name, column in columns.items()
+        if column.dtype.kind in "iuf" and column.ndim == 1
+    }
+    for group in schema.color_groups(numeric):
+        scale = schema.full_scale(schema.untyped_color([columns[name] for name in group]))
+        for name in group:
+            column = columns[name]
+            if schema.full_scale(column.dtype) == scale or not column.any():
+                continue
+            if column.dtype.str[1:] in ("u1", "u2"):
+                columns |= {channel: schema.unit_color(columns[channel]) for channel in group}
+                log.warning("text has no types, so %s are written from 0 to 1", listed(group))
+                break
+            log.warning("text has no types, so %r will be read as 0 to %d", name, scale)
+    for name, unit in _misread_colors(Table("the table", columns)).items():
+        columns[name] = unit
+        log.warning("text has no types, so %r is written from 0 to 1", name)
+    return columns
+
+
+def _is_kept(written: Array, read: Array) -> bool:
+    """Whether a column was read back with the values that were written."""
+    if written.shape != read.shape or (written.dtype.kind in "fiub") != (read.dtype.kind in "fiu"):
+        return False
+    if written.dtype.kind not in "fiub":
+        return bool(written.tolist() == read.tolist())
+    with np.errstate(invalid="ignore", over="ignore"):
+        return np.array_equal(written, read.astype(written.dtype), equal_nan=True)
+
+
+def write_table(
+    path: Path,
+    first_line: str | None,
+    columns: Columns,
+    separator: str,
+    read: Callable[[Path], tuple[Array, Header]],
+) -> None:
+    """Writes the rows under `first_line`, and warns of the columns that `read` finds changed."""
+    count = len(next(iter(columns.values())))
+    step = max(_CELLS_AT_ONCE // len(columns), 16)
+    with path.open("w", encoding="utf-8", newline="") as file:
+        if first_line is not None:
+            file.write(first_line + "\r\n")
+        for start in range(0, count, step):
+            cells = [_cells(column[start : start + step], separator) for column in columns.values()]
+            file.write("\r\n".join(map(separator.join, zip(*cells, strict=True))) + "\r\n")
+
+    with naming("the table could not be read back"):
+        back = read(path)[0]
+        standardized(back)
+        if len(back) != count or len(back.dtype.names or ()) != len(columns):
+            raise ValueError("some of its rows or columns would be taken for titles, or as empty")
+    pairs = zip(columns, back.dtype.names or (), strict=True)
+    if not count:
+        return
+    changed = [name for name, read_as in pairs if not _is_kept(columns[name], back[read_as])]
+    if changed:
+        log.warning("text has no types, so these will be read as other values: %s", listed(changed))

@@ -1,0 +1,1 @@
+"""Scenes: the value, its TOML, its .pscene and its player."""

@@ -1,0 +1,322 @@
+"""Effects, a camera and an order over frames."""
+
+from __future__ import annotations
+
+import functools
+import math
+import os
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from fractions import Fraction
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from numpy.typing import ArrayLike
+
+from ..base import arguments
+from ..base.arguments import INT64_MAX, Number
+from ..base.arrays import Records
+from ..base.field_types import NUMBER, POSITIVE, TEXT, Type, choice, either, optional
+from ..base.frames import exact_fps, frame_time_us
+from ..base.pickling import SavedState
+from ..base.table import TableLike
+from ..base.value import Field, Value
+from ..draw.style import DISPLAYS, Display, Style
+from ..emit.effect import (
+    Effect,
+    doubt_far_instances,
+    index_of_instances,
+    particles_at,
+    reach_us,
+    repeats_us,
+    without_textures,
+)
+from ..emit.instance_columns import instance_columns
+from ..emit.instances import checked_instances, restored_instances
+from ..formats.files import PathLike, in_file, listed, log
+from ..formats.points import open_file
+from ..formats.sequence import MAX_FRAMES, Frames, chosen_frames
+from ..formats.usd.tracks import UsdCamera
+from ..look.look import Look, texture_path
+from ..order.camera import Camera, Metric
+from ..order.choice import ChosenOrder, OrderLike, choose_orders
+from ..order.order import Order
+from .player import Player
+from .pscene import SceneContents, pack_scene
+
+_LONGEST_PREVIEW_US = 10_000_000
+
+
+def _effects(name: str, given: Effect | Iterable[Effect]) -> tuple[Effect, ...]:
+    checked = tuple(
+        arguments.instance(f"{name}[{index}]", effect, Effect)
+        for index, effect in enumerate([given] if isinstance(given, Effect) else given)
+    )
+    if not checked:
+        raise ValueError("effects is empty")
+    emitter_id, uses = Counter(effect.emitter_id for effect in checked).most_common(1)[0]
+    if uses > 1:
+        raise ValueError(f"emitter_id {emitter_id} is taken by {uses} effects; give each its own")
+    return checked
+
+
+def read_instances(path: Path, **options: Any) -> tuple[Records, list[Path]]:
+    """The instances in a point file, and the files that they came from.
+
+    The options are those of `checked_instances`.
+    """
+    contents = open_file(path, None)
+    with in_file(path):
+        points = contents.at(None)[0]
+        instances = checked_instances(points, **options)
+    if unused := instance_columns(points.dtype.names).unused:
+        log.info("%s: instances have no use for the columns %s", path.name, listed(unused))
+    return instances, [source.absolute() for source in contents.paths]
+
+
+class FileDetails(NamedTuple):
+    """What a scene's file says beside the arguments of a `Scene`."""
+
+    #: The file, and the others that it draws on. No job overwrites them.
+    paths: Sequence[Path] = ()
+    #: That of a [sort] which chooses no kind of order. It goes to the kind that a job chooses.
+    metric: Metric = "view"
+
+
+def _start_frame(name: str, given: Number) -> Number:
+    arguments.real(name, given)
+    return given  # a float would round a fraction
+
+
+def _camera(name: str, given: Camera | UsdCamera | PathLike) -> Camera | UsdCamera:
+    return given if isinstance(given, Camera | UsdCamera) else UsdCamera(given, None)
+
+
+def _order(name: str, given: OrderLike) -> Order | Callable[..., Any]:
+    return given if isinstance(given, Order) or callable(given) else Order(given)
+
+
+_UP_AXIS = choice("Y", "Z")
+
+
+class Scene(Value):
+    """Effects, a camera and an order over frames. `read_scene` makes one from a file."""
+
+    effects = Field(
+        Type("`Effect` or a list of those", {}, _effects),
+        "Each needs an `emitter_id` of its own. A parent is drawn only if it is listed too.",
+    )
+    fps = Field(
+        either(POSITIVE, TEXT).checked_by(lambda _, given: exact_fps(given)),
+        'Frames a second, such as 24, 23.976 or "24000/1001".',
+    )
+    start_frame = Field(NUMBER.checked_by(_start_frame), "The frame at time 0.")
+    frames: Field[tuple[int, ...]] = Field(
+        either(TEXT, NUMBER).checked_by(lambda _, given: chosen_frames(given)),
+        'The frames that a job works on unless it is told others, such as "1-240".',
+    )
+    camera = Field(
+        optional(Type("`Camera`, or a USD file with one", {}, _camera)),
+        "The camera for orders and pictures. With none, a bake writes in order of id.",
+    )
+    up_axis = Field(
+        _UP_AXIS.checked_by(lambda name, given: _UP_AXIS.check(name, str(given).upper())),
+        "The axis that is up. It is written to USD, and converts nothing.",
+    )
+    meters_per_unit = Field(
+        POSITIVE, "The length of a unit. It is written to USD, and converts nothing."
+    )
+    order = Field(
+        optional(Type("`Order`, a kind's name or a function", {}, _order)),
+        "The order for every job that is not given one.",
+    )
+    instances = Field(
+        optional(Type("table or point file", {}, lambda _, given: checked_instances(given))),
+        "A row for each time that the whole scene is played. The columns, which are all optional, "
+        "are `id`, `start_us`, `stop_us`, a position, `rotation`, `scale` and `seed`. The "
+        "attribute has them in order of id, with every column filled in.",
+    )
+    display = Field(choice(*DISPLAYS), "Blends colours as they are stored, or as linear light.")
+
+    def __init__(
+        self,
+        effects: Effect | Iterable[Effect],
+        *,
+        fps: Number | str = 24,
+        start_frame: Number = 0,
+        frames: Frames | None = None,
+        camera: Camera | PathLike | None = None,
+        up_axis: str = "Y",
+        meters_per_unit: float = 1,
+        order: OrderLike | None = None,
+        instances: TableLike | ArrayLike | PathLike | None = None,
+        display: Display = "raw",
+    ) -> None:
+        self._take(locals())
+
+    def _take(self, given: Mapping[str, Any], kept: Mapping[str, Any] = {}) -> None:
+        self._file = FileDetails()
+        if isinstance(given.get("instances"), str | os.PathLike):
+            instances, paths = read_instances(Path(given["instances"]))
+            given, self._file = {**given, "instances": instances}, FileDetails(paths)
+        super()._take(given, kept)
+
+    def _settle(self) -> None:
+        self._plain_effects = tuple(map(without_textures, self.effects))
+        if self.instances is not None:
+            self._instance_index = index_of_instances(self.effects, self.instances)
+            doubt_far_instances(self.effects, self.instances)
+
+    def replace(self, **changes: Any) -> Scene:
+        """A new scene, with these arguments changed.
+
+        >>> Scene(Effect(10, lifetime_us=10**6)).replace(order="steady").order
+        Order('steady')
+        """
+        changed = super().replace(**changes)
+        metric: Metric = "view" if "order" in changes else self._file.metric
+        changed._file = FileDetails([*self._file.paths, *changed._file.paths], metric)
+        return changed
+
+    def time_us(self, frame: Number) -> int:
+        """The time of a frame."""
+        return frame_time_us(frame, self.fps, start_frame=self.start_frame)
+
+    def at(self, frame: Number) -> Records:
+        """The live particles of all effects, unsorted, with ids that are unique across them.
+
+        Rows go by effect, then by instance, then by birth. With instances there is a column
+        ``instance``, and each id has 2**32 times that added.
+        """
+        return frame_at_time(self, self.time_us(frame))()
+
+    def camera_at(self, frame: Number) -> Camera | None:
+        """The camera at a frame, or None if the scene has none."""
+        if not isinstance(self.camera, UsdCamera):
+            return self.camera
+        codes_per_frame = self.camera.codes_per_frame(self.fps)
+        return self.camera.at(arguments.exact("frame", frame) * codes_per_frame)
+
+    def player(self, order: OrderLike | None = None) -> Player:
+        """A player, whose ``frame(time_us, camera)`` gives SPRITE rows and their DRAW rows.
+
+        It is the C player that an engine runs. The default order is the scene's, or else the exact
+        one. Each player has a history of its own.
+
+        >>> from partsort import Camera
+        >>> player = Scene(Effect(10, lifetime_us=10**6, velocity=(0, 0, 1))).player()
+        >>> sprites, draws = player.frame(300_000, Camera((0, 0, 5), (0, 0, -1)))
+        >>> len(sprites), draws["row"].tolist()
+        (3, [2, 1, 0])
+        """
+        return Player(contents_of(self), self._chosen_order(order))
+
+    def pack(self) -> bytes:
+        """A .pscene, for an engine or a page to play. It is the same bytes from every machine.
+
+        It holds the effects, looks, textures, instances, order and display, but no camera.
+        """
+        return pack_scene(contents_of(self), self._chosen_order(None))
+
+    def _chosen_order(self, order: OrderLike | None) -> ChosenOrder:
+        metric = self._file.metric
+        return choose_orders([order], {}, scenes_order=self.order, scenes_metric=metric)[0]
+
+    def _contents(self) -> dict[str, Any]:
+        camera = self.camera.address() if isinstance(self.camera, UsdCamera) else self.camera
+        return super()._contents() | {"camera": camera, "metric": self._file.metric}
+
+    def _save(self) -> SavedState:
+        plain = {"camera": self._contents()["camera"], "frames": list(self.frames) or None}
+        details = {"paths": list(map(str, self._file.paths)), "metric": self._file.metric}
+        return self._kept | plain | details
+
+    def _load(self, state: SavedState) -> None:
+        if isinstance(state["camera"], tuple):
+            state["camera"] = UsdCamera(*state["camera"])
+        if state.get("instances") is not None:
+            state["instances"] = restored_instances(state["instances"])
+        details = FileDetails(list(map(Path, state.pop("paths"))), state.pop("metric"))
+        self._restore(details, state | {"frames": list(state["frames"] or ()) or None})
+
+    def _restore(self, details: FileDetails, stored: Mapping[str, Any]) -> None:
+        """From stored data, whose instances are checked already, and meet no new refusal."""
+        given = {name: stored.get(name, field.default) for name, field in self._fields.items()}
+        kept = {"instances": given.pop("instances")}
+        self._take(given, kept)
+        self._file = details
+
+    def __repr__(self) -> str:
+        name = f" {self._file.paths[0].name}:" if self._file.paths else " of"
+        order = f", in {self.order.kind} order" if isinstance(self.order, Order) else ""
+        return f"<Scene{name} {len(self.effects)} effects at {self.fps} fps{order}>"
+
+
+def scene_from_file(details: FileDetails, given: Mapping[str, Any]) -> Scene:
+    """A `Scene` of these arguments, which remembers its file."""
+    scene = Scene.__new__(Scene)
+    scene._restore(details, given)
+    return scene
+
+
+def frame_at_time(scene: Scene, time_us: int) -> Callable[[], Records]:
+    """A function that gives the scene's particles. It pickles, with no more than they depend on."""
+    living = None if scene.instances is None else scene._instance_index.living_at(time_us)
+    return functools.partial(particles_at, scene._plain_effects, living, time_us)
+
+
+def contents_of(scene: Scene, style: Style | None = None) -> SceneContents:
+    """In its own looks and display, unless a picture has a style for it."""
+    style = style or Style(looks_of(scene), scene.display)
+    looks = [style.look_of(effect.emitter_id) for effect in scene.effects]
+    return SceneContents(scene._plain_effects, looks, scene.instances, style.display)
+
+
+def file_details(scene: Scene) -> FileDetails:
+    return scene._file
+
+
+def input_paths(scene: Scene) -> list[Path]:
+    """Its file and those that it draws on, with its textures however it was made."""
+    textures = (texture_path(effect.look) for effect in scene.effects)
+    return [*scene._file.paths, *filter(None, textures)]
+
+
+def looks_of(scene: Scene) -> dict[int, Look | None]:
+    return {effect.emitter_id: effect.look for effect in scene.effects}
+
+
+def loop_frames(scene: Scene, count: int) -> list[Fraction]:
+    """Subframes that are evenly spaced over one filled repeat. Empty unless the scene repeats."""
+    repeats, instances = repeats_us(scene.effects), scene.instances
+    if None in repeats or (instances is not None and (instances["stop_us"] < INT64_MAX).any()):
+        return []
+    repeat_us, filled_us = math.lcm(*filter(None, repeats)), reach_us(scene.effects)
+    if instances is not None:
+        filled_us += int(instances["start_us"].max(initial=0))
+    # A whole number of repeats, so that the first frame is the loop's own beginning.
+    first_us = math.ceil(Fraction(filled_us, repeat_us)) * repeat_us
+    if first_us + repeat_us > INT64_MAX:
+        raise ValueError(
+            "the effects never repeat together; give them one repeat, or choose frames"
+        )
+    start_frame = arguments.as_meant("start_frame", scene.start_frame)
+    times_us = (first_us + Fraction(index * repeat_us, count) for index in range(count))
+    return [start_frame + time_us * scene.fps / 10**6 for time_us in times_us]
+
+
+def preview_frames(scene: Scene) -> range:
+    """For a scene with no frames: long enough for the effects to fill up, and to be watched so."""
+    longest_us = max(effect.lifetime_us[1] for effect in scene.effects)
+    span_us = min(2 * longest_us, _LONGEST_PREVIEW_US)
+    if scene.instances is not None:
+        last_start_us = int(scene.instances["start_us"].max(initial=0))
+        span_us = min(span_us + last_start_us, _LONGEST_PREVIEW_US)
+    count = math.ceil(scene.fps * span_us / 10**6)
+    if count > MAX_FRAMES:
+        raise ValueError(
+            f"the scene has no frames, and at its fps {span_us / 10**6:g} seconds are more than "
+            f"{MAX_FRAMES:,} frames; choose some, such as 1-100, or lower the fps"
+        )
+    first = math.floor(scene.start_frame) + 1
+    return range(first, first + count)

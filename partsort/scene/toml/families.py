@@ -1,0 +1,81 @@
+"""All of a file's effects, with what ties a child to its parent."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from typing import Any
+
+from ...base import arguments
+from ...emit.effect import Effect, refuse_open_loop
+from ...formats.files import in_file
+from .effect import effect_arguments
+from .objects import SceneContext
+
+_MAX_GENERATIONS = 8
+
+
+def _place_of(index: int, table: Any) -> str:
+    """An effect's table, for messages."""
+    name = f" ({str(table['name'])[:60]})" if isinstance(table, dict) and "name" in table else ""
+    return f"[[effect]] {index + 1}{name}"
+
+
+def _parents(tables: list[Any]) -> dict[int, int]:
+    """From the index of each effect that has a parent, to the parent's."""
+    indices_by_name = defaultdict(list)
+    for index, table in enumerate(tables):
+        if isinstance(table, dict) and "name" in table:
+            indices_by_name[repr(table["name"])].append(index)
+    parents = {}
+    for index, table in enumerate(tables):
+        if isinstance(table, dict) and "parent" in table:
+            found = indices_by_name[repr(table["parent"])]
+            if len(found) != 1:
+                raise ValueError(
+                    f"{_place_of(index, table)}: parent: one effect must have the name "
+                    f"{arguments.brief(table['parent'])}, but {len(found)} have"
+                )
+            parents[index] = found[0]
+    return parents
+
+
+def _lineage(index: int, parents: dict[int, int]) -> list[int]:
+    """The effect, its parent, and so on."""
+    line = [index]
+    while line[-1] in parents:
+        if parents[line[-1]] in line:
+            raise ValueError("parent: an effect cannot be its own ancestor")
+        if len(line) == _MAX_GENERATIONS:
+            raise ValueError(f"parent: a family has at most {_MAX_GENERATIONS} generations")
+        line.append(parents[line[-1]])
+    return line
+
+
+def read_effects(context: SceneContext, tables: Any) -> tuple[Effect, ...]:
+    if not isinstance(tables, list) or not tables:
+        raise ValueError("each effect needs a table headed [[effect]], with two brackets")
+    places = [_place_of(index, table) for index, table in enumerate(tables)]
+    parents, lineages = _parents(tables), []
+    for index, place in enumerate(places):
+        with in_file(place):
+            lineages.append(_lineage(index, parents))
+    parents_first = sorted(range(len(tables)), key=lambda index: len(lineages[index]))
+
+    given: dict[int, dict[str, Any]] = {}
+    families = defaultdict(list)
+    for index in parents_first:
+        with in_file(places[index]):
+            given[index] = {"emitter_id": index} | effect_arguments(context, tables[index])
+        families[lineages[index][-1]].append(given[index])
+
+    made: dict[int, Effect] = {}
+    for index in parents_first:
+        place, settings = places[index], given[index]
+        parent = made[parents[index]] if index in parents else None
+        with in_file(place), arguments.naming_warnings(f"{context.paths[0].name}: {place}"):
+            if parent is None and settings.get("repeat_us", 0) > 0:
+                # Before the children are made, so that the advice suits them too.
+                turbulences = (member.get("turbulence") for member in families[index])
+                refuse_open_loop(settings["repeat_us"], settings["rate"], turbulences)
+            made[index] = Effect(**settings, parent=parent)
+    return tuple(made[index] for index in range(len(tables)))

@@ -1,0 +1,131 @@
+"""The inline tables that stand for objects, some of which come from other files."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from fractions import Fraction
+from pathlib import Path
+from typing import Any
+
+from ...base import arguments
+from ...base.arguments import Vector
+from ...emit.shapes import Box, Cylinder, Disc, Mesh, Shape, Sphere
+from ...emit.trajectory import Trajectory
+from ...formats.files import in_file
+from ...formats.meshes import read_mesh
+from ...formats.record import Playback
+from ...formats.usd.stage import UsdPrim
+from ...formats.usd.tracks import UsdCamera, moving_prim, trajectory_of
+from ...look import built_in
+from ...look.look import Look
+from ...order.camera import Camera
+from . import schema
+from .keys import arguments_in, checked_table, read_value
+
+
+@dataclass
+class SceneContext:
+    """What the tables of one file share."""
+
+    #: The file itself, and then each that it has drawn on so far.
+    paths: list[Path]
+    fps: Fraction
+    start_frame: float
+
+    def path_of(self, key: str, name: Any) -> Path:
+        return self.paths[0].parent / arguments.instance(key, name, str)
+
+
+def read_camera(context: SceneContext, value: Any, up_axis: Any) -> Camera | UsdCamera:
+    keys = checked_table(value, schema.CAMERA)
+    if "usd" in keys and not keys.keys() - {"usd", "prim"}:
+        camera = UsdCamera(context.path_of("usd", keys["usd"]), keys.get("prim"))
+        context.paths += camera.paths
+        return camera
+    if (
+        "eye" not in keys
+        or ("target" in keys) == ("forward" in keys)
+        or keys.keys() & {"usd", "prim"}
+    ):
+        raise ValueError("give either eye with one of target and forward, or usd")
+    keys = {"up": (0, 0, 1) if up_axis == "Z" else (0, 1, 0)} | keys
+    return Camera.look_at(**keys) if "target" in keys else Camera(**keys)
+
+
+def read_origin(context: SceneContext, value: Any) -> tuple[Vector | Trajectory, UsdPrim | None]:
+    """The origin, and the prim that it follows."""
+    if not isinstance(value, dict):
+        return arguments.vector("origin", value), None
+    with in_file("origin"):
+        keys = dict(checked_table(value, schema.ORIGIN))
+        if "usd" not in keys:
+            return read_value(Trajectory, keys), None
+        checked_table(keys, ("usd", "prim", "substeps", "teleports"))
+        source = moving_prim(context.path_of("usd", keys.pop("usd")), keys.pop("prim", None))
+        context.paths += source.paths
+        return trajectory_of(source, context.fps, context.start_frame, **keys), source
+
+
+def _cylinder(size: Any, **options: Any) -> Cylinder:
+    if not isinstance(size, list) or len(size) != 2:
+        raise ValueError(f"cylinder must be [radius, height], not {arguments.brief(size)}")
+    return Cylinder(size[0], size[1], **options)
+
+
+#: The shapes whose key holds their size.
+_SIZED_SHAPES: dict[str, Callable[..., Shape]] = {
+    "box": Box,
+    "disc": Disc,
+    "sphere": Sphere,
+    "cylinder": _cylinder,
+}
+#: By the key that names a kind of shape, the others that may stand beside it.
+_SHAPE_KEYS = {
+    "box": (),
+    "disc": ("inner",),
+    "sphere": ("inner",),
+    "cylinder": ("inner",),
+    "mesh": ("prim",),
+    "vertices": ("triangles", "times"),
+}
+
+
+def read_shape(context: SceneContext, value: Any, origin_prim: UsdPrim | None) -> Shape:
+    keys = dict(checked_table(value, schema.SHAPE))
+    kinds = [key for key in keys if key in _SHAPE_KEYS]
+    if len(kinds) != 1:
+        raise ValueError(
+            "give one of box, disc, sphere, cylinder and mesh, or vertices with triangles"
+        )
+    (kind,) = kinds
+    for key in keys:
+        if key not in (kind, *_SHAPE_KEYS[kind]):
+            raise ValueError(f"{key} does not go with {kind}")
+    if kind in _SIZED_SHAPES:
+        return _SIZED_SHAPES[kind](keys.pop(kind), **keys)
+    if kind == "vertices":
+        return read_value(Mesh, keys)
+    path, carrier_path = context.path_of("mesh", keys["mesh"]), None
+    if origin_prim and path.samefile(origin_prim.path):
+        carrier_path = str(origin_prim.prim.GetPath())
+    playback = Playback(context.fps, context.start_frame, carrier_path)
+    mesh, paths = read_mesh(path, keys.get("prim"), playback)
+    context.paths += paths
+    return mesh
+
+
+def read_look(context: SceneContext, value: Any) -> Look:
+    """From a table of its arguments, or from a texture alone."""
+    keys: Any = {"texture": value} if isinstance(value, str) else value
+    given = arguments_in(Look, checked_table(keys, schema.keys_of(Look)))
+    if "texture" in given and given["texture"] not in built_in.NAMES:
+        given["texture"] = context.path_of("texture", given["texture"])
+    return Look(**given)
+
+
+def read_plane(value: Any) -> Any:
+    if not isinstance(value, dict):
+        return value
+    keys = checked_table(value, schema.PLANE, schema.PLANE)
+    return keys["point"], keys["normal"]

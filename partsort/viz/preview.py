@@ -1,0 +1,133 @@
+"""What pictures add to a source: a camera that sees it, and settings that suit its sprites."""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..base import arguments
+from ..base.arguments import Vector
+from ..base.table import Table
+from ..draw.raster import NEAREST_SPLAT, Sprites
+from ..jobs.source import FrameNumber, Source
+from ..order.camera import Camera
+from ..order.choice import ChosenOrder, OrderLike, Settings
+from ..order.order import Order
+
+_ANY_CAMERA = Camera((0, 0, 1), (0, 0, -1))
+_FRAMES_SAMPLED = 7
+_ROWS_SAMPLED = 20_000
+_AXIS_VECTORS: dict[str, Vector] = {
+    "x": (1, 0, 0),
+    "y": (0, 1, 0),
+    "z": (0, 0, 1),
+    "-x": (-1, 0, 0),
+    "-y": (0, -1, 0),
+    "-z": (0, 0, -1),
+}
+
+
+def _axis_vector(up: str) -> Vector:
+    axis = arguments.instance("up", up, str).lower().removeprefix("+")
+    return _AXIS_VECTORS[arguments.choice("up", axis, _AXIS_VECTORS)]
+
+
+class Bulk(NamedTuple):
+    """Where most of a source's particles are, and how wide a usual particle is."""
+
+    centre: Vector
+    radius: float
+    width: float
+    has_splats: bool = False
+    #: The index of the frame at which the viewer opens: an early one, with many particles.
+    opening_index: int = 0
+
+
+class Preview:
+    def __init__(self, source: Source, up: str | None = None) -> None:
+        """`up` names an axis, such as "-y", to use in place of the source's and the camera's up."""
+        self._given_up = None if up is None else _axis_vector(up)
+        source.choose_frames_to_preview()
+        self.source = source
+
+    @property
+    def frames(self) -> Sequence[FrameNumber]:
+        return self.source.frames
+
+    def _sampled_indices(self) -> list[int]:
+        """The indices of a few frames, spread evenly. A still source has only one."""
+        last = 0 if self.source.is_still else len(self.frames) - 1
+        return sorted({round(index) for index in np.linspace(0, last, _FRAMES_SAMPLED).tolist()})
+
+    def sampled_tables(self) -> Iterator[Table]:
+        for index in self._sampled_indices():
+            yield self.source.particles(self.frames[index]).table
+
+    @functools.cached_property
+    def bulk(self) -> Bulk:
+        places, widths, counts, has_splats = [], [], [], False
+        for table in self.sampled_tables():
+            counts.append(table.count)
+            sprites = Sprites.of(table, _ANY_CAMERA)
+            step = table.count // _ROWS_SAMPLED + 1
+            places.append(np.stack([axis[::step] for axis in sprites.position], axis=1))
+            widths.append(sprites.diameters[::step].copy())
+            has_splats |= sprites.radii is not None
+        points, sizes = np.concatenate(places).astype(np.float64), np.concatenate(widths)
+        if not len(points):
+            return Bulk((0, 0, 0), 1, 0.1)
+        low, high = np.percentile(points, (1, 99), axis=0)
+        sizes = sizes[np.isfinite(sizes) & (sizes > 0)]
+        # Weighted by area, since the pops of large sprites are the ones that show.
+        areas = np.square(sizes, dtype=np.float64)
+        width = float(np.average(sizes, weights=areas)) if len(sizes) else 0.1
+        x, y, z = ((low + high) / 2).tolist()
+        is_half_full = np.greater_equal(counts, max(counts) / 2)
+        opening_index = self._sampled_indices()[int(is_half_full.argmax())]
+        return Bulk((x, y, z), (math.dist(low, high) + width) / 2, width, has_splats, opening_index)
+
+    def camera_at(self, frame: FrameNumber) -> Camera:
+        """The source's own camera, or else a camera that sees the particles."""
+        camera = self.source.camera_at(frame)
+        if camera is None:
+            return self._camera_that_sees_all()
+        return camera.replace(up=self._given_up) if self._given_up else camera
+
+    def _camera_that_sees_all(self) -> Camera:
+        centre, radius, _, has_splats, _ = self.bulk
+        up_x, up_y, up_z = up = self._given_up or self.source.up
+        # A little from above, and with +X to the right.
+        back = (0, -up_z, 0.2 * up_z) if up_z else (0.2 * up_x, 0.2 * up_y, up_y or 1)
+        distance, fov_y_deg = 2.1 * radius, _ANY_CAMERA.fov_y_deg
+        if has_splats and distance < radius + NEAREST_SPLAT:
+            # Splats this near the camera would be left out, so stand back and zoom in.
+            half_height = distance * math.tan(math.radians(fov_y_deg / 2))
+            distance = radius + NEAREST_SPLAT
+            fov_y_deg = 2 * math.degrees(math.atan(half_height / distance))
+        eye = np.add(centre, np.multiply(back, distance))
+        return Camera(eye, np.negative(back), up=up, fov_y_deg=fov_y_deg)
+
+    def _default_setting(self, kind: str, name: str) -> Any:
+        if name == "depth_step":
+            return self.bulk.width / 10
+        if name == "tolerance":
+            return self.bulk.width / 100
+        return self.bulk.centre if name == "pivot" else None
+
+    def choose_orders(
+        self, asked: Sequence[OrderLike | None], settings: Settings
+    ) -> list[ChosenOrder]:
+        return self.source.choose_orders(asked, settings, "steady", self._default_setting)
+
+
+def listed_orders(
+    orders: OrderLike | Sequence[OrderLike] | None,
+) -> list[OrderLike | None]:
+    """The orders as a list, also when only one order is given."""
+    if orders is None or isinstance(orders, str | Order) or callable(orders):
+        return [orders]
+    return list(orders)
