@@ -99,7 +99,11 @@ def choice(*words: _Word) -> Type[_Word]:
     any_case = re.sub("[a-z]", lambda m: f"[{m[0]}{m[0].upper()}]", "|".join(words).lower())
     schema = {"anyOf": [{"enum": list(words)}, {"type": "string", "pattern": f"^({any_case})$"}]}
     in_words = " or ".join(f'`"{word}"`' for word in words)
-    return Type(in_words, schema, lambda name, given: arguments.choice(name, given, words), words)
+
+    def check(name: str, given: _Word) -> _Word:
+        return words[words.index(arguments.choice(name, given, words))]  # and not NumPy's str
+
+    return Type(in_words, schema, check, words)
 
 
 def instance_of(kind: type[_Kept]) -> Type[_Kept]:

@@ -95,6 +95,8 @@ class Value(Versioned):
     """
 
     _fields: ClassVar[dict[str, Field[Any]]] = {}
+    #: `replace` makes this class, since a user's subclass may need an ``__init__`` of its own.
+    _declaring_class: ClassVar[type[Any]]
     #: By the name of each field, the result of its check.
     _kept: dict[str, Any]
 
@@ -102,7 +104,7 @@ class Value(Versioned):
         own = {name: field for name, field in vars(cls).items() if isinstance(field, Field)}
         if not own:
             return
-        cls._fields = own
+        cls._fields, cls._declaring_class = own, cls
         parameters = inspect.signature(cls.__init__).parameters
         for name, field in own.items():
             field.default = parameters[name].default
@@ -123,7 +125,7 @@ class Value(Versioned):
         """A new value, with these arguments changed."""
         for name in changes.keys() - self._fields.keys():
             raise TypeError(f"{type(self).__name__} has no argument {name!r}")
-        changed = object.__new__(type(self))
+        changed: _Self = object.__new__(self._declaring_class)
         changed._take(changes, self._kept)
         return changed
 
@@ -145,7 +147,7 @@ class Value(Versioned):
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Value) or other._fields is not self._fields:
-            return False
+            return NotImplemented
         return other is self or self._identity == other._identity
 
     def __hash__(self) -> int:

@@ -65,11 +65,12 @@ def _fields(table: Table, columns: InstanceColumns, refuse: _Refuse) -> _Fields:
             values = _field(table, field, names)
             if field == "rotation":
                 values = _rotations(what, values, table.count)
-            fields[field] = _scales(what, values, refuse) if field == "scale" else values
+            fields[field] = _scales(what, values) if field == "scale" else values
         except (ValueError, TypeError) as error:
             if field not in ("rotation", "scale") or names[0] == field:
                 raise
-            refuse(str(error))  # under a host's name, the column may mean something else
+            # Under a host's name, the column may mean something else.
+            refuse(f"{error}, so the column cannot be used")
     return fields
 
 
@@ -112,7 +113,7 @@ def _rotations(what: str, given: Array, count: int) -> NDArray[np.float64]:
     return np.where(is_unit, rotations, units)
 
 
-def _scales(what: str, given: Array, refuse: _Refuse) -> Array:
+def _scales(what: str, given: Array) -> Array:
     scales = _finite(what, given)
     arrays.refuse_rows(what, scales, scales < 0, "is below 0")
     if scales.ndim == 1:
@@ -120,7 +121,7 @@ def _scales(what: str, given: Array, refuse: _Refuse) -> Array:
     is_uneven = np.ptp(scales, axis=1) > 1e-3 * scales.max(axis=1)
     if is_uneven.any():
         row = is_uneven.argmax()
-        refuse(f"{what}, row {row}: {scales[row]} is not the same along every axis")
+        raise ValueError(f"{what}, row {row}: {scales[row]} is not the same along every axis")
     return np.asarray(scales.max(axis=1))
 
 

@@ -13,7 +13,7 @@ from .. import _core
 from ..base import arguments, arrays, wording
 from ..base.arguments import Integer
 from ..base.arrays import Array, read_only
-from ..base.field_types import NUMBER, POINTS, QUATERNION, list_of, optional, whole
+from ..base.field_types import NUMBER, POINTS, QUATERNION, is_number, list_of, optional, whole
 from ..base.matrices import Vectors, affine, quaternions_of, unit_rows
 from ..base.pickling import SavedState
 from ..base.value import Field, Value
@@ -54,6 +54,8 @@ def _unit_quaternions(name: str, given: object) -> NDArray[np.float64]:
 
 
 def _teleports(name: str, given: Iterable[object]) -> tuple[int, ...]:
+    if is_number(given):
+        raise TypeError(f"{name} must be a list of samples, not {arguments.brief(given)}")
     jumps = (arguments.whole(f"{name}[{place}]", sample, 1) for place, sample in enumerate(given))
     return tuple(sorted(set(jumps)))
 

@@ -226,6 +226,9 @@ class Scene(Value):
         camera = self.camera.address() if isinstance(self.camera, UsdCamera) else self.camera
         return super()._contents() | {"camera": camera, "metric": self._file.metric}
 
+    def __hash__(self) -> int:
+        return hash(self.effects)  # a function that is an order may have no hash
+
     def _save(self) -> SavedState:
         plain = {"camera": self._contents()["camera"], "frames": list(self.frames) or None}
         details = {"paths": list(map(str, self._file.paths)), "metric": self._file.metric}

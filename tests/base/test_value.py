@@ -3,6 +3,7 @@
 import copy
 import inspect
 import pickle
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -86,3 +87,12 @@ def test_what_was_worked_out_from_other_fields_is_worked_out_again():
     assert Look("ring").replace(texture=None) == Look()
     assert Order("steady").replace(kind="exact") == Order("exact")
     assert Order("steady") == Order("steady", tolerance=0.01)
+
+
+def test_replace_needs_nothing_of_a_users_subclass():
+    class Wide(Disc):
+        def __init__(self, gain):
+            super().__init__(gain * 2)
+
+    assert type(Wide(1).replace(inner=1)) is Disc
+    assert Wide(1) == Disc(2) == mock.ANY

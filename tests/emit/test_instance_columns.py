@@ -155,3 +155,10 @@ def PointInstancer "i" {
 }""")
     (row,) = instances("i.usda")
     np.testing.assert_allclose([*row["rotation"], row["scale"]], [*QUARTER_TURN, 2], atol=1e-6)
+
+
+def test_a_scene_file_does_not_use_a_scale_that_differs_by_axis(folder):
+    Path("i.csv").write_text("x,y,z,scale_x,scale_y,scale_z\n0,0,0,1,2,3\n")
+    Path("a.toml").write_text("fps=24\ninstances='i.csv'\n[[effect]]\nrate=1\nlifetime=1")
+    with pytest.warns(UserWarning, match="cannot be used"):
+        assert io.read_scene("a.toml").instances["scale"].tolist() == [1]

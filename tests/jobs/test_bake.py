@@ -180,7 +180,7 @@ def test_an_error_in_a_worker_is_one_line(scene, command):
         ("lifetime = 1", 'lifetime = "1s"', "lifetime.*must be a number"),
         ("lifetime = 1", "", "'lifetime' is missing"),
         ("start_frame = 1", "frames = [1, 9]", "not a list"),
-        ("start_frame = 1", "sort = { steady = true }", "tolerance must be a number"),
+        ("start_frame = 1", "sort = { steady = true }", "steady must be a number"),
         ("per_unit = 30", "", "emits nothing"),
         ("per_unit = 30", "per_unit = 30\nloop = 1", "per_unit"),
         ("per_unit = 30", "per_unit = 30\nemitter_id = 0", "emitter_id 0 is taken"),

@@ -59,3 +59,18 @@ def test_a_warning_names_its_effect(folder):
 def test_a_z_up_scenes_camera_has_z_up_unless_it_says(folder, given, up):
     top = f'up_axis = "z"\ncamera = {{ eye = [0, -5, 1], target = [0, 0, 1]{given} }}'
     assert read(folder, "rate = 1", top).camera_at(1).up == up
+
+
+@pytest.mark.parametrize(
+    ("line", "words"),
+    [
+        ("repeat = [1, 2]", r"repeat \(in seconds\) must be a number, not \[1, 2\]"),
+        ("look = { stretch = [1] }", r"stretch \(in seconds\) must be a number, not \[1\]"),
+        ("origin = { times = [0], positions = [[0, 0, 0]], teleports = 0 }", "teleports must be"),
+        ("[sort]\ncrossfade = 0", "crossfade must be"),
+    ],
+)
+def test_a_value_of_the_wrong_form_is_shown_as_it_was_written(folder, line, words):
+    Path("a.toml").write_text(f"fps = 24\n[[effect]]\nrate = 9\nlifetime = 1\n{line}")
+    with pytest.raises(ValueError, match=words):
+        io.read_scene("a.toml")

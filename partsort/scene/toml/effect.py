@@ -28,6 +28,8 @@ def _schedule(keys: dict[str, Any], origin: Any) -> Schedule:
     if not keys.keys() & {"rate", "bursts", "per_unit"}:
         raise ValueError("it emits nothing: give rate, bursts or per_unit")
     rate, bursts = keys.get("rate", 0), _events("bursts", keys.get("bursts", []))
+    if isinstance(rate, dict):
+        raise ValueError("rate must be a number or a list of keys, not a table")
     if "per_unit" in keys:
         if (
             not isinstance(origin, Trajectory)

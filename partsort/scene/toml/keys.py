@@ -82,10 +82,12 @@ def as_argument(field: Field[Any], given: Any) -> Any:
     if field.type.held_class:
         with in_file(key):
             return read_value(field.type.held_class, given)
-    if isinstance(given, list) and (field.is_time or field.type.words):
-        return [as_argument(field, item) for item in given]
     if field.is_time:
+        if isinstance(given, list) and field.type.schema.get("type") != "number":
+            return [microseconds(key, item) for item in given]
         return microseconds(key, given)
+    if isinstance(given, list) and field.type.words:
+        return [as_argument(field, item) for item in given]
     if isinstance(given, str):
         return next((word for word in field.type.words if word.lower() == given.lower()), given)
     return given

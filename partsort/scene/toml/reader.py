@@ -40,6 +40,8 @@ def _order(table: Any, changes: dict[str, Any]) -> tuple[Order | None, Metric]:
         keys = checked_table(keys, schema.SORT) | arguments_in(Order, keys)
         if "order" in keys:
             keys["order"] = as_argument(Order.kind, keys["order"])
+        for key in keys.keys() & SHORT_SORT_KEYS.keys():
+            schema.SORT[key].type.check(key, keys[key])
         amends = kind is not None and not keys.keys() & {"order", *SHORT_SORT_KEYS}
         new_settings = full_sort_keys(keys | {"order": kind} if amends else keys)
         new_kind = new_settings.pop("order", None)

@@ -32,7 +32,7 @@ from ...emit.shapes import Box, Disc, Mesh, Sphere
 from ...emit.trajectory import Trajectory
 from ...look.look import Look
 from ...order.camera import Camera
-from ...order.order import Order
+from ...order.order import SETTINGS, Order
 from ...stored import SHORT_SORT_KEYS
 from ..scene import Scene
 
@@ -95,7 +95,7 @@ CAMERA = _optional(keys_of(Camera)) | {
 
 SORT = _optional({"order" if name == "kind" else name: key for name, key in keys_of(Order).items()})
 SORT |= {
-    kind: Key(SORT[setting].type, f'Short for `order = "{kind}"`, with this `{setting}`.')
+    kind: Key(SETTINGS[setting].type, f'Short for `order = "{kind}"`, with this `{setting}`.')
     for kind, setting in SHORT_SORT_KEYS.items()
 }
 
