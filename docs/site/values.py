@@ -13,7 +13,9 @@ from partsort.base.value import Value, fields_of
 class FieldsAsParameters(griffe.Extension):
     def on_class_members(self, *, cls: griffe.Class, **_: Any) -> None:
         kind = getattr(partsort, cls.name) if cls.name in partsort.__all__ else None
-        if isinstance(kind, type) and issubclass(kind, Value) and cls.docstring:
+        fields = fields_of(kind) if isinstance(kind, type) and issubclass(kind, Value) else {}
+        # The test kit has other classes with some of these names.
+        if fields and cls.docstring and cls.members.keys() >= fields.keys():
             cls.docstring.value = kind.__doc__ or ""
-            for name in fields_of(kind):
+            for name in fields:
                 del cls.members[name]

@@ -1,5 +1,7 @@
 """A mistake in a scene file gets one short line, in the file's own keys and units."""
 
+from pathlib import Path
+
 import pytest
 
 from partsort import io
