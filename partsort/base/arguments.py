@@ -94,7 +94,7 @@ def whole(name: str, value: object, least: float = 0, most: float = math.inf) ->
 
 
 def microseconds(name: str, value: object, least: int | None = None) -> int:
-    """A time in whole microseconds that fits int64. A float may miss one by its rounding."""
+    """A time in whole microseconds that fits int64. A float may be off by its own rounding."""
     time = value if type(value) is int else exact(name, value)
     if type(value) is not int and isinstance(number := _number(name, value), float | np.floating):
         refuse_seconds(name, number)
@@ -115,7 +115,7 @@ def microseconds(name: str, value: object, least: int | None = None) -> int:
 
 
 def is_nearly_whole(floats: Any) -> Any:
-    """Whether a float, or each of an array, is within the rounding of a few steps of arithmetic."""
+    """Whether a float, or each float of an array, is whole but for a little rounding."""
     with np.errstate(all="ignore"):
         # The difference of two times keeps the rounding of the larger.
         rounding = np.maximum(4 * np.spacing(np.abs(floats)), 1e-5)
@@ -123,7 +123,7 @@ def is_nearly_whole(floats: Any) -> Any:
 
 
 def refuse_seconds(name: str, time: float | np.floating[Any]) -> None:
-    """For a time that came as a float: under a millisecond, it was meant as seconds."""
+    """Refuses a float time under a millisecond, which was probably meant as seconds."""
     if 0 < abs(float(time)) < MILLISECOND_US:
         raise ValueError(
             f"{name} is in microseconds, so {time} is under a millisecond; for seconds "
@@ -133,7 +133,7 @@ def refuse_seconds(name: str, time: float | np.floating[Any]) -> None:
 
 
 def doubt_unit(name: str, longest_us: int) -> None:
-    """For times that came as integers, but are all too short to see. A file gives seconds."""
+    """Warns if integer times are all too short to see, unless they come from a scene file."""
     if 0 < longest_us < MILLISECOND_US and not wording.is_in_seconds():
         warn(
             f"{name} is in microseconds, so {longest_us} is under a millisecond; for seconds "
@@ -152,7 +152,7 @@ def warn(message: str) -> None:
 
 @contextlib.contextmanager
 def naming_warnings(place: str) -> Iterator[None]:
-    """For values that come from a file, where the user's own line would say nothing."""
+    """Puts `place` in front of warnings, for values that come from a file."""
     token = _warning_place.set(f"{place}: ")
     try:
         yield
@@ -189,7 +189,7 @@ def vector(name: str, value: object) -> Vector:
 
 
 def pairs(name: str, value: object, form: str) -> list[tuple[object, object]]:
-    """A list of pairs; `form` says what each holds."""
+    """A list of pairs; `form` says what each pair holds."""
     try:
         return [(first, second) for first, second in cast("Iterable[tuple[object, object]]", value)]
     except (TypeError, ValueError):

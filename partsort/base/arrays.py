@@ -1,4 +1,4 @@
-"""Whatever a user calls an array, as one that the C core reads. Copies only where it must."""
+"""Turns any array-like into an array that the C core reads, and copies only where needed."""
 
 from __future__ import annotations
 
@@ -72,7 +72,7 @@ def is_null(value: object) -> bool:
 
 
 def _objects(items: Collection[object]) -> NDArray[np.object_]:
-    """One element for each item, even if that is a list."""
+    """An object array with one element for each item, even if the item is a list."""
     return np.fromiter(items, object, len(items))
 
 
@@ -212,7 +212,7 @@ def checked_integers(what: str, values: object, least: int, most: int) -> Array:
 
 
 def whole_times(what: str, times_us: Array) -> NDArray[np.int64]:
-    """Numbers as whole microseconds. A float may miss one by its rounding."""
+    """Numbers as whole microseconds. A float may be off by its own rounding."""
     if times_us.dtype.kind == "f":
         problem = "is not whole microseconds; multiply seconds by 1_000_000, or use frame_time_us"
         refuse_rows(what, times_us, ~is_nearly_whole(times_us), problem)
@@ -268,5 +268,5 @@ def read_only(array: Array) -> Array:
 
 
 def changed_meanwhile(what: str) -> NoReturn:
-    """For a kernel's refusal whose cause is gone when Python looks for it."""
+    """Raises for a kernel's refusal whose cause is gone when Python looks for that cause."""
     raise ValueError(f"{what} changed during the call; another thread is writing to it")

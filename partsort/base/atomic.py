@@ -59,12 +59,12 @@ def replace(partial: Path, target: Path) -> None:
         raise OSError(error.errno, f"{error.strerror}; is it read-only, or open?") from None
 
 
-#: What puts a finished file in its place. A command's worker leaves that to the command.
+#: Puts a finished file in its place. A command's worker leaves that step to the command.
 replacer = contextvars.ContextVar[Callable[[Path, Path], None]]("replacer", default=replace)
 
 
 def _remove_folder(folder: Path) -> None:
-    """Ctrl-C does not cut it short, and is raised afterwards."""
+    """Removes a folder. Ctrl-C does not cut the removal short, and is raised afterwards."""
     try:
         shutil.rmtree(folder, ignore_errors=True)
     except (KeyboardInterrupt, OSError) as error:
@@ -76,16 +76,16 @@ def _remove_folder(folder: Path) -> None:
 
 
 def _take_lock(file: BinaryIO) -> None:
-    """Raises BlockingIOError if it is held, and another OSError if there are no locks.
+    """Raises BlockingIOError if the lock is held, and another OSError if there are no locks.
 
-    Windows needs none, since it removes no file that is open.
+    Windows needs no lock, since it removes no file that is open.
     """
     if sys.platform != "win32":
         fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
 
 
 def _claim(folder: Path, while_in_use: contextlib.ExitStack) -> bool:
-    """Locks a new folder. False if another process has just taken it for an abandoned one."""
+    """Locks a new folder. False if another process has just taken the folder as abandoned."""
     try:
         lock = while_in_use.enter_context((folder / _LOCK).open("xb"))
     except FileNotFoundError:
@@ -110,7 +110,7 @@ def errors_naming(path: Path) -> Iterator[None]:
 
 @contextlib.contextmanager
 def partial_folder(path: Path) -> Iterator[Path]:
-    """A folder for the unfinished files of the output `path`. It is removed afterwards."""
+    """A folder for the unfinished files of the output `path`. The folder is removed afterwards."""
     target = _followed(path)
     replaces_a_file = _mode_to_keep(path) is not None
     while True:
@@ -122,7 +122,7 @@ def partial_folder(path: Path) -> Iterator[Path]:
                 folder.mkdir(parents=True)
                 if _claim(folder, while_in_use):
                     if replaces_a_file and sys.platform != "win32":
-                        folder.chmod(folder.stat().st_mode & ~0o077)  # it may have been private
+                        folder.chmod(folder.stat().st_mode & ~0o077)  # the file may be private
                     yield folder
                     return
         finally:
@@ -147,10 +147,10 @@ def _replacing(path: Path) -> Iterator[Path]:
 
 @contextlib.contextmanager
 def atomic(path: Path, together: contextlib.ExitStack | None = None) -> Iterator[Path]:
-    """A path to write to. It takes the place of `path` only once it is whole and on disk.
+    """A path to write to. The file takes the place of `path` only once it is whole and on disk.
 
     A link is followed, and a file that is replaced passes on its mode. Errors name `path`.
-    Files that share a stack `together` wait until that ends, so an error in one changes none.
+    Files that share a stack `together` wait until the stack ends, so an error in one changes none.
     """
     with contextlib.ExitStack() as alone:
         partial = (together or alone).enter_context(_replacing(path))
@@ -161,10 +161,10 @@ def atomic(path: Path, together: contextlib.ExitStack | None = None) -> Iterator
 
 
 def _remove_if_abandoned(folder: Path) -> None:
-    """Raises OSError, or does nothing, if a writer is using it."""
+    """Removes a partial folder. Raises OSError, or does nothing, if a writer is using it."""
     files = list(folder.iterdir())
     if not files:
-        folder.rmdir()  # a writer that has only just made it will make another
+        folder.rmdir()  # a writer that has only just made the folder will make another
         return
     lock_path = folder / _LOCK
     if lock_path in files and sys.platform == "win32":
@@ -179,7 +179,7 @@ def _remove_if_abandoned(folder: Path) -> None:
                 last_written = max(file.stat().st_mtime for file in files)
                 if time.time() - last_written < _ABANDONED_AFTER_SECONDS:
                     return
-            lock_path.unlink()  # while it is held, so that a writer who locks it next can tell
+            lock_path.unlink()  # while locked, so that the next writer to lock the file can tell
     _remove_folder(folder)
 
 

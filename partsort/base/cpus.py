@@ -16,7 +16,7 @@ def _quota_in(folder: Path, file_names: list[str]) -> int | None:
     except (OSError, ValueError):
         # A container sees only some of the folders, and version 2 writes no quota as "max".
         return None
-    return cpus if cpus > 0 else None  # version 1 writes it as -1
+    return cpus if cpus > 0 else None  # version 1 writes no quota as -1
 
 
 def cgroup_quota(root: Path = Path("/")) -> int | None:

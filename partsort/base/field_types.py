@@ -33,9 +33,9 @@ class Type(Generic[_Kept]):
     schema: Schema
     #: From a name for errors and what a user gave, to the value as it is kept.
     check: Callable[[str, Any], _Kept] = lambda name, given: given
-    #: The words that it takes, which a scene file may write in any letter case.
+    #: The words that the type takes, which a scene file may write in any letter case.
     words: tuple[str, ...] = ()
-    #: The class that it holds. A scene file gives that class's own fields, as a table.
+    #: The class of the field's value. A scene file gives that class's own fields, as a table.
     held_class: type | None = None
 
     def checked_by(self, check: Callable[[str, Any], _Other]) -> Type[_Other]:
@@ -43,7 +43,7 @@ class Type(Generic[_Kept]):
 
 
 def is_number(value: object) -> bool:
-    """As against a list. Whether the number is a good one is for its check to say."""
+    """Whether `value` is one value and not a list. Its field's check says if it is valid."""
     is_scalar_array = getattr(value, "ndim", 1) == 0
     return isinstance(value, Number | str) or not isinstance(value, Iterable) or is_scalar_array
 
@@ -59,7 +59,7 @@ def number(
     below: float = math.inf,
     is_float32: bool = False,
 ) -> Type[float]:
-    """With `is_float32`, the core holds the number so, and it must not round to 0 or infinity."""
+    """A number in bounds. With `is_float32`, it must also fit the core's float32."""
     limits = [
         ("minimum", "at least", least),
         ("exclusiveMinimum", "above", above),
@@ -95,7 +95,7 @@ def _time(bound: str, least_us: int) -> Type[int]:
 
 
 def choice(*words: _Word) -> Type[_Word]:
-    """An editor offers the words as they are listed, and takes them in any letter case."""
+    """One of some words. An editor offers them as listed, and takes them in any letter case."""
     any_case = re.sub("[a-z]", lambda m: f"[{m[0]}{m[0].upper()}]", "|".join(words).lower())
     schema = {"anyOf": [{"enum": list(words)}, {"type": "string", "pattern": f"^({any_case})$"}]}
     in_words = " or ".join(f'`"{word}"`' for word in words)
@@ -121,7 +121,7 @@ def optional(kind: Type[_Kept]) -> Type[_Kept | None]:
 
 
 def list_of(in_words: str, item: Type[Any], least: int = 0, most: int | None = None) -> Type[Any]:
-    """Only the form. A field adds its check by `checked_by`."""
+    """The form of a list, with no check. A field adds its check by `checked_by`."""
     length = {"minItems": least} | ({} if most is None else {"maxItems": most})
     return Type(in_words, {"type": "array", "items": item.schema, **length}, words=item.words)
 
@@ -132,7 +132,7 @@ def pairs_of(in_words: str, first: Type[Any], second: Type[Any]) -> Type[Any]:
 
 
 def either(*kinds: Type[Any]) -> Type[Any]:
-    """Only the form. A field adds its check by `checked_by`."""
+    """The form of any one of `kinds`, with no check. A field adds its check by `checked_by`."""
     in_words = " or ".join(kind.in_words for kind in kinds)
     words = tuple(word for kind in kinds for word in kind.words)
     return Type(in_words, {"anyOf": [kind.schema for kind in kinds]}, words=words)
@@ -154,7 +154,7 @@ def range_of(end: Type[Any]) -> Type[Any]:
 
 
 def curve_of(value: Type[Any], is_one: Callable[[Any], bool] = is_number) -> Type[Any]:
-    """`is_one` tells a single value from a list of keys."""
+    """One value, or a curve of values. `is_one` tells a single value from a list of keys."""
 
     def check(name: str, given: Any) -> object:
         if is_one(given):
@@ -219,7 +219,7 @@ def _gradient(name: str, given: Any) -> list[Rgba]:
 
 
 def some_of(words: Sequence[str]) -> Type[tuple[str, ...]]:
-    """One of the words, or a list of them. They are kept in the order of `words`."""
+    """One of the words, or a list of them. The words are kept in the order of `words`."""
     one = choice(*words)
 
     def check(name: str, given: Any) -> tuple[str, ...]:

@@ -1,6 +1,6 @@
 """The numbers, names and heading of a .pscene, which docs/pscene.md describes.
 
-It is the one form in which effects, looks and scenes cross to the core.
+A .pscene is the one form in which effects, looks and scenes cross to the core.
 """
 
 from __future__ import annotations

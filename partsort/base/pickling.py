@@ -23,7 +23,7 @@ class Versioned(abc.ABC):
 
     @abc.abstractmethod
     def _load(self, state: SavedState) -> None:
-        """Takes what `_save` gives."""
+        """Restores the object from a state that `_save` gave."""
 
     def __getstate__(self) -> SavedState:
         return {"version": VERSION, **self._save()}

@@ -25,13 +25,13 @@ IDENTITIES = ("id", "emitter_id", "emission_order")
 COORDINATES = (*AXES, "view_depth")
 #: In a table with a row for each draw of a cross-fade, the draw's start and end.
 FADE = ("fade_start", "fade_end")
-#: People type the header of a text file, so there these lose their capitals too.
+#: People type the header of a text file, so there these names may have any letter case.
 TYPED_BY_HAND = (*RGBA, "size", *VELOCITY, "age_us", "lifetime_us")
 
 #: A Gaussian splat as .splat holds it. Each byte of the rotation is 128 + 128 * its part.
 SPLAT_SCALES = ("scale_x", "scale_y", "scale_z")
 SPLAT_ROTATION = ("rot_w", "rot_x", "rot_y", "rot_z")
-#: And as trainers write it: colour as spherical harmonics, scale as a log, `opacity` as a logit.
+#: A trainer's splat: colour as spherical harmonics, scale as a log, `opacity` as a logit.
 HARMONICS = ("f_dc_0", "f_dc_1", "f_dc_2")
 LOG_SCALES = ("scale_0", "scale_1", "scale_2")
 QUATERNION = ("rot_0", "rot_1", "rot_2", "rot_3")
@@ -45,7 +45,7 @@ COLOR_VECTORS = ("color", "displaycolor", "col", "cd")
 _ANY_COLOR_VECTORS = (*COLOR_VECTORS, "colors", "colour", "colours", "rgba", "rgb")
 _RGB_ALIASES = (RGB, ("diffuse_red", "diffuse_green", "diffuse_blue"), ("r", "g", "b"))
 #: CloudCompare's floats, and a vector as formats with one number a column split it. A fourth
-#: name is alpha only beside its own three, and a fifth shows that they are no colour.
+#: name is alpha only beside its own three, and a fifth shows that the columns are no colour.
 _CHANNEL_SETS = (
     ("rf", "gf", "bf", "af", None),
     *(tuple(f"{vector}_{index}" for index in range(5)) for vector in _ANY_COLOR_VECTORS),
@@ -54,15 +54,15 @@ _CHANNEL_SETS = (
     tuple(f"cd[{index}]" for index in range(5)),
 )
 _ALPHA_ALIASES = ("alpha", "diffuse_alpha")
-#: These stand for alpha in a table that has no other, and is not a trainer's.
+#: These columns stand for alpha in a table that has no other alpha, and is not a trainer's.
 _OPACITY_ALIASES = ("opacity", "displayopacity")
-#: Whole floats that reach this are bytes. Below it they may be light that is brighter than white.
+#: Whole floats that reach this level are bytes. Lower floats may be light brighter than white.
 _LEAST_FLOAT_BYTE = 32
 
-#: Blender's names, and then Houdini's.
+#: The names of a velocity and of a radius: Blender's, and then Houdini's.
 VELOCITY_VECTORS = ("velocity", "v")
 RADII = ("radius", "pscale")
-#: The ways in which a file that has no vectors splits one.
+#: The ways in which a file that has no vectors splits a velocity into columns.
 _SPLIT_VELOCITIES = [
     tuple(vector + ending for ending in endings)
     for vector in VELOCITY_VECTORS
@@ -113,7 +113,7 @@ def _stem_and_part(name: str) -> tuple[str, str] | None:
 
 
 def _position_renames(names: Sequence[str]) -> dict[str, str]:
-    """For the columns that hold the position, the standard name of each."""
+    """The standard name of each column that holds the position."""
     # For each vector's stem, and each part of that vector, the columns that could hold it.
     vectors: dict[str, dict[str, list[str]]] = {}
     for name in names:
@@ -166,7 +166,7 @@ def unique(names: list[str]) -> list[str]:
 
 
 def higher_harmonics(degree: int) -> tuple[str, ...]:
-    """A splat's columns for the degrees from 1 to this: all of red's, then green's, then blue's."""
+    """A splat's columns for degrees 1 to `degree`: all of red's, then green's, then blue's."""
     return tuple(f"f_rest_{index}" for index in range(3 * ((degree + 1) ** 2 - 1)))
 
 
@@ -265,7 +265,7 @@ def with_shares_as_floats(table: Table) -> dict[str, Array]:
 
 
 def _columns_called(table: Table, aliases: Iterable[str]) -> list[str]:
-    """The table's names for those of `aliases` that it has, in any letter case."""
+    """The table's own spelling of each of `aliases` that it has, in any letter case."""
     spellings = {name.lower(): name for name in table.names}
     return [spellings[alias] for alias in aliases if alias in spellings]
 
@@ -275,7 +275,7 @@ def is_one_number_a_row(column: Array) -> bool:
 
 
 def _vector_column(table: Table, aliases: Iterable[str], widths: Sequence[int]) -> str | None:
-    """The name of the first column that has such a name, and vectors of such a width."""
+    """The name of the first column that is among `aliases`, and has vectors of one of `widths`."""
     for name in _columns_called(table, aliases):
         column = table.cargo(name)
         if column.ndim == 2 and column.shape[1] in widths and column.dtype.kind in "fiu":
@@ -311,7 +311,7 @@ def _given_channels(table: Table) -> dict[str, Array]:
 
 
 def _are_bytes_in_floats(channels: dict[str, Array]) -> bool:
-    """Some scanners write 0 to 255 as floats. An alpha from 0 to 1 shows that these are not so."""
+    """Whether floats run to 255, as some scanners write them. An alpha within 0 to 1 says no."""
     if not all(name in channels and channels[name].dtype.kind == "f" for name in RGB):
         return False
     alpha = channels.get("alpha")
@@ -330,7 +330,7 @@ def has_bytes_in_floats(table: Table) -> bool:
 
 
 def is_srgb(table: Table) -> bool:
-    """Scanners' bytes and splats' harmonics are encoded for a screen. Floats to 1 are linear."""
+    """Whether the colour is sRGB, as bytes and harmonics are. Floats up to 1 are linear."""
     channels = _given_channels(table)
     if "red" not in channels:
         return HARMONICS[0] in table
@@ -349,12 +349,12 @@ def opacity_column(table: Table) -> str | None:
 
 
 def unit_opacity(column: Array) -> Array:
-    """``opacity=1`` is opaque, though an integer."""
+    """Opacities as floats in which 1 is opaque. The integer in ``opacity=1`` is opaque too."""
     return column.astype(np.float32) if _are_shares([column]) else unit_color(column)
 
 
 def unit_channels(table: Table) -> dict[str, Array]:
-    """Those of red, green, blue and alpha that a table has under any name, with 1 as full."""
+    """Each of red, green, blue and alpha that a table has under any name, with 1 as full."""
     given, found = _given_channels(table), color_columns(table.names)
     are_bytes = _are_bytes_in_floats(given)
     channels = {channel: unit_color(values, are_bytes) for channel, values in given.items()}
@@ -390,7 +390,7 @@ def color_sources(table: Table) -> set[str]:
 
 
 def velocities(table: Table) -> tuple[Array, ...] | None:
-    """A column for each axis, or None."""
+    """The velocity as a column for each axis, or None if the table has no velocity."""
     if all(name in table for name in VELOCITY):
         return tuple(map(table.numbers, VELOCITY))
     if vector := _vector_column(table, VELOCITY_VECTORS, widths=[3]):
@@ -402,7 +402,7 @@ def velocities(table: Table) -> tuple[Array, ...] | None:
 
 
 def diameters(table: Table) -> Array | None:
-    """Of round sprites. None for splats, and for a table with no size."""
+    """The diameters of round sprites. None for splats, and for a table with no size."""
     if "size" in table:
         return table.numbers("size")
     is_splat = SPLAT_SCALES[0] in table or _is_trained(table)
@@ -413,13 +413,13 @@ def diameters(table: Table) -> Array | None:
 
 
 def ids_in_32_bits(ids: Array) -> Array:
-    """For Blender, whose ids are int32. Those that fit stay as they are, and others are hashed."""
+    """Ids as Blender's int32. The ids that fit stay as they are, and the others are hashed."""
     if np.can_cast(ids.dtype, np.int32):
         return ids.astype(np.int32, copy=False)
     if not len(ids) or -(2**31) <= ids.min() <= ids.max() < 2**31:
         return ids.astype(np.int32)
     bits = ids.astype(np.uint64)
-    # The high word is 0 for each id that fits int32, so those gain nothing.
+    # The high word is 0 for each id that fits int32, so such ids do not change.
     high_word = (bits + np.uint64(2**31)) >> np.uint64(32)
     scrambled = (high_word * np.uint64(0x9E3779B97F4A7C15)) >> np.uint64(32)
     return np.asarray(bits + scrambled).astype(np.int32)

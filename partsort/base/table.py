@@ -55,7 +55,7 @@ def has_named_fields(value: object) -> bool:
 
 
 def _is_array(value: object) -> bool:
-    """NumPy's, or a tensor of another library."""
+    """Whether `value` is a NumPy array, or a tensor of another library."""
     return hasattr(value, "__dlpack__")
 
 
@@ -72,7 +72,7 @@ class Table:
     """Named columns of one length, read in place wherever the C core can read them.
 
     `what` names the table in errors. `likely` are the columns to ask for from a source that cannot
-    list its own.
+    list its columns.
     """
 
     def __init__(self, what: str, source: object, likely: Iterable[str] = ()) -> None:
@@ -224,7 +224,7 @@ def point_table(what: str, points: object, likely: Iterable[str] = ()) -> Table:
 def positions(table: TableLike | ArrayLike) -> Array:
     """The positions in a table, as a new (n, 3) array.
 
-    They come from the columns ``x``, ``y``, ``z``, or from one (n, 3) column ``position``.
+    The positions come from the columns ``x``, ``y``, ``z``, or from one (n, 3) column ``position``.
 
     >>> positions({"x": [1.0, 2.0], "y": 0.0, "z": [5.0, 6.0]}).tolist()
     [[1.0, 0.0, 5.0], [2.0, 0.0, 6.0]]

@@ -12,7 +12,7 @@ _is_in_seconds = contextvars.ContextVar("is_in_seconds", default=False)
 
 @contextlib.contextmanager
 def in_seconds() -> Iterator[None]:
-    """Around the making of values that come from a scene file."""
+    """Makes messages speak seconds, while values are made from a scene file."""
     token = _is_in_seconds.set(True)
     try:
         yield

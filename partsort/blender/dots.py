@@ -1,4 +1,4 @@
-"""The nodes that make vertices into points, and draw those as a preview's soft sprites."""
+"""The nodes that make vertices into points, and draw the points as a preview's soft sprites."""
 
 from __future__ import annotations
 
@@ -7,13 +7,13 @@ from .nodes import Nodes
 
 
 def make_material(name: str) -> Material:
-    """Each point glows in its colour, and fades to its edge. So it needs no lamp."""
+    """A material in which each point glows in its colour and fades to its edge, with no lamp."""
     material = bpy().data.materials.new(name)
     nodes = Nodes.of_material(material)
     color = nodes.add("ShaderNodeAttribute", attribute_name=COLOR).outputs
     surface = nodes.add("ShaderNodeNewGeometry").outputs
     point = nodes.add("ShaderNodePointInfo").outputs
-    # By how far the ray passes from the centre, since EEVEE's points are not round.
+    # The fade goes by how far the ray passes from the centre, since EEVEE's points are not round.
     arm = nodes.vector("SUBTRACT", surface["Position"], point["Position"])
     miss = nodes.vector("LENGTH", nodes.vector("CROSS_PRODUCT", arm, surface["Incoming"]))
     share = nodes.math("DIVIDE", miss, point["Radius"])

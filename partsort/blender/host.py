@@ -19,7 +19,7 @@ from ..base.arrays import Array
 from ..base.frames import exact_fps, frame_time_us
 from ..formats.sequence import frame_list, refuse_pair
 
-# bpy has no types, so these only say what a value is.
+# bpy has no types, so these aliases only say what a value is.
 BpyModule: TypeAlias = Any
 BlenderObject: TypeAlias = Any  # bpy.types.Object
 BlenderScene: TypeAlias = Any  # bpy.types.Scene
@@ -41,8 +41,8 @@ class Kind(NamedTuple):
     shape: tuple[int, ...] = ()
 
 
-#: By Blender's name for the type of an attribute. Each is read in the type that Blender copies
-#: whole, since any other goes a number at a time.
+#: Each Kind, by Blender's name for an attribute's type. Values are read in the type that Blender
+#: copies whole, since any other type goes a number at a time.
 KINDS = {
     "FLOAT": Kind("value", "f4"),
     "INT": Kind("value", "i4"),
@@ -139,7 +139,7 @@ def is_local(block: Any) -> bool:
 
 
 def scenes_that_show(shown: BlenderObject) -> set[BlenderScene]:
-    """Those that have the object, or an instance of a collection that has it, at any depth."""
+    """The scenes that have the object, or an instance of a collection with it, at any depth."""
     instancers = [each for each in bpy().data.objects if each.instance_collection]
     holders, scenes = [shown], set()
     for holder in holders:  # which grows
@@ -153,13 +153,13 @@ def scenes_that_show(shown: BlenderObject) -> set[BlenderScene]:
 
 
 def allow_transparency(scene: BlenderScene, bounces: int) -> None:
-    """Cycles draws black past its limit of transparent surfaces, which is 8 at first."""
+    """Raises Cycles' limit of transparent surfaces (8 at first), past which it draws black."""
     if is_local(scene) and (cycles := getattr(scene, "cycles", None)):
         cycles.transparent_max_bounces = max(cycles.transparent_max_bounces, bounces)
 
 
 def evaluated(original: BlenderObject) -> BlenderObject:
-    """With its animation, constraints and modifiers."""
+    """The object with its animation, constraints and modifiers applied."""
     result = original.evaluated_get(bpy().context.evaluated_depsgraph_get())
     if not result.is_evaluated:
         raise ValueError(

@@ -1,6 +1,6 @@
 """The modifier that draws an object's points in their looks, for `show` and for a bake alike.
 
-Its cells and its cover follow csrc/core/draw/sprites.c.
+The cells and the cover follow csrc/core/draw/sprites.c.
 """
 
 from __future__ import annotations
@@ -35,7 +35,7 @@ from .nodes import Input, Nodes, Socket
 from .quads import ASPECT, NORMAL, STRETCH, TOP, quads_group
 from .sprite_materials import CELL, COVER, material_of, unseen_material
 
-#: One for all points, or one for each emitter_id.
+#: One look for all points, or a look for each emitter_id.
 Looks = Look | Mapping[int, Look]
 
 _MOST_BOUNCES = 1024  # the most that Cycles allows
@@ -85,7 +85,7 @@ def _quads(nodes: Nodes, points: Socket, look: Look) -> Socket:
 
 
 def _as_show_has_them(nodes: Nodes, baked: Socket) -> Socket:
-    """With a point for each particle, where a cross-fade has two, and with its colour."""
+    """A bake's points as `show` has them: coloured, and one a particle even in a cross-fade."""
     is_second_draw = nodes.math("GREATER_THAN", nodes.attribute(FADE[0]), 0)
     points = nodes.get("GeometryNodeDeleteGeometry", {0: baked, "Selection": is_second_draw})
     rgb = nodes.attribute("displayColor", "FLOAT_COLOR")
@@ -121,7 +121,7 @@ def _new_group(looks: Looks, is_bake: bool) -> NodeTree:
 
 
 def set_looks(cloud: BlenderObject, looks: Looks | None, *, is_bake: bool = False) -> None:
-    """Gives an object its modifier of looks, or changes that, or with None takes it away."""
+    """Adds or changes an object's modifier of looks. None takes the modifier away."""
     modifier = next((m for m in cloud.modifiers if is_made(getattr(m, "node_group", None))), None)
     if looks is not None:
         each = [looks] if isinstance(looks, Look) else looks.values()
@@ -136,7 +136,7 @@ def set_looks(cloud: BlenderObject, looks: Looks | None, *, is_bake: bool = Fals
 
 
 def _check_attributes(cloud: BlenderObject, looks: Looks) -> None:
-    """Blender takes a missing attribute for 0. A frame with no points may have none at all."""
+    """Refuses points that lack an attribute that the looks need, which Blender would take for 0."""
     geometry = evaluated(cloud).evaluated_geometry()  # which owns the points
     points = geometry.pointcloud
     if points is None or not len(points.points):
@@ -154,8 +154,8 @@ def _check_attributes(cloud: BlenderObject, looks: Looks) -> None:
 def apply_looks(object: BlenderObject | str, scene: Scene | Effect | PathLike) -> None:
     """Draws an imported USD bake in its scene's looks, as `show` would draw the scene.
 
-    It adds a modifier, and packs the textures, so the .blend file needs no partsort to play.
-    Calling it again replaces the looks, and keeps your changes to their materials.
+    A modifier is added and the textures are packed, so the .blend file needs no partsort to play.
+    A second call replaces the looks, and keeps your changes to their materials.
 
     Parameters
     ----------

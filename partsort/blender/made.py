@@ -16,7 +16,7 @@ def is_made(block: Any) -> bool:
 
 
 def made_once(blocks: PropCollection, purpose: object, make: Callable[[], Any]) -> Any:
-    """`purpose` is whatever decides the block, with a repr that says all of it."""
+    """Finds or makes a block. `purpose` decides the block, and its repr must say all of it."""
     mark = hashlib.sha256(repr(purpose).encode()).hexdigest()
     for block in blocks:
         if block.get(_PURPOSE) == mark and is_local(block):
@@ -27,7 +27,7 @@ def made_once(blocks: PropCollection, purpose: object, make: Callable[[], Any]) 
 
 
 def remove_unused() -> None:
-    """Or each try at a look would leave its nodes and its image behind."""
+    """Removes partsort's unused blocks, or each try at a look would leave some behind."""
     data = bpy().data
     while unused := [
         block

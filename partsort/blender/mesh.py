@@ -30,7 +30,7 @@ class _Surface(NamedTuple):
     vertices: Array
     triangles: Array
     #: Each face's first corner, and each corner's vertex. Unlike the triangles, which Blender
-    #: cuts anew as a face bends, these change only with the topology.
+    #: cuts anew as a face bends, these arrays change only with the topology.
     face_starts: Array
     corners: Array
     is_mirrored: bool
@@ -66,13 +66,13 @@ def _surface_at(original: BlenderObject, frame: float) -> _Surface:
 def read_mesh(object: BlenderObject | str, *, frames: str | Iterable[Number] | None = None) -> Mesh:
     """The faces of an object, after its modifiers and in world space, as a shape to emit from.
 
-    `frames` are those to sample, such as ``"1-48"``; the default is the scene's range. Time 0 is
-    the scene's first frame. An object that is the same in all of them gives a still mesh.
+    `frames` lists what to sample, such as ``"1-48"``; the default is the scene's range. Time 0 is
+    the scene's first frame. An object that is the same in every sampled frame gives a still mesh.
 
     Raises
     ------
     ValueError
-        If its vertices or faces come and go, or its samples are too many.
+        If the object's vertices or faces come and go, or its samples are too many.
     """
     original = find_object(object)
     numbers, times_us = frames_to_sample(frames)

@@ -16,7 +16,7 @@ _COLUMN_WIDTH, _ROW_HEIGHT = 220, 240
 
 
 def _socket(sockets: Any, key: str | int) -> Socket:
-    """Some nodes have a hidden socket of the same name for each type of data."""
+    """A visible socket, by name or place. Some nodes hide a namesake for each type of data."""
     shown = [socket for socket in sockets if socket.enabled]
     return shown[key] if isinstance(key, int) else next(s for s in shown if s.name == key)
 
@@ -43,7 +43,7 @@ class Nodes:
         return cls(tree)
 
     def add(self, kind: str, inputs: Mapping[Any, Input] | None = None, **settings: object) -> Node:
-        """`inputs` go by name or by place. A list gives one input several links."""
+        """Adds a node. `inputs` go by name or by place. A list gives one input several links."""
         node = self.tree.nodes.new(kind)
         for name, setting in settings.items():
             setattr(node, name, setting)
@@ -63,7 +63,7 @@ class Nodes:
         return _socket(self.add(kind, inputs, **more).outputs, 0)
 
     def math(self, operation: str, *operands: Input, clamp: bool = False) -> Socket:
-        """With `clamp`, the result is from 0 to 1. A division by 0 gives 0."""
+        """A math node's result, from 0 to 1 with `clamp`. A division by 0 gives 0."""
         inputs = dict(enumerate(operands))
         return self.get("ShaderNodeMath", inputs, operation=operation, use_clamp=clamp)
 
@@ -78,7 +78,7 @@ class Nodes:
         return self.get("GeometryNodeSwitch", inputs, input_type=kind)
 
     def attribute(self, name: str, kind: str = "FLOAT", otherwise: Input = None) -> Socket:
-        """A geometry's attribute. One that is missing is `otherwise`, or else 0."""
+        """A geometry's attribute. A missing attribute is `otherwise`, or else 0."""
         node = self.add("GeometryNodeInputNamedAttribute", {"Name": name}, data_type=kind)
         value = _socket(node.outputs, "Attribute")
         if otherwise is None:
@@ -93,12 +93,12 @@ class Nodes:
         return self.get("GeometryNodeStoreNamedAttribute", inputs, data_type=kind, domain=domain)
 
     def finish(self, kind: str, result: Socket) -> None:
-        """Adds the output, and lays each node out to the left of those that it feeds."""
+        """Adds the output, and lays each node out to the left of the nodes that it feeds."""
         self.add(kind, {0: result})
         columns = dict.fromkeys((node.name for node in self.tree.nodes), 0)
         places = {name: place for place, name in enumerate(columns)}
         links = [(link.from_node.name, link.to_node.name) for link in self.tree.links]
-        # A node is always made after those that feed it.
+        # A node is always made after the nodes that feed it.
         for source, target in sorted(links, key=lambda link: -places[link[1]]):
             columns[source] = max(columns[source], columns[target] + 1)
         rows: Counter[int] = Counter()

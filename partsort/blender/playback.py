@@ -1,6 +1,6 @@
 """Any source as a point cloud.
 
-Python cannot resize one of Blender's point clouds. So the particles are the loose vertices of an
+Python cannot resize a point cloud in Blender. So the particles are the loose vertices of an
 object that is in no scene, and the point cloud's modifier takes them from there.
 """
 
@@ -147,7 +147,7 @@ def _timeline(source: Source) -> Callable[[Any], TableLike]:
 
 
 def _can_refill(cloud: Any) -> bool:
-    """A local copy of a linked cloud still takes its vertices from the other file."""
+    """Whether the cloud and its vertices are local. A linked cloud's copy has linked vertices."""
     holder = cloud.get(_HOLDER)
     return is_local(cloud) and is_local(holder) and is_local(holder.data)
 
@@ -198,7 +198,7 @@ def _follow(name: str, particles: Callable[[Any], TableLike] | None, looks: Look
 def show(source: SourceLike, *, name: str = "partsort", look: LookLike | None = None) -> Any:
     """Makes a point cloud with a material in the current scene, and returns its object.
 
-    Calling it again with that name replaces the points, and keeps your changes to the material.
+    A second call with that name replaces the points, and keeps your changes to the material.
     Whatever is linked from another file is left alone.
 
     Parameters

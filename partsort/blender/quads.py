@@ -16,7 +16,7 @@ from .sprite_materials import UV
 #: The group's inputs, after its geometry. A normal of 0 faces the camera.
 ASPECT, STRETCH, NORMAL, TOP = "Aspect", "Stretch (s)", "Normal", "Top"
 #: Of surfaces that lie in one plane, Cycles sees only one. So each quad is moved towards the eye by
-#: a random share of its depth, up to this, and shrunk so that its picture stays the same.
+#: a random share of its depth, up to this share, and shrunk so that its picture stays the same.
 _MOST_LIFT = 1e-3
 
 
@@ -45,7 +45,7 @@ def _unit_square(nodes: Nodes) -> Socket:
 
 
 def _rotation(nodes: Nodes, facing: Input, top: Input, turn: Input) -> Socket:
-    """From a square that faces Z with its top along Y."""
+    """The rotation of a quad, from a square that faces Z with its top along Y."""
     level = nodes.get(
         "FunctionNodeAxesToRotation", {0: facing, 1: top}, primary_axis="Z", secondary_axis="Y"
     )

@@ -49,7 +49,7 @@ def _records(groups: _Groups) -> Array:
 
 
 def _particles(system: ParticleSystem) -> _Groups:
-    """The living ones. Blender has them in world space already."""
+    """A system's living particles. Blender has them in world space already."""
     scene, particles = bpy().context.scene, system.particles
 
     def get(field: str, *shape: int) -> Array:
@@ -69,9 +69,9 @@ def _particles(system: ParticleSystem) -> _Groups:
 
 
 def _color_name(geometry: Geometry, arrays: dict[str, Array]) -> str | None:
-    """The active colour attribute; or else one with a colour's name; or else the first colour."""
+    """The active colour attribute; or else one named as a colour; or else the first colour."""
     colors: list[str] = [color.name for color in geometry.color_attributes if color.name in arrays]
-    active = getattr(geometry.color_attributes, "active_color_name", None)  # only meshes have one
+    active = getattr(geometry.color_attributes, "active_color_name", None)  # only meshes have it
     if active in colors:
         return str(active)
     for name, values in arrays.items():
@@ -172,7 +172,7 @@ def read_points(
 ) -> Array:
     """The points of an object, after its modifiers and in world space, as a structured array.
 
-    They are its living particles if it has a particle system; or else its point cloud, which
+    The points are the object's living particles if it has a system; or else its point cloud, which
     geometry nodes may have made; or else its vertices. ``radius`` arrives as ``size``, a diameter;
     ``velocity`` as ``vx``, ``vy``, ``vz``; and the colour attribute as ``red``, ``green``,
     ``blue``, ``alpha``. Other attributes of the points keep their names.
@@ -182,7 +182,7 @@ def read_points(
     object
         An object, its name, or one of its ``particle_systems``.
     frame
-        A frame or subframe. The default is the current one, which is left as it was.
+        A frame or subframe. The default is the current frame, which is left as it was.
     """
     system_name = None
     if isinstance(object, bpy().types.ParticleSystem):
@@ -238,10 +238,10 @@ def read_camera(
 def read_trajectory(
     object: BlenderObject | str, *, frames: str | Iterable[Number] | None = None
 ) -> Trajectory:
-    """The motion of an object, with that of its parents. Time 0 is the scene's first frame.
+    """The motion of an object, with its parents' motion. Time 0 is the scene's first frame.
 
-    `frames` are those to sample, such as ``"1-48"``; the default is the scene's range. Motion
-    between them is straight, so give subframes for a path that bends quickly.
+    `frames` are the frames to sample, such as ``"1-48"``; the default is the scene's range. Motion
+    between samples is straight, so give subframes for a path that bends quickly.
     """
     original = find_object(object)
     numbers, times = frames_to_sample(frames)

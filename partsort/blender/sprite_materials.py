@@ -1,4 +1,4 @@
-"""The materials of quads, one for each texture. They follow csrc/core/draw/render_sprites.c."""
+"""The materials of quads, one for each texture. All follow csrc/core/draw/render_sprites.c."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from .host import COLOR, Material, bpy
 from .made import made_once
 from .nodes import Nodes, Socket
 
-#: What a quad tells its material, beside its colour. A cell's fraction is the share of the next.
+#: What a quad tells its material, beside its colour. A cell's fraction is the next cell's share.
 UV, CELL, COVER = "UVMap", "sprite_cell", "sprite_cover"
 
 
@@ -43,7 +43,7 @@ def _soft_alpha(nodes: Nodes) -> Socket:
 
 
 def _texel(nodes: Nodes, look: Look, pixels: Array) -> tuple[Socket, Socket]:
-    """Its premultiplied colour, and its alpha."""
+    """The premultiplied colour and the alpha of the texel that a quad shows."""
     name = _name_of(look)
     image = made_once(bpy().data.images, sheet_identity(look), lambda: _packed_image(name, pixels))
     columns, rows = look.sheet
@@ -99,7 +99,7 @@ def _new_material(look: Look) -> Material:
 
 
 def material_of(look: Look) -> Material:
-    """Looks with the same cells share one."""
+    """A look's material. Looks with the same cells share one material."""
     return made_once(bpy().data.materials, sheet_identity(look), lambda: _new_material(look))
 
 

@@ -24,7 +24,7 @@ def _band(degree: int, x: Array, y: Array, z: Array) -> Iterator[tuple[int, Arra
     # The real and imaginary parts of (x + iy) to the power of the order.
     cosine, sine = np.ones_like(x), np.zeros_like(x)
     for order in range(degree + 1):
-        # The associated Legendre polynomial, without the factor that those two hold.
+        # The associated Legendre polynomial, without the factor that `cosine` and `sine` hold.
         first = (-1) ** order * math.prod(range(1, 2 * order, 2))
         before, legendre = np.zeros_like(z), np.full_like(z, first)
         for step in range(order + 1, degree + 1):
@@ -48,7 +48,7 @@ def _basis(degree: int, x: Array, y: Array, z: Array) -> list[Array]:
 
 
 def _degree(table: Table) -> int:
-    """Of the harmonics that give a table its colour, or 0 if it has none past the first."""
+    """The degree of the harmonics that colour a table, or 0 if it has none past the first."""
     has_plain_colors = any(channel in schema.color_columns(table.names) for channel in schema.RGB)
     names = {name for name in table.names if name.startswith("f_rest_")}
     if not names or has_plain_colors or not all(name in table for name in schema.HARMONICS):
@@ -76,7 +76,7 @@ def _directions(position: list[Array], camera: Camera) -> list[Array]:
 
 
 def add_harmonics(colors: Array, table: Table, camera: Camera) -> None:
-    """Changes the base `colors` of a table's splats to those that the camera sees."""
+    """Changes the base `colors` of a table's splats to the colours that the camera sees."""
     degree = _degree(table)
     if not degree:
         return

@@ -33,14 +33,14 @@ class _DrawnFrame(NamedTuple):
 
 
 def _table_and_order(frame: object) -> tuple[object, object]:
-    """The two parts of a frame. One that is only a table has the order None."""
+    """The two parts of a frame. A frame that is only a table has the order None."""
     if isinstance(frame, tuple | list) and len(frame) == 2:
         return frame[0], frame[1]
     return frame, None
 
 
 def _by_particle(particles: ParticleTable, depth: Array, draws: Array) -> tuple[Array, Array]:
-    """One row of the table for each particle, and the draws as numbers of those.
+    """One row of the table for each particle, and the draws as indices into those rows.
 
     A particle that is not drawn still counts, unless it has no finite depth to be drawn at.
     """
@@ -79,7 +79,7 @@ class PixelAuditor:
         self._size = picture_size(size)
         self._threshold = arguments.real("threshold", threshold, 0)
         self._last: _DrawnFrame | None = None
-        #: Of the last frame, in levels: how much each pixel popped.
+        #: How much each pixel popped in the last frame, in levels.
         self.pops = np.zeros(self._size[::-1], np.float32)
         #: Whether a particle of any frame so far was in view.
         self.has_seen_any = False
@@ -162,7 +162,7 @@ def audit_pixels(
     """Measures what an eye would see of the changes of order, apart from motion.
 
     The particles that a frame shares with the one before are drawn twice as they are now, as
-    `viz.render` draws them: in this frame's order, and in that one's. So a particle that stays in
+    `viz.render` draws them: in this frame's order, and in the last one's. So a particle still in
     the table is a pop when the order drops it or brings it back. A birth or a death is not.
     Splats are measured in their base colours, without the harmonics that pictures add.
 
@@ -187,7 +187,7 @@ def audit_pixels(
     - ``worst``: the largest difference between the two pictures in any channel, in levels.
     - ``changed``: the pixels at or above `threshold`. Both are 0 in the first frame.
     - ``error``: the mean difference in levels between the frame and the exact order of all its
-      table's particles, over the pixels that those cover or light by 5% or more.
+      table's particles, over the pixels that the particles cover or light by 5% or more.
 
     Examples
     --------

@@ -29,7 +29,7 @@ SPRITE = np.dtype(
     ],
     align=True,
 )
-#: Those that a look may read, beside a position, a size and a colour.
+#: The columns that a look may read, beside a position, a size and a colour.
 LOOK_COLUMNS = (
     *("id", "emitter_id", "age_us", "lifetime_us", "rotation_deg", "variant"),
     *schema.VELOCITY,
@@ -50,7 +50,7 @@ def _atlas(looks: tuple[Look, ...], is_srgb: bool) -> object:
 
 
 def listed_looks(look: Look | Mapping[int, Look]) -> list[Look]:
-    """As the sprites number them. The last of several is for the emitters that have none."""
+    """The looks, as sprites number them. A dict gains a last look, for the other emitters."""
     return [look] if isinstance(look, Look) else [*(look[key] for key in sorted(look)), SOFT]
 
 
@@ -71,7 +71,7 @@ def _looks_of_rows(
 
 
 def _variants(table: Table, is_read: Array | bool) -> Array:
-    """`is_read` tells the rows whose look picks a cell. The others may hold anything."""
+    """Each row's variant. Only rows in `is_read`, whose look picks a cell, are checked."""
     if "variant" in table:
         variants = table.numbers("variant")
         # 1 passes, since rounding to float32 or to a file's digits can reach it.
@@ -84,7 +84,7 @@ def _variants(table: Table, is_read: Array | bool) -> Array:
 
 
 def times_read_by(looks: list[Look]) -> dict[str, str]:
-    """By column, an argument that reads it."""
+    """For each column of times that the looks read, a look's argument that reads that column."""
     readers: dict[str, str] = {}
     for look in looks:
         if isinstance(look.additive, list):
@@ -97,7 +97,7 @@ def times_read_by(looks: list[Look]) -> dict[str, str]:
 
 
 def _columns_read_by(looks: list[Look], table: Table) -> tuple[Array | None, ...]:
-    """The velocity, rotation, age and lifetime, with None for those that no look reads."""
+    """The velocity, rotation, age and lifetime, with None for each that no look reads."""
     velocity: list[Array | None] = [None] * 3
     if any(look.stretch_us for look in looks):
         axes = schema.velocities(table)
@@ -128,14 +128,14 @@ def _variants_if_read(table: Table, looks: list[Look], indices: Array | None) ->
 
 
 def variants_for(table: Table, look: Look | Mapping[int, Look]) -> Array | None:
-    """Each row's variant, if a look reads it. It refuses any table that a picture would."""
+    """Each row's variant, if a look reads it. Refuses any table that a picture would."""
     looks, indices = _looks_of_rows(table, look)
     _columns_read_by(_used(looks, indices), table)
     return _variants_if_read(table, looks, indices)
 
 
 def make_quads(table: Table, sizes: Array, colors: Array, style: Style, eye: Vector) -> Quads:
-    """For a table with some rows, and a style with a look."""
+    """The quads of a table that has some rows, in a style that has a look."""
     assert style.look is not None
     looks, indices = _looks_of_rows(table, style.look)
     used = _used(looks, indices)

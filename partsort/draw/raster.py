@@ -23,7 +23,7 @@ from .style import PLAIN, Style, linear_of, make_linear, srgb_of
 
 BACKGROUND = (0.05, 0.06, 0.09)
 NEAREST_SPLAT = 0.2  # the depth up to which the kernel leaves splats out
-_BRIGHTEST = np.array([1e3, 1e3, 1e3, 1], np.float32)  # blending loses its digits far past this
+_BRIGHTEST = np.array([1e3, 1e3, 1e3, 1], np.float32)  # blending loses its digits far past these
 _PIXELS_AT_ONCE = 100_000_000  # a tenth of a second's blending, or less
 _COVERING_SHARE, _LARGEST_COVER = 4.5, 0.08  # see covering_diameter
 
@@ -83,7 +83,7 @@ class Sprites(NamedTuple):
     diameters: Array  # for a splat, the diameter of a ball around the splat
     radii: Array | None
     rotations: Array | None
-    quads: Quads | None = None  # if there are looks, these are drawn instead
+    quads: Quads | None = None  # if there are looks, the quads are drawn instead
 
     @classmethod
     def of(
@@ -97,7 +97,7 @@ class Sprites(NamedTuple):
     ) -> Sprites:
         """A table's sprites. `distinct` picks one row for each particle, where some have two.
 
-        Splats have their base colours, or `with_harmonics` those that the camera sees.
+        Splats have their base colours, or `with_harmonics` the colours that the camera sees.
         """
         if not table.count:
             nothing = np.empty(0, np.float32)
@@ -168,7 +168,7 @@ def _draws(table: Table, order: ArrayLike | None) -> tuple[Array, Array | slice]
         try:
             table_draws = as_draws(table, None)
         except (ValueError, TypeError) as error:
-            # They may be columns of the user's own, with another meaning.
+            # The fade columns may be the user's own, with another meaning.
             arguments.warn(f"{error}; so each row is drawn whole")
         else:
             draws = table_draws if order is None else as_draws(table, order)

@@ -19,7 +19,7 @@ DISPLAYS: tuple[Display, ...] = ("raw", "srgb")
 #: One look for all particles, or one for each emitter_id. Any other emitter has the soft sprite.
 LookLike: TypeAlias = "Look | Mapping[int, Look | None]"
 SOFT = Look()
-_BRIGHTEST_SRGB = 20  # decoded, it is past the brightest light that is drawn
+_BRIGHTEST_SRGB = 20  # decodes to more than the brightest light that is drawn
 
 
 def linear_of(srgb: Array) -> Array:

@@ -86,7 +86,7 @@ class _Audit:
         frame_ends = np.cumsum([frame.births for frame in log.steps])
         #: For each frame, which of its ids appear for the first time.
         self.is_new = np.split(is_new, frame_ends[:-1])
-        #: Some frame must hold each id up to this.
+        #: Some frame must hold each id up to this id.
         self.last_owed_id, _ = log.due(log.steps[-1].end_us)
         starts_at_zero = log.schedule.count_at(0) > 0
         self.causes = [cause for cause in causes(starts_at_zero) if cause.fits(log)]
@@ -102,7 +102,7 @@ class _Audit:
         return report
 
     def faults(self, index: int) -> Iterator[tuple[Kind, Array, str]]:
-        """The kind, the ids and the words of each fault in a frame. The ids may be none."""
+        """The kind, the ids and the words of each fault in a frame. There may be no ids."""
         log, frame = self.log, self.log.steps[index]
         start_us = None if frame.start_us is None else frame.start_us - log.edge_us
         due = log.schedule.births(start_us, frame.end_us + log.edge_us)
@@ -117,7 +117,7 @@ class _Audit:
 
         yield "repeated", ids[~is_new], f"was given before{cause}"
 
-        # One near an edge is missed in the first frame that could hold it, and only there.
+        # A birth near an edge is missed in the first frame that could hold it, and only there.
         owed = due["id"][(due["id"] > most_before) & (due["id"] <= self.last_owed_id)]
         seen_from = np.searchsorted(self.seen_ids, fewest_before, "right")
         seen_to = np.searchsorted(self.seen_ids, most_by_end, "right")
@@ -174,7 +174,7 @@ def audit_births(
     rate
         The number or `Schedule` that the engine was to follow.
     tolerance_us
-        How far out a time or an age may be. It does not excuse a birth in the wrong frame.
+        How far out a time or an age may be. A birth in the wrong frame is still a fault.
     edge_us
         A birth this near to a frame's edge may fall on either side of it.
     first_birth

@@ -32,7 +32,7 @@ class Step(NamedTuple):
     births: int
     #: Whichever of id, time_us and age_us the engine shows, in order of birth.
     shown: dict[str, Array]
-    #: Whether those are of all that were born so far.
+    #: Whether `shown` covers every birth so far, and not only this step's births.
     is_live: bool = False
 
 
@@ -79,7 +79,7 @@ def warn_unchecked(names: Sequence[str]) -> None:
 
 
 def steady_rate(schedule: Schedule) -> Fraction | None:
-    """The rate of a schedule that has only one, whether its first birth is at time 0 or not."""
+    """The rate of a schedule with one rate, whether or not its first birth is at time 0."""
     if len(schedule.rates) != 1 or schedule.loop_us:
         return None
     ((time_us, rate),) = schedule.rates
@@ -147,7 +147,7 @@ class StepLog:
     @functools.cached_property
     def count_fault(self) -> Fault | None:
         """The first step that ends with too few or too many births."""
-        # Births before the first step were skipped. Each step narrows how many those can be.
+        # Births before the first step were skipped. Each step narrows how many were skipped.
         fewest_skipped, most_skipped = self.due(self.steps[0].start_us)
         born = 0
         for index, step in enumerate(self.steps):
@@ -184,8 +184,8 @@ class StepLog:
     def _numberings(self, name: str, places: Array, nearest_rows: Array) -> list[Array]:
         """Each way that the evidence allows to match a column's values with the true births.
 
-        A numbering gives each value a row of those births. It goes by the engine's ids, by the
-        order in which the values came (`places`), or by the nearest true value (`nearest_rows`).
+        A numbering gives each value a row of those births. Rows are found by the engine's ids, the
+        order of the values (`places`), or the nearest true value (`nearest_rows`).
         """
         fewest_skipped, most_skipped = self.due(self.steps[0].start_us)
         offset = min(max(nearest_rows[0] - places[0], 0), most_skipped - fewest_skipped)
@@ -314,7 +314,7 @@ class Cause(NamedTuple):
     """A habit of engines that would explain a fault."""
 
     words: str
-    #: Which it would break, of "births" (their number, or their ids), "time_us" and "age_us".
+    #: What the habit breaks: "births" (their number, or their ids), "time_us" or "age_us".
     breaks: str
     fits: Callable[[StepLog], bool]
 

@@ -99,7 +99,7 @@ def _repeat_that_would_do(near_us: int, shortest_us: int) -> str:
 def refuse_open_loop(
     repeat_us: int, schedule: Schedule, turbulences: Iterable[Turbulence | None]
 ) -> None:
-    """Given the eldest effect's repeat and schedule, and the turbulence of each of its family."""
+    """Refuses a repeat that does not hold whole births, loops and periods of turbulence."""
     births_us = shortest_repeat_us(schedule)
     periods_us = [turbulence.period_us or 1 for turbulence in turbulences if turbulence]
     shortest_us = math.lcm(births_us, *periods_us)

@@ -31,7 +31,7 @@ def _has_speed(effect: Effect) -> bool:
 
 
 def _random_settings(effect: Effect) -> set[str]:
-    """Those for which each particle draws random numbers."""
+    """The names of the settings for which each particle draws random numbers."""
     draws = {
         name: _varies(getattr(effect, name))
         for name in (
@@ -136,7 +136,7 @@ def _broken_loop(effect: Effect) -> Iterator[str]:
 
 
 def coarse_places(effect: Effect, farthest: float, scale: float = 1) -> Iterator[str]:
-    """For an effect that is played so far out, with its sizes multiplied by `scale`."""
+    """A warning if float32 is too coarse, `farthest` units out, for the sizes times `scale`."""
     sizes = [size for _, size in effect.size] if isinstance(effect.size, list) else effect.size
     size = largest(sizes) * largest(effect.size_scale) * scale
     step = float(np.spacing(np.float32(min(farthest, 1e38))))

@@ -68,7 +68,7 @@ _LOOK_WITH_VARIANTS = Look("spark", play="random")
 def _row_type(*, turns: bool, has_instances: bool, has_variants: bool) -> np.dtype[np.void]:
     """The layout of ps_live_particle, ps_turning_particle or ps_varied_particle.
 
-    An optional column keeps its place, whether or not those before it are there.
+    An optional column keeps its place, whether or not the columns before it are there.
     """
     wanted = (turns, has_instances, has_variants)
     reach = max((place + 1 for place, is_wanted in enumerate(wanted) if is_wanted), default=0)
@@ -359,14 +359,14 @@ def particles_at(effects: Sequence[Effect], instances: Records | None, time_us: 
 
 
 def without_textures(effect: Effect) -> Effect:
-    """One that gives the same particles, and whose pickle holds no pixels."""
+    """An effect that gives the same particles, and whose pickle holds no pixels."""
     if effect.look is None and effect.parent is None:
         return effect
     changes = {
         "look": _LOOK_WITH_VARIANTS if effect._has_variants else None,
         "parent": effect.parent and without_textures(effect.parent),
     }
-    twin = Effect.__new__(Effect)  # it shares what the core has loaded, which may be a large mesh
+    twin = Effect.__new__(Effect)  # the twin shares what the core loaded, maybe a large mesh
     vars(twin).update(vars(effect), _kept=effect._kept | changes)
     vars(twin).pop("_identity", None)
     return twin

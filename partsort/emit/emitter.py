@@ -11,7 +11,7 @@ from ..base.arrays import MAX_ROWS, Records
 from ..base.pickling import SavedState, Versioned
 from .schedule import BIRTH, Schedule, as_schedule, birth_limit, held_rate, show_rate
 
-# Places in the tuple that the C clock gives as its state. Those between are for `restore` alone.
+# Places in the tuple that is the C clock's state. The places between are for `restore` alone.
 _CLOCK_US = 0
 _BORN = 1
 _ID_BASE = 2  # added to a birth's count to give its id
@@ -42,7 +42,7 @@ class Emitter(Versioned):
     rate
         A positive number of births a second, or a `Schedule`.
     max_births
-        The most that one step may give, so that a stall cannot flood a frame. None lifts it.
+        The most that one step may give, so that a stall cannot flood a frame. None is no limit.
 
     Examples
     --------
@@ -107,13 +107,13 @@ class Emitter(Versioned):
         )
 
     def skip_to(self, end_us: Integer) -> int:
-        """Moves the clock with no births, and returns how many it passed. Their ids are used up."""
+        """Moves the clock with no births. Returns how many were skipped; their ids are used up."""
         return self._clock.skip_to(_end_time(end_us))
 
     def burst(self, count: Integer) -> None:
         """Adds `count` births at the clock's time. The next step returns them first.
 
-        Later births take later ids. It raises BirthBudgetError if more than `max_births` would be
+        Later births take later ids. Raises BirthBudgetError if more than `max_births` would be
         waiting.
         """
         count = arguments.whole("count", count)
@@ -127,8 +127,8 @@ class Emitter(Versioned):
     def set_rate(self, rate: Number) -> None:
         """Holds `rate`, which may be 0, for all time after the clock.
 
-        It replaces what is left of a schedule. The ids and the fraction of a birth already earned
-        carry on, so it can be called every frame.
+        The rate replaces the rest of a schedule. The ids and the fraction of a birth already earned
+        carry on, so `set_rate` can be called every frame.
         """
         self._clock.set_rate(held_rate("rate", rate))
 

@@ -10,9 +10,9 @@ from typing import NamedTuple
 from ..base import schema
 from ..base.schema import AXES
 
-#: The ways in which a file that has no vectors splits one, in the order x, y, z, w.
+#: The ways in which a file that has no vectors splits a vector, in the order x, y, z, w.
 _ENDINGS = (("_0", "_1", "_2", "_3"), ("_x", "_y", "_z", "_w"), (".x", ".y", ".z", ".w"))
-#: The names of each field, the best first. The later ones are USD's and Houdini's.
+#: The names of each field, the best first. The later names are USD's and Houdini's.
 _NAMES = {
     "id": ("id",),
     "start_us": ("start_us",),
@@ -24,7 +24,7 @@ _NAMES = {
     "seed": ("seed",),
 }
 _WIDTHS = {"rotation": 4, "scale": 3}
-#: For a source that cannot list its columns.
+#: The columns to ask for from a source that cannot list its columns.
 LIKELY_COLUMNS = tuple(_NAMES)
 
 _TIME_ENDING = r"([\W_]?(us|ms|s|sec|secs|seconds|time|frame|at|offset|delay))*"

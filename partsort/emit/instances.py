@@ -1,4 +1,4 @@
-"""A scene's instances, each of which plays it once, with a time and place of its own."""
+"""A scene's instances, each of which plays the scene once, with a time and place of its own."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ from ..sort.radix import radix_argsort
 from .instance_columns import LIKELY_COLUMNS, InstanceColumns, instance_columns
 
 MAX_ID = 2**21 - 1  # so that a row's id is below 2**53, and PLY holds it
-#: With the layout of ps_instance.
+#: One instance, with the layout of ps_instance.
 INSTANCE = np.dtype(
     [
         ("start_us", "i8"),
@@ -33,7 +33,7 @@ INSTANCE = np.dtype(
     align=True,
 )
 
-#: By the name of a field, its numbers. Those of a vector are in rows.
+#: Each field's numbers, by the field's name. A vector field has a row for each instance.
 _Fields: TypeAlias = dict[str, Array]
 _Refuse: TypeAlias = Callable[[str], None]
 _NO_TURN = (0, 0, 0, 1)
@@ -57,7 +57,7 @@ def _field(table: Table, field: str, names: list[str]) -> Array:
 
 
 def _fields(table: Table, columns: InstanceColumns, refuse: _Refuse) -> _Fields:
-    """The rotations and scales are checked here, where an error can give the table's own name."""
+    """Reads each field. Rotations and scales are checked here, where errors can name the column."""
     fields = {}
     for field, names in columns.of_field.items() if table.count else ():
         what = f"column {names[0]!r}"
@@ -108,7 +108,7 @@ def _rotations(what: str, given: Array, count: int) -> NDArray[np.float64]:
         raise ValueError(f"{what} must be x, y, z, w for each row, not {given.shape}")
     rotations = _finite(what, given)
     units = unit_rows(what, rotations, "is a zero quaternion")
-    # Those of length 1 are kept to the bit, so that a scene's own instances read back the same.
+    # Unit rotations are kept to the bit, so that a scene's own instances read back the same.
     is_unit = np.abs(np.square(rotations).sum(axis=1, keepdims=True) - 1) < 1e-14
     return np.where(is_unit, rotations, units)
 
@@ -180,12 +180,12 @@ def checked_instances(
 
 
 def restored_instances(rows: Records) -> Records:
-    """The rows of a scene that has taken them before, as a pickle or a copy has them."""
+    """Instances from a pickle or a copy. A scene took them before, so mild faults pass."""
     return checked_instances(rows, refuse=lambda fault: None)
 
 
 def pack_instances(instances: Records) -> bytes:
-    """Their section of a .pscene."""
+    """The instances' section of a .pscene."""
     fields = [(name, INSTANCE[name].newbyteorder("<")) for name in INSTANCE.names or ()]
     rows = instances.astype([*fields[:-1], ("id", "<u8")])
     return pack_name("instances") + pack_integers(len(rows)) + rows.tobytes()
@@ -195,7 +195,7 @@ class InstanceIndex:
     """Finds the instances that can have particles at a time, without reading the whole table.
 
     `reach_us` is how long a particle can be alive after a birth that an instance's stop can
-    prevent, and `last_birth_us` is when the last of those is, from the instance's start.
+    prevent, and `last_birth_us` is when the last such birth is, from the instance's start.
     """
 
     def __init__(self, instances: Records, reach_us: int, last_birth_us: int) -> None:

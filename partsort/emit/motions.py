@@ -26,7 +26,7 @@ from ..base.value import Field, Value
 
 
 class Turbulence(Value):
-    """A smooth swirl that displaces each path. It has no divergence, so nothing bunches up.
+    """A smooth swirl that displaces each path. With no divergence, nothing bunches up.
 
     The swirl depends on the effect's `seed` alone, so effects with one seed move together.
     """
@@ -74,9 +74,9 @@ class Orbit(Value):
 
 
 class Bounce(Value):
-    """A plane from which a path rebounds when it reaches it from in front.
+    """A plane from which a path rebounds on reaching the plane from in front.
 
-    A particle passes through from behind. One that is born on the plane, to rounding, is in front.
+    A particle passes through from behind. A particle born on the plane, to rounding, is in front.
     After its last impact, a particle stops spinning, and slides under the forces along the plane.
     """
 

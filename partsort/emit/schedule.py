@@ -147,7 +147,7 @@ class Schedule(Value):
     ) -> Schedule:
         """Emits `per_unit` particles for each unit that `trajectory` travels from time 0 on.
 
-        That is on top of a steady `rate` and `bursts`. A teleport is no distance.
+        Those births are on top of a steady `rate` and `bursts`. A teleport is no distance.
 
         >>> path = Trajectory([0, 1_000_000], [(0, 0, 0), (3, 4, 0)])
         >>> Schedule.from_distance(path, 10).count_at(2_000_000)

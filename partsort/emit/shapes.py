@@ -14,12 +14,12 @@ from ..base.field_types import NOT_NEGATIVE, POINTS, either, list_of, optional, 
 from ..base.value import Field, Value
 from .trajectory import SAMPLE_TIMES
 
-#: What is read of an animated mesh: its samples, and the vertices of them all.
+#: The limits on an animated mesh: its samples, and the vertices of all its samples together.
 MAX_MESH_SAMPLES, MAX_SAMPLED_VERTICES = 20_000, 20_000_000
 
 
 def check_sampling(sample_count: int, vertex_count: int) -> None:
-    """For the readers of animated meshes, before they take the memory."""
+    """Refuses an animated mesh with too many samples, before a reader takes the memory."""
     if sample_count > MAX_MESH_SAMPLES or sample_count * vertex_count > MAX_SAMPLED_VERTICES:
         raise ValueError(
             f"its motion needs at least {sample_count:,} samples of {vertex_count:,} vertices, and "

@@ -146,7 +146,7 @@ def family_of(effect: Effect) -> list[Effect]:
 
 def pack_effects(effects: Sequence[Effect]) -> tuple[bytes, list[int]]:
     """The section with these effects and their ancestors, each once; and each effect's index."""
-    places: dict[bytes, int] = {}  # they count from 1, since a parent's place is 0 for none
+    places: dict[bytes, int] = {}  # places count from 1, since 0 means no parent
     indices = []
     for effect in effects:
         place = 0

@@ -146,7 +146,7 @@ class Trajectory(Value):
         return dict(self._kept)
 
     def _load(self, state: SavedState) -> None:
-        """With no checks, since normalising a rotation again can change its last bit."""
+        """Loads with no checks, since normalising a rotation again can change its last bit."""
         samples = {name: kept for name, kept in state.items() if isinstance(kept, np.ndarray)}
         self._take({}, state | {name: read_only(kept) for name, kept in samples.items()})
 

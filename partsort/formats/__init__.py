@@ -1,4 +1,4 @@
-"""The file formats. Each has one `Format` record, and the jobs know nothing else of it."""
+"""The file formats. Each has one `Format` record, and the jobs know nothing else of a format."""
 
 from __future__ import annotations
 

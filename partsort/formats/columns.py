@@ -19,7 +19,7 @@ from .files import log
 
 Columns: TypeAlias = dict[str, Array]
 
-_CHARACTERS_AN_OBJECT = 16  # that take as much memory as an empty str and a pointer to it
+_CHARACTERS_AN_OBJECT = 16  # characters that weigh as much as an empty str and a pointer to it
 _FREE_PADDING = 1 << 22  # characters in a whole table
 
 
@@ -59,7 +59,7 @@ def _whole_ids(column: Array) -> Array:
 
 
 def compact_text(columns: Columns) -> Columns:
-    """With text of a fixed width for objects, except where a few long cells would widen all."""
+    """Turns text objects to fixed-width text, except where a few long cells would widen all."""
     texts = {name: column for name, column in columns.items() if column.dtype.hasobject}
     compact = dict(columns)
     for name, column in texts.items():
@@ -106,7 +106,7 @@ def standardized(records: Array) -> Array:
 
 
 def _without_objects(name: str, column: Array) -> Array:
-    """A data frame holds text, vectors and nulls as objects, and no file can."""
+    """Turns a data frame's objects (text, vectors and nulls) into what a file can hold."""
     values = column.ravel().tolist()
     missing = list(map(arrays.is_null, values))
     present = [value for value, gap in zip(values, missing, strict=True) if not gap]
@@ -133,7 +133,7 @@ def _without_objects(name: str, column: Array) -> Array:
 def writable(table: Table) -> Columns:
     """The columns of any table, in which only text is held as objects.
 
-    Refuses those that no reader would take back.
+    Refuses columns that no reader would take back.
     """
     columns = split(table)
     if not columns:
@@ -157,7 +157,7 @@ def check_readable(columns: Columns) -> None:
 
 
 def one_number_each(columns: Columns) -> Columns:
-    """With each column of vectors as name_0, name_1 and so on."""
+    """Splits each column of vectors into name_0, name_1 and so on."""
     flat = []
     for name, column in columns.items():
         if column.ndim == 1:
@@ -171,7 +171,7 @@ def one_number_each(columns: Columns) -> Columns:
 
 
 def with_legal_names(columns: Columns, legal: Callable[[str], str], form: str) -> Columns:
-    """Names that would become one are told apart by a number."""
+    """Renames columns by `legal`. Names that would become the same are told apart by a number."""
     wanted = {name: legal(name) for name in columns}
     uses = Counter(wanted.values())
     taken = set(wanted.values())
@@ -193,13 +193,13 @@ def with_legal_names(columns: Columns, legal: Callable[[str], str], form: str) -
 
 
 def without_text(what: str, column: Array) -> Array:
-    """For a format that holds only numbers."""
-    # The error quotes only the start of a cell, and a whole long one would widen every row.
+    """The column as numbers, for a format that holds only numbers. Text is refused."""
+    # The error quotes only the start of a cell, and a whole long cell would widen every row.
     return arrays.numbers(what, column.astype("U40") if column.dtype.hasobject else column)
 
 
 def narrowed(names: str, values: Array, dtype: DTypeLike, form: str) -> Array:
-    """As floats of a narrower type. Rounding is reported, and what does not fit is refused."""
+    """The values as narrower floats. Rounding is reported, and what does not fit is refused."""
     with np.errstate(over="ignore", invalid="ignore"):
         narrow = values.astype(dtype)
         if narrow.dtype != values.dtype:
@@ -211,7 +211,7 @@ def narrowed(names: str, values: Array, dtype: DTypeLike, form: str) -> Array:
 
 
 def note_clamped_colors(columns: Columns) -> None:
-    """Colours that are brighter than white would otherwise turn white without a word."""
+    """Warns of colours that will be clamped, which would otherwise change without a word."""
     table = Table("the table", columns)
     are_bytes = schema.has_bytes_in_floats(table)
     names = list(schema.color_columns(columns).values())

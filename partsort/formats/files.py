@@ -18,7 +18,7 @@ log = logging.getLogger("partsort")
 
 @contextlib.contextmanager
 def noting_once() -> Iterator[None]:
-    """Around a job, which would otherwise repeat a note for every frame."""
+    """Drops repeated notes, which a job would otherwise give for every frame."""
     seen: set[str] = set()
 
     def is_new(record: logging.LogRecord) -> bool:
@@ -34,7 +34,7 @@ def noting_once() -> Iterator[None]:
 
 
 def listed(names: Iterable[object], most: int = 20) -> str:
-    """For a message: the first few, and how many more."""
+    """The first few names, and how many more there are, for a message."""
     words = list(map(str, names))
     more = f" and {len(words) - most:,} more" if len(words) > most else ""
     return ", ".join(words[:most]) + more
@@ -71,7 +71,7 @@ def _device_and_inode(path: Path) -> tuple[int, int] | None:
 def protect_inputs(inputs: Iterable[Path], outputs: Iterable[Path]) -> None:
     """Refuses an output that is an input, under any name or link.
 
-    `inputs` is read only if some output exists, as listing them can mean opening files.
+    `inputs` is read only if some output exists, as listing the inputs can mean opening files.
     """
     existing = {}
     for path in outputs:

@@ -40,10 +40,10 @@ _UNITY_NAMES = {
     )
     for part, column in zip(parts, columns, strict=True)
 }
-#: And for these, which it has in seconds.
+#: Unity's names for the times, which Unity has in seconds.
 _UNITY_TIMES = {"age_us": "age", "lifetime_us": "lifetime"}
 _COLUMN_NAMES = {unity: column for column, unity in _UNITY_NAMES.items()}
-#: Unity gathers the properties that end so into one texture, a channel each.
+#: Unity gathers the properties with these endings into one texture, a channel each.
 _PART = re.compile(r"(.*)\.([xyzwrgba])", re.IGNORECASE)
 _GREATEST_HALF = 65504
 _INT32 = (-(2**31), 2**31 - 1)
@@ -149,7 +149,7 @@ def _read(path: Path) -> tuple[Array, Header]:
 
 
 def _in_unitys_terms(columns: Columns) -> Columns:
-    """A number a column, times in seconds, and a colour's channels in one type."""
+    """The columns as Unity wants them: one number each, times in seconds, one type of colour."""
     named: list[tuple[str, Array]] = []
     for name, column in columns.items():
         if (
@@ -190,7 +190,7 @@ def _has_wide_ids(columns: Columns) -> bool:
 
 
 def _with_narrow_ids(columns: Columns) -> tuple[Columns, list[bytes]]:
-    """With ids that fit int32, and the comment that tells a reader how to make them whole."""
+    """The columns with int32 ids, and the comment that tells a reader how to restore the ids."""
     if not _has_wide_ids(columns):
         return columns, []
     ids = columns["id"].astype(np.int64)
@@ -203,7 +203,7 @@ def _with_narrow_ids(columns: Columns) -> tuple[Columns, list[bytes]]:
 
 
 def _stored(name: str, column: Array) -> Array:
-    """Every Unity takes floats, and bytes for colour. Only the newest takes an int."""
+    """A column in a type for Unity: floats, or bytes for colour. Only new Unity takes an int."""
     if name in schema.RGBA and column.dtype == np.uint8:
         return column
     is_whole = column.dtype.kind != "f" and name not in _UNITY_NAMES and not _PART.fullmatch(name)
@@ -228,7 +228,7 @@ def _channel(name: str) -> tuple[str, int]:
 
 
 def _in_channel_order(properties: Columns) -> Columns:
-    """Unity sizes a texture by its last property, so each texture's are sorted in their places."""
+    """Sorts each texture's properties by channel, since Unity sizes a texture by its last."""
     falling = defaultdict[str, list[str]](list)
     for name in sorted(properties, key=_channel, reverse=True):
         falling[_channel(name)[0]].append(name)

@@ -60,8 +60,8 @@ _INTEGER_TYPES = {name for name, code in CODES.items() if not code.startswith("f
 
 class _Property(NamedTuple):
     name: str
-    code: str  #: NumPy's, such as "f4"
-    length_code: str | None  #: that of its length, if it is a list
+    code: str  #: NumPy's type code, such as "f4"
+    length_code: str | None  #: the type code of the length, if the property is a list
 
     @property
     def size(self) -> int:
@@ -163,7 +163,7 @@ _Steps = list[tuple[struct.Struct | None, int]]
 
 def _steps(element: _Element, byte_order: str) -> _Steps:
     """How to walk over one row of an element."""
-    # Lengths are read unsigned, so that a negative one runs off the end.
+    # Lengths are read unsigned, so that a negative length runs off the end.
     unsigned_by_size = {"1": "B", "2": "H", "4": "I", "8": "Q"}
     steps: _Steps = []
     for prop in element.properties:
@@ -226,7 +226,7 @@ def _read_binary(file: io.BufferedReader, preamble: _Preamble) -> Array:
     vertices, byte_order = preamble.vertices, ENCODINGS[preamble.encoding]
     dtype = np.dtype([(prop.name, prop.code) for prop in vertices.scalars()])
     start = offset = file.tell()
-    # Through a file of its own, since on Windows a map moves the position of the one it is given.
+    # The file is reopened, since on Windows a map moves the position of the file it is given.
     with (
         open(file.name, "rb") as reopened,
         mmap.mmap(reopened.fileno(), 0, access=mmap.ACCESS_READ) as data,
@@ -295,7 +295,7 @@ def _ascii_vertices(
 
 
 def _read_plain_ascii(path: Path, preamble: _Preamble, dtype: np.dtype[np.void]) -> Array | None:
-    """A file of nothing but vertices, which NumPy reads fastest by itself."""
+    """Reads a file of nothing but vertices, which NumPy reads fastest by itself; or None."""
     vertices = preamble.vertices
     has_other_rows = any(element.rows for element in preamble.elements if element is not vertices)
     if vertices.has_lists() or has_other_rows:
@@ -306,7 +306,7 @@ def _read_plain_ascii(path: Path, preamble: _Preamble, dtype: np.dtype[np.void])
 
 
 def ascii_dtype(codes: dict[str, str]) -> np.dtype[np.void]:
-    """An id that is declared as a float is read from its digits, so that none is rounded away."""
+    """The type of an ASCII row. A float id is read from its digits, so none is rounded away."""
     return np.dtype(
         [(name, "i8" if name == "id" and code[0] == "f" else code) for name, code in codes.items()]
     )
@@ -328,7 +328,7 @@ def _read_ascii(file: io.BufferedReader, preamble: _Preamble) -> Array:
         return records
     pile = Pile(dtype)
     lines: list[str] = []  # read, and not yet taken
-    number = preamble.lines + 1  # that of the first of them
+    number = preamble.lines + 1  # the line number of lines[0]
     with io.TextIOWrapper(file, "utf-8", "replace") as text:
         for element in preamble.elements:
             rows_left = element.rows if element.properties else 0
@@ -481,7 +481,7 @@ def _legal_name(name: str) -> str:
 
 
 def write_rows(path: Path, first_lines: list[bytes], columns: Columns, encoding: str) -> None:
-    """A header that goes on to declare the columns, and then their rows."""
+    """Writes a header of `first_lines` and the columns' declarations, and then the rows."""
     records = join(columns)
     codes = {name: column.dtype.str[1:] for name, column in columns.items()}
     properties = (f"property {_NAMES[code]} {name}".encode() for name, code in codes.items())

@@ -46,7 +46,7 @@ def read_points(path: PathLike, *, frame: Number | None = None, prim: str | None
     Raises
     ------
     ValueError
-        If the file is truncated, ambiguous or not supported. The message names it and the cause.
+        If the file is truncated, ambiguous or not supported. The message gives the path and cause.
     """
     file = Pattern(path).at(frame)
     contents = open_file(file, prim)
@@ -67,7 +67,7 @@ def write_points(
 ) -> None:
     """Writes a table, with its rows in their order.
 
-    It takes every format that `read_points` reads but .usdz and compressed splats.
+    Every format that `read_points` reads can be written, except .usdz and compressed splats.
     The write is atomic, and makes any missing folders. `encoding` applies to PLY and .pcache.
     `fps`, `up_axis` and `meters_per_unit` mark a USD file, and convert nothing; the defaults are
     24, ``"Y"`` and 1.

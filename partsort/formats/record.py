@@ -16,7 +16,7 @@ from .columns import Columns, standardized
 
 #: What a format may hold: columns of any name, several frames, and the parts of a `Header`.
 Extra: TypeAlias = Literal["any column", "frames", "comments", "stage"]
-#: Tables by frame. One that belongs to no frame is under None. Many may be on disk, and read
+#: Tables by frame. A table with no frame is under None. Many may be on disk, and read
 #: at each look-up, so a writer keeps only a few at a time.
 FrameTables: TypeAlias = Mapping[Any, Columns]
 #: The direction that is up, along one axis.
@@ -27,7 +27,7 @@ class StageInfo(NamedTuple):
     fps: float = 24  #: time codes a second; a frame is a time code
     up_axis: str = "Y"
     meters_per_unit: float = 1
-    playback_fps: float | None = None  #: where that is not `fps`
+    playback_fps: float | None = None  #: where the playback rate is not `fps`
 
 
 def stated_stage(
@@ -48,13 +48,13 @@ def stated_stage(
 
 @dataclass(frozen=True)
 class Header:
-    """What a file says beside its points. It goes with them from a reader to a writer."""
+    """What a file says beside its points. Readers pass a header on to writers."""
 
     comments: tuple[bytes, ...] = ()
     stage: StageInfo | None = None
     declared: Mapping[str, Any] = field(default_factory=dict)  #: USD's types, by attribute
-    encoding: str = "binary_little_endian"  #: of a PLY or .pcache that is to be written
-    up: Up | None = None  #: of splats, by their format's custom. Only pictures use it.
+    encoding: str = "binary_little_endian"  #: for writing a PLY or a .pcache
+    up: Up | None = None  #: the up of splats, by their format's custom; only for pictures
 
 
 class Contents(Protocol):
@@ -62,14 +62,14 @@ class Contents(Protocol):
 
     @property
     def frames(self) -> Sequence[float]:
-        """Empty if it has no time."""
+        """The file's frames. Empty if the file has no time."""
 
     @property
     def paths(self) -> Sequence[Path]:
-        """The file, and every other that it draws on."""
+        """The file, and every other file that it draws on."""
 
     def info(self) -> StageInfo | None:
-        """Its rate, up axis and unit, if its format has them."""
+        """The file's rate, up axis and unit, if its format has them."""
 
     def at(self, frame: Any) -> tuple[Array, Header]: ...
 
@@ -79,7 +79,7 @@ class Playback(NamedTuple):
 
     fps: Fraction
     start_frame: Number
-    carrier_path: str | None  #: of the prim in the same file that is the effect's origin
+    carrier_path: str | None  #: the prim in the same file that is the effect's origin
 
 
 class Creases(NamedTuple):
@@ -93,7 +93,7 @@ class Creases(NamedTuple):
 
 class Polygons(NamedTuple):
     vertices: Array  #: a table, or (n, 3); or with `times_us`, (samples, n, 3)
-    sizes: Array  #: how many corners each has
+    sizes: Array  #: how many corners each face has
     corners: Array  #: rows of the vertices, counter-clockwise from outside
     paths: Sequence[Path]
     times_us: Sequence[int] | None = None
@@ -107,7 +107,7 @@ class Format(NamedTuple):
     open: Callable[[Path, str | None], Contents]  #: from the path and the prim
     write: Callable[[Path, FrameTables, Header], None] | None  #: None if it is only read
     keeps: Collection[Extra] = ()
-    #: It takes the path and the prim, as `open` does.
+    #: Reads a mesh's faces. The function takes the path and the prim, as `open` does.
     read_polygons: Callable[[Path, str | None, Playback], Polygons] | None = None
 
 

@@ -90,7 +90,7 @@ class FrameNumbers(tuple[int, ...]):
 
 
 def refuse_pair(frames: object) -> None:
-    """Hosts give a range as (first, last), which would be taken for two frames."""
+    """Refuses (first, last), which hosts give as a range but would be taken for two frames."""
     if type(frames) is tuple and len(frames) == 2:
         first, last = (arguments.real("a frame", frame) for frame in frames)
         if abs(last - first) > 1:
@@ -125,7 +125,7 @@ def frame_list(frames: Frames) -> list[int]:
 
 
 def chosen_frames(frames: Frames | None) -> FrameNumbers:
-    """Empty if none are chosen, which is also what the `frames` of a scene with none ask for."""
+    """The checked frames, or empty for None and for the `frames` of a scene that has none."""
     if frames is None or isinstance(frames, FrameNumbers):
         return frames or FrameNumbers()
     return FrameNumbers(frame_list(frames))
@@ -137,6 +137,6 @@ def show_frames(frames: Iterable[int]) -> str:
 
 
 def with_progress(items: Iterable[_Item], total: int, shown: bool) -> Iterator[_Item]:
-    """With a bar if `shown` and standard error is a terminal."""
+    """Yields the items, with a progress bar if `shown` and standard error is a terminal."""
     disable = None if shown and total > 1 else True  # tqdm takes None for "unless on a terminal"
     yield from tqdm(items, total=total, unit="frame", leave=False, disable=disable)

@@ -32,9 +32,9 @@ _FLOATS = AXES + SPLAT_SCALES
 _NAMES = _FLOATS + _BYTES
 _RECORD = np.dtype([(name, "<f4") for name in _FLOATS] + [(name, "u1") for name in _BYTES])
 _TRAINED = (*HARMONICS, "opacity", *LOG_SCALES, *QUATERNION)
-#: The reference 3DGS loader takes every property that begins so for a numbered part.
+#: The reference 3DGS loader takes every property with such a prefix for a numbered part.
 _NUMBERED = ("scale_", "rot")
-#: In PLY, this goes before a name that would trip that loader.
+#: In PLY, this prefix goes before a name that would trip that loader.
 _PREFIX = "partsort_"
 
 
@@ -106,7 +106,7 @@ def _write(path: Path, columns: Columns, header: Header) -> None:
 
 
 def _logarithm(values: Array) -> Array:
-    """Of positive numbers, to float32's precision. libm's last bit differs between systems."""
+    """The natural logarithm, to float32's precision. libm's last bit differs between systems."""
     fraction, exponent = np.frexp(values.astype(np.float64) * 2**0.5)
     ratio = (fraction - 0.5**0.5) / (fraction + 0.5**0.5)
     series = np.zeros_like(ratio)
@@ -123,7 +123,7 @@ def opacity_logits(alpha: Array) -> Array:
 
 
 def _trained_columns(columns: Columns) -> Columns:
-    """For the columns of a .splat, those that a viewer of splat PLY looks for. Else none."""
+    """For a .splat's columns, the columns that a viewer of splat PLY looks for. Else none."""
     has_trained = any(name in columns for name in _TRAINED)
     is_splat = all(name in columns for name in _NAMES)
     if has_trained or not is_splat:
@@ -145,7 +145,7 @@ def _trips_loaders(name: str) -> bool:
 
 
 def _is_converted_splat(names: Collection[str], prefix: str = "") -> bool:
-    """Whether there are both a trainer's columns and, under `prefix`, those of a .splat."""
+    """Whether there are both a trainer's columns and, under `prefix`, a .splat's columns."""
     originals = (prefix + name for name in SPLAT_SCALES + SPLAT_ROTATION)
     return all(name in names for name in (*originals, *_TRAINED))
 
@@ -163,7 +163,7 @@ def as_splat_ply(columns: Columns) -> Columns:
 
 
 def from_splat_ply(records: Array) -> Array:
-    """With the names that `as_splat_ply` changed put back."""
+    """The records, with the names that `as_splat_ply` changed put back."""
     stored = records.dtype.names or ()
     if not _is_converted_splat(stored, _PREFIX):
         return records

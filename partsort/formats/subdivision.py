@@ -11,7 +11,7 @@ from ..emit.shapes import MAX_SAMPLED_VERTICES
 from .record import Creases
 
 _LEVELS = 2
-_MOST_VERTICES = 1_000_000  # a cage that would pass this is close to its surface already
+_MOST_VERTICES = 1_000_000  # a cage that would pass this count is close to its surface already
 
 
 class Faces(NamedTuple):
@@ -124,7 +124,7 @@ def _one_level(points: Array, faces: Faces, creases: Creases) -> tuple[Array, Fa
 
 
 def subdivided(vertices: Array, faces: Faces, creases: Creases) -> tuple[Array, Faces]:
-    """`vertices` are (n, 3), or (samples, n, 3). A level that would be too large is left out."""
+    """Subdivides (n, 3) or (samples, n, 3) vertices. A level that is too large is left out."""
     samples = vertices.reshape(-1, *vertices.shape[-2:])
     points = np.hstack(list(samples))  # a row for each vertex, since every sample mixes alike
     faces = faces.only(faces.sizes >= 3)

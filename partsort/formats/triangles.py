@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from .files import log
 
-MAX_CONCAVE_CORNERS = 10_000  # the work grows with the square of them
+MAX_CONCAVE_CORNERS = 10_000  # the work grows with the square of the corners
 #: The share of a face that its fan may cover backwards, as float32 corners in a line do.
 _ROUNDING = 1e-6
 _NO_AREA = 1e-13  # in a face of size 1, what rounding leaves of three corners in a line
@@ -23,7 +23,7 @@ _Indices = NDArray[np.int64]
 
 
 def _twice_area(a: _Points, b: _Points, c: _Points) -> _Points:
-    """Of triangles in the plane. It is positive for those that turn anticlockwise."""
+    """Twice the area of triangles in the plane, positive for a triangle that runs anticlockwise."""
     ab, ac = b - a, c - a
     return ab[..., 0] * ac[..., 1] - ab[..., 1] * ac[..., 0]
 

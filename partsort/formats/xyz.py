@@ -38,7 +38,7 @@ def _position(columns: Columns) -> Columns:
 
 def _write_xyz(path: Path, columns: Columns, header: Header) -> None:
     columns = with_plain_colors(one_number_each(_position(columns) | columns))
-    # Other programs take the first three numbers, and pass over this as a comment.
+    # Other programs take the first three numbers, and pass over the header as a comment.
     is_plain = len(columns) == len(AXES) and len(columns["x"]) > 0
     names = None if is_plain else "//" + header_line(columns, " ")
     write_table(path, names, columns, " ", partial(_read, {}))

@@ -18,7 +18,7 @@ _ORIENTATION_ENTRY = re.compile(
 
 
 def upright(pixels: Array, content: bytes) -> Array:
-    """Turned as the file's EXIF says, which Blender does not read."""
+    """The pixels, turned as the file's EXIF says. Blender does not read EXIF."""
     entry = _ORIENTATION_ENTRY.search(content)
     orientation = ord(entry[1] or entry[2]) if entry else 1
     pixels = pixels.swapaxes(0, 1) if orientation > 4 else pixels
@@ -33,7 +33,7 @@ def read_with_blender(name: str, path: Path, check_sides: Callable[[int, int], N
     except RuntimeError as error:
         raise ValueError(f"{name} cannot be read as an image: {str(error).strip()}") from None
     try:
-        # Or Blender would decode and premultiply an image of 16 bits.
+        # Otherwise Blender would decode and premultiply an image of 16 bits.
         image.colorspace_settings.is_data, image.alpha_mode = True, "CHANNEL_PACKED"
         width, height = image.size
         if not width:

@@ -21,7 +21,7 @@ from ..base.arrays import Array
 from ..base.extras import needs_extra
 from . import blender_images, built_in
 
-#: The pixels that some look holds, by their own hash and by that of any file that they came from.
+#: The pixels that looks hold, by their own hash and by the hash of any file that they came from.
 _IN_USE: weakref.WeakValueDictionary[object, Array] = weakref.WeakValueDictionary()
 _MOST_FILE_BYTES = 17 * _core.PS_MAX_TEXTURE_SIDE**2  # four 32-bit channels, and some to spare
 
@@ -80,13 +80,13 @@ def read_image(path: Path) -> Array:
 
 
 def _pixels_as_shown(name: str, image: Any) -> Array:
-    """From an image of Pillow's."""
+    """Read-only RGBA pixels from a Pillow image, as an image viewer shows them."""
     from PIL import ImageOps
 
     _check_sides(name, *image.size)
     if image.mode == "F":
         raise ValueError(f"{name} holds floats; save it with 8 or 16 bits a channel")
-    if image.mode == "I" and image.format not in ("PNG", "PPM"):  # those have only 16 bits
+    if image.mode == "I" and image.format not in ("PNG", "PPM"):  # those formats have only 16 bits
         raise ValueError(f"{name} holds signed or 32-bit integers; save it with 8 or 16 bits")
     clear = image.info.get("transparency")
     has_16_bit_rgb = any(tile[3] == "RGB;16B" for tile in getattr(image, "tile", None) or ())
@@ -99,7 +99,7 @@ def _pixels_as_shown(name: str, image: Any) -> Array:
         levels = np.asarray(upright)
         grey, alpha = np.rint(levels / 257), np.where(levels == clear, 0, 255)
         return _shared(np.stack([part.astype(np.uint8) for part in (grey, grey, grey, alpha)], 2))
-    if has_16_bit_rgb and clear:  # Pillow keeps the high bytes of the pixels, but not of this
+    if has_16_bit_rgb and clear:  # Pillow keeps the high bytes of the pixels, but not of `clear`
         upright.info["transparency"] = tuple(level >> 8 for level in clear)
     return _shared(np.asarray(upright.convert("RGBA")))
 
@@ -109,7 +109,7 @@ def _read_with_pillow(name: str, path: Path) -> Array:
         from PIL import Image
     try:
         with warnings.catch_warnings():
-            warnings.simplefilter("ignore", Image.DecompressionBombWarning)  # ours is stricter
+            warnings.simplefilter("ignore", Image.DecompressionBombWarning)  # our limit is lower
             image = Image.open(path)
         with image:
             return _pixels_as_shown(name, image)

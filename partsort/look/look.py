@@ -37,7 +37,7 @@ from .images import checked_pixels, read_image
 
 
 class _Texture:
-    """A texture as it was given, with its pixels. A built-in's are made when it is first drawn."""
+    """A texture as given, with its pixels. A built-in's pixels are made when first drawn."""
 
     def __init__(self, source: str | Path | Array, pixels: Array | None) -> None:
         self.source, self.pixels = source, pixels
@@ -176,7 +176,7 @@ class Look(Value):
         return super()._contents() | {"texture": self._texture and self._texture.identity}
 
     def _save(self) -> SavedState:
-        """With a file's pixels, since the file may change, or be on another machine."""
+        """Saves a file's pixels too, since the file may change, or be on another machine."""
         state = super()._save() | {"texture": self.texture}
         if path := texture_path(self):
             state |= {"texture": pixels_of(self), "texture_path": str(path)}
@@ -196,12 +196,12 @@ def pixels_of(look: Look) -> Array | None:
 
 
 def sheet_identity(look: Look) -> object:
-    """Equal for looks that can share their cells."""
+    """A key that is equal for looks that can share their cells."""
     return look._texture and look._texture.identity, look.sheet
 
 
 def texture_path(look: Look | None) -> Path | None:
-    """The file that its texture was read from, if any."""
+    """The file that the look's texture was read from, if any."""
     return look.texture if look and isinstance(look.texture, Path) else None
 
 

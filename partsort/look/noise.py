@@ -17,14 +17,14 @@ _LATTICE = 32  # points on a side, after which the noise repeats
 
 
 def _cosines() -> Array:
-    """Of each sixteenth of a turn."""
+    """The cosine of each sixteenth of a turn."""
     root = math.sqrt(2)
     quarter = [1, math.sqrt(2 + root) / 2, root / 2, math.sqrt(2 - root) / 2]
     half = [*quarter, 0, *(-cosine for cosine in quarter[:0:-1])]
     return np.array([*half, *(-cosine for cosine in half)])
 
 
-#: Of the share of a turn that each cell stands for, shaped to multiply (cells, height, width).
+#: The cosine of each cell's share of a turn, shaped to multiply (cells, height, width).
 COSINE = _cosines().reshape(CELLS, 1, 1)
 SINE = np.roll(COSINE, CELLS // 4, axis=0)
 
@@ -36,20 +36,20 @@ def random_shares(seed: int, count: int) -> Array:
 
 
 def smooth_step(start: float | Array, end: float | Array, value: Array) -> Array:
-    """0 up to `start` and 1 from `end` on, which may be the lesser."""
+    """0 up to `start` and 1 from `end` on. `end` may be less than `start`."""
     share = np.clip((value - start) / (end - start), 0, 1)
     return np.asarray(share * share * (3 - 2 * share))
 
 
 def _gradients(seed: int) -> tuple[Array, Array]:
-    """Their x and y at each point of the lattice in each cell. Each turns once, either way."""
+    """Each lattice point's gradient, x and y, in each cell. A gradient turns once, either way."""
     x, y, way = 2 * random_shares(seed, 3 * _LATTICE**2).reshape(3, 1, _LATTICE, _LATTICE) - 1
     length, sine = np.sqrt(x * x + y * y), SINE * np.sign(way)
     return ((x * COSINE - y * sine) / length).ravel(), ((x * sine + y * COSINE) / length).ravel()
 
 
 def noise(seed: int, x: Array, y: Array, *, period_y: int = _LATTICE) -> Array:
-    """From about -1 to 1, with bumps about 1 apart. The first axis of the result is the cell."""
+    """Noise from about -1 to 1, with bumps about 1 apart. The result's first axis is the cell."""
     gradient_x, gradient_y = _gradients(seed)
     left, bottom = np.floor(x), np.floor(y)
     across, up = x - left, y - bottom
@@ -80,7 +80,7 @@ def layers(seed: int, x: Array, y: Array, count: int) -> list[Array]:
 
 
 def weighted(noises: list[Array], gain: float = 0.5) -> Array:
-    """Their sum, in which each counts `gain` times as much as the one before."""
+    """The sum of the noises, in which each counts `gain` times as much as the one before."""
     total = noises[-1]
     for coarser in noises[-2::-1]:
         total = coarser + gain * total

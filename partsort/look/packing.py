@@ -29,9 +29,9 @@ def _pack_look(look: Look, sheet_place: int) -> bytes:
 
 
 def pack_looks(looks: Sequence[Look], is_srgb: bool) -> bytes:
-    """Looks that have the same cells share one sheet."""
+    """The section of looks. Looks that have the same cells share one sheet."""
     sheets: list[bytes] = []
-    places: dict[object, int] = {}  # they count from 1, since 0 is no texture
+    places: dict[object, int] = {}  # places count from 1, since 0 is no texture
     for look in looks:
         pixels = pixels_of(look)
         if pixels is not None and sheet_identity(look) not in places:

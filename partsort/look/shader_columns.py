@@ -14,7 +14,7 @@ TIMES = {AGE: "age_us", LIFE: "lifetime_us"}
 
 
 def effect_numbers(emitter_ids: Array) -> Array:
-    """The same 32 bits with a sign, since Blender has no integer without one."""
+    """The ids' 32 bits as int32, since Blender has no unsigned integer."""
     return emitter_ids.astype(np.uint32).view(np.int32)
 
 
@@ -26,7 +26,7 @@ def _column(table: Table, name: str, kinds: str) -> Array | None:
 
 
 def shader_columns(table: Table) -> dict[str, Array]:
-    """Of age and life in float32 seconds, and the effect's number, those that the table gives."""
+    """Age and life in float32 seconds, and the effect's number, wherever the table gives them."""
     columns = {}
     for name, own_name in TIMES.items():
         if (times_us := _column(table, own_name, "fiu")) is not None:

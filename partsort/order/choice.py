@@ -136,13 +136,13 @@ def choose_orders(
     scenes_order: OrderLike | None = None,
     scenes_metric: Metric = "view",
 ) -> list[ChosenOrder]:
-    """Settles each order that a job is asked for. None asks for the scene's, or `default_kind`.
+    """Settles each order that a job is asked for. None asks for the scene's order, or the default.
 
     A loose setting goes to every order that is asked for by name and takes that setting. If there
-    is no such order, it amends every `Order` that takes it. If there is none either, it is refused.
+    is no such order, the setting amends every `Order` that takes it, or else is refused.
 
-    An order that is asked for by name takes its other settings from the scene's order, if that is
-    of the same kind, and otherwise from `default_setting`. It always inherits the scene's metric.
+    An order that is asked for by name takes its other settings from the scene's order, if both are
+    of the same kind, and otherwise from `default_setting`. The metric is always inherited.
     """
     given = checked_settings(settings)
     inherited: dict[str, dict[str, Any]] = {}  # by kind

@@ -30,15 +30,15 @@ class Sort(Protocol):
 class Kind(NamedTuple):
     """All that jobs, commands and scene files know of a kind of order."""
 
-    #: The settings that it uses.
+    #: The settings that the kind uses.
     settings: tuple[str, ...]
     #: From those settings, as keywords, to a function of a table and the keyword `camera`.
     start: Callable[..., Callable[..., Array]]
-    #: A frame depends on those before it, so frames cannot be split among workers.
+    #: A frame depends on the frames before it, so frames cannot be split among workers.
     has_history: bool = False
-    #: It reads each particle's depth, so a job needs a camera or a column ``view_depth``.
+    #: The kind reads each particle's depth, so a job needs a camera or a column ``view_depth``.
     needs_depth: bool = True
-    #: It gives DRAW rows, so a file must be able to hold their shares.
+    #: The kind gives DRAW rows, so a file must be able to hold their shares.
     gives_draws: bool = False
 
 
@@ -71,7 +71,7 @@ def kinds_that_use(setting: str) -> list[str]:
 
 
 class StartedOrder(Versioned):
-    """A class and not a closure, so that it copies and pickles with its history."""
+    """An order in use. It is a class, not a closure, so that its history copies and pickles."""
 
     def __init__(self, order: Order, sort: Callable[..., Array]) -> None:
         self.order, self._sort = order, sort

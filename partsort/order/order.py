@@ -17,7 +17,7 @@ _USUAL = {"tolerance": 0.01, "band": 1.0}
 class Order(Value):
     """Which particle is drawn first: a kind of order, with its settings.
 
-    Every job, picture and scene takes one. A setting that the kind does not use is refused.
+    Every job, picture and scene takes an `Order`. A setting that the kind does not use is refused.
     ``"rows"`` keeps the table's own order. ``"exact"`` is `sort_particles`, and ``"buckets"`` is
     `sort_particles` with a step. ``"steady"`` is a `SteadySorter`, and ``"crossfade"`` is
     `crossfade`.

@@ -21,7 +21,7 @@ Identities: TypeAlias = tuple[Array, Array | None]
 History: TypeAlias = tuple[Array | None, ...]
 
 _LIKELY_COLUMNS = (*IDENTITIES, "view_depth", *POSITION_NAMES)
-#: The first of these that a table has numbers its particles.
+#: The first of these columns that a table has gives its particles' numbers.
 _NUMBER_COLUMNS = ("emission_order", "id")
 
 

@@ -99,7 +99,7 @@ def quarantine(
     """Sets aside the rows whose depth is not finite, so that the rest can be sorted.
 
     Returns ``(kept, bad_rows)``: a new structured array of the other rows with all their columns,
-    and the numbers of the rows left out. Give it the `camera` and `metric` that the sort will have.
+    and the numbers of the rows left out. Pass the same `camera` and `metric` as to the sort.
 
     >>> kept, bad_rows = quarantine({"id": [1, 2, 3], "view_depth": [1.0, float("nan"), 2.0]})
     >>> kept["id"].tolist(), bad_rows.tolist()

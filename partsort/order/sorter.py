@@ -46,7 +46,7 @@ _Kept: TypeAlias = tuple[Any, ...]
 
 
 class _State(NamedTuple):
-    """Replaced whole and never changed, so that other threads can read it without the lock."""
+    """A sorter's state. It is replaced whole, so that other threads can read it with no lock."""
 
     active: Records = read_only(np.empty(0, PARTICLE))  # always empty without a snapshot
     order: RowNumbers = _NO_ROWS
@@ -129,13 +129,13 @@ class _Sorter(Versioned):
 
     @property
     def active(self) -> Records:
-        """The last applied batch in draw order, with all its columns. It never changes."""
+        """The last applied batch in draw order, with all its columns. The array never changes."""
         self._require_snapshot("active")
         return self._state.active
 
     @property
     def order(self) -> RowNumbers:
-        """The draw order, as rows of the last applied batch. It never changes."""
+        """The draw order, as rows of the last applied batch. The array never changes."""
         return self._state.order
 
     @property
@@ -168,7 +168,7 @@ _sorters: weakref.WeakSet[_Sorter] = weakref.WeakSet()
 
 
 def _unlock_after_fork() -> None:
-    """The thread that held a lock does not exist in the child. The state that it left is whole."""
+    """Renews each lock, whose holder does not exist in the child. A sorter's state is whole."""
     for sorter in _sorters:
         sorter._lock = threading.RLock()
 
@@ -181,7 +181,7 @@ class TransparentParticleSorter(_Sorter):
     """Draws by depth bucket, far to near, and by identity within a bucket.
 
     The order depends on this frame alone, so it suits frames that are rendered out of order. For
-    one that holds still while the camera moves, see `SteadySorter`.
+    an order that holds still while the camera moves, see `SteadySorter`.
 
     Parameters
     ----------
@@ -189,7 +189,7 @@ class TransparentParticleSorter(_Sorter):
         The bucket is ``view_depth / depth_step`` in float32, rounded half to even. None means no
         buckets: exact depth, then identity.
     snapshot
-        False spares the copy of the rows that `active` is.
+        False saves copying the rows, so the sorter has no `active`.
 
     Examples
     --------
@@ -265,10 +265,10 @@ class SteadySorter(_Sorter):
     Parameters
     ----------
     tolerance
-        In units of depth: finite, and at least 0. Make it larger than the jitter of the depths and
+        In units of depth: finite, and at least 0. A good value is above the depths' jitter, and
         small beside a sprite.
     snapshot
-        False spares the copy of the rows that `active` is.
+        False saves copying the rows, so the sorter has no `active`.
 
     Examples
     --------
@@ -334,6 +334,6 @@ class SteadySorter(_Sorter):
 
 
 def _with_history_copied(state: SavedState) -> SavedState:
-    """A live history is overwritten two frames on, and an unpickled one can be unaligned."""
+    """Copies the history: a live one is soon overwritten, and an unpickled one may be unaligned."""
     copied = tuple(None if column is None else column.copy() for column in state["kept"])
     return state | {"kept": copied}

@@ -44,8 +44,8 @@ class Player(Versioned):
         """SPRITE rows, and the DRAW rows that put them in order.
 
         The sprites are the rows of `Scene.at`, in their order. `instances` stands in for the
-        scene's own, so a game passes what is alive in each frame, and may move them. It needs a
-        column ``id``. Only the steady order has a history.
+        scene's own, so a game passes what is alive in each frame, and may move them. Each row needs
+        an ``id``. Only the steady order has a history.
         """
         time_us = arguments.microseconds("time_us", time_us)
         arguments.instance("camera", camera, Camera)
@@ -74,7 +74,7 @@ class Player(Versioned):
     def _explain(
         self, status: int, time_us: int, camera: Camera, given: Records | None
     ) -> NoReturn:
-        """The same frame as a table fails for the same cause, and has the words for it."""
+        """Raises the error for a status. The same frame, as a table, fails with a clear message."""
         table = self._table_at(time_us, given)
         if status == _core.PS_TOO_MANY:
             raise ValueError(f"the frame has {len(table):,} sprites, and the most is 2**31 - 1")

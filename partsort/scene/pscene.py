@@ -23,7 +23,7 @@ class SceneContents(NamedTuple):
     """What a player needs of a scene, beside an order."""
 
     effects: Sequence[Effect]
-    #: One for each effect, in place of its own.
+    #: A look for each effect, in place of the effect's own look.
     looks: Sequence[Look]
     instances: Records | None
     display: Display

@@ -77,9 +77,9 @@ def read_instances(path: Path, **options: Any) -> tuple[Records, list[Path]]:
 class FileDetails(NamedTuple):
     """What a scene's file says beside the arguments of a `Scene`."""
 
-    #: The file, and the others that it draws on. No job overwrites them.
+    #: The file, and the other files that it draws on. No job overwrites these files.
     paths: Sequence[Path] = ()
-    #: That of a [sort] which chooses no kind of order. It goes to the kind that a job chooses.
+    #: The metric of a [sort] that names no kind of order. The kind that a job chooses takes it.
     metric: Metric = "view"
 
 
@@ -186,7 +186,7 @@ class Scene(Value):
         """The live particles of all effects, unsorted, with ids that are unique across them.
 
         Rows go by effect, then by instance, then by birth. With instances there is a column
-        ``instance``, and each id has 2**32 times that added.
+        ``instance``, and each id has 2**32 times its instance added.
         """
         return frame_at_time(self, self.time_us(frame))()
 
@@ -200,8 +200,8 @@ class Scene(Value):
     def player(self, order: OrderLike | None = None) -> Player:
         """A player, whose ``frame(time_us, camera)`` gives SPRITE rows and their DRAW rows.
 
-        It is the C player that an engine runs. The default order is the scene's, or else the exact
-        one. Each player has a history of its own.
+        An engine runs the same C player. The default order is the scene's, or else the exact
+        order. Each player has a history of its own.
 
         >>> from partsort import Camera
         >>> player = Scene(Effect(10, lifetime_us=10**6, velocity=(0, 0, 1))).player()
@@ -212,9 +212,9 @@ class Scene(Value):
         return Player(contents_of(self), self._chosen_order(order))
 
     def pack(self) -> bytes:
-        """A .pscene, for an engine or a page to play. It is the same bytes from every machine.
+        """A .pscene, for an engine or a page to play. Every machine gives the same bytes.
 
-        It holds the effects, looks, textures, instances, order and display, but no camera.
+        The file holds the effects, looks, textures, instances, order and display, but no camera.
         """
         return pack_scene(contents_of(self), self._chosen_order(None))
 
@@ -243,7 +243,7 @@ class Scene(Value):
         self._restore(details, state | {"frames": list(state["frames"] or ()) or None})
 
     def _restore(self, details: FileDetails, stored: Mapping[str, Any]) -> None:
-        """From stored data, whose instances are checked already, and meet no new refusal."""
+        """Fills the scene from stored data, whose instances are not checked again."""
         given = {name: stored.get(name, field.default) for name, field in self._fields.items()}
         kept = {"instances": given.pop("instances")}
         self._take(given, kept)
@@ -263,13 +263,13 @@ def scene_from_file(details: FileDetails, given: Mapping[str, Any]) -> Scene:
 
 
 def frame_at_time(scene: Scene, time_us: int) -> Callable[[], Records]:
-    """A function that gives the scene's particles. It pickles, with no more than they depend on."""
+    """A function that gives the scene's particles. Its pickle holds only what they depend on."""
     living = None if scene.instances is None else scene._instance_index.living_at(time_us)
     return functools.partial(particles_at, scene._plain_effects, living, time_us)
 
 
 def contents_of(scene: Scene, style: Style | None = None) -> SceneContents:
-    """In its own looks and display, unless a picture has a style for it."""
+    """A scene's contents for a player, in the scene's looks and display or else in `style`."""
     style = style or Style(looks_of(scene), scene.display)
     looks = [style.look_of(effect.emitter_id) for effect in scene.effects]
     return SceneContents(scene._plain_effects, looks, scene.instances, style.display)
@@ -280,7 +280,7 @@ def file_details(scene: Scene) -> FileDetails:
 
 
 def input_paths(scene: Scene) -> list[Path]:
-    """Its file and those that it draws on, with its textures however it was made."""
+    """The scene's file, the files that it draws on, and its textures, however it was made."""
     textures = (texture_path(effect.look) for effect in scene.effects)
     return [*scene._file.paths, *filter(None, textures)]
 
@@ -309,7 +309,7 @@ def loop_frames(scene: Scene, count: int) -> list[Fraction]:
 
 
 def preview_frames(scene: Scene) -> range:
-    """For a scene with no frames: long enough for the effects to fill up, and to be watched so."""
+    """Frames for a scene that has none: enough for the effects to fill up, and then be watched."""
     longest_us = max(effect.lifetime_us[1] for effect in scene.effects)
     span_us = min(2 * longest_us, _LONGEST_PREVIEW_US)
     if scene.instances is not None:

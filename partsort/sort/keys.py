@@ -165,7 +165,7 @@ def pack_key(
 def _refuse(
     layout: KeyLayout, columns: dict[str, Array], wrap: bool, refuses_far: bool
 ) -> NoReturn:
-    """Finds the value that the kernel would not pack."""
+    """Raises for the value that the kernel would not pack."""
     modes = None
     if layout._mode:
         declared = _declared_modes(layout)

@@ -96,7 +96,7 @@ class Slot(NamedTuple):
 
 
 def _place(width: int, fields: Sequence[Field]) -> list[Slot]:
-    """Lays `fields` out from the top bit of a key down. One with no name gets no slot."""
+    """Lays `fields` out from the top bit of a key down. A field with no name gets no slot."""
     slots: list[Slot] = []
     shift = width
     for field in fields:

@@ -188,7 +188,7 @@ def radix_lexsort(
 def is_sorted(keys: ArrayLike, order: ArrayLike | None = None, *, descending: bool = False) -> bool:
     """Whether `keys` are in order, by the rules of `radix_argsort`.
 
-    With an `order`, whether that is a permutation of the rows which puts the keys in order. Ties
+    With an `order`, whether `order` is a permutation of the rows which puts the keys in order. Ties
     may stand either way round.
 
     >>> is_sorted([3, 1, 2]), is_sorted([3, 1, 2], [1, 2, 0]), is_sorted([3, 1, 2], [1, 1, 0])

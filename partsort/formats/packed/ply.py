@@ -32,7 +32,7 @@ _COLORS = ("r", "g", "b")
 _SPLATS_A_CHUNK = 256
 _VECTOR_BITS = (11, 10, 11)
 _VECTOR_STEPS = np.array([2047, 1023, 2047])
-#: A byte stands for the middle of its share of -4 to 4, but the first and last for the very ends.
+#: A byte stands for the middle of its share of -4 to 4, but 0 and 255 for the very ends.
 _HARMONIC_OF_BYTE = np.array([-4, *((np.arange(1, 255) + 0.5) / 32 - 4), 4], np.float32)
 
 
@@ -71,7 +71,7 @@ def _check_rows(element: str, records: Array, rows: int, count: int) -> None:
 
 
 def _degree(harmonics: Array | None, count: int) -> int:
-    """Of the element that holds the higher harmonics, which is checked."""
+    """Checks the element that holds the higher harmonics, and returns their degree."""
     if harmonics is None:
         return 0
     _check_rows("sh", harmonics, count, count)

@@ -52,7 +52,7 @@ class _Meta:
             raise ValueError(f"it claims version {self.version!r:.40}; SOG is read in 1 and 2")
 
     def get(self, key: str) -> Any:
-        """None if it is absent."""
+        """The value of a key, or None if the key is absent."""
         value = self._root
         for part in key.split("."):
             value = value.get(part) if isinstance(value, dict) else None
@@ -90,7 +90,7 @@ class _Meta:
         return names
 
     def _codebook(self, key: str) -> Array:
-        """Some writers left the first entry null. PlayCanvas puts it a step below the second."""
+        """The 256 values of a codebook. A null first entry is put a step below the second."""
         entries = self.get(key)
         if not (isinstance(entries, list) and entries[:1] == [None]):
             return self.numbers(key, 256)
@@ -121,7 +121,7 @@ def _look_up(values_of_bytes: Array, pixels: Array) -> Array:
 
 
 def _exp_minus_one(values: Array) -> Array:
-    """Of numbers from 0 to 88, to float32's precision. libm's last bit differs between systems."""
+    """exp(x) - 1 for 0 to 88, to float32's precision. libm's last bit differs between systems."""
     halvings = 12
     small = values / (1 << halvings)
     result = np.zeros_like(small)

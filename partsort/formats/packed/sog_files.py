@@ -22,15 +22,15 @@ from ..files import log
 if TYPE_CHECKING:
     from PIL.Image import Image
 
-#: An image may have twice the pixels that it needs, and so many more.
+#: An image may have twice the pixels that it needs, and this many more.
 SPARE_PIXELS = 1 << 22
-_MOST_BYTES_A_PIXEL = 5  # one that does not compress takes a little over 4
+_MOST_BYTES_A_PIXEL = 5  # a pixel that does not compress takes a little over 4
 #: What zipfile raises for a damaged archive. A false offset is an OSError or an OverflowError.
 _ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, OSError, OverflowError)
 
 
 class Files(Protocol):
-    #: Those on disk that have been read so far.
+    #: The files on disk that have been read so far.
     paths: list[Path]
 
     def read(self, name: str, most_bytes: int) -> bytes: ...
@@ -135,7 +135,7 @@ class Texture:
             log.warning("%r is a lossy image, so the splats are not as they were written", name)
 
     def decode(self) -> Array:
-        """A row of red, green, blue and alpha for each pixel. It can be called only once."""
+        """A row of red, green, blue and alpha for each pixel. Call this method only once."""
         with _in_image(self.name):
             pixels = np.asarray(self._image.convert("RGBA"))
         del self._image  # its decoder holds several copies of the pixels

@@ -36,7 +36,7 @@ _HEADER = struct.Struct("<4sIIBBBB")
 #: Version 4 goes on with the offset of its table of streams, and bytes that are reserved.
 _HEADER_END = struct.Struct("<I12s")
 _STREAM_SIZES = struct.Struct("<QQ")  # packed, and unpacked
-_EXTENSION_START = struct.Struct("<II")  # its type, and its length
+_EXTENSION_START = struct.Struct("<II")  # an extension's type and length
 _IS_ANTIALIASED, _HAS_EXTENSIONS = 1, 2
 _COORDINATE_SYSTEM = 0xADBE0003
 _COLOR_SCALE = 0.15
@@ -64,7 +64,7 @@ class _Preamble(NamedTuple):
 
 
 def _at_most(read: Callable[[int], bytes], size: int) -> bytearray:
-    """Memory is taken as the bytes come, so a false size takes none."""
+    """Reads up to `size` bytes. Memory is taken as they come, so a false size takes none."""
     data = bytearray()
     while len(data) < size:
         piece = read(min(size - len(data), _BYTES_AT_ONCE))
@@ -208,7 +208,7 @@ def _positions(stream: Array, fractional_bits: int) -> Array:
 
 
 def _quaternions(stream: Array) -> Array:
-    """With w first, which the file has last."""
+    """The rotations as quaternions with w first. The file has w last."""
     if stream.shape[1] == 3:
         xyz = stream / 127.5 - 1
         return np.column_stack([missing_part(xyz), xyz])

@@ -12,15 +12,15 @@ from ...base.schema import AXES, HARMONICS, LOG_SCALES, QUATERNION, higher_harmo
 from ..files import log
 from ..splat import opacity_logits
 
-#: With harmonics of degree 3, so many take 8 GB.
+#: With harmonics of degree 3, this many splats take 8 GB.
 MAX_SPLATS = 1 << 25
-#: By the byte that holds an opacity from 0 to 1.
+#: The logit for each byte that holds an opacity from 0 to 1.
 OPACITY_LOGITS = opacity_logits(np.arange(256) / 255)
-#: No part of a unit quaternion but its largest is past this.
+#: No part of a unit quaternion but its largest is past this limit.
 SMALL_PART_LIMIT = 0.5**0.5
 
 _ROWS_AT_ONCE = 8192  # so that decoding takes little memory beside the table
-#: For each place that the largest part of a quaternion can have, those of the other three.
+#: For each place that the largest part of a quaternion can have, the places of the other three.
 _OTHER_PLACES = np.array([[1, 2, 3], [0, 2, 3], [0, 1, 3], [0, 1, 2]])
 
 
@@ -41,7 +41,7 @@ def check_count(count: int) -> None:
 
 
 def splat_table(count: int, degree: int, decode: Callable[[slice], Splats]) -> Array:
-    """`decode` gives the splats of some rows, with harmonics up to `degree`."""
+    """Builds the table. `decode` gives the splats of some rows, with harmonics up to `degree`."""
     names = (*AXES, *HARMONICS, *higher_harmonics(degree), "opacity", *LOG_SCALES, *QUATERNION)
     records = np.empty(count, [(name, np.float32) for name in names])
     numbers = records.view(np.float32).reshape(count, len(names))

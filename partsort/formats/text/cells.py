@@ -38,9 +38,9 @@ class Column:
     def __init__(self, name: str, others: Collection[str], decimal_commas: bool) -> None:
         self.name, self._decimal_commas = name, decimal_commas
         self._is_position = name == "position" and "x" not in others
-        #: Not so for a position or an identity, each of whose cells must be a number.
+        #: False for a position or an identity, each of whose cells must be a number.
         self.may_be_label = not (self._is_position or name in (*COORDINATES, *IDENTITIES))
-        #: Of "blank", "whole", "negative", "unsigned" (past int64), "long", "real" and "text".
+        #: Seen: "blank", "whole", "negative", "unsigned" (past int64), "long", "real", "text".
         self._seen: set[str] = set()
         self._vector_widths: set[int] = set()
         if self._is_position:
@@ -69,7 +69,7 @@ class Column:
 
     @property
     def is_plain(self) -> bool:
-        """Whether it has shown numbers, and nothing else."""
+        """Whether the column has shown numbers, and nothing else."""
         return bool(self._seen) and self.dtype.kind in "iuf"
 
     def note(self, values: Array) -> None:
@@ -126,7 +126,7 @@ class Column:
         return parse_column(self.name, cells, lines, "f8")
 
     def _integers(self, cells: Sequence[str], lines: Sequence[int]) -> Array:
-        """As int64, or else as uint64."""
+        """The cells as int64, or else as uint64."""
         try:
             values = parse_column(self.name, cells, lines, "i8")
         except ValueError as error:
@@ -153,7 +153,7 @@ class Column:
         return np.stack(axes, axis=1)
 
     def _with_points(self, cells: Sequence[str], lines: Sequence[int]) -> Sequence[str]:
-        """With decimal points, where the file has decimal commas."""
+        """The cells with decimal points, where the file has decimal commas."""
         other_mark = "." if self._decimal_commas else ","
         if other_mark in "".join(cells):
             self._refuse_doubtful_marks(cells, lines)

@@ -90,7 +90,7 @@ def _is_data(cells: list[str], layout: Layout) -> bool:
 
 
 def _looks_like_header(rows: list[Row], separator: str) -> bool:
-    """For a file in which partsort knows no name."""
+    """Whether the first row looks like a header, in a file where partsort knows no name."""
     if separator == " " or any(map(_NUMBER.fullmatch, rows[0].cells)):
         return False
     if len(rows[0].cells) > 1:
@@ -103,7 +103,7 @@ def _looks_like_header(rows: list[Row], separator: str) -> bool:
 def _candidates(
     rows: list[Row], separator: str, failures: list[ValueError]
 ) -> Iterator[tuple[float, Row, Layout]]:
-    """Each row that could be the header, with its score. Those with bad names add to `failures`."""
+    """Each row that could be the header, with its score. Rows with bad names add to `failures`."""
     for row in rows[: TITLE_ROWS + 1]:
         if _ONLY_DIGITS.fullmatch("".join(row.cells)):
             continue
@@ -122,7 +122,7 @@ def _candidates(
 def find_header(path: Path, *, any_names: bool) -> Layout | None:
     """The row that names the most telling columns, unless it is a row of data under another.
 
-    With `any_names`, a first row will do in which partsort knows none.
+    With `any_names`, a first row will do in which partsort knows no name.
     """
     tables = {separator: _first_rows(path, separator) for separator in _SEPARATORS}
     failures: list[ValueError] = []
@@ -142,7 +142,7 @@ def find_header(path: Path, *, any_names: bool) -> Layout | None:
 
 
 def refusal(path: Path, cause: str) -> ValueError:
-    """For a file with no layout. Bytes that are not text are the likelier cause."""
+    """The error for a file with no layout. A file that is not text raises its own error first."""
     with Lines(path) as lines:
         next(lines.blocks(), None)
     return ValueError(f"none of the first {TITLE_ROWS} rows {cause}")

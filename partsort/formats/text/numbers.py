@@ -112,7 +112,7 @@ class Pile:
         self._records, self.count = np.empty(0, dtype), 0
 
     def add(self, block: Array) -> None:
-        """Appends records, whose type becomes that of the earlier ones too."""
+        """Appends records. The earlier records are converted to the new records' type."""
         if block.dtype != self._records.dtype:
             self._records = self._records[: self.count].astype(block.dtype)
         end = self.count + len(block)

@@ -25,7 +25,7 @@ _COMMA_NUMBER = re.compile(r"(?![+-]?[1-9]\d{0,2},\d{3}$)[+-]?\d*,\d+(?:[eE][+-]
 
 
 def _has_decimal_commas(path: Path, layout: Layout) -> bool:
-    """Whether a coordinate proves it: 1,5 does, 1.5 proves not, and 1,500 could be either."""
+    """Whether a coordinate has a decimal comma: 1,5 does, 1.5 does not, and 1,500 is unclear."""
     places = [i for i, name in enumerate(layout.names) if name in COORDINATES]
     if not places:
         return False
@@ -57,11 +57,11 @@ def _has_leading_zero(raw: bytes, separator: str) -> bool:
     if not is_leading.any():
         return False
     lower_case = two_before[is_leading] | 0x20
-    return bool((lower_case != ord("e")).any())  # 1e-05 has none
+    return bool((lower_case != ord("e")).any())  # 1e-05 has no leading zero
 
 
 def _without_spare_columns(path: Path, layout: Layout) -> Layout:
-    """A header may end in thousands of separators, for which short rows would all be padded."""
+    """Drops a header's spare empty columns, of which thousands would pad every short row."""
     width = layout.least_width
     if len(layout.names) - width <= _MAX_SPARE_COLUMNS:
         return layout
@@ -124,7 +124,7 @@ class _Reader:
                 values.append(cells)
             return self._records(values)
         except ValueError:
-            return None  # `_carefully` meets it again, and knows the line
+            return None  # `_carefully` meets the error again, and knows the line
 
     def _data(self, rows: Iterator[Row]) -> Iterator[tuple[int, list[str]]]:
         """The line and cells of each row that is no repeated header, comment or count."""
@@ -157,7 +157,7 @@ class _Reader:
         return self._records([column.parse(cells, lines) for column, cells in pairs])
 
     def read_at_once(self) -> Array | None:
-        """A file of nothing but plain numbers, which NumPy reads fastest by itself."""
+        """Reads a file of only plain numbers, which NumPy reads fastest by itself; or None."""
         separator = self.layout.separator
         with Lines(self.path, self.layout.skip) as lines:
             first = None if self.decimal_commas else next(lines.blocks(), None)
@@ -168,7 +168,7 @@ class _Reader:
             return None
         if any(column.may_be_label for column in self.columns):
             with self.path.open("rb") as file:
-                file.seek(first.start)  # past a title, where a date may have one
+                file.seek(first.start)  # past a title, where a date may have a leading zero
                 while raw := file.read(BLOCK_CHARACTERS):
                     if _has_leading_zero(raw + file.readline(), separator):
                         return None
@@ -181,9 +181,9 @@ class _Reader:
     def read(self) -> Array | None:
         """The file, a block at a time; or None if it must be read again.
 
-        That is so if a column turned out to be text after some of it was kept as numbers, or the
+        None comes if a column turned out to be text after some was kept as numbers, or the
         other way round, or if types kept changing. The columns remember, so the next reading gets
-        it right.
+        the types right.
         """
         pile: Pile | None = Pile(self.dtype())
         self.claimed, widenings = None, 0
@@ -207,7 +207,7 @@ class _Reader:
 
 
 def _settled(records: Array, layout: Layout) -> Array:
-    """Without empty unnamed columns, and with the final types of text and colours."""
+    """The records without empty unnamed columns, and with the final types of text and colours."""
     columns, short_text = {}, {}
     for name, given in zip(layout.names, layout.header, strict=False):
         column = records[name]

@@ -92,7 +92,7 @@ class Lines(contextlib.AbstractContextManager["Lines"]):
             size = max(BLOCK_CHARACTERS, _CHARACTERS_A_COLUMN * columns)
 
     def rows(self, block: Block, separator: str) -> Iterator[Row]:
-        """The block's rows that hold anything. A quoted cell may run on past its end."""
+        """The block's rows that hold anything. A quoted cell may run on past the block's end."""
         lines, number = io.StringIO(block.text, newline=""), block.first_line
         for line in lines:
             if line.isspace():

@@ -27,7 +27,7 @@ def _cell(text: str, separator: str) -> str:
 
 
 def _cells(column: Array, separator: str) -> list[str]:
-    """Floats keep every digit of their float64 value, so that they come back exact."""
+    """A column as cells. Floats keep every digit of their float64, so they come back exact."""
     if column.dtype.kind == "b":
         column = column.view(np.uint8)
     if column.ndim > 1:
@@ -62,7 +62,7 @@ def _misread_colors(table: Table) -> Columns:
 
 
 def with_plain_colors(columns: Columns) -> Columns:
-    """With colours from 0 to 1 where a reader would take their whole numbers on another scale."""
+    """Scales colours to 0 to 1 where a reader would take their integers on another scale."""
     columns = dict(columns)
     numeric = {
         name: column

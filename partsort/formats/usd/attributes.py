@@ -26,11 +26,11 @@ BRIDGES = "partsort:bridges"
 BRIDGE_SHARE = 1 - 2**-10
 #: In the prim's custom data: the attributes that are only there for hosts, and were no column.
 DERIVED = "partsort:derived"
-#: In a primvar's custom data: it was a colour in uint16, which USD lacks, so 65535 is its full.
+#: In a primvar's custom data: the colour was uint16, which USD lacks, so 65535 is full.
 SIXTEEN_BITS = "partsort:uint16"
-#: In an attribute's custom data: its integers have been through `mixing.mixed`.
+#: In an attribute's custom data: the integers have been through `mixing.mixed`.
 MIXED = "partsort:mixed"
-#: Where the table's ids are, if they repeat and `ids` holds others.
+#: Where the table's ids are, if they repeat and `ids` holds other ids.
 OWN_IDS = "primvars:partsort:id"
 
 

@@ -1,4 +1,4 @@
-"""A particle system as Blender exports it: under the emitter, a copy of an object for each."""
+"""A particle system as Blender exports it: under the emitter, a copy of an object per particle."""
 
 from __future__ import annotations
 

@@ -36,7 +36,7 @@ class Survey:
 
     def __init__(self, name: str, declared: Declared | None) -> None:
         self.name = name
-        self.declared = declared  #: how the input declared it
+        self.declared = declared  #: how the input declared the attribute
         self.is_constant = declared is not None and declared.interpolation == "constant"
         self.is_read_by_blender = True
         self.needs_mixing = False
@@ -87,7 +87,7 @@ def _value_type(
 
 
 def set_array(attribute: Any, values: Array, code: Any) -> int:
-    """Returns the length of USD's array."""
+    """Sets an attribute's values at a time code, and returns the length of USD's array."""
     array_type = attribute.GetTypeName().type.pythonClass
     if values.dtype.hasobject or not values.size:
         array = array_type(values.ravel().tolist())
@@ -135,7 +135,7 @@ class PointsAttribute:
             )
 
     def set(self, sample: Sample, code: Any) -> None:
-        """A sample that lacks the attribute gets an empty array."""
+        """Writes the attribute at a time code. A sample that lacks it gets an empty array."""
         values = sample.get(self._name, np.empty(0, self._dtype))
         if self._interpolation == "constant":
             values = values[:1]

@@ -27,9 +27,9 @@ def second_draws(sample: Sample) -> Array:
 
 
 def unique_ids(sample: Sample) -> Array | None:
-    """Hosts match particles by `ids` alone, so those must tell emitters and draws apart.
+    """Ids that tell emitters and draws apart, since hosts match particles by `ids` alone.
 
-    None if nothing in the sample does.
+    None if nothing in the sample tells the rows apart.
     """
     order, emitter = (sample.get(f"primvars:{name}") for name in ("emission_order", "emitter_id"))
     for number, group in itertools.product(

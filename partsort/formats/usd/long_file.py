@@ -26,8 +26,10 @@ def _is_text(path: Path) -> bool:
 
 
 class ReopenedPoints:
-    """USD maps a binary file into memory, and what has been read counts against the process until
-    the file is closed. So this opens it again from time to time.
+    """A file's points, opened again from time to time to free memory.
+
+    USD maps a binary file into memory, and what has been read counts against the process until
+    the file is closed.
     """
 
     def __init__(self, path: Path, prim: str | None) -> None:
@@ -48,7 +50,7 @@ class ReopenedPoints:
         return self._points.info()
 
     def _reopen(self) -> None:
-        """Keeps the open file if it has been replaced or removed, so no two versions are mixed."""
+        """Reopens the file, unless it was replaced or removed, so no two versions are mixed."""
         with contextlib.suppress(OSError, ValueError):
             text_bytes = sum(path.stat().st_size for path in self.paths if _is_text(path))
             if text_bytes <= _MOST_TEXT_BYTES:

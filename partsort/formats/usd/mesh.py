@@ -40,8 +40,8 @@ _SAME_FACES = "a mesh is followed only if it keeps its vertices and faces"
 class _MovingMesh:
     """A mesh's vertices at any time code.
 
-    The carrier prim, if there is one, is the effect's origin. That applies its translation and
-    rotation at each birth, so they are left out here. Its scale is kept.
+    The carrier prim, if any, is the effect's origin. The origin applies its translation and
+    rotation at each birth, so they are left out here. The carrier's scale is kept.
     """
 
     def __init__(self, source: UsdPrim, carrier_path: str | None) -> None:
@@ -64,7 +64,7 @@ class _MovingMesh:
         self.first_points, self.first_matrix = self.points(earliest), self.matrix(earliest)
 
     def points(self, code: Any) -> Array:
-        """In the mesh's own space, or its skeleton's."""
+        """The points in the mesh's own space, or in its skeleton's space."""
         points = self._points.Get(code) or ()
         if len(points) != self.vertex_count:
             raise ValueError(
@@ -76,7 +76,7 @@ class _MovingMesh:
         return np.asarray(points).reshape(-1, 3)
 
     def matrix(self, code: Any) -> Array:
-        """For row vectors."""
+        """The matrix from the points' space to the world's or the carrier's, for row vectors."""
         world = world_matrix_of(self._space, code)
         if self._carrier is None:
             return world
@@ -116,7 +116,7 @@ def _probed_rows(points: Array) -> Array:
 class _Probe(NamedTuple):
     time_us: int
     code: float
-    vertices: Array  #: only those that are probed
+    vertices: Array  #: only the probed vertices
 
 
 def _strays(start: _Probe, between: _Probe, end: _Probe) -> bool:
@@ -184,7 +184,7 @@ def _is_mirror(matrix: Array) -> bool:
 
 
 def _creases(schema: Any, vertex_count: int) -> Creases | None:
-    """USD's default scheme is smooth too, but those who state none mean plain polygons."""
+    """The creases of a smooth mesh, or None. A mesh that states no scheme is plain polygons."""
     scheme = schema.GetSubdivisionSchemeAttr()
     if not scheme.HasAuthoredValue() or scheme.Get() not in ("catmullClark", "loop"):
         return None

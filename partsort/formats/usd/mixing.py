@@ -26,13 +26,13 @@ def would_collide(values: Array) -> bool:
         return False
     differences: Array = np.unique(np.diff(values.ravel().astype(np.int64)))
     slot_count = 1 << max(_TABLE_BITS, len(differences).bit_length() + 1)
-    # A key goes in the first free slot from its own on. This is how far each one is pushed.
+    # A key goes in the first free slot from its own on. The result is how far each key is pushed.
     leads = np.sort(differences % slot_count) - np.arange(len(differences))
     return bool((np.maximum.accumulate(leads) - leads).max(initial=0) > _LONGEST_PROBE)
 
 
 def mixed(values: Array) -> Array:
-    """With a hash of each high half in the low half. Mixing twice gives the values back.
+    """Hashes each value's high half into its low half. Mixing twice gives the values back.
 
     A value from -2**32 to 2**32 - 1 stays as it is.
     """

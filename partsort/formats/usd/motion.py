@@ -16,7 +16,7 @@ from .samples import Sample
 
 
 def _travel(sample: Sample, other: Sample) -> Array:
-    """From each point to its particle's place in `other`. NaN where it is not there."""
+    """The step from each point to its particle's place in `other`, or NaN if it has none."""
     ids, other_ids = (
         one["ids"] ^ second_draws(one) if OWN_IDS in one else one["ids"] for one in (sample, other)
     )
@@ -32,7 +32,7 @@ def _travel(sample: Sample, other: Sample) -> Array:
 def velocities_of(sample: Sample, neighbours: Iterable[tuple[float, Sample]]) -> Array:
     """Velocities that lead to where the particles are in other frames, so many seconds away.
 
-    The last of `neighbours` that has a particle decides. One that is in none stands still.
+    The last of `neighbours` that has a particle decides. A particle in no neighbour stands still.
     """
     velocities = np.zeros_like(sample["points"])
     for seconds, neighbour in neighbours:
@@ -49,7 +49,7 @@ def bridge_between(before: Sample, after: Sample, seconds: float) -> Sample | No
 
     Hosts blend two arrays of one length row by row, whatever their ids. In a sorted cache that
     would mix unrelated particles. Between arrays of two lengths, Blender holds the points still.
-    So this repeats the rows of `before`, moved on to where they go.
+    So a bridge repeats the rows of `before`, moved on to where they go.
     """
     points, has_ids = before["points"], "ids" in before and "ids" in after
     can_move = has_ids or "velocities" in before

@@ -17,7 +17,9 @@ _UNWRITTEN = "USD could not write it"
 
 
 class OutputStage:
-    """A large binary file is saved as it grows, since USD then lets go of the saved values.
+    """A stage that is being written.
+
+    A large binary file is saved as it grows, since USD then lets go of the saved values.
 
     Text has no such form, so it is built in memory and exported, as a small file is.
     """

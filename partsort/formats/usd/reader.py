@@ -60,7 +60,7 @@ _ATTRIBUTES = {
     ),
     "Mesh": ("velocities", *VECTORS),
 }
-_LONGEST_CONSTANT = 16  # numbers; it is copied to every row
+_LONGEST_CONSTANT = 16  # numbers; a constant is copied to every row
 _SHARE_TOLERANCE = 1e-7
 
 
@@ -108,7 +108,7 @@ def _prefer(prims: list[Prim]) -> list[Prim]:
 
 
 def _as_array(value: VtArray) -> Array:
-    """Text comes as objects, so that no long value widens all."""
+    """A USD array as NumPy's. Text comes as objects, so that no long value widens all."""
     if len(value) and isinstance(value[0], str):
         return np.array(list(value), object)
     array = np.array(value)
@@ -120,7 +120,7 @@ def _bridges(prim: Prim, samples: list[float]) -> set[float]:
     listed_times = prim.GetCustomDataByKey(BRIDGES)
     if not listed_times:
         return set()
-    # Their place between two frames outlasts any retiming, also one that was flattened.
+    # A bridge's place between two frames outlasts any retiming, even a flattened retiming.
     times = np.array(samples)
     shares = (times[1:-1] - times[:-2]) / (times[2:] - times[:-2])
     placed = times[1:-1][np.abs(shares - BRIDGE_SHARE) < _SHARE_TOLERANCE]
@@ -172,7 +172,7 @@ class _Field(NamedTuple):
 
 
 def _field_name(primvar: Primvar) -> str:
-    """In USD a primvar overrides the attribute of its name, so it goes by that name."""
+    """The name that a primvar is read under. In USD it overrides the attribute of its name."""
     if primvar.GetName() == OWN_IDS:
         return "ids"
     if primvar.GetPrimvarName() in ("widths", *VECTORS):
@@ -195,7 +195,7 @@ def _check_widths(arrays: dict[str, Array]) -> None:
 
 
 def _as_columns(arrays: dict[str, Array]) -> Columns:
-    """Attributes under the names of their columns, with those that partsort knows first."""
+    """Attributes under the names of their columns, with partsort's own columns first."""
     known = [name for name in COLUMNS if name in arrays]
     others = [name for name in arrays if name not in COLUMNS]
     columns: Columns = {}

@@ -22,7 +22,7 @@ from .samples import Sample, origin_of, sample_of, sixteen_bit_colors, under_oth
 
 _HOST_IDS = "primvars:id"
 
-#: A table's own attributes, and those that it has under other names.
+#: A table's own attributes, and the attributes that it has under other names.
 Converted: TypeAlias = tuple[Sample, Sample]
 
 
@@ -76,7 +76,7 @@ class SampledFrames:
             self.derived.append("ids")
 
     def _for_hosts(self, frame: Any) -> Sample:
-        """With ids that hosts can use, and what the table has under other names."""
+        """A frame's sample, with ids that hosts can use, and what the table has under aliases."""
         converted, aliased = self._store[frame]
         sample, added = dict(converted), dict(aliased)
         if "ids" in sample and self._ids_repeat:
@@ -123,7 +123,7 @@ class SampledFrames:
                 "nothing tells apart the points that share an id, so hosts are given row numbers"
             )
         elif all_lack_velocities and rows_change:
-            # Without them, Blender's motion blur joins each row to that row of the frame before.
+            # Without velocities, Blender blurs each row into that row of the frame before.
             self._frames_to_give_velocities = followed_frames
             add("velocities", np.zeros((1, 3), np.float32))
             names_with_points["velocities"] = None
@@ -133,8 +133,8 @@ class SampledFrames:
         self.surveys = {name: surveys[name] for name in names_with_points or surveys}
 
     def _with_velocities(self) -> Iterator[Sample]:
-        """Each leads to the particle's next place. In its last frame, it comes from the one
-        before."""
+        """The samples, with velocities that lead to each particle's next place. In a particle's
+        last frame, the velocity comes from the frame before."""
         samples = ((frame, self._for_hosts(frame)) for frame in self._frames_to_give_velocities)
         before, current = None, next(samples, None)
         while current is not None:

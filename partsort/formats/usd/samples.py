@@ -36,7 +36,7 @@ def _position(columns: Columns) -> Array:
 
 
 def origin_of(frames: FrameTables) -> Array | None:
-    """Points are float32, so ones that are far away go under a translation, which is float64.
+    """A float64 translation for points that are too far away for float32, or else None.
 
     The first frame that is far away decides. Any frame without a position is refused.
     """

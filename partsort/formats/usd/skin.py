@@ -25,7 +25,7 @@ class Skin:
 
     @classmethod
     def of(cls, mesh: Prim) -> Skin | None:
-        """None unless the mesh is bound to a skeleton, under a SkelRoot as USD requires."""
+        """The mesh's skin, or None unless a skeleton deforms the mesh under a SkelRoot."""
         skel = pxr("UsdSkel")
         root, skeleton = skel.Root.Find(mesh), skel.BindingAPI(mesh).GetInheritedSkeleton()
         if not root or not skeleton:
@@ -48,7 +48,7 @@ class Skin:
         return [code for attribute in attributes for code in keys_of(attribute)]
 
     def has_unweighted_points(self) -> bool:
-        """USD moves those to the skeleton's origin, where Blender would leave them in place."""
+        """Whether a point has no joint weight. USD moves such points, and Blender does not."""
         influences = self._skinning.HasJointInfluences() and self._skinning.ComputeJointInfluences()
         if not influences:
             return False

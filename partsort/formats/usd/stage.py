@@ -24,7 +24,7 @@ from ..record import StageInfo
 EXTENSIONS = (".usd", ".usda", ".usdc", ".usdz")
 
 
-# USD's Python modules have no types, so these only say what a value is.
+# USD's Python modules have no types, so these aliases only say what a value is.
 PxrModule: TypeAlias = Any
 Stage: TypeAlias = Any  # Usd.Stage
 Prim: TypeAlias = Any  # Usd.Prim
@@ -32,7 +32,7 @@ Attribute: TypeAlias = Any  # Usd.Attribute
 Primvar: TypeAlias = Any  # UsdGeom.Primvar
 Layer: TypeAlias = Any  # Sdf.Layer
 VtArray: TypeAlias = Any  # such as Vt.Vec3fArray
-#: Narrows the prims of a fit kind to those that are likeliest to be meant.
+#: Narrows the prims of a fit kind to the prims that are likeliest to be meant.
 Preference: TypeAlias = Callable[[list[Prim]], list[Prim]]
 
 # USD takes locks of its own while it holds the GIL, so two threads in it can deadlock.
@@ -56,7 +56,7 @@ def one_line(text: object) -> str:
 def usd_errors(meaning: str) -> Iterator[None]:
     """Turns USD's errors into ValueError, and keeps its warnings off standard error.
 
-    Each that matters is checked for, and worded, by partsort.
+    Each warning that matters is checked for, and worded, by partsort.
     """
     with _one_thread:
         catcher = pxr("UsdUtils").CoalescingDiagnosticDelegate()
@@ -72,7 +72,7 @@ DAMAGED = "the file is truncated or is not USD"
 
 
 def _every_prim(stage: Stage) -> Iterable[Prim]:
-    """Also those that are only an `over`, as one whose reference is missing may be."""
+    """Every active prim, even a mere `over`, as a prim whose reference is missing may be."""
     usd = pxr("Usd")
     prims: Iterable[Prim] = stage.Traverse(usd.TraverseInstanceProxies(usd.PrimIsActive))
     return prims
@@ -81,7 +81,7 @@ def _every_prim(stage: Stage) -> Iterable[Prim]:
 class _PrivateLayers:
     """Private copies of a layer and all that it draws on.
 
-    USD shares open layers within a process, so a host's may be stale or hold unsaved edits. An
+    USD shares open layers within a process, so a host's layer may be stale or have unsaved work. An
     argument in a layer's identifier makes it another layer.
     """
 
@@ -105,7 +105,7 @@ class _PrivateLayers:
         if not root:
             raise ValueError(DAMAGED)
         stage = usd.Stage.Open(root)
-        # Only if there is more to it: on a damaged file, the walk below can abort the process.
+        # Only with clips or more layers: on a damaged file, the walk below can abort the process.
         has_clips = any(prim.HasAuthoredMetadata("clips") for prim in _every_prim(stage))
         if has_clips or len(set(stage.GetUsedLayers()) - {stage.GetSessionLayer()}) > 1:
             del stage
@@ -114,7 +114,7 @@ class _PrivateLayers:
         return stage
 
     def _open(self, identifier: str) -> None:
-        """Opens our copy of a layer, and points it at our copies of those that it draws on."""
+        """Opens our copy of a layer, and points it at our copies of the layers it draws on."""
         if identifier in self._layers:
             return
         layer = pxr("Sdf").Layer.FindOrOpen(identifier)
@@ -131,7 +131,7 @@ class _PrivateLayers:
             layer.subLayerOffsets[index] = pxr("Sdf").LayerOffset(*offset)
 
     def _redirect(self, layer: Layer, asset: str, is_composed: bool) -> str:
-        """The path to put in place of `asset`: that of our copy, if it is a layer that exists."""
+        """The path to put in place of `asset`: our copy's, if the asset is a layer that exists."""
         if not asset.lower().endswith(EXTENSIONS):
             return asset
         identifier = layer.ComputeAbsolutePath(asset)
@@ -169,7 +169,7 @@ def keys_of(attribute: Attribute) -> list[float]:
 
 
 def world_matrix_of(prim: Prim, code: Any) -> Array:
-    """For row vectors."""
+    """The prim's local-to-world matrix, for row vectors."""
     return np.array(pxr("UsdGeom").Xformable(prim).ComputeLocalToWorldTransform(code))
 
 
@@ -188,7 +188,7 @@ def motion_codes_of(prim: Prim) -> list[float]:
 
 
 def code_for(frame: Number | None, codes: list[float], what: str) -> float:
-    """The time code to read. No frame will do only for what does not move."""
+    """The time code to read. `frame` may be None only for what does not move."""
     if frame is not None:
         return arguments.real("frame", frame)
     if len(codes) > 1:
@@ -201,8 +201,8 @@ def code_for(frame: Number | None, codes: list[float], what: str) -> float:
 class UsdPrim:
     """One prim of a file.
 
-    It has one of the UsdGeom schemas `kinds`. Unless it is named, it is the one that `prefer`
-    leaves of all that have.
+    The prim has one of the UsdGeom schemas `kinds`. If no prim is named, `prefer` must leave
+    just one of the prims that have such a schema.
     """
 
     def __init__(
@@ -323,7 +323,7 @@ class UsdPrim:
         return any(map(self.stage.HasAuthoredMetadata, ("timeCodesPerSecond", "framesPerSecond")))
 
     def codes_per_frame(self, fps: Fraction) -> Fraction:
-        """A stage that states its own rate plays at that rate, as it does in any host."""
+        """The time codes in a frame. A stage that states its rate plays at that rate."""
         return exact_fps(self.info().fps) / fps if self.states_its_rate() else Fraction(1)
 
     def world_matrix(self, code: float) -> Array:

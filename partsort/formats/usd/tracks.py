@@ -64,7 +64,7 @@ def read_camera(path: PathLike, *, frame: Number | None = None, prim: str | None
 
 
 def _animated(prims: list[Prim]) -> list[Prim]:
-    """Those whose transforms are animated, or all if none is."""
+    """The prims whose transforms are animated, or all if none is."""
     xformable = pxr("UsdGeom").Xformable
     animated = [prim for prim in prims if xformable(prim).TransformMightBeTimeVarying()]
     return animated if animated else prims
@@ -79,7 +79,7 @@ def read_trajectory(
     substeps: int = 4,
     teleports: Iterable[Number] = (),
 ) -> Trajectory:
-    """The motion of a USD prim in world space, with that of its parents.
+    """The motion of a USD prim in world space, including its parents' motion.
 
     Parameters
     ----------
@@ -88,7 +88,7 @@ def read_trajectory(
     fps, start_frame
         As in `frame_time_us`. The default rate is the stage's.
     substeps
-        Samples in each frame, beside the file's own, since a turning parent bends the path.
+        Samples in each frame, beside the file's keys, since a turning parent bends the path.
     teleports
         The frames that are reached by a jump from the frame before.
     """

@@ -22,7 +22,7 @@ _MEANINGS = {
     **dict.fromkeys(("orientations", "orientationsf", "orient"), ("turns", (4,))),
 }
 _SPATIAL_TYPES = ("point", "vector", "normal", "quat")
-_MOMENT_CODES = 2**-6  # over which the motion of a transform is measured
+_MOMENT_CODES = 2**-6  # the time over which the motion of a transform is measured
 
 
 def _moved(meaning: str, values: Array, matrix: Array) -> Array:
@@ -35,7 +35,7 @@ def _moved(meaning: str, values: Array, matrix: Array) -> Array:
 
 
 def _carrying_velocities(prim: Prim, points: Array, code: float) -> Array | None:
-    """With which an animated transform moves the points. At its last key, with which it came."""
+    """The velocities that an animated transform gives the points; at its last key, on arrival."""
     keys = motion_codes_of(prim)
     if len(keys) < 2:
         return None
@@ -49,7 +49,7 @@ def _carrying_velocities(prim: Prim, points: Array, code: float) -> Array | None
 
 
 def _report_local(declared: dict[str, Declared], matrix: Array) -> None:
-    """Only its maker knows whether a primvar such as a rest position is meant to move."""
+    """Warns of primvars that stay local. Only a file's maker knows if they are meant to move."""
     is_turned_or_scaled = not np.array_equal(matrix[:3, :3], np.eye(3))
     local = [
         name
@@ -75,7 +75,7 @@ def _unstated_poses(arrays: dict[str, Array], matrix: Array) -> dict[str, Array]
 def moved_to_world(
     arrays: dict[str, Array], declared: dict[str, Declared], prim: Prim, code: float
 ) -> dict[str, Array]:
-    """With the positions, sizes, directions and turns in world space."""
+    """The arrays, with the positions, sizes, directions and turns in world space."""
     matrix, in_world = world_matrix_of(prim, code), {}
     if prim.GetTypeName() == "PointInstancer" and "points" in arrays:
         arrays = arrays | _unstated_poses(arrays, matrix)

@@ -46,7 +46,7 @@ def _schedule(keys: dict[str, Any], origin: Any) -> Schedule:
 
 
 def effect_arguments(context: SceneContext, table: Any) -> dict[str, Any]:
-    """All that the table gives but its parent."""
+    """The arguments that an effect's table gives, apart from the parent."""
     keys = checked_table(table, schema.EFFECT, schema.required(schema.EFFECT))
     given = arguments_in(Effect, {key: keys[key] for key in keys if key not in _IN_ANOTHER_FORM})
     given["origin"], origin_prim = read_origin(context, keys.get("origin", (0, 0, 0)))

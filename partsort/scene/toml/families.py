@@ -15,13 +15,13 @@ _MAX_GENERATIONS = 8
 
 
 def _place_of(index: int, table: Any) -> str:
-    """An effect's table, for messages."""
+    """The name of an effect's table, for messages."""
     name = f" ({str(table['name'])[:60]})" if isinstance(table, dict) and "name" in table else ""
     return f"[[effect]] {index + 1}{name}"
 
 
 def _parents(tables: list[Any]) -> dict[int, int]:
-    """From the index of each effect that has a parent, to the parent's."""
+    """From the index of each effect that has a parent, to the parent's index."""
     indices_by_name = defaultdict(list)
     for index, table in enumerate(tables):
         if isinstance(table, dict) and "name" in table:
@@ -74,7 +74,7 @@ def read_effects(context: SceneContext, tables: Any) -> tuple[Effect, ...]:
         parent = made[parents[index]] if index in parents else None
         with in_file(place), arguments.naming_warnings(f"{context.paths[0].name}: {place}"):
             if parent is None and settings.get("repeat_us", 0) > 0:
-                # Before the children are made, so that the advice suits them too.
+                # Before the children are made, so that the advice suits the children too.
                 turbulences = (member.get("turbulence") for member in families[index])
                 refuse_open_loop(settings["repeat_us"], settings["rate"], turbulences)
             made[index] = Effect(**settings, parent=parent)

@@ -21,7 +21,7 @@ _LARGEST = 1e38  # about the end of float32
 
 
 def _row(table: Any, index: int) -> tuple[object, ...]:
-    """An INSTANCE row. It is checked here, where an error can name the table and its key."""
+    """An INSTANCE row. The row is checked here, where an error can name the table and its key."""
     keys = checked_table(table, schema.INSTANCE)
     row: dict[str, Any] = {
         "id": arguments.whole("id", keys.get("id", index), 0, MAX_ID),

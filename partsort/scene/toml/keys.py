@@ -69,7 +69,7 @@ def checked_table(
 
 
 def microseconds(key: str, seconds: Any) -> int:
-    """Rounded up, as a frame's time is."""
+    """A key's seconds as microseconds, rounded up as a frame's time is."""
     time_us = math.ceil(arguments.as_meant(f"{key} (in seconds)", seconds) * 10**6)
     if abs(time_us) > INT64_MAX:
         raise ValueError(f"{key} must be under 9.2e12 seconds, not {arguments.brief(seconds)}")
@@ -103,7 +103,7 @@ def arguments_in(kind: type, keys: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def read_value(kind: type[_Made], table: Any) -> _Made:
-    """From a table that has a key for each of the value's fields."""
+    """Makes a value from a table whose keys are the value's fields."""
     defaults = {wording.key_of(name): field.default for name, field in fields_of(kind).items()}
     required = [key for key, default in defaults.items() if default is REQUIRED]
     return kind(**arguments_in(kind, checked_table(table, defaults, required)))

@@ -28,7 +28,7 @@ from .keys import arguments_in, checked_table, read_value
 class SceneContext:
     """What the tables of one file share."""
 
-    #: The file itself, and then each that it has drawn on so far.
+    #: The file itself, and then each other file that it has drawn on so far.
     paths: list[Path]
     fps: Fraction
     start_frame: float
@@ -80,7 +80,7 @@ _SIZED_SHAPES: dict[str, Callable[..., Shape]] = {
     "sphere": Sphere,
     "cylinder": _cylinder,
 }
-#: By the key that names a kind of shape, the others that may stand beside it.
+#: By the key that names a kind of shape, the other keys that may stand beside it.
 _SHAPE_KEYS = {
     "box": (),
     "disc": ("inner",),
@@ -116,7 +116,7 @@ def read_shape(context: SceneContext, value: Any, origin_prim: UsdPrim | None) -
 
 
 def read_look(context: SceneContext, value: Any) -> Look:
-    """From a table of its arguments, or from a texture alone."""
+    """Makes a look from a table of its arguments, or from a texture alone."""
     keys: Any = {"texture": value} if isinstance(value, str) else value
     given = arguments_in(Look, checked_table(keys, schema.keys_of(Look)))
     if "texture" in given and given["texture"] not in built_in.NAMES:

@@ -10,12 +10,12 @@ import numpy as np
 
 from ...base import arguments
 
-#: An override of either takes the place of both.
+#: An override of either key takes the place of both.
 _WAYS_TO_GIVE_INSTANCES = ("instance", "instances")
 
 
 def _as_in_toml(value: Any) -> Any:
-    """A file has lists where a caller may have tuples or arrays."""
+    """The value as a file would give it, with lists in place of tuples and arrays."""
     if isinstance(value, np.ndarray):
         return value.tolist()
     if isinstance(value, list | tuple):
@@ -60,7 +60,7 @@ def _find_instance(instances: Any, key: str) -> tuple[dict[str, Any], str]:
 
 
 def _is_of_an_instance(effects: Any, key: str) -> bool:
-    """An effect may be called instance too."""
+    """Whether an override's key means an instance, and not an effect called "instance"."""
     names = [table.get("name") for table in effects if isinstance(table, dict)]
     if not key.startswith("instance."):
         return False
@@ -68,7 +68,7 @@ def _is_of_an_instance(effects: Any, key: str) -> bool:
 
 
 def apply_overrides(top: dict[str, Any], overrides: Mapping[str, Any]) -> dict[str, Any]:
-    """Changes a file's keys in `top`. Returns those of [sort] apart, as they amend its order."""
+    """Changes a file's keys in `top`. Returns the changes to [sort], which amend its order."""
     sort_changes: dict[str, Any] = {}
     for key, value in overrides.items():
         arguments.instance("the key of an override", key, str)

@@ -32,7 +32,7 @@ else:
 def _order(table: Any, changes: dict[str, Any]) -> tuple[Order | None, Metric]:
     """The order that [sort] gives, and the metric if that is all that it gives.
 
-    `changes` are overrides. One that names another kind starts afresh, but for the metric.
+    `changes` are overrides. An override that names another kind starts afresh, but for the metric.
     """
     kind: Any = None
     settings: dict[str, Any] = {}
@@ -96,7 +96,7 @@ def read_scene(path: PathLike, *, overrides: Mapping[str, Any] | None = None) ->
 
 
 def parse_override(text: str) -> tuple[str, Any]:
-    """From ``KEY=VALUE``. The value is as in a scene file, but text needs no quotes."""
+    """Parses ``KEY=VALUE``. The value is as in a scene file, but text needs no quotes."""
     key, equals, value = text.partition("=")
     if not equals or not key.strip():
         raise ValueError(f"--set takes KEY=VALUE, such as smoke.rate=450, not {text[:60]!r}")

@@ -75,12 +75,12 @@ def keys_of(kind: type) -> Keys:
 
 
 def _optional(keys: Keys) -> Keys:
-    """For a table in which other keys can take the place of these."""
+    """The keys with none required, for a table in which other keys can take their place."""
     return {name: key._replace(is_required=False) for name, key in keys.items()}
 
 
 def _with_forms(keys: Keys, **forms: Type[Any]) -> Keys:
-    """For fields that a file gives in another form than Python does."""
+    """The keys, with new types for fields that a file gives in another form than Python does."""
     return keys | {name: keys[name]._replace(type=form) for name, form in forms.items()}
 
 
