@@ -123,7 +123,7 @@ def _upgraded_scene(state: _State) -> _State:
         kind = settings.pop("order", None)
         state["order"] = kind and importlib.import_module("partsort").Order(kind, **settings)
         state["metric"] = "view" if kind else settings.get("metric", "view")
-    return state
+    return {"instances": None} | state
 
 
 def _upgraded_started_order(state: _State) -> _State:

@@ -80,12 +80,13 @@ def number(
         return value
 
     schema = {"type": "number", **{keyword: limit for keyword, _, limit in limits}}
-    return Type(f"number ({bounds})" if bounds else "number", schema, check)
+    in_words = f"number {bounds}".replace("at least", "of at least").strip()
+    return Type(in_words, schema, check)
 
 
 def whole(least: int = 0, most: float = math.inf) -> Type[int]:
     schema = {"type": "integer", "minimum": least} | ({"maximum": most} if most < math.inf else {})
-    in_words = f"whole number (from {least} to {most})" if most < 2**31 else "whole number"
+    in_words = f"whole number from {least} to {most}" if most < 2**31 else "whole number"
     return Type(in_words, schema, lambda name, given: arguments.whole(name, given, least, most))
 
 

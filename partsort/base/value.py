@@ -81,7 +81,7 @@ def _content(kept: object) -> object:
 def _with_parameters(docstring: str, fields: Mapping[str, Field[Any]]) -> str:
     lines = ["Parameters", "----------"]
     for name, field in fields.items():
-        meaning = f"{field.meaning} ({field.type_in_words('microseconds')})"
+        meaning = f"{field.meaning} Type: {field.type_in_words('microseconds')}."
         lines += [name, textwrap.fill(meaning, 96, initial_indent="    ", subsequent_indent="    ")]
     prose, heading, examples = inspect.cleandoc(docstring).partition("\n\nExamples\n")
     return "\n".join([prose, "", *lines]) + heading + examples
@@ -170,5 +170,6 @@ def fields_of(kind: type) -> dict[str, Field[Any]]:
     return kind._fields
 
 
-def contents_of(value: Value) -> dict[str, Any]:
+def fields_that_count(value: Value) -> dict[str, Any]:
+    """The fields by which the value is told from others."""
     return value._contents()

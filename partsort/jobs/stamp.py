@@ -17,7 +17,7 @@ from pathlib import Path
 import numpy as np
 
 from ..base.atomic import atomic
-from ..base.value import Value, contents_of
+from ..base.value import Value, fields_that_count
 from ..formats.files import PathLike
 from ..formats.sequence import Pattern
 
@@ -30,7 +30,7 @@ _CHUNK = 1 << 20
 def _pieces(value: object) -> Iterator[bytes]:
     """Bytes that differ for values that differ. A path stands for its file's contents."""
     if isinstance(value, Value):
-        fields = contents_of(value)
+        fields = fields_that_count(value)
         # That limit decides only whether a frame is refused.
         yield from _pieces({name: fields[name] for name in fields if name != "max_particles"})
     elif isinstance(value, np.ndarray) and value.dtype.names:

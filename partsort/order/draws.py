@@ -11,7 +11,7 @@ from ..base import arrays
 from ..base.arrays import Array, Records, RowNumbers
 from ..base.schema import FADE
 from ..base.table import Table, has_named_fields
-from ..sort.radix import radix_argsort
+from ..sort.radix import radix_lexsort
 from .fades import DRAW
 from .particle_table import Identities
 
@@ -102,8 +102,7 @@ def identity_labels(*frames: Identities) -> list[Array]:
     """For each frame, small integers that are equal wherever the identities are, in any frame."""
     numbers = np.concatenate([frame_numbers.astype(np.int64) for frame_numbers, _ in frames])
     emitters = np.concatenate([_emitters_or_zeros(frame) for frame in frames])
-    order = radix_argsort(numbers)
-    order = order[radix_argsort(emitters[order])]
+    order = radix_lexsort([numbers, emitters])
     numbers, emitters = numbers[order], emitters[order]
     differs_from_last = (numbers[1:] != numbers[:-1]) | (emitters[1:] != emitters[:-1])
     labels = np.zeros(len(order), np.int64)

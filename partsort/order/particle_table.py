@@ -12,7 +12,7 @@ from ..base.arguments import INT64_MAX, INT64_MIN, UINT32_MAX
 from ..base.arrays import Array, RowNumbers
 from ..base.schema import IDENTITIES
 from ..base.table import POSITION_NAMES, Table
-from ..sort.radix import radix_argsort
+from ..sort.radix import radix_lexsort
 from .camera import METRICS, Camera, Metric, depth_of
 
 #: Each particle's number, and its emitter if there are several.
@@ -193,9 +193,7 @@ def non_finite_rows(depth: Array) -> RowNumbers:
 
 def _repeated_rows(numbers: Array, emitters: Array | None) -> RowNumbers:
     """Every row whose identity another row has too."""
-    order = radix_argsort(numbers)
-    if emitters is not None:
-        order = order[radix_argsort(emitters[order])]
+    order = radix_lexsort([numbers] if emitters is None else [numbers, emitters])
     same_as_next = np.diff(numbers[order]) == 0
     if emitters is not None:
         same_as_next &= np.diff(emitters[order]) == 0

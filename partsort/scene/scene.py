@@ -237,7 +237,7 @@ class Scene(Value):
     def _load(self, state: SavedState) -> None:
         if isinstance(state["camera"], tuple):
             state["camera"] = UsdCamera(*state["camera"])
-        if state.get("instances") is not None:
+        if state["instances"] is not None:
             state["instances"] = restored_instances(state["instances"])
         details = FileDetails(list(map(Path, state.pop("paths"))), state.pop("metric"))
         self._restore(details, state | {"frames": list(state["frames"] or ()) or None})
