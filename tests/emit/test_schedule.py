@@ -223,6 +223,7 @@ def test_set_rate_carries_the_fraction_and_the_ids(arguments, changes):
         carry = oracle.emitted(start + length)
 
 
+@pytest.mark.soak
 def test_set_rate_every_frame_for_two_hours_neither_grows_nor_drifts():
     emitter, earned = Emitter(1), 0
     tracemalloc.start()

@@ -92,6 +92,7 @@ def test_any_split_of_the_frames_gives_the_same_bytes(scene, command, extension)
     assert contents("whole") == contents("split") == contents("jobs") == contents("threads")
 
 
+@pytest.mark.cluster
 def test_a_dask_cluster_gives_the_same_bytes(scene, command):
     distributed = pytest.importorskip("distributed")
     command("bake a.toml --frames 1-9 -o local/a.#.ply")
