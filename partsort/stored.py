@@ -130,11 +130,16 @@ def _upgraded_started_order(state: _State) -> _State:
     return {name.lstrip("_"): value for name, value in state.items()}
 
 
+def _upgraded_effect(state: _State) -> _State:
+    return {"emitter_id": 0} | state  # up to version 3, an id of 0 was left out
+
+
 def _upgraded_sorter(state: _State) -> _State:
     return {"snapshot": True} | state
 
 
 _UPGRADES: dict[str, Callable[[_State], _State]] = {
+    "Effect": _upgraded_effect,
     "Scene": _upgraded_scene,
     "StartedOrder": _upgraded_started_order,
     "SteadySorter": _upgraded_sorter,

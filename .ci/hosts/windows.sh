@@ -11,7 +11,7 @@ if [ ! -e "$windows/ready" ]; then
     conda "$windows/python" --platform win-64 python=3.11
     # pip judges markers by the running system, so what only Windows needs is named too.
     .venv/bin/pip install --quiet --upgrade --target "$packages" --platform win_amd64 --python-version 3.11 \
-        --only-binary :all: "numpy<2.3" fileseq tqdm usd-core matplotlib pillow hypothesis pytest pandas polars \
+        --only-binary :all: "numpy<2.3" fileseq tqdm tomlkit usd-core matplotlib pillow hypothesis pytest pandas polars \
         pyarrow trimesh distributed "ipykernel<7" anywidget nbclient colorama pywin32 tzdata
     wine winecfg -v win10 </dev/null >/dev/null 2>&1
     wineserver --wait

@@ -32,7 +32,8 @@ how one is put together, and how an editor can complete these keys.
 - Times are in seconds, and are rounded up to the microsecond. Paths are relative to the file.
 - A *range* is `[least, most]`, from which each particle draws its own value.
 - A *curve* is `[[fraction of life, value], ...]`, and is linear between those keys.
-- A *colour* is `[red, green, blue]` or `[red, green, blue, alpha]`."""
+- A *colour* is `[red, green, blue]` or `[red, green, blue, alpha]` in linear light, or
+  `"#rrggbb"` or `"#rrggbbaa"` in sRGB."""
 
 #: Each table's heading, its keys, and the guide that explains them.
 _SCENE_TABLES = (

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import dataclasses
+import decimal
 import math
 import re
 from collections.abc import Callable, Iterable, Sequence
+from decimal import Decimal
 from numbers import Integral, Number
 from typing import Any, Generic, TypeAlias, TypeVar
 
@@ -22,6 +24,7 @@ Schema: TypeAlias = dict[str, Any]
 _Kept = TypeVar("_Kept")
 _Other = TypeVar("_Other")
 _Word = TypeVar("_Word", bound=str)
+_HEX_COLOR = "#([0-9a-fA-F]{2}){3,4}"
 _BRIGHTEST = 3e38  # the end of float32
 
 
@@ -188,10 +191,27 @@ def _direction(name: str, given: object) -> Vector:
 
 
 def is_one_color(given: Any) -> bool:
-    return is_number(given) or all(map(is_number, given))
+    return is_number(given) or all(is_number(part) and not isinstance(part, str) for part in given)
+
+
+def _from_hex(name: str, text: str) -> Rgba:
+    """From sRGB to linear light. Decimal's power is the same on every machine, unlike libm's."""
+    if not re.fullmatch(_HEX_COLOR, text):
+        raise ValueError(f'{name} must be numbers, "#rrggbb" or "#rrggbbaa", not {text[:60]!r}')
+    *levels, alpha = bytes.fromhex(f"{text[1:]}ff"[:8])
+    with decimal.localcontext(decimal.Context(prec=20)):
+        red, green, blue = (
+            float(Decimal(level * 100) / (255 * 1292))
+            if level <= 10
+            else float((Decimal(level * 1000 + 55 * 255) / (255 * 1055)) ** Decimal("2.4"))
+            for level in levels
+        )
+    return red, green, blue, alpha / 255
 
 
 def _color(name: str, given: Any) -> Rgba:
+    if isinstance(given, str):
+        return _from_hex(name, given)
     parts = given if is_number(given) else list(given)
     if isinstance(parts, list) and len(parts) == 3:
         parts.append(1)
@@ -244,6 +264,7 @@ VECTOR = list_of("`[x, y, z]`", NUMBER, 3, 3).checked_by(arguments.vector)
 DIRECTION = Type(VECTOR.in_words, VECTOR.schema | {"not": {"items": {"const": 0}}}, _direction)
 POINTS = list_of("list of `[x, y, z]`", VECTOR)
 QUATERNION = list_of("`[x, y, z, w]`", NUMBER, 4, 4)
-COLOR = list_of("colour", NOT_NEGATIVE, 3, 4).checked_by(_color)
+_COLOR_FORMS = [list_of("", NOT_NEGATIVE, 3, 4).schema, {"type": "string", "pattern": _HEX_COLOR}]
+COLOR = Type("colour", {"anyOf": _COLOR_FORMS}, _color)
 GRADIENT = either(COLOR, list_of("list of colours", COLOR, 1)).checked_by(_gradient)
 RANGE: Type[Range] = range_of(NUMBER)

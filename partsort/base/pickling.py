@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 from ..stored import upgraded_state
 
 #: A state with no mark is of version 1. Each version has samples in tests/data/stored.
-VERSION = 3
+VERSION = 4
 
 #: What a pickle holds. Its keys and their types differ by class and by version.
 SavedState: TypeAlias = dict[str, Any]

@@ -7,7 +7,7 @@ import hashlib
 import inspect
 import textwrap
 from collections.abc import Callable, Mapping
-from typing import Any, ClassVar, Generic, TypeVar, overload
+from typing import Any, ClassVar, Generic, NoReturn, TypeVar, overload
 
 import numpy as np
 
@@ -87,6 +87,18 @@ def _with_parameters(docstring: str, fields: Mapping[str, Field[Any]]) -> str:
     return "\n".join([prose, "", *lines]) + heading + examples
 
 
+def _naming_wrong_keywords(init: Callable[..., None]) -> Callable[..., None]:
+    """Python's own error would not say which argument was meant."""
+
+    @functools.wraps(init)
+    def checked_init(self: Value, /, *args: Any, **keywords: Any) -> None:
+        for name in keywords.keys() - self._fields.keys():
+            self._refuse_keyword(name)
+        init(self, *args, **keywords)
+
+    return checked_init
+
+
 class Value(Versioned):
     """Compares and hashes by content, has `replace` and a `repr`, and copies and pickles.
 
@@ -109,6 +121,13 @@ class Value(Versioned):
         for name, field in own.items():
             field.default = parameters[name].default
         cls.__doc__ = _with_parameters(cls.__doc__ or "", own)
+        cls.__init__ = _naming_wrong_keywords(cls.__init__)  # type: ignore[method-assign]
+
+    @classmethod
+    def _refuse_keyword(cls, name: str) -> NoReturn:
+        hint = wording.hint(name, cls._fields)
+        unit = " Times are in microseconds." if "_us'" in hint else ""
+        raise TypeError(f"{cls.__name__} has no argument {name!r}; {hint}{unit}")
 
     def _take(self, given: Mapping[str, Any], kept: Mapping[str, Any] = {}) -> None:
         """Checks each field that is in `given`. The others are in `kept`, already checked."""
@@ -124,7 +143,7 @@ class Value(Versioned):
     def replace(self: _Self, **changes: Any) -> _Self:
         """A new value, with these arguments changed."""
         for name in changes.keys() - self._fields.keys():
-            raise TypeError(f"{type(self).__name__} has no argument {name!r}")
+            self._refuse_keyword(name)
         changed: _Self = object.__new__(self._declaring_class)
         changed._take(changes, self._kept)
         return changed
@@ -173,3 +192,8 @@ def fields_of(kind: type) -> dict[str, Field[Any]]:
 def fields_that_count(value: Value) -> dict[str, Any]:
     """The fields by which the value is told from others."""
     return value._contents()
+
+
+def stated_fields(value: Value) -> dict[str, Any]:
+    """The fields that are not at their defaults, as they are kept."""
+    return value._stated()

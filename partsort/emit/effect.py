@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import functools
 import itertools
+import os
 from collections.abc import Iterable, Sequence
-from typing import Any, Literal
+from typing import Any, Literal, NoReturn
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from .. import _core
-from ..base import arguments, arrays
+from ..base import arguments, arrays, wording
 from ..base.arguments import INT64_MIN, UINT32_MAX, UINT64_MAX, Integer, Number, Vector
 from ..base.arrays import Records
 from ..base.field_types import (
@@ -24,6 +25,7 @@ from ..base.field_types import (
     NUMBER,
     RANGE,
     SHARE,
+    TEXT,
     VECTOR,
     Curve,
     Range,
@@ -42,7 +44,8 @@ from ..base.field_types import (
     whole,
 )
 from ..base.packing import pack_file
-from ..base.value import Field, Value
+from ..base.pickling import SavedState
+from ..base.value import Field, Value, fields_of
 from ..look.look import Look, needs_variant
 from .combinations import refuse_conflicts
 from .combinations import refuse_open_loop as refuse_open_loop
@@ -148,10 +151,8 @@ def _parent(name: str, given: object) -> Effect:
     return arguments.instance(name, given, Effect)
 
 
-def _look(name: str, given: object) -> Look:
-    if isinstance(given, str):
-        raise TypeError(f"{name} must be a Look, not str; for that texture, give Look({given!r})")
-    return arguments.instance(name, given, Look)
+def _look(name: str, given: Any) -> Look:
+    return given if isinstance(given, Look) else Look(given)
 
 
 _SPEED = "units a second"
@@ -161,7 +162,11 @@ class Effect(Value):
     """Particles as a pure function of time: any frame directly, with no simulation.
 
     A *range* is ``(least, most)``, from which each particle draws its own value. A *curve* is
-    ``[(fraction of life, value), ...]``, and is linear between those keys.
+    ``[(fraction of life, value), ...]``, and is linear between those keys. A *colour* is linear RGB or
+    RGBA, or ``"#rrggbb"`` or ``"#rrggbbaa"`` in sRGB. `look` also takes a texture alone.
+
+    An `emitter_id` that is not given is 0, or for a child one more than the parent's. A scene
+    gives such an effect a free number if that one is taken.
 
     Examples
     --------
@@ -197,9 +202,10 @@ class Effect(Value):
         "Red, green, blue and alpha, from 0 to 1. The first three may pass 1.",
     )
     seed = Field(whole(0, UINT64_MAX), "Another seed gives other random numbers.")
-    emitter_id = Field(
-        whole(0, UINT32_MAX),
-        "Keys the random numbers, as `seed` does. Effects that differ in it are sorted as one.",
+    emitter_id: Field[int] = Field(
+        optional(whole(0, UINT32_MAX)),  # type: ignore[arg-type]
+        "Keys the random numbers, as `seed` does, and tells the effects of a scene apart.",
+        attribute=lambda self: self._emitter_id,
     )
     max_particles = Field(
         whole(1, arrays.MAX_ROWS), "A frame in which more particles could be alive is refused."
@@ -275,6 +281,10 @@ class Effect(Value):
         optional(instance_of(Look).checked_by(_look)),
         "How the particles are drawn. A look that picks random cells adds the column `variant`.",
     )
+    name = Field(
+        optional(TEXT.checked_by(lambda name, given: str(arguments.instance(name, given, str)))),
+        "Names the effect in overrides, in scene files and on sliders.",
+    )
 
     def __init__(
         self,
@@ -290,7 +300,7 @@ class Effect(Value):
         size: float | Sequence[tuple[float, float]] = 0.1,
         color: Sequence[float] | Sequence[tuple[float, Sequence[float]]] = (1, 1, 1, 1),
         seed: int = 0,
-        emitter_id: int = 0,
+        emitter_id: int | None = None,
         max_particles: int = 50_000_000,
         shape: Shape | None = None,
         direction: ArrayLike = (0, 1, 0),
@@ -313,12 +323,15 @@ class Effect(Value):
         opacity: float | Sequence[tuple[float, float]] = 1.0,
         inherit: Iterable[Literal["tint", "size_scale", "heading"]] = (),
         repeat_us: Integer | None = None,
-        look: Look | None = None,
+        look: Look | str | os.PathLike[str] | ArrayLike | None = None,
+        name: str | None = None,
     ) -> None:
         self._take(locals())
         warn_of_doubts(self)
 
     def _settle(self) -> None:
+        usual_id = (self.parent.emitter_id + 1) & UINT32_MAX if self.parent else 0
+        self._emitter_id = self._kept["emitter_id"] if has_given_id(self) else usual_id
         refuse_conflicts(self)
         self._loaded = _core.load_scene(pack_file(pack_effects([self])[0]))
         self._turns = self.rotation_deg is not None or self.spin_deg is not None
@@ -346,6 +359,28 @@ class Effect(Value):
         time_us = arguments.microseconds("time_us", time_us)
         played = ((self._loaded, self._kept["max_particles"]),)
         return _core.particles_at(played, time_us, None, self._row_type)
+
+    def _save(self) -> SavedState:
+        return super()._save() | {"emitter_id": self._kept["emitter_id"]}
+
+    @classmethod
+    def _refuse_keyword(cls, name: str) -> NoReturn:
+        for argument in fields_of(Schedule):
+            if wording.key_of(argument) == wording.key_of(name):
+                raise TypeError(
+                    f"Effect has no argument {name!r}; give rate=Schedule({argument}=...)"
+                )
+        super()._refuse_keyword(name)
+
+
+def has_given_id(effect: Effect) -> bool:
+    """Whether the effect's `emitter_id` was given, so that no scene changes it."""
+    return effect._kept["emitter_id"] is not None
+
+
+def quietly_replaced(effect: Effect, **changes: Any) -> Effect:
+    """As `replace`, but the warnings that the effect has given already are not given again."""
+    return Value.replace(effect, **changes)
 
 
 def particles_at(effects: Sequence[Effect], instances: Records | None, time_us: int) -> Records:

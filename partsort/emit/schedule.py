@@ -176,11 +176,13 @@ class Schedule(Value):
         schedule = cls.__new__(cls)
         given = {"interpolation": "step", "bursts": bursts, "loop_us": None}
         schedule._take(given, {"rates": list(keys.items())})
+        schedule._by_distance = trajectory, density, Fraction(steady, RATE_SCALE)
         return schedule
 
     def _settle(self) -> None:
         #: Each key's time and held rate.
         self._keys: list[tuple[int, int]] = self._kept["rates"]
+        self._by_distance: tuple[Trajectory, Fraction, Fraction] | None = None
         self._refuse_events_past_the_loop()
         keys, bursts = (np.array(rows, np.int64).tobytes() for rows in (self._keys, self.bursts))
         is_linear = self.interpolation == "linear"
@@ -289,3 +291,9 @@ def last_event_us(schedule: Schedule) -> int:
     """The time of a schedule's last key or burst, or of the end of its loop."""
     events = schedule._keys[-1:] + schedule.bursts[-1:]
     return max([schedule.loop_us or 0, *(time_us for time_us, _ in events)])
+
+
+def distance_arguments(schedule: Schedule, origin: object) -> tuple[Fraction, Fraction] | None:
+    """The `per_unit` and `rate` of a schedule that `from_distance` made along this origin."""
+    made_from = schedule._by_distance
+    return made_from[1:] if made_from and made_from[0] == origin else None

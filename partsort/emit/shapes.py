@@ -158,3 +158,7 @@ class Mesh(_Shape):
 
 
 Shape = Box | Disc | Cylinder | Sphere | Mesh
+
+
+def word_of(shape: Shape) -> str:
+    return shape._word

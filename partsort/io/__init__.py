@@ -9,7 +9,7 @@ from ..formats.usd.tracks import read_camera, read_trajectory
 from ..jobs.audit import audit_files
 from ..jobs.bake import bake, sort_files
 from ..scene.scene import Scene
-from ..scene.toml import read_scene
+from ..scene.toml import read_scene, write_scene
 
 __all__ = [
     "Scene",
@@ -21,6 +21,7 @@ __all__ = [
     "read_trajectory",
     "sort_files",
     "write_points",
+    "write_scene",
 ]
 
 give_public_home(__name__, *map(globals().get, __all__))

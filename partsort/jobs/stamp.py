@@ -23,6 +23,7 @@ from ..formats.sequence import Pattern
 
 #: It rises whenever a release changes what a bake gives, so that older frames are baked again.
 _RESULTS = 2
+_DECIDE_NO_FRAME = ("max_particles", "name")
 _LONGEST_NAME = 200  # bytes; most file systems allow 255
 _CHUNK = 1 << 20
 
@@ -31,8 +32,7 @@ def _pieces(value: object) -> Iterator[bytes]:
     """Bytes that differ for values that differ. A path stands for its file's contents."""
     if isinstance(value, Value):
         fields = fields_that_count(value)
-        # That limit decides only whether a frame is refused.
-        yield from _pieces({name: fields[name] for name in fields if name != "max_particles"})
+        yield from _pieces({name: fields[name] for name in fields if name not in _DECIDE_NO_FRAME})
     elif isinstance(value, np.ndarray) and value.dtype.names:
         yield from _pieces({name: value[name] for name in value.dtype.names})
     elif isinstance(value, np.ndarray):

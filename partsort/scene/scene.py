@@ -41,6 +41,7 @@ from ..look.look import Look, texture_path
 from ..order.camera import Camera, Metric
 from ..order.choice import ChosenOrder, OrderLike, choose_orders
 from ..order.order import Order
+from .families import settled_effects
 from .player import Player
 from .pscene import SceneContents, pack_scene
 
@@ -54,9 +55,6 @@ def _effects(name: str, given: Effect | Iterable[Effect]) -> tuple[Effect, ...]:
     )
     if not checked:
         raise ValueError("effects is empty")
-    emitter_id, uses = Counter(effect.emitter_id for effect in checked).most_common(1)[0]
-    if uses > 1:
-        raise ValueError(f"emitter_id {emitter_id} is taken by {uses} effects; give each its own")
     return checked
 
 
@@ -104,7 +102,8 @@ class Scene(Value):
 
     effects = Field(
         Type("`Effect` or a list of those", {}, _effects),
-        "Each needs an `emitter_id` of its own. A parent is drawn only if it is listed too.",
+        "A parent is drawn only if it is listed too. An effect whose `emitter_id` was not given, "
+        "and is taken, gets the lowest free number.",
     )
     fps = Field(
         either(POSITIVE, TEXT).checked_by(lambda _, given: exact_fps(given)),
@@ -159,9 +158,17 @@ class Scene(Value):
         if isinstance(given.get("instances"), str | os.PathLike):
             instances, paths = read_instances(Path(given["instances"]))
             given, self._file = {**given, "instances": instances}, FileDetails(paths)
+        if "effects" in given:
+            effects = _effects("effects", given["effects"])
+            given = {**given, "effects": settled_effects(effects, kept.get("effects", ()))}
         super()._take(given, kept)
 
     def _settle(self) -> None:
+        emitter_id, uses = Counter(effect.emitter_id for effect in self.effects).most_common(1)[0]
+        if uses > 1:
+            raise ValueError(
+                f"emitter_id {emitter_id} is taken by {uses} effects; give each its own"
+            )
         self._plain_effects = tuple(map(without_textures, self.effects))
         if self.instances is not None:
             self._instance_index = index_of_instances(self.effects, self.instances)
@@ -170,6 +177,9 @@ class Scene(Value):
     def replace(self, **changes: Any) -> Scene:
         """A new scene, with these arguments changed.
 
+        Among new `effects`, each takes the place of the one with its `emitter_id`, and that one's
+        children are carried over to it.
+
         >>> Scene(Effect(10, lifetime_us=10**6)).replace(order="steady").order
         Order('steady')
         """
@@ -177,6 +187,17 @@ class Scene(Value):
         metric: Metric = "view" if "order" in changes else self._file.metric
         changed._file = FileDetails([*self._file.paths, *changed._file.paths], metric)
         return changed
+
+    def override(self, changes: Mapping[str, Any]) -> Scene:
+        """A new scene, with the keys and units of ``--set``. Children follow a changed parent.
+
+        >>> scene = Scene(Effect(10, lifetime_us=10**6, name="smoke"))
+        >>> scene.override({"smoke.lifetime": 2}).effects[0].lifetime_us
+        (2000000, 2000000)
+        """
+        from .toml.reader import overridden  # which imports this module
+
+        return overridden(self, changes)
 
     def time_us(self, frame: Number) -> int:
         """The time of a frame."""
@@ -224,7 +245,11 @@ class Scene(Value):
 
     def _contents(self) -> dict[str, Any]:
         camera = self.camera.address() if isinstance(self.camera, UsdCamera) else self.camera
-        return super()._contents() | {"camera": camera, "metric": self._file.metric}
+        start_frame = arguments.as_meant("start_frame", self.start_frame)
+        apart = {"camera": camera, "start_frame": start_frame, "metric": self._file.metric}
+        return {
+            name: kept for name, kept in super()._contents().items() if name not in apart
+        } | apart
 
     def __hash__(self) -> int:
         return hash(self.effects)  # a function that is an order may have no hash
@@ -243,9 +268,9 @@ class Scene(Value):
         self._restore(details, state | {"frames": list(state["frames"] or ()) or None})
 
     def _restore(self, details: FileDetails, stored: Mapping[str, Any]) -> None:
-        """Fills the scene from stored data, whose instances are not checked again."""
+        """Fills the scene from stored data, whose effects and instances meet no new refusal."""
         given = {name: stored.get(name, field.default) for name, field in self._fields.items()}
-        kept = {"instances": given.pop("instances")}
+        kept = {"instances": given.pop("instances"), "effects": tuple(given.pop("effects"))}
         self._take(given, kept)
         self._file = details
 

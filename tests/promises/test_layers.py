@@ -94,7 +94,8 @@ def test_no_modules_import_each_other_in_a_circle():
             (*imported[:-1], "__init__"),
         ]
         found = next((module for module in candidates if module in modules), None)
-        if found and imported != ("_core",):
+        # `Scene.override` speaks the keys of a file, so it imports the reader when it is called.
+        if found and imported not in (("_core",), ("scene", "toml", "reader", "overridden")):
             graph.add(importer, found)
     assert len(list(graph.static_order())) > 50
 

@@ -12,11 +12,12 @@ from ...emit.effect import Effect
 from ...emit.schedule import Schedule
 from ...emit.trajectory import Trajectory
 from ...formats.files import in_file
+from ...look.look import Look
 from . import schema
 from .keys import arguments_in, checked_table, microseconds
 from .objects import SceneContext, read_look, read_origin, read_plane, read_shape
 
-_IN_ANOTHER_FORM = ("rate", "origin", "shape", "kill_plane", "look", "parent")
+_IN_ANOTHER_FORM = ("rate", "origin", "shape", "kill_plane", "look", "parent", "name")
 
 
 def _events(key: str, given: Any) -> list[tuple[int, Any]]:
@@ -45,6 +46,16 @@ def _schedule(keys: dict[str, Any], origin: Any) -> Schedule:
     return Schedule(**given)
 
 
+def _look(context: SceneContext, keys: Any) -> Look:
+    textured = keys.get("texture") if isinstance(keys, dict) else None
+    if not isinstance(textured, Look):
+        return read_look(context, keys)
+    # The tables of a scene have its look in place of a texture, so that no image is read again.
+    given = arguments_in(Look, checked_table(keys, schema.keys_of(Look)))
+    changes = {name: value for name, value in given.items() if name != "texture"}
+    return textured.replace(**changes)
+
+
 def effect_arguments(context: SceneContext, table: Any) -> dict[str, Any]:
     """The arguments that an effect's table gives, apart from the parent."""
     keys = checked_table(table, schema.EFFECT, schema.required(schema.EFFECT))
@@ -58,5 +69,7 @@ def effect_arguments(context: SceneContext, table: Any) -> dict[str, Any]:
             given["kill_plane"] = read_plane(keys["kill_plane"])
     if "look" in keys:
         with in_file("look"):
-            given["look"] = read_look(context, keys["look"])
+            given["look"] = _look(context, keys["look"])
+    if "name" in keys:
+        given["name"] = str(keys["name"])
     return given | {"rate": _schedule(keys, given["origin"])}

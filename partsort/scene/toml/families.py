@@ -26,13 +26,19 @@ def _parents(tables: list[Any]) -> dict[int, int]:
     for index, table in enumerate(tables):
         if isinstance(table, dict) and "name" in table:
             indices_by_name[repr(table["name"])].append(index)
+    indices_by_id = {
+        repr(table.get("emitter_id", index)): [index]
+        for index, table in enumerate(tables)
+        if isinstance(table, dict)
+    }
     parents = {}
     for index, table in enumerate(tables):
-        if isinstance(table, dict) and "parent" in table:
-            found = indices_by_name[repr(table["parent"])]
+        if isinstance(table, dict) and not isinstance(table.get("parent"), Effect | None):
+            label = repr(table["parent"])
+            found = indices_by_name[label] or indices_by_id.get(label, [])
             if len(found) != 1:
                 raise ValueError(
-                    f"{_place_of(index, table)}: parent: one effect must have the name "
+                    f"{_place_of(index, table)}: parent: one effect must have the name or id "
                     f"{arguments.brief(table['parent'])}, but {len(found)} have"
                 )
             parents[index] = found[0]
@@ -71,8 +77,8 @@ def read_effects(context: SceneContext, tables: Any) -> tuple[Effect, ...]:
     made: dict[int, Effect] = {}
     for index in parents_first:
         place, settings = places[index], given[index]
-        parent = made[parents[index]] if index in parents else None
-        with in_file(place), arguments.naming_warnings(f"{context.paths[0].name}: {place}"):
+        parent = made[parents[index]] if index in parents else tables[index].get("parent")
+        with in_file(place), arguments.naming_warnings(f"{context.file.name}: {place}"):
             if parent is None and settings.get("repeat_us", 0) > 0:
                 # Before the children are made, so that the advice suits the children too.
                 turbulences = (member.get("turbulence") for member in families[index])

@@ -64,6 +64,8 @@ def instances_of(context: SceneContext, top: dict[str, Any]) -> Records | None:
         return checked_instances(_listed_instances(top["instance"])) if "instance" in top else None
     if "instance" in top:
         raise ValueError("give either instances, a point file, or [[instance]] tables, not both")
+    if isinstance(top["instances"], np.ndarray):  # from the tables of a scene
+        return top["instances"]
     if not isinstance(top["instances"], str):
         raise ValueError("instances is the path of a point file; a table is headed [[instance]]")
     with in_file("instances"):

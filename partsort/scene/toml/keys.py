@@ -1,8 +1,7 @@
-"""A table's keys as a value's arguments, and what a wrong key may have meant."""
+"""A table's keys as a value's arguments."""
 
 from __future__ import annotations
 
-import difflib
 import math
 from collections.abc import Collection, Mapping
 from typing import Any, TypeVar
@@ -13,44 +12,6 @@ from ...base.value import REQUIRED, Field, fields_of
 from ...formats.files import in_file
 
 _Made = TypeVar("_Made")
-_CLOSE_SPELLING = 0.75  # difflib's ratio; one slip in four letters
-_MOST_KEYS_LISTED = 9
-#: What other tools call things, and the keys that could be meant.
-_OTHER_WORDS = {
-    "gravity": ["acceleration"],
-    "force": ["acceleration"],
-    "spread": ["cone_deg", "velocity_spread"],
-    "angle": ["cone_deg", "rotation_deg"],
-    "radius": ["size", "origin_radius", "disc", "sphere"],
-    "scale": ["size", "size_scale"],
-    "position": ["origin", "eye", "point"],
-    "life": ["lifetime"],
-    "duration": ["lifetime", "frames", "stop"],
-    "time": ["start"],
-    "count": ["bursts"],
-    "amount": ["rate", "bursts"],
-    "damping": ["drag"],
-    "noise": ["turbulence"],
-    "alpha": ["color", "opacity"],
-    "bounciness": ["restitution"],
-    "vortex": ["orbit"],
-    "fov": ["fov_y_deg"],
-    "look_at": ["target"],
-}
-
-
-def _hint(key: str, known: Collection[str]) -> str:
-    word = key.lower()
-    if word == "instances" and word not in known:
-        return "it goes at the top of the file, before the first table"
-    meant = [name for name in _OTHER_WORDS.get(word, ()) if name in known]
-    meant = meant or [name for name in known if name == f"{word}_deg"]
-    meant = meant or difflib.get_close_matches(word, known, 1, _CLOSE_SPELLING)
-    if meant:
-        return f"did you mean {' or '.join(map(repr, meant))}?"
-    if len(known) > _MOST_KEYS_LISTED:
-        return "the manual's reference lists the keys"
-    return f"the keys are {', '.join(known)}"
 
 
 def checked_table(
@@ -61,7 +22,10 @@ def checked_table(
     for key in value:
         if key not in known:
             unit = " Times are in seconds." if key.endswith("_us") else ""
-            raise ValueError(f"unknown key {arguments.brief(key)}; {_hint(key, known)}{unit}")
+            hint = wording.hint(key, known)
+            if key.lower() == "instances":
+                hint = "it goes at the top of the file, before the first table"
+            raise ValueError(f"unknown key {arguments.brief(key)}; {hint}{unit}")
     for key in required:
         if key not in value:
             raise ValueError(f"the key {key!r} is missing")

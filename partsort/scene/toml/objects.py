@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+import zipfile
+import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
+
+import numpy as np
 
 from ...base import arguments
 from ...base.arguments import Vector
@@ -23,18 +27,23 @@ from ...order.camera import Camera
 from . import schema
 from .keys import arguments_in, checked_table, read_value
 
+_Made = TypeVar("_Made")
+_MOST_ARRAY_BYTES = 2**30
+
 
 @dataclass
 class SceneContext:
     """What the tables of one file share."""
 
+    #: Paths are relative to this file, and warnings name it.
+    file: Path
     #: The file itself, and then each other file that it has drawn on so far.
     paths: list[Path]
     fps: Fraction
     start_frame: float
 
     def path_of(self, key: str, name: Any) -> Path:
-        return self.paths[0].parent / arguments.instance(key, name, str)
+        return self.file.parent / arguments.instance(key, name, str)
 
 
 def read_camera(context: SceneContext, value: Any, up_axis: Any) -> Camera | UsdCamera:
@@ -53,12 +62,32 @@ def read_camera(context: SceneContext, value: Any, up_axis: Any) -> Camera | Usd
     return Camera.look_at(**keys) if "target" in keys else Camera(**keys)
 
 
+def _read_arrays(context: SceneContext, kind: type[_Made], keys: dict[str, Any]) -> _Made:
+    """A path or a mesh from an .npz file, which has an array for each argument."""
+    path = context.path_of("arrays", checked_table(keys, ["arrays"])["arrays"])
+    context.paths.append(path)
+    with in_file(path.name):
+        try:
+            with path.open("rb") as file, np.lib.npyio.NpzFile(file) as arrays:
+                assert arrays.zip
+                if sum(entry.file_size for entry in arrays.zip.infolist()) > _MOST_ARRAY_BYTES:
+                    raise ValueError(f"its arrays are over {_MOST_ARRAY_BYTES:,} bytes")
+                given = dict(arrays)
+        except (zipfile.BadZipFile, zlib.error, EOFError, MemoryError) as error:
+            raise ValueError(f"it is damaged: {error}") from None
+        return kind(**given)
+
+
 def read_origin(context: SceneContext, value: Any) -> tuple[Vector | Trajectory, UsdPrim | None]:
     """The origin, and the prim that it follows."""
+    if isinstance(value, Trajectory):
+        return value, None
     if not isinstance(value, dict):
         return arguments.vector("origin", value), None
     with in_file("origin"):
         keys = dict(checked_table(value, schema.ORIGIN))
+        if "arrays" in keys:
+            return _read_arrays(context, Trajectory, keys), None
         if "usd" not in keys:
             return read_value(Trajectory, keys), None
         checked_table(keys, ("usd", "prim", "substeps", "teleports"))
@@ -92,7 +121,11 @@ _SHAPE_KEYS = {
 
 
 def read_shape(context: SceneContext, value: Any, origin_prim: UsdPrim | None) -> Shape:
+    if isinstance(value, Mesh):
+        return value
     keys = dict(checked_table(value, schema.SHAPE))
+    if "arrays" in keys:
+        return _read_arrays(context, Mesh, keys)
     kinds = [key for key in keys if key in _SHAPE_KEYS]
     if len(kinds) != 1:
         raise ValueError(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 import sys
 from collections.abc import Mapping
@@ -15,13 +16,15 @@ from ...order.camera import Metric
 from ...order.kinds import kinds_that_use
 from ...order.order import Order
 from ...stored import SHORT_SORT_KEYS, full_sort_keys
-from ..scene import FileDetails, Scene, scene_from_file
+from ..families import settled_effects
+from ..scene import FileDetails, Scene, file_details, scene_from_file
 from . import schema
 from .families import read_effects
 from .instances import instances_of
 from .keys import arguments_in, as_argument, checked_table
 from .objects import SceneContext, read_camera
 from .overrides import apply_overrides
+from .tables import Tables, tables_of
 
 if sys.version_info >= (3, 11):
     import tomllib
@@ -68,31 +71,56 @@ def read_scene(path: PathLike, *, overrides: Mapping[str, Any] | None = None) ->
         begins with ``camera``, ``sort``, an effect's name or such as ``instance.2``, unless it is
         at the top of the file.
     """
-    if not isinstance(overrides, Mapping | None):
-        raise TypeError(f"overrides must be a dict, not {type(overrides).__name__}")
-    place = f"{path} with {listed(overrides, 5)} set" if overrides else path
-    with in_file(place), wording.in_seconds():
+    overrides = _checked_overrides({} if overrides is None else overrides)
+    with in_file(f"{path} with {listed(overrides, 5)} set" if overrides else path):
         top = tomllib.loads(Path(path).read_text("utf-8-sig"))
-        sort_changes = apply_overrides(top, overrides or {})
-        for key in overrides or ():
-            if key in schema.SORT or key in schema.EFFECT:
-                table = "sort" if key in schema.SORT else "effect.1"
-                raise ValueError(f"{key} needs its table's name in front, as in {table}.{key}")
-        checked_table(top, schema.TOP, schema.required(schema.TOP))
-        if isinstance(top.get("frames"), list):
-            raise ValueError('frames must be a string such as "1-240" or "1,5,9", not a list')
-        given = arguments_in(Scene, {key: top[key] for key in schema.PLAIN_AT_TOP if key in top})
-        start_frame = top.get("start_frame", 0)
-        arguments.real("start_frame", start_frame)
-        context = SceneContext([Path(path).absolute()], exact_fps(top["fps"]), start_frame)
-        if "camera" in top:
-            with in_file("[camera]"):
-                given["camera"] = read_camera(context, top["camera"], given.get("up_axis"))
-        with in_file("[sort]"):
-            given["order"], metric = _order(top.get("sort", {}), sort_changes)
-        given["effects"] = read_effects(context, top["effect"])
-        given["instances"] = instances_of(context, top)
-        return scene_from_file(FileDetails(context.paths, metric), given)
+        return scene_of_tables(top, overrides, Path(path).absolute())
+
+
+def overridden(scene: Scene, changes: Mapping[str, Any]) -> Scene:
+    changes = _checked_overrides(changes)
+    names_an_instance = any(str(key).startswith("instance.") for key in changes)
+    top = tables_of(scene, most_instances=math.inf) if names_an_instance else tables_of(scene)
+    with in_file(f"with {listed(changes, 5)} set"):
+        return scene_of_tables(top, changes, scene)
+
+
+def _checked_overrides(overrides: Mapping[str, Any]) -> Mapping[str, Any]:
+    if not isinstance(overrides, Mapping):
+        raise TypeError(f"overrides must be a dict, not {type(overrides).__name__}")
+    return overrides
+
+
+@wording.in_seconds()
+def scene_of_tables(top: Tables, overrides: Mapping[str, Any], origin: Path | Scene) -> Scene:
+    """`origin` is the file that the tables were read from, or the scene that they were made of."""
+    sort_changes = apply_overrides(top, overrides)
+    for key in overrides:
+        if key in schema.SORT or key in schema.EFFECT:
+            table = "sort" if key in schema.SORT else "effect.1"
+            raise ValueError(f"{key} needs its table's name in front, as in {table}.{key}")
+    checked_table(top, schema.TOP, schema.required(schema.TOP))
+    if isinstance(top.get("frames"), list):
+        raise ValueError('frames must be a string such as "1-240" or "1,5,9", not a list')
+    given = arguments_in(Scene, {key: top[key] for key in schema.PLAIN_AT_TOP if key in top})
+    start_frame = top.get("start_frame", 0)
+    arguments.real("start_frame", start_frame)
+    paths = [origin] if isinstance(origin, Path) else list(file_details(origin).paths)
+    has_file = isinstance(origin, Path) or (paths and paths[0].suffix.lower() == ".toml")
+    file = paths[0] if has_file else Path("the scene")
+    context = SceneContext(file, paths, exact_fps(top["fps"]), start_frame)
+    if "camera" in top:
+        with in_file("[camera]"):
+            given["camera"] = read_camera(context, top["camera"], given.get("up_axis"))
+    sort = top.get("sort", {})
+    with in_file("[sort]"):
+        order, metric = _order({} if callable(sort) else sort, sort_changes)
+    given["order"] = sort if callable(sort) and not sort_changes else order
+    given["effects"] = read_effects(context, top["effect"])
+    if isinstance(origin, Scene):  # a hidden parent may have a listed ancestor that has changed
+        given["effects"] = settled_effects(given["effects"], origin.effects, refuses_stale=False)
+    given["instances"] = instances_of(context, top)
+    return scene_from_file(FileDetails(list(dict.fromkeys(context.paths)), metric), given)
 
 
 def parse_override(text: str) -> tuple[str, Any]:

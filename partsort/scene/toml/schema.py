@@ -105,6 +105,7 @@ ORIGIN = _optional(keys_of(Trajectory)) | {
     ),
     "usd": Key(PATH, "A USD file with a prim for the origin to follow, in place of samples."),
     "prim": Key(TEXT, "That prim, if the file has several that move."),
+    "arrays": Key(PATH, "An .npz file with the arguments of a `Trajectory`, in place of samples."),
     "substeps": Key(whole(1), "The samples of the prim in each frame. The default is `4`."),
 }
 
@@ -119,6 +120,7 @@ SHAPE = _optional(
         "inner": Key(NOT_NEGATIVE, "The inner radius, which makes a ring, a shell or a tube."),
         "mesh": Key(PATH, "A PLY or USD file with a mesh."),
         "prim": Key(TEXT, "The mesh in that file, if the file has several."),
+        "arrays": Key(PATH, "An .npz file with the arguments of a `Mesh`."),
         **keys_of(Mesh),
     }
 )
@@ -130,7 +132,7 @@ PLANE = {
 
 EFFECT = _with_forms(
     {
-        "name": Key(TEXT, "Names the effect in messages, in `--set`, and as a `parent`."),
+        "name": keys_of(Effect)["name"],
         **keys_of(Schedule),
         "per_unit": Key(
             NOT_NEGATIVE,
@@ -147,7 +149,7 @@ EFFECT = _with_forms(
     origin=either(VECTOR, _table(ORIGIN)),
     shape=_table(SHAPE),
     kill_plane=either(_table(PLANE), Effect.kill_plane.type),
-    parent=Type("an effect's `name`", TEXT.schema),
+    parent=Type("an effect's `name` or `emitter_id`", either(TEXT, whole()).schema),
     look=either(Look.texture.type, _table(keys_of(Look))),
 )
 

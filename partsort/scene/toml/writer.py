@@ -1,0 +1,157 @@
+"""A scene as TOML that a person would have written, with its long parts in files beside it."""
+
+from __future__ import annotations
+
+import hashlib
+import io
+import re
+from collections.abc import Callable
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ...base import arguments
+from ...base.arrays import Array
+from ...base.atomic import atomic
+from ...base.extras import needs_extra
+from ...base.value import stated_fields
+from ...emit.effect import Effect
+from ...emit.shapes import Mesh
+from ...emit.trajectory import Trajectory
+from ...formats.files import PathLike, in_file
+from ...look.look import Look, pixels_of, texture_path
+from ..scene import Scene
+from .reader import scene_of_tables
+from .tables import Tables, rotations_to_give, tables_of
+
+#: From a word for what a file holds, its extension and its bytes, to the name that it is given.
+_Keep = Callable[[str, str, bytes], str]
+_LONGEST_LINE = 100
+
+
+def _bytes_of(save: Callable[[io.BytesIO], object]) -> bytes:
+    file = io.BytesIO()
+    save(file)
+    return file.getvalue()
+
+
+def _arrays_file(value: Trajectory | Mesh) -> bytes:
+    arrays = stated_fields(value)
+    if isinstance(value, Trajectory) and value.rotations is not None:
+        arrays["rotations"] = rotations_to_give(value)
+    return _bytes_of(lambda file: np.savez(file, **arrays))
+
+
+def _png(pixels: Array | None) -> bytes:
+    assert pixels is not None
+    with needs_extra("viz", "writing a texture"):
+        from PIL import Image
+    return _bytes_of(lambda file: Image.fromarray(pixels).save(file, "PNG"))
+
+
+def _effect_with_files(table: Tables, keep: _Keep) -> Tables:
+    table = dict(table)
+    if isinstance(table.get("parent"), Effect):
+        raise ValueError("its parent is not in the scene, and a file cannot hide a parent")
+    for key in ("origin", "shape"):
+        if isinstance(table.get(key), Trajectory | Mesh):
+            table[key] = {"arrays": keep(key, ".npz", _arrays_file(table[key]))}
+    look = table.get("look", {})
+    if isinstance(textured := look.get("texture"), Look):
+        source = texture_path(textured)
+        word = source.stem if source else "texture"
+        table["look"] = look = look | {"texture": keep(word, ".png", _png(pixels_of(textured)))}
+    if list(look) == ["texture"]:
+        table["look"] = look["texture"]
+    return table
+
+
+def _item(value: Any) -> Any:
+    """Tables are inline, and a list that is too long for a line has a line for each item."""
+    import tomlkit
+
+    if isinstance(value, dict):
+        table = tomlkit.inline_table()
+        table.update(value)
+        return table
+    item = tomlkit.item(value)
+    is_long = isinstance(value, list) and len(item.as_string()) > _LONGEST_LINE - 16
+    return item.multiline(True) if is_long else item
+
+
+def _toml(top: Tables) -> str:
+    import tomlkit  # only a writer needs it, and it is slow to import
+
+    def section(keys: Tables) -> Any:
+        table = tomlkit.table()
+        table.update({key: _item(value) for key, value in keys.items()})
+        return table
+
+    document = tomlkit.document()
+    for key, value in top.items():
+        if isinstance(value, dict):
+            document[key] = section(value)
+        elif isinstance(value, list) and value:
+            document[key] = tomlkit.aot()
+            document[key].extend(map(section, value))
+        else:
+            document[key] = value
+    return tomlkit.dumps(document)
+
+
+def _text(scene: Scene, keep: _Keep, folder: Path | None) -> str:
+    top = tables_of(arguments.instance("scene", scene, Scene))
+    if callable(top.get("sort")):
+        raise ValueError("the scene's order is a function, which a file cannot hold")
+    effects = []
+    for place, table in enumerate(top["effect"]):
+        with in_file(f"effects[{place}]"):
+            effects.append(_effect_with_files(table, keep))
+    if scene_of_tables(tables_of(scene), {}, scene) != scene:
+        raise ValueError("the scene has a time or a rate with more digits than a file can hold")
+    if "instances" in top:
+        rows = top["instances"]
+        top["instances"] = keep("instances", ".npy", _bytes_of(lambda file: np.save(file, rows)))
+    camera = top.get("camera", {})
+    if folder and "usd" in camera and Path(camera["usd"]).is_relative_to(folder):
+        camera["usd"] = Path(camera["usd"]).relative_to(folder).as_posix()
+    return _toml(top | {"effect": effects})
+
+
+def scene_text(scene: Scene) -> str:
+    """The TOML of a scene that needs no files beside it."""
+
+    def refuse(word: str, extension: str, content: bytes) -> str:
+        raise ValueError(f"the scene needs a {extension} file beside it, so save the scene instead")
+
+    return _text(scene, refuse, None)
+
+
+def write_scene(path: PathLike, scene: Scene) -> None:
+    """Writes a TOML file from which `read_scene` gives an equal scene.
+
+    The file has names, seconds and no defaults. Textures, meshes, and long paths or tables of
+    instances go into files beside it, so the folder can be moved. Either every file is written, or
+    none is. An order that is a function is refused, and so is a parent that is not in the scene.
+    """
+    target = Path(path)
+    if target.suffix.lower() != ".toml":
+        raise ValueError(f"{target}: a scene is written as .toml; for a .pscene, use scene.pack()")
+    files: dict[str, bytes] = {}
+
+    def keep(word: str, extension: str, content: bytes) -> str:
+        # The name comes from the content, so that no other file is ever overwritten.
+        mark = hashlib.sha256(content).hexdigest()[:8]
+        word = re.sub(rf"^{re.escape(target.stem)}\.|-[0-9a-f]{{8}}$", "", word)
+        name = f"{target.stem}.{word}-{mark}{extension}"
+        files[name] = content
+        return name
+
+    with in_file(target):
+        text = _text(scene, keep, target.absolute().parent)
+    with ExitStack() as together:
+        for name, content in ({target.name: text.encode()} | files).items():
+            with atomic(target.with_name(name), together) as partial:
+                partial.write_bytes(content)
