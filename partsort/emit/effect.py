@@ -162,8 +162,8 @@ class Effect(Value):
     """Particles as a pure function of time: any frame directly, with no simulation.
 
     A *range* is ``(least, most)``, from which each particle draws its own value. A *curve* is
-    ``[(fraction of life, value), ...]``, and is linear between those keys. A *colour* is linear RGB or
-    RGBA, or ``"#rrggbb"`` or ``"#rrggbbaa"`` in sRGB. `look` also takes a texture alone.
+    ``[(fraction of life, value), ...]``, and is linear between those keys. A *colour* is linear RGB
+    or RGBA, or ``"#rrggbb"`` or ``"#rrggbbaa"`` in sRGB. `look` also takes a texture alone.
 
     An `emitter_id` that is not given is 0, or for a child one more than the parent's. A scene
     gives such an effect a free number if that one is taken.

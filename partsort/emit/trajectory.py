@@ -186,3 +186,10 @@ class Trajectory(Value):
         notes += f", {len(self.teleports)} teleports" if self.teleports else ""
         times = self.times_us
         return f"<Trajectory of {len(times):,} samples from {times[0]} to {times[-1]} us{notes}>"
+
+
+def keep_unit_rotations(new_path: Trajectory, given: Array) -> None:
+    """Gives a path that was just read its stored rotations to the bit, if they have length 1."""
+    assert new_path.rotations is not None
+    if np.abs(given - new_path.rotations).max() < 1e-15:
+        new_path._take({}, new_path._kept | {"rotations": read_only(given.astype(np.float64))})

@@ -15,7 +15,7 @@ import numpy as np
 from ...base import arguments
 from ...base.arguments import Vector
 from ...emit.shapes import Box, Cylinder, Disc, Mesh, Shape, Sphere
-from ...emit.trajectory import Trajectory
+from ...emit.trajectory import Trajectory, keep_unit_rotations
 from ...formats.files import in_file
 from ...formats.meshes import read_mesh
 from ...formats.record import Playback
@@ -75,7 +75,10 @@ def _read_arrays(context: SceneContext, kind: type[_Made], keys: dict[str, Any])
                 given = dict(arrays)
         except (zipfile.BadZipFile, zlib.error, EOFError, MemoryError) as error:
             raise ValueError(f"it is damaged: {error}") from None
-        return kind(**given)
+        made = kind(**given)
+        if isinstance(made, Trajectory) and "rotations" in given:
+            keep_unit_rotations(made, given["rotations"])
+        return made
 
 
 def read_origin(context: SceneContext, value: Any) -> tuple[Vector | Trajectory, UsdPrim | None]:

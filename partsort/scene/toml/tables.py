@@ -15,8 +15,7 @@ import numpy as np
 
 from ...base import wording
 from ...base.arguments import INT64_MAX, as_meant
-from ...base.arrays import Array, Records
-from ...base.matrices import unit_rows
+from ...base.arrays import Records
 from ...base.value import Value, fields_of, stated_fields
 from ...emit.effect import Effect
 from ...emit.schedule import RATE_SCALE, Schedule, distance_arguments
@@ -84,29 +83,16 @@ def _schedule(schedule: Schedule, origin: object) -> Tables:
     return table | _table(schedule, apart=("rates", "bursts"))
 
 
-def rotations_to_give(path: Trajectory) -> Array | None:
-    """Quaternions that give the path's own to the bit, when they are brought to length 1 again."""
-    if path.rotations is None:
-        return None
-    given, rng = path.rotations.copy(), np.random.default_rng(0)
-    for _ in range(2000):
-        is_off = (unit_rows("rotations", given, "") != path.rotations).any(axis=1)
-        if not is_off.any():
-            break
-        wanted = path.rotations[is_off]
-        nudges = rng.integers(-1, 2, wanted.shape) * (wanted != 0)
-        scaled = wanted * rng.uniform(1, 1.5, (len(wanted), 1))
-        given[is_off] = scaled + nudges * np.spacing(scaled)
-    return given
-
-
 def _origin(origin: object) -> object:
     if not isinstance(origin, Trajectory):
         return _plain(origin)
-    if len(origin.times_us) > MOST_ROWS:
-        return origin
-    rotations = rotations_to_give(origin)
-    return _table(origin) | ({} if rotations is None else {"rotations": _plain(rotations)})
+    # Reading a rotation brings it to length 1 again, which can change its last bit.
+    is_long = len(origin.times_us) > MOST_ROWS
+    return (
+        origin
+        if is_long or origin.replace(rotations=origin.rotations) != origin
+        else _table(origin)
+    )
 
 
 def _shape(shape: Shape) -> object:
@@ -123,7 +109,7 @@ def _shape(shape: Shape) -> object:
 def _look(look: Look) -> Tables:
     """The look itself stands for a texture that is not built in."""
     if look.texture is None or isinstance(look.texture, str):
-        return _table(look, apart=["texture"]) | ({"texture": look.texture} if look.texture else {})
+        return ({"texture": look.texture} if look.texture else {}) | _table(look, apart=["texture"])
     settings = {name: getattr(look, name) for name in fields_of(Look) if name != "texture"}
     return {"texture": look} | {
         wording.key_of(name): _seconds(kept) if name.endswith("_us") else _plain(kept)

@@ -24,7 +24,7 @@ from ...formats.files import PathLike, in_file
 from ...look.look import Look, pixels_of, texture_path
 from ..scene import Scene
 from .reader import scene_of_tables
-from .tables import Tables, rotations_to_give, tables_of
+from .tables import Tables, tables_of
 
 #: From a word for what a file holds, its extension and its bytes, to the name that it is given.
 _Keep = Callable[[str, str, bytes], str]
@@ -38,10 +38,7 @@ def _bytes_of(save: Callable[[io.BytesIO], object]) -> bytes:
 
 
 def _arrays_file(value: Trajectory | Mesh) -> bytes:
-    arrays = stated_fields(value)
-    if isinstance(value, Trajectory) and value.rotations is not None:
-        arrays["rotations"] = rotations_to_give(value)
-    return _bytes_of(lambda file: np.savez(file, **arrays))
+    return _bytes_of(lambda file: np.savez(file, **stated_fields(value)))
 
 
 def _png(pixels: Array | None) -> bytes:
@@ -98,7 +95,7 @@ def _toml(top: Tables) -> str:
             document[key].extend(map(section, value))
         else:
             document[key] = value
-    return tomlkit.dumps(document)
+    return re.sub(r"\n+(?=\[)", "\n\n", tomlkit.dumps(document))  # one blank line before a table
 
 
 def _text(scene: Scene, keep: _Keep, folder: Path | None) -> str:
