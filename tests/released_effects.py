@@ -134,6 +134,7 @@ def make_effect(dice, generations, most_rate):
     options = {name: value for name, value in offered.items() if dice.chance(0.55)}
     if is_child:
         options["parent"] = make_effect(dice, generations - 1, 12)
+        options.setdefault("emitter_id", 0)
     else:
         options["origin"] = make_origin(dice)
         if dice.chance(0.15):

@@ -43,6 +43,7 @@ def family(schedule):
         inherit_velocity=0.5,
         spin_deg=(-90, 90),
         parent=flame,
+        emitter_id=0,
         trigger="death",
     )
 

@@ -113,8 +113,14 @@ SPREADING = burst(3, velocity_spread=1)
         ({"inherit_velocity": 1}, "inherit_velocity does nothing"),
         ({"color": (255, 128, 0)}, "divide it by 255"),
         ({"color": [(0, (200, 100, 50, 1))]}, r"color\[0\] runs from 0 to 1"),
-        ({"parent": SPREADING, "velocity_spread": 2}, "same random numbers for velocity_spread"),
-        ({"parent": burst(1, parent=SPREADING, seed=1), "velocity_spread": 2}, "same random"),
+        (
+            {"parent": SPREADING, "emitter_id": 0, "velocity_spread": 2},
+            "numbers for velocity_spread",
+        ),
+        (
+            {"parent": burst(1, parent=SPREADING, seed=1), "emitter_id": 0, "velocity_spread": 2},
+            "same random",
+        ),
     ],
 )
 def test_a_setting_that_cannot_be_meant_gets_one_warning(options, message):

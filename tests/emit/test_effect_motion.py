@@ -301,14 +301,14 @@ def test_a_scene_built_in_python_bakes_on_workers(folder):
     with pytest.raises(ValueError, match="needs a camera"):
         io.bake(scene, "a.#.npy", order="steady", tolerance=0.1)
     with pytest.raises(ValueError, match="emitter_id 0 is taken"):
-        io.Scene([TORCH, TORCH])
+        io.Scene([TORCH.replace(emitter_id=0)] * 2)
 
 
 def test_every_key_of_a_stored_scene():
     child, parent = io.read_scene(DATA / "stored" / "v2" / "scene.toml").effects
     assert (
         child.at(2 * SECOND).tobytes()
-        == EFFECTS["death"].replace(parent=parent).at(2 * SECOND).tobytes()
+        == EFFECTS["death"].replace(parent=parent, emitter_id=0).at(2 * SECOND).tobytes()
     )
     assert (parent.space, parent.shape, child.parent) == ("local", WEDGE, parent)
     stored = pickle.loads((DATA / "stored" / "v2" / "family.pickle").read_bytes())
@@ -347,7 +347,7 @@ def Mesh "quad" {
 @pytest.mark.parametrize(
     ("lines", "message"),
     [
-        ('parent = "b"', "parent: one effect must have the name 'b'"),
+        ('parent = "b"', "parent: one effect must have the name or id 'b'"),
         ('parent = "a"', "its own ancestor"),
         ("shape = { box = [1, 1, 1], disc = 1 }", "shape: give one of"),
         ('shape.mesh = "a.csv"', "has no faces"),

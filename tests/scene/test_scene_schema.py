@@ -85,7 +85,7 @@ TABLES = {
 def test_it_has_the_bounds_of_the_reader_for_every_number(folder, template):
     keys = TABLES[template]
     keys = keys if isinstance(keys, dict) else schema.keys_of(keys)
-    for key in keys.keys() - {"name", "per_unit"}:  # any name will do, and per_unit needs a path
+    for key in keys.keys() - {"name", "parent", "per_unit"}:  # any name will do; the rest need more
         for number in (-1, 0, 0.5, 1, 2, 99, 180, 181):
             text = re.sub(rf"(?m)^{key} = .*$", "", template).format(f"{key} = {number}")
             Path("a.toml").write_text(text)
