@@ -29,16 +29,9 @@ from ..formats.sequence import MAX_FRAMES, Frames, Pattern, chosen_frames
 from ..formats.usd.tracks import UsdCamera
 from ..order.camera import Camera
 from ..order.choice import ChosenOrder, OrderLike, Settings, choose_orders
+from ..scene.frames import loop_frames, preview_frames
 from ..scene.pscene import SceneContents
-from ..scene.scene import (
-    Scene,
-    contents_of,
-    file_details,
-    frame_at_time,
-    looks_of,
-    loop_frames,
-    preview_frames,
-)
+from ..scene.scene import Scene, contents_of, file_details, frame_at_time, looks_of
 from ..scene.toml import parse_override, read_scene
 from .particles import Frame, Particles
 from .readers import (

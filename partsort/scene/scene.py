@@ -3,18 +3,16 @@
 from __future__ import annotations
 
 import functools
-import math
 import os
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from fractions import Fraction
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from numpy.typing import ArrayLike
 
 from ..base import arguments
-from ..base.arguments import INT64_MAX, Number
+from ..base.arguments import Number
 from ..base.arrays import Records
 from ..base.field_types import NUMBER, POSITIVE, TEXT, Type, choice, either, optional
 from ..base.frames import exact_fps, frame_time_us
@@ -27,15 +25,13 @@ from ..emit.effect import (
     doubt_far_instances,
     index_of_instances,
     particles_at,
-    reach_us,
-    repeats_us,
     without_textures,
 )
 from ..emit.instance_columns import instance_columns
 from ..emit.instances import checked_instances, restored_instances
 from ..formats.files import PathLike, in_file, listed, log
 from ..formats.points import open_file
-from ..formats.sequence import MAX_FRAMES, Frames, chosen_frames
+from ..formats.sequence import Frames, chosen_frames
 from ..formats.usd.tracks import UsdCamera
 from ..look.look import Look, texture_path
 from ..order.camera import Camera, Metric
@@ -44,8 +40,6 @@ from ..order.order import Order
 from .families import settled_effects
 from .player import Player
 from .pscene import SceneContents, pack_scene
-
-_LONGEST_PREVIEW_US = 10_000_000
 
 
 def _effects(name: str, given: Effect | Iterable[Effect]) -> tuple[Effect, ...]:
@@ -312,39 +306,3 @@ def input_paths(scene: Scene) -> list[Path]:
 
 def looks_of(scene: Scene) -> dict[int, Look | None]:
     return {effect.emitter_id: effect.look for effect in scene.effects}
-
-
-def loop_frames(scene: Scene, count: int) -> list[Fraction]:
-    """Subframes that are evenly spaced over one filled repeat. Empty unless the scene repeats."""
-    repeats, instances = repeats_us(scene.effects), scene.instances
-    if None in repeats or (instances is not None and (instances["stop_us"] < INT64_MAX).any()):
-        return []
-    repeat_us, filled_us = math.lcm(*filter(None, repeats)), reach_us(scene.effects)
-    if instances is not None:
-        filled_us += int(instances["start_us"].max(initial=0))
-    # A whole number of repeats, so that the first frame is the loop's own beginning.
-    first_us = math.ceil(Fraction(filled_us, repeat_us)) * repeat_us
-    if first_us + repeat_us > INT64_MAX:
-        raise ValueError(
-            "the effects never repeat together; give them one repeat, or choose frames"
-        )
-    start_frame = arguments.as_meant("start_frame", scene.start_frame)
-    times_us = (first_us + Fraction(index * repeat_us, count) for index in range(count))
-    return [start_frame + time_us * scene.fps / 10**6 for time_us in times_us]
-
-
-def preview_frames(scene: Scene) -> range:
-    """Frames for a scene that has none: enough for the effects to fill up, and then be watched."""
-    longest_us = max(effect.lifetime_us[1] for effect in scene.effects)
-    span_us = min(2 * longest_us, _LONGEST_PREVIEW_US)
-    if scene.instances is not None:
-        last_start_us = int(scene.instances["start_us"].max(initial=0))
-        span_us = min(span_us + last_start_us, _LONGEST_PREVIEW_US)
-    count = math.ceil(scene.fps * span_us / 10**6)
-    if count > MAX_FRAMES:
-        raise ValueError(
-            f"the scene has no frames, and at its fps {span_us / 10**6:g} seconds are more than "
-            f"{MAX_FRAMES:,} frames; choose some, such as 1-100, or lower the fps"
-        )
-    first = math.floor(scene.start_frame) + 1
-    return range(first, first + count)
