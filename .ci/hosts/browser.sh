@@ -7,4 +7,4 @@ bash .ci/packages.sh browser
 PARTSORT_THREE=$(echo "$hosts"/three/**/three.module.js)
 export PARTSORT_THREE
 echo "== Chromium and node"
-.venv/bin/python -m pytest -q -p hosts.chromium tests/hosts/{saved_page,jupyter_lab,web}.py "$@"
+.venv/bin/python -m pytest -q -p hosts.chromium tests/hosts/{saved_page,jupyter_lab,web,movies}.py "$@"

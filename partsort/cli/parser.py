@@ -233,11 +233,15 @@ def make_parser() -> argparse.ArgumentParser:
         help="exit with 1 if any pixel pops by more, of 255; implies --pixels",
     )
 
-    render = command("render", "draw a scene or a cache to PNG frames, a GIF or a flipbook sheet")
+    render = command("render", "draw a scene or a cache to PNG frames, a movie or a flipbook sheet")
     _add_reading(render, "one that sees it all")
     _add_order(render, "steady, with settings that suit the sprites")
     render.add_argument(
-        "-o", "--output", metavar="OUT", required=True, help="name.####.png, name.gif or name.png"
+        "-o",
+        "--output",
+        metavar="OUT",
+        required=True,
+        help="name.####.png, or one .png, .gif, .webp or .mp4",
     )
     render.add_argument(
         "--size",

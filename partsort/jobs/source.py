@@ -29,7 +29,7 @@ from ..formats.sequence import MAX_FRAMES, Frames, Pattern, chosen_frames
 from ..formats.usd.tracks import UsdCamera
 from ..order.camera import Camera
 from ..order.choice import ChosenOrder, OrderLike, Settings, choose_orders
-from ..scene.frames import loop_frames, preview_frames
+from ..scene.frames import loop_frames, preview_frames, typical_frames
 from ..scene.pscene import SceneContents
 from ..scene.scene import Scene, contents_of, file_details, frame_at_time, looks_of
 from ..scene.toml import parse_override, read_scene
@@ -136,6 +136,8 @@ class Source:
     ) -> None:
         self._given_rate, self.marks = stated_stage(fps, None, None), dict(marks or {})
         self._chosen_frames: Sequence[FrameNumber] = chosen_frames(frames)
+        self._has_asked_frames = bool(self._chosen_frames)
+        self._is_one_loop = False
         self._reader = _reader_of(source, prim, fps)
         self._last_shown: tuple[FrameNumber, Particles] | None = None
         self._is_effect = isinstance(source, Effect)
@@ -172,6 +174,31 @@ class Source:
         """Spreads `count` frames over one repeat of a looping scene, if none were asked for."""
         if self.scene and not self._chosen_frames:
             self._chosen_frames = loop_frames(self.scene, count)
+            self._is_one_loop = bool(self._chosen_frames)
+
+    def thin_frames(self, count: int) -> None:
+        """Spreads `count` frames evenly over a longer source, if none were asked for."""
+        frames = self.frames
+        if self._has_asked_frames or len(frames) <= count:
+            return
+        has_subframes = self.scene is not None and not isinstance(self._camera, dict)
+        self._chosen_frames = []
+        for cell in range(count):
+            index, rest = divmod(cell * len(frames), count)
+            frame, following = frames[index], frames[index + 1]
+            if rest and has_subframes:
+                frame = arguments.exact("frame", frame)
+                frame += (arguments.exact("frame", following) - frame) * Fraction(rest, count)
+            self._chosen_frames.append(frame)
+
+    @property
+    def all_frames(self) -> Sequence[FrameNumber]:
+        """The source's own frames, whichever the job works on. A function has only the job's."""
+        if self.is_still or self._is_one_loop:
+            return self.frames
+        if self.scene and not self.scene.frames:
+            return typical_frames(self.scene, self.frames[-1]) or self.frames
+        return self._reader.own_frames() or self.frames
 
     def read(self, frame: FrameNumber) -> Frame:
         table, header = self._reader.read(frame)

@@ -1,29 +1,33 @@
-"""Images as a looping GIF."""
+"""Images that play in a notebook."""
 
 from __future__ import annotations
 
 import base64
+import functools
 import io
+import math
 import os
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
-from PIL import Image
+from PIL import Image, ImageSequence
 
 from ..base.arguments import Number
 from ..base.arrays import Array
 from ..base.atomic import atomic
 from ..base.frames import exact_fps
+from .gif import gif_of
+from .movies import MOVIES, check_movie, webp_of, write_movie
 
 #: One of Pillow's, or (height, width, 3) uint8.
 ImageLike: TypeAlias = "Image.Image | ArrayLike"
 
-_MAX_FPS = 50  # browsers slow a GIF down if its frames are any shorter
+_SLOWEST_FPS = Fraction(1, 3600)  # a frame of a WebP lasts a few hours at most
 
 
 def pixels_of(images: Iterable[ImageLike]) -> Iterator[Array]:
@@ -41,64 +45,77 @@ def pixels_of(images: Iterable[ImageLike]) -> Iterator[Array]:
         yield pixels
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Animation:
-    """A looping GIF, which plays in a notebook. `animate` makes one."""
+    """Pictures that play in a notebook, in a loop. `animate` and `render_frames` make one."""
 
-    gif: bytes = field(repr=False)
-    frames: int
+    _pngs: tuple[bytes, ...]
+    _rate: Fraction
+
+    @property
+    def frames(self) -> int:
+        """The number of pictures."""
+        return len(self._pngs)
+
+    @functools.cached_property
+    def gif(self) -> bytes:
+        """The animation as a GIF, which has no alpha and plays at up to 50 fps."""
+        self._check(".gif")
+        return gif_of(list(map(np.asarray, self._pictures())), self._rate)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Writes the GIF."""
-        if Path(path).suffix.lower() != ".gif":
-            raise ValueError(f"an animation is saved as .gif, not as {os.fspath(path)!r}")
-        with atomic(Path(path)) as partial:
-            partial.write_bytes(self.gif)
+        """Writes a ``.gif``, a ``.webp`` or an ``.mp4``, as `render_frames` does."""
+        suffix = Path(path).suffix.lower()
+        if suffix not in MOVIES:
+            raise ValueError(
+                f"an animation is saved as .gif, .webp or .mp4, not as {os.fspath(path)!r}"
+            )
+        self._check(suffix)
+        if suffix == ".gif":
+            with atomic(Path(path)) as partial:
+                partial.write_bytes(self.gif)
+        else:
+            write_movie(Path(path), self._pictures(), self.frames, self._rate)
+
+    def _check(self, suffix: str) -> None:
+        check_movie(suffix, self._rate, next(self._pictures()).mode == "RGBA")
+
+    def _pictures(self, step: int = 1) -> Iterator[Image.Image]:
+        return (Image.open(io.BytesIO(png)) for png in self._pngs[::step])
 
     def _repr_html_(self) -> str:
-        data = base64.b64encode(self.gif).decode()
-        return f'<img alt="animation" src="data:image/gif;base64,{data}">'
+        step = math.ceil(self._rate / MOVIES[".webp"].max_fps)  # skips frames to keep the speed
+        rate = max(self._rate / step, _SLOWEST_FPS)
+        webp = webp_of(self._pictures(step), math.ceil(self.frames / step), rate)
+        data = base64.b64encode(webp).decode()
+        return f'<img alt="animation" src="data:image/webp;base64,{data}">'
+
+    def __repr__(self) -> str:
+        return f"Animation(frames={self.frames})"
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "_pngs" not in state:  # a GIF alone, in which a run of equal frames is one
+            gif = ImageSequence.Iterator(Image.open(io.BytesIO(state["gif"])))
+            runs = [(_png_of(frame.convert("RGB")), frame.info["duration"]) for frame in gif]
+            rate = Fraction(1000 * state["frames"], sum(ms for _, ms in runs))
+            pngs = tuple(png for png, ms in runs for _ in range(round(ms * rate / 1000)))
+            state = {"_pngs": pngs, "_rate": rate, "gif": state["gif"]}
+        vars(self).update(state)
 
 
-def _palette(frames: list[Array]) -> Image.Image:
-    """It covers every colour of every frame, however rare."""
-    used = np.zeros((256, 256, 256), bool)
-    for frame in frames:
-        used[frame[..., 0], frame[..., 1], frame[..., 2]] = True
-    colors = np.argwhere(used).astype(np.uint8)
-    return Image.fromarray(colors[None]).quantize(255, Image.Quantize.MAXCOVERAGE)
+def _png_of(picture: Image.Image) -> bytes:
+    file = io.BytesIO()
+    picture.save(file, "PNG", compress_level=1)
+    return file.getvalue()
 
 
-def gif_rate(fps: Number | str) -> Fraction:
-    """`fps` as a fraction, if a GIF can play at it."""
-    rate = exact_fps(fps)
-    if not 0.01 <= rate <= _MAX_FPS:
-        raise ValueError(f"a GIF plays at an fps from 0.01 to {_MAX_FPS}, not {fps}")
-    return rate
+def animation_of(pictures: Iterable[Image.Image], rate: Fraction) -> Animation:
+    return Animation(tuple(map(_png_of, pictures)), rate)
 
 
 def animate(images: Iterable[ImageLike], *, fps: Number | str = 24) -> Animation:
-    """Images of one size, such as `render` gives, as an animation of up to 50 `fps`."""
-    rate = gif_rate(fps)
-    frames = list(pixels_of(images))
-    if not frames:
+    """Images of one size, such as `render` gives, as an animation."""
+    animation = animation_of(map(Image.fromarray, pixels_of(images)), exact_fps(fps))
+    if not animation.frames:
         raise ValueError("images is empty")
-    # One palette and no dither, or the GIF would add a flicker of its own.
-    palette = _palette(frames)
-    first, *rest = (
-        Image.fromarray(frame).quantize(palette=palette, dither=Image.Dither.NONE)
-        for frame in frames
-    )
-    # A GIF counts in hundredths of a second. Rounding the times, not the gaps, keeps the speed.
-    times_ms = [10 * round(100 * index / rate) for index in range(len(frames) + 1)]
-    durations = np.diff(times_ms).tolist()
-    file = io.BytesIO()
-    first.save(
-        file,
-        "GIF",
-        save_all=True,
-        append_images=rest,
-        duration=durations if rest else durations[0],
-        loop=0,
-    )
-    return Animation(file.getvalue(), len(frames))
+    return animation

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import time
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, SupportsIndex
 
 import numpy as np
 
@@ -23,6 +23,30 @@ from .preview import Preview, listed_orders
 _ORBIT_DEG_A_FRAME = 0.5
 _ORBIT_FRAMES = 24
 _MEANS = ("changed", "error", "draws", "ms")
+_FORMATS = {"worst": ".1f", "changed": ",.0f", "error": ".3f", "draws": ",.0f", "ms": ".3f"}
+
+
+class _Comparison(np.ndarray[Any, np.dtype[Any]]):
+    """A structured array that prints as a table. Its columns and its pickle are plain arrays."""
+
+    def __getitem__(self, key: Any) -> Any:
+        item = np.asarray(self)[key]
+        return item.view(_Comparison) if isinstance(item, np.ndarray) and item.dtype.names else item
+
+    def __reduce_ex__(self, protocol: SupportsIndex) -> Any:
+        return np.asarray(self).__reduce_ex__(protocol)
+
+    def __repr__(self) -> str:
+        if self.ndim != 1 or not self.dtype.names:
+            return repr(np.asarray(self))
+        columns = []
+        for name in self.dtype.names:
+            cells = [name, *(format(value, _FORMATS.get(name, "")) for value in self[name])]
+            justify = str.ljust if name == "order" else str.rjust
+            columns.append([justify(cell, max(map(len, cells))) for cell in cells])
+        return "\n".join(map("  ".join, zip(*columns, strict=True)))
+
+    __str__ = __repr__
 
 
 def _orbit(preview: Preview) -> list[Camera]:
@@ -62,7 +86,7 @@ def compare_orders(
 
     Returns
     -------
-    A structured array with a row an order:
+    A structured array with a row an order, which prints as a table:
 
     - ``order``: its name.
     - ``worst``: the largest pop in any frame, in levels of 255.
@@ -106,4 +130,4 @@ def compare_orders(
     if not auditors[0].has_seen_any:
         cause = "the camera sees no particle in" if has_particles else "there is no particle in"
         raise ValueError(f"{preview.source.name}: {cause} any frame, so no order can be judged")
-    return report
+    return report.view(_Comparison)

@@ -1,10 +1,11 @@
-"""A source as PNG frames, a GIF or a flipbook sheet."""
+"""A source as PNG frames, a movie, a flipbook sheet or an animation."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
+from fractions import Fraction
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, overload
 
 import numpy as np
 from PIL import Image
@@ -19,7 +20,8 @@ from ..formats.sequence import MAX_FRAMES, Frames, Pattern, with_progress
 from ..jobs.drawing import Drawing
 from ..jobs.source import CameraLike, SourceLike, opened
 from ..order.choice import OrderLike
-from .animation import animate, gif_rate
+from .animation import Animation, animation_of
+from .movies import MOVIES, check_movie, write_movie
 from .picture import checked_finish, picture_of
 from .preview import Preview
 
@@ -98,28 +100,66 @@ def _count_visible(picture: Image.Image, premultiplied: bool) -> int:
 
 def _check_output(pattern: Pattern, count: int, size: tuple[int, int], is_sheet: bool) -> None:
     path, suffix = pattern.path, pattern.path.suffix.lower()
-    if suffix not in (".png", ".gif"):
-        raise ValueError(f"{path}: pictures are written as .png or .gif")
+    if suffix not in (".png", *MOVIES):
+        raise ValueError(f"{path}: pictures are written as .png, .gif, .webp or .mp4")
     if is_sheet and (suffix != ".png" or pattern.is_sequence):
         raise ValueError(f"a sheet is one .png file, not {path}")
-    if suffix == ".gif" and pattern.is_sequence:
-        raise ValueError(f"a GIF is one file, not the sequence {path}")
+    if suffix in MOVIES and pattern.is_sequence:
+        raise ValueError(f"{MOVIES[suffix].name} is one file, not the sequence {path}")
     if suffix == ".gif" and count * size[0] * size[1] > _MAX_GIF_PIXELS:
         raise ValueError(
             f"a GIF holds at most {_MAX_GIF_PIXELS // (size[0] * size[1]):,} frames of this size, "
-            f"not {count:,}; choose fewer frames, or write PNG frames"
+            f"not {count:,}; choose fewer frames, or write an .mp4"
         )
     if suffix == ".png" and count > 1 and not (is_sheet or pattern.is_sequence):
         raise ValueError(
             f"{path} can hold one frame, not {count}; write {path.with_suffix('.####.png')}, a "
-            "GIF or a sheet"
+            "GIF, a WebP, an MP4 or a sheet"
         )
 
 
-@noting_once()
+@overload
 def render_frames(
     source: SourceLike,
     output: PathLike,
+    *,
+    camera: CameraLike | None = ...,
+    order: OrderLike | None = ...,
+    frames: Frames | None = ...,
+    size: tuple[int, int] = ...,
+    sheet: tuple[int, int] | None = ...,
+    fps: Number | str | None = ...,
+    progress: bool = ...,
+    look: LookLike | None = ...,
+    display: Display | None = ...,
+    background: Sequence[float] | Literal["auto"] | None = ...,
+    premultiplied: bool = ...,
+    up: str | None = ...,
+    **how: Any,
+) -> list[Path]: ...
+@overload
+def render_frames(
+    source: SourceLike,
+    output: None = None,
+    *,
+    camera: CameraLike | None = ...,
+    order: OrderLike | None = ...,
+    frames: Frames | None = ...,
+    size: tuple[int, int] = ...,
+    sheet: tuple[int, int] | None = ...,
+    fps: Number | str | None = ...,
+    progress: bool = ...,
+    look: LookLike | None = ...,
+    display: Display | None = ...,
+    background: Sequence[float] | Literal["auto"] | None = ...,
+    premultiplied: bool = ...,
+    up: str | None = ...,
+    **how: Any,
+) -> Animation: ...
+@noting_once()
+def render_frames(
+    source: SourceLike,
+    output: PathLike | None = None,
     *,
     camera: CameraLike | None = None,
     order: OrderLike | None = None,
@@ -134,8 +174,8 @@ def render_frames(
     premultiplied: bool = False,
     up: str | None = None,
     **how: Any,
-) -> list[Path]:
-    """Draws each frame as `render` does. Returns the files that it wrote.
+) -> list[Path] | Animation:
+    """Draws each frame as `render` does. Returns the files that it wrote, or an `Animation`.
 
     Parameters
     ----------
@@ -143,7 +183,8 @@ def render_frames(
         A table; a list of tables, or a (frames, n, 3) array; a function from a frame to a table,
         with `frames`; an `Effect`; an `io.Scene`; or the path of a scene or a cache.
     output
-        PNG frames such as ``smoke.####.png``, a ``.gif``, or one ``.png``.
+        PNG frames such as ``smoke.####.png``, one ``.png``, a ``.gif``, a ``.webp``, or an
+        ``.mp4``, which needs ``partsort[video]``. None gives an animation that a notebook plays.
     camera
         A `Camera`, a list with one for each frame, or a USD file. The default is the scene's, or
         else one that sees the particles.
@@ -151,14 +192,16 @@ def render_frames(
         An `Order`, a kind's name, or a function from a table and a camera to row numbers or DRAW
         rows. The default is the scene's, or else the steady order.
     frames
-        Such as ``"1-64"``. The default is the source's own, or two lifetimes of an effect.
+        Such as ``"1-64"``. The default is the source's own. A scene that states none is shown to
+        its end, or if it has no end, until it has played once and for two lifetimes at least.
     size
         The width and height of a frame.
     sheet
         (columns, rows) puts the frames in one PNG, across from the top left. With alpha, the
         outermost pixels of each cell are cleared, so that none bleeds into its neighbour.
         With straight alpha, each clear pixel takes the nearest colour, so filters add no fringe.
-        With no `frames`, effects that all repeat are sampled evenly over one filled repeat.
+        With no `frames`, effects that all repeat are sampled evenly over one filled repeat,
+        and any other source that has more frames than cells is sampled evenly over its frames.
     fps
         For a source that has no rate of its own. The default is a USD camera's, or else 24.
     progress
@@ -175,7 +218,10 @@ def render_frames(
         ``depth_step``, ``tolerance``, ``band``, ``pivot`` and ``metric``, which change the order
         in use, as in `io.bake`. The defaults suit the size of the sprites.
     """
-    sides, pattern = picture_size(size), Pattern(output)
+    sides, pattern = picture_size(size), None if output is None else Pattern(output)
+    suffix = pattern.path.suffix.lower() if pattern else ""
+    if pattern is None and sheet is not None:
+        raise ValueError("a sheet is one .png file, so give an output")
     columns, rows = (0, 0) if sheet is None else _grid(sheet, sides)
     if isinstance(background, str) and background == "auto":
         background = None if columns or premultiplied else BACKGROUND
@@ -187,16 +233,25 @@ def render_frames(
     if camera is not None:  # only now, since a list of cameras must match the frames
         shown.set_camera(camera)
     preview = Preview(shown, up=up)
+    if columns:
+        shown.thin_frames(columns * rows)
     numbers = preview.frames
     if columns and len(numbers) > columns * rows:
         raise ValueError(
             f"{len(numbers)} frames do not fit a sheet of {columns} by {rows}; choose "
             f"{columns * rows} or fewer with frames, such as 1-{columns * rows}"
         )
-    _check_output(pattern, len(numbers), sides, bool(columns))
-    if background is None and pattern.path.suffix.lower() == ".gif":
-        raise ValueError(f"a GIF has no partial alpha, so write PNG frames, not {pattern.path}")
-    paths = list(dict.fromkeys(pattern.at(frame or 0) for frame in numbers))
+    step = np.median(np.diff(numbers)) if len(numbers) > 1 and suffix != ".png" else None
+    rate = Fraction(1) if step is None else shown.fps / arguments.as_meant("frames", step)
+    paths = []
+    if pattern:
+        _check_output(pattern, len(numbers), sides, bool(columns))
+        paths = list(dict.fromkeys(pattern.at(frame or 0) for frame in numbers))
+    if suffix in MOVIES:
+        with naming(str(output)):
+            check_movie(suffix, rate, has_alpha=background is None)
+    if premultiplied and suffix != ".png":
+        raise ValueError("only a PNG holds premultiplied alpha, so write PNG frames or a sheet")
     protect_inputs([*shown.paths(), *style.texture_paths()], paths)
     drawing = Drawing(shown, preview.choose_orders([order], how)[0], style)
 
@@ -211,13 +266,12 @@ def render_frames(
         if not has_drawn:
             log.warning("every picture is blank: the camera sees no particle in these frames")
 
+    if pattern is None:
+        return animation_of(pictures(), rate)
     if columns:
         _save(_sheet_of(pictures(), (columns, rows), sides, premultiplied), paths[0])
-    elif pattern.path.suffix.lower() == ".gif":
-        step = np.median(np.diff(numbers)) if len(numbers) > 1 else shown.fps
-        with naming(f"{output} (frames such as 1-99x2 halve the rate)"):
-            rate = gif_rate(shown.fps / arguments.as_meant("frames", step))
-        animate(pictures(), fps=rate).save(paths[0])
+    elif suffix in MOVIES:
+        write_movie(paths[0], pictures(), len(numbers), rate)
     else:
         for picture, path in zip(pictures(), paths, strict=True):
             _save(picture, path)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import math
 from collections.abc import Iterator, Sequence
+from fractions import Fraction
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -58,19 +59,30 @@ class Preview:
     def frames(self) -> Sequence[FrameNumber]:
         return self.source.frames
 
-    def _sampled_indices(self) -> list[int]:
+    def _sampled_indices(self, frames: Sequence[FrameNumber]) -> list[int]:
         """The indices of a few frames, spread evenly. A still source has only one."""
-        last = 0 if self.source.is_still else len(self.frames) - 1
-        return sorted({round(index) for index in np.linspace(0, last, _FRAMES_SAMPLED).tolist()})
+        last = 0 if self.source.is_still else len(frames) - 1
+        steps = _FRAMES_SAMPLED - 1
+        return sorted({round(Fraction(last * step, steps)) for step in range(_FRAMES_SAMPLED)})
 
-    def sampled_tables(self) -> Iterator[Table]:
-        for index in self._sampled_indices():
-            yield self.source.particles(self.frames[index]).table
+    def sampled_tables(self, frames: Sequence[FrameNumber] = ()) -> Iterator[Table]:
+        """A few tables from these frames, or else from the job's."""
+        frames = frames or self.frames
+        for index in self._sampled_indices(frames):
+            yield self.source.particles(frames[index]).table
 
     @functools.cached_property
     def bulk(self) -> Bulk:
+        """With no camera it is the whole source's, so no choice of frames moves the default one."""
+        shown = self._bulk_of(self.frames)
+        frames = self.frames if self.source.has_camera else self.source.all_frames
+        if frames != self.frames and (whole := self._bulk_of(frames)):
+            return whole._replace(opening_index=shown.opening_index if shown else 0)
+        return shown or Bulk((0, 0, 0), 1, 0.1)
+
+    def _bulk_of(self, frames: Sequence[FrameNumber]) -> Bulk | None:
         places, widths, counts, has_splats = [], [], [], False
-        for table in self.sampled_tables():
+        for table in self.sampled_tables(frames):
             counts.append(table.count)
             sprites = Sprites.of(table, _ANY_CAMERA)
             step = table.count // _ROWS_SAMPLED + 1
@@ -79,7 +91,7 @@ class Preview:
             has_splats |= sprites.radii is not None
         points, sizes = np.concatenate(places).astype(np.float64), np.concatenate(widths)
         if not len(points):
-            return Bulk((0, 0, 0), 1, 0.1)
+            return None
         low, high = np.percentile(points, (1, 99), axis=0)
         sizes = sizes[np.isfinite(sizes) & (sizes > 0)]
         # Weighted by area, since the pops of large sprites are the ones that show.
@@ -87,7 +99,7 @@ class Preview:
         width = float(np.average(sizes, weights=areas)) if len(sizes) else 0.1
         x, y, z = ((low + high) / 2).tolist()
         is_half_full = np.greater_equal(counts, max(counts) / 2)
-        opening_index = self._sampled_indices()[int(is_half_full.argmax())]
+        opening_index = self._sampled_indices(frames)[int(is_half_full.argmax())]
         return Bulk((x, y, z), (math.dist(low, high) + width) / 2, width, has_splats, opening_index)
 
     def camera_at(self, frame: FrameNumber) -> Camera:

@@ -1,5 +1,7 @@
 """Pictures ask for their orders as every job does, and `compare_orders` weighs them."""
 
+import pickle
+
 import numpy as np
 import pytest
 from support import assert_same
@@ -95,3 +97,15 @@ def test_beside_an_order_by_name_an_order_keeps_its_own_settings():
 def test_the_viewer_takes_the_librarys_own_functions(folder):
     orders = [partsort.sort_particles, partsort.SteadySorter(0.1).sort]
     assert viz.view(SCENE, orders=orders).save("a.html").stat().st_size > 10_000
+
+
+def test_the_result_prints_as_a_table_and_is_still_an_array():
+    cloud = np.random.default_rng(0).normal(size=(50, 3))
+    report = viz.compare_orders(cloud, ["exact", "crossfade"], frames="1-3", size=(32, 32))
+    headings, *rows = (line.split() for line in repr(report).splitlines())
+    assert headings == ["order", "worst", "changed", "error", "draws", "ms"]
+    assert [row[0] for row in rows] == ["exact", "crossfade"]
+    assert [float(row[1]) for row in rows] == pytest.approx(report["worst"], abs=0.05)
+    assert str(report[::-1]).splitlines()[1].startswith("crossfade")
+    assert report[0]["draws"] == 50
+    assert type(report["worst"]) is type(pickle.loads(pickle.dumps(report))) is np.ndarray

@@ -115,9 +115,14 @@ def test_a_cloud_with_no_ids_and_no_camera_is_seen(folder, caplog):
 @pytest.mark.parametrize(
     ("output", "options", "message"),
     [
-        ("a.jpg", {}, "as .png or .gif"),
+        ("a.jpg", {}, "as .png, .gif, .webp or .mp4"),
         ("a.png", {}, r"one frame, not 48; write a.####.png"),
-        ("a.png", {"sheet": (2, 2)}, "48 frames do not fit"),
+        ("a.png", {"sheet": (2, 2), "frames": "1-48"}, "48 frames do not fit"),
+        (None, {"sheet": (2, 2)}, "give an output"),
+        ("a.#.mp4", {}, "an MP4 is one file"),
+        ("a.mp4", {"background": None}, "an MP4 has no partial alpha"),
+        ("a.webp", {"premultiplied": True}, "only a PNG"),
+        ("a.webp", {"fps": 120}, "a WebP plays at"),
         ("a.gif", {"sheet": (8, 8)}, "a sheet is one .png"),
         ("a.png", {"sheet": (100, 1)}, "16,384 a side"),
         ("a.gif", {"frames": "1-5000"}, "at most 3,495 frames"),

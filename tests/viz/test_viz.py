@@ -109,7 +109,7 @@ def test_an_animation_plays_in_a_notebook_and_saves_at_its_speed(folder):
     images = [viz.render([(x, 0, 0)], CAMERA, size=(61, 41)) for x in np.linspace(-3, 3, 24)]
     assert images[0]._repr_png_().startswith(b"\x89PNG")
     animation = viz.animate(iter(images))
-    assert "data:image/gif;base64,R0lGOD" in animation._repr_html_()
+    assert "data:image/webp;base64,UklGR" in animation._repr_html_()
     animation.save("a.gif")
     with Image.open("a.gif") as gif:
         total_ms = 0
