@@ -7,8 +7,10 @@ from __future__ import annotations
 
 import importlib
 import importlib.machinery
+import io
 import sys
 from collections.abc import Callable, Mapping
+from fractions import Fraction
 from types import ModuleType
 from typing import Any
 
@@ -130,6 +132,21 @@ def _upgraded_started_order(state: _State) -> _State:
     return {name.lstrip("_"): value for name, value in state.items()}
 
 
+def _upgraded_animation(state: _State) -> _State:
+    """Up to version 3 it is a GIF alone, in which a run of equal frames is one frame."""
+    if "pngs" in state:
+        return state
+    from PIL import Image, ImageSequence
+
+    runs = []
+    for frame in ImageSequence.Iterator(Image.open(io.BytesIO(state["gif"]))):
+        frame.convert("RGB").save(png := io.BytesIO(), "PNG")
+        runs.append((png.getvalue(), frame.info["duration"]))
+    rate = Fraction(1000 * state["frames"], sum(ms for _, ms in runs))
+    pngs = tuple(png for png, ms in runs for _ in range(round(ms * rate / 1000)))
+    return {"pngs": pngs, "rate": rate, "gif": state["gif"]}
+
+
 def _upgraded_effect(state: _State) -> _State:
     return {"emitter_id": 0} | state  # up to version 3, an id of 0 was left out
 
@@ -139,6 +156,7 @@ def _upgraded_sorter(state: _State) -> _State:
 
 
 _UPGRADES: dict[str, Callable[[_State], _State]] = {
+    "Animation": _upgraded_animation,
     "Effect": _upgraded_effect,
     "Scene": _upgraded_scene,
     "StartedOrder": _upgraded_started_order,

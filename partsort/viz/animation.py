@@ -11,16 +11,17 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
-from PIL import Image, ImageSequence
+from PIL import Image
 
 from ..base.arguments import Number
 from ..base.arrays import Array
 from ..base.atomic import atomic
 from ..base.frames import exact_fps
+from ..base.pickling import SavedState, Versioned
 from .gif import gif_of
 from .movies import MOVIES, check_movie, webp_of, write_movie
 
@@ -46,7 +47,7 @@ def pixels_of(images: Iterable[ImageLike]) -> Iterator[Array]:
 
 
 @dataclass(frozen=True, repr=False)
-class Animation:
+class Animation(Versioned):
     """Pictures that play in a notebook, in a loop. `animate` and `render_frames` make one."""
 
     _pngs: tuple[bytes, ...]
@@ -93,14 +94,11 @@ class Animation:
     def __repr__(self) -> str:
         return f"Animation(frames={self.frames})"
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        if "_pngs" not in state:  # a GIF alone, in which a run of equal frames is one
-            gif = ImageSequence.Iterator(Image.open(io.BytesIO(state["gif"])))
-            runs = [(_png_of(frame.convert("RGB")), frame.info["duration"]) for frame in gif]
-            rate = Fraction(1000 * state["frames"], sum(ms for _, ms in runs))
-            pngs = tuple(png for png, ms in runs for _ in range(round(ms * rate / 1000)))
-            state = {"_pngs": pngs, "_rate": rate, "gif": state["gif"]}
-        vars(self).update(state)
+    def _save(self) -> SavedState:
+        return {"pngs": self._pngs, "rate": self._rate}
+
+    def _load(self, state: SavedState) -> None:
+        vars(self).update(_pngs=state.pop("pngs"), _rate=state.pop("rate"), **state)
 
 
 def _png_of(picture: Image.Image) -> bytes:
