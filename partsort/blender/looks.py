@@ -16,7 +16,7 @@ from ..draw.style import SOFT
 from ..emit.effect import Effect
 from ..formats.files import PathLike, listed
 from ..jobs.source import Source
-from ..look.look import Look, has_cells, sheet_identity
+from ..look.look import Look, cell_count, has_cells, sheet_identity
 from ..look.shader_columns import AGE, EFFECT, LIFE, TIMES, effect_numbers
 from ..scene.scene import Scene
 from .host import (
@@ -46,7 +46,7 @@ def _share_of_life(nodes: Nodes) -> Socket:
 
 
 def _cell(nodes: Nodes, look: Look) -> Socket:
-    count = look.sheet[0] * look.sheet[1]
+    count = cell_count(look)
     if look.play == "life":
         return nodes.math("MULTIPLY", _share_of_life(nodes), count - 1)
     # A bake has no variants if it was made before its effect was given cells.

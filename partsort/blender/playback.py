@@ -210,8 +210,8 @@ def show(source: SourceLike, *, name: str = "partsort", look: LookLike | None = 
         a USD cache is turned and scaled from its up axis and units, and the rest are in Blender's.
         A cross-faded cache gives one point for each particle.
     look
-        A `Look`, or a dict from ``emitter_id`` to one. None means the source's own looks.
-        Looks are drawn on quads that face the scene's camera.
+        A `Look` or a texture, or a dict from ``emitter_id`` to one. None means the source's own
+        looks. Looks are drawn on quads that face the scene's camera.
     """
     scene, name = bpy().context.scene, arguments.instance("name", name, str)
     if not is_local(scene):

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..base.arrays import Array
-from ..look.look import Look, has_cells, pixels_of, sheet_identity, texture_path
+from ..look.look import Look, drawn_sheet, has_cells, sheet_identity, texture_path
 from .host import COLOR, Material, bpy
 from .made import made_once
 from .nodes import Nodes, Socket
@@ -42,11 +42,13 @@ def _soft_alpha(nodes: Nodes) -> Socket:
     return nodes.math("POWER", inside, 3)
 
 
-def _texel(nodes: Nodes, look: Look, pixels: Array) -> tuple[Socket, Socket]:
+def _texel(
+    nodes: Nodes, look: Look, pixels: Array, sheet: tuple[int, int]
+) -> tuple[Socket, Socket]:
     """The premultiplied colour and the alpha of the texel that a quad shows."""
     name = _name_of(look)
     image = made_once(bpy().data.images, sheet_identity(look), lambda: _packed_image(name, pixels))
-    columns, rows = look.sheet
+    columns, rows = sheet
     # Within the centres of a cell's outer texels, nothing of its neighbours is filtered in.
     margin = np.array([columns / pixels.shape[1] / 2, rows / pixels.shape[0] / 2, 0])
     in_cell = nodes.vector("MAXIMUM", _read(nodes, UV)["Vector"], tuple(margin))
@@ -80,10 +82,11 @@ def _texel(nodes: Nodes, look: Look, pixels: Array) -> tuple[Socket, Socket]:
 def _new_material(look: Look) -> Material:
     material = bpy().data.materials.new(_name_of(look))
     nodes = Nodes.of_material(material)
-    if (pixels := pixels_of(look)) is None:
+    pixels, sheet = drawn_sheet(look)
+    if pixels is None:
         texel = texel_alpha = _soft_alpha(nodes)
     else:
-        texel, texel_alpha = _texel(nodes, look, pixels)
+        texel, texel_alpha = _texel(nodes, look, pixels, sheet)
     color = _read(nodes, COLOR)
     alpha = nodes.math("MAXIMUM", color["Alpha"], 0, clamp=True)
     light = nodes.vector("MULTIPLY", nodes.vector("MAXIMUM", color["Color"], (0, 0, 0)), texel)

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
+from numbers import Number
 from pathlib import Path
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
@@ -12,12 +13,13 @@ from ..base import arguments, schema
 from ..base.arguments import UINT32_MAX
 from ..base.arrays import Array
 from ..base.table import Table
-from ..look.look import Look, texture_path
+from ..look.look import Look, TextureLike, texture_paths
 
 Display: TypeAlias = Literal["raw", "srgb"]
 DISPLAYS: tuple[Display, ...] = ("raw", "srgb")
 #: One look for all particles, or one for each emitter_id. Any other emitter has the soft sprite.
-LookLike: TypeAlias = "Look | Mapping[int, Look | None]"
+#: A texture stands for a look that has only that texture.
+LookLike: TypeAlias = "Look | TextureLike | Mapping[int, Look | TextureLike | None]"
 SOFT = Look()
 _BRIGHTEST_SRGB = 20  # decodes to more than the brightest light that is drawn
 
@@ -54,20 +56,28 @@ def linear_colors(table: Table) -> Array:
     return colors
 
 
-def _checked_looks(look: object) -> Look | dict[int, Look] | None:
-    if isinstance(look, Look | None):
-        return look
-    if not isinstance(look, Mapping):
-        advice = f"; for that texture, give Look({look!r})" if isinstance(look, str) else ""
+def _as_look(name: str, given: Any) -> Look:
+    if isinstance(given, Look):
+        return given
+    if isinstance(given, Number) or (
+        isinstance(given, list | tuple) and any(isinstance(item, Look) for item in given)
+    ):
         raise TypeError(
-            "look must be a Look, or a dict from emitter_id to one, not "
-            f"{type(look).__name__}{advice}"
+            f"{name} must be a Look or a texture, or a dict from emitter_id to one, not "
+            f"{type(given).__name__}"
         )
+    with arguments.naming(name):
+        return Look(given)
+
+
+def _checked_looks(look: object) -> Look | dict[int, Look] | None:
+    if not isinstance(look, Mapping):
+        return None if look is None else _as_look("look", look)
     looks = {}
     for key, value in look.items():
         emitter_id = arguments.whole("each emitter_id in look", key, 0, UINT32_MAX)
         if value is not None:
-            looks[emitter_id] = arguments.instance(f"look[{emitter_id}]", value, Look)
+            looks[emitter_id] = _as_look(f"look[{emitter_id}]", value)
     return looks or None
 
 
@@ -96,7 +106,7 @@ class Style:
 
     def texture_paths(self) -> list[Path]:
         looks = self.look.values() if isinstance(self.look, dict) else [self.look]
-        return list(filter(None, map(texture_path, looks)))
+        return [path for look in looks for path in texture_paths(look)]
 
 
 #: Soft sprites, blended as their colours are stored.

@@ -9,12 +9,25 @@ from pathlib import Path
 
 import numpy as np
 
+from ..base import arguments
 from ..base.arrays import Array
 
 #: EXIF's tag 274, which is one 16-bit number, in either byte order.
 _ORIENTATION_ENTRY = re.compile(
     rb"\x01\x12\0\x03\0\0\0\x01\0([\x01-\x08])|\x12\x01\x03\0\x01\0\0\0([\x01-\x08])\0"
 )
+#: The start of a GIF that loops, of an animated PNG, or of an animated WebP.
+_ANIMATION = re.compile(
+    rb"GIF89a.{,999}NETSCAPE|\x89PNG.{,9999}\0\0\0\x08acTL|RIFF.{4}WEBPVP8X.{,9999}ANIM", re.DOTALL
+)
+
+
+def warn_if_animated(name: str, content: bytes) -> None:
+    if _ANIMATION.match(content):
+        arguments.warn(
+            f"{name} is animated, but Blender reads only its first frame; install Pillow in "
+            "Blender's Python, or give the frames as a list of images"
+        )
 
 
 def upright(pixels: Array, content: bytes) -> Array:

@@ -1,14 +1,18 @@
-"""A user's texture, from a file or an array, as checked pixels."""
+"""A user's texture, from files, arrays or the frames of an animation, as checked pixels."""
 
 from __future__ import annotations
 
 import errno
 import hashlib
 import importlib.util
+import itertools
+import os
 import struct
 import sys
 import warnings
 import weakref
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -16,13 +20,26 @@ from typing import Any
 import numpy as np
 
 from .. import _core
-from ..base import arrays
+from ..base import arguments, arrays
 from ..base.arrays import Array
 from ..base.extras import needs_extra
-from . import blender_images, built_in
+from . import blender_images, built_in, sheets
 
-#: The pixels that looks hold, by their own hash and by the hash of any file that they came from.
+
+@dataclass(frozen=True, eq=False)
+class Picture:
+    """Read-only pixels. Those of a list or an animation have its frames as the first cells."""
+
+    pixels: Array
+    sheet: tuple[int, int] = (1, 1)
+    frame_count: int = 1
+
+
+#: The pixels that looks hold, by their hash; and their pictures, by the hash of a file.
 _IN_USE: weakref.WeakValueDictionary[object, Array] = weakref.WeakValueDictionary()
+_READ: weakref.WeakValueDictionary[bytes, Picture] = weakref.WeakValueDictionary()
+#: In other formats, further images are pages, layers or thumbnails.
+_ANIMATED_FORMATS = ("GIF", "PNG", "WEBP", "AVIF")
 _MOST_FILE_BYTES = 17 * _core.PS_MAX_TEXTURE_SIDE**2  # four 32-bit channels, and some to spare
 
 
@@ -42,21 +59,65 @@ def _shared(pixels: Array) -> Array:
 
 
 def checked_pixels(texture: object) -> Array:
-    """Read-only pixels, from an array or an image of Pillow's."""
-    if "PIL.Image" in sys.modules and isinstance(texture, sys.modules["PIL.Image"].Image):
-        return _pixels_as_shown("the texture", texture)
+    """Read-only pixels, from an array."""
     pixels = arrays.as_array("texture", texture)
     if pixels.dtype != np.uint8 or pixels.ndim != 3 or pixels.shape[2] != 4:
         raise ValueError(
-            "texture must be a path, a built-in name, an image of Pillow's or an (h, w, 4) array "
-            f"of uint8, not {pixels.dtype} of shape {pixels.shape}"
+            "texture must be a path, a built-in name, an image of Pillow's, a list of images or an "
+            f"(h, w, 4) array of uint8, not {pixels.dtype} of shape {pixels.shape}"
         )
     _check_sides("texture", pixels.shape[1], pixels.shape[0])
     return _shared(pixels)
 
 
-def read_image(path: Path) -> Array:
-    """Read-only pixels, as an image viewer shows them. An image with no alpha is opaque."""
+def _sheet_of(name: str, frames: Iterator[Array], count: int) -> Picture:
+    """Takes the frames one at a time, since together they may be far larger than their sheet."""
+    if not 1 <= count <= _core.PS_MAX_CELLS:
+        raise ValueError(f"{name} must have 1 to {_core.PS_MAX_CELLS:,} images, not {count:,}")
+    first = next(frames)
+    height, width = first.shape[:2]
+    grid = sheets.grid_for(count, width, height, is_full=False)
+    if (grid.width, grid.height) != (width, height):
+        arguments.warn(
+            f"{name} has {count:,} images of {width} by {height} pixels, which are scaled down to "
+            f"{grid.width} by {grid.height} to fit a sheet"
+        )
+
+    def cells() -> Iterator[Array]:
+        for number, frame in enumerate(itertools.chain([first], frames), 1):
+            if frame.shape != first.shape:
+                raise ValueError(
+                    f"the images of {name} must have one size, but the first is {width} by "
+                    f"{height} pixels, and image {number} is {frame.shape[1]} by {frame.shape[0]}"
+                )
+            yield sheets.cell_of(frame, (1, 1), 0, grid)
+
+    return Picture(_shared(sheets.laid_out(cells(), grid)), grid.sheet, count)
+
+
+def picture_of(image: object) -> Picture:
+    """From a path, an image of Pillow's or an array."""
+    if isinstance(image, str | os.PathLike):
+        return _read_image(Path(image))
+    if "PIL.Image" in sys.modules and isinstance(image, sys.modules["PIL.Image"].Image):
+        return _picture_as_shown("the texture", image)
+    return Picture(checked_pixels(image))
+
+
+def picture_of_list(images: Sequence[object]) -> Picture:
+    def frames() -> Iterator[Array]:
+        for number, image in enumerate(images, 1):
+            with arguments.naming(f"image {number} of the texture"):
+                is_built_in = isinstance(image, str) and image in built_in.NAMES
+                if is_built_in or (picture := picture_of(image)).frame_count > 1:
+                    raise ValueError("it has cells of its own, so give it alone, and not in a list")
+            yield picture.pixels
+
+    return _sheet_of("the texture", frames(), len(images))
+
+
+def _read_image(path: Path) -> Picture:
+    """A file as an image viewer shows it. An image with no alpha is opaque."""
     if not path.exists():
         advice = "" if path.suffix else f" (the built-in ones are {', '.join(built_in.NAMES)})"
         raise FileNotFoundError(errno.ENOENT, f"there is no such texture{advice}", str(path))
@@ -67,16 +128,42 @@ def read_image(path: Path) -> Array:
         raise ValueError(f"{name} is past {_core.PS_MAX_TEXTURE_SIDE:,} pixels a side")
     content = path.read_bytes()
     key = hashlib.sha256(content).digest()
-    pixels = _IN_USE.get(key)
-    if pixels is None:
+    picture = _READ.get(key)
+    if picture is None:
         lacks_pillow = "bpy" in sys.modules and importlib.util.find_spec("PIL") is None
         if lacks_pillow:
             stored = blender_images.read_with_blender(name, path, partial(_check_sides, name))
-            pixels = _shared(blender_images.upright(stored, content))
+            blender_images.warn_if_animated(name, content)
+            picture = Picture(_shared(blender_images.upright(stored, content)))
         else:
-            pixels = _read_with_pillow(name, path)
-        _IN_USE[key] = pixels
-    return pixels
+            picture = _read_with_pillow(name, path)
+        _READ[key] = picture
+    return picture
+
+
+def _picture_as_shown(name: str, image: Any) -> Picture:
+    """All the frames of an animated image of Pillow's, which is left at the frame it was at."""
+    if image.format not in _ANIMATED_FORMATS:
+        return Picture(_pixels_as_shown(name, image))
+    start, still = image.tell(), Picture(_pixels_as_shown(name, image))
+
+    def frame_at(index: int) -> Array:
+        image.seek(index)
+        return _pixels_as_shown(name, image)
+
+    try:
+        # A PNG may begin with a stand-in, for programs that cannot play it.
+        indices = range(bool(image.info.get("default_image")), getattr(image, "n_frames", 1))
+        if len(indices) < 2:
+            return still
+        if start:
+            frame_at(indices[-1])  # Pillow can rewind a PNG only from its last frame
+        picture = _sheet_of(name, map(frame_at, indices), len(indices))
+        image.seek(start)
+    except (OSError, EOFError, SyntaxError, IndexError, ValueError, struct.error) as error:
+        arguments.warn(f"{name} gives only one frame, since the others cannot be read: {error}")
+        return still
+    return picture
 
 
 def _pixels_as_shown(name: str, image: Any) -> Array:
@@ -104,7 +191,7 @@ def _pixels_as_shown(name: str, image: Any) -> Array:
     return _shared(np.asarray(upright.convert("RGBA")))
 
 
-def _read_with_pillow(name: str, path: Path) -> Array:
+def _read_with_pillow(name: str, path: Path) -> Picture:
     with needs_extra("viz", "a texture from a file"):
         from PIL import Image
     try:
@@ -112,7 +199,7 @@ def _read_with_pillow(name: str, path: Path) -> Array:
             warnings.simplefilter("ignore", Image.DecompressionBombWarning)  # our limit is lower
             image = Image.open(path)
         with image:
-            return _pixels_as_shown(name, image)
+            return _picture_as_shown(name, image)
     except Image.DecompressionBombError:
         raise ValueError(f"{name} is past {_core.PS_MAX_TEXTURE_SIDE:,} pixels a side") from None
     except (OSError, SyntaxError) as error:

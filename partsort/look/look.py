@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import functools
 import hashlib
+import math
 import os
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, TypeAlias
 
 from numpy.typing import ArrayLike
 
@@ -17,6 +19,7 @@ from ..base.arrays import Array
 from ..base.field_types import (
     DIRECTION,
     NOT_NEGATIVE,
+    PATH,
     POSITIVE,
     SHARE,
     TEXT,
@@ -32,37 +35,52 @@ from ..base.field_types import (
 )
 from ..base.pickling import SavedState
 from ..base.value import Field, Value
-from . import built_in
-from .images import checked_pixels, read_image
+from . import built_in, sheets
+from .images import Picture, checked_pixels, picture_of, picture_of_list
+
+_ImageLike: TypeAlias = "str | os.PathLike[str] | ArrayLike"
+#: What `Look` takes first.
+TextureLike: TypeAlias = "_ImageLike | Sequence[_ImageLike]"
+_Source: TypeAlias = "str | Path | tuple[Path, ...] | Array"
 
 
 class _Texture:
-    """A texture as given, with its pixels. A built-in's pixels are made when first drawn."""
+    """A texture as given, with its picture. A built-in's pixels are made when first drawn."""
 
-    def __init__(self, source: str | Path | Array, pixels: Array | None) -> None:
-        self.source, self.pixels = source, pixels
+    def __init__(
+        self, source: _Source, picture: Picture | None, paths: Sequence[Path] = ()
+    ) -> None:
+        self.source, self.picture, self.paths = source, picture, paths
+        #: The last result of `drawn_sheet`, by the look's sheet and cells.
+        self.drawn: dict[object, Array] = {}
 
     @functools.cached_property
     def identity(self) -> object:
-        if self.pixels is None:
+        if self.picture is None:
             return self.source
-        return self.pixels.shape, hashlib.sha256(self.pixels.data).digest()
+        return self.picture.pixels.shape, hashlib.sha256(self.picture.pixels.data).digest()
 
     def __repr__(self) -> str:
-        if self.pixels is None or isinstance(self.source, Path):
+        if isinstance(self.source, tuple):
+            return repr(list(map(str, self.source)))
+        if isinstance(self.source, str | Path):
             return repr(str(self.source))
-        return f"<{self.pixels.shape[1]} by {self.pixels.shape[0]} pixels>"
+        return f"<{self.source.shape[1]} by {self.source.shape[0]} pixels>"
 
 
-def _texture(name: str, given: object) -> Any:
+def _texture(name: str, given: Any) -> Any:
     if isinstance(given, _Texture):  # from a pickle
         return given
     if isinstance(given, str) and given in built_in.NAMES:
         return _Texture(given, None)
-    if isinstance(given, str | os.PathLike):
-        return _Texture(Path(given).absolute(), read_image(Path(given)))
-    pixels = checked_pixels(given)
-    return _Texture(pixels, pixels)
+    # A list of (w, 4) arrays is the lines of one image.
+    is_list = isinstance(given, list | tuple) and not (given and getattr(given[0], "ndim", 0) == 2)
+    picture = picture_of_list(given) if is_list else picture_of(given)
+    images = given if is_list else [given]
+    paths = [Path(image).absolute() for image in images if isinstance(image, str | os.PathLike)]
+    if len(paths) < len(images):
+        return _Texture(picture.pixels, picture, paths)
+    return _Texture(tuple(paths) if is_list else paths[0], picture, paths)
 
 
 def _play(name: str, given: object) -> Any:
@@ -84,7 +102,9 @@ def _sheet(name: str, given: object) -> tuple[int, int]:
     return columns, rows
 
 
-_TEXTURE_FORM = TEXT.schema | {"examples": list(built_in.NAMES)}
+_NAME: Type[str] = Type(
+    "name or path", TEXT.schema | {"examples": list(built_in.NAMES)}, words=built_in.NAMES
+)
 
 
 class Look(Value):
@@ -92,7 +112,8 @@ class Look(Value):
 
     A look reads each row's ``age_us``, ``lifetime_us``, velocity, ``rotation_deg`` and ``variant``
     as it needs them, so it suits any table. Beside a name or a path, a texture may be an image of
-    Pillow's, or an (h, w, 4) uint8 array with straight alpha.
+    Pillow's, or an (h, w, 4) uint8 array with straight alpha, or a list of any of those but
+    names.
 
     Examples
     --------
@@ -100,17 +121,23 @@ class Look(Value):
     (4, 4)
     """
 
-    texture: Field[str | Path | Array | None] = Field(
-        optional(Type("name or path", _TEXTURE_FORM, _texture, built_in.NAMES)),
+    texture: Field[_Source | None] = Field(
+        optional(either(_NAME, list_of("list of paths", PATH, 1)).checked_by(_texture)),
         f"An image file, or one of {', '.join(built_in.NAMES)}, each of which is a sheet of 16 "
-        "cells that loop. A texel multiplies the particle's colour and alpha. With no texture, a "
-        "particle is a soft dot.",
+        "cells that loop. The images of a list, or the frames of an animated image, become the "
+        "cells. A texel multiplies the particle's colour and alpha. With no texture, a particle is "
+        "a soft dot.",
         attribute=lambda self: self._texture and self._texture.source,
     )
     sheet = Field(
         list_of("`[columns, rows]`", whole(1, _core.PS_MAX_CELLS), 2, 2).checked_by(_sheet),
         "Cuts the texture into cells, which run across from the top left.",
         attribute=lambda self: self._sheet,
+    )
+    cells: Field[int | None] = Field(
+        optional(whole(1, _core.PS_MAX_CELLS)),
+        "Uses only this many cells, from the first. Without it, all are used.",
+        attribute=lambda self: self._cells,
     )
     play: Field[Literal["life", "random"] | float] = Field(
         either(choice("life", "random"), NOT_NEGATIVE).checked_by(_play),
@@ -132,9 +159,10 @@ class Look(Value):
 
     def __init__(
         self,
-        texture: str | os.PathLike[str] | ArrayLike | None = None,
+        texture: TextureLike | None = None,
         *,
         sheet: tuple[int, int] = (1, 1),
+        cells: Integer | None = None,
         play: Literal["life", "random"] | float = "life",
         additive: float | list[tuple[float, float]] = 0.0,
         aspect: float = 1.0,
@@ -146,31 +174,76 @@ class Look(Value):
     def _settle(self) -> None:
         self._texture: _Texture | None = self._kept["texture"]
         self._sheet: tuple[int, int] = self._kept["sheet"]
-        if self._texture is None:
-            if has_cells(self):
-                raise ValueError("sheet needs a texture to cut into cells")
-        elif self._texture.pixels is not None:
-            self._check_cells(*self._texture.pixels.shape[:2])
-        elif self._sheet in ((1, 1), built_in.SHEET):
-            self._sheet = built_in.SHEET
-        else:
-            raise ValueError(f"the texture {self.texture!r} has its own sheet, so leave sheet out")
+        held = self._settle_sheet()
+        count = self._kept["cells"] or held
+        if self._kept["cells"] and self._texture is None:
+            raise ValueError("cells needs a texture to take them from")
+        if count > held:
+            raise ValueError(f"cells is {count:,}, but {self._texture_name} has only {held:,}")
+        self._cells: int | None = None if count == math.prod(self._sheet) else count
+        self._grid = self._drawn_grid(count)
         if self.stretch_us and self.normal:
             stretch = wording.name("stretch_us")
             raise ValueError(f"a streak faces the camera, so give {stretch} or normal, not both")
-        if self.play != "life" and not has_cells(self):
+        if self.play != "life" and held == 1:
             raise ValueError(
                 f"play={self.play!r} needs cells to play, so give a texture and its sheet"
             )
 
-    def _check_cells(self, height: int, width: int) -> None:
-        columns, rows = self.sheet
-        if width % columns or height % rows:
-            name = f"the texture {self.texture}" if texture_path(self) else "the texture"
+    @property
+    def _texture_name(self) -> str:
+        is_named = isinstance(self.texture, str | Path)
+        return f"the texture {self.texture}" if is_named else "the texture"
+
+    def _settle_sheet(self) -> int:
+        """Takes the texture's own sheet, if it has one. Returns how many cells hold an image."""
+        texture = self._texture
+        if texture is None:
+            if self._sheet != (1, 1):
+                raise ValueError("sheet needs a texture to cut into cells")
+            return 1
+        picture = texture.picture
+        if picture and picture.frame_count == 1:
+            return math.prod(self._sheet)
+        own = picture.sheet if picture else built_in.SHEET
+        if self._sheet in ((1, 1), own):
+            self._sheet = own
+            return picture.frame_count if picture else math.prod(own)
+        if not (picture and isinstance(texture.source, Path)):
+            raise ValueError(f"{self._texture_name} has its own sheet, so leave sheet out")
+        arguments.warn(
+            f"{self._texture_name} is animated, and sheet cuts up only its first frame; leave "
+            "sheet out to play the frames"
+        )
+        height, width = picture.pixels.shape[:2]
+        first = checked_pixels(picture.pixels[: height // own[1], : width // own[0]])
+        self._texture = _Texture(texture.source, Picture(first), texture.paths)
+        return math.prod(self._sheet)
+
+    def _drawn_grid(self, count: int) -> sheets.Grid | None:
+        """The grid into which the cells are laid again, or None if the sheet will do as it is."""
+        if self._texture is None or not (self._texture.picture or self._cells):
+            return None
+        pixels, (columns, rows) = pixels_of(self), self._sheet
+        assert pixels is not None
+        height, width = pixels.shape[:2]
+        if not (self._cells or width % columns or height % rows):
+            return None
+        if not (sheets.can_cut(width, columns) and sheets.can_cut(height, rows)):
             raise ValueError(
-                f"{name} is {width} by {height} pixels, which does not divide into a sheet of "
-                f"{columns} columns and {rows} rows"
+                f"{self._texture_name} is {width} by {height} pixels, which is too few for a sheet "
+                f"of {columns} columns and {rows} rows"
             )
+        grid = sheets.grid_for(count, -(-width // columns), -(-height // rows), is_full=True)
+        if not (grid.width and grid.height):
+            raise ValueError(f"{count:,} cells fill no grid that fits a texture; use fewer")
+        if grid.width < width // columns or grid.height < height // rows:
+            arguments.warn(
+                f"the {count:,} cells of {self._texture_name} are scaled down to {grid.width} by "
+                f"{grid.height} pixels, since they must fill a grid of at most "
+                f"{_core.PS_MAX_TEXTURE_SIDE:,} pixels a side; use a count with more factors"
+            )
+        return grid
 
     def _contents(self) -> dict[str, Any]:
         return super()._contents() | {"texture": self._texture and self._texture.identity}
@@ -178,13 +251,24 @@ class Look(Value):
     def _save(self) -> SavedState:
         """Saves a file's pixels too, since the file may change, or be on another machine."""
         state = super()._save() | {"texture": self.texture}
-        if path := texture_path(self):
-            state |= {"texture": pixels_of(self), "texture_path": str(path)}
+        if self._texture and (picture := self._texture.picture):
+            state["texture"] = picture.pixels
+            if picture.frame_count > 1:
+                state["texture_frames"] = picture.sheet, picture.frame_count
+            if path := texture_path(self):
+                state["texture_path"] = str(path)
+            elif self._texture.paths:
+                state["texture_paths"] = list(map(str, self._texture.paths))
         return state
 
     def _load(self, state: SavedState) -> None:
-        if path := state.pop("texture_path", None):
-            state["texture"] = _Texture(Path(path), checked_pixels(state["texture"]))
+        if state.keys() & {"texture_frames", "texture_path", "texture_paths"}:
+            picture = Picture(checked_pixels(state["texture"]), *state.pop("texture_frames", ()))
+            paths = tuple(map(Path, state.pop("texture_paths", ())))
+            source: _Source = paths if len(paths) == picture.frame_count else picture.pixels
+            if path := state.pop("texture_path", None):
+                source, paths = Path(path), (Path(path),)
+            state["texture"] = _Texture(source, picture, paths)
         super()._load(state)
 
 
@@ -192,21 +276,44 @@ def pixels_of(look: Look) -> Array | None:
     """The look's texture as (h, w, 4) uint8 with straight alpha, or None for the soft dot."""
     if isinstance(look.texture, str):
         return built_in.pixels(look.texture)
-    return look._texture.pixels if look._texture else None
+    return look._texture.picture.pixels if look._texture and look._texture.picture else None
+
+
+def drawn_sheet(look: Look) -> tuple[Array | None, tuple[int, int]]:
+    """The pixels and the sheet as renderers take them: cells of whole pixels, and all in use."""
+    pixels, texture, grid = pixels_of(look), look._texture, look._grid
+    if pixels is None or texture is None or grid is None:
+        return pixels, look.sheet
+    drawn = texture.drawn.get((look.sheet, look.cells))
+    if drawn is None:
+        cells = (sheets.cell_of(pixels, look.sheet, i, grid) for i in range(cell_count(look)))
+        drawn = sheets.laid_out(cells, grid)
+        texture.drawn = {(look.sheet, look.cells): drawn}
+    return drawn, grid.sheet
 
 
 def sheet_identity(look: Look) -> object:
     """A key that is equal for looks that can share their cells."""
-    return look._texture and look._texture.identity, look.sheet
+    key = look._texture and look._texture.identity, look.sheet
+    return (*key, look.cells) if look.cells else key
 
 
 def texture_path(look: Look | None) -> Path | None:
-    """The file that the look's texture was read from, if any."""
+    """The file that the look's texture was read from, if it is one file."""
     return look.texture if look and isinstance(look.texture, Path) else None
 
 
+def texture_paths(look: Look | None) -> Sequence[Path]:
+    """Every file that the look's texture was read from."""
+    return look._texture.paths if look and look._texture else ()
+
+
+def cell_count(look: Look) -> int:
+    return look.cells or math.prod(look.sheet)
+
+
 def has_cells(look: Look) -> bool:
-    return look.sheet != (1, 1)
+    return cell_count(look) > 1
 
 
 def needs_variant(look: Look | None) -> bool:

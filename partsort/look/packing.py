@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from .. import _core
 from ..base.packing import pack_curve, pack_integers, pack_name, pack_reals
-from .look import Look, pixels_of, sheet_identity
+from .look import Look, drawn_sheet, sheet_identity
 
 _PLAYS = {"life": _core.PS_PLAY_OVER_LIFE, "random": _core.PS_HOLD_ONE_CELL}
 
@@ -33,10 +33,10 @@ def pack_looks(looks: Sequence[Look], is_srgb: bool) -> bytes:
     sheets: list[bytes] = []
     places: dict[object, int] = {}  # places count from 1, since 0 is no texture
     for look in looks:
-        pixels = pixels_of(look)
+        pixels, sheet = drawn_sheet(look)
         if pixels is not None and sheet_identity(look) not in places:
             height, width = pixels.shape[:2]
-            sheets.append(pack_integers(width, height, *look.sheet) + pixels.tobytes())
+            sheets.append(pack_integers(width, height, *sheet) + pixels.tobytes())
             places[sheet_identity(look)] = len(sheets)
     packed_looks = [_pack_look(look, places.get(sheet_identity(look), 0)) for look in looks]
     heading = pack_name("looks") + pack_integers(is_srgb, len(sheets))

@@ -33,7 +33,7 @@ from ..formats.files import PathLike, in_file, listed, log
 from ..formats.points import open_file
 from ..formats.sequence import Frames, chosen_frames
 from ..formats.usd.tracks import UsdCamera
-from ..look.look import Look, texture_path
+from ..look.look import Look, texture_paths
 from ..order.camera import Camera, Metric
 from ..order.choice import ChosenOrder, OrderLike, choose_orders
 from ..order.order import Order
@@ -300,8 +300,8 @@ def file_details(scene: Scene) -> FileDetails:
 
 def input_paths(scene: Scene) -> list[Path]:
     """The scene's file, the files that it draws on, and its textures, however it was made."""
-    textures = (texture_path(effect.look) for effect in scene.effects)
-    return [*scene._file.paths, *filter(None, textures)]
+    textures = (path for effect in scene.effects for path in texture_paths(effect.look))
+    return [*scene._file.paths, *textures]
 
 
 def looks_of(scene: Scene) -> dict[int, Look | None]:

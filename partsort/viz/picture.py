@@ -119,7 +119,7 @@ def render(
         ``"over"`` is alpha blending. ``"add"`` adds each colour times its alpha, and with no
         background its alpha is the brightest channel. It does not go with a look.
     look
-        A `Look`, or a dict from ``emitter_id`` to one. The default is the soft sprite.
+        A `Look` or a texture, or a dict from ``emitter_id`` to one. The default is the soft sprite.
     display
         ``"raw"`` blends colours as they are stored. ``"srgb"`` does as engines do: floats are
         linear light; integer colours, splats and textures are decoded; and the result is encoded.

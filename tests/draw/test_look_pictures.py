@@ -387,8 +387,8 @@ def test_a_variant_that_no_look_reads_may_be_anything():
         ({"look": Look(), "blend": "add"}, "additive=1"),
         ({"premultiplied": True}, "background=None"),
         ({"display": "linear"}, "display"),
-        ({"look": "smoke"}, r"give Look\('smoke'\)"),
-        ({"look": {0: "smoke"}}, r"look\[0\]"),
+        ({"look": [Look()]}, "must be a Look or a texture"),
+        ({"look": {0: 7}}, r"look\[0\]"),
         ({"look": {-1: Look()}}, "emitter_id"),
     ],
 )

@@ -57,6 +57,8 @@ LOOKS = {
     "over life": Look(SHEET, sheet=(3, 2)),
     "at a rate": Look(SHEET, sheet=(3, 2), play=7.3),
     "random": Look(SHEET, sheet=(3, 2), play="random"),
+    "first cells": Look(SHEET, sheet=(3, 2), cells=5, play=7.3),
+    "uneven cells": Look(SHEET[:-1, :-1], sheet=(3, 2), cells=4),
     "built in": Look("smoke", play=5),
     "aspect": Look(LETTER, aspect=1.7),
     "normal": Look(LETTER, normal=(0.3, -0.4, 1), aspect=1.3),
@@ -345,6 +347,18 @@ def test_blender_turns_a_texture_as_its_exif_says(monkeypatch, name):
     )
     monkeypatch.setitem(sys.modules, "PIL", None)
     assert_allclose(pixels_of(Look(name))[4::8, :, 0], [[0] * 8, [90] * 8, [250] * 8], atol=3)
+
+
+def test_blender_reads_a_list_and_says_that_it_cannot_read_an_animation(monkeypatch):
+    frames = [Image.new("RGBA", (4, 4), color) for color in ("red", "blue")]
+    frames[0].save("both.png", save_all=True, append_images=frames[1:])
+    for index, frame in enumerate(frames):
+        frame.save(f"{index}.png")
+    first, both = Look(frames[0]), Look(frames)
+    monkeypatch.setitem(sys.modules, "PIL", None)
+    assert Look(["0.png", "1.png"]) == both
+    with pytest.warns(UserWarning, match="both.png is animated, but Blender reads only its first"):
+        assert Look("both.png") == first
 
 
 def test_blender_refuses_a_bad_texture_by_name(monkeypatch):

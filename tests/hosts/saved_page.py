@@ -102,6 +102,7 @@ def test_a_page_holds_a_functions_order_and_says_for_which_side(page, tmp_path):
 
 LOOKS = {
     "cells": Look("smoke"),
+    "first cells": Look("flame", cells=7, play=9),
     "additive": Look("flame", additive=1),
     "streaks": Look("spark", stretch_us=300_000, aspect=0.5),
     "lying": Look("ring", normal=(0, 1, 0.3)),

@@ -29,7 +29,7 @@ HASHES = {
         ({"texture": np.zeros((2, 2, 4))}, "uint8, not float64"),
         ({"texture": np.zeros((0, 2, 4), "u1")}, "2 by 0 pixels"),
         ({"texture": np.zeros((1, 8193, 4), "u1")}, "8,193 by 1 pixels"),
-        ({"texture": patchwork(), "sheet": (2, 1)}, "5 by 4 pixels, which does not divide"),
+        ({"texture": patchwork(), "sheet": (4, 1)}, "5 by 4 pixels, which is too few"),
         ({"texture": patchwork(), "sheet": (0, 1)}, "sheet"),
         ({"texture": patchwork(), "sheet": (257, 256)}, "at most 65,536 cells"),
         ({"texture": "smoke", "sheet": (2, 2)}, "its own sheet"),
@@ -60,7 +60,6 @@ def test_a_bad_file_is_named(folder):
         ("words.png", "cannot be read as an image"),
         ("cut.png", "cannot be read as an image"),
         ("wide.png", "8,193 by 1"),
-        ("odd.png", "does not divide"),
     ]:
         with pytest.raises(ValueError, match=f"{name}.*{words}"):
             Look(name, sheet=(2, 1))

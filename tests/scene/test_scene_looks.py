@@ -64,7 +64,7 @@ def test_a_scene_file_holds_looks_with_textures_beside_it(shot):
     [
         ("puff.png", "gone.png", "gone.png"),
         ("art/puff.png", "a.toml", "look.*a.toml cannot be read as an image"),
-        ("[2, 1]", "[3, 1]", "look.*puff.png.*does not divide"),
+        ("[2, 1]", "[99, 1]", "look.*puff.png.*too few"),
         ("stretch =", "strech =", "strech.*stretch"),
         ('"ring"', "3", "look"),
         ('"ring"', '"rnig"', "rnig"),

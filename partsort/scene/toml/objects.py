@@ -153,9 +153,11 @@ def read_shape(context: SceneContext, value: Any, origin_prim: UsdPrim | None) -
 
 def read_look(context: SceneContext, value: Any) -> Look:
     """Makes a look from a table of its arguments, or from a texture alone."""
-    keys: Any = {"texture": value} if isinstance(value, str) else value
+    keys: Any = {"texture": value} if isinstance(value, str | list) else value
     given = arguments_in(Look, checked_table(keys, schema.keys_of(Look)))
-    if "texture" in given and given["texture"] not in built_in.NAMES:
+    if isinstance(given.get("texture"), list):
+        given["texture"] = [context.path_of("each texture", name) for name in given["texture"]]
+    elif "texture" in given and given["texture"] not in built_in.NAMES:
         given["texture"] = context.path_of("texture", given["texture"])
     return Look(**given)
 
