@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# The viewer in JupyterLab and as a saved page, in Chromium; and the web's modules, also under node.
+# The viewer in JupyterLab, as a saved page and under --watch, in Chromium; and the web's modules, also under node.
 source "$(dirname "$0")/common.sh"
 bash .ci/packages.sh browser
 # This wheel carries three.js r168, and nothing else of it is used.
@@ -7,4 +7,4 @@ bash .ci/packages.sh browser
 PARTSORT_THREE=$(echo "$hosts"/three/**/three.module.js)
 export PARTSORT_THREE
 echo "== Chromium and node"
-.venv/bin/python -m pytest -q -p hosts.chromium tests/hosts/{saved_page,jupyter_lab,web,movies}.py "$@"
+.venv/bin/python -m pytest -q -p hosts.chromium tests/hosts/{saved_page,watch,jupyter_lab,web,movies}.py "$@"

@@ -162,19 +162,30 @@ def render(options: Namespace) -> int:
     return _report_written(viz.render_frames(_opened_source(options), progress=True, **keywords))
 
 
-def view(options: Namespace) -> int:
+def _open_in_browser(url: str, options: Namespace) -> None:
     import webbrowser
 
-    from ..viz.page import save_source
-
-    path = options.output or Path(tempfile.gettempdir(), f"partsort-{uuid.uuid4().hex[:8]}.html")
-    settings = _chosen(options, *SETTINGS)
-    page = save_source(
-        path, _opened_source(options), options.orders, settings, **_chosen(options, "up", "color")
-    )
-    _report_written([page])
-    if not options.no_open and not webbrowser.open(page.resolve().as_uri()):
+    if not options.no_open and not webbrowser.open(url):
         print("partsort: no browser was found, so open the page yourself", file=sys.stderr)
+
+
+def view(options: Namespace) -> int:
+    from ..viz.feed import Feed
+    from ..viz.page import save_page
+    from ..viz.preview import Preview
+    from .watch import watch
+
+    def open_feed() -> Feed:
+        preview = Preview(_opened_source(options), up=options.up)
+        return Feed(preview, options.orders, _chosen(options, *SETTINGS), color=options.color)
+
+    if options.watch:
+        watch(Path(options.source), open_feed, lambda url: _open_in_browser(url, options))
+    path = options.output or Path(tempfile.gettempdir(), f"partsort-{uuid.uuid4().hex[:8]}.html")
+    feed = open_feed()
+    page = save_page(path, feed, index=feed.preview.bulk.opening_index, progress=True)
+    _report_written([page])
+    _open_in_browser(page.resolve().as_uri(), options)
     return 0
 
 

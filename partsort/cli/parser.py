@@ -38,6 +38,7 @@ _EXAMPLES = {
   partsort render smoke.usd -o out/sheet.png --frames 1-64 --sheet 8 8 --size 256 256""",
     "view": """\
   partsort view campfire.toml --orders exact crossfade
+  partsort view campfire.toml --watch
   partsort view smoke.####.ply --frames 1-48 -o out/smoke.html --no-open""",
     "export": """\
   partsort export campfire.toml -o out/fire.pscene
@@ -279,7 +280,11 @@ def make_parser() -> argparse.ArgumentParser:
     view = command("view", "write a page that plays a scene or a cache, and open it")
     _add_reading(view, "one that sees it all")
     _add_order(view, "steady", "--orders", nargs="+", help="a pane for each")
-    view.add_argument("-o", "--output", metavar="OUT.html", help="default: in a temporary folder")
+    page = view.add_mutually_exclusive_group()
+    page.add_argument("-o", "--output", metavar="OUT.html", help="default: in a temporary folder")
+    page.add_argument(
+        "--watch", action="store_true", help="show each change to a scene's files, until Ctrl-C"
+    )
     _add_up(view)
     view.add_argument("--color", metavar="COLUMN", help="colour the particles by this column")
     view.add_argument("--no-open", action="store_true", help="do not start a browser")

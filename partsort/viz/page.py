@@ -19,7 +19,7 @@ from ..formats.sequence import with_progress
 from ..jobs.export import refuse_foreign, write_pscene
 from ..jobs.source import Source
 from ..order.camera import Camera
-from ..order.choice import ChosenOrder, Settings
+from ..order.choice import ChosenOrder
 from ..order.order import Order
 from .feed import Feed, camera_to_json
 from .preview import Preview
@@ -36,7 +36,7 @@ _HEAD = """<!doctype html>
 <meta name="viewport" content="width=device-width">
 <meta http-equiv="Content-Security-Policy"
       content="default-src 'none'; script-src 'unsafe-inline' 'wasm-unsafe-eval' data:;
-               worker-src data:; style-src 'unsafe-inline'">
+               worker-src data:; style-src 'unsafe-inline'{more_policy}">
 <title>{title}</title>
 <style>
 :root {{ color-scheme: light dark }}
@@ -71,6 +71,7 @@ def _opening_element(feed: Feed, index: int, camera: Camera | None) -> str:
         "sceneStrides": _SCENE_STRIDES,
         "frame": float(feed.frame_numbers[index]),
         "camera": camera_to_json(camera),
+        "hasCamera": feed.preview.source.has_camera,
     }
     return _element(message, level=8 if len(scene) < 5_000_000 else 1)
 
@@ -137,6 +138,34 @@ def _answer_elements(feed: Feed, camera: Camera | None, progress: bool) -> Itera
             yield from itertools.chain([first], elements)
 
 
+def message_elements(
+    feed: Feed, index: int, camera: Camera | None = None, progress: bool = False
+) -> Iterator[str]:
+    """The elements that saved.js reads: the setup, and then each answer."""
+    _check_size(feed, camera)
+    opening = _opening_element(feed, index, camera)
+    yield opening
+    size = len(opening)
+    for done, element in enumerate(_answer_elements(feed, camera, progress)):
+        size += len(element)
+        _refuse_past_limit(size, feed.preview, done)
+        yield element
+
+
+def page_head(title: str, *, plays: bool = False, is_served: bool = False) -> str:
+    """Only a page that `is_served` may make requests, and only of its own server."""
+    return _HEAD.format(
+        title=html.escape(title),
+        style=web_file("viewer.css") + (web_file("watch.css") if is_served else ""),
+        state="plays" if plays else "paused",
+        more_policy="; connect-src 'self'" if is_served else "",
+    )
+
+
+def script_element(name: str) -> str:
+    return f'<script type="module">\n{script(name)}</script>\n'
+
+
 def save_page(
     path: PathLike,
     feed: Feed,
@@ -152,14 +181,10 @@ def save_page(
     if target.suffix.lower() not in (".html", ".htm"):
         raise ValueError(f"{target}: the page is written as .html")
     protect_inputs([*preview.source.paths(), *feed.style.texture_paths()], [target])
-    _check_size(feed, camera)
+    elements = message_elements(feed, index, camera, progress)
+    opening = next(elements)
     is_unnamed = not any(preview.source.paths())
-    head = _HEAD.format(
-        title=html.escape(target.stem if is_unnamed else preview.source.name),
-        style=web_file("viewer.css"),
-        state="plays" if plays else "paused",
-    )
-    opening = _opening_element(feed, index, camera)
+    head = page_head(target.stem if is_unnamed else preview.source.name, plays=plays)
     hashed = hashlib.sha256()
     with atomic(target, together) as partial, partial.open("wb") as page:
 
@@ -169,10 +194,9 @@ def save_page(
             page.write(content)
 
         write(head + opening)
-        for done, element in enumerate(_answer_elements(feed, camera, progress)):
+        for element in elements:
             write(element)
-            _refuse_past_limit(page.tell(), preview, done)
-        write(f'<script type="module">\n{script("page.js")}</script>\n')
+        write(script_element("page.js"))
         page.write(_SEAL % hashed.hexdigest().encode())
     return target
 
@@ -187,21 +211,6 @@ def keeps_users_page(path: Path) -> bool:
         return False
     log.warning("%s is kept, since it may hold your own work; delete it to get a new page", path)
     return True
-
-
-def save_source(
-    path: PathLike,
-    source: Source,
-    orders: list[str] | None,
-    settings: Settings,
-    *,
-    up: str | None,
-    color: str | None,
-) -> Path:
-    """Writes a source's page for the command, which has no viewer to save."""
-    preview = Preview(source, up=up)
-    feed = Feed(preview, orders, settings, color=color)
-    return save_page(path, feed, index=preview.bulk.opening_index, progress=True)
 
 
 def export_for_web(source: Source, order: ChosenOrder, folder: Path) -> list[Path]:

@@ -254,3 +254,14 @@ def test_a_stage_is_marked_as_asked_and_nothing_is_converted(command):
         code, _, errors = command(f"sort a.ply -o d.usda {view} {flag}")
         assert code == 2
         assert name in errors
+
+
+@pytest.mark.parametrize(
+    ("line", "words"),
+    [("gone.toml", "gone.toml"), ("a.ply", "follows a scene's .toml"), ("a.toml -o a.html", "-o")],
+)
+def test_what_cannot_be_watched_is_refused_at_once(command, line, words):
+    pytest.importorskip("partsort.viz")
+    code, _, error = command(f"view {line} --watch --no-open")
+    assert code == 2
+    assert words in error

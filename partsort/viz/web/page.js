@@ -1,47 +1,11 @@
-// A link to the messages that are saved in the page. After the setup come the answers for its
-// frames, if it needs any, and then those from other sides of a cloud that stands still.
+// A link to the messages that are saved in the page.
 
-import { dot } from "./maths.js";
-import { withBuffers } from "./messages.js";
+import { readSaved } from "./saved.js";
 import { Viewer } from "./viewer.js";
 
 const { document } = globalThis;
 
-const [first, ...answers] = [...document.querySelectorAll("script.message")].map((script) => ({
-  header: JSON.parse(script.dataset.header),
-  script,
-}));
-
-async function unzipped(base64) {
-  const letters = atob(base64);
-  const bytes = new Uint8Array(letters.length);
-  for (let i = 0; i < bytes.length; i++) bytes[i] = letters.charCodeAt(i);
-  const stream = new Response(bytes).body.pipeThrough(new DecompressionStream("gzip"));
-  return new Uint8Array(await new Response(stream).arrayBuffer());
-}
-
-async function unpacked({ header, script }) {
-  const parts = script.textContent.split(",").filter(Boolean);
-  return withBuffers(header, await Promise.all(parts.map(unzipped)));
-}
-
-const { setup, sceneStrides, frame, camera } = await unpacked(first);
-for (const stride of sceneStrides)
-  for (let i = stride; i < setup.scene.length; i++) setup.scene[i] += setup.scene[i - stride];
-
-async function ask({ index, camera, needsCloud }) {
-  const alike = ({ header }) => dot(header.camera.forward, camera.forward);
-  let saved = answers[index] ?? answers[0];
-  for (const side of answers.slice(setup.numbers.length / 8))
-    if (alike(side) > alike(saved)) saved = side;
-  const answer = await unpacked(saved);
-  if (needsCloud) answer.cloud ??= (await unpacked(answers[0])).cloud;
-  const degrees = Math.round((Math.acos(Math.min(alike(saved), 1)) * 180) / Math.PI);
-  if (degrees && answer.orders.some(Boolean))
-    answer.note = `Your function's order was saved for a view ${degrees}° away.`;
-  return answer;
-}
-
+const { setup, frame, camera, ask } = await readSaved(document);
 const viewer = new Viewer(document.querySelector("main"), { ask, tell() {} });
 document.querySelector(".without-scripts").remove();
 viewer.want({ frame, camera });
