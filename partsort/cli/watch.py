@@ -89,7 +89,8 @@ def _read(open_feed: Callable[[], Feed], paths: set[Path]) -> tuple[str, str]:
         with show_notes():
             feed = open_feed()
             paths.update(feed.preview.source.paths())
-            return "".join(message_elements(feed, feed.preview.bulk.opening_index)), ""
+            index = feed.preview.bulk.opening_index
+            return "".join(message_elements(feed, index, is_served=True)), ""
     except Exception as error:  # whatever a file holds, the next save may mend it
         if isinstance(error, OSError) and error.filename:
             return "", f"{error.filename}: {error.strerror}"

@@ -60,7 +60,7 @@ def _element(message: Message, level: int = 1) -> str:
     return f'<script type="text/plain" class="message" data-header="{attribute}">{text}</script>\n'
 
 
-def _opening_element(feed: Feed, index: int, camera: Camera | None) -> str:
+def _opening_element(feed: Feed, index: int, camera: Camera | None, is_served: bool) -> str:
     """As in a PNG, the scene's bytes are stored as differences, which compress far better."""
     setup = feed.setup()
     scene = setup["scene"] = np.frombuffer(setup["scene"], np.uint8).copy()
@@ -73,7 +73,7 @@ def _opening_element(feed: Feed, index: int, camera: Camera | None) -> str:
         "camera": camera_to_json(camera),
         "hasCamera": feed.preview.source.has_camera,
     }
-    return _element(message, level=8 if len(scene) < 5_000_000 else 1)
+    return _element(message, level=1 if is_served or len(scene) >= 5_000_000 else 8)
 
 
 def _refuse_past_limit(size: float, preview: Preview, fitting: int) -> None:
@@ -139,11 +139,19 @@ def _answer_elements(feed: Feed, camera: Camera | None, progress: bool) -> Itera
 
 
 def message_elements(
-    feed: Feed, index: int, camera: Camera | None = None, progress: bool = False
+    feed: Feed,
+    index: int,
+    camera: Camera | None = None,
+    *,
+    progress: bool = False,
+    is_served: bool = False,
 ) -> Iterator[str]:
-    """The elements that saved.js reads: the setup, and then each answer."""
+    """The elements that saved.js reads: the setup, and then each answer.
+
+    If the page `is_served`, they are made quickly and not as small as they could be.
+    """
     _check_size(feed, camera)
-    opening = _opening_element(feed, index, camera)
+    opening = _opening_element(feed, index, camera, is_served)
     yield opening
     size = len(opening)
     for done, element in enumerate(_answer_elements(feed, camera, progress)):
@@ -181,7 +189,7 @@ def save_page(
     if target.suffix.lower() not in (".html", ".htm"):
         raise ValueError(f"{target}: the page is written as .html")
     protect_inputs([*preview.source.paths(), *feed.style.texture_paths()], [target])
-    elements = message_elements(feed, index, camera, progress)
+    elements = message_elements(feed, index, camera, progress=progress)
     opening = next(elements)
     is_unnamed = not any(preview.source.paths())
     head = page_head(target.stem if is_unnamed else preview.source.name, plays=plays)
