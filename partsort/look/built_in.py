@@ -98,6 +98,16 @@ def _ring(x: Array, y: Array) -> tuple[Array, Array]:
 
 _PAINTERS = {"smoke": _smoke, "flame": _flame, "spark": _spark, "ring": _ring}
 NAMES = tuple(_PAINTERS)
+_HASHES = {
+    "smoke": "816a330a51a8e4f135fe4e610268ffaa6ab64f7dab0a60e0ccd0435b49f73664",
+    "flame": "f389a6780fe3b7ead7f45829d7d273270ba0bafe232fcfd5cc9e6c8b20440f9f",
+    "spark": "9ad693bdfd4a43801446363d32ccd1be63257ff2024bc871ddf53f70defbe29a",
+    "ring": "bd105576fd002fefc41cd74a75960d72a6ba592eb6130cf8e7863d76f0dcca1e",
+}
+#: By shape and SHA-256, so that a copy of a built-in texture is known without making any.
+NAME_OF_PIXELS: dict[object, str] = {
+    ((512, 512, 4), bytes.fromhex(text)): name for name, text in _HASHES.items()
+}
 
 
 @functools.cache

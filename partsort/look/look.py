@@ -58,7 +58,8 @@ class _Texture:
     def identity(self) -> object:
         if self.picture is None:
             return self.source
-        return self.picture.pixels.shape, hashlib.sha256(self.picture.pixels.data).digest()
+        key = self.picture.pixels.shape, hashlib.sha256(self.picture.pixels.data).digest()
+        return built_in.NAME_OF_PIXELS.get(key, key)
 
     def __repr__(self) -> str:
         if isinstance(self.source, tuple):

@@ -11,7 +11,7 @@ from look_oracle import cloud, patchwork
 from PIL import Image
 from support import SECOND, assert_same, sha256
 
-from partsort import Camera, Effect, Look, Player, Scene, io, viz
+from partsort import Camera, Effect, Look, Scene, io, viz
 from partsort.look.look import drawn_sheet, pixels_of
 from partsort.scene.scene import input_paths
 
@@ -101,7 +101,7 @@ def test_only_the_first_cells_are_drawn(count, play):
     assert (picture(look) != picture(look.replace(cells=None))).any()
     assert_survives(look.replace(play="life"))
     effect = Effect(200, lifetime_us=SECOND, look=look)
-    sprites, _ = Player(Scene(effect), "exact").frame(SECOND, CAMERA)
+    sprites, _ = Scene(effect).player("exact").frame(SECOND, CAMERA)
     assert {*sprites["cell"].tolist(), *sprites["next_cell"].tolist()} == set(range(count))
 
 
@@ -109,6 +109,12 @@ def test_one_cell_stands_still_and_all_cells_are_the_default():
     assert_same(picture(Look(FRAMES, cells=1, play=3)), picture(Look(FRAMES[0])))
     assert Look("smoke", cells=16) == Look("smoke") != Look("smoke", cells=15)
     assert_same(cells_of(Look("smoke", cells=15)), cells_of(Look("smoke"))[:15])
+
+
+@pytest.mark.parametrize("name", ["smoke", "flame", "spark", "ring"])
+def test_a_built_in_texture_equals_its_pixels(name):
+    assert_survives(Look(name))
+    assert_survives(Look(name, cells=5))
 
 
 def weights(side, parts, part):
