@@ -190,3 +190,20 @@ def test_refusals(options, words):
 def test_a_picture_takes_a_texture_for_a_look(texture):
     assert_same(picture(texture), picture(Look(texture)))
     assert_same(picture({1: texture}), picture({1: Look(texture)}))
+
+
+def test_a_written_scene_keeps_its_cells(folder):
+    save_frames("moving.png")
+    Image.fromarray(FRAMES[0]).save("still.png")
+    looks = [
+        Look("moving.png", play=3),
+        Look(["still.png"] * 3, cells=2),
+        Look(FRAMES, cells=6),
+        Look(FRAMES[0], sheet=(2, 1)),
+        Look("smoke", cells=5),
+    ]
+    scene = Scene(
+        [Effect(9, lifetime_us=SECOND, look=look, emitter_id=i) for i, look in enumerate(looks)]
+    )
+    io.write_scene("a.toml", scene)
+    assert io.read_scene("a.toml") == scene

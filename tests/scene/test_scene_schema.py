@@ -74,7 +74,7 @@ TABLES = {
     GOOD + "[effect.turbulence]\namplitude = 1\nwavelength = 1\n{}": partsort.Turbulence,
     GOOD + "[effect.orbit]\nspeed_deg = 1\n{}": partsort.Orbit,
     GOOD + "[effect.bounce]\npoint = [0, 0, 0]\nnormal = [0, 1, 0]\n{}": partsort.Bounce,
-    GOOD + "[effect.look]\ntexture = 'ring'\n{}": partsort.Look,
+    GOOD + "[effect.look]\ntexture = 'a.png'\nsheet = [16, 16]\n{}": partsort.Look,
     GOOD + "[camera]\neye = [0, 0, 0]\nforward = [0, 0, 1]\n{}": partsort.Camera,
     GOOD + "[[instance]]\nstart = -9\n{}": schema.INSTANCE,
 }
@@ -83,6 +83,7 @@ TABLES = {
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("template", TABLES, ids=range(len(TABLES)))
 def test_it_has_the_bounds_of_the_reader_for_every_number(folder, template):
+    pytest.importorskip("PIL.Image").new("L", (16, 16)).save("a.png")
     keys = TABLES[template]
     keys = keys if isinstance(keys, dict) else schema.keys_of(keys)
     for key in keys.keys() - {"name", "parent", "per_unit"}:  # any name will do; the rest need more
