@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 import itertools
-import os
 from collections.abc import Iterable, Sequence
 from typing import Any, Literal, NoReturn
 
@@ -46,7 +45,7 @@ from ..base.field_types import (
 from ..base.packing import pack_file
 from ..base.pickling import SavedState
 from ..base.value import Field, Value, fields_of
-from ..look.look import Look, needs_variant
+from ..look.look import Look, TextureLike, needs_variant
 from .combinations import refuse_conflicts
 from .combinations import refuse_open_loop as refuse_open_loop
 from .doubts import coarse_places, warn_of_doubts
@@ -323,7 +322,7 @@ class Effect(Value):
         opacity: float | Sequence[tuple[float, float]] = 1.0,
         inherit: Iterable[Literal["tint", "size_scale", "heading"]] = (),
         repeat_us: Integer | None = None,
-        look: Look | str | os.PathLike[str] | ArrayLike | None = None,
+        look: Look | TextureLike | None = None,
         name: str | None = None,
     ) -> None:
         self._take(locals())
