@@ -19,7 +19,7 @@ from typing import Any
 import numpy as np
 
 from ..base.arguments import naming
-from ..base.packing import pack_file
+from ..base.packing import pack_file, pack_name
 from ..base.value import fields_of
 from ..draw.quads import SPRITE, listed_looks, make_quads
 from ..draw.raster import BACKGROUND, Sprites
@@ -27,6 +27,7 @@ from ..draw.style import SOFT, Display, LookLike, Style, linear_of
 from ..jobs.drawing import Drawing
 from ..jobs.particles import Particles
 from ..jobs.source import FrameNumber
+from ..look.look import Look, pixels_of, sheet_identity
 from ..look.packing import pack_looks
 from ..order.camera import Camera
 from ..order.choice import ChosenOrder, OrderLike, Settings, names_of
@@ -99,12 +100,15 @@ class Feed:
 
     # ---- The setup ----
 
+    @property
+    def _looks(self) -> Sequence[Look]:
+        return self._contents.looks if self._contents else listed_looks(self.style.look or SOFT)
+
     def _scene(self) -> Message:
         if self._contents:
             times = np.array(list(map(self.preview.source.time_us, self.frame_numbers)), np.int64)
             return {"scene": pack_scene(self._contents, Order("rows")), "times": times}
-        looks = listed_looks(self.style.look or SOFT)
-        return {"scene": pack_file(pack_looks(looks, self.style.is_srgb)), "times": None}
+        return {"scene": pack_file(pack_looks(self._looks, self.style.is_srgb)), "times": None}
 
     def setup(self) -> Message:
         preview, source = self.preview, self.preview.source
@@ -126,6 +130,20 @@ class Feed:
             "background": background,
             "legend": self._scale and self._scale.legend(),
         }
+
+    def setup_and_textures(self) -> tuple[Message, bytes]:
+        """The setup with a run of bytes cut out of its scene, at ``texturesAt``, and that run.
+
+        The run starts with the section of looks, and is as long as their pixels. So it is nearly
+        the whole file, and is the same for all scenes that have the same textures.
+        """
+        setup = self.setup()
+        scene = setup["scene"]
+        sheets = {sheet_identity(look): pixels_of(look) for look in self._looks}
+        start = scene.index(pack_name("looks"))
+        stop = start + sum(pixels.nbytes for pixels in sheets.values() if pixels is not None)
+        rest = {"scene": scene[:start] + scene[stop:], "texturesAt": start}
+        return setup | rest, scene[start:stop]
 
     # ---- Answers ----
 

@@ -67,6 +67,8 @@ class Viewer(anywidget.AnyWidget):
     _lens = traitlets.Any(None).tag(sync=True)
     #: The source's setup and its first answer, which the page needs no kernel to show.
     _opening = traitlets.Any().tag(sync=True)
+    #: The textures of that setup. As a trait of their own, they are sent only when they change.
+    _textures = traitlets.Bytes().tag(sync=True)
 
     def __init__(
         self, source: SourceLike, options: dict[str, Any], view: Callable[..., Viewer]
@@ -76,9 +78,9 @@ class Viewer(anywidget.AnyWidget):
         self._open_feed: Feed | None = None
         self._users_camera: Camera | None = None
         feed = _feed_of(source, options)
-        setup = feed.setup()
+        setup, textures = feed.setup_and_textures()
         super().__init__()
-        self._show(source, feed, setup, feed.preview.bulk.opening_index)
+        self._show(source, feed, setup, textures, feed.preview.bulk.opening_index)
         self.on_msg(self._answer)
         self._replace_those_of_the_last_run()
 
@@ -127,20 +129,28 @@ class Viewer(anywidget.AnyWidget):
 
     @source.setter
     def source(self, source: SourceLike) -> None:
+        self._change_source(source)
+
+    def _change_source(self, source: SourceLike) -> None:
         feed = _feed_of(source, self._options)
-        setup = feed.setup()
+        setup, textures = feed.setup_and_textures()
+        numbers = feed.frame_numbers
+        index = numbers.index(self.frame) if self.frame in numbers else self._index
         with self.hold_sync():
             if not feed.preview.source.has_camera:
                 self.camera = self.camera
-            self._show(source, feed, setup, min(self._index, len(feed.frame_numbers) - 1))
+            self._show(source, feed, setup, textures, min(index, len(numbers) - 1))
 
-    def _show(self, source: SourceLike, feed: Feed, setup: Message, index: int) -> None:
+    def _show(
+        self, source: SourceLike, feed: Feed, setup: Message, textures: bytes, index: int
+    ) -> None:
         self._open_feed, self._source = feed, source
         with self.hold_sync():
             self.frame = feed.frame_numbers[index]
             self.camera = _ON_SHOW
             answer = self._answer_for(index, self.camera, with_cloud=True)
             header, parts = split_buffers({"setup": setup, "answer": answer})
+            self._textures = textures
             self._opening = {"header": header, "parts": parts}
 
     # ---- The page's requests ----
@@ -173,7 +183,7 @@ class Viewer(anywidget.AnyWidget):
         if getattr(self, "comm", None):
             super().close()
         self._open_feed, self._source = None, ()
-        self._opening = None
+        self._opening, self._textures = None, b""
 
     def _replace_those_of_the_last_run(self) -> None:
         """Jupyter keeps every widget for ever, so a cell that is run again lets go of its old ones.

@@ -40,7 +40,9 @@ def joined(value, parts):
 def opening(viewer):
     """The setup and the first answer, as the page gets them."""
     state = viewer.get_state()["_opening"]
-    return joined(json.loads(json.dumps(state["header"])), state["parts"]).values()
+    setup, answer = joined(json.loads(json.dumps(state["header"])), state["parts"]).values()
+    scene, at = setup["scene"], setup["texturesAt"]
+    return setup | {"scene": scene[:at] + viewer.get_state()["_textures"] + scene[at:]}, answer
 
 
 def ask(viewer, **request):
@@ -121,6 +123,27 @@ def test_a_new_source_keeps_the_view_and_outdates_requests():
     viewer.source = SMOKE.replace(velocity_spread=9)
     assert (viewer.frame, viewer.camera) == (27, camera)
     assert ask(viewer, serial=setup["serial"]) is None
+
+
+def test_a_new_source_keeps_the_frames_number():
+    viewer = viz.view(io.Scene(SMOKE, frames="20-30"))
+    viewer.frame = 27
+    viewer.source = io.Scene(SMOKE, frames="1-30")
+    assert viewer.frame == 27
+
+
+def test_textures_are_sent_only_when_they_change():
+    smoke = SMOKE.replace(look=partsort.Look("smoke"))
+    viewer, sizes = viz.view(smoke), []
+    viewer._send = lambda _, buffers: sizes.append(sum(map(len, buffers)))
+    for changes, is_sent in [
+        ({"drag": 2}, False),
+        ({"look": smoke.look.replace(additive=[(0, 1), (1, 0)])}, False),
+        ({"look": partsort.Look("flame")}, True),
+    ]:
+        viewer.source = smoke.replace(**changes)
+        assert (sizes[-1] > 10_000) == is_sent
+        assert opening(viewer)[0]["scene"] == io.Scene(viewer.source, order="rows").pack()
 
 
 @pytest.mark.parametrize(

@@ -10,6 +10,14 @@ const unpacked = (header, parts) =>
     parts.map((part) => new Uint8Array(part.buffer, part.byteOffset, part.byteLength).slice()),
   );
 
+function withTextures({ scene, texturesAt, ...setup }, { buffer, byteOffset, byteLength }) {
+  const whole = new Uint8Array(scene.length + byteLength);
+  whole.set(scene.subarray(0, texturesAt));
+  whole.set(new Uint8Array(buffer, byteOffset, byteLength), texturesAt);
+  whole.set(scene.subarray(texturesAt), texturesAt + byteLength);
+  return { ...setup, scene: whole };
+}
+
 function render({ model, el }) {
   const view = Math.random().toString(36);
   let asked = { number: 0, resolve() {} };
@@ -32,7 +40,7 @@ function render({ model, el }) {
     "change:_opening"() {
       const { header, parts } = model.get("_opening");
       const { setup, answer } = unpacked(header, parts);
-      viewer.addSource(setup, answer);
+      viewer.addSource(withTextures(setup, model.get("_textures")), answer);
       asked.resolve(null); // a kernel that is busy making sources would not answer
     },
     "msg:custom"(header, parts) {
