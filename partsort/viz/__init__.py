@@ -11,7 +11,7 @@ with _needs_extra("viz", "partsort.viz"):
     from .frames import render_frames
     from .picture import render
     from .plots import plot_births, plot_changes, plot_layout
-    from .viewing import view
+    from .viewing import tune, view
 
 __all__ = [
     "Animation",
@@ -22,6 +22,7 @@ __all__ = [
     "plot_layout",
     "render",
     "render_frames",
+    "tune",
     "view",
 ]
 

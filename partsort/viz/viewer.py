@@ -43,10 +43,10 @@ def _feed_of(source: SourceLike, options: dict[str, Any]) -> Feed:
     settings = dict(options)
     if "order" in settings:
         raise TypeError("view takes orders, a list with one for each pane, not order")
-    opening = {name: settings.pop(name) for name in ("frames", "camera", "fps")}
-    drawing = {name: settings.pop(name) for name in ("look", "display", "color")}
-    preview = Preview(Source(source, **opening), up=settings.pop("up"))
-    orders = settings.pop("orders")
+    opening = {name: settings.pop(name, None) for name in ("frames", "camera", "fps")}
+    drawing = {name: settings.pop(name, None) for name in ("look", "display", "color")}
+    preview = Preview(Source(source, **opening), up=settings.pop("up", None))
+    orders = settings.pop("orders", None)
     return Feed(preview, orders, settings, **drawing)
 
 

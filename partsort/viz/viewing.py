@@ -1,4 +1,4 @@
-"""`view`, apart from its widget, which is slow to import."""
+"""`view` and `tune`, apart from their widgets, which are slow to import."""
 
 from __future__ import annotations
 
@@ -7,12 +7,16 @@ from typing import TYPE_CHECKING, Any
 
 from ..base.arguments import Number
 from ..draw.style import Display, LookLike
+from ..emit.effect import Effect
+from ..formats.files import PathLike
 from ..formats.sequence import Frames
 from ..jobs.source import CameraLike, SourceLike
 from ..order.choice import OrderLike
+from ..scene.scene import Scene
 from .preview import listed_orders
 
 if TYPE_CHECKING:
+    from .tuning import Tuner
     from .viewer import Viewer
 
 
@@ -53,3 +57,19 @@ def view(
     options = {"camera": camera, "orders": listed_orders(orders), "frames": frames, "fps": fps}
     options |= {"look": look, "display": display, "color": color, "up": up}
     return Viewer(source, options | how, view)
+
+
+def tune(source: Scene | Effect | PathLike, *keys: str) -> Tuner:
+    """The viewer with a slider for each key. Its ``scene`` is the scene as tuned.
+
+    Parameters
+    ----------
+    source
+        A `Scene`, an `Effect` or a scene file, none of which is changed.
+    *keys
+        Keys as ``--set`` takes them, such as ``"smoke.drag"``. A table's key, such as ``"smoke"``,
+        stands for the numbers in that table. The default is every number that the scene states.
+    """
+    from .tuning import Tuner
+
+    return Tuner(source, keys, tune)

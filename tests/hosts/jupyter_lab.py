@@ -218,3 +218,37 @@ def test_a_notebooks_sliders_move_its_effect_and_its_links_open(lab, page):
         pytest.fail("the picture did not change")
     page.locator(".jp-RenderedMarkdown a[href*='emission.md']").first.click()
     expect(page.locator(".lm-TabBar-tab", has_text="emission.md")).to_be_visible()
+
+
+def test_sliders_tune_a_scene_with_no_queue(lab, page):
+    code = """
+scene = Scene(SMOKE.replace(name='smoke', look=Look('smoke')), camera=CAMERA)
+viewer, shown = viz.tune(scene, 'smoke.size', 'smoke.lifetime'), []
+viewer.frame = 20
+viewer.observe(lambda _: shown.append(viewer.scene.effects[0].size), '_opening')"""
+    lab.show("f.ipynb", code)
+    size = page.get_by_role("slider", name="smoke.size")
+    lab.start("time.sleep(1)")
+    size.evaluate("""slider => {
+        for (let hundredths = 99; hundredths >= 50; hundredths--) {
+            slider.value = hundredths / 100
+            slider.dispatchEvent(new Event("input"))
+        }
+    }""")
+    while (sizes := lab.get("shown"))[-1] != 0.5:
+        assert len(sizes) == 1
+    assert sizes == [0.99, 0.5]
+    smaller = SMOKE.replace(size=0.5).at(partsort.frame_time_us(20, 24))
+    order = partsort.sort_particles(smaller, camera=CAMERA)
+    assert_drawn(page, smaller, CAMERA, [order], percentile=99, look=partsort.Look("smoke"))
+
+    before, note = panes(page, 1)[0], page.locator(".sliders .foot span")
+    page.get_by_role("slider", name="smoke.lifetime least").press("End")
+    expect(note).to_contain_text("lifetime must be")
+    assert (panes(page, 1)[0] == before).all()
+    page.get_by_role("button", name="Save scene").click()
+    expect(note).to_contain_text("scene-tuned-1.toml")
+    assert partsort.io.read_scene(lab.root / "scene-tuned-1.toml") == lab.get("viewer.scene")
+    expect(page.get_by_label("value of smoke.lifetime least")).to_have_value("0.6")
+    size.dblclick()
+    expect(page.get_by_label("value of smoke.size")).to_have_value("1")

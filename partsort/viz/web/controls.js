@@ -7,7 +7,7 @@ const { document } = globalThis;
 
 const HELP = "Drag to orbit, right-drag to pan, scroll to zoom, double-click to go back.";
 
-function make(tag, parent, properties = {}) {
+export function make(tag, parent, properties = {}) {
   return parent.appendChild(Object.assign(document.createElement(tag), properties));
 }
 

@@ -64,7 +64,9 @@ export class Viewer {
   // ---- What is wanted ----
 
   // Each source is shown once, at the frame and camera of its `answer`, however fast they come.
+  // One with no answer is shown as is wanted, and takes the place of those that wait.
   addSource(setup, answer) {
+    if (!answer) this.waitingSources = [];
     const waiting = this.waitingSources;
     waiting.push({ setup, answer });
     while (waiting.length > 1 && bytesIn(waiting) > MOST_KEPT_BYTES) waiting.shift();
@@ -149,6 +151,7 @@ export class Viewer {
     this.controls.setSource(setup, this.numbers.length);
     this.isStale = true;
     if (answer) await this.show(answer.index, answer.camera, answer);
+    else await this.showWhatIsWanted();
     // The browser must show this source before the next one is drawn over it.
     if (this.waitingSources.length) await new Promise(requestAnimationFrame);
   }

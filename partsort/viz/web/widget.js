@@ -1,6 +1,7 @@
 // A link to the kernel, for anywidget. A widget may be on show in several places at once.
 
 import { withBuffers } from "./messages.js";
+import { Sliders } from "./sliders.js";
 import { Viewer } from "./viewer.js";
 
 // Copies, since a part need not be aligned in its message.
@@ -33,6 +34,8 @@ function render({ model, el }) {
       model.save_changes();
     },
   });
+  const send = (request) => model.send(request);
+  const sliders = model.get("_sliders") && new Sliders(viewer.controls.root, send);
   const wantModel = () => viewer.want({ frame: model.get("frame"), camera: model.get("_lens") });
   const listeners = {
     "change:frame": wantModel,
@@ -40,9 +43,14 @@ function render({ model, el }) {
     "change:_opening"() {
       const { header, parts } = model.get("_opening");
       const { setup, answer } = unpacked(header, parts);
-      viewer.addSource(withTextures(setup, model.get("_textures")), answer);
+      viewer.addSource(withTextures(setup, model.get("_textures")), sliders ? null : answer);
       asked.resolve(null); // a kernel that is busy making sources would not answer
     },
+    "change:_sliders"() {
+      sliders?.build(model.get("_sliders"));
+      listeners["change:_tuning"]();
+    },
+    "change:_tuning": () => sliders?.update(model.get("_tuning")),
     "msg:custom"(header, parts) {
       if (header.view === view && header.number === asked.number)
         asked.resolve(unpacked(header, parts).answer);
@@ -51,6 +59,7 @@ function render({ model, el }) {
   for (const [event, listener] of Object.entries(listeners)) model.on(event, listener);
   wantModel();
   listeners["change:_opening"]();
+  listeners["change:_sliders"]();
   return () => {
     for (const [event, listener] of Object.entries(listeners)) model.off(event, listener);
     viewer.close();
