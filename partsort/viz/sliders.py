@@ -5,6 +5,7 @@ from __future__ import annotations
 import copy
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from fractions import Fraction
 from typing import Any, NamedTuple, TypeAlias
 
 from ..base import arguments, wording
@@ -42,6 +43,8 @@ class _Entry(NamedTuple):
     schema: Schema
     #: The classes whose fields give a table's defaults.
     kinds: tuple[type, ...] = ()
+    #: What the effect's rates must be multiples of, or 0 if they are free.
+    rate_step: float = 0
 
     @property
     def key(self) -> str:
@@ -82,6 +85,8 @@ class Slider(NamedTuple):
         digits = -math.floor(math.log10((high - low) / 100))
         digits = min(digits, 0) if is_whole else digits
         step = 10**-digits
+        if grain := schema.get("multipleOf"):
+            step = round(math.ceil(step / grain) * grain, 12)
         low += step * ("exclusiveMinimum" in schema)
         high -= step * (high == schema.get("exclusiveMaximum"))
         return round(low, digits), round(high, digits), step
@@ -156,8 +161,11 @@ def _sliders_of(entry: _Entry) -> Iterator[Slider]:
     sliders: dict[str, Slider] = {}
     for place, number, schema in _numbers_in(entry.value, form):
         if (part := _part_of(entry, form, place)) is not None:
-            bounded = schema | {"maximum": 1} if part.startswith("alpha") else schema
-            sliders.setdefault(part, Slider(entry, part, {})).numbers[place] = number, bounded
+            rules = {"maximum": 1.0} if part.startswith("alpha") else {}
+            if entry.names == ("rate",):
+                rules["multipleOf"] = entry.rate_step
+            slider = sliders.setdefault(part, Slider(entry, part, {}))
+            slider.numbers[place] = number, schema | rules
     yield from sliders.values()
 
 
@@ -177,7 +185,20 @@ def _inside(table: _Entry, name: str) -> _Entry:
         value = list(value) if isinstance(value, tuple) else value
     held = Look if name == "look" else field and field.type.held_class
     schema = form["properties"][name]
-    return _Entry(table.group, (*table.names, name), value, schema, (held,) if held else ())
+    kinds = (held,) if held else ()
+    return table._replace(names=(*table.names, name), value=value, schema=schema, kinds=kinds)
+
+
+def _rate_step(effect: Effect) -> float:
+    """A decimal whose multiples, as the effect's rates, put whole births into its repeat."""
+    if not effect.repeat_us:
+        return 0
+    keys, loop_us = effect.rate.rates, effect.rate.loop_us or effect.repeat_us
+    grain_us = math.gcd(loop_us, *(time_us for time_us, _ in keys))
+    seconds = Fraction(grain_us * effect.repeat_us, loop_us * 10**6)
+    seconds /= 2 if effect.rate.interpolation == "linear" else 1
+    step = Fraction(seconds.denominator, math.gcd(seconds.numerator, 10**3))
+    return 0 if any(rate % step for _, rate in keys) else float(step)
 
 
 def _groups(scene: Scene) -> dict[str, _Entry]:
@@ -185,9 +206,13 @@ def _groups(scene: Scene) -> dict[str, _Entry]:
     top, schema = tables_of(scene), json_schema()
     schemas = schema["properties"]
     groups = {}
-    for number, table in enumerate(top.get("effect", ()), 1):
-        name = table.get("name", f"effect.{number}")
-        entry = _Entry(name, (), table, schemas["effect"]["items"], (Effect, Schedule))
+    names = ["camera", "sort", *(effect.name for effect in scene.effects)]
+    for number, (effect, table) in enumerate(zip(scene.effects, top["effect"], strict=True), 1):
+        name = effect.name
+        name = name if name and names.count(name) == 1 else f"effect.{number}"
+        entry = _Entry(
+            name, (), table, schemas["effect"]["items"], (Effect, Schedule), _rate_step(effect)
+        )
         groups[name] = groups[f"effect.{number}"] = entry
     for number, table in enumerate(top.get("instance", ()), 1):
         name = f"instance.{number}"
@@ -213,7 +238,7 @@ def _find(groups: Mapping[str, _Entry], key: str) -> _Entry:
 
 
 def sliders_for(scene: Scene, keys: Sequence[str]) -> dict[str, Slider]:
-    """The sliders of the keys, by name. With no keys, those of each number that the scene states."""
+    """The sliders of the keys, by name. With no keys, those of every stated number."""
     groups = _groups(scene)
     sliders = [] if keys else [own for entry in groups.values() for own in _sliders_of(entry)]
     for key in keys:
@@ -239,8 +264,9 @@ def overrides_of(sliders: Mapping[str, Slider], settings: Mapping[str, float]) -
         for place, (number, schema) in slider.numbers.items():
             value = setting
             if slider.scales:
-                value *= number
-                value = round(value) if schema["type"] == "integer" else float(f"{value:.6g}")
+                value = float(f"{setting * number:.6g}")
+                if grain := schema["type"] == "integer" or schema.get("multipleOf"):
+                    value = round(round(value / grain) * grain, 12)
             *outer, last = 0, *place
             holder = box
             for index in outer:

@@ -50,8 +50,8 @@ class Tuner(Viewer):
     def __init__(self, source: SourceLike, keys: Sequence[str], tune: Callable[..., Tuner]) -> None:
         scene = _scene_of(source)
         self._keys, self._untuned, self._by_name = keys, scene, sliders_for(scene, keys)
-        super().__init__(scene, {}, tune)
         self._show_sliders()
+        super().__init__(scene, {}, tune)
 
     @property
     def scene(self) -> Scene:

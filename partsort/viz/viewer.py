@@ -79,8 +79,8 @@ class Viewer(anywidget.AnyWidget):
         self._users_camera: Camera | None = None
         feed = _feed_of(source, options)
         setup, textures = feed.setup_and_textures()
-        super().__init__()
         self._show(source, feed, setup, textures, feed.preview.bulk.opening_index)
+        super().__init__()  # after the above, so that the page never has a widget with no source
         self.on_msg(self._answer)
         self._replace_those_of_the_last_run()
 

@@ -83,9 +83,10 @@ def test_every_slider_of_the_gallery_changes_its_scene_and_sends_no_texture(path
         assert own["min"] <= own["start"] <= own["max"], name
         assert own["min"] < own["max"], name
     moves = {name: own["start"] for name, own in sliders_of(tuner).items()}
-    for name, start in moves.items():
+    for name, own in sliders_of(tuner).items():
         if name.endswith(("rate", "drag", "scale", "stretch")):
-            assert "note" not in request(tuner, moves | {name: start / 2 or 1})
+            setting = round((own["max"] // own["step"] - 1) * own["step"], 9)
+            assert "note" not in request(tuner, moves | {name: setting})
             assert tuner.scene != scene, name
     assert max(sizes) < 50_000
 
@@ -106,6 +107,13 @@ def test_a_slider_of_the_camera_returns_to_the_scenes_camera():
     tuner.camera = Camera((5, 0, 0), (-1, 0, 0))
     request(tuner, {"camera.fov_y_deg": 20})
     assert tuner.camera == Camera((0, 0, 5), (0, 0, -1), fov_y_deg=20)
+
+
+def test_effects_with_no_name_of_their_own_go_by_number():
+    names = ["smoke", "smoke", None, "camera"]
+    tuner = viz.tune(Scene([SMOKE.replace(name=name) for name in names]))
+    request(tuner, {f"effect.{number}.velocity x": number for number in range(1, 5)})
+    assert [effect.velocity[0] for effect in tuner.scene.effects] == [1, 2, 3, 4]
 
 
 def test_a_new_source_starts_the_sliders_afresh():

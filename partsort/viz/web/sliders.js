@@ -27,9 +27,10 @@ export class Sliders {
     this.inputs = new Map();
     this.next.moves = {};
     const groups = new Map();
+    const isOneGroup = sliders.every(({ group }) => group === sliders[0].group);
     for (const slider of sliders) {
       if (!groups.has(slider.group)) {
-        const open = !groups.size || sliders.length <= MOST_IN_OPEN_GROUPS;
+        const open = sliders.length <= MOST_IN_OPEN_GROUPS || isOneGroup;
         groups.set(slider.group, make("details", this.list, { open }));
         make("summary", groups.get(slider.group), { textContent: slider.group });
       }
