@@ -13,12 +13,13 @@ from pathlib import Path
 from typing import Any
 
 from hosts.jupyter_lab import lab, server  # noqa: F401
+from hosts.viewing import settle
 
 import partsort
 
 from .timing import Row, print_table
 
-_MOVES = 20
+_MOVES = 11
 # The viewer makes its captions anew once its worker has loaded a scene, and is busy until it has
 # drawn that scene.
 _TIME_A_MOVE = """async (slider, move) => {
@@ -39,7 +40,9 @@ _TIME_A_MOVE = """async (slider, move) => {
 
 
 def _row(notebook: Any, path: Path) -> Row:
-    notebook.show(f"{path.stem}.ipynb", f"viewer = viz.tune({str(path)!r})")
+    notebook.run(f"viewer.source = {str(path)!r}")
+    notebook.page.wait_for_timeout(1000)
+    settle(notebook.page)
     sliders = notebook.page.locator(".sliders [type=range]")
     slider = sliders.and_(notebook.page.locator("[aria-label*='.size']")).first
     loaded, drawn = zip(
@@ -52,4 +55,5 @@ def _row(notebook: Any, path: Path) -> Row:
 def test_latency(lab: Any) -> None:  # noqa: F811
     paths = sorted(Path(partsort.__file__).with_name("scenes").glob("*.toml"))
     header = ["scene", "sliders", "loaded, median", "loaded, worst", "drawn, median"]
-    print_table("From a slider's move, ms", header, [_row(lab, path) for path in paths])
+    lab.show("tuning.ipynb", f"viewer = viz.tune({str(paths[0])!r})")
+    print_table("From a slider's move, ms", header, (_row(lab, path) for path in paths))
