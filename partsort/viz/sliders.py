@@ -80,7 +80,7 @@ class Slider(NamedTuple):
         reach = _REACH * size or (360 if self.entry.key.endswith("_deg") else _REACH)
         reach = max(reach, 20) if is_whole else reach
         low = schema.get("minimum", schema.get("exclusiveMinimum", -reach))
-        high = schema.get("maximum", schema.get("exclusiveMaximum", math.inf))
+        high = min(schema.get("maximum", math.inf), schema.get("exclusiveMaximum", math.inf))
         high = high if high <= _WIDEST_BOUND else min(high, reach)
         digits = -math.floor(math.log10((high - low) / 100))
         digits = min(digits, 0) if is_whole else digits

@@ -252,3 +252,11 @@ viewer.observe(lambda _: shown.append(viewer.scene.effects[0].size), '_opening')
     expect(page.get_by_label("value of smoke.lifetime least")).to_have_value("0.6")
     size.dblclick()
     expect(page.get_by_label("value of smoke.size")).to_have_value("1")
+
+
+def test_a_new_source_brings_its_own_textures(lab, page):
+    lab.show("g.ipynb", "viewer = viz.view(SMOKE, camera=CAMERA, orders='exact', frames='20')")
+    order = partsort.sort_particles(at(20), camera=CAMERA)
+    for texture in ("smoke", "ring", None):
+        lab.run(f"viewer.source = SMOKE.replace(look=Look({texture!r}))")
+        assert_drawn(page, at(20), CAMERA, [order], percentile=99, look=partsort.Look(texture))
