@@ -209,6 +209,16 @@ def _from_hex(name: str, text: str) -> Rgba:
     return red, green, blue, alpha / 255
 
 
+def as_hex(color: Sequence[float]) -> str | None:
+    """The hex colour that gives exactly this RGBA, if there is one."""
+    levels = (
+        12.92 * light if light <= 0.0031308 else 1.055 * light ** (1 / 2.4) - 0.055
+        for light in color[:3]
+    )
+    text = "#" + bytes(min(round(255 * level), 255) for level in (*levels, color[3])).hex()
+    return text.removesuffix("ff") if _from_hex("", text) == tuple(color) else None
+
+
 def _color(name: str, given: Any) -> Rgba:
     if isinstance(given, str):
         return _from_hex(name, given)

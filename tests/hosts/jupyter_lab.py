@@ -208,9 +208,9 @@ viewer = viz.view(SPLATS, camera=CAMERA, orders=slow)"""
 def test_a_notebooks_sliders_move_its_effect_and_its_links_open(lab, page):
     lab.open("notebooks/5-build-an-effect.ipynb")
     lab.run_all()
-    page.locator(".jp-Cell", has_text="def tune").scroll_into_view_if_needed()
+    page.locator(".jp-Cell", has_text="viz.tune(").scroll_into_view_if_needed()
     before = panes(page, 1)[0]
-    page.locator(".noUi-handle").first.press("End")
+    page.get_by_role("slider", name="smoke.size").press("End")
     for _ in range(50):
         if np.abs(panes(page, 1)[0] - before).max() > 50:
             break

@@ -128,3 +128,14 @@ def test_a_new_pickle_names_only_what_is_public(path):
     value = load(path.stem, path.parent.name)
     copy = PublicUnpickler(BytesIO(pickle.dumps(value))).load()
     assert type(value).__name__ in (type(copy).__name__, "BirthFaults")  # which becomes a list
+
+
+def test_version_4():
+    pytest.importorskip("PIL")
+    scene, child = load("Scene", "v4"), load("Effect", "v4")
+    assert scene == partsort.io.read_scene(STORED / "v4" / "scene.toml")
+    assert (scene.effects[1], child.parent.name, child.parent.look.cells) == (child, "head", 3)
+    assert (len(scene.instances), child.parent.origin.position_at(500_000)[0]) == (17, 0.5)
+    assert partsort.Scene([child, child]).effects[1].emitter_id == 0  # so its id was not given
+    assert load("started_steady", "v4")(NEARLY_TIED).tolist() == [0, 1]
+    assert load("Animation", "v4").frames == 2

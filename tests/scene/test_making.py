@@ -207,3 +207,9 @@ def test_what_cannot_be_written_changes_nothing():
     with pytest.raises(ValueError, match="written as .toml"):
         io.write_scene("a.ply", Scene(effect()))
     assert [path.read_text() for path in Path().iterdir()] == ["mine"]
+
+
+def test_colours_are_written_as_they_were_typed():
+    typed = {"color": [[0, "#ff7c3099"], [1, [1, 0.5, 0]]], "tint": ["#0a0b0c", [2, 2, 2, 0.5]]}
+    io.write_scene("a.toml", Scene(effect(**typed)))
+    assert tomllib.loads(Path("a.toml").read_text())["effect"][0].items() >= typed.items()

@@ -16,6 +16,7 @@ from ...base import arguments
 from ...base.arrays import Array
 from ...base.atomic import atomic
 from ...base.extras import needs_extra
+from ...base.field_types import as_hex
 from ...base.value import stated_fields
 from ...emit.effect import Effect
 from ...emit.shapes import Mesh
@@ -48,8 +49,18 @@ def _png(pixels: Array | None) -> bytes:
     return _bytes_of(lambda file: Image.fromarray(pixels).save(file, "PNG"))
 
 
+def _as_typed(colors: Any) -> Any:
+    """Each colour in some lists as it was probably typed: in hex, or with no alpha of 1."""
+    if not isinstance(colors, list):
+        return colors
+    if len(colors) != 4 or isinstance(colors[0], list):
+        return list(map(_as_typed, colors))
+    has_many_digits = any(round(part, 4) != part for part in colors)
+    return (has_many_digits and as_hex(colors)) or (colors[:3] if colors[3] == 1 else colors)
+
+
 def _effect_with_files(table: Tables, keep: _Keep) -> Tables:
-    table = dict(table)
+    table = table | {key: _as_typed(table[key]) for key in ("color", "tint") if key in table}
     if isinstance(table.get("parent"), Effect):
         raise ValueError("its parent is not in the scene, and a file cannot hide a parent")
     for key in ("origin", "shape"):
