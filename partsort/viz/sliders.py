@@ -79,9 +79,9 @@ class Slider(NamedTuple):
         size = max(abs(number) for _, number, _ in _numbers_in(self.entry.value, self.entry.schema))
         reach = _REACH * size or (360 if self.entry.key.endswith("_deg") else _REACH)
         reach = max(reach, 20) if is_whole else reach
-        low = schema.get("minimum", -reach)
+        low: float = schema.get("minimum", -reach)
         low = schema.get("exclusiveMinimum", low)
-        high = min(schema.get("maximum", math.inf), schema.get("exclusiveMaximum", math.inf))
+        high: float = min(schema.get("maximum", math.inf), schema.get("exclusiveMaximum", math.inf))
         high = high if high <= _WIDEST_BOUND else min(high, reach)
         digits = -math.floor(math.log10((high - low) / 100))
         digits = min(digits, 0) if is_whole else digits
