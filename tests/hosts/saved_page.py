@@ -79,7 +79,7 @@ def test_a_page_sorts_for_any_side_and_keeps_its_pop_when_paused(page, tmp_path,
     turn = np.array(
         [[np.cos(angle), 0, -np.sin(angle)], [0, 1, 0], [np.sin(angle), 0, np.cos(angle)]]
     )
-    centre = viz.view(source, frames="20-25")._feed.preview.bulk.centre
+    centre = viz.view(source, camera=CAMERA, frames="20-25")._feed.preview.bulk.centre
     distance = np.dot(np.subtract(centre, CAMERA.eye), CAMERA.forward)
     forward = turn @ CAMERA.forward
     turned = Camera(CAMERA.eye + distance * (CAMERA.forward - forward), forward)
