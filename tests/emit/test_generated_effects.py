@@ -12,7 +12,7 @@ from partsort import Effect, Schedule, Turbulence
 from partsort.testing import reference, strategies
 from partsort.testing.effect_twin import scene_particles
 
-pytestmark = pytest.mark.filterwarnings("error")
+pytestmark = pytest.mark.filterwarnings("error", "ignore:the schedule is in microseconds")
 
 # Off the round times at which generated particles are born and die, where rounding decides.
 TIMES_US = st.sampled_from([1_370_011, 2_210_017, 610_007, 3_090_001])

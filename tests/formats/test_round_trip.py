@@ -4,6 +4,7 @@ import importlib.util
 import itertools
 import random
 import re
+import sys
 
 import numpy as np
 import pytest
@@ -156,7 +157,8 @@ def test_the_order_of_the_columns_changes_no_value(folder, extension):
 
 def awkward_column(rng):
     """A column that a text file may or may not keep."""
-    texts = [*TEXTS, "1.5", "1,5", "-3", "1e999", "(1, 2)", str(2**70), "a\r", "a\0"]
+    texts = [*TEXTS, "1.5", "1,5", "-3", "1e999", "(1, 2)", str(2**70), "a\r"]
+    texts += ["a\0"] if sys.version_info >= (3, 11) else []  # which an older csv module refuses
     few_texts = np.array(texts, object)[rng.integers(0, len(texts), rng.integers(1, 3))]
     makers = [
         lambda: column(rng, rng.choice(["f2", "f4", "f8", "u1", "i8", "u8", "?", "vector"])),
