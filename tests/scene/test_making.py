@@ -213,3 +213,9 @@ def test_colours_are_written_as_they_were_typed():
     typed = {"color": [[0, "#ff7c3099"], [1, [1, 0.5, 0]]], "tint": ["#0a0b0c", [2, 2, 2, 0.5]]}
     io.write_scene("a.toml", Scene(effect(**typed)))
     assert tomllib.loads(Path("a.toml").read_text())["effect"][0].items() >= typed.items()
+
+
+def test_an_effect_is_written_as_a_scene_and_an_override_may_be_a_value():
+    swirl = partsort.Turbulence(1, 2)
+    io.write_scene("a.toml", effect(turbulence=swirl))
+    assert io.read_scene("a.toml") == Scene(effect()).override({"effect.1.turbulence": swirl})

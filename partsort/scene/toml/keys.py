@@ -43,7 +43,7 @@ def microseconds(key: str, seconds: Any) -> int:
 def as_argument(field: Field[Any], given: Any) -> Any:
     """A key's value in Python's form: times in microseconds, words as listed, tables as values."""
     key = wording.key_of(field.name)
-    if field.type.held_class:
+    if field.type.held_class and not isinstance(given, field.type.held_class):
         with in_file(key):
             return read_value(field.type.held_class, given)
     if field.is_time:

@@ -109,7 +109,7 @@ def _toml(top: Tables) -> str:
     return re.sub(r"\n+(?=\[)", "\n\n", tomlkit.dumps(document))  # one blank line before a table
 
 
-def _text(scene: Scene, keep: _Keep, folder: Path | None) -> str:
+def _text(scene: Scene, keep: _Keep, folder: Path) -> str:
     top = tables_of(arguments.instance("scene", scene, Scene))
     if callable(top.get("sort")):
         raise ValueError("the scene's order is a function, which a file cannot hold")
@@ -123,21 +123,12 @@ def _text(scene: Scene, keep: _Keep, folder: Path | None) -> str:
         rows = top["instances"]
         top["instances"] = keep("instances", ".npy", _bytes_of(lambda file: np.save(file, rows)))
     camera = top.get("camera", {})
-    if folder and "usd" in camera and Path(camera["usd"]).is_relative_to(folder):
+    if "usd" in camera and Path(camera["usd"]).is_relative_to(folder):
         camera["usd"] = Path(camera["usd"]).relative_to(folder).as_posix()
     return _toml(top | {"effect": effects})
 
 
-def scene_text(scene: Scene) -> str:
-    """The TOML of a scene that needs no files beside it."""
-
-    def refuse(word: str, extension: str, content: bytes) -> str:
-        raise ValueError(f"the scene needs a {extension} file beside it, so save the scene instead")
-
-    return _text(scene, refuse, None)
-
-
-def write_scene(path: PathLike, scene: Scene) -> None:
+def write_scene(path: PathLike, scene: Scene | Effect) -> None:
     """Writes a TOML file from which `read_scene` gives an equal scene.
 
     The file has names, seconds and no defaults. Textures, meshes, and long paths or tables of
@@ -158,7 +149,9 @@ def write_scene(path: PathLike, scene: Scene) -> None:
         return name
 
     with in_file(target):
-        text = _text(scene, keep, target.absolute().parent)
+        text = _text(
+            Scene(scene) if isinstance(scene, Effect) else scene, keep, target.absolute().parent
+        )
     with ExitStack() as together:
         for name, content in ({target.name: text.encode()} | files).items():
             with atomic(target.with_name(name), together) as partial:
