@@ -4,7 +4,9 @@ Before 3.12 they are counted like any other object, and Python aborts if a count
 wheel that was built on a newer Python must get that right too, so .ci/wheel.sh runs this on one.
 """
 
+import functools
 import gc
+import subprocess
 import sys
 
 import numpy as np
@@ -13,6 +15,17 @@ import pytest
 import partsort
 
 pytestmark = pytest.mark.skipif(sys.version_info >= (3, 12), reason="constants are immortal")
+
+
+def in_a_fresh_python(test):
+    """Threads that other tests have left behind take and drop references too."""
+
+    @functools.wraps(test)
+    def run():
+        code = f"import runpy; runpy.run_path({__file__!r})[{test.__name__!r}].__wrapped__()"
+        subprocess.run([sys.executable, "-c", code], check=True)
+
+    return run
 
 
 def reference_counts():
@@ -33,6 +46,7 @@ def change_in_references(work, times):
 
 
 @pytest.mark.soak
+@in_a_fresh_python
 def test_100_000_frames_of_the_readmes_loop():
     smoke = partsort.Effect(5, lifetime_us=2_000_000, velocity=(0, 1, 0), velocity_spread=0.3)
     camera = partsort.Camera.look_at((0, 1, 5), (0, 1, 0))
@@ -44,6 +58,7 @@ def test_100_000_frames_of_the_readmes_loop():
     assert change_in_references(one_frame, 100_000) == [0, 0, 0, 0]
 
 
+@in_a_fresh_python
 def test_the_other_kernels():
     keys = np.arange(6)
     table = {"id": keys, "x": 0.0, "y": 0.0, "z": keys / 2}
