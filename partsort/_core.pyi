@@ -17,9 +17,9 @@ _Trajectory: TypeAlias = tuple[bytes, bytes, bytes, bytes]
 _Sprites: TypeAlias = tuple[
     tuple[_Array, ...], _Array, _Array, _Array | None, _Array | None, _Array | None
 ]
-# The eye, forward, right, up, focal length, orthographic scale, shift and size.
+# The eye, forward, right, up, focal length, orthographic scale, shift, size and keeps_opacity.
 _View: TypeAlias = tuple[
-    _Vector, _Vector, _Array, _Array, float, float, list[float], tuple[int, int]
+    _Vector, _Vector, _Array, _Array, float, float, list[float], tuple[int, int], bool
 ]
 
 COMPILER: str

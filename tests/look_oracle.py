@@ -44,8 +44,16 @@ def _rays(camera, width, height):
     return camera.eye + 0 * offsets, camera.forward + offsets * reach
 
 
+def turned(vector, quaternion):
+    """By Rodrigues' formula."""
+    sine = np.linalg.norm(quaternion[:3])
+    axis, angle = quaternion[:3] / (sine or 1), 2 * np.arctan2(sine, quaternion[3])
+    along = axis * (axis @ vector)
+    return along + (vector - along) * np.cos(angle) + np.cross(axis, vector) * np.sin(angle)
+
+
 def _quad(row, look, camera):
-    """Its centre, its unit right and top, and its width and height."""
+    """Its centre, and the vectors from its left to its right and from its bottom to its top."""
     centre = np.array([row["x"], row["y"], row["z"]], float)
     width, height = row["size"], row["size"] * look.aspect
     facing, top = np.negative(camera.forward), _screen_axes(camera)[1]
@@ -53,15 +61,20 @@ def _quad(row, look, camera):
         facing = unit(look.normal)
         wanted = np.array([0, 0, -1] if facing[0] == facing[2] == 0 else [0, 1, 0])
         top = unit(wanted - facing * (wanted @ facing))
+        if "orient_w" in row:
+            turn = unit([row[f"orient_{part}"] for part in "xyzw"])
+            facing, top = turned(facing, turn), turned(top, turn)
     angle = np.radians(row.get("rotation_deg", 0))
     top = top * np.cos(angle) + np.cross(facing, top) * np.sin(angle)
+    travel = np.zeros(3)
     if look.stretch_us:
-        travel = np.array([row["vx"], row["vy"], row["vz"]]) * look.stretch_us / 1e6
+        velocity = np.array([row["vx"], row["vy"], row["vz"]], float)
+        travel = velocity * min(look.stretch_us, row.get("age_us", np.inf)) / 1e6
         ray = facing if camera.ortho_height else centre - camera.eye
-        streak = travel - ray * (travel @ facing) / (ray @ facing)
-        if streak.any():
-            top, height, centre = unit(streak), height + np.linalg.norm(streak), centre - streak / 2
-    return centre, np.cross(top, facing), top, width, height
+        on_screen = velocity - ray * (velocity @ facing) / (ray @ facing)
+        if on_screen.any():
+            top = unit(on_screen)
+    return centre - travel / 2, np.cross(top, facing) * width, top * height + travel
 
 
 def _life(row):
@@ -111,12 +124,13 @@ def picture(
     for index, start, end in draws:
         row = {name: column[index] for name, column in columns.items()}
         own = look[row["emitter_id"]] if isinstance(look, dict) else look
-        centre, right, top, width, height = _quad(row, own, camera)
+        centre, right, top = _quad(row, own, camera)
         facing = np.cross(right, top)
         with np.errstate(all="ignore"):
             distance = (centre - starts) @ facing / (directions @ facing)
             hits = starts + directions * distance[..., None] - centre
-            across, down = 0.5 + hits @ right / width, 0.5 - hits @ top / height
+            parts = hits @ np.linalg.pinv([right, top])
+            across, down = 0.5 + parts[..., 0], 0.5 - parts[..., 1]
         inside = (distance > 0) & (np.abs(across - 0.5) < 0.5) & (np.abs(down - 0.5) < 0.5)
         texels = _bilinear(_cell(row, own, is_srgb), across[inside], down[inside])
         color = np.array([row[name] for name in ("red", "green", "blue")])

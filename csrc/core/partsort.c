@@ -94,10 +94,13 @@
 #include "effect/walk.c"
 
 #include "draw/atlas.c"
+#include "draw/gpu_data.c"
+#include "draw/projection.c"
 #include "draw/quad.c"
 #include "draw/render.c"
 #include "draw/render_sprites.c"
 #include "draw/sprites.c"
+#include "draw/vertices.c"
 
 #include "scene/check.c"
 #include "scene/file.c"

@@ -822,6 +822,7 @@ typedef struct {
     /* A frame is refused if it has more ancestors than this to visit. 0 means the greater of `most`
        and 2^26. */
     uint32_t most_ancestors;
+    bool has_orientations; /* whether the rows are ps_oriented_particle */
 } ps_effect_query;
 
 typedef struct {
@@ -852,8 +853,14 @@ typedef struct {
     uint32_t zero; /* padding, written as 0 so that rows can be compared as bytes */
 } ps_varied_particle;
 
-/* The rows to which particles are written. If the query has `has_variants`, each row begins with a
-   ps_varied_particle. Otherwise it begins with a ps_turning_particle if `has_rotation` is set, and
+typedef struct {
+    ps_varied_particle varied;
+    /* The quaternion x, y, z, w by which the instance and local space turn a flat quad. */
+    float orientation[4];
+} ps_oriented_particle;
+
+/* The rows to which particles are written. Each row begins with the struct that the query asks for.
+   If the query asks for none, a row begins with a ps_turning_particle if `has_rotation` is set, and
    with a ps_live_particle if not. Each row must be aligned for that struct. */
 typedef struct {
     void *particles;
@@ -940,6 +947,7 @@ typedef struct {
     double aspect;      /* a quad's height over its width */
     int64_t stretch_us; /* a streak shows this much time of travel; 0 for no streak */
     double normal[3];   /* the normal of the quad's plane; all zeros faces the camera */
+    double soft;        /* a shader fades the sprite within this distance of the host's depth */
 } ps_look;
 
 /* Returns the look of the soft sprite, which has no texture. */
@@ -948,14 +956,16 @@ PS_API ps_look ps_default_look(void);
 /* Checks looks against an atlas of `atlas_texels` texels, including its slack. */
 PS_API const char *ps_looks_fault(const ps_look *looks, size_t count, size_t atlas_texels);
 
-/* A sprite is a quad, `size` wide and size * aspect high. The quad faces the camera, unless its
-   look has a normal. It then lies at right angles to the normal, with its top as near as possible
-   to +y, or to -z if the normal is vertical. In both cases, it is then turned anticlockwise by
-   `rotation_deg`.
+/* A sprite is a quad, `size` wide and size * aspect high, which is turned anticlockwise by
+   `rotation_deg`. The quad faces the camera, unless its look has a normal. It then lies at right
+   angles to the normal, with its top as near as possible to +y, or to -z if the normal is vertical,
+   and the sprite's `orientation` turns all of that.
 
-   Let s be `streak`, projected onto the quad's plane along the ray from the eye. If s is not 0, the
-   quad's top points along s instead, the quad grows longer by the length of s, and its centre moves
-   by -s/2.
+   A sprite whose `streak` is not 0 runs from position - streak to its position. Its top points the
+   way that the streak goes on the screen, and each end has half of the quad's height beyond it.
+
+   A quad that is too thin for the pixels is widened, and made fainter to match. So a sprite gives
+   the same light in a picture of any size.
 
    Let a and c be a fragment's alpha and colour, which are the sprite's multiplied by the texel's.
    With a draw's start and end, the fragment is blended in this way:
@@ -963,7 +973,13 @@ PS_API const char *ps_looks_fault(const ps_look *looks, size_t count, size_t atl
        a2 = a * (end - start) / (1 - cover * a * start)
        pixel = c * a2 + pixel * (1 - cover * a2) */
 typedef struct {
-    float position[3], size, streak[3];
+    float position[3], size;
+    PS_UNNAMED union {
+        /* The velocity times the look's stretch, or times the particle's age if that is less. */
+        float streak[3];
+        /* For a look with a normal: a unit quaternion's x, y and z, each divided by 1 + w. */
+        float orientation[3];
+    };
     float rotation_deg;
     uint16_t color[4]; /* red, green, blue and alpha, as half floats */
     uint16_t look;     /* an index into the looks */
@@ -972,29 +988,19 @@ typedef struct {
     uint8_t cover; /* 1 - additive, scaled to go from 0 to 255 */
 } ps_sprite;
 
-/* The particles that become sprites. A column whose data is NULL is 0 in every row. */
+/* The particles that become sprites. A column whose data is NULL is 0 in every row, but with no
+   ages each streak has its whole length. */
 typedef struct {
     size_t count;
     ps_column position[3], size, color[4], look;
     ps_column velocity[3], rotation_deg, age_us, lifetime_us, variant;
+    ps_column orientation[4]; /* a quaternion x, y, z, w of any length; zeros do not turn a quad */
 } ps_sprite_columns;
 
 /* Writes sprites[columns->count]. There must be at least one look, and the looks must be sound.
    Each value is clamped to its range. */
 PS_API void ps_make_sprites(const ps_context *context, const ps_sprite_columns *columns,
                             const ps_look *looks, size_t look_count, ps_sprite *sprites);
-
-/* A look as sprites.glsl reads it: three texels of four 32-bit words. */
-typedef struct {
-    uint32_t first_texel, cell_texels, cell_width, cell_height; /* all 0 for the soft sprite */
-    /* `right` and `top` are the quad's axes if the look has a normal, and are otherwise 0. */
-    float right[3], aspect;
-    float top[3], zero;
-} ps_shader_look;
-
-/* Converts a look for the shader. The look must be sound, and its atlas must have fewer than 2^32
-   texels. */
-PS_API ps_shader_look ps_shader_look_of(const ps_look *look);
 
 /* ---- Scenes ----
 
@@ -1019,6 +1025,8 @@ typedef struct {
     size_t look_count;
     ps_texel *atlas; /* NULL if no look has a texture */
     size_t atlas_texels;
+    ps_texture *textures; /* every texture that a look has, each once, in the atlas's order */
+    size_t texture_count;
     /* Colours and texels are in linear light, so the picture must be encoded as sRGB. */
     bool is_srgb;
     ps_instance *instances; /* NULL plays the layers once, where they stand */
@@ -1123,6 +1131,68 @@ PS_API ps_status ps_finish_frame(const ps_context *context, ps_player *player,
                                  const ps_camera *camera, ps_sprite *sprites, ps_draw *draws,
                                  size_t *draw_count);
 
+/* ---- Drawing on a GPU ----
+
+   Either give the sprites and draws to sprites.glsl, or have ps_make_vertices turn them into plain
+   vertices for a shader of your own. Both ways read a ps_gpu_data. */
+
+enum { PS_GPU_MIPMAPS = 5 };
+
+typedef struct {
+    void *looks; /* a list for sprites.glsl, whose texels are four 32-bit words each */
+    size_t look_texels;
+    /* One texture that holds every cell. Each mipmap has half the width and height of the one
+       before, and its rows go from v = 0. A texel is four bytes, with premultiplied alpha. If the
+       scene is_srgb, its colours are encoded as sRGB. Tell the GPU that there are no further
+       mipmaps. */
+    uint8_t *mipmaps[PS_GPU_MIPMAPS];
+    int width, height;
+} ps_gpu_data;
+
+/* Returns how many bytes ps_make_gpu_data needs for a sound scene, on a device whose textures have
+   at most `most_side` texels on a side. The largest cells are halved until all fit. Returns
+   SIZE_MAX if there are too many cells to fit at any size. */
+PS_API size_t ps_gpu_data_size(const ps_scene *scene, int most_side);
+
+/* Makes the data in `memory`, which must be aligned as scratch is. Call it again after an edit of
+   the looks. */
+PS_API ps_gpu_data ps_make_gpu_data(const ps_scene *scene, int most_side, void *memory);
+
+typedef struct {
+    ps_camera camera;
+    double right[3], up[3]; /* of length 1, at right angles to each other and to forward */
+    /* The height of one pixel in world units: at a depth of 1, or anywhere if the view is_ortho. */
+    double pixel;
+    bool is_ortho;
+} ps_view;
+
+/* A corner of a quad. examples/plain.glsl shows what a shader does with each field. */
+typedef struct {
+    float position[3];       /* in the world */
+    float place[2];          /* on the quad, from -1 to 1; a texture's margin lies past those */
+    float uv[2], next_uv[2]; /* in the texture of the ps_gpu_data */
+    float color[4];          /* with straight alpha */
+    float has_texture;       /* 1, or 0 for the soft sprite */
+    float mix, cover;        /* the sprite's, from 0 to 1 */
+    float start, end;        /* the draw's */
+    float soft;              /* the look's */
+} ps_vertex;
+
+typedef struct {
+    const ps_scene *scene;
+    const ps_gpu_data *data; /* made from that scene */
+    const ps_sprite *sprites;
+    const ps_draw *draws; /* each draw's row must be one of the sprites */
+    size_t draw_count;
+    ps_view view;
+} ps_vertex_request;
+
+/* Writes vertices[4 * draw_count]. A draw's corners are its bottom left, bottom right, top left and
+   top right, so its triangles are 0, 1, 2 and 2, 1, 3. Draw them in order, with no culling. A
+   sprite that cannot be seen gets four vertices of zeros. */
+PS_API void ps_make_vertices(const ps_context *context, const ps_vertex_request *request,
+                             ps_vertex *vertices);
+
 /* ---- Preview pictures ---- */
 
 enum { PS_MAX_PIXELS = 8192 /* on a side */ };
@@ -1154,6 +1224,9 @@ typedef struct {
     double shift_pixels[2]; /* how far the picture's centre is right of and above `forward` */
     bool additive;          /* add each colour times its alpha */
     float *coverage;        /* [height * width], or NULL: alpha, over which sprites are blended */
+    /* A soft sprite that is widened is not made fainter. This suits points that have no size of
+       their own. Ellipsoids are never made fainter, since splats are trained that way. */
+    bool keeps_opacity;
 } ps_render_options;
 
 /* Returns the size of the scratch for ps_render_with. */
@@ -1176,8 +1249,7 @@ typedef struct {
 PS_API size_t ps_render_sprites_scratch(size_t count);
 
 /* Blends sprites that have looks, as ps_render_with blends round ones. It ignores the options
-   `radii`, `rotations` and `additive`. A textured quad that is thinner than 1.5 pixels is widened
-   to 1.5 pixels, and made fainter to match. */
+   `radii`, `rotations` and `additive`. */
 PS_API void ps_render_sprites(const ps_context *context, const ps_sprite_list *list,
                               const ps_picture *picture, const ps_render_options *options,
                               void *scratch);

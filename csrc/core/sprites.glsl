@@ -5,13 +5,22 @@
 // (ONE, ONE_MINUS_SRC_ALPHA), no culling and no writes to depth. Colours may pass 1, and are linear
 // light if the scene is_srgb, so draw into floats and encode afterwards.
 //
-// Each texture holds a list, row after row, at any width:
-//     ps_sprites  RGBA32UI  ps_sprite, 3 texels each
-//     ps_looks    RGBA32UI  ps_shader_look, 3 texels each
-//     ps_atlas    RGBA16UI  ps_texel
+//     ps_sprites  RGBA32UI  a list of ps_sprite, 3 texels each, row after row at any width
+//     ps_looks    RGBA32UI  the list `looks` of a ps_gpu_data, in the same way
+//     ps_atlas    SRGB8_ALPHA8, or RGBA8 unless the scene is_srgb: the mipmaps of that ps_gpu_data,
+//                 with the filters LINEAR_MIPMAP_LINEAR and LINEAR
+//
+// The fragment shader has two hooks. Define a hook's macro before this file, and its function after.
+//
+//     PS_HOST_DEPTH  float ps_host_depth()  The depth of the host's opaque surface at this pixel,
+//                                           in front of which a look with `soft` fades.
+//     PS_HOST_FOG    vec4 ps_host_fog()     The fog's colour at ps_from_eye, and its share.
+//
+// A depth is a distance along the view's axis, and this fragment's own is -ps_from_eye.z.
 
 precision highp float;
 precision highp int;
+precision highp sampler2D;
 precision highp usampler2D;
 
 #ifdef PS_VERTEX
@@ -20,15 +29,15 @@ precision highp usampler2D;
 #define VARYING in
 #endif
 
+uniform sampler2D ps_atlas;
+
+VARYING vec3 ps_from_eye;    // in the eye's frame
 VARYING vec2 place;          // on the quad, from -1 to 1
 flat VARYING vec4 color;     // with straight alpha
 flat VARYING vec4 blend;     // the cover, the draw's start, its share, and the next cell's share
-flat VARYING ivec4 cells;    // the first texel of both, and their width and height or 0
-
-uvec4 item_of(usampler2D list, int index) {
-    int width = textureSize(list, 0).x;
-    return texelFetch(list, ivec2(index % width, index / width), 0);
-}
+flat VARYING vec4 cells;     // the middles of both in the atlas
+flat VARYING vec4 half_cell; // half of a cell's size in the atlas, and in texels; 0 for no texture
+flat VARYING float soft;
 
 #ifdef PS_VERTEX
 
@@ -36,13 +45,17 @@ uniform mat4 ps_view;       // from the world to the eye, which looks along -z
 uniform mat4 ps_projection; // perspective or orthographic
 uniform float ps_height;    // of the viewport, in pixels
 uniform usampler2D ps_sprites, ps_looks;
+uniform bool ps_keeps_opacity; // as in ps_render_options; a scene leaves it false
 in uint ps_row;   // of a ps_draw
 in vec2 ps_share; // its start and end
 
-// Added to each radius of a soft sprite in quadrature, so that none falls between the pixels.
-const float BLUR_PIXELS = 1.3;
-// A thinner textured quad is drawn this wide, and as much fainter.
-const float THINNEST_PIXELS = 1.5;
+// The quads are those of draw/quad.c and draw/vertices.c, which give the reasons for these.
+const float BLUR_PIXELS = 1.3, THINNEST_PIXELS = 1.5, LEAST_SLANT = 0.02;
+
+uvec4 item_of(usampler2D list, int index) {
+    int width = textureSize(list, 0).x;
+    return texelFetch(list, ivec2(index % width, index / width), 0);
+}
 
 // GLSL 3.30 has no unpackHalf2x16. These are never negative.
 vec4 floats_of_halves(uvec4 halves) {
@@ -50,122 +63,141 @@ vec4 floats_of_halves(uvec4 halves) {
     return (fractions + 1024.0 * min(exponents, 1.0)) * exp2(max(exponents, 1.0) - 25.0);
 }
 
+vec3 oriented(vec3 orientation, vec3 v) {
+    float factor = 2.0 / (1.0 + dot(orientation, orientation));
+    vec3 twice = 2.0 * factor * cross(orientation, v);
+    return v + (factor - 1.0) * twice + factor * cross(orientation, twice);
+}
+
+// Takes both cells from the smallest copy that has a texel for each of the quad's pixels. A sheet
+// is the first place of its cells, how many those are, and how many copies they have.
+void choose_cells(ivec3 sheet, ivec2 both, vec2 pixels) {
+    vec2 texels = vec2(item_of(ps_looks, sheet.x).zw) / pixels;
+    int copy = int(clamp(log2(max(texels.x, texels.y)) / 2.0, 0.0, float(sheet.z - 1)));
+    vec4 first = vec4(item_of(ps_looks, sheet.x + copy * sheet.y + both.x));
+    vec4 second = vec4(item_of(ps_looks, sheet.x + copy * sheet.y + both.y));
+    vec2 atlas_size = vec2(textureSize(ps_atlas, 0)), half_size = first.zw / 2.0;
+    cells = (vec4(first.xy, second.xy) + half_size.xyxy) / atlas_size.xyxy;
+    half_cell = vec4(vec2(1.0, -1.0) * half_size / atlas_size, half_size);
+}
+
 void main() {
     int sprite = 3 * int(ps_row);
-    vec4 centre_size = uintBitsToFloat(item_of(ps_sprites, sprite));
+    vec4 position_size = uintBitsToFloat(item_of(ps_sprites, sprite));
     vec4 streak_rotation = uintBitsToFloat(item_of(ps_sprites, sprite + 1));
     uvec4 rest = item_of(ps_sprites, sprite + 2);
     int look = 3 * int(rest.z & 0xFFFFu);
-    ivec4 sheet = ivec4(item_of(ps_looks, look));
+    ivec3 sheet = ivec3(item_of(ps_looks, look));
     vec4 right_aspect = uintBitsToFloat(item_of(ps_looks, look + 1));
-    vec3 lying_top = uintBitsToFloat(item_of(ps_looks, look + 2)).xyz;
+    vec4 top_soft = uintBitsToFloat(item_of(ps_looks, look + 2));
 
     color = floats_of_halves(uvec4(rest.x & 0xFFFFu, rest.x >> 16u, rest.y & 0xFFFFu, rest.y >> 16u));
     blend = vec4(float(rest.w >> 24u) / 255.0, ps_share.x, ps_share.y - ps_share.x,
                  float(rest.w >> 16u & 255u) / 255.0);
-    cells = ivec4(sheet.x + sheet.y * ivec2(rest.z >> 16u, rest.w & 0xFFFFu), sheet.zw);
 
     // From here on, all is in the eye's frame. A view that scales the world scales the sprites too.
-    float scale = length(ps_view[0].xyz);
-    mat3 turn = mat3(ps_view) / scale;
-    bool is_ortho = ps_projection[2][3] == 0.0, lies = lying_top != vec3(0.0);
-    vec3 centre = (ps_view * vec4(centre_size.xyz, 1.0)).xyz;
-    vec2 sides = scale * centre_size.w * vec2(1.0, right_aspect.w);
-    float pixel = (is_ortho ? 1.0 : abs(centre.z)) * 2.0 / (ps_projection[1][1] * ps_height);
-    bool is_seen = centre_size.w > 0.0 && (centre.z < 0.0 || (lies && !is_ortho));
+    mat3 view = mat3(ps_view);
+    float scale = pow(abs(determinant(view)), 1.0 / 3.0), angle = radians(mod(streak_rotation.w, 360.0));
+    bool is_ortho = ps_projection[2][3] == 0.0, is_flat = top_soft.xyz != vec3(0.0);
+    soft = scale * top_soft.w;
+    vec3 level_right = vec3(scale, 0.0, 0.0), level_top = vec3(0.0, scale, 0.0), streak = vec3(0.0);
+    if (is_flat) {
+        level_right = view * oriented(streak_rotation.xyz, right_aspect.xyz);
+        level_top = view * oriented(streak_rotation.xyz, top_soft.xyz);
+    } else {
+        streak = view * streak_rotation.xyz;
+    }
+    vec3 right = cos(angle) * level_right + sin(angle) * level_top;
+    vec3 top = cos(angle) * level_top - sin(angle) * level_right;
+    vec2 sides = position_size.w * vec2(length(right), length(top) * right_aspect.w);
+    right = normalize(right);
+    top = normalize(top);
 
-    vec3 streak = mat3(ps_view) * streak_rotation.xyz, right, top;
-    streak = vec3(is_ortho || lies ? streak.xy : streak.xy - centre.xy * (streak.z / centre.z), 0.0);
-    if (length(streak) > 0.0) {
-        top = normalize(streak);
+    vec3 centre = (ps_view * vec4(position_size.xyz, 1.0)).xyz - streak / 2.0;
+    float farthest = (abs(streak.z) + dot(sides, abs(vec2(right.z, top.z)))) / 2.0 - centre.z;
+    float depth = is_ortho ? 1.0 : max(-centre.z, farthest / 2.0);
+    float unit_pixel = 2.0 / (abs(ps_projection[1][1]) * ps_height), pixel = unit_pixel * depth;
+    bool is_seen = sides.x > 0.0 && depth > 0.0;
+
+    vec2 seen_streak = is_ortho ? streak.xy : (centre.xy * streak.z - streak.xy * centre.z) / depth;
+    float seen_length = length(seen_streak);
+    if (seen_length > 0.0) {
+        top = vec3(seen_streak / seen_length, 0.0);
         right = vec3(top.y, -top.x, 0.0);
-        sides.y += length(streak);
-        centre -= streak / 2.0;
-    } else {
-        vec3 level_right = lies ? turn * right_aspect.xyz : vec3(1.0, 0.0, 0.0);
-        vec3 level_top = lies ? turn * lying_top : vec3(0.0, 1.0, 0.0);
-        float angle = radians(mod(streak_rotation.w, 360.0));
-        right = cos(angle) * level_right + sin(angle) * level_top;
-        top = cos(angle) * level_top - sin(angle) * level_right;
+        sides.y += seen_length;
     }
 
-    vec2 half_sides, margin = vec2(0.0);
-    if (sheet.z == 0) {
-        half_sides = sqrt(sides * sides / 4.0 + pow(BLUR_PIXELS * pixel, 2.0));
-    } else {
-        vec2 drawn = max(sides, THINNEST_PIXELS * pixel);
+    bool has_texture = sheet.y != 0;
+    vec2 drawn = has_texture ? max(sides, THINNEST_PIXELS * pixel)
+                             : sqrt(sides * sides + pow(2.0 * BLUR_PIXELS * pixel, 2.0));
+    if (has_texture || !ps_keeps_opacity)
         color.a *= sides.x / drawn.x * (sides.y / drawn.y);
-        half_sides = drawn / 2.0;
-        // Room for the soft edge, which is wider on a quad that is seen at a slant.
-        vec3 sight = is_ortho ? vec3(0.0, 0.0, 1.0) : normalize(centre);
-        margin = pixel / half_sides / (lies ? max(abs(dot(cross(right, top), sight)), 0.02) : 1.0);
-    }
-    place = (vec2(gl_VertexID & 1, gl_VertexID >> 1) * 2.0 - 1.0) * (1.0 + margin);
-    vec3 corner = centre + place.x * half_sides.x * right + place.y * half_sides.y * top;
-    gl_Position = is_seen ? ps_projection * vec4(corner, 1.0) : vec4(2.0, 2.0, 2.0, 1.0);
+    cells = half_cell = vec4(0.0);
+    if (has_texture)
+        choose_cells(sheet, ivec2(rest.z >> 16u, rest.w & 0xFFFFu), drawn / pixel);
+
+    // A texture's quad has a margin of one pixel, for its smooth edge.
+    vec3 sight = is_ortho ? vec3(0.0, 0.0, 1.0) : normalize(centre);
+    float slant = is_flat ? max(abs(dot(cross(right, top), sight)), LEAST_SLANT) : 1.0;
+    float margin = has_texture ? 2.0 * pixel / slant : 0.0;
+    place = (vec2(gl_VertexID & 1, gl_VertexID >> 1) * 2.0 - 1.0) * (1.0 + margin / drawn);
+    ps_from_eye = centre + place.x * drawn.x / 2.0 * right
+                  + place.y * (streak + (drawn.y - seen_length) * top) / 2.0;
+
+    // A flat quad moves along its lines of sight, so that it wins over a floor that it lies on.
+    float lift = is_flat ? 0.25 / slant * unit_pixel : 0.0;
+    ps_from_eye = is_ortho ? ps_from_eye + vec3(0.0, 0.0, lift) : ps_from_eye * (1.0 - min(lift, 0.02));
+    gl_Position = is_seen ? ps_projection * vec4(ps_from_eye, 1.0) : vec4(2.0, 2.0, 2.0, 1.0);
 }
 
 #else
 
-uniform usampler2D ps_atlas;
-// Set this to draw linear light straight to a screen, with no floats between. Each colour is then
-// encoded before it is blended, which is only near the true picture.
-uniform bool ps_encodes;
 out vec4 ps_pixel;
 
-// A mipmap is its offset within its cell, its width and its height.
-ivec3 next_mipmap(ivec3 mipmap) {
-    return ivec3(mipmap.x + mipmap.y * mipmap.z, max(mipmap.yz / 2, 1));
-}
-
-vec4 bilinear(int cell, ivec3 mipmap) {
-    vec2 size = vec2(mipmap.yz);
-    vec2 at = clamp((vec2(place.x, -place.y) + 1.0) * size / 2.0 - 0.5, vec2(0.0), size - 1.0);
-    int upper = cell + mipmap.x + int(at.y) * mipmap.y + int(at.x), lower = upper + mipmap.y;
-    vec2 past = fract(at);
-    return mix(mix(vec4(item_of(ps_atlas, upper)), vec4(item_of(ps_atlas, upper + 1)), past.x),
-               mix(vec4(item_of(ps_atlas, lower)), vec4(item_of(ps_atlas, lower + 1)), past.x),
-               past.y);
-}
-
-vec4 both_cells(ivec3 mipmap) {
-    vec4 texel = bilinear(cells.x, mipmap);
-    return blend.w == 0.0 ? texel : mix(texel, bilinear(cells.y, mipmap), blend.w);
-}
+#ifdef PS_HOST_DEPTH
+float ps_host_depth();
+#endif
+#ifdef PS_HOST_FOG
+vec4 ps_host_fog();
+#endif
 
 // With premultiplied alpha. The steps are those of `place` from one pixel to the next.
 vec4 filtered_texel(vec2 step_x, vec2 step_y) {
-    vec2 half_size = vec2(cells.zw) / 2.0;
-    float texels = max(length(step_x * half_size), length(step_y * half_size));
-    ivec3 mipmap = ivec3(0, cells.zw);
-    for (; texels >= 2.0 && mipmap.yz != ivec2(1); texels /= 2.0)
-        mipmap = next_mipmap(mipmap);
-    vec4 texel = both_cells(mipmap);
-    float smaller_share = 2.0 * (texels - (max(mipmap.y, mipmap.z) <= 8 ? 1.0 : 1.25));
-    if (smaller_share > 0.0 && mipmap.yz != ivec2(1))
-        texel = mix(texel, both_cells(next_mipmap(mipmap)), min(smaller_share, 1.0));
-    return texel / 65535.0;
+    vec2 texels_x = step_x * half_cell.zw, texels_y = step_y * half_cell.zw;
+    float mipmap = log2(max(dot(texels_x, texels_x), dot(texels_y, texels_y))) / 2.0;
+    vec2 offset = clamp(place, -1.0, 1.0) * half_cell.xy;
+    vec4 texel = textureLod(ps_atlas, cells.xy + offset, mipmap);
+    if (blend.w != 0.0)
+        texel = mix(texel, textureLod(ps_atlas, cells.zw + offset, mipmap), blend.w);
+    return texel;
 }
 
 void main() {
     vec2 step_x = dFdx(place), step_y = dFdy(place);
     vec4 texel = vec4(1.0);
     float strength = color.a;
-    if (cells.z == 0) {
-        float soft = max(1.0 - dot(place, place), 0.0);
-        strength *= soft * soft * soft;
+    if (half_cell.z == 0.0) {
+        float falloff = max(1.0 - dot(place, place), 0.0);
+        strength *= falloff * falloff * falloff;
     } else {
         // The share of the pixel that is between each two opposite edges.
-        vec2 pixel = sqrt(step_x * step_x + step_y * step_y);
-        vec2 inside = min((1.0 + place) / pixel + 0.5, 1.0) + min((1.0 - place) / pixel + 0.5, 1.0);
+        vec2 pixels = inversesqrt(step_x * step_x + step_y * step_y);
+        vec2 inside = min((1.0 + place) * pixels + 0.5, 1.0) + min((1.0 - place) * pixels + 0.5, 1.0);
         strength *= max(inside.x - 1.0, 0.0) * max(inside.y - 1.0, 0.0);
         texel = filtered_texel(step_x, step_y);
     }
-    vec3 light = color.rgb * texel.rgb;
-    if (ps_encodes && texel.a > 0.0)
-        light = texel.a * pow(light / texel.a, vec3(1.0 / 2.2));
+#ifdef PS_HOST_DEPTH
+    if (soft > 0.0)
+        strength *= clamp((ps_host_depth() + ps_from_eye.z) / soft, 0.0, 1.0);
+#endif
     float hidden = min(blend.x * strength * texel.a, 1.0);
-    ps_pixel = vec4(light * strength, hidden) * blend.z / (1.0 - hidden * blend.y);
+    vec3 light = color.rgb * texel.rgb * strength;
+#ifdef PS_HOST_FOG
+    // Only what covers takes the fog's colour, so added light fades to nothing.
+    vec4 fog = ps_host_fog();
+    light = mix(light, fog.rgb * hidden, fog.a);
+#endif
+    ps_pixel = vec4(light, hidden) * (blend.z / (1.0 - hidden * blend.y));
 }
 
 #endif

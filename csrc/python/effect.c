@@ -142,13 +142,14 @@ static PyObject *particles_at(PyObject *Py_UNUSED(module), PyObject *args) {
                           &PyArrayDescr_Type, &dtype))
         return NULL;
     const size_t stride = (size_t)PyDataType_ELSIZE(dtype);
-    if ((stride != sizeof(ps_varied_particle) && stride != sizeof(ps_turning_particle) &&
-         stride != sizeof(ps_live_particle)) ||
+    if ((stride != sizeof(ps_oriented_particle) && stride != sizeof(ps_varied_particle) &&
+         stride != sizeof(ps_turning_particle) && stride != sizeof(ps_live_particle)) ||
         PyDataType_REFCHK(dtype))
         return PyErr_Format(PyExc_ValueError, "expected the dtype of a live particle");
     ps_effect_query shared = {.time_us = time_us,
                               .effect_count = (uint32_t)PyTuple_Size(pairs),
-                              .has_variants = stride == sizeof(ps_varied_particle)};
+                              .has_variants = stride == sizeof(ps_varied_particle),
+                              .has_orientations = stride == sizeof(ps_oriented_particle)};
     if (!read_instances(instances, &shared))
         return NULL;
     played_effect *played = PyMem_Malloc(shared.effect_count * sizeof *played);

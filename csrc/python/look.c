@@ -19,10 +19,13 @@ static PyObject *make_sprites(PyObject *Py_UNUSED(module), PyObject *args) {
         !as_looks(capsule, &list) || !row_count(out, &columns.count))
         return NULL;
     ps_column *const fields[] = {
-        columns.position,      columns.position + 1, columns.position + 2, &columns.size,
-        columns.color,         columns.color + 1,    columns.color + 2,    columns.color + 3,
-        &columns.look,         columns.velocity,     columns.velocity + 1, columns.velocity + 2,
-        &columns.rotation_deg, &columns.age_us,      &columns.lifetime_us, &columns.variant};
+        columns.position,        columns.position + 1,   columns.position + 2,
+        &columns.size,           columns.color,          columns.color + 1,
+        columns.color + 2,       columns.color + 3,      &columns.look,
+        columns.velocity,        columns.velocity + 1,   columns.velocity + 2,
+        &columns.rotation_deg,   &columns.age_us,        &columns.lifetime_us,
+        &columns.variant,        columns.orientation,    columns.orientation + 1,
+        columns.orientation + 2, columns.orientation + 3};
     for (size_t i = 0; i < sizeof fields / sizeof *fields; i++) {
         PyObject *column = PyTuple_GetItem(given, (Py_ssize_t)i);
         if (!column || !as_optional_column(column, columns.count, fields[i]))

@@ -31,18 +31,22 @@ static int as_sprites(PyObject *tuple, void *address) {
            as_optional_floats(fades, 2 * count, &call->options.fades);
 }
 
-/* An O& converter for the tuple (eye, forward, right, up, focal_pixels, ortho_pixels, shift, size).
+/* An O& converter for the tuple (eye, forward, right, up, focal_pixels, ortho_pixels, shift, size,
+   keeps_opacity).
  */
 static int as_view(PyObject *tuple, void *address) {
     render_call *call = address;
     ps_picture *picture = &call->picture;
     double *e = picture->camera.eye, *f = picture->camera.forward, *r = picture->right,
            *u = picture->up;
-    if (!PyArg_ParseTuple(tuple, "(ddd)(ddd)(ddd)(ddd)dd(dd)(ii)", e, e + 1, e + 2, f, f + 1, f + 2,
-                          r, r + 1, r + 2, u, u + 1, u + 2, &picture->focal_pixels,
+    int keeps_opacity;
+    if (!PyArg_ParseTuple(tuple, "(ddd)(ddd)(ddd)(ddd)dd(dd)(ii)p", e, e + 1, e + 2, f, f + 1,
+                          f + 2, r, r + 1, r + 2, u, u + 1, u + 2, &picture->focal_pixels,
                           &call->options.ortho_pixels, call->options.shift_pixels,
-                          call->options.shift_pixels + 1, &picture->width, &picture->height))
+                          call->options.shift_pixels + 1, &picture->width, &picture->height,
+                          &keeps_opacity))
         return 0;
+    call->options.keeps_opacity = keeps_opacity;
     bool fits = picture->width >= 1 && picture->width <= PS_MAX_PIXELS && picture->height >= 1 &&
                 picture->height <= PS_MAX_PIXELS;
     return is_sound(fits ? NULL : "the picture's size is out of range");

@@ -6,7 +6,8 @@
 enum { MOST_BIRTHS = 1 << 25 }; /* the sprites of many more would not fit 32-bit addresses */
 
 buffer sprites, sprite_ids, sprite_emitters, draws;
-static buffer scene_memory, player_memory, looks, atlas;
+static buffer scene_memory, player_memory, gpu_memory;
+static ps_gpu_data gpu_data;
 static ps_scene scene;
 static ps_player player;
 
@@ -43,8 +44,7 @@ void *EXPORT(take_memory)(size_t size) { return malloc(size + 1); }
 void EXPORT(return_memory)(void *memory) { free(memory); }
 const buffer *EXPORT(last_sprites)(void) { return &sprites; }
 const buffer *EXPORT(last_draws)(void) { return &draws; }
-const buffer *EXPORT(shader_looks)(void) { return &looks; }
-const buffer *EXPORT(scene_atlas)(void) { return &atlas; }
+const ps_gpu_data *EXPORT(last_gpu_data)(void) { return &gpu_data; }
 bool EXPORT(is_srgb)(void) { return scene.is_srgb; }
 
 /* Moves the player, with its history, to memory with this much room. */
@@ -70,14 +70,17 @@ const char *EXPORT(load_scene)(const void *bytes, size_t size) {
         fault = "there is not enough memory for the scene";
     if (!fault)
         fault = ps_load_scene(bytes, size, scene_memory.data, memory_size, &scene);
-    if (!fault && !resize(&looks, scene.look_count, sizeof(ps_shader_look)))
-        fault = NO_MEMORY;
-    if (fault)
-        return fault;
-    for (size_t i = 0; i < scene.look_count; i++)
-        ((ps_shader_look *)looks.data)[i] = ps_shader_look_of(scene.looks + i);
-    atlas = (buffer){.data = scene.atlas, .size = scene.atlas_texels * sizeof(ps_texel)};
-    return make_room((ps_player_room){0});
+    return fault ? fault : make_room((ps_player_room){0});
+}
+
+const char *EXPORT(make_gpu_data)(int most_side) {
+    const size_t size = ps_gpu_data_size(&scene, most_side);
+    if (size == SIZE_MAX)
+        return "the scene has more cells than a texture of this device holds";
+    if (!resize(&gpu_memory, size, 1))
+        return "there is not enough memory for the scene's textures";
+    gpu_data = ps_make_gpu_data(&scene, most_side, gpu_memory.data);
+    return NULL;
 }
 
 static int compare_ids(const void *a, const void *b) {

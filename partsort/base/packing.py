@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 #: Each version has a sample in tests/data/stored.
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 FILE_MARK = b"partsort"
 
 

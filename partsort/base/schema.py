@@ -25,6 +25,8 @@ IDENTITIES = ("id", "emitter_id", "emission_order")
 COORDINATES = (*AXES, "view_depth")
 #: In a table with a row for each draw of a cross-fade, the draw's start and end.
 FADE = ("fade_start", "fade_end")
+#: The quaternion that turns a flat quad.
+ORIENTATION = ("orient_x", "orient_y", "orient_z", "orient_w")
 #: People type the header of a text file, so there these names may have any letter case.
 TYPED_BY_HAND = (*RGBA, "size", *VELOCITY, "age_us", "lifetime_us")
 

@@ -19,7 +19,8 @@ from ..look.look import Look, has_cells, needs_variant
 from ..look.packing import pack_looks
 from .style import SOFT, Style
 
-#: What a renderer needs of one particle with a look, with the layout of ps_sprite.
+#: What a renderer needs of one particle with a look, with the layout of ps_sprite. For a look with
+#: a normal, the three fields of the streak hold the orientation.
 SPRITE = np.dtype(
     [
         *[(name, "f4") for name in ("x", "y", "z", "size", "streak_x", "streak_y", "streak_z")],
@@ -33,6 +34,7 @@ SPRITE = np.dtype(
 LOOK_COLUMNS = (
     *("id", "emitter_id", "age_us", "lifetime_us", "rotation_deg", "variant"),
     *schema.VELOCITY,
+    *schema.ORIENTATION,
 )
 
 
@@ -99,7 +101,8 @@ def times_read_by(looks: list[Look]) -> dict[str, str]:
 def _columns_read_by(looks: list[Look], table: Table) -> tuple[Array | None, ...]:
     """The velocity, rotation, age and lifetime, with None for each that no look reads."""
     velocity: list[Array | None] = [None] * 3
-    if any(look.stretch_us for look in looks):
+    has_streaks = any(look.stretch_us for look in looks)
+    if has_streaks:
         axes = schema.velocities(table)
         if axes is None:
             raise table.missing("columns 'vx', 'vy' and 'vz', which the look's stretch_us needs")
@@ -112,8 +115,16 @@ def _columns_read_by(looks: list[Look], table: Table) -> tuple[Array | None, ...
             raise table.missing(f"column {name!r}, which the look's {reader} needs", advice)
 
     rotation = table.numbers("rotation_deg") if "rotation_deg" in table else None
-    times = [table.numbers(name) if name in readers else None for name in ("age_us", "lifetime_us")]
-    return (*velocity, rotation, *times)
+    reads_age = "age_us" in readers or (has_streaks and "age_us" in table)
+    age = table.numbers("age_us") if reads_age else None
+    lifetime = table.numbers("lifetime_us") if "lifetime_us" in readers else None
+    return (*velocity, rotation, age, lifetime)
+
+
+def _orientation_if_read(looks: list[Look], table: Table) -> list[Array | None]:
+    if any(look.normal for look in looks) and any(name in table for name in schema.ORIENTATION):
+        return [table.numbers(name) for name in schema.ORIENTATION]
+    return [None] * len(schema.ORIENTATION)
 
 
 def _used(looks: list[Look], indices: Array | None) -> list[Look]:
@@ -149,5 +160,5 @@ def make_quads(table: Table, sizes: Array, colors: Array, style: Style, eye: Vec
     variants = _variants_if_read(table, looks, indices)
     atlas, rows = _atlas(tuple(looks), style.is_srgb), np.empty(table.count, SPRITE)
     columns = (*position, sizes, *colors.T, indices, *_columns_read_by(used, table), variants)
-    _core.make_sprites(atlas, columns, rows)
+    _core.make_sprites(atlas, (*columns, *_orientation_if_read(used, table)), rows)
     return Quads(rows, atlas, origin)

@@ -84,6 +84,8 @@ class Sprites(NamedTuple):
     radii: Array | None
     rotations: Array | None
     quads: Quads | None = None  # if there are looks, the quads are drawn instead
+    #: Splats, and points with no size of their own, are not made fainter when they are widened.
+    keeps_opacity: bool = False
 
     @classmethod
     def of(
@@ -136,13 +138,15 @@ class Sprites(NamedTuple):
             sigmas = schema.sigmas(table)
             if sigmas is None:
                 diameter = covering_diameter(tuple(axis[distinct] for axis in position), camera.eye)
-                return cls(position, colors, np.full(table.count, diameter, np.float32), None, None)
+                diameters = np.full(table.count, diameter, np.float32)
+                return cls(position, colors, diameters, None, None, keeps_opacity=True)
             radii = np.asarray(np.maximum(sigmas, 0) * (SIGMAS_ACROSS / 2), np.float32, order="C")
-            return cls(position, colors, 2 * radii.max(axis=1), radii, _rotations(table, camera))
+            shapes = 2 * radii.max(axis=1), radii, _rotations(table, camera)
+            return cls(position, colors, *shapes, keeps_opacity=True)
 
     def take(self, rows: Array | slice) -> Sprites:
         """The sprites that `rows` names, in that order."""
-        return Sprites(
+        return self._replace(
             position=tuple(_take(axis, rows) for axis in self.position),
             colors=_take(self.colors, rows),
             diameters=_take(self.diameters, rows),
@@ -256,10 +260,11 @@ class Canvas:
     def _blend(self, sprites: Sprites, fades: Array | None, additive: bool) -> None:
         quads = sprites.quads
         if quads is None:
-            view = (self._camera.eye, *self._view_but_eye)
+            view = (self._camera.eye, *self._view_but_eye, sprites.keeps_opacity)
             _core.render((*sprites[:5], fades), view, additive, self.planes, self.coverage)
         else:
-            view = (np.subtract(self._camera.eye, quads.origin).tolist(), *self._view_but_eye)
+            eye = np.subtract(self._camera.eye, quads.origin).tolist()
+            view = (eye, *self._view_but_eye, sprites.keeps_opacity)
             _core.render_sprites(quads.rows, fades, quads.atlas, view, self.planes, self.coverage)
 
     def draw(self, sprites: Sprites, draws: Array, *, additive: bool = False) -> Canvas:

@@ -44,8 +44,9 @@ from ..base.field_types import (
 )
 from ..base.packing import pack_file
 from ..base.pickling import SavedState
+from ..base.schema import ORIENTATION
 from ..base.value import Field, Value, fields_of
-from ..look.look import Look, TextureLike, needs_variant
+from ..look.look import Look, TextureLike, needs_variant, with_same_columns
 from .combinations import refuse_conflicts
 from .combinations import refuse_open_loop as refuse_open_loop
 from .doubts import coarse_places, warn_of_doubts
@@ -62,17 +63,21 @@ _ALWAYS = (
     *[("id", "i8"), ("age_us", "f8"), ("lifetime_us", "f8"), ("emitter_id", "u4")],
     *[(name, "f4") for name in _FLOATS],
 )
-_OPTIONAL = (("rotation_deg", "f4"), ("instance", "i4"), ("variant", "f4"))
-_LOOK_WITH_VARIANTS = Look("spark", play="random")
+_OPTIONAL = (
+    *[("rotation_deg", "f4"), ("instance", "i4"), ("variant", "f4"), ("padding", "u4")],
+    *[(name, "f4") for name in ORIENTATION],
+)
 
 
 @functools.cache
-def _row_type(*, turns: bool, has_instances: bool, has_variants: bool) -> np.dtype[np.void]:
-    """The layout of ps_live_particle, ps_turning_particle or ps_varied_particle.
+def _row_type(
+    *, turns: bool, has_instances: bool, has_variants: bool, has_orientations: bool
+) -> np.dtype[np.void]:
+    """The layout of ps_live_particle, or of one of the structs that begin with it.
 
     An optional column keeps its place, whether or not the columns before it are there.
     """
-    wanted = (turns, has_instances, has_variants)
+    wanted = (turns, has_instances, has_variants, False, *[has_orientations] * len(ORIENTATION))
     reach = max((place + 1 for place, is_wanted in enumerate(wanted) if is_wanted), default=0)
     layout = np.dtype([*_ALWAYS, *_OPTIONAL[:reach]], align=True)
     if all(wanted[:reach]):
@@ -84,7 +89,11 @@ def _row_type_of(effects: Sequence[Effect], *, has_instances: bool) -> np.dtype[
     return _row_type(
         turns=any(effect._turns for effect in effects),
         has_instances=has_instances,
-        has_variants=any(effect._has_variants for effect in effects),
+        has_variants=any(needs_variant(effect.look) for effect in effects),
+        has_orientations=any(
+            effect.look and effect.look.normal and (has_instances or effect.space == "local")
+            for effect in effects
+        ),
     )
 
 
@@ -278,7 +287,8 @@ class Effect(Value):
     )
     look = Field(
         optional(instance_of(Look).checked_by(_look)),
-        "How the particles are drawn. A look that picks random cells adds the column `variant`.",
+        "How the particles are drawn. A look that picks random cells adds the column `variant`. A "
+        "look with a normal, in local space or in instances, adds `orient_x` to `orient_w`.",
     )
     name = Field(
         optional(TEXT.checked_by(lambda name, given: str(arguments.instance(name, given, str)))),
@@ -334,7 +344,6 @@ class Effect(Value):
         refuse_conflicts(self)
         self._loaded = _core.load_scene(pack_file(pack_effects([self])[0]))
         self._turns = self.rotation_deg is not None or self.spin_deg is not None
-        self._has_variants = needs_variant(self.look)
         self._row_type = _row_type_of([self], has_instances=False)
 
     def replace(self, **changes: Any) -> Effect:
@@ -353,7 +362,7 @@ class Effect(Value):
         The columns are ``id`` (int64), ``age_us`` and ``lifetime_us`` (float64), ``emitter_id``
         (uint32), and in float32 ``x y z``, the current ``vx vy vz``, ``size`` and
         ``red green blue alpha``. A rotation or a spin adds ``rotation_deg``, and a look may add
-        ``variant``.
+        ``variant`` and the quaternion ``orient_x orient_y orient_z orient_w``.
         """
         time_us = arguments.microseconds("time_us", time_us)
         played = ((self._loaded, self._kept["max_particles"]),)
@@ -397,7 +406,7 @@ def without_textures(effect: Effect) -> Effect:
     if effect.look is None and effect.parent is None:
         return effect
     changes = {
-        "look": _LOOK_WITH_VARIANTS if effect._has_variants else None,
+        "look": effect.look and with_same_columns(effect.look),
         "parent": effect.parent and without_textures(effect.parent),
     }
     twin = Effect.__new__(Effect)  # the twin shares what the core loaded, maybe a large mesh

@@ -111,10 +111,10 @@ _NAME: Type[str] = Type(
 class Look(Value):
     """How particles are drawn: a texture, additive light, and the shape of each quad.
 
-    A look reads each row's ``age_us``, ``lifetime_us``, velocity, ``rotation_deg`` and ``variant``
-    as it needs them, so it suits any table. Beside a name or a path, a texture may be an image of
-    Pillow's, or an (h, w, 4) uint8 array with straight alpha, or a list of any of those but
-    names.
+    A look reads each row's ``age_us``, ``lifetime_us``, velocity, ``rotation_deg``, ``variant``
+    and orientation as it needs them, so it suits any table. Beside a name or a path, a texture may
+    be an image of Pillow's, or an (h, w, 4) uint8 array with straight alpha, or a list of any of
+    those but names.
 
     Examples
     --------
@@ -150,12 +150,18 @@ class Look(Value):
     )
     aspect = Field(POSITIVE, "A quad is `size` wide, and this many times as high.")
     stretch_us = Field(
-        TIME, "Draws a streak along the velocity, which trails by the travel in this time."
+        TIME,
+        "Draws a streak back along the velocity, for this time or for the age if that is less.",
     )
     normal = Field(
         optional(DIRECTION),
-        "Lays the quad across this vector, as a ripple lies on the ground. Without a normal, the "
-        "quad faces the camera.",
+        "Lays the quad across this vector, as a ripple lies on the ground. The quad turns with "
+        "its instance and with local space. Without a normal, the quad faces the camera.",
+    )
+    soft = Field(
+        NOT_NEGATIVE,
+        "Fades a sprite within this distance of the host's depth buffer, so that no line shows "
+        "where it cuts a floor or a wall.",
     )
 
     def __init__(
@@ -169,6 +175,7 @@ class Look(Value):
         aspect: float = 1.0,
         stretch_us: Integer = 0,
         normal: ArrayLike | None = None,
+        soft: float = 0.0,
     ) -> None:
         self._take(locals())
 
@@ -320,3 +327,16 @@ def has_cells(look: Look) -> bool:
 def needs_variant(look: Look | None) -> bool:
     """Whether each particle has a random cell, to hold or to start from."""
     return look is not None and has_cells(look) and look.play != "life"
+
+
+def with_same_columns(look: Look) -> Look | None:
+    """A look that adds the same columns to an effect, and whose pickle holds no pixels."""
+    return _look_that_needs(variant=needs_variant(look), orientation=look.normal is not None)
+
+
+@functools.cache
+def _look_that_needs(*, variant: bool, orientation: bool) -> Look | None:
+    if not (variant or orientation):
+        return None
+    normal = (0, 1, 0) if orientation else None
+    return Look("spark", play="random" if variant else "life", normal=normal)

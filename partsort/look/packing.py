@@ -17,6 +17,7 @@ def _pack_look(look: Look, sheet_place: int) -> bytes:
     else:
         play, cells_a_second = _core.PS_PLAY_AT_RATE, look.play
     additive = look.additive if isinstance(look.additive, list) else [(0, look.additive)]
+    options = {"soft": pack_reals(look.soft)} if look.soft else {}
     parts = [
         pack_integers(sheet_place, play),
         pack_reals(cells_a_second),
@@ -24,6 +25,8 @@ def _pack_look(look: Look, sheet_place: int) -> bytes:
         pack_reals(look.aspect),
         pack_integers(look.stretch_us),
         pack_reals(look.normal or (0, 0, 0)),
+        pack_integers(len(options)),
+        *(pack_name(name) + fields for name, fields in options.items()),
     ]
     return b"".join(parts)
 

@@ -169,7 +169,11 @@ class Feed:
         with_look = Style(style.look or SOFT, style.display)
         centre = self.preview.bulk.centre
         quads = make_quads(table, sprites.diameters, sprites.colors, with_look, centre)
-        cloud |= {"sprites": quads.rows, "origin": quads.origin}
+        cloud |= {
+            "sprites": quads.rows,
+            "origin": quads.origin,
+            "keepsOpacity": sprites.keeps_opacity,
+        }
         if any(axis.dtype != np.float32 for axis in sprites.position):
             # The sprites' rounded positions could give another order than Python's.
             cloud["positions"] = np.stack(sprites.position, axis=1).astype(np.float64)

@@ -210,10 +210,29 @@ static void draw(const ps_context *context, const ps_scene *scene, const played_
                                  .atlas = scene->atlas};
     void *scratch = allocate(ps_render_sprites_scratch(list.count));
     ps_render_sprites(context, &list, &picture, &(ps_render_options){0}, scratch);
-    for (size_t i = 0; i < scene->look_count; i++)
-        require(ps_shader_look_of(scene->looks + i).aspect >= 0, "a look suits the shader");
     free(scratch);
     free(picture.planes);
+}
+
+static void make_vertices(const ps_context *context, const ps_scene *scene,
+                          const played_frame *played) {
+    const int most_side = 32 << random_below(4);
+    const size_t size = ps_gpu_data_size(scene, most_side);
+    if (size == SIZE_MAX)
+        return;
+    void *memory = allocate(size);
+    const ps_gpu_data data = ps_make_gpu_data(scene, most_side, memory);
+    require(data.width <= most_side && data.height <= most_side, "the atlas fits the device");
+    const ps_vertex_request request = {scene,
+                                       &data,
+                                       played->sprites,
+                                       played->draws,
+                                       played->draw_count,
+                                       {CAMERA, {1, 0, 0}, {0, 1, 0}, 1.0 / SIDE, random_below(2)}};
+    ps_vertex *vertices = allocate(4 * played->draw_count * sizeof *vertices);
+    ps_make_vertices(context, &request, vertices);
+    free(vertices);
+    free(memory);
 }
 
 static void run_backwards(const ps_context *context, ps_task *task, void *argument, int count) {

@@ -17,7 +17,7 @@ size_t ps_sheet_texels(const ps_sheet *sheet) {
 }
 
 /* x^2.4 is x^2 times the fifth root of that, which Newton's steps find with no libm. */
-static double linear_of_srgb(double encoded) {
+double ps_linear_of_srgb(double encoded) {
     if (encoded <= 0.04045)
         return encoded / 12.92;
     const double x = (encoded + 0.055) / 1.055, square = x * x;
@@ -77,7 +77,8 @@ ps_texture ps_add_sheet(const ps_sheet *sheet, bool is_srgb, ps_texel *atlas, si
     PS_ASSERT(!ps_sheet_fault(sheet));
     float levels[256];
     for (int level = 0; level < 256; level++)
-        levels[level] = (float)PS_MIN(is_srgb ? linear_of_srgb(level / 255.0) : level / 255.0, 1.0);
+        levels[level] =
+            (float)PS_MIN(is_srgb ? ps_linear_of_srgb(level / 255.0) : level / 255.0, 1.0);
     const ps_texture texture = {first_texel, sheet->width / sheet->columns,
                                 sheet->height / sheet->rows, sheet->columns * sheet->rows};
     const size_t cell_texels = ps_cell_texels(texture.cell_width, texture.cell_height);

@@ -6,7 +6,8 @@
 
 enum { PS_BAND_LINES = 16, PS_VECTOR_PIXELS = 8 };
 
-/* Added to each radius of a soft sprite in quadrature, so that none falls between the pixels. */
+/* Added to each radius of a soft sprite in quadrature, so that none falls between the pixels.
+   The sprite is made as much fainter as it is larger. */
 #define PS_BLUR_PIXELS 1.3
 
 /* The first pixel whose centre is past an edge, within bounds. */
@@ -18,6 +19,9 @@ PS_INLINE int ps_pixel_between(float edge, int least, int most) {
 PS_INLINE double ps_clamped(double value, double least, double most) {
     return value > least ? PS_MIN(value, most) : least;
 }
+
+/* Decodes a level from 0 to 1. */
+PS_PRIVATE double ps_linear_of_srgb(double encoded);
 
 /* ---- Half floats, for values that are at least 0 and fit a half ---- */
 

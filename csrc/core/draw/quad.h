@@ -1,20 +1,26 @@
-/* A sprite's quad as a camera sees it. */
+/* A sprite's quad as a view sees it. sprites.glsl does the same on a GPU. */
 #ifndef PS_QUAD_H
 #define PS_QUAD_H
 
 #include "../base/maths.h"
 #include "draw.h"
 
-/* Each vector is a linear function of a pixel's (x, y, 1). On the quad, a = across / weight goes
-   from -1 at its left to 1 at its right, and b = upward / weight from its bottom to its top. The
-   weight is positive where the quad's plane is in front of the eye. */
+/* A parallelogram in the view's frame, where x is right, y is up and z is forward. */
 typedef struct {
-    ps_vector across, upward, weight;
-    float opacity;   /* below 1 if the quad was widened */
-    int top, bottom; /* the lines that the quad may touch; none if it is out of view */
+    bool is_seen;
+    ps_vector centre, half_across, half_up;
+    double opacity;       /* below 1 if the quad was widened */
+    double width, height; /* as they are drawn, in world units at the quad's depth */
+    double pixel;         /* the size of a pixel at that depth */
 } ps_quad;
 
-PS_PRIVATE ps_quad ps_project_sprite(const ps_sprite *sprite, const ps_look *look,
-                                     const ps_picture *picture, const ps_render_options *options);
+PS_PRIVATE ps_quad ps_quad_of(const ps_sprite *sprite, const ps_look *look, const ps_view *view);
+
+/* The axes of a look with a normal, before a sprite turns them. */
+PS_PRIVATE void ps_find_flat_axes(const ps_look *look, ps_vector *right, ps_vector *top);
+
+PS_INLINE const ps_look *ps_look_of(const ps_look *looks, size_t count, const ps_sprite *sprite) {
+    return looks + PS_MIN((size_t)sprite->look, count - 1);
+}
 
 #endif

@@ -11,6 +11,7 @@
    x + skew * dy. A half_height of 0 is not drawn. */
 typedef struct {
     float x, y, half_width, half_height, skew;
+    float opacity; /* below 1 if the sprite was widened */
 } footprint;
 
 typedef struct {
@@ -81,7 +82,7 @@ static spread ellipsoid_spread(const render_job *job, const float radii[3], cons
 static footprint footprint_of(const render_job *job, size_t row, const double offset[3]) {
     const ps_picture *picture = job->picture;
     const ps_sprites *sprites = job->sprites;
-    const footprint unseen = {0, -1, 0, 0, 0};
+    const footprint unseen = {.y = -1};
     double depth = measure_along(picture->camera.forward, offset);
     double scale =
         job->options.ortho_pixels != 0 ? job->options.ortho_pixels : picture->focal_pixels / depth;
@@ -109,13 +110,21 @@ static footprint footprint_of(const render_job *job, size_t row, const double of
           y < picture->height + reach_y))
         return unseen;
     if (is_round && reach_x < MAX_RADIUS)
-        return (footprint){(float)x, (float)y, (float)reach_x, (float)reach_x, 0};
+        return (footprint){(float)x,
+                           (float)y,
+                           (float)reach_x,
+                           (float)reach_x,
+                           0,
+                           job->options.keeps_opacity ? 1 : (float)(own.xx / (own.xx + blur))};
     double skew = own.xy / (own.yy + blur),
            half_width = sqrt(PS_MAX(own.xx - skew * own.xy, 0) + blur);
     double shrink = PS_MIN(MAX_RADIUS / PS_MAX(reach_x, reach_y), 1);
-    return (footprint){(float)(x * shrink), (float)(y * shrink),
+    return (footprint){(float)(x * shrink),
+                       (float)(y * shrink),
                        (float)PS_MAX(half_width * shrink, PS_BLUR_PIXELS),
-                       (float)PS_MAX(reach_y * shrink, PS_BLUR_PIXELS), (float)skew};
+                       (float)PS_MAX(reach_y * shrink, PS_BLUR_PIXELS),
+                       (float)skew,
+                       1};
 }
 
 static unsigned project(void *argument, ps_span span) {
@@ -190,7 +199,7 @@ PS_INLINE void blend_sprites(const render_job *job, ps_span band, const int flag
         int top = ps_pixel_between(sprite.y - sprite.half_height, first, end);
         int bottom = ps_pixel_between(sprite.y + sprite.half_height, first, end);
         const float *color = job->sprites->colors + 4 * row;
-        soft_paint paint = {color[0], color[1], color[2], color[3], 0, 1};
+        soft_paint paint = {color[0], color[1], color[2], color[3] * sprite.opacity, 0, 1};
         if (flags & FADES) {
             paint.start = job->options.fades[2 * row];
             paint.share = job->options.fades[2 * row + 1] - paint.start;

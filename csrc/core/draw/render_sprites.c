@@ -3,7 +3,7 @@
    the quad, then its texel, and then the blend. */
 #include "../base/arena.h"
 #include "../base/tasks.h"
-#include "quad.h"
+#include "projection.h"
 
 #if PS_HAS_AVX2
 #include <immintrin.h>
@@ -15,7 +15,7 @@ typedef struct {
     const ps_sprite_list *list;
     const ps_picture *picture;
     ps_render_options options;
-    ps_quad *quads;
+    ps_projected_quad *quads;
     int simd;
 } sprite_render_job;
 
@@ -28,7 +28,7 @@ typedef struct {
 } pixel_stretch;
 
 static const ps_look *look_of(const ps_sprite_list *list, const ps_sprite *sprite) {
-    return list->looks + PS_MIN((size_t)sprite->look, list->look_count - 1);
+    return ps_look_of(list->looks, list->look_count, sprite);
 }
 
 static unsigned project_sprites(void *argument, ps_span span) {
@@ -54,7 +54,7 @@ typedef struct {
     double per_x[4]; /* the reciprocal of each one's slope along a line, or 0 */
 } quad_edges;
 
-PS_INLINE quad_edges edges_of(const ps_quad *quad) {
+PS_INLINE quad_edges edges_of(const ps_projected_quad *quad) {
     quad_edges edges = {
         .shares = {ps_sum(quad->weight, quad->across), ps_less(quad->weight, quad->across),
                    ps_sum(quad->weight, quad->upward), ps_less(quad->weight, quad->upward)}};
@@ -92,8 +92,8 @@ PS_INLINE float between_floats(float value, float least, float most) {
 }
 
 /* For the pixels from the one whose centre is (x, y). */
-PS_INLINE void place_pixels(const ps_quad *quad, const quad_edges *edges, double x, double y,
-                            pixel_stretch *restrict pixels) {
+PS_INLINE void place_pixels(const ps_projected_quad *quad, const quad_edges *edges, double x,
+                            double y, pixel_stretch *restrict pixels) {
     const float across = (float)value_at(quad->across, x, y), across_step = (float)quad->across.x,
                 upward = (float)value_at(quad->upward, x, y), upward_step = (float)quad->upward.x,
                 weight = (float)value_at(quad->weight, x, y), weight_step = (float)quad->weight.x;
@@ -123,7 +123,8 @@ typedef struct {
     float mix;
 } mipmap_pair;
 
-static mipmap_pair mipmaps_at(const ps_quad *quad, ps_texture texture, double x, double y) {
+static mipmap_pair mipmaps_at(const ps_projected_quad *quad, ps_texture texture, double x,
+                              double y) {
     /* The texels that one pixel's step covers, in whichever of x and y covers more. */
     const double weight = PS_MAX(value_at(quad->weight, x, y), 1e-100);
     const double a = ps_clamped(value_at(quad->across, x, y) / weight, -1, 1),
@@ -314,7 +315,7 @@ static weighted_cell cell_of(const ps_texel *atlas, ps_texture texture, int cell
 PS_INLINE void draw_sprite(const sprite_render_job *job, size_t row, int top, int bottom,
                            pixel_stretch *pixels) {
     const ps_sprite sprite = job->list->sprites[row];
-    const ps_quad quad = job->quads[row];
+    const ps_projected_quad quad = job->quads[row];
     const ps_texture texture = look_of(job->list, &sprite)->texture;
     const sprite_paint paint = paint_of(job, row, &sprite);
     const float mix = (float)sprite.mix / 255;
@@ -368,7 +369,7 @@ PS_SPAN_TWINS(draw_band)
 
 size_t ps_render_sprites_scratch(size_t count) {
     ps_arena arena = {0};
-    PS_TAKE(&arena, ps_quad, count);
+    PS_TAKE(&arena, ps_projected_quad, count);
     return arena.used;
 }
 

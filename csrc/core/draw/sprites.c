@@ -3,6 +3,7 @@
 #include "../base/checks.h"
 #include "../base/column.h"
 #include "../base/fields.h"
+#include "../base/maths.h"
 #include "../base/tasks.h"
 #include "../emit/curve.h"
 
@@ -31,6 +32,8 @@ static const char *look_fault(const ps_look *look) {
         return "a look's play is unknown";
     if (!ps_is_size(look->cells_a_second) || !ps_is_size(look->aspect) || look->stretch_us < 0)
         return "a look's cells a second, aspect and stretch_us must be finite and at least 0";
+    if (!ps_is_size(look->soft))
+        return "a look's soft must be finite and at least 0";
     if (look->additive.count && !ps_is_curve(look->additive, 1))
         return "a look's additive needs finite keys, which rise";
     if (!ps_all_finite(look->normal, 3))
@@ -137,6 +140,42 @@ PS_INLINE uint32_t flushed(uint32_t float_bits) {
     return float_bits & 0x7F800000u ? float_bits : 0x80000000u & float_bits;
 }
 
+/* Turns each velocity into a streak. It starts from the velocities as floats, so that a table of
+ * these particles gives the same sprites. */
+PS_INLINE void make_streaks(const ps_sprite_values *values, const ps_look *look,
+                            field_column *streaks) {
+    /* Too short to see, but long enough to keep the direction of a particle that is newly born or
+       has slowed to nothing. */
+    const double shortest = 0x1p-50;
+    const double most_us = (double)look->stretch_us, least_us = values->has_no_ages ? most_us : 0;
+    PS_FOR_EACH(i, values->count) {
+        const ps_vector velocity = {ps_float_of_bits(flushed(streaks[0][i])),
+                                    ps_float_of_bits(flushed(streaks[1][i])),
+                                    ps_float_of_bits(flushed(streaks[2][i]))};
+        const double seconds = ps_clamped(values->ages_us[i], least_us, most_us) / 1e6,
+                     least_seconds = shortest / PS_MAX(ps_rough_length(velocity), FLT_MIN);
+        const ps_vector streak = ps_scaled(velocity, PS_MAX(seconds, least_seconds));
+        streaks[0][i] = flushed(ps_float_bits((float)streak.x));
+        streaks[1][i] = flushed(ps_float_bits((float)streak.y));
+        streaks[2][i] = flushed(ps_float_bits((float)streak.z));
+    }
+}
+
+/* From quaternions of any length, which are rounded to floats as a table holds them. */
+PS_INLINE void pack_orientations(const ps_sprite_values *values, field_column *packed) {
+    PS_FOR_EACH(i, values->count) {
+        const ps_vector axis = {(float)values->orientation[0][i], (float)values->orientation[1][i],
+                                (float)values->orientation[2][i]};
+        const double w = (float)values->orientation[3][i],
+                     length = sqrt(ps_dot(axis, axis) + w * w);
+        const ps_vector parts =
+            ps_scaled(axis, (w < 0 ? -1 : 1) / PS_MAX(length + fabs(w), FLT_MIN));
+        packed[0][i] = flushed(ps_float_bits((float)(parts.x + 0.0)));
+        packed[1][i] = flushed(ps_float_bits((float)(parts.y + 0.0)));
+        packed[2][i] = flushed(ps_float_bits((float)(parts.z + 0.0)));
+    }
+}
+
 PS_INLINE bool store_sprites(int simd, const ps_sprite_values *shared_values, const ps_look *look,
                              uint16_t look_index, ps_sprite *sprites) {
     const ps_sprite_values values = *shared_values;
@@ -157,18 +196,14 @@ PS_INLINE bool store_sprites(int simd, const ps_sprite_values *shared_values, co
         columns[field] = fields[field];
     }
 
-    /* From the velocity as a float, so that a table of particles gives the same sprites. */
-    static const field_column no_streaks = {0};
-    const double stretch_s = (double)look->stretch_us / 1e6;
-    for (int axis = 0; axis < 3; axis++) {
-        ps_field *streaks = fields[STREAK_FIELDS + axis];
-        if (look->stretch_us)
-            PS_FOR_EACH(i, count)
-                streaks[i] = flushed(
-                    ps_float_bits((float)(ps_float_of_bits(flushed(streaks[i])) * stretch_s)));
-        else
-            columns[STREAK_FIELDS + axis] = no_streaks;
-    }
+    static const field_column zeros = {0};
+    if (look->stretch_us)
+        make_streaks(&values, look, fields + STREAK_FIELDS);
+    else if (ps_is_direction(look->normal))
+        pack_orientations(&values, fields + STREAK_FIELDS);
+    else
+        for (int axis = 0; axis < 3; axis++)
+            columns[STREAK_FIELDS + axis] = zeros;
 
     /* The four channels are read before their two fields of halves overwrite the first two. */
     field_column *color = fields + RED_GREEN_FIELD;
@@ -219,13 +254,16 @@ static void make_some_sprites(const sprite_job *job, size_t row, size_t count) {
         double position[3][ROWS_AT_ONCE], velocity[3][ROWS_AT_ONCE], color[4][ROWS_AT_ONCE];
         double size[ROWS_AT_ONCE], look[ROWS_AT_ONCE], rotation_deg[ROWS_AT_ONCE],
             age_us[ROWS_AT_ONCE], lifetime_us[ROWS_AT_ONCE], variant[ROWS_AT_ONCE];
+        double orientation[4][ROWS_AT_ONCE];
     } given;
     for (int axis = 0; axis < 3; axis++) {
         load_or_zero(columns->position[axis], row, count, given.position[axis]);
         load_or_zero(columns->velocity[axis], row, count, given.velocity[axis]);
     }
-    for (int channel = 0; channel < 4; channel++)
-        load_or_zero(columns->color[channel], row, count, given.color[channel]);
+    for (int part = 0; part < 4; part++) {
+        load_or_zero(columns->color[part], row, count, given.color[part]);
+        load_or_zero(columns->orientation[part], row, count, given.orientation[part]);
+    }
     load_or_zero(columns->size, row, count, given.size);
     load_or_zero(columns->look, row, count, given.look);
     load_or_zero(columns->rotation_deg, row, count, given.rotation_deg);
@@ -248,7 +286,10 @@ static void make_some_sprites(const sprite_job *job, size_t row, size_t count) {
             .rotations_deg = given.rotation_deg + i,
             .ages_us = given.age_us + i,
             .lifetimes_us = given.lifetime_us + i,
-            .variants = given.variant + i};
+            .variants = given.variant + i,
+            .orientation = {given.orientation[0] + i, given.orientation[1] + i,
+                            given.orientation[2] + i, given.orientation[3] + i},
+            .has_no_ages = !columns->age_us.data};
         ps_store_sprites(job->simd, &values, job->looks + look, look, job->sprites + row + i);
     }
 }

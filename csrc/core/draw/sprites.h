@@ -11,7 +11,9 @@ typedef struct {
     size_t count;
     const double *position[3], *velocity[3], *color[4];
     const double *sizes, *rotations_deg, *ages_us, *lifetimes_us;
-    const double *variants; /* read only if ps_look_needs_variants */
+    const double *variants;       /* read only if ps_look_needs_variants */
+    const double *orientation[4]; /* read only if the look has a normal */
+    bool has_no_ages;             /* the ages are zeros, and do not shorten a streak */
 } ps_sprite_values;
 
 PS_INLINE bool ps_look_needs_variants(const ps_look *look) {

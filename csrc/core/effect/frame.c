@@ -227,6 +227,7 @@ PS_NOINLINE ps_status ps_write_frame(const ps_context *context, const ps_effect_
 
 ps_status ps_write_particles(const ps_context *context, const ps_effect_query *query,
                              const ps_effect_frame *frame, ps_effect_rows rows, void *scratch) {
+    PS_ASSERT(!query->has_orientations || rows.stride >= sizeof(ps_oriented_particle));
     PS_ASSERT(!query->has_variants || rows.stride >= sizeof(ps_varied_particle));
     PS_ASSERT(rows.stride >=
               (rows.has_rotation ? sizeof(ps_turning_particle) : sizeof(ps_live_particle)));

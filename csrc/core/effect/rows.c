@@ -97,6 +97,32 @@ static void store_variants(const ps_run *run, ps_effect_rows rows) {
     }
 }
 
+void ps_find_orientations(const ps_run *run, const ps_instance *instance,
+                          double *const orientation[4]) {
+    static const double unturned[4] = {0, 0, 0, 1};
+    const double *outer = instance ? instance->rotation : unturned;
+    double inner[4] = {0, 0, 0, 1};
+    if (run->plan->stages[PS_INDEX_OF_carrier])
+        ps_carrier_rotation(run, inner);
+    const ps_vector a = ps_vector_of(outer), b = ps_vector_of(inner),
+                    axis = ps_sum(ps_sum(ps_scaled(b, outer[3]), ps_scaled(a, inner[3])),
+                                  ps_cross(a, b));
+    const double product[4] = {axis.x, axis.y, axis.z, outer[3] * inner[3] - ps_dot(a, b)};
+    for (int part = 0; part < 4; part++)
+        ps_fill(orientation[part], run->count, product[part]);
+}
+
+static void store_orientations(const ps_run *run, const ps_instance *instance,
+                               ps_effect_rows rows) {
+    double *const *orientation = run->work->spare;
+    ps_find_orientations(run, instance, orientation);
+    for (size_t i = 0, count = run->count; i < count; i++) {
+        ps_oriented_particle *particle = (void *)((char *)rows.particles + i * rows.stride);
+        for (int part = 0; part < 4; part++)
+            particle->orientation[part] = (float)orientation[part][i];
+    }
+}
+
 unsigned ps_store_particles(const void *target, const ps_run *run, const ps_instance *instance,
                             size_t first_row) {
     const ps_effect_query *query = ((const ps_particle_target *)target)->query;
@@ -114,10 +140,13 @@ unsigned ps_store_particles(const void *target, const ps_run *run, const ps_inst
 
     if (!PS_PICK_WIDEST(run->simd, store_rows)(run, ids, rows))
         flags |= PS_PAST_FLOAT;
-    if (rows.has_rotation || query->has_variants)
+    const bool has_variants = query->has_variants || query->has_orientations;
+    if (rows.has_rotation || has_variants)
         store_rotations(run, instance_id, rows);
-    if (query->has_variants)
+    if (has_variants)
         store_variants(run, rows);
+    if (query->has_orientations)
+        store_orientations(run, instance, rows);
     return flags;
 }
 

@@ -3,7 +3,7 @@
 #include "scene.h"
 
 enum {
-    FORMAT_VERSION = 1,
+    FORMAT_VERSION = 2,
     /* The least that one item of each list takes in a file. */
     SHEET_SIZE = 4 * 8 + 4,
     LOOK_SIZE = 9 * 8,
@@ -34,7 +34,7 @@ static int64_t read_heading(ps_reader *reader) {
     if (reader->left && memcmp(reader->next, "partsort", PS_MIN(reader->left, (size_t)8)))
         ps_refuse(reader, "this is not a .pscene; partsort export writes one from a scene");
     ps_read_in_place(reader, 8);
-    const int64_t version = ps_read_integer(reader);
+    const int64_t version = reader->version = ps_read_integer(reader);
     if (version > FORMAT_VERSION)
         ps_refuse(reader, "the scene is from a newer release of partsort; upgrade to play it");
     if (version < 1)
@@ -70,17 +70,18 @@ static ps_sheet read_sheet(ps_reader *reader) {
     return sheet;
 }
 
-/* Makes the atlas. Returns each sheet's texture, or NULL while the reader only measures. */
-static const ps_texture *read_sheets(ps_reader *reader, size_t count, ps_scene *scene) {
-    ps_texture *textures = PS_TAKE(&reader->arena, ps_texture, count);
+/* Makes the atlas and the textures, which stay NULL while the reader only measures. */
+static void read_sheets(ps_reader *reader, ps_scene *scene) {
+    const size_t count = scene->texture_count = ps_read_length(reader, SHEET_SIZE);
+    ps_texture *textures = scene->textures = PS_TAKE(&reader->arena, ps_texture, count);
     if (!count)
-        return textures;
+        return;
     /* An arena leaves no gap between lists of texels, so those that follow are one atlas. */
     scene->atlas = PS_TAKE(&reader->arena, ps_texel, 0);
     for (size_t i = 0; i < count; i++) {
         const ps_sheet sheet = read_sheet(reader);
         if (reader->fault)
-            return NULL;
+            return;
         const size_t texels = ps_sheet_texels(&sheet);
         if (PS_TAKE(&reader->arena, ps_texel, texels))
             textures[i] = ps_add_sheet(&sheet, scene->is_srgb, scene->atlas, scene->atlas_texels);
@@ -90,28 +91,37 @@ static const ps_texture *read_sheets(ps_reader *reader, size_t count, ps_scene *
     if (slack)
         memset(slack, 0, PS_ATLAS_SLACK * sizeof *slack);
     scene->atlas_texels += PS_ATLAS_SLACK;
-    return textures;
+}
+
+static void read_look_options(ps_reader *reader, ps_look *look) {
+    for (size_t left = ps_read_length(reader, PS_NAME_SIZE); left; left--) {
+        if (!strcmp(ps_read_name(reader).text, "soft"))
+            look->soft = ps_read_real(reader);
+        else
+            ps_refuse(reader, "a look has an option that is unknown");
+    }
 }
 
 static void read_looks(ps_reader *reader, ps_scene *scene) {
     scene->is_srgb = ps_read_flag(reader);
-    const size_t sheet_count = ps_read_length(reader, SHEET_SIZE);
-    const ps_texture *textures = read_sheets(reader, sheet_count, scene);
+    read_sheets(reader, scene);
     scene->look_count = ps_read_length(reader, LOOK_SIZE);
     scene->looks = PS_TAKE(&reader->arena, ps_look, scene->look_count);
     for (size_t i = 0; i < scene->look_count && !reader->fault; i++) {
         ps_look look = ps_default_look();
         const uint64_t sheet = (uint64_t)ps_read_integer(reader);
-        if (sheet > sheet_count)
+        if (sheet > scene->texture_count)
             ps_refuse(reader, "a look names a sheet that the scene does not have");
-        else if (sheet && textures)
-            look.texture = textures[sheet - 1];
+        else if (sheet && scene->textures)
+            look.texture = scene->textures[sheet - 1];
         look.play = (ps_play)read_bounded(reader, PS_HOLD_ONE_CELL, "a look's play is unknown");
         look.cells_a_second = ps_read_real(reader);
         look.additive = ps_read_curve(reader, 1);
         look.aspect = ps_read_real(reader);
         look.stretch_us = ps_read_integer(reader);
         ps_read_vector(reader, look.normal);
+        if (reader->version >= 2)
+            read_look_options(reader, &look);
         if (scene->looks)
             scene->looks[i] = look;
     }

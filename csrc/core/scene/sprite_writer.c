@@ -1,4 +1,5 @@
 /* From a finished run to its sprites, depths and ids, while it is still in the first cache. */
+#include "../base/checks.h"
 #include "../draw/sprites.h"
 #include "../order/depth.h"
 #include "scene.h"
@@ -52,7 +53,10 @@ unsigned ps_store_layer(const void *argument, const ps_run *run, const ps_instan
         .rotations_deg = turns ? work->rotations_deg : no_rotations,
         .ages_us = run->ages_us,
         .lifetimes_us = run->lifetimes_us,
-        .variants = work->spare[0]};
+        .variants = work->spare[0],
+        .orientation = {work->spare[1], work->spare[2], work->spare[3], work->spare[4]}};
+    if (ps_is_direction(target->look->normal))
+        ps_find_orientations(run, instance, work->spare + 1);
     if (ps_look_needs_variants(target->look))
         ps_draw_variants(run, work->spare[0]);
     PS_PICK_WIDEST(run->simd, store_keys)(target, run, instance ? instance->id : 0, first_row);

@@ -55,6 +55,13 @@ PS_INLINE void carry_paths(const ps_stage *stage, const ps_run *run, const ps_wo
 }
 PS_KERNEL(carry_paths)
 
+void ps_carrier_rotation(const ps_run *run, double rotation[4]) {
+    const ps_stage *stage = run->plan->stages[PS_INDEX_OF_carrier];
+    ps_follower follower = {.trajectory = &stage->carrier, .epoch_us = (double)run->epoch_us};
+    const carrier_pose pose = pose_at(&follower, (double)(run->now_us - run->epoch_us));
+    memcpy(rotation, pose.rotation, sizeof pose.rotation);
+}
+
 const ps_stage_class *ps_carrier_class(void) {
     static const ps_stage_class stage_class = {
         .name = "carrier",

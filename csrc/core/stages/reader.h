@@ -12,6 +12,7 @@ typedef struct {
     size_t left;
     ps_arena arena; /* lists are copied here; an arena with no memory only measures them */
     const char *fault;
+    int64_t version; /* of the format */
 } ps_reader;
 
 /* Records a fault, unless the reader already has one. */

@@ -143,4 +143,9 @@ PS_PRIVATE void ps_advance(const ps_run *run);
 PS_PRIVATE void ps_find_survivors(const ps_run *run);
 PS_PRIVATE void ps_find_deaths(const ps_run *run);
 
+/* ---- carrier.c ---- */
+
+/* The carrier's present rotation, for a run that has a carrier. */
+PS_PRIVATE void ps_carrier_rotation(const ps_run *run, double rotation[4]);
+
 #endif

@@ -52,39 +52,55 @@ export class Painter {
 
   // Binds the texture of that name, which is made anew if its size has changed.
   texture(name, format, width, height) {
-    const { gl } = this;
     const known = this.textures.get(name);
-    if (known?.width === width && known.height === height) {
-      gl.bindTexture(gl.TEXTURE_2D, known.texture);
-      return;
-    }
-    gl.deleteTexture(known?.texture ?? null);
+    if (known?.width === width && known.height === height)
+      this.gl.bindTexture(this.gl.TEXTURE_2D, known.texture);
+    else this.newTexture(name, format, width, height, 1);
+  }
+
+  newTexture(name, format, width, height, mipmapCount) {
+    const { gl } = this;
+    gl.deleteTexture(this.textures.get(name)?.texture ?? null);
     const texture = gl.createTexture();
     this.textures.set(name, { texture, width, height });
     gl.bindTexture(gl.TEXTURE_2D, texture);
-    gl.texStorage2D(gl.TEXTURE_2D, 1, format, width, height);
+    gl.texStorage2D(gl.TEXTURE_2D, mipmapCount, format, width, height);
     gl.texParameteri(gl.TEXTURE_2D, gl.TEXTURE_MIN_FILTER, gl.NEAREST);
     gl.texParameteri(gl.TEXTURE_2D, gl.TEXTURE_MAG_FILTER, gl.NEAREST);
   }
 
   // Keeps the bytes as a texture of four integers a texel, wrapped into lines. Gives its name.
-  list(name, bytes, List = Uint32Array) {
+  list(name, bytes) {
     if (this.uploaded.get(name) === bytes) return name;
     const { gl } = this;
-    const [format, type] =
-      List === Uint32Array ? [gl.RGBA32UI, gl.UNSIGNED_INT] : [gl.RGBA16UI, gl.UNSIGNED_SHORT];
-    const list = new List(bytes.buffer);
+    const list = new Uint32Array(bytes.buffer);
     const side = Math.min(gl.getParameter(gl.MAX_TEXTURE_SIZE), 16384);
     const count = list.length / 4;
     const lines = Math.floor(count / side);
-    if (lines >= side) throw new Error("The particles or textures are more than this GPU holds.");
-    this.texture(name, format, side, lines + 1);
+    if (lines >= side) throw new Error("The particles are more than this GPU holds.");
+    this.texture(name, gl.RGBA32UI, side, lines + 1);
     for (const [y, width, height] of [[0, side, lines], [lines, count % side, 1]]) {
-      const part = [0, y, width, height, gl.RGBA_INTEGER, type, list, y * side * 4];
+      const part = [0, y, width, height, gl.RGBA_INTEGER, gl.UNSIGNED_INT, list, y * side * 4];
       if (width && height) gl.texSubImage2D(gl.TEXTURE_2D, 0, ...part);
     }
     this.uploaded.set(name, bytes);
     return name;
+  }
+
+  // Keeps the style's atlas as a texture that the GPU filters. Gives its name.
+  atlas({ atlas, isSrgb }) {
+    if (this.uploaded.get("atlas") === atlas) return "atlas";
+    const { gl } = this;
+    const { width, height, mipmaps } = atlas;
+    this.newTexture("atlas", isSrgb ? gl.SRGB8_ALPHA8 : gl.RGBA8, width, height, mipmaps.length);
+    mipmaps.forEach((texels, level) => {
+      const size = [width >> level, height >> level];
+      gl.texSubImage2D(gl.TEXTURE_2D, level, 0, 0, ...size, gl.RGBA, gl.UNSIGNED_BYTE, texels);
+    });
+    gl.texParameteri(gl.TEXTURE_2D, gl.TEXTURE_MIN_FILTER, gl.LINEAR_MIPMAP_LINEAR);
+    gl.texParameteri(gl.TEXTURE_2D, gl.TEXTURE_MAG_FILTER, gl.LINEAR);
+    this.uploaded.set("atlas", atlas);
+    return "atlas";
   }
 
   // Makes ready to draw into the texture `target`, or the canvas. Among the uniforms, a string
@@ -123,7 +139,8 @@ export class Painter {
     this.use(cloud.shapes ? SPLAT : SPRITE, target, {
       ps_sprites: this.list("sprites", cloud.sprites),
       ps_looks: this.list("looks", style.looks),
-      ps_atlas: this.list("atlas", style.atlas, Uint16Array),
+      ps_atlas: this.atlas(style),
+      ps_keeps_opacity: Boolean(cloud.keepsOpacity),
       ...(cloud.shapes && { shapes: this.list("shapes", cloud.shapes) }),
       ps_view: viewMatrix(camera, cloud.origin),
       ps_projection: projectionMatrix(camera, size[0] / size[1]),

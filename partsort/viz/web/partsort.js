@@ -107,11 +107,21 @@ class Core {
     return new Uint8Array(buffer, address, size).slice();
   }
 
-  // Gives what sprites.glsl needs of the scene.
+  // Gives whether the scene is in linear light, to be encoded as sRGB.
   load(bytes) {
     this.call("load_scene", bytes, bytes.byteLength);
-    const isSrgb = Boolean(this.exports.is_srgb());
-    return { looks: this.read("shader_looks"), atlas: this.read("scene_atlas"), isSrgb };
+    return Boolean(this.exports.is_srgb());
+  }
+
+  // Gives a copy of the scene's ps_gpu_data.
+  gpuData(mostSide) {
+    this.call("make_gpu_data", mostSide);
+    const { buffer } = this.exports.memory;
+    const copy = (address, size) => new Uint8Array(buffer, address, size).slice();
+    const [looks, lookTexels, ...rest] = new Uint32Array(buffer, this.exports.last_gpu_data(), 9);
+    const [width, height] = rest.splice(-2);
+    const mipmaps = rest.map((address, i) => copy(address, 4 * (width >> i) * (height >> i)));
+    return { looks: copy(looks, 16 * lookTexels), atlas: { width, height, mipmaps } };
   }
 
   play(timeUs, camera, instances, withIdentities) {
@@ -132,8 +142,20 @@ export async function loadScene(bytes) {
   if (!ArrayBuffer.isView(bytes) && !(bytes instanceof ArrayBuffer))
     throw new TypeError("loadScene takes the bytes of a .pscene, as a Uint8Array");
   const core = await _startCore();
+  let made;
+  const gpuData = (mostSide) => {
+    if (made?.mostSide !== mostSide) made = { mostSide, ...core.gpuData(mostSide) };
+    return made;
+  };
   return {
-    ...core.load(ArrayBuffer.isView(bytes) ? bytes : new Uint8Array(bytes)),
+    isSrgb: core.load(ArrayBuffer.isView(bytes) ? bytes : new Uint8Array(bytes)),
+    maxTextureSize: 4096,
+    get looks() {
+      return gpuData(this.maxTextureSize).looks;
+    },
+    get atlas() {
+      return gpuData(this.maxTextureSize).atlas;
+    },
     frame(timeUs, camera, instances) {
       core.play(timeUs, camera, instances, false);
       return { sprites: core.read("last_sprites"), draws: core.read("last_draws") };

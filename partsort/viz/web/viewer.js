@@ -140,7 +140,9 @@ export class Viewer {
   async openNextSource() {
     const { setup, answer } = this.waitingSources.shift();
     this.setup = null; // if this one fails, the worker has lost the last one too
-    const looks = await this.callWorker("open", { scene: setup.scene, panes: setup.panes });
+    const mostSide = this.gl.getParameter(this.gl.MAX_TEXTURE_SIZE) ?? 2048; // null if it is lost
+    const { scene, panes } = setup;
+    const looks = await this.callWorker("open", { scene, panes, mostSide });
     this.setup = setup;
     this.style = { ...looks, background: setup.background };
     this.numbers = new Float64Array(setup.numbers.buffer);

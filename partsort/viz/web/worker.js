@@ -70,13 +70,13 @@ function orderPane(pane, camera, given) {
 
 const calls = {
   // The steady order keeps its history from one source to the next.
-  async open({ scene, panes }) {
+  async open({ scene, panes, mostSide }) {
     core ??= await _startCore();
     panes.forEach(({ order }, pane) => {
       if (order) core.call("choose_order", pane, order, order.length);
     });
     panesKeepRows = panes.map(({ keepsRows }) => keepsRows);
-    return core.load(scene);
+    return { isSrgb: core.load(scene), ...core.gpuData(mostSide) };
   },
 
   // With neither a time nor a cloud, the last frame is ordered again. A pane's pop is the change
@@ -106,7 +106,7 @@ const calls = {
 globalThis.onmessage = async ({ data: [name, request] }) => {
   try {
     const result = await calls[name](request);
-    const large = [result.sprites, result.atlas].filter(Boolean);
+    const large = [result.sprites, ...(result.atlas?.mipmaps ?? [])].filter(Boolean);
     globalThis.postMessage({ result }, large.map(({ buffer }) => buffer));
   } catch (error) {
     globalThis.postMessage({ error: error.message });
