@@ -125,7 +125,7 @@ def _upgraded_scene(state: _State) -> _State:
         kind = settings.pop("order", None)
         state["order"] = kind and importlib.import_module("partsort").Order(kind, **settings)
         state["metric"] = "view" if kind else settings.get("metric", "view")
-    return {"instances": None} | state
+    return {"instances": None, "display": "raw"} | state
 
 
 def _upgraded_started_order(state: _State) -> _State:
@@ -151,6 +151,10 @@ def _upgraded_effect(state: _State) -> _State:
     return {"emitter_id": 0} | state  # up to version 3, an id of 0 was left out
 
 
+def _upgraded_viewer(state: _State) -> _State:
+    return {"default_display": "raw"} | state  # up to version 3, for all but a scene's own looks
+
+
 def _upgraded_sorter(state: _State) -> _State:
     return {"snapshot": True} | state
 
@@ -162,6 +166,7 @@ _UPGRADES: dict[str, Callable[[_State], _State]] = {
     "StartedOrder": _upgraded_started_order,
     "SteadySorter": _upgraded_sorter,
     "TransparentParticleSorter": _upgraded_sorter,
+    "Viewer": _upgraded_viewer,
 }
 
 

@@ -150,7 +150,7 @@ def picture(
 
 def rendered(table, camera, look, **options):
     """What partsort draws, with the defaults of `picture`."""
-    options = {"size": SIZE, "background": BACKGROUND} | options
+    options = {"size": SIZE, "background": BACKGROUND, "display": "raw"} | options
     return np.asarray(viz.render(table, camera, look=look, **options), float)
 
 

@@ -274,7 +274,7 @@ def make_parser() -> argparse.ArgumentParser:
         "--display",
         type=str.lower,
         choices=DISPLAYS,
-        help="blend colours as stored, or in linear light (by default as the scene says)",
+        help="blend colours as stored, or in linear light (by default as the source says, or srgb)",
     )
 
     view = command("view", "write a page that plays a scene or a cache, and open it")

@@ -103,6 +103,7 @@ class PixelAuditor:
         """The identities and depths of the frame's particles, their sprites, and their draws."""
         source, order = _table_and_order(frame)
         particles = ParticleTable(source, camera, self._metric, "the frame")
+        self._style = self._style.suited_to(particles.table)
         draws = as_draws(particles.table, order)
         if not particles.count:
             no_keys = Table("the frame", {"id": [], "view_depth": []})
@@ -157,7 +158,7 @@ def audit_pixels(
     size: tuple[int, int] = (640, 480),
     threshold: Number = 2,
     look: LookLike | None = None,
-    display: Display = "raw",
+    display: Display | None = None,
 ) -> Records:
     """Measures what an eye would see of the changes of order, apart from motion.
 
@@ -194,7 +195,7 @@ def audit_pixels(
     >>> pair = {"id": [1, 2], "x": 0, "y": 0, "z": [0, 1], "size": 1, "red": [0.0, 1], "alpha": 0.5}
     >>> frames = [(pair, [0, 1]), (pair, [1, 0])]
     >>> audit_pixels(frames, camera=Camera((0, 0, 5), (0, 0, -1)))["worst"].round().tolist()
-    [0.0, 64.0]
+    [0.0, 50.0]
     """
     auditor = PixelAuditor(metric, size, threshold, Style(look, display))
     report = []

@@ -17,6 +17,7 @@ from ..look.look import Look, TextureLike, texture_paths
 
 Display: TypeAlias = Literal["raw", "srgb"]
 DISPLAYS: tuple[Display, ...] = ("raw", "srgb")
+DEFAULT_DISPLAY: Display = "srgb"
 #: One look for all particles, or one for each emitter_id. Any other emitter has the soft sprite.
 #: A texture stands for a look that has only that texture.
 LookLike: TypeAlias = "Look | TextureLike | Mapping[int, Look | TextureLike | None]"
@@ -81,13 +82,20 @@ def _checked_looks(look: object) -> Look | dict[int, Look] | None:
     return looks or None
 
 
+def _holds_splats(table: Table) -> bool:
+    if schema.HARMONICS[0] in table:
+        return True
+    has_scales = schema.SPLAT_SCALES[0] in table or schema.LOG_SCALES[0] in table
+    return has_scales and schema.diameters(table) is None and schema.sigmas(table) is not None
+
+
 class Style:
     """The arguments `look` and `display`, checked, and what the viewer changes of a picture."""
 
     def __init__(
         self,
         look: LookLike | None = None,
-        display: Display = "raw",
+        display: Display | None = None,
         *,
         colors_of: Callable[[Table], Array] | None = None,
         is_for_viewer: bool = False,
@@ -98,8 +106,16 @@ class Style:
         self.is_for_viewer = is_for_viewer
         #: None if every particle is the soft sprite.
         self.look = _checked_looks(look)
-        self.display = arguments.choice("display", display, DISPLAYS)
-        self.is_srgb = display == "srgb"
+        self.states_display = display is not None
+        shown = DEFAULT_DISPLAY if display is None else display
+        self.display = arguments.choice("display", shown, DISPLAYS)
+        self.is_srgb = self.display == "srgb"
+
+    def suited_to(self, table: Table) -> Style:
+        """Unless a display is stated, Gaussian splats blend as stored, as they were trained."""
+        if self.states_display or not _holds_splats(table):
+            return self
+        return Style(self.look, "raw", colors_of=self.colors_of, is_for_viewer=self.is_for_viewer)
 
     def look_of(self, emitter_id: int) -> Look:
         return self.look.get(emitter_id, SOFT) if isinstance(self.look, dict) else self.look or SOFT
@@ -110,4 +126,4 @@ class Style:
 
 
 #: Soft sprites, blended as their colours are stored.
-PLAIN = Style()
+PLAIN = Style(display="raw")

@@ -348,8 +348,9 @@ class Source:
         """The scene's looks and display, unless given. A dict changes only the looks it names."""
         if self.scene and (look is None or isinstance(look, Mapping)):
             look = {**looks_of(self.scene), **(look or {})}
-        own_display: Display = self.scene.display if self.scene else "raw"
-        return Style(look, own_display if display is None else display)
+        style = Style(look, self.scene.display if self.scene and display is None else display)
+        frames = () if style.states_display else self._chosen_frames or self._reader.own_frames()
+        return style.suited_to(self.particles(frames[0]).table) if frames else style
 
     def playable(self, style: Style) -> SceneContents | None:
         """What a player needs to play the source in this style, or None if no player can."""

@@ -19,7 +19,7 @@ from ..base.frames import exact_fps, frame_time_us
 from ..base.pickling import SavedState
 from ..base.table import TableLike
 from ..base.value import Field, Value
-from ..draw.style import DISPLAYS, Display, Style
+from ..draw.style import DEFAULT_DISPLAY, DISPLAYS, Display, Style
 from ..emit.effect import (
     Effect,
     doubt_far_instances,
@@ -143,7 +143,7 @@ class Scene(Value):
         meters_per_unit: float = 1,
         order: OrderLike | None = None,
         instances: TableLike | ArrayLike | PathLike | None = None,
-        display: Display = "raw",
+        display: Display = DEFAULT_DISPLAY,
     ) -> None:
         self._take(locals())
 

@@ -74,10 +74,12 @@ class Feed:
         self.preview, self.serial = preview, next(_SERIALS)
         self.orders = preview.choose_orders(asked, settings)
         self._scale = None if color is None else ColorScale(preview, color)
-        # A scene's own textures and additive light would hide the scale's colours.
-        plain = Style(look, display or "raw") if self._scale else source.style(look, display)
+        own = source.style(look, display)
         colors_of = self._scale.colors_of if self._scale else None
-        self.style = Style(plain.look, plain.display, colors_of=colors_of, is_for_viewer=True)
+        # A scene's own textures and additive light would hide the scale's colours.
+        self.style = Style(
+            look if self._scale else own.look, own.display, colors_of=colors_of, is_for_viewer=True
+        )
         self._contents = source.playable(self.style)
         self._functions = [
             None if is_in_core(order) else Drawing(source, order, self.style)

@@ -12,7 +12,7 @@ from PIL import Image
 from ..base import arguments
 from ..base.arguments import Vector
 from ..base.arrays import Array
-from ..base.table import TableLike
+from ..base.table import TableLike, point_table
 from ..draw.raster import BACKGROUND, Canvas, Sprites, picture_size, sprites_and_draws
 from ..draw.style import Display, LookLike, Style
 from ..order.camera import Camera
@@ -92,7 +92,7 @@ def render(
     order: ArrayLike | None = None,
     blend: Literal["over", "add"] = "over",
     look: LookLike | None = None,
-    display: Display = "raw",
+    display: Display | None = None,
     premultiplied: bool = False,
 ) -> Image.Image:
     """A picture of sprites, blended in exactly the order given. It does not sort.
@@ -121,8 +121,9 @@ def render(
     look
         A `Look` or a texture, or a dict from ``emitter_id`` to one. The default is the soft sprite.
     display
-        ``"raw"`` blends colours as they are stored. ``"srgb"`` does as engines do: floats are
-        linear light; integer colours, splats and textures are decoded; and the result is encoded.
+        ``"srgb"`` blends as engines do: floats are linear light; integer colours, splats and
+        textures are decoded; and the result is encoded. ``"raw"`` blends colours as they are
+        stored. The default is ``"srgb"``, or for Gaussian splats ``"raw"``.
         `background` is always as it is displayed.
     premultiplied
         With no background, gives colour and cover apart, so that ``colour + behind * (1 - alpha)``
@@ -131,7 +132,7 @@ def render(
     """
     arguments.instance("camera", camera, Camera)
     additive = arguments.choice("blend", blend, ("over", "add")) == "add"
-    style = Style(look, display)
+    style = Style(look, display).suited_to(point_table("points", points, ()))
     finish = checked_finish(background, premultiplied, style)
     if additive and style.look is not None:
         raise ValueError('blend="add" does not go with a look; give the Look additive=1 instead')

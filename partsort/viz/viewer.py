@@ -21,6 +21,7 @@ from ..jobs.drawing import Drawing
 from ..jobs.source import Source, SourceLike
 from ..order.camera import Camera
 from ..order.choice import names_of
+from ..stored import upgraded_state
 from .feed import Feed, camera_from_json, camera_to_json, described
 from .page import save_page
 from .picture import checked_finish, picture_of
@@ -233,11 +234,16 @@ class Viewer(anywidget.AnyWidget):
     def __reduce__(self) -> tuple[Any, ...]:
         """A copy is a new widget, at the same frame and camera."""
         state = {"version": VERSION, "frame": self.frame, "camera": self._users_camera}
+        state["default_display"] = None
         return functools.partial(self._view, **self._options), (self._source,), state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         if state["version"] > VERSION:
             raise ValueError("this Viewer was pickled by a newer partsort")
+        display, options = upgraded_state(Viewer, state)["default_display"], self._options
+        if display and (options.get("color") or not self._feed.preview.source.scene):
+            self._options = options | {"display": options.get("display") or display}
+            self.source = self._source
         self.frame, self.camera = state["frame"], state["camera"]
 
     __copy__ = __deepcopy__ = None  # ipywidgets' own refuse, and None makes `copy` use the above

@@ -16,7 +16,8 @@ EXTENSIONS = [".ply", ".csv", ".xyz", ".npy", ".pcache", ".splat", ".pts", ".usd
 
 def shown(table):
     camera = Camera((0, 0, 5), (0, 0, -1))
-    return tuple(np.asarray(viz.render(table, camera, size=(3, 3), background=None))[1, 1].tolist())
+    picture = viz.render(table, camera, size=(3, 3), background=None, display="raw")
+    return tuple(np.asarray(picture)[1, 1].tolist())
 
 
 def unit(levels):

@@ -61,7 +61,7 @@ def test_it_equals_painting_by_the_definition(form):
         expected.append((pops.max(), (pops >= 3).sum(), errors.mean() if errors.size else 0))
         last = now
     report = audit_pixels(
-        (form(*pair) for pair in given), camera=[CAMERA] * 8, size=SIZE, threshold=3
+        (form(*pair) for pair in given), camera=[CAMERA] * 8, size=SIZE, threshold=3, display="raw"
     )
     assert report["worst"].max() > 20
     np.testing.assert_allclose(report.tolist(), expected, atol=1e-3)
@@ -86,11 +86,12 @@ def test_a_particle_that_the_order_drops_or_brings_back_is_a_pop_and_an_error(ke
     whole, coverage = paint(rows, [(0, 0, 1), (1, 0, 1)])
     change = np.abs(paint(rows, [(row, 0, 1) for row in kept])[0] - whole)
     pop = change.max(), (change.max(axis=2) >= 2).sum()
-    report = audit_pixels([(PAIR, o) for o in ([0, 1], kept, [0, 1])], camera=CAMERA, size=SIZE)
+    how = {"camera": CAMERA, "size": SIZE, "display": "raw"}
+    report = audit_pixels([(PAIR, o) for o in ([0, 1], kept, [0, 1])], **how)
     expected = [(0, 0, 0), (*pop, change[coverage >= 0.05].mean()), (*pop, 0)]
     np.testing.assert_allclose(report.tolist(), expected, atol=1e-3)
     faded = PAIR | {"fade_start": 0.0, "fade_end": 1.0}
-    same = audit_pixels([(faded, o) for o in ([0, 1], kept, [0, 1])], camera=CAMERA, size=SIZE)
+    same = audit_pixels([(faded, o) for o in ([0, 1], kept, [0, 1])], **how)
     assert same.tolist() == report.tolist()
 
 

@@ -73,7 +73,9 @@ def test_the_glsl_draws_as_the_preview_does(gl, blend, name):
         10**6
     )
     draws = partsort.crossfade(smoke, 0.4, camera=CAMERA)
-    ours = np.asarray(viz.render(smoke, CAMERA, size=(SIDE, SIDE), order=draws, blend=blend))
+    ours = np.asarray(
+        viz.render(smoke, CAMERA, size=(SIDE, SIDE), order=draws, blend=blend, display="raw")
+    )
     assert np.abs(draw(gl, smoke, draws, (GLSL, name), blend == "add") - ours).max() < 1
     forgotten = "float whole(float a, vec2 shares) { return a + 1e-9 * shares.x; }", "whole"
     assert np.abs(draw(gl, smoke, draws, forgotten, blend == "add") - ours).max() > 30

@@ -133,7 +133,7 @@ def test_a_new_pickle_names_only_what_is_public(path):
 def test_version_4():
     pytest.importorskip("PIL")
     scene, child = load("Scene", "v4"), load("Effect", "v4")
-    assert scene == partsort.io.read_scene(STORED / "v4" / "scene.toml")
+    assert scene == partsort.io.read_scene(STORED / "v4" / "scene.toml").replace(display="raw")
     assert (scene.effects[1], child.parent.name, child.parent.look.cells) == (child, "head", 3)
     assert (len(scene.instances), child.parent.origin.position_at(500_000)[0]) == (17, 0.5)
     assert partsort.Scene([child, child]).effects[1].emitter_id == 0  # so its id was not given

@@ -72,7 +72,7 @@ def test_a_sheet_has_alpha_and_runs_across_from_the_top_left(folder):
 def test_the_clear_pixels_of_a_sheet_take_the_nearest_colour(folder):
     dot = {"x": [0.0], "y": 0.0, "z": 0.0, "size": 0.5, "red": 0.0, "green": 0.0, "blue": 0.0}
     dots = [dot | {"red": 1.0}, dot | {"x": [0.8], "green": 1.0}, dot | {"y": 1.0, "blue": 1.0}]
-    viz.render_frames(dots, "a.png", camera=CAMERA, size=SIZE, sheet=(2, 2))
+    viz.render_frames(dots, "a.png", camera=CAMERA, size=SIZE, sheet=(2, 2), display="raw")
     sheet = np.asarray(Image.open("a.png"))
     drawn = np.argwhere(sheet[..., 3])
     assert len({tuple(sheet[y, x, :3]) for y, x in drawn}) == 3
@@ -158,10 +158,12 @@ def test_a_cross_faded_cache_is_drawn_as_it_is_or_sorted_again(folder):
 
 def test_a_sheet_over_black_has_the_colours_of_a_sprite_that_is_brighter_than_white(folder):
     sprite = {"position": [(0, 0.5, 0)], "size": 3, "color": [(6.0, 3, 1, 1)]}
-    viz.render_frames(sprite, "a.png", camera=CAMERA, size=SIZE, sheet=(1, 1))
+    viz.render_frames(sprite, "a.png", camera=CAMERA, size=SIZE, sheet=(1, 1), display="raw")
     with Image.open("a.png") as sheet:
         over_black = Image.alpha_composite(Image.new("RGBA", SIZE, "black"), sheet)
-    frame = np.asarray(viz.render(sprite, CAMERA, size=SIZE, background=(0, 0, 0)), int)
+    frame = np.asarray(
+        viz.render(sprite, CAMERA, size=SIZE, background=(0, 0, 0), display="raw"), int
+    )
     assert np.ptp(frame, axis=2).max() > 200
     assert np.abs(np.asarray(over_black)[..., :3] - frame).max() <= 1
 

@@ -159,7 +159,7 @@ def test_up_is_chosen_with_a_camera_or_without(up, vector):
 
 def test_a_column_colours_the_particles_on_one_scale():
     frames = [{"x": [0, 1], "y": 0, "z": 0, "heat": heat} for heat in ([10, 20], [20, 30])]
-    viewer = viz.view(frames, color="heat")
+    viewer = viz.view(frames, color="heat", display="raw")
     setup, _ = opening(viewer)
     assert (setup["legend"]["low"], setup["legend"]["high"]) == ("10", "30")
     sprites = np.frombuffer(ask(viewer, index=1)["cloud"]["sprites"], partsort.SPRITE)

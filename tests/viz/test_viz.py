@@ -25,7 +25,7 @@ def ax():
 
 
 def pixels(points, camera=CAMERA, size=(61, 41)):
-    return np.asarray(viz.render(points, camera, size=size, background=BLACK))
+    return np.asarray(viz.render(points, camera, size=size, background=BLACK, display="raw"))
 
 
 def test_sprites_blend_in_row_order_whatever_their_depth():
@@ -219,10 +219,13 @@ def test_fade_columns_with_another_meaning_get_a_warning():
 @pytest.mark.parametrize("blend", ["over", "add"])
 def test_rgba_over_a_background_gives_the_picture(blend):
     behind = np.array((0.2, 0.4, 0) if blend == "over" else BLACK)
-    rgba = np.asarray(viz.render(PAIR, CAMERA, background=None, blend=blend)) / 255
+    rgba = np.asarray(viz.render(PAIR, CAMERA, background=None, blend=blend, display="raw")) / 255
     mixed = rgba[..., :3] * rgba[..., 3:] + behind * (1 - rgba[..., 3:])
     assert (
-        np.abs(255 * mixed - viz.render(PAIR, CAMERA, background=behind, blend=blend)).max() < 1.5
+        np.abs(
+            255 * mixed - viz.render(PAIR, CAMERA, background=behind, blend=blend, display="raw")
+        ).max()
+        < 1.5
     )
     assert rgba[0, 0].tolist() == [0, 0, 0, 0]
     assert blend == "over" or (rgba[rgba[..., 3] > 0][:, :3].max(axis=1) == 1).all()
@@ -235,6 +238,7 @@ def test_added_sprites_sum_and_saturate():
         size=(61, 41),
         background=BLACK,
         blend="add",
+        display="raw",
     )
     assert np.asarray(picture)[20, 30].tolist() == [115, 255, 153]
 
