@@ -1,5 +1,5 @@
-/* Plays a .pscene in an OpenGL window. It spawns instances as it runs, and steers the first effect
-   along a path. docs/embedding.md walks through it.
+/* Plays a .pscene over a floor, in an OpenGL window. It spawns instances as it runs, and steers the
+   first effect along a path. docs/embedding.md walks through it.
 
        play SCENE.pscene SPRITES.glsl [FRAMES DUMP]
 
@@ -11,6 +11,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+
+#ifndef FLOOR_HEIGHT
+#define FLOOR_HEIGHT 0
+#endif
 
 enum { WIDTH = 640, HEIGHT = 480, LIST_WIDTH = 2048 };
 enum { MOST_SPRITES = 200000, MOST_INSTANCES = 4, PATH_SAMPLES = 256 };
@@ -85,14 +89,30 @@ static void steer(ps_scene *scene, size_t frame) {
 
 /* ---- OpenGL ---- */
 
-static GLuint link_program(const char *source) {
+/* A hook of sprites.glsl. It undoes the projection of send_camera. */
+static const char HOST_DEPTH[] =
+    "uniform sampler2D depths;\n"
+    "float ps_host_depth() { return 0.1 / (1.0 - texelFetch(depths, ivec2(gl_FragCoord), 0).r); }";
+
+static const char FLOOR[] =
+    "#ifdef PS_VERTEX\n"
+    "uniform mat4 ps_view, ps_projection; uniform float height;\n"
+    "void main() { gl_Position = ps_projection * ps_view *\n"
+    "    vec4(gl_VertexID % 2 * 16 - 8, height, gl_VertexID / 2 * 24 - 12, 1); }\n"
+    "#else\n"
+    "out vec4 color; void main() { color = vec4(0.02, 0.022, 0.026, 1); }\n"
+    "#endif\n";
+
+static GLuint link_program(const char *source, const char *hooks) {
     const GLuint program = glCreateProgram();
     char log[2000];
     GLint is_done;
     for (int is_vertex = 0; is_vertex < 2; is_vertex++) {
         const GLuint shader = glCreateShader(is_vertex ? GL_VERTEX_SHADER : GL_FRAGMENT_SHADER);
-        const char *parts[] = {"#version 330\n", is_vertex ? "#define PS_VERTEX\n" : "", source};
-        glShaderSource(shader, 3, parts, NULL);
+        const char *parts[] = {"#version 330\n#define PS_HOST_DEPTH\n",
+                               is_vertex ? "#define PS_VERTEX\n" : "", source,
+                               is_vertex ? "" : hooks};
+        glShaderSource(shader, 4, parts, NULL);
         glCompileShader(shader);
         glGetShaderiv(shader, GL_COMPILE_STATUS, &is_done);
         glGetShaderInfoLog(shader, sizeof log, NULL, log);
@@ -105,55 +125,54 @@ static GLuint link_program(const char *source) {
     glGetProgramiv(program, GL_LINK_STATUS, &is_done);
     glGetProgramInfoLog(program, sizeof log, NULL, log);
     stop_if(is_done ? NULL : log);
+    glUseProgram(program);
     return program;
 }
 
-/* A list of texels of four integers, as the rows of a texture that stays bound to its unit. */
-typedef struct {
-    const char *name;
-    GLenum unit, format, type;
-    size_t texel_size;
-} texel_list;
+/* Each texture stays bound to a unit of its own. */
+enum { SPRITES, LOOKS, ATLAS, DEPTHS };
 
-static const texel_list SPRITES = {"ps_sprites", 0, GL_RGBA32UI, GL_UNSIGNED_INT, 16},
-                        LOOKS = {"ps_looks", 1, GL_RGBA32UI, GL_UNSIGNED_INT, 16},
-                        ATLAS = {"ps_atlas", 2, GL_RGBA16UI, GL_UNSIGNED_SHORT, 8};
-
-static void make_list(GLuint program, texel_list list, size_t size) {
+static void make_texture(GLuint program, const char *name, GLenum unit) {
     GLuint texture;
     glGenTextures(1, &texture);
-    glActiveTexture(GL_TEXTURE0 + list.unit);
+    glActiveTexture(GL_TEXTURE0 + unit);
     glBindTexture(GL_TEXTURE_2D, texture);
-    glTexParameteri(GL_TEXTURE_2D, GL_TEXTURE_MIN_FILTER, GL_NEAREST);
-    glTexParameteri(GL_TEXTURE_2D, GL_TEXTURE_MAG_FILTER, GL_NEAREST);
-    glTexImage2D(GL_TEXTURE_2D, 0, (GLint)list.format, LIST_WIDTH,
-                 (GLsizei)(size / list.texel_size / LIST_WIDTH + 1), 0, GL_RGBA_INTEGER, list.type,
-                 NULL);
-    glUniform1i(glGetUniformLocation(program, list.name), (GLint)list.unit);
+    glTexParameteri(GL_TEXTURE_2D, GL_TEXTURE_MIN_FILTER,
+                    unit == ATLAS ? GL_LINEAR_MIPMAP_LINEAR : GL_NEAREST);
+    glTexParameteri(GL_TEXTURE_2D, GL_TEXTURE_MAG_FILTER, unit == ATLAS ? GL_LINEAR : GL_NEAREST);
+    glUniform1i(glGetUniformLocation(program, name), (GLint)unit);
 }
 
-static void fill_list(texel_list list, const void *items, size_t size) {
-    const size_t rows = size / list.texel_size / LIST_WIDTH,
-                 rest = size / list.texel_size % LIST_WIDTH;
-    glActiveTexture(GL_TEXTURE0 + list.unit);
-    if (rows)
-        glTexSubImage2D(GL_TEXTURE_2D, 0, 0, 0, LIST_WIDTH, (GLsizei)rows, GL_RGBA_INTEGER,
-                        list.type, items);
-    if (rest)
-        glTexSubImage2D(GL_TEXTURE_2D, 0, 0, (GLint)rows, (GLsizei)rest, 1, GL_RGBA_INTEGER,
-                        list.type, (const char *)items + size - rest * list.texel_size);
+/* A list of texels of four 32-bit words, as the rows of a texture. */
+static void make_list(GLuint program, const char *name, GLenum unit, size_t size) {
+    make_texture(program, name, unit);
+    glTexImage2D(GL_TEXTURE_2D, 0, GL_RGBA32UI, LIST_WIDTH, (GLsizei)(size / 16 / LIST_WIDTH + 1),
+                 0, GL_RGBA_INTEGER, GL_UNSIGNED_INT, NULL);
+}
+
+static void fill_list(GLenum unit, const void *items, size_t size) {
+    const size_t rows = size / 16 / LIST_WIDTH, rest = size / 16 % LIST_WIDTH;
+    glActiveTexture(GL_TEXTURE0 + unit);
+    glTexSubImage2D(GL_TEXTURE_2D, 0, 0, 0, LIST_WIDTH, (GLsizei)rows, GL_RGBA_INTEGER,
+                    GL_UNSIGNED_INT, items);
+    glTexSubImage2D(GL_TEXTURE_2D, 0, 0, (GLint)rows, (GLsizei)rest, 1, GL_RGBA_INTEGER,
+                    GL_UNSIGNED_INT, (const char *)items + size - rest * 16);
 }
 
 static void send_looks(GLuint program, const ps_scene *scene) {
-    const size_t size = scene->look_count * sizeof(ps_shader_look);
-    ps_shader_look *looks = allocate(size);
-    for (size_t i = 0; i < scene->look_count; i++)
-        looks[i] = ps_shader_look_of(scene->looks + i);
-    make_list(program, LOOKS, size);
-    fill_list(LOOKS, looks, size);
-    free(looks);
-    make_list(program, ATLAS, scene->atlas_texels * sizeof(ps_texel));
-    fill_list(ATLAS, scene->atlas, scene->atlas_texels * sizeof(ps_texel));
+    GLint most_side;
+    glGetIntegerv(GL_MAX_TEXTURE_SIZE, &most_side);
+    void *memory = allocate(ps_gpu_data_size(scene, most_side));
+    const ps_gpu_data data = ps_make_gpu_data(scene, most_side, memory);
+    make_list(program, "ps_looks", LOOKS, 16 * data.look_texels);
+    fill_list(LOOKS, data.looks, 16 * data.look_texels);
+    make_texture(program, "ps_atlas", ATLAS);
+    glTexParameteri(GL_TEXTURE_2D, GL_TEXTURE_MAX_LEVEL, PS_GPU_MIPMAPS - 1);
+    for (int level = 0; level < PS_GPU_MIPMAPS; level++)
+        glTexImage2D(GL_TEXTURE_2D, level, scene->is_srgb ? GL_SRGB8_ALPHA8 : GL_RGBA8,
+                     data.width >> level, data.height >> level, 0, GL_RGBA, GL_UNSIGNED_BYTE,
+                     data.mipmaps[level]);
+    free(memory);
 }
 
 /* For a camera that looks along -z, with a view that is half as high as it is far. */
@@ -163,7 +182,7 @@ static void send_camera(GLuint program, const ps_camera *camera) {
                 projection[4][4] = {{4.0f * HEIGHT / WIDTH, 0, 0, 0},
                                     {0, 4, 0, 0},
                                     {0, 0, -1, -1},
-                                    {0, 0, -0.02f, 0}};
+                                    {0, 0, -0.2f, 0}};
     glUniformMatrix4fv(glGetUniformLocation(program, "ps_view"), 1, GL_FALSE, view[0]);
     glUniformMatrix4fv(glGetUniformLocation(program, "ps_projection"), 1, GL_FALSE, projection[0]);
     glUniform1f(glGetUniformLocation(program, "ps_height"), HEIGHT);
@@ -171,11 +190,12 @@ static void send_camera(GLuint program, const ps_camera *camera) {
 
 /* Each ps_draw is an instance. They are blended into floats, which the window then encodes. */
 static void prepare_drawing(bool is_srgb) {
-    GLuint attributes, draws, target, colors;
+    GLuint attributes, draws, target, buffers[2];
     glGenVertexArrays(1, &attributes);
     glBindVertexArray(attributes);
     glGenBuffers(1, &draws);
     glBindBuffer(GL_ARRAY_BUFFER, draws);
+    glBufferData(GL_ARRAY_BUFFER, sizeof(ps_draw), NULL, GL_STREAM_DRAW);
     glVertexAttribIPointer(0, 1, GL_UNSIGNED_INT, sizeof(ps_draw), NULL);
     glVertexAttribPointer(1, 2, GL_FLOAT, GL_FALSE, sizeof(ps_draw),
                           (void *)offsetof(ps_draw, start));
@@ -183,12 +203,18 @@ static void prepare_drawing(bool is_srgb) {
         glEnableVertexAttribArray(attribute);
         glVertexAttribDivisor(attribute, 1);
     }
-    glGenRenderbuffers(1, &colors);
-    glBindRenderbuffer(GL_RENDERBUFFER, colors);
-    glRenderbufferStorage(GL_RENDERBUFFER, GL_RGBA32F, WIDTH, HEIGHT);
     glGenFramebuffers(1, &target);
     glBindFramebuffer(GL_FRAMEBUFFER, target);
-    glFramebufferRenderbuffer(GL_FRAMEBUFFER, GL_COLOR_ATTACHMENT0, GL_RENDERBUFFER, colors);
+    glGenRenderbuffers(2, buffers);
+    for (int is_depth = 0; is_depth < 2; is_depth++) {
+        glBindRenderbuffer(GL_RENDERBUFFER, buffers[is_depth]);
+        glRenderbufferStorage(GL_RENDERBUFFER, is_depth ? GL_DEPTH_COMPONENT24 : GL_RGBA32F, WIDTH,
+                              HEIGHT);
+        glFramebufferRenderbuffer(GL_FRAMEBUFFER,
+                                  is_depth ? GL_DEPTH_ATTACHMENT : GL_COLOR_ATTACHMENT0,
+                                  GL_RENDERBUFFER, buffers[is_depth]);
+    }
+    glEnable(GL_DEPTH_TEST);
     glEnable(GL_BLEND);
     glBlendFunc(GL_ONE, GL_ONE_MINUS_SRC_ALPHA);
     if (is_srgb)
@@ -201,9 +227,17 @@ typedef struct {
     size_t sprite_count, draw_count;
 } played_frame;
 
-static void draw(GLFWwindow *window, const played_frame *frame) {
+static void draw(GLFWwindow *window, GLuint floor, GLuint sprites, const played_frame *frame) {
     GLint target, width, height;
-    glClear(GL_COLOR_BUFFER_BIT);
+    glDepthMask(GL_TRUE);
+    glClear(GL_COLOR_BUFFER_BIT | GL_DEPTH_BUFFER_BIT);
+    glUseProgram(floor);
+    glDrawArrays(GL_TRIANGLE_STRIP, 0, 4);
+    glActiveTexture(GL_TEXTURE0 + DEPTHS);
+    glCopyTexImage2D(GL_TEXTURE_2D, 0, GL_DEPTH_COMPONENT24, 0, 0, WIDTH, HEIGHT, 0);
+
+    glDepthMask(GL_FALSE);
+    glUseProgram(sprites);
     fill_list(SPRITES, frame->sprites, frame->sprite_count * sizeof(ps_sprite));
     glBufferData(GL_ARRAY_BUFFER, (GLsizeiptr)(frame->draw_count * sizeof(ps_draw)), frame->draws,
                  GL_STREAM_DRAW);
@@ -264,11 +298,14 @@ int main(int argument_count, char **arguments) {
     const ps_camera camera = {.eye = {0, 2, 16}, .forward = {0, 0, -1}};
     GLFWwindow *window = open_window();
     size_t source_size;
-    const GLuint program = link_program(read_file(arguments[2], &source_size));
-    glUseProgram(program);
+    const GLuint floor = link_program(FLOOR, "");
+    glUniform1f(glGetUniformLocation(floor, "height"), FLOOR_HEIGHT);
+    send_camera(floor, &camera);
+    const GLuint program = link_program(read_file(arguments[2], &source_size), HOST_DEPTH);
     send_looks(program, &scene);
     send_camera(program, &camera);
-    make_list(program, SPRITES, sizeof played.sprites);
+    make_list(program, "ps_sprites", SPRITES, sizeof played.sprites);
+    make_texture(program, "depths", DEPTHS);
     prepare_drawing(scene.is_srgb);
 
     ps_instance instances[MOST_INSTANCES];
@@ -290,7 +327,7 @@ int main(int argument_count, char **arguments) {
                                      &played.draw_count);
         stop_if(status == PS_OK ? NULL : ps_status_text(status));
 
-        draw(window, &played);
+        draw(window, floor, program, &played);
         if (frame == last_frame)
             dump(arguments[4], &played);
         glfwSwapBuffers(window);

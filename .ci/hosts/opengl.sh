@@ -3,4 +3,4 @@
 source "$(dirname "$0")/common.sh"
 bash .ci/packages.sh opengl
 echo "== OpenGL"
-.venv/bin/python -m pytest -q tests/hosts/opengl.py tests/hosts/play.py "$@"
+.venv/bin/python -m pytest -q tests/hosts/{opengl,shader,play}.py "$@"

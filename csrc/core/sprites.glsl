@@ -30,6 +30,7 @@ precision highp usampler2D;
 #endif
 
 uniform sampler2D ps_atlas;
+const float MIPMAP_BIAS = -0.5; // as PS_FILTER_PIXELS in draw/draw.h
 
 VARYING vec3 ps_from_eye;    // in the eye's frame
 VARYING vec2 place;          // on the quad, from -1 to 1
@@ -49,8 +50,8 @@ uniform bool ps_keeps_opacity; // as in ps_render_options; a scene leaves it fal
 in uint ps_row;   // of a ps_draw
 in vec2 ps_share; // its start and end
 
-// The quads are those of draw/quad.c and draw/vertices.c, which give the reasons for these.
-const float BLUR_PIXELS = 1.3, THINNEST_PIXELS = 1.5, LEAST_SLANT = 0.02;
+// The quads are those of the C in draw/, which gives the reasons for these.
+const float SPREAD = 0.9, LEAST_RADIUS = 1.2, THINNEST_PIXELS = 1.5, LEAST_SLANT = 0.02;
 
 uvec4 item_of(usampler2D list, int index) {
     int width = textureSize(list, 0).x;
@@ -69,11 +70,12 @@ vec3 oriented(vec3 orientation, vec3 v) {
     return v + (factor - 1.0) * twice + factor * cross(orientation, twice);
 }
 
-// Takes both cells from the smallest copy that has a texel for each of the quad's pixels. A sheet
+// Takes both cells from the smallest copy that is as fine as the filter. A sheet
 // is the first place of its cells, how many those are, and how many copies they have.
 void choose_cells(ivec3 sheet, ivec2 both, vec2 pixels) {
     vec2 texels = vec2(item_of(ps_looks, sheet.x).zw) / pixels;
-    int copy = int(clamp(log2(max(texels.x, texels.y)) / 2.0, 0.0, float(sheet.z - 1)));
+    float mipmap = log2(max(texels.x, texels.y)) + MIPMAP_BIAS;
+    int copy = int(clamp(mipmap / 2.0, 0.0, float(sheet.z - 1)));
     vec4 first = vec4(item_of(ps_looks, sheet.x + copy * sheet.y + both.x));
     vec4 second = vec4(item_of(ps_looks, sheet.x + copy * sheet.y + both.y));
     vec2 atlas_size = vec2(textureSize(ps_atlas, 0)), half_size = first.zw / 2.0;
@@ -129,7 +131,7 @@ void main() {
 
     bool has_texture = sheet.y != 0;
     vec2 drawn = has_texture ? max(sides, THINNEST_PIXELS * pixel)
-                             : sqrt(sides * sides + pow(2.0 * BLUR_PIXELS * pixel, 2.0));
+                             : max(sqrt(sides * sides + 4.0 * SPREAD * pixel * pixel), 2.0 * LEAST_RADIUS * pixel);
     if (has_texture || !ps_keeps_opacity)
         color.a *= sides.x / drawn.x * (sides.y / drawn.y);
     cells = half_cell = vec4(0.0);
@@ -164,7 +166,7 @@ vec4 ps_host_fog();
 // With premultiplied alpha. The steps are those of `place` from one pixel to the next.
 vec4 filtered_texel(vec2 step_x, vec2 step_y) {
     vec2 texels_x = step_x * half_cell.zw, texels_y = step_y * half_cell.zw;
-    float mipmap = log2(max(dot(texels_x, texels_x), dot(texels_y, texels_y))) / 2.0;
+    float mipmap = log2(max(dot(texels_x, texels_x), dot(texels_y, texels_y))) / 2.0 + MIPMAP_BIAS;
     vec2 offset = clamp(place, -1.0, 1.0) * half_cell.xy;
     vec4 texel = textureLod(ps_atlas, cells.xy + offset, mipmap);
     if (blend.w != 0.0)

@@ -265,6 +265,7 @@ static void play_both_ways(ps_scene *scene) {
     for (size_t i = 0; i < one.draw_count; i++)
         require(one.draws[i].row < one.count, "a draw names a sprite");
     draw(&tuned, scene, &one);
+    make_vertices(&tuned, scene, &one);
     frames++;
     sprites += one.count;
     free(other.sprites);

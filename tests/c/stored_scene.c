@@ -95,7 +95,7 @@ int main(void) {
         return 1;
     }
     ps_player player = started(&scene, (ps_player_room){ROOM, 2, 1}, player_memory[0]);
-    CHECK(play(&player, TIME_US) == 0x10A79C2F);
+    CHECK(play(&player, TIME_US) == 0x56858894);
     a_player_says_what_room_it_needs(&scene);
     a_history_outlasts_a_check_and_moves_to_another_player(&scene);
     an_edit_is_checked_and_needs_no_more_memory(&scene);

@@ -98,7 +98,8 @@ def test_a_streak_trails_whatever_the_rotation():
 
 def test_a_streak_along_the_ray_keeps_its_rotation():
     table = cloud(count=1) | {"x": 0, "y": 0, "z": 0, "vx": 0, "vy": 0}
-    camera, streak = Camera((0, 0, 3), (0, 0, -1)), Look(patchwork(), stretch_us=10**6)
+    camera = Camera((0, 0, 3), (0, 0, -1), ortho_height=3)
+    streak = Look(patchwork(), stretch_us=10**5)
     assert_near(rendered(table, camera, streak), rendered(table, camera, Look(patchwork())), 0)
 
 

@@ -15,10 +15,10 @@ def paint(table, draws):
     picture, clear = np.ones((20, 24, 3)) * BACKGROUND, np.ones((20, 24))
     for row, start, end in draws:
         p = table[row]
-        inside = 1 - ((u - 12 - 5 * p["x"]) ** 2 + (v - 10 + 5 * p["y"]) ** 2) / (
-            (2.5 * p["size"]) ** 2 + 1.3**2
-        )
-        a = p["alpha"] * inside.clip(0) ** 3
+        own_area = (2.5 * p["size"]) ** 2
+        drawn_area = max(own_area + 0.9, 1.2**2)
+        inside = 1 - ((u - 12 - 5 * p["x"]) ** 2 + (v - 10 + 5 * p["y"]) ** 2) / drawn_area
+        a = p["alpha"] * inside.clip(0) ** 3 * own_area / drawn_area
         a = a * (end - start) / (1 - a * start)
         picture += ((p["red"], 1, 1) - picture) * a[..., None]
         clear *= 1 - a
@@ -63,7 +63,7 @@ def test_it_equals_painting_by_the_definition(form):
     report = audit_pixels(
         (form(*pair) for pair in given), camera=[CAMERA] * 8, size=SIZE, threshold=3, display="raw"
     )
-    assert report["worst"].max() > 20
+    assert report["worst"].max() > 8
     np.testing.assert_allclose(report.tolist(), expected, atol=1e-3)
 
 

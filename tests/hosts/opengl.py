@@ -25,7 +25,7 @@ flat out vec4 color;
 flat out vec2 shares;
 void main() {{
     float depth = 4.0 - sprite.z;
-    float radius = length(vec2(sprite.w / 2.0 / depth, 1.3 * 2.0 / {SIDE}.0));
+    float radius = length(vec2(sprite.w / 2.0 / depth, sqrt(0.9) * 2.0 / {SIDE}.0));
     gl_Position = vec4(sprite.xy / depth + corner * radius, 0, 1);
     place = corner, color = tint, shares = draw;
 }}"""

@@ -10,10 +10,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from one_picture import FRAMES, gallery_scene, mean_difference, reference
 from support import DATA, ROOT
 
 import partsort
-from partsort import Camera, Trajectory, io, viz
+from partsort import Camera, Effect, Look, Scene, Schedule, Trajectory, io
 
 INCLUDE = Path(partsort.get_include())
 GALLERY = ROOT / "partsort" / "scenes"
@@ -22,16 +23,21 @@ WIDTH, HEIGHT, FRAME_US, FRAMES_BETWEEN_SPAWNS = 640, 480, 16667, 45
 CAMERA = Camera((0, 2, 16), (0, 0, -1), fov_y_deg=2 * math.degrees(math.atan(0.25)))
 
 
-@pytest.fixture(scope="module")
-def program(tmp_path_factory):
-    path = tmp_path_factory.mktemp("play") / "play"
+def build(folder, *options):
     warnings = ["-Wall", "-Wextra", "-Wshadow", "-Wconversion", "-Werror"]
     sources = [ROOT / "examples" / "play.c", INCLUDE / "partsort.c"]
     libraries = ["-lglfw", "-lepoxy", "-lm"]
     subprocess.run(
-        ["cc", "-O1", *warnings, "-I", INCLUDE, *sources, *libraries, "-o", path], check=True
+        ["cc", *options, *warnings, "-I", INCLUDE, *sources, *libraries, "-o", folder / "play"],
+        check=True,
     )
-    return path
+    return folder / "play"
+
+
+@pytest.fixture(scope="module")
+def program(tmp_path_factory):
+    """With its floor out of sight, since `render` has none."""
+    return build(tmp_path_factory.mktemp("play"), "-DFLOOR_HEIGHT=-1000")
 
 
 def run(program, *words):
@@ -61,55 +67,49 @@ def as_the_game_has_it(scene, frame):
         eldest = eldest.parent
 
     def steered(effect):
-        if effect is eldest:
+        if effect == eldest:
             return effect.replace(origin=path)
         return effect.replace(parent=steered(effect.parent)) if effect.parent else effect
 
     return scene.replace(effects=map(steered, scene.effects), instances=instances)
 
 
-def picture_by_python(scene, time_us, camera, draws, size):
-    table = scene.replace(fps=10**6, start_frame=0).at(time_us)
-    looks = {effect.emitter_id: effect.look or partsort.Look() for effect in scene.effects}
-    options = {"look": looks, "display": scene.display, "background": (0, 0, 0)}
-    return np.asarray(viz.render(table, camera, size=size, order=draws, **options)).astype(int)
-
-
-def assert_looks_alike(picture, expected):
-    """A thin edge can round to the other side of a pixel, so a few may differ by more."""
-    differences = np.abs(picture - expected).max(axis=2)
-    drawn = differences[np.maximum(picture, expected).max(axis=2) > 8]
-    assert len(drawn) > 500
-    assert (drawn.mean() < 0.5, np.percentile(drawn, 99.5) <= 3) == (True, True), (
-        drawn.mean(),
-        np.percentile(drawn, 99.5),
-        drawn.max(),
-    )
-
-
-@pytest.mark.parametrize(
-    ("path", "frame"),
-    [
-        (GALLERY / "campfire.toml", 200),
-        (GALLERY / "explosion.toml", 60),
-        (DATA / "stored/v3/scene.toml", 100),
-    ],
-    ids=["campfire", "explosion", "stored"],
-)
-def test_the_example_plays_pythons_bytes_and_draws_its_picture(program, folder, path, frame):
-    scene = io.read_scene(path)
+def dumped(program, scene, frame):
+    """The window's picture, and the bytes of the sprites and draws."""
     Path("a.pscene").write_bytes(scene.pack())
     done = run(program, str(frame), "dump")
     assert done.returncode == 0, done.stdout
     dump = Path("dump").read_bytes()
-
-    played = as_the_game_has_it(scene, frame)
-    sprites, draws = played.player().frame(frame * FRAME_US, CAMERA)
-    assert dump[3 * WIDTH * HEIGHT :] == sprites.tobytes() + draws.tobytes()
     picture = np.frombuffer(dump, np.uint8, 3 * WIDTH * HEIGHT).reshape(HEIGHT, WIDTH, 3)[::-1]
-    assert_looks_alike(
-        picture, picture_by_python(played, frame * FRAME_US, CAMERA, draws, (WIDTH, HEIGHT))
+    return picture.astype(float), dump[3 * WIDTH * HEIGHT :]
+
+
+@pytest.mark.parametrize("name", [*FRAMES, "stored"])
+def test_the_example_plays_pythons_bytes_and_draws_its_picture(program, folder, name):
+    scene = gallery_scene(name) if name in FRAMES else io.read_scene(DATA / "stored/v3/scene.toml")
+    picture, frame_bytes = dumped(program, scene, 50)
+    played = as_the_game_has_it(scene, 50).replace(fps=10**6, start_frame=0)
+    sprites, draws = played.player().frame(50 * FRAME_US, CAMERA)
+    assert frame_bytes == sprites.tobytes() + draws.tobytes()
+    assert (
+        mean_difference(picture, reference(played, 50 * FRAME_US, (WIDTH, HEIGHT), camera=CAMERA))
+        < 1
     )
+
+
+def test_the_floor_cuts_a_hard_sprite_fades_a_soft_one_and_is_under_a_flat_one(folder):
+    program, white = build(folder), np.full((1, 1, 4), 255, "u1")
+
+    def down_the_middle(**look):
+        effect = Effect(
+            Schedule(bursts=[(0, 1)]), lifetime_us=10**6, size=3, look=Look(white, **look)
+        )
+        return dumped(program, Scene(effect), 0)[0][:, 140, 0]
+
+    assert np.abs(np.diff(down_the_middle()[300:])).max() > 200
+    soft = down_the_middle(soft=8)[310:]
+    assert (soft[0] > 200, np.abs(np.diff(soft)).max() < 25, soft[70] < 50) == (True, True, True)
+    assert (down_the_middle(normal=(0, 1, 0))[355:366] == 255).all()
 
 
 def test_the_guide_builds_and_runs_it(command):

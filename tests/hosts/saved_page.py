@@ -21,10 +21,12 @@ from hosts.viewing import (
     settle,
     splats,
 )
+from one_picture import FRAMES, gallery_scene, mean_difference, reference
 from playwright.sync_api import expect
 
 import partsort
 from partsort import Camera, Look, Order, io, viz
+from partsort.draw.raster import BACKGROUND
 
 
 def open_saved(page, folder, source, frame=None, **options):
@@ -269,3 +271,12 @@ def test_no_webgl_is_said(browser, tmp_path):
     page.goto(viz.view(at(20)).save(tmp_path / "shot.html").as_uri())
     message(page).to_contain_text("no WebGL2")
     plain.close()
+
+
+@pytest.mark.parametrize("name", FRAMES)
+def test_the_gallery_is_one_picture(page, tmp_path, name):
+    scene, frame = gallery_scene(name), FRAMES[name]
+    open_saved(page, tmp_path, scene, frames=[frame])
+    (pane,) = panes(page, 1)
+    expected = reference(scene, frame, pane.shape[1::-1], BACKGROUND)
+    assert mean_difference(pane, expected, BACKGROUND) < 1

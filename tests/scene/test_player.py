@@ -232,7 +232,7 @@ def test_a_shared_parent_and_a_shared_texture_are_packed_once():
     ]
     packed = io.Scene([SMOKE, *children]).pack()
     assert struct.unpack_from("<8s3q16sq", packed) == (
-        *(b"partsort", 1, len(packed) - 32, zlib.adler32(packed[32:])),
+        *(b"partsort", 2, len(packed) - 32, zlib.adler32(packed[32:])),
         *(b"effects".ljust(16, b"\0"), 3),
     )
     assert packed.count(pixels.tobytes()) == 1
@@ -247,7 +247,7 @@ def test_a_file_that_is_cut_damaged_or_newer_gets_a_sentence():
         with pytest.raises(ValueError, match="damaged"):
             _core.load_scene(packed[:place] + bytes([packed[place] ^ 4]) + packed[place + 1 :])
     with pytest.raises(ValueError, match="newer release"):
-        _core.load_scene(packed[:8] + b"\2" + packed[9:])
+        _core.load_scene(packed[:8] + b"\3" + packed[9:])
     with pytest.raises(ValueError, match="not a .pscene"):
         _core.load_scene(STORED.read_bytes())
 

@@ -55,10 +55,11 @@ def test_a_picture_equals_blending_each_sprite_in_numpy(every_runtime):
     for (x, y, z), size, (*rgb, alpha) in zip(xyz, sizes, rgba, strict=True):
         if z < 5:
             scale = 48 / (5 - z)
-            inside = 1 - ((u - 65.5 - x * scale) ** 2 + (v - 48 + y * scale) ** 2) / (
-                (size / 2 * scale) ** 2 + 1.3**2
-            )
-            expected += (rgb - expected) * (alpha * inside.clip(0) ** 3)[..., None]
+            own_area = (size / 2 * scale) ** 2
+            drawn_area = max(own_area + 0.9, 1.2**2)
+            inside = 1 - ((u - 65.5 - x * scale) ** 2 + (v - 48 + y * scale) ** 2) / drawn_area
+            cover = alpha * inside.clip(0) ** 3 * own_area / drawn_area
+            expected += (rgb - expected) * cover[..., None]
     table = {"position": xyz, "size": sizes} | dict(
         zip(("red", "green", "blue", "alpha"), rgba.T, strict=True)
     )

@@ -6,9 +6,12 @@
 
 enum { PS_BAND_LINES = 16, PS_VECTOR_PIXELS = 8 };
 
-/* Added to each radius of a soft sprite in quadrature, so that none falls between the pixels.
-   The sprite is made as much fainter as it is larger. */
-#define PS_BLUR_PIXELS 1.3
+/* Returns the squared radius at which a soft sprite is drawn, from its own squared radius and the
+   square of a pixel. The sprite spreads as far as a pixel's area would spread it. At the least
+   radius, its light is nearly the same wherever it falls between the pixels. */
+PS_INLINE double ps_soft_radius_squared(double own, double pixel_squared) {
+    return PS_MAX(own + 0.9 * pixel_squared, 1.2 * 1.2 * pixel_squared);
+}
 
 /* The first pixel whose centre is past an edge, within bounds. */
 PS_INLINE int ps_pixel_between(float edge, int least, int most) {
@@ -43,6 +46,10 @@ PS_INLINE float ps_float_of_half(uint16_t half) {
 }
 
 /* ---- Mipmaps ---- */
+
+/* A pixel is filtered as if it were this wide, which is half a mipmap sharper than a GPU's default.
+   The default blurs a small sprite over three times a pixel's area. */
+#define PS_FILTER_PIXELS 0.7071
 
 /* One mipmap of a cell. */
 typedef struct {

@@ -18,7 +18,9 @@ enum {
 
 static int longer_side(ps_mipmap mipmap) { return PS_MAX(mipmap.width, mipmap.height); }
 
-static int slot_side(int cell_side) { return (cell_side + 2 * GUTTER + SLOT_STEP - 1) & -SLOT_STEP; }
+static int slot_side(int cell_side) {
+    return (cell_side + 2 * GUTTER + SLOT_STEP - 1) & -SLOT_STEP;
+}
 
 static ps_mipmap first_copy(ps_texture texture, int most_cell_side) {
     ps_mipmap mipmap = {0, texture.cell_width, texture.cell_height};
@@ -87,7 +89,7 @@ static atlas_packing pack_atlas(const ps_scene *scene, int most_cell_side, int m
 static atlas_packing fit_atlas(const ps_scene *scene, int most_side) {
     most_side = PS_MIN(most_side, LARGEST_ATLAS_SIDE);
     for (int most_cell_side = PS_MAX_TEXTURE_SIDE; most_cell_side; most_cell_side /= 2) {
-        for (int side = 256; side / 2 < most_side; side *= 2) {
+        for (int side = SLOT_STEP; side / 2 < most_side; side *= 2) {
             const int tried = PS_MIN(side, most_side);
             const atlas_packing packing = pack_atlas(scene, most_cell_side, tried, NULL);
             if (packing.width <= tried && packing.height <= tried)
@@ -210,7 +212,8 @@ static ps_gpu_look gpu_look_of(const ps_scene *scene, const ps_look *look, int m
         const size_t index = texture_at(scene, look->texture.first_texel);
         lowered.first_place = (uint32_t)(TEXELS_A_LOOK * scene->look_count) + first_places[index];
         lowered.cell_count = (uint32_t)scene->textures[index].cell_count;
-        lowered.copy_count = (uint32_t)copy_count(first_copy(scene->textures[index], most_cell_side));
+        lowered.copy_count =
+            (uint32_t)copy_count(first_copy(scene->textures[index], most_cell_side));
     }
     return lowered;
 }

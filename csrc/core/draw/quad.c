@@ -44,9 +44,9 @@ static void find_axes(const ps_sprite *sprite, const ps_look *look, const ps_vie
 }
 
 static double widened(double side, const ps_look *look, double pixel) {
-    const double blur = 2 * PS_BLUR_PIXELS * pixel;
-    return look->texture.cell_count ? PS_MAX(THINNEST_PIXELS * pixel, side)
-                                    : sqrt(side * side + blur * blur);
+    return look->texture.cell_count
+               ? PS_MAX(THINNEST_PIXELS * pixel, side)
+               : 2 * sqrt(ps_soft_radius_squared(side * side / 4, pixel * pixel));
 }
 
 ps_quad ps_quad_of(const ps_sprite *sprite, const ps_look *look, const ps_view *view) {

@@ -29,6 +29,8 @@ typedef struct {
 /* In perspective, an ellipsoid at this depth or less is left out. The reference rasteriser of
    Gaussian splats does so in training, so a capture holds splats that are never seen so near. */
 #define NEAREST_SPLAT 0.2
+/* That rasteriser also blurs each splat, as if this were added to its radii in quadrature. */
+#define SPLAT_BLUR_PIXELS 1.3
 
 /* ---- Projecting ---- */
 
@@ -103,8 +105,9 @@ static footprint footprint_of(const render_job *job, size_t row, const double of
     if (!(depth > nearest && own.xx + own.yy > 0 && ps_double_is_finite(own.xx + own.yy)))
         return unseen;
 
-    const double blur = PS_BLUR_PIXELS * PS_BLUR_PIXELS;
-    bool is_round = !job->options.radii;
+    const bool is_round = !job->options.radii;
+    const double blur = is_round ? ps_soft_radius_squared(own.xx, 1) - own.xx
+                                 : SPLAT_BLUR_PIXELS * SPLAT_BLUR_PIXELS;
     double reach_x = sqrt(own.xx + blur), reach_y = is_round ? reach_x : sqrt(own.yy + blur);
     if (!(x > -reach_x && x < picture->width + reach_x && y > -reach_y &&
           y < picture->height + reach_y))
@@ -121,8 +124,8 @@ static footprint footprint_of(const render_job *job, size_t row, const double of
     double shrink = PS_MIN(MAX_RADIUS / PS_MAX(reach_x, reach_y), 1);
     return (footprint){(float)(x * shrink),
                        (float)(y * shrink),
-                       (float)PS_MAX(half_width * shrink, PS_BLUR_PIXELS),
-                       (float)PS_MAX(reach_y * shrink, PS_BLUR_PIXELS),
+                       (float)PS_MAX(half_width * shrink, SPLAT_BLUR_PIXELS),
+                       (float)PS_MAX(reach_y * shrink, SPLAT_BLUR_PIXELS),
                        (float)skew,
                        1};
 }

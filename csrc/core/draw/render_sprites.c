@@ -133,7 +133,7 @@ static mipmap_pair mipmaps_at(const ps_projected_quad *quad, ps_texture texture,
                                   texture.cell_width / (2 * weight)),
                     v = ps_scaled(ps_less(quad->upward, ps_scaled(quad->weight, b)),
                                   texture.cell_height / (2 * weight));
-    double texels = sqrt(PS_MAX(u.x * u.x + v.x * v.x, u.y * u.y + v.y * v.y));
+    double texels = PS_FILTER_PIXELS * sqrt(PS_MAX(u.x * u.x + v.x * v.x, u.y * u.y + v.y * v.y));
 
     mipmap_pair pair = {.larger = {0, texture.cell_width, texture.cell_height}};
     for (; texels >= 2 && !ps_is_last_mipmap(pair.larger); texels /= 2)
@@ -141,10 +141,9 @@ static mipmap_pair mipmaps_at(const ps_projected_quad *quad, ps_texture texture,
     pair.smaller = pair.larger;
     if (!ps_is_last_mipmap(pair.larger)) {
         pair.smaller = ps_next_mipmap(pair.larger);
-        /* They are mixed only over the middle half of the way, as GPUs do, to spare the second.
-           With few texels, one that is skipped is seen as a flicker, so there it starts at once. */
-        const bool has_few_texels = PS_MAX(pair.larger.width, pair.larger.height) <= 8;
-        pair.mix = (float)ps_clamped(2 * (texels - (has_few_texels ? 1 : 1.25)), 0, 1);
+        /* A GPU mixes them by the logarithm of the texels, which is nearly this parabola. */
+        const double past = ps_clamped(texels - 1, 0, 1);
+        pair.mix = (float)(past * (4 - past) / 3);
     }
     return pair;
 }

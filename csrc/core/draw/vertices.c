@@ -33,15 +33,16 @@ static void store_position(const ps_view *view, ps_vector from_eye, float positi
                     from_eye.y * view->up[axis] + from_eye.z * view->camera.forward[axis]);
 }
 
-/* The places of the smallest copy that has a texel for each pixel. NULL for the soft sprite. */
+/* The places of the smallest copy that is as fine as the filter. NULL for the soft sprite. */
 static const ps_cell_place *copy_for(const ps_gpu_data *data, const ps_gpu_look *look,
                                      const ps_quad *quad) {
     if (!look->cell_count)
         return NULL;
     const ps_cell_place *places = (const ps_cell_place *)data->looks + look->first_place;
+    const double filter = PS_FILTER_PIXELS * quad->pixel;
     for (uint32_t copy = 1; copy < look->copy_count; copy++, places += look->cell_count) {
         const ps_cell_place smaller = places[look->cell_count];
-        if (smaller.width * quad->pixel < quad->width && smaller.height * quad->pixel < quad->height)
+        if (smaller.width * filter < quad->width && smaller.height * filter < quad->height)
             break;
     }
     return places;
@@ -65,9 +66,10 @@ static void make_corners(const ps_vertex_request *request, ps_draw draw, ps_vert
 
     const bool is_flat = ps_is_direction(look->normal);
     const ps_cell_place *cells = copy_for(request->data, gpu_look, &quad);
-    /* A texture's quad has a margin of one pixel, for its smooth edge. */
+    /* A texture's quad has a margin of one pixel, for its smooth edge. On a quad that is seen at a
+       slant, that margin could reach the next cell. */
     const double slant = is_flat ? slant_of(&quad, &request->view) : 1,
-                 margin = cells ? 2 * quad.pixel / slant : 0;
+                 margin = cells && !is_flat ? 2 * quad.pixel : 0;
     ps_vertex vertex = {.has_texture = cells != NULL,
                         .mix = (float)sprite->mix / 255,
                         .cover = (float)sprite->cover / 255,
@@ -81,8 +83,9 @@ static void make_corners(const ps_vertex_request *request, ps_draw draw, ps_vert
     for (int corner = 0; corner < 4; corner++) {
         vertex.place[0] = (float)((corner & 1 ? 1 : -1) * (1 + margin / quad.width));
         vertex.place[1] = (float)((corner & 2 ? 1 : -1) * (1 + margin / quad.height));
-        const ps_vector at = ps_sum(quad.centre, ps_sum(ps_scaled(quad.half_across, vertex.place[0]),
-                                                        ps_scaled(quad.half_up, vertex.place[1])));
+        const ps_vector at =
+            ps_sum(quad.centre, ps_sum(ps_scaled(quad.half_across, vertex.place[0]),
+                                       ps_scaled(quad.half_up, vertex.place[1])));
         store_position(&request->view, is_flat ? lifted(at, &quad, &request->view, slant) : at,
                        vertex.position);
         if (cells) {

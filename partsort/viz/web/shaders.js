@@ -15,7 +15,7 @@ ${SPRITES_GLSL}
 #undef main
 
 uniform usampler2D shapes; // for each splat, its three radii and then its quaternion
-const float MAX_OFF_CENTRE = 1.3, NEAREST_SPLAT = 0.2;
+const float MAX_OFF_CENTRE = 1.3, NEAREST_SPLAT = 0.2, BLUR_PIXELS = 1.3;
 
 // The squared radii xx, xy and yy. What is further away slides over the screen by \`slide\`.
 vec3 spread_of(float pixels_a_unit, vec2 slide) {
