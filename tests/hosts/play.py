@@ -87,6 +87,8 @@ def dumped(program, scene, frame):
 @pytest.mark.parametrize("name", [*FRAMES, "stored"])
 def test_the_example_plays_pythons_bytes_and_draws_its_picture(program, folder, name):
     scene = gallery_scene(name) if name in FRAMES else io.read_scene(DATA / "stored/v3/scene.toml")
+    if scene.order.kind == "steady":  # Python would have to play every frame before this one
+        scene = scene.replace(order="exact")
     picture, frame_bytes = dumped(program, scene, 50)
     played = as_the_game_has_it(scene, 50).replace(fps=10**6, start_frame=0)
     sprites, draws = played.player().frame(50 * FRAME_US, CAMERA)
