@@ -10,6 +10,7 @@ import contextlib
 import contextvars
 import hashlib
 import os
+import random
 import shutil
 import stat
 import sys
@@ -25,6 +26,7 @@ if sys.platform != "win32":
 _PARTIAL = ".partial"
 _LOCK = "lock"
 _ABANDONED_AFTER_SECONDS = 3600  # only where the file system has no locks
+_LONGEST_PAUSE_SECONDS = 0.2
 _LONGEST_LABEL = 64  # bytes; the partial's name must fit where the output's only just does
 
 
@@ -181,6 +183,26 @@ def _remove_if_abandoned(folder: Path) -> None:
                     return
             lock_path.unlink()  # while locked, so that the next writer to lock the file can tell
     _remove_folder(folder)
+
+
+@contextlib.contextmanager
+def taking_turns(path: Path) -> Iterator[None]:
+    """Only one process or thread at a time is inside this block for `path`.
+
+    Each makes a partial folder and then looks for another's, so of any two, one steps back.
+    """
+    turn = path.with_name(f"{path.name}.turn")
+    while True:
+        with contextlib.ExitStack() as waiting:
+            with errors_naming(path):
+                own = waiting.enter_context(partial_folder(turn))
+            remove_partials([turn])
+            label = own.name.rsplit(".", 2)[0]
+            folders = own.parent.glob(f".*{_PARTIAL}")
+            if all(folder == own or folder.name.rsplit(".", 2)[0] != label for folder in folders):
+                yield
+                return
+        time.sleep(random.SystemRandom().uniform(0, _LONGEST_PAUSE_SECONDS))
 
 
 def remove_partials(paths: Iterable[Path]) -> None:

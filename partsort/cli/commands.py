@@ -16,6 +16,7 @@ from typing import Any
 from .. import io
 from ..base.arrays import Array
 from ..base.atomic import remove_partials
+from ..formats.record import stated_stage
 from ..formats.sequence import Pattern
 from ..jobs.export import write_pscene, write_scene_schema
 from ..jobs.source import Source, SourceLike, for_bake, with_overrides
@@ -82,7 +83,11 @@ def _write(job: Callable[..., list[Path]], source: SourceLike, options: Namespac
     reading, settings = _chosen(options, "frames", "prim"), _chosen(options, *SETTINGS)
     if options.scheduler:  # before waiting on a connection
         check_can_split(*Source(source, **reading).choose_orders([options.order], settings))
-    keywords = reading | settings | {"camera": _camera(options), "progress": True}
+    camera = _camera(options)
+    if options.eye:
+        marks = stated_stage(None, options.up_axis, None)
+        camera = _camera(options, Source(source, marks=marks, **reading).up)
+    keywords = reading | settings | {"camera": camera, "progress": True}
     keywords |= _chosen(options, "order", "camera_prim", "quarantine", "add_ids", "resume")
     keywords |= _chosen(options, "fps", "up_axis", "meters_per_unit")
     try:

@@ -156,7 +156,7 @@ class Sprites(NamedTuple):
         )
 
 
-def _screen_axes(camera: Camera) -> tuple[Array, Array]:
+def screen_axes(camera: Camera) -> tuple[Array, Array]:
     """The directions in the world that are right and up on the screen."""
     right = np.cross(camera.forward, np.divide(camera.up, max(map(abs, camera.up))))
     if np.linalg.norm(right) < 1e-9:
@@ -218,7 +218,7 @@ class Canvas:
         self._focal_pixels = height / 2 / math.tan(math.radians(camera.fov_y_deg) / 2)
         self._ortho_pixels_per_unit = height / camera.ortho_height if camera.ortho_height else 0
         shift = [part * height for part in camera.shift]
-        right, up = _screen_axes(camera)
+        right, up = screen_axes(camera)
         self._view_but_eye = (
             camera.forward,
             right,

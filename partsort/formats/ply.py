@@ -509,6 +509,6 @@ def _write(path: Path, columns: Columns, header: Header) -> None:
     write_rows(path, first_lines, stored, header.encoding)
 
 
-FORMAT = one_table("PLY", (".ply",), _read, _write, keeps=["any column", "comments"])._replace(
-    read_polygons=_read_polygons
-)
+FORMAT = one_table(
+    "PLY", (".ply",), _read, _write, keeps=["any column", "comments", "trainers' up"]
+)._replace(read_polygons=_read_polygons)

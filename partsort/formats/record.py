@@ -12,10 +12,12 @@ from ..base import arguments
 from ..base.arguments import Number
 from ..base.arrays import Array
 from ..base.frames import exact_fps
+from ..order.camera import Camera
 from .columns import Columns, standardized
 
 #: What a format may hold: columns of any name, several frames, and the parts of a `Header`.
-Extra: TypeAlias = Literal["any column", "frames", "comments", "stage"]
+#: In a format with the trainers' up, splats are read as having Y down.
+Extra: TypeAlias = Literal["any column", "frames", "comments", "stage", "trainers' up"]
 #: Tables by frame. A table with no frame is under None. Many may be on disk, and read
 #: at each look-up, so a writer keeps only a few at a time.
 FrameTables: TypeAlias = Mapping[Any, Columns]
@@ -55,6 +57,7 @@ class Header:
     declared: Mapping[str, Any] = field(default_factory=dict)  #: USD's types, by attribute
     encoding: str = "binary_little_endian"  #: for writing a PLY or a .pcache
     up: Up | None = None  #: the up of splats, by their format's custom; only for pictures
+    cameras: Mapping[Any, Camera] = field(default_factory=dict)  #: by frame; for writing USD
 
 
 class Contents(Protocol):

@@ -21,6 +21,7 @@ Frames: TypeAlias = "str | int | Iterable[int]"
 MAX_FRAMES = 1_000_000
 _PADDING = re.compile(r"#+|%(?:0\d)?d|\$F\d?")
 _PART = re.compile(r"(-?\d{1,18})(?:-(-?\d{1,18})(?:[xy]-?\d{1,18})?)?", re.ASCII)
+_NUMBER = re.compile(r"-?[0-9]{1,9}(?![0-9])")
 _Item = TypeVar("_Item")
 
 
@@ -38,6 +39,11 @@ class Pattern:
             self._digits = fileseq.FileSequence.getPaddingNum(
                 pads[0], pad_style=fileseq.PAD_STYLE_HASH1
             )
+
+    @property
+    def usual_name(self) -> str:
+        """The name with # for each digit, so that ####, %04d and $F4 are alike."""
+        return self._head + "#" * self._digits + self._tail if self.is_sequence else self.path.name
 
     def at(self, frame: object) -> Path:
         """The file of a frame, which must be a whole number if this is a sequence."""
@@ -60,6 +66,19 @@ class Pattern:
         if not frames:
             raise ValueError(f"no file matches {self.path}; each # stands for one digit")
         return frames
+
+
+def sequences_holding(file: Pattern) -> Iterator[tuple[Pattern, int]]:
+    """Each sequence that one file could be a frame of, with the number of that frame."""
+    name = file.path.name
+    if _PADDING.search(name):
+        return
+    for number in filter(None, (_NUMBER.match(name, start) for start in range(len(name)))):
+        head, frame, tail = name[: number.start()], int(number[0]), name[number.end() :]
+        for digits in range(1, len(number[0]) + 1):
+            pattern = Pattern(file.path.with_name(head + "#" * digits + tail))
+            if pattern.at(frame) == file.path:
+                yield pattern, frame
 
 
 def _span(part: re.Match[str]) -> int:

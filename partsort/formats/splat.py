@@ -172,4 +172,4 @@ def from_splat_ply(records: Array) -> Array:
     return renamed(records, schema.unique(names))
 
 
-FORMAT = one_table(".splat", (".splat",), _read, _write)
+FORMAT = one_table(".splat", (".splat",), _read, _write, keeps=["trainers' up"])

@@ -33,11 +33,11 @@ def audit_files(
 ) -> Array:
     """`audit_order` for the frames of a cache or any other source, with their rows in drawn order.
 
-    A scene is first put in its own order, as `bake` would write it.
+    A scene is first put in its own order.
 
     The result has a column ``frame`` in front; a file without a frame number is frame 0. The
     arguments are those of `bake`. With `pixels`, which needs a camera, the columns of
-    `audit_pixels` follow, for a scene with its own looks and display.
+    `audit_pixels` follow, for a scene or its cache with the scene's looks and display.
     """
     cache = opened(source, frames=frames, camera=camera, camera_prim=camera_prim, prim=prim)
     if (pixels or cache.scene) and not cache.has_camera:

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
+import dataclasses
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Executor
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,18 +15,22 @@ from numpy.typing import ArrayLike
 from ..base.arguments import Number
 from ..base.arrays import Array
 from ..formats import format_of, format_to_write
-from ..formats.files import PathLike, in_file, log, noting_once
+from ..formats.files import PathLike, in_file, log, noting_once, protect_inputs
 from ..formats.points import open_file, write_frames
 from ..formats.record import Format, Header, stated_stage
 from ..formats.sequence import Frames, Pattern, with_progress
+from ..formats.splat import TRAINERS_UP
 from ..order.camera import Camera, Metric
-from ..order.choice import OrderLike, UsersOrder, has_history, name_of
-from ..order.order import SETTINGS
+from ..order.choice import ChosenOrder, OrderLike, UsersOrder, has_history, name_of
+from ..order.kinds import KINDS
+from ..order.order import SETTINGS, Order
 from ..scene.scene import Scene
+from ..scene.toml.cache import CacheRecord, Picture
+from .cache_record import RecordFile
 from .executors import results_on
 from .particles import Frame
 from .source import CameraLike, FrameNumber, Source, SourceLike, for_bake
-from .stamp import StampFile, stamp_of
+from .stamp import RESULTS, stamp_of
 from .target import Target
 from .writing import FrameSorter, check_can_split
 
@@ -36,6 +42,7 @@ class _Task(NamedTuple):
     place: str  # for messages
     contents: Frame | Callable[[], Frame]  # the worker works out a scene's frame
     camera: Camera | None
+    file_cameras: Mapping[FrameNumber, Camera]  # what a file of this frame holds
     path: Path | None  # None if the worker hands the rows back, and does not write them
 
 
@@ -49,10 +56,11 @@ def _do_task(task: _Task, sorter: FrameSorter) -> _Result:
     with in_file(task.place):
         contents = task.contents() if callable(task.contents) else task.contents
         rows = sorter.rows(contents, task.camera, task.place)
+    header = dataclasses.replace(contents.header, cameras=task.file_cameras)
     if task.path is None:
-        return _Result(task.frame, rows, contents.header)
-    write_frames(task.path, {task.frame: rows}, contents.header)
-    return _Result(task.frame, None, contents.header)
+        return _Result(task.frame, rows, header)
+    write_frames(task.path, {task.frame: rows}, header)
+    return _Result(task.frame, None, header)
 
 
 def _stamp(source: Source, sorter: FrameSorter, output_format: Format) -> str | None:
@@ -64,15 +72,15 @@ def _stamp(source: Source, sorter: FrameSorter, output_format: Format) -> str | 
     return stamp_of([ingredients, sorter.order, stage, sorter.quarantine, sorter.add_ids])
 
 
-def _is_kept(path: Path, stale: set[Path]) -> bool:
-    """Whether `resume` keeps a file. A crash of the machine can leave an empty file."""
-    return path not in stale and path.is_file() and path.stat().st_size > 0
+def _has_contents(path: Path) -> bool:
+    """A crash of the machine can leave an empty file."""
+    return path.is_file() and path.stat().st_size > 0
 
 
 def _frames_in_one_file(output: PathLike) -> set[int] | None:
     """The frames that the output holds, if it is one file for all frames and can be resumed."""
     path = Pattern(output).path
-    if "frames" not in format_of(path).keeps or not _is_kept(path, set()):
+    if "frames" not in format_of(path).keeps or not _has_contents(path):
         return None
     return {int(frame) for frame in open_file(path, None).frames if frame.is_integer()}
 
@@ -103,36 +111,60 @@ def _note_stage(source: Source, output_format: Format) -> None:
             "--fps, --up-axis and --meters-per-unit",
             *source.stage[:3],
         )
-    elif not keeps_stage and (source.own_stage or source.marks):
-        log.info(
-            "%s has no place for the input's frame rate, up axis and units", output_format.name
-        )
+
+
+def _frames_to_write(
+    record: CacheRecord, output: PathLike, vouched: Mapping[FrameNumber, Any], in_sequence: bool
+) -> tuple[list[FrameNumber], set[FrameNumber]]:
+    """For `resume`, all the frames that the job bears on, and those of them that it must write."""
+    pattern, asked = Pattern(output), record.cameras.keys()
+    if held := _frames_in_one_file(output):
+        is_whole = held.issuperset(asked) and vouched.keys() >= held
+        numbers = sorted(held.union(asked))
+        return numbers, set() if is_whole else set(numbers)  # one file is written as a whole
+    joins_history = in_sequence and pattern.is_sequence
+    numbers = sorted(asked | vouched.keys()) if joins_history else list(asked)
+    wanted = {f for f in asked if f not in vouched or not _has_contents(pattern.at(f))}
+    if joins_history and (new := asked - vouched.keys()):
+        wanted.update(numbers[numbers.index(min(new)) :])  # their history had lacked that frame
+    return numbers, wanted
+
+
+def _is_worth_keeping(record: CacheRecord, source: Source, output_format: Format) -> bool:
+    """Whether the record says anything that the frames themselves do not."""
+    if record.stamp or record.picture or (record.stage and "stage" not in output_format.keeps):
+        return True
+    if source.up_of_format and "trainers' up" in output_format.keeps:
+        return record.up != TRAINERS_UP
+    return record.up != (0, 1, 0) and (source.up_of_format is not None or min(record.up) < 0)
 
 
 def _write(
     source: Source,
     output: PathLike,
     sorter: FrameSorter,
-    stamp: str | None,
+    record: CacheRecord,
     *,
     executor: Executor | None,
     resume: bool,
     progress: bool,
 ) -> list[Path]:
-    numbers, stamp_file = source.frames, StampFile(output)
-    stale = stamp_file.stale_paths() if resume else set()
+    record_file = RecordFile(Pattern(output))
+    in_sequence = sorter.order is not None and has_history(sorter.order)
+    numbers, wanted = list(source.frames), set(source.frames)
     if resume:
-        stamp_file.check_resume(stamp)
-        held = _frames_in_one_file(output)
-        if held and (stale or not held.issuperset(numbers)):
-            numbers, resume = sorted(held.union(numbers)), False  # one file is written as a whole
-    target = Target(output, list(numbers), source.paths())
+        vouched = record_file.resumed_frames(record)
+        numbers, wanted = _frames_to_write(record, output, vouched, in_sequence)
+        known = {**vouched, **record.cameras}
+        cameras = {f: known[f] if f in known else source.camera_at(f) for f in numbers}
+        record = record._replace(cameras=cameras)
+    target = Target(output, numbers, source.paths())
+    protect_inputs(source.paths(), [record_file.path])
     if source.scene:
         _note_times(source, source.scene)
     else:
         _note_stage(source, target.format)
-    wanted = {frame for frame in numbers if not (resume and _is_kept(target.paths[frame], stale))}
-    if sorter.order is not None and has_history(sorter.order):
+    if in_sequence:
         worked = _frames_up_to_last(numbers, wanted)
     else:
         worked = [frame for frame in numbers if frame in wanted]
@@ -141,16 +173,40 @@ def _write(
         worker_writes = executor is not None and not target.is_one_file
         path = target.paths[frame].absolute() if worker_writes else None
         contents = source.read(frame) if executor is None else source.for_worker(frame)
-        return _Task(frame, source.place(frame), contents, source.camera_at(frame), path)
+        camera = record.cameras[frame]
+        file_cameras = {frame: camera} if camera and record.picture else {}
+        return _Task(frame, source.place(frame), contents, camera, file_cameras, path)
 
     work, tasks = functools.partial(_do_task, sorter=sorter), map(task_for, worked)
     results = map(work, tasks) if executor is None else results_on(executor, work, tasks)
-    written = list(dict.fromkeys(target.paths[frame] for frame in numbers if frame in wanted))
-    with stamp_file.writing(stamp, written), target:
+    is_recorded = record_file.path.exists() or _is_worth_keeping(record, source, target.format)
+    with record_file.writing(record, wanted) if is_recorded else contextlib.nullcontext(), target:
         for result in with_progress(results, len(worked), progress):
             if result.rows is not None and result.frame in wanted:
                 target.write(result.frame, result.rows, result.header)
-    return written
+    record_file.leave_sequences(record)
+    return list(dict.fromkeys(target.paths[frame] for frame in numbers if frame in wanted))
+
+
+def _order_of_rows(source: Source, order: ChosenOrder, options: dict[str, Any]) -> ChosenOrder:
+    """Few programs can draw a cross-fade, so a scene's own is left to the cache's record."""
+    if options["order"] is not None or not isinstance(order, Order):
+        return order
+    has_settings = any(options[name] is not None for name in SETTINGS.keys() - {"metric"})
+    fades_unasked = KINDS[order.kind].gives_draws and not has_settings
+    # A cache's rows are in order only for the camera that they were baked for.
+    is_outdated = order.kind == "rows" and not source.scene and options["camera"] is not None
+    return Order("exact", metric=order.metric) if fades_unasked or is_outdated else order
+
+
+def _picture(source: Source, order: ChosenOrder, options: dict[str, Any]) -> Picture | None:
+    """The scene's picture, in the job's order unless that is only a default."""
+    if source.picture is None:
+        return None
+    if not isinstance(order, Order):
+        return source.picture._replace(order=Order("rows"))  # only the rows hold a function's order
+    is_stated = options["order"] is not None or source.own_order or order.metric != "view"
+    return source.picture._replace(order=order if is_stated else None)
 
 
 @noting_once()
@@ -166,7 +222,8 @@ def _run_job(
     source = Source(given, marks=marks, **chosen("frames", "camera", "camera_prim", "prim", "fps"))
     asked = options["order"]
     is_by_id = is_bake and asked is None and source.own_order is None and not source.has_camera
-    (order,) = source.choose_orders([asked], chosen(*SETTINGS), "rows" if is_by_id else "exact")
+    (shown,) = source.choose_orders([asked], chosen(*SETTINGS), "rows" if is_by_id else "exact")
+    order = _order_of_rows(source, shown, options)
     output_format = format_to_write(Pattern(output).path)
     sorter = FrameSorter(
         None if is_by_id else order, output_format, **chosen("quarantine", "add_ids")
@@ -174,15 +231,19 @@ def _run_job(
     if options["executor"] is not None:
         check_can_split(order)
     if source.scene and sorter.needs_depth and not source.has_camera:
-        raise ValueError(f"the order {name_of(order)!r} needs a camera, and the scene has none")
-    if asked is None and name_of(order) == "crossfade":
-        log.info(
-            "the scene's order is a cross-fade, so the cache has a row for each draw; for a "
-            "program that does not apply fade_start and fade_end, choose the exact order"
-        )
+        raise ValueError(f"the order {name_of(shown)!r} needs a camera, and the scene has none")
+    picture = _picture(source, order if name_of(shown) == "rows" else shown, options)
     # A stamp reads every input file, which a sort of a few frames should not have to do.
-    stamp = _stamp(source, sorter, output_format) if is_bake or options["resume"] else None
-    return _write(source, output, sorter, stamp, **chosen("executor", "resume", "progress"))
+    has_stamp = is_bake or options["resume"]
+    record = CacheRecord(
+        cameras={frame: source.camera_at(frame) for frame in source.frames},
+        picture=picture if "any column" in output_format.keeps else None,  # a look reads columns
+        stage=source.stage if source.scene or source.own_stage or marks else None,
+        up=source.up,
+        stamp=_stamp(source, sorter, output_format) if has_stamp else None,
+        results=RESULTS,
+    )
+    return _write(source, output, sorter, record, **chosen("executor", "resume", "progress"))
 
 
 def bake(
@@ -211,7 +272,8 @@ def bake(
     """Writes each frame of a source, sorted for its camera. Returns the files that it wrote.
 
     Unless the order has a history, a frame depends on nothing but its number, so any split of the
-    frames gives the same bytes.
+    frames gives the same bytes. A record beside the frames, such as ``smoke.####.ply.cache.toml``,
+    holds a scene's looks, display, order, camera and rate. The result lists only the frames.
 
     Parameters
     ----------
@@ -229,7 +291,8 @@ def bake(
     order
         An `Order`, a kind's name, or a function from a table and a camera to row numbers or DRAW
         rows. The default is a scene's own order, or else the exact order; or with no camera either,
-        the order of the ids. Under a cross-fade there is a row for each draw, with the columns
+        the order of the ids. A scene that cross-fades is written in exact order. Only a cross-fade
+        that is asked for here, or given a setting, has a row for each draw, with the columns
         ``fade_start`` and ``fade_end``.
     depth_step, tolerance, band, pivot, metric
         Each changes that setting of the order in use, and is refused if the order lacks it.
@@ -240,9 +303,8 @@ def bake(
     prim, camera_prim
         The USD prims of the points and of the camera, where a file has several.
     fps, up_axis, meters_per_unit
-        The input's rate, up axis and unit. They mark USD output, and convert nothing. The defaults
-        come from a scene or a USD input, or else from the camera's file, or else are 24, ``"Y"``
-        and 1.
+        The input's rate, up axis and unit. They mark the output, and convert nothing. The defaults
+        come from the source, or else from the camera's file, or else are 24, ``"Y"`` and 1.
     executor
         Any ``concurrent.futures`` executor. Its workers write the files of a sequence themselves,
         so they must see the output folder under the same path.

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import abc
 import errno
+import functools
 import os
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
@@ -19,6 +20,8 @@ from ..formats.points import open_file
 from ..formats.record import Contents, Header, StageInfo, Up
 from ..formats.sequence import Pattern, show_frames
 from ..scene.scene import Scene, file_details, input_paths
+from ..scene.toml.cache import CacheRecord
+from .cache_record import RecordFile
 
 #: A frame's number. It is None for a table or a file that belongs to no frame.
 FrameNumber: TypeAlias = Any
@@ -32,6 +35,9 @@ class Reader(abc.ABC):
     name: str
     #: Whether every frame is the same table.
     is_still = False
+    #: A cache's record, and the record's file.
+    record: CacheRecord | None = None
+    record_path: Path | None = None
 
     @abc.abstractmethod
     def own_frames(self) -> Sequence[FrameNumber]:
@@ -95,6 +101,7 @@ class FileReader(Reader):
         with in_file(self._path):
             self._frames = [int(f) if f.is_integer() else f for f in self._contents.frames]
         self.is_still = not self._frames
+        self.record, self.record_path = RecordFile(Pattern(path)).find() or (None, None)
 
     def own_frames(self) -> Sequence[FrameNumber]:
         return self._frames or [None]
@@ -125,9 +132,29 @@ class SequenceReader(Reader):
     def __init__(self, pattern: Pattern, prim: str | None) -> None:
         self._pattern, self._prim, self.name = pattern, prim, pattern.path.name
         self._has_stages = "stage" in format_of(pattern.path).keeps
+        self.record, self.record_path = RecordFile(pattern).find() or (None, None)
+
+    def _is_foreign(self, frame: FrameNumber) -> bool:
+        """Whether a file under the name of a scene's cache is none of that scene's frames."""
+        return bool(self.record and self.record.picture and frame not in self.record.cameras)
+
+    def _foreign_frames(self, frames: Sequence[FrameNumber]) -> str:
+        return (
+            f"frames {show_frames(frames)} of {self.name} are left from another bake, and not the "
+            f"scene's own that {self.record_path} lists"
+        )
 
     def own_frames(self) -> Sequence[FrameNumber]:
-        frames = self._pattern.on_disk()
+        return self._own_frames
+
+    @functools.cached_property
+    def _own_frames(self) -> Sequence[FrameNumber]:
+        on_disk = self._pattern.on_disk()
+        frames = [frame for frame in on_disk if not self._is_foreign(frame)]
+        if not frames:
+            self.check_frames(on_disk)
+        if foreign := list(filter(self._is_foreign, on_disk)):
+            log.warning("%s, so they are left out", self._foreign_frames(foreign))
         if frames[-1] - frames[0] >= len(frames):
             log.info("the sequence has gaps: its frames are %s", show_frames(frames))
         return frames
@@ -136,6 +163,11 @@ class SequenceReader(Reader):
         for path in map(self._pattern.at, frames):
             if not path.exists():
                 raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), str(path))
+        if foreign := list(filter(self._is_foreign, frames)):
+            raise ValueError(
+                f"{self._foreign_frames(foreign)}; bake them again, or delete that record to open "
+                "all the frames as plain points"
+            )
 
     def _open(self, frame: FrameNumber) -> Contents:
         return open_file(self._pattern.at(frame), self._prim)

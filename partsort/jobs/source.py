@@ -29,10 +29,12 @@ from ..formats.sequence import MAX_FRAMES, Frames, Pattern, chosen_frames
 from ..formats.usd.tracks import UsdCamera
 from ..order.camera import Camera
 from ..order.choice import ChosenOrder, OrderLike, Settings, choose_orders
+from ..order.order import Order
 from ..scene.frames import loop_frames, preview_frames, typical_frames
 from ..scene.pscene import SceneContents
 from ..scene.scene import Scene, contents_of, file_details, frame_at_time, looks_of
 from ..scene.toml import parse_override, read_scene
+from ..scene.toml.cache import CacheRecord, Picture
 from .particles import Frame, Particles
 from .readers import (
     FileReader,
@@ -102,6 +104,19 @@ def _reader_of(source: Any, prim: str | None, fps: Number | str | None) -> Reade
     return TableReader(source)
 
 
+def _picture_of(scene: Scene) -> Picture:
+    looks = {emitter_id: look for emitter_id, look in looks_of(scene).items() if look}
+    return Picture(looks, scene.display, scene.order if isinstance(scene.order, Order) else None)
+
+
+def _recorded_camera(record: CacheRecord | None) -> Camera | dict[FrameNumber, Camera] | None:
+    """The camera of a scene's cache. Plain points have none, whatever they were sorted for."""
+    if record is None or record.picture is None:
+        return None
+    cameras = {frame: camera for frame, camera in record.cameras.items() if camera}
+    return cameras if len(set(cameras.values())) > 1 else next(iter(cameras.values()), None)
+
+
 def _worked_out(particles: Callable[[], TableLike], header: Header) -> Frame:
     return Frame(particles(), header)
 
@@ -147,9 +162,17 @@ class Source:
         self.name, self.is_still = self._reader.name, self._reader.is_still
         #: The scene, or None for another source. An effect counts as a scene of one effect.
         self.scene = self._reader.scene if isinstance(self._reader, SceneReader) else None
-        self.own_order = self.scene.order if self.scene else None
+        self._record = self._reader.record
+        #: The looks, display and order of a scene, or of the scene that a cache was baked from.
+        self.picture = _picture_of(self.scene) if self.scene else None
+        if self._record:
+            self.picture = self._record.picture
+        self.has_picture = self.picture is not None
+        self.own_order: OrderLike | None = self.picture.order if self.picture else None
+        if self.scene:
+            self.own_order = self.scene.order
         self._camera: Camera | UsdCamera | dict[FrameNumber, Camera] | None
-        self._camera = self.scene.camera if self.scene else None
+        self._camera = self.scene.camera if self.scene else _recorded_camera(self._record)
         if camera is not None or camera_prim is not None:
             self.set_camera(camera, camera_prim)
 
@@ -251,9 +274,12 @@ class Source:
 
     @functools.cached_property
     def own_stage(self) -> StageInfo | None:
-        """The rate, up axis and unit that the source itself states, as a scene or USD does."""
+        """The rate, up axis and unit that the source itself states, or its record does."""
         is_sequence = isinstance(self._reader, SequenceReader)
-        return None if self._is_effect else self._reader.stage(self.frames if is_sequence else ())
+        if self._is_effect:
+            return None
+        in_files = self._reader.stage(self.frames if is_sequence else ())
+        return in_files or (self._record.stage if self._record else None)
 
     @property
     def stage(self) -> StageInfo:
@@ -267,16 +293,19 @@ class Source:
         return exact_fps(self.stage.fps)
 
     @functools.cached_property
-    def _up_of_format(self) -> Up | None:
+    def up_of_format(self) -> Up | None:
+        """For a file of splats, the up direction that is the custom of its format."""
         is_sequence = isinstance(self._reader, SequenceReader)
         return self._reader.up(self.frames if is_sequence else ())
 
     @property
     def up(self) -> Up:
         """A picture's up direction. Splats use their format's, unless an up axis is stated."""
-        is_stated = self.own_stage or "up_axis" in self.marks or isinstance(self._camera, UsdCamera)
-        if not is_stated and self._up_of_format:
-            return self._up_of_format
+        is_stated = "up_axis" in self.marks or isinstance(self._camera, UsdCamera)
+        if not is_stated and self._record and self._record.up != (0, 1, 0):
+            return self._record.up
+        if not (is_stated or self.own_stage or self._record) and self.up_of_format:
+            return self.up_of_format
         return (0, 0, 1) if self.stage.up_axis == "Z" else (0, 1, 0)
 
     # ---- Cameras ----
@@ -315,6 +344,8 @@ class Source:
     def camera_at(self, frame: FrameNumber) -> Camera | None:
         """A USD camera is read at the same time in seconds as the frame."""
         if isinstance(self._camera, dict):
+            if frame not in self._camera:  # a cache may be read between or beyond its frames
+                frame = min(self._camera, key=lambda own: abs(own - (frame or 0)))
             return self._camera[frame]
         if not isinstance(self._camera, UsdCamera):
             return self._camera
@@ -346,9 +377,10 @@ class Source:
 
     def style(self, look: LookLike | None = None, display: Display | None = None) -> Style:
         """The scene's looks and display, unless given. A dict changes only the looks it names."""
-        if self.scene and (look is None or isinstance(look, Mapping)):
-            look = {**looks_of(self.scene), **(look or {})}
-        style = Style(look, self.scene.display if self.scene and display is None else display)
+        own = self.picture
+        if own and (look is None or isinstance(look, Mapping)):
+            look = {**own.looks, **(look or {})}
+        style = Style(look, own.display if own and display is None else display)
         frames = () if style.states_display else self._chosen_frames or self._reader.own_frames()
         return style.suited_to(self.particles(frames[0]).table) if frames else style
 
@@ -363,21 +395,14 @@ class Source:
     def paths(self) -> Iterator[Path]:
         """The files that the job must not overwrite."""
         yield from self._reader.paths(self.frames)
+        if self._reader.record_path:
+            yield self._reader.record_path
         if isinstance(self._camera, UsdCamera):
             yield from self._camera.paths
 
     def ingredients(self) -> object:
-        """All that decides the tables and their depths, or None if that cannot be known."""
-        tables = self._reader.ingredients()
-        if tables is None:
-            return None
-        if isinstance(self._camera, UsdCamera):
-            # A rate that the caller states decides the time at which the camera is read.
-            stated_rate = [self.marks["fps"]] if "fps" in self.marks else []
-            return [tables, self._camera.paths, self._camera.address()[1], *stated_rate]
-        if isinstance(self._camera, Camera):  # the lens decides no depth
-            return [tables, self._camera.eye, self._camera.forward]
-        return [tables, self._camera]
+        """All that decides the tables, or None if that cannot be known."""
+        return self._reader.ingredients()
 
 
 def opened(source: SourceLike, **options: Any) -> Source:

@@ -18,6 +18,7 @@ from ..formats.points import columns_to_write, write_columns, write_frames
 from ..formats.record import Header
 from ..formats.sequence import Pattern
 from ..formats.spool import Spool, spool_in
+from ..order.camera import Camera
 
 
 class Target:
@@ -45,6 +46,7 @@ class Target:
         self._spool_files = contextlib.ExitStack()
         # The latest frame decides, in whatever order they come.
         self._last_header: tuple[float, Header] = (-math.inf, Header())
+        self._cameras: dict[Any, Camera] = {}
         self._last_declared: dict[str, tuple[float, Any]] = {}
 
     def write(self, frame: Any, table: Array, header: Header) -> None:
@@ -58,6 +60,7 @@ class Target:
                 folder = self._spool_files.enter_context(partial_folder(self._path))
                 self._spool = self._spool_files.enter_context(spool_in(folder))
             self._spool[frame] = columns
+        self._cameras |= header.cameras
         if frame >= self._last_header[0]:
             self._last_header = frame, header
         for name, declared in header.declared.items() if len(table) else ():
@@ -73,5 +76,7 @@ class Target:
         with self._spool_files:
             if self._spool is not None and error_type is None:
                 declared = {name: latest for name, (_, latest) in self._last_declared.items()}
-                header = dataclasses.replace(self._last_header[1], declared=declared)
+                header = dataclasses.replace(
+                    self._last_header[1], declared=declared, cameras=self._cameras
+                )
                 write_columns(self._path, self._spool, header)

@@ -3,21 +3,27 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from fractions import Fraction
 from functools import partial
 from pathlib import Path
+from typing import Any
+
+import numpy as np
 
 from ...base import arguments
 from ...base.arguments import Number
 from ...base.frames import exact_fps, frame_time_us
+from ...draw.raster import screen_axes
 from ...emit.trajectory import Trajectory
 from ...order.camera import Camera
 from ..files import PathLike, in_file
 from ..record import StageInfo as StageInfo  # version 1 pickles of a Scene look for it here
-from .stage import DAMAGED, Prim, UsdPrim, code_for, pxr, usd_errors
+from .stage import DAMAGED, Prim, Stage, UsdPrim, code_for, pxr, usd_errors
 
 MAX_SAMPLES = 1_000_000
+_FILM_HEIGHT, _FILM_ASPECT = 24.0, 4 / 3  # the shape of a picture of the default size
+_CLIPPING = (0.01, 1e6)  # USD's own near plane, at 1, would cut into a small scene
 
 
 class UsdCamera(UsdPrim):
@@ -48,6 +54,30 @@ class UsdCamera(UsdPrim):
     def address(self) -> tuple[str, str]:
         """The arguments that open this camera again, from any folder."""
         return str(self.path.absolute()), str(self.prim.GetPath())
+
+
+def write_camera(stage: Stage, cameras: Mapping[Any, Camera]) -> None:
+    """Adds the prim /camera, if there are cameras. It has a sample a frame only if it changes."""
+    if not cameras:
+        return
+    gf, prim = pxr("Gf"), pxr("UsdGeom").Camera.Define(stage, "/camera")
+    frames = sorted(cameras)
+    is_still = len(set(cameras.values())) == 1
+    for frame in frames[:1] if is_still else frames:
+        camera, lens = cameras[frame], gf.Camera()
+        right, up = screen_axes(camera)
+        matrix = np.eye(4)
+        matrix[:, :3] = right, up, np.negative(camera.forward), camera.eye
+        lens.transform = gf.Matrix4d(matrix.tolist())
+        height = _FILM_HEIGHT
+        if camera.ortho_height:
+            lens.projection, height = lens.Orthographic, camera.ortho_height / lens.APERTURE_UNIT
+        lens.verticalAperture, lens.horizontalAperture = height, height * _FILM_ASPECT
+        lens.horizontalApertureOffset = camera.shift[0] * height
+        lens.verticalApertureOffset = camera.shift[1] * height
+        lens.focalLength = _FILM_HEIGHT / 2 / math.tan(math.radians(camera.fov_y_deg) / 2)
+        lens.clippingRange = gf.Range1f(*_CLIPPING)
+        prim.SetFromCamera(lens, pxr("Usd").TimeCode.Default() if is_still else frame)
 
 
 def read_camera(path: PathLike, *, frame: Number | None = None, prim: str | None = None) -> Camera:

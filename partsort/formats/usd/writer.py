@@ -19,6 +19,7 @@ from .output import OutputStage
 from .sampled_frames import SampledFrames, size_of
 from .samples import Sample, extent_of
 from .stage import pxr, usd_errors
+from .tracks import write_camera
 
 
 def _write_points(output: OutputStage, samples: SampledFrames, fps: float) -> None:
@@ -73,4 +74,5 @@ def write(path: Path, frames: FrameTables, header: Header) -> None:
         with contextlib.closing(OutputStage(path, samples.size_bytes)) as output:
             output.describe(info, frames)
             _write_points(output, samples, info.fps)
+            write_camera(output.stage, header.cameras)
             output.save()

@@ -39,8 +39,8 @@ class SceneContext:
     file: Path
     #: The file itself, and then each other file that it has drawn on so far.
     paths: list[Path]
-    fps: Fraction
-    start_frame: float
+    fps: Fraction = Fraction(24)
+    start_frame: float = 0
 
     def path_of(self, key: str, name: Any) -> Path:
         return self.file.parent / arguments.instance(key, name, str)

@@ -32,7 +32,7 @@ else:
     import tomli as tomllib
 
 
-def _order(table: Any, changes: dict[str, Any]) -> tuple[Order | None, Metric]:
+def read_order(table: Any, changes: dict[str, Any]) -> tuple[Order | None, Metric]:
     """The order that [sort] gives, and the metric if that is all that it gives.
 
     `changes` are overrides. An override that names another kind starts afresh, but for the metric.
@@ -58,6 +58,10 @@ def _order(table: Any, changes: dict[str, Any]) -> tuple[Order | None, Metric]:
     return None, Order.metric.type.check("metric", settings.get("metric", "view"))
 
 
+def parsed_file(path: Path) -> Tables:
+    return tomllib.loads(path.read_text("utf-8-sig"))
+
+
 def read_scene(path: PathLike, *, overrides: Mapping[str, Any] | None = None) -> Scene:
     """Reads a TOML scene: ``fps``, ``[camera]``, ``[sort]``, ``[[effect]]`` and ``[[instance]]``.
 
@@ -73,8 +77,7 @@ def read_scene(path: PathLike, *, overrides: Mapping[str, Any] | None = None) ->
     """
     overrides = _checked_overrides({} if overrides is None else overrides)
     with in_file(f"{path} with {listed(overrides, 5)} set" if overrides else path):
-        top = tomllib.loads(Path(path).read_text("utf-8-sig"))
-        return scene_of_tables(top, overrides, Path(path).absolute())
+        return scene_of_tables(parsed_file(Path(path)), overrides, Path(path).absolute())
 
 
 def overridden(scene: Scene, changes: Mapping[str, Any]) -> Scene:
@@ -114,7 +117,7 @@ def scene_of_tables(top: Tables, overrides: Mapping[str, Any], origin: Path | Sc
             given["camera"] = read_camera(context, top["camera"], given.get("up_axis"))
     sort = top.get("sort", {})
     with in_file("[sort]"):
-        order, metric = _order({} if callable(sort) else sort, sort_changes)
+        order, metric = read_order({} if callable(sort) else sort, sort_changes)
     given["order"] = sort if callable(sort) and not sort_changes else order
     given["effects"] = read_effects(context, top["effect"])
     if isinstance(origin, Scene):  # a hidden parent may have a listed ancestor that has changed

@@ -37,7 +37,7 @@ _IN_ANOTHER_FORM = ("effects", "fps", "start_frame", "frames", "camera", "order"
 def _plain(kept: Any) -> Any:
     """With lists for tuples and arrays, and with no point in a whole number."""
     if isinstance(kept, Value):
-        return _table(kept)
+        return value_table(kept)
     if isinstance(kept, np.ndarray):
         return _plain(kept.tolist())
     if isinstance(kept, list | tuple):
@@ -54,7 +54,7 @@ def _seconds(times_us: Any) -> Any:
     return seconds if microseconds("a time", seconds) == times_us else (times_us - 0.5) / 10**6
 
 
-def _table(value: Value, apart: Sequence[str] = ()) -> Tables:
+def value_table(value: Value, apart: Sequence[str] = ()) -> Tables:
     fields = fields_of(type(value))
     return {
         wording.key_of(name): _seconds(_plain(kept)) if fields[name].is_time else _plain(kept)
@@ -80,7 +80,7 @@ def _schedule(schedule: Schedule, origin: object) -> Tables:
     if schedule.bursts:
         table["bursts"] = [[_seconds(time_us), count] for time_us, count in schedule.bursts]
         table = {key: value for key, value in table.items() if (key, value) != ("rate", 0)}
-    return table | _table(schedule, apart=("rates", "bursts"))
+    return table | value_table(schedule, apart=("rates", "bursts"))
 
 
 def _origin(origin: object) -> object:
@@ -91,25 +91,27 @@ def _origin(origin: object) -> object:
     return (
         origin
         if is_long or origin.replace(rotations=origin.rotations) != origin
-        else _table(origin)
+        else value_table(origin)
     )
 
 
 def _shape(shape: Shape) -> object:
     if isinstance(shape, Mesh):
         is_long = max(shape.vertices.size // 3, len(shape.triangles)) > MOST_ROWS
-        return shape if is_long else _table(shape)
-    table = _table(shape)
+        return shape if is_long else value_table(shape)
+    table = value_table(shape)
     size = table.pop("size" if isinstance(shape, Box) else "radius")
     if isinstance(shape, Cylinder):
         size = [size, table.pop("height")]
     return {word_of(shape): size} | table
 
 
-def _look(look: Look) -> Tables:
+def look_table(look: Look) -> Tables:
     """The look itself stands for a texture that is not built in."""
     if look.texture is None or isinstance(look.texture, str):
-        return ({"texture": look.texture} if look.texture else {}) | _table(look, apart=["texture"])
+        return ({"texture": look.texture} if look.texture else {}) | value_table(
+            look, apart=["texture"]
+        )
     settings = {name: getattr(look, name) for name in fields_of(Look) if name != "texture"}
     return {"texture": look} | {
         wording.key_of(name): _seconds(kept) if name.endswith("_us") else _plain(kept)
@@ -126,14 +128,14 @@ def _effect(effect: Effect, place: int, parent: object) -> Tables:
         "shape": effect.shape and _shape(effect.shape),
         "kill_plane": effect.kill_plane
         and dict(zip(("point", "normal"), _plain(effect.kill_plane), strict=True)),
-        "look": effect.look and _look(effect.look),
+        "look": effect.look and look_table(effect.look),
     }
     who = {
         "name": effect.name,
         "emitter_id": None if effect.emitter_id == place else effect.emitter_id,
         "parent": parent,
     }
-    plain = _table(effect, apart=("rate", "lifetime_us", *forms, *who))
+    plain = value_table(effect, apart=("rate", "lifetime_us", *forms, *who))
     look = {"look": forms.pop("look")}
     table = who | _schedule(effect.rate, effect.origin) | forms | plain | look
     return {key: value for key, value in table.items() if value is not None}
@@ -152,13 +154,17 @@ def _effects(effects: Sequence[Effect]) -> list[Tables]:
 
 
 def _camera(camera: Camera, up_axis: str) -> Tables:
-    table = _table(camera, apart=["up"])
+    table = value_table(camera, apart=["up"])
     target = np.add(camera.eye, table["forward"]).round(9)
     if np.array_equal(target - camera.eye, table["forward"]):
         del table["forward"]
         table = {"eye": table["eye"], "target": _plain(target + 0.0)} | table
     is_usual_up = camera.up == ((0, 0, 1) if up_axis == "Z" else (0, 1, 0))
     return table if is_usual_up else table | {"up": _plain(camera.up)}
+
+
+def order_table(order: Order) -> Tables:
+    return {"order": order.kind} | value_table(order, apart=["kind"])
 
 
 def _instance(row: Any, place: int) -> Tables:
@@ -191,13 +197,13 @@ def tables_of(scene: Scene, *, most_instances: float = MOST_ROWS) -> Tables:
         top["start_frame"] = _plain(float(start_frame))
     if scene.frames:
         top["frames"] = show_frames(scene.frames)
-    top |= _table(scene, apart=_IN_ANOTHER_FORM)
+    top |= value_table(scene, apart=_IN_ANOTHER_FORM)
     if isinstance(scene.camera, Camera):
         top["camera"] = _camera(scene.camera, scene.up_axis)
     elif scene.camera:
         top["camera"] = dict(zip(("usd", "prim"), scene.camera.address(), strict=True))
     if isinstance(scene.order, Order):
-        top["sort"] = {"order": scene.order.kind} | _table(scene.order, apart=["kind"])
+        top["sort"] = order_table(scene.order)
     elif scene.order is not None:
         top["sort"] = scene.order
     elif file_details(scene).metric != "view":

@@ -32,6 +32,22 @@ _Keep = Callable[[str, str, bytes], str]
 _LONGEST_LINE = 100
 
 
+class FilesBeside:
+    """The files that a TOML file names, each of which begins with `stem`."""
+
+    def __init__(self, stem: str) -> None:
+        self._stem = stem
+        self.contents: dict[str, bytes] = {}
+
+    def keep(self, word: str, extension: str, content: bytes) -> str:
+        # The name comes from the content, so that no other file is ever overwritten.
+        mark = hashlib.sha256(content).hexdigest()[:8]
+        word = re.sub(rf"^{re.escape(self._stem)}\.|-[0-9a-f]{{8}}$", "", word)
+        name = f"{self._stem}.{word}-{mark}{extension}"
+        self.contents[name] = content
+        return name
+
+
 def _bytes_of(save: Callable[[io.BytesIO], object]) -> bytes:
     file = io.BytesIO()
     save(file)
@@ -59,6 +75,15 @@ def _as_typed(colors: Any) -> Any:
     return (has_many_digits and as_hex(colors)) or (colors[:3] if colors[3] == 1 else colors)
 
 
+def with_texture_file(look: Tables, keep: _Keep) -> Tables:
+    """A look's table, with the name of a PNG for a texture that is not built in."""
+    if not isinstance(textured := look.get("texture"), Look):
+        return look
+    source = texture_path(textured)
+    word = source.stem if source else "texture"
+    return look | {"texture": keep(word, ".png", _png(pixels_of(textured)))}
+
+
 def _effect_with_files(table: Tables, keep: _Keep) -> Tables:
     table = table | {key: _as_typed(table[key]) for key in ("color", "tint") if key in table}
     if isinstance(table.get("parent"), Effect):
@@ -66,13 +91,9 @@ def _effect_with_files(table: Tables, keep: _Keep) -> Tables:
     for key in ("origin", "shape"):
         if isinstance(table.get(key), Trajectory | Mesh):
             table[key] = {"arrays": keep(key, ".npz", _arrays_file(table[key]))}
-    look = table.get("look", {})
-    if isinstance(textured := look.get("texture"), Look):
-        source = texture_path(textured)
-        word = source.stem if source else "texture"
-        table["look"] = look = look | {"texture": keep(word, ".png", _png(pixels_of(textured)))}
-    if list(look) == ["texture"]:
-        table["look"] = look["texture"]
+    if "look" in table:
+        look = with_texture_file(table["look"], keep)
+        table["look"] = look["texture"] if list(look) == ["texture"] else look
     return table
 
 
@@ -89,7 +110,7 @@ def _item(value: Any) -> Any:
     return item.multiline(True) if is_long else item
 
 
-def _toml(top: Tables) -> str:
+def toml_text(top: Tables) -> str:
     import tomlkit  # only a writer needs it, and it is slow to import
 
     def section(keys: Tables) -> Any:
@@ -101,7 +122,7 @@ def _toml(top: Tables) -> str:
     for key, value in top.items():
         if isinstance(value, dict):
             document[key] = section(value)
-        elif isinstance(value, list) and value:
+        elif isinstance(value, list) and value and isinstance(value[0], dict):
             document[key] = tomlkit.aot()
             document[key].extend(map(section, value))
         else:
@@ -125,7 +146,7 @@ def _text(scene: Scene, keep: _Keep, folder: Path) -> str:
     camera = top.get("camera", {})
     if "usd" in camera and Path(camera["usd"]).is_relative_to(folder):
         camera["usd"] = Path(camera["usd"]).relative_to(folder).as_posix()
-    return _toml(top | {"effect": effects})
+    return toml_text(top | {"effect": effects})
 
 
 def write_scene(path: PathLike, scene: Scene | Effect) -> None:
@@ -138,21 +159,11 @@ def write_scene(path: PathLike, scene: Scene | Effect) -> None:
     target = Path(path)
     if target.suffix.lower() != ".toml":
         raise ValueError(f"{target}: a scene is written as .toml; for a .pscene, use scene.pack()")
-    files: dict[str, bytes] = {}
-
-    def keep(word: str, extension: str, content: bytes) -> str:
-        # The name comes from the content, so that no other file is ever overwritten.
-        mark = hashlib.sha256(content).hexdigest()[:8]
-        word = re.sub(rf"^{re.escape(target.stem)}\.|-[0-9a-f]{{8}}$", "", word)
-        name = f"{target.stem}.{word}-{mark}{extension}"
-        files[name] = content
-        return name
-
+    beside = FilesBeside(target.stem)
     with in_file(target):
-        text = _text(
-            Scene(scene) if isinstance(scene, Effect) else scene, keep, target.absolute().parent
-        )
+        whole = Scene(scene) if isinstance(scene, Effect) else scene
+        text = _text(whole, beside.keep, target.absolute().parent)
     with ExitStack() as together:
-        for name, content in ({target.name: text.encode()} | files).items():
+        for name, content in ({target.name: text.encode()} | beside.contents).items():
             with atomic(target.with_name(name), together) as partial:
                 partial.write_bytes(content)
