@@ -215,7 +215,7 @@ static void make_sprites(const ps_context *context, const ps_schedule *schedule)
     ps_status status = ps_begin_frame(context, &player, 3000000, NULL, 0, &count);
     if (status == PS_OK)
         status = ps_finish_frame(context, &player, &camera, sprites, draws, &draw_count);
-    check("sprites", status, sprites, count * sizeof *sprites, 0x68b5d458f0e7cfd8);
+    check("sprites", status, sprites, count * sizeof *sprites, 0xf87dffcee1c89128);
     free(draws);
     free(sprites);
     free(memory);

@@ -262,12 +262,12 @@ def test_looks_players_and_their_failures_leak_no_memory_and_no_references():
     column, sprites = np.ones(2), np.zeros(2, partsort.SPRITE)
     planes, coverage = np.zeros((3, 4, 4), "f4"), np.zeros((4, 4), "f4")
     fades = np.array([(0, 1), (0, 1)], "f4")
-    view = ((1, 1, 5), (0, 0, -1), (1, 0, 0), (0, 1, 0), 9, 0, (0, 0), (4, 4))
+    view = ((1, 1, 5), (0, 0, -1), (1, 0, 0), (0, 1, 0), 9, 0, (0, 0), (4, 4), False)
     sound = [
         lambda: play(core.make_player(core.load_scene(packed)), 300_000),
         lambda: [play(player, time_us) for time_us in (300_000, 900_000)],
         lambda: core.set_player_history(player, *core.player_history(player)),
-        lambda: core.make_sprites(atlas, (column,) * 16, sprites),
+        lambda: core.make_sprites(atlas, (column,) * 20, sprites),
         lambda: core.render_sprites(sprites, fades, atlas, view, planes, coverage),
     ]
     refused = [

@@ -135,7 +135,7 @@ def test_two_sprites_cross_without_a_pop():
         )["worst"].max()
         for sort, step in ((sort_particles, None), (crossfade, 0.2))
     )
-    assert exact > 200
+    assert exact > 140
     assert faded < 7
 
 

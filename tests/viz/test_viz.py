@@ -33,7 +33,7 @@ def test_sprites_blend_in_row_order_whatever_their_depth():
         "x": 0,
         "y": 0,
         "z": [0, 2],
-        "size": 1,
+        "size": 30,
         "red": [1.0, 0],
         "green": 0,
         "blue": [0, 1.0],
@@ -234,7 +234,7 @@ def test_rgba_over_a_background_gives_the_picture(blend):
 
 def test_added_sprites_sum_and_saturate():
     picture = viz.render(
-        PAIR | {"x": [0, 0], "red": [0.5, 0.25]},
+        PAIR | {"x": [0, 0], "red": [0.5, 0.25], "size": 30},
         CAMERA,
         size=(61, 41),
         background=BLACK,
