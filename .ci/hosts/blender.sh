@@ -6,7 +6,7 @@ for version in 5.0 4.5; do
     blender=$hosts/blender-$version
     [ -d "$blender" ] || python3.11 -m venv "$blender"
     # Pillow is for the tests alone, and Blender holds NumPy at its own version.
-    "$blender/bin/pip" install --quiet "bpy==$version.*" pytest fileseq tqdm pillow matplotlib
+    "$blender/bin/pip" install --quiet "bpy==$version.*" pytest fileseq tqdm tomlkit pillow matplotlib
     echo "== Blender $version"
     PYTHONPATH=$root "$blender/bin/python" -m pytest -q --confcutdir tests/hosts tests/hosts/blender*.py "$@"
 done

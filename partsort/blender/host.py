@@ -152,12 +152,6 @@ def scenes_that_show(shown: BlenderObject) -> set[BlenderScene]:
     return scenes
 
 
-def allow_transparency(scene: BlenderScene, bounces: int) -> None:
-    """Raises Cycles' limit of transparent surfaces (8 at first), past which it draws black."""
-    if is_local(scene) and (cycles := getattr(scene, "cycles", None)):
-        cycles.transparent_max_bounces = max(cycles.transparent_max_bounces, bounces)
-
-
 def evaluated(original: BlenderObject) -> BlenderObject:
     """The object with its animation, constraints and modifiers applied."""
     result = original.evaluated_get(bpy().context.evaluated_depsgraph_get())

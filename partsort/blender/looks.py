@@ -6,24 +6,24 @@ The cells and the cover follow csrc/core/draw/sprites.c.
 from __future__ import annotations
 
 import itertools
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 import numpy as np
 
 from ..base.schema import FADE
-from ..draw.quads import times_read_by
+from ..draw.quads import listed_looks, times_read_by
 from ..draw.style import SOFT
 from ..emit.effect import Effect
 from ..formats.files import PathLike, listed
 from ..jobs.source import Source
-from ..look.look import Look, cell_count, has_cells, sheet_identity
+from ..look.look import Look, cell_count, sheet_identity
 from ..look.shader_columns import AGE, EFFECT, LIFE, TIMES, effect_numbers
 from ..scene.scene import Scene
 from .host import (
     COLOR,
     BlenderObject,
+    Material,
     NodeTree,
-    allow_transparency,
     bpy,
     evaluated,
     find_object,
@@ -32,21 +32,31 @@ from .host import (
 )
 from .made import is_made, made_once, remove_unused
 from .nodes import Input, Nodes, Socket
-from .quads import ASPECT, NORMAL, STRETCH, TOP, quads_group
-from .sprite_materials import CELL, COVER, material_of, unseen_material
+from .quads import ASPECT, RIGHT, STRETCH, TOP, quads_group
+from .sprite_materials import (
+    CELL,
+    COVER,
+    SHEET,
+    SHEETS_IN_A_MATERIAL,
+    material_of,
+    unseen_material,
+)
 
 #: One look for all points, or a look for each emitter_id.
 Looks = Look | Mapping[int, Look]
 
-_MOST_BOUNCES = 1024  # the most that Cycles allows
+#: The most transparent surfaces that Cycles allows a ray. Past its limit it draws black.
+_MOST_BOUNCES = 1024
 
 
 def _share_of_life(nodes: Nodes) -> Socket:
     return nodes.math("DIVIDE", nodes.attribute(AGE), nodes.attribute(LIFE), clamp=True)
 
 
-def _cell(nodes: Nodes, look: Look) -> Socket:
+def _cell(nodes: Nodes, look: Look) -> Input:
     count = cell_count(look)
+    if count == 1:
+        return 0
     if look.play == "life":
         return nodes.math("MULTIPLY", _share_of_life(nodes), count - 1)
     # A bake has no variants if it was made before its effect was given cells.
@@ -70,18 +80,63 @@ def _cover(nodes: Nodes, look: Look) -> Input:
     return cover
 
 
-def _quads(nodes: Nodes, points: Socket, look: Look) -> Socket:
-    points = nodes.store(points, COVER, _cover(nodes, look))
-    if has_cells(look):
-        points = nodes.store(points, CELL, _cell(nodes, look))
-    shape = {0: points, ASPECT: look.aspect, STRETCH: look.stretch_us / 1e6}
-    if look.normal:
-        normal = np.divide(look.normal, np.abs(look.normal).max())
-        across = np.cross((0, 1, 0), normal) if normal[[0, 2]].any() else (normal[1], 0, 0)
-        top = np.cross(normal, across / np.abs(across).max())
-        shape |= {NORMAL: tuple(normal), TOP: tuple(top)}
+def _lying_axes(look: Look) -> list[tuple[float, ...]]:
+    """The unit right and top of a look with a normal, or else zeros."""
+    if not look.normal:
+        return [(0, 0, 0)] * 2
+    normal = np.divide(look.normal, np.abs(look.normal).max())
+    right = np.cross((0, 1, 0) if normal[[0, 2]].any() else (0, 0, -1), normal)
+    right /= np.abs(right).max()
+    return [tuple(axis / np.linalg.norm(axis)) for axis in (right, np.cross(normal, right))]
+
+
+def _by_look(nodes: Nodes, looks: Looks) -> Callable[[str, Callable[[Look], Input]], Input]:
+    """A function that gives each point the value of its own look, in the named type."""
+    default, own = (looks, {}) if isinstance(looks, Look) else (SOFT, looks)
+    effect = nodes.attribute(EFFECT, "INT")
+    are_own = [
+        nodes.get("FunctionNodeCompare", {"A": effect, "B": n}, data_type="INT", operation="EQUAL")
+        for n in effect_numbers(np.array(list(own))).tolist()
+    ]
+
+    def field(kind: str, value_of: Callable[[Look], Input]) -> Input:
+        values = usual = value_of(default)
+        for is_own, value in zip(are_own, map(value_of, own.values()), strict=True):
+            values = values if value == usual else nodes.choose(kind, is_own, value, values)
+        return values
+
+    return field
+
+
+def _sheets(looks: Looks) -> dict[object, Look]:
+    """A look for each texture and way of cutting it, by `sheet_identity`."""
+    return {sheet_identity(look): look for look in reversed(listed_looks(looks))}
+
+
+def _materials(looks: Looks) -> list[Material]:
+    sheets, most = list(_sheets(looks).values()), SHEETS_IN_A_MATERIAL
+    return [material_of(sheets[first : first + most]) for first in range(0, len(sheets), most)]
+
+
+def _quads(nodes: Nodes, points: Socket, looks: Looks) -> Socket:
+    by_look, sheets = _by_look(nodes, looks), list(_sheets(looks))
+    sheet = by_look("FLOAT", lambda look: sheets.index(sheet_identity(look)))
+    points = nodes.store(points, SHEET, nodes.math("MODULO", sheet, SHEETS_IN_A_MATERIAL))
+    points = nodes.store(points, COVER, by_look("FLOAT", lambda look: _cover(nodes, look)))
+    points = nodes.store(points, CELL, by_look("FLOAT", lambda look: _cell(nodes, look)))
+    shape = {
+        0: points,
+        ASPECT: by_look("FLOAT", lambda look: look.aspect),
+        STRETCH: by_look("FLOAT", lambda look: look.stretch_us / 1e6),
+        RIGHT: by_look("VECTOR", lambda look: _lying_axes(look)[0]),
+        TOP: by_look("VECTOR", lambda look: _lying_axes(look)[1]),
+    }
     quads = nodes.get("GeometryNodeGroup", shape, node_tree=quads_group())
-    return nodes.get("GeometryNodeSetMaterial", {0: quads, "Material": material_of(look)})
+    for index, material in enumerate(_materials(looks)):
+        is_reached = nodes.math("GREATER_THAN", sheet, index * SHEETS_IN_A_MATERIAL - 0.5)
+        painted = {0: quads, "Selection": is_reached, "Material": material}
+        quads = nodes.get("GeometryNodeSetMaterial", painted)
+    return quads
 
 
 def _as_show_has_them(nodes: Nodes, baked: Socket) -> Socket:
@@ -97,42 +152,31 @@ def _as_show_has_them(nodes: Nodes, baked: Socket) -> Socket:
 def _new_group(looks: Looks, is_bake: bool) -> NodeTree:
     nodes = Nodes.for_geometry("partsort looks")
     given = nodes.get("NodeGroupInput")
-    points = _as_show_has_them(nodes, given) if is_bake else given
-    parts = []
-    if not isinstance(looks, Look):
-        effect = nodes.attribute(EFFECT, "INT")
-        numbers = effect_numbers(np.array(list(looks))).tolist()
-        for number, look in zip(numbers, looks.values(), strict=True):
-            is_own = nodes.get(
-                "FunctionNodeCompare",
-                {"A": effect, "B": number},
-                data_type="INT",
-                operation="EQUAL",
-            )
-            own, points = nodes.add("GeometryNodeSeparateGeometry", {0: points, 1: is_own}).outputs
-            parts.append(_quads(nodes, own, look))
-    parts.append(_quads(nodes, points, looks if isinstance(looks, Look) else SOFT))
+    quads = _quads(nodes, _as_show_has_them(nodes, given) if is_bake else given, looks)
     # The points stay for `read_points` and the spreadsheet. In a render they would use up bounces.
     unseen = nodes.get("GeometryNodeSetMaterial", {0: given, "Material": unseen_material()})
     in_viewport = {"Switch": nodes.get("GeometryNodeIsViewport"), "True": unseen}
-    parts.append(nodes.get("GeometryNodeSwitch", in_viewport, input_type="GEOMETRY"))
+    parts = [quads, nodes.get("GeometryNodeSwitch", in_viewport, input_type="GEOMETRY")]
     nodes.finish("NodeGroupOutput", nodes.get("GeometryNodeJoinGeometry", {0: parts}))
     return nodes.tree
 
 
-def set_looks(cloud: BlenderObject, looks: Looks | None, *, is_bake: bool = False) -> None:
-    """Adds or changes an object's modifier of looks. None takes the modifier away."""
+def set_looks(cloud: BlenderObject, looks: Looks, *, is_bake: bool = False) -> None:
+    """Adds or changes an object's modifier of looks."""
     modifier = next((m for m in cloud.modifiers if is_made(getattr(m, "node_group", None))), None)
-    if looks is not None:
-        each = [looks] if isinstance(looks, Look) else looks.values()
-        purpose = (looks, [sheet_identity(look) for look in each], is_bake)
-        group = made_once(bpy().data.node_groups, purpose, lambda: _new_group(looks, is_bake))
-        (modifier or cloud.modifiers.new("Looks", "NODES")).node_group = group
-        for scene in scenes_that_show(cloud):
-            allow_transparency(scene, _MOST_BOUNCES)
-    elif modifier:
-        cloud.modifiers.remove(modifier)
+    purpose = (looks, list(map(sheet_identity, listed_looks(looks))), is_bake, "in draw order")
+    group = made_once(bpy().data.node_groups, purpose, lambda: _new_group(looks, is_bake))
+    (modifier or cloud.modifiers.new("Looks", "NODES")).node_group = group
+    # The slots only offer the materials for editing, since the nodes name them.
+    slots = cloud.data.materials
+    for index in reversed([index for index, material in enumerate(slots) if is_made(material)]):
+        slots.pop(index=index)
+    for material in _materials(looks):
+        slots.append(material)
     remove_unused()
+    for scene in scenes_that_show(cloud):
+        if is_local(scene) and (cycles := getattr(scene, "cycles", None)):
+            cycles.transparent_max_bounces = _MOST_BOUNCES
 
 
 def _check_attributes(cloud: BlenderObject, looks: Looks) -> None:
@@ -141,8 +185,9 @@ def _check_attributes(cloud: BlenderObject, looks: Looks) -> None:
     points = geometry.pointcloud
     if points is None or not len(points.points):
         return
-    each = [looks] if isinstance(looks, Look) else list(looks.values())
-    needed = [name for name, column in TIMES.items() if column in times_read_by(each)]
+    needed = [
+        name for name, column in TIMES.items() if column in times_read_by(listed_looks(looks))
+    ]
     needed += [] if isinstance(looks, Look) else [EFFECT]
     if missing := [name for name in needed if name not in points.attributes]:
         raise ValueError(
@@ -151,7 +196,20 @@ def _check_attributes(cloud: BlenderObject, looks: Looks) -> None:
         )
 
 
-def apply_looks(object: BlenderObject | str, scene: Scene | Effect | PathLike) -> None:
+def _cache_of(cloud: BlenderObject) -> str:
+    """The path of the cache that an imported point cloud plays."""
+    for modifier in cloud.modifiers:
+        if cache := getattr(modifier, "cache_file", None):
+            return str(bpy().path.abspath(cache.filepath, library=cache.library))
+    raise ValueError(
+        f"the object {cloud.name!r} does not name its cache, as with a bake of one frame; give the "
+        "cache's path too"
+    )
+
+
+def apply_looks(
+    object: BlenderObject | str, scene: Scene | Effect | PathLike | None = None
+) -> None:
     """Draws an imported USD bake in its scene's looks, as `show` would draw the scene.
 
     A modifier is added and the textures are packed, so the .blend file needs no partsort to play.
@@ -162,8 +220,8 @@ def apply_looks(object: BlenderObject | str, scene: Scene | Effect | PathLike) -
     object
         The point cloud that Blender made of the bake, or its name.
     scene
-        The `Scene` or `Effect` that was baked, or the scene's file. An effect with no look is
-        drawn as the soft sprite.
+        A `Scene`, an `Effect`, a scene's file or a cache, whose looks to use. The default is the
+        cache that the object plays. An effect with no look is drawn as the soft sprite.
     """
     cloud = find_object(object)
     if cloud.type != "POINTCLOUD":
@@ -172,8 +230,8 @@ def apply_looks(object: BlenderObject | str, scene: Scene | Effect | PathLike) -
         )
     if not is_local(cloud):
         raise ValueError(f"the object {cloud.name!r} is linked from another file; make it local")
-    source = Source(scene)
-    if source.scene is None:
+    source = Source(_cache_of(cloud) if scene is None else scene)
+    if not source.has_picture:
         raise ValueError(f"{source.name} has no looks; give the scene that was baked, or its file")
     looks = source.style().look or SOFT
     _check_attributes(cloud, looks)

@@ -18,16 +18,14 @@ from ..base.schema import AXES, RGBA, VELOCITY
 from ..base.table import Table, TableLike
 from ..draw.quads import variants_for
 from ..draw.raster import covering_diameter
-from ..draw.style import LookLike, linear_colors
+from ..draw.style import SOFT, LookLike, linear_colors
 from ..formats.files import listed, log
 from ..jobs.particles import with_velocities
 from ..jobs.source import Source, SourceLike
 from ..look.shader_columns import shader_columns
-from .dots import make_material, make_nodes
 from .host import (
     COLOR,
     KINDS,
-    allow_transparency,
     bpy,
     fps_of,
     is_local,
@@ -35,11 +33,11 @@ from .host import (
     scenes_that_show,
 )
 from .looks import Looks, set_looks
+from .nodes import Nodes
 
 #: The custom property that marks what `show` made, and the attribute that marks its handler.
 _MARK = "partsort"
 _HOLDER = "partsort_vertices"
-_LEAST_BOUNCES = 256
 
 
 def _kind_of(values: Array) -> str | None:
@@ -165,6 +163,15 @@ def _shown(name: str) -> Any:
     return max(clouds, key=lambda c: (bool(c.users_collection), c.name == name), default=None)
 
 
+def _points_group(name: str, holder: Any) -> Any:
+    """The nodes that give the vertices of `holder` as points."""
+    nodes = Nodes.for_geometry(name)
+    vertices = nodes.add("GeometryNodeObjectInfo", {"Object": holder}).outputs["Geometry"]
+    points = {"Mesh": vertices, "Radius": nodes.attribute("radius")}
+    nodes.finish("NodeGroupOutput", nodes.get("GeometryNodeMeshToPoints", points))
+    return nodes.tree
+
+
 def _new_object(name: str) -> Any:
     data = bpy().data
     namesake = data.objects.get((name, None))  # None leaves out the objects of other files
@@ -173,9 +180,7 @@ def _new_object(name: str) -> Any:
     shown = data.objects.new(name, data.pointclouds.new(name))
     shown[_MARK] = name
     shown[_HOLDER] = data.objects.new(f"{name} vertices", data.meshes.new(name))
-    material = make_material(name)
-    shown.data.materials.append(material)
-    shown.modifiers.new("Points", "NODES").node_group = make_nodes(name, shown[_HOLDER], material)
+    shown.modifiers.new("Points", "NODES").node_group = _points_group(name, shown[_HOLDER])
     return shown
 
 
@@ -211,7 +216,7 @@ def show(source: SourceLike, *, name: str = "partsort", look: LookLike | None = 
         A cross-faded cache gives one point for each particle.
     look
         A `Look` or a texture, or a dict from ``emitter_id`` to one. None means the source's own
-        looks. Looks are drawn on quads that face the scene's camera.
+        looks. Particles are drawn on quads that face the scene's camera.
     """
     scene, name = bpy().context.scene, arguments.instance("name", name, str)
     if not is_local(scene):
@@ -226,11 +231,10 @@ def show(source: SourceLike, *, name: str = "partsort", look: LookLike | None = 
     if scene not in scenes_that_show(shown):
         scene.collection.objects.link(shown)
     _fill(shown[_HOLDER].data, attributes)
-    set_looks(shown, looks)
+    set_looks(shown, looks or SOFT)
     shown.rotation_euler = np.pi / 2 if stage and stage.up_axis == "Y" else 0, 0, 0
     shown.scale = [stage.meters_per_unit / scene.unit_settings.scale_length if stage else 1] * 3
     _follow(name, None if opened.is_still else particles, looks)
     if not opened.is_still:
         scene.render.use_lock_interface = True  # or the viewport reads what a render is changing
-    allow_transparency(scene, _LEAST_BOUNCES)
     return shown

@@ -8,20 +8,28 @@ from __future__ import annotations
 import math
 from typing import NamedTuple
 
+from ..base.schema import ORIENTATION
+from ..look.shader_columns import AGE
 from .host import NodeTree, bpy
 from .made import made_once
-from .nodes import Input, Nodes, Socket
+from .nodes import Nodes, Socket
 from .sprite_materials import UV
 
-#: The group's inputs, after its geometry. A normal of 0 faces the camera.
-ASPECT, STRETCH, NORMAL, TOP = "Aspect", "Stretch (s)", "Normal", "Top"
+#: The group's inputs, after its geometry. Right and top are those of a quad with a normal, and are
+#: 0 for a quad that faces the camera.
+ASPECT, STRETCH, RIGHT, TOP = "Aspect", "Stretch (s)", "Right", "Top"
 #: Of surfaces that lie in one plane, Cycles sees only one. So each quad is moved towards the eye by
-#: a random share of its depth, up to this share, and shrunk so that its picture stays the same.
+#: a share of its depth, up to this share, and shrunk so that its picture stays the same.
 _MOST_LIFT = 1e-3
+#: The lift grows along the draw order, and starts again after this many quads, since float32 would
+#: lose finer steps. The number is not whole, so that no two rounds share a lift.
+_LIFT_STEPS = 1000.382
+_RADIUS = "sprite_radius"  # since an instance does not inherit the attribute "radius"
 
 
 class _View(NamedTuple):
     eye: Socket
+    right: Socket
     up: Socket
     backward: Socket
     is_ortho: Socket
@@ -30,12 +38,20 @@ class _View(NamedTuple):
 def _view(nodes: Nodes) -> _View:
     camera = nodes.get("GeometryNodeInputActiveCamera")
     place = nodes.add("GeometryNodeObjectInfo", {0: camera}, transform_space="RELATIVE").outputs
-    up, backward = (
+    right, up, backward = (
         nodes.get("FunctionNodeRotateVector", {"Vector": axis, "Rotation": place["Rotation"]})
-        for axis in ((0, 1, 0), (0, 0, 1))
+        for axis in ((1, 0, 0), (0, 1, 0), (0, 0, 1))
     )
     lens = nodes.add("GeometryNodeCameraInfo", {0: camera}).outputs
-    return _View(place["Location"], up, backward, lens["Is Orthographic"])
+    return _View(place["Location"], right, up, backward, lens["Is Orthographic"])
+
+
+def _towards_eye(nodes: Nodes, view: _View, point: Socket) -> tuple[Socket, Socket]:
+    """The ray from a point to the eye, for each unit of depth; and the point's depth."""
+    offset = nodes.vector("SUBTRACT", view.eye, point)
+    depth = nodes.vector("DOT_PRODUCT", offset, view.backward)
+    slanted = nodes.vector("DIVIDE", offset, depth)
+    return nodes.choose("VECTOR", view.is_ortho, view.backward, slanted), depth
 
 
 def _unit_square(nodes: Nodes) -> Socket:
@@ -44,67 +60,101 @@ def _unit_square(nodes: Nodes) -> Socket:
     return nodes.store(grid["Mesh"], UV, grid["UV Map"], "FLOAT2", "CORNER")
 
 
-def _rotation(nodes: Nodes, facing: Input, top: Input, turn: Input) -> Socket:
-    """The rotation of a quad, from a square that faces Z with its top along Y."""
-    level = nodes.get(
-        "FunctionNodeAxesToRotation", {0: facing, 1: top}, primary_axis="Z", secondary_axis="Y"
-    )
-    spin = nodes.get("FunctionNodeAxisAngleToRotation", {"Axis": (0, 0, 1), "Angle": turn})
-    return nodes.get("FunctionNodeRotateRotation", {0: level, 1: spin}, rotation_space="LOCAL")
+def _turned_axes(nodes: Nodes, view: _View, right: Socket, top: Socket) -> list[Socket]:
+    """The unit right and top of a quad that is no streak."""
+    # Missing attributes give a quaternion of zeros, which turns nothing.
+    parts = dict(zip("XYZW", map(nodes.attribute, ORIENTATION), strict=True))
+    orientation = nodes.get("FunctionNodeQuaternionToRotation", parts)
+    has_normal = nodes.vector("LENGTH", right)
+    level = [
+        nodes.choose(
+            "VECTOR",
+            has_normal,
+            nodes.get("FunctionNodeRotateVector", {"Vector": lying, "Rotation": orientation}),
+            facing,
+        )
+        for lying, facing in ((right, view.right), (top, view.up))
+    ]
+    turn = {
+        "Axis": nodes.vector("CROSS_PRODUCT", *level),
+        "Angle": nodes.math("MULTIPLY", nodes.attribute("rotation_deg"), math.pi / 180),
+    }
+    return [nodes.get("ShaderNodeVectorRotate", {"Vector": axis} | turn) for axis in level]
+
+
+def _heading(nodes: Nodes, view: _View, ray: Socket, velocity: Socket) -> tuple[Socket, Socket]:
+    """The unit direction of a velocity on the screen, and whether it has one."""
+    # The square of a velocity that drag has all but stopped would round to 0.
+    size = nodes.vector("DOT_PRODUCT", nodes.vector("ABSOLUTE", velocity), (1, 1, 1))
+    course = nodes.vector("DIVIDE", velocity, size)
+    nearer = nodes.vector("DOT_PRODUCT", course, view.backward)
+    on_screen = nodes.vector("SUBTRACT", course, nodes.vector("SCALE", ray, nearer))
+    # Rounding leaves a little of a velocity that is along the ray.
+    is_across = nodes.math("GREATER_THAN", nodes.vector("LENGTH", on_screen), 1e-5)
+    return nodes.vector("NORMALIZE", on_screen), is_across
+
+
+def _matrix(nodes: Nodes, across: Socket, upward: Socket, centre: Socket) -> Socket:
+    """From the unit square to a parallelogram."""
+    columns = across, upward, nodes.vector("CROSS_PRODUCT", across, upward), centre
+    cells = {
+        4 * column + row: part
+        for column, vector in enumerate(columns)
+        for row, part in enumerate(nodes.add("ShaderNodeSeparateXYZ", {0: vector}).outputs)
+    }
+    return nodes.get("FunctionNodeCombineMatrix", cells)
 
 
 def _new_group() -> NodeTree:
     nodes = Nodes.for_geometry("partsort quads")
-    for name, kind in ((ASPECT, "Float"), (STRETCH, "Float"), (NORMAL, "Vector"), (TOP, "Vector")):
+    for name, kind in ((ASPECT, "Float"), (STRETCH, "Float"), (RIGHT, "Vector"), (TOP, "Vector")):
         nodes.tree.interface.new_socket(name, socket_type=f"NodeSocket{kind}")
     given, view = nodes.add("NodeGroupInput").outputs, _view(nodes)
-
-    def towards_eye(point: Socket) -> tuple[Socket, Socket]:
-        """The ray from a point to the eye, for each unit of depth; and the point's depth."""
-        offset = nodes.vector("SUBTRACT", view.eye, point)
-        depth = nodes.vector("DOT_PRODUCT", offset, view.backward)
-        slanted = nodes.vector("DIVIDE", offset, depth)
-        return nodes.choose("VECTOR", view.is_ortho, view.backward, slanted), depth
-
     position = nodes.get("GeometryNodeInputPosition")
-    travel = nodes.vector("SCALE", nodes.attribute("velocity", "FLOAT_VECTOR"), given[STRETCH])
-    nearer = nodes.vector("DOT_PRODUCT", travel, view.backward)
-    streak = nodes.vector(
-        "SUBTRACT", travel, nodes.vector("SCALE", towards_eye(position)[0], nearer)
-    )
-    length = nodes.vector("LENGTH", streak)
-    # Rounding leaves a little of a velocity that is along the ray.
-    is_streak = nodes.math(
-        "GREATER_THAN", length, nodes.math("MULTIPLY", nodes.vector("LENGTH", travel), 1e-5)
-    )
+    velocity = nodes.attribute("velocity", "FLOAT_VECTOR")
+    ray, depth = _towards_eye(nodes, view, position)
 
-    has_normal = nodes.vector("LENGTH", given[NORMAL])
-    facing = nodes.choose("VECTOR", has_normal, given[NORMAL], view.backward)
-    top = nodes.choose("VECTOR", has_normal, given[TOP], view.up)
-    turn = nodes.math("MULTIPLY", nodes.attribute("rotation_deg"), math.pi / 180)
-    rotation = _rotation(
-        nodes,
-        facing,
-        nodes.choose("VECTOR", is_streak, nodes.vector("NORMALIZE", streak), top),
-        nodes.choose("FLOAT", is_streak, 0, turn),
-    )
+    is_finite = nodes.math("LESS_THAN", nodes.math("ABSOLUTE", depth), math.inf)
+    points = nodes.get("GeometryNodeSeparateGeometry", {0: given["Geometry"], 1: is_finite})
+    # EEVEE blends a mesh's faces in the order in which they are stored.
+    back_to_front = {0: points, "Sort Weight": nodes.math("MULTIPLY", depth, -1)}
+    points = nodes.get("GeometryNodeSortElements", back_to_front, domain="POINT")
+    # Without a velocity, Cycles' motion blur would join each face to that face of another order.
+    points = nodes.store(points, "velocity", velocity, "FLOAT_VECTOR")
+    points = nodes.store(points, _RADIUS, nodes.attribute("radius"))
 
+    age = nodes.math("MAXIMUM", nodes.attribute(AGE, otherwise=given[STRETCH]), 0)
+    streak = nodes.vector("SCALE", velocity, nodes.math("MINIMUM", given[STRETCH], age))
+    heading, has_heading = _heading(nodes, view, ray, velocity)
+    is_streak = nodes.math("MULTIPLY", given[STRETCH], has_heading)
+    right, top = (
+        nodes.choose("VECTOR", is_streak, of_streak, turned)
+        for of_streak, turned in zip(
+            (nodes.vector("CROSS_PRODUCT", heading, view.backward), heading),
+            _turned_axes(nodes, view, given[RIGHT], given[TOP]),
+            strict=True,
+        )
+    )
+    width = nodes.math("MAXIMUM", nodes.math("MULTIPLY", nodes.attribute(_RADIUS), 2), 0)
+    across = nodes.vector("SCALE", right, width)
+    upward = nodes.vector("MULTIPLY_ADD", top, nodes.math("MULTIPLY", width, given[ASPECT]), streak)
     centre = nodes.vector("MULTIPLY_ADD", streak, (-0.5, -0.5, -0.5), position)
-    ray, depth = towards_eye(centre)
-    lift = nodes.get("FunctionNodeRandomValue", {"Max": _MOST_LIFT, "Seed": 1}, data_type="FLOAT")
-    lifted = nodes.vector("MULTIPLY_ADD", ray, nodes.math("MULTIPLY", depth, lift), centre)
-    shrink = nodes.choose("FLOAT", view.is_ortho, 1, nodes.math("SUBTRACT", 1, lift))
-    width = nodes.math("MAXIMUM", nodes.math("MULTIPLY", nodes.attribute("radius"), 2), 0)
-    height = nodes.math("MULTIPLY_ADD", width, given[ASPECT], length)
-    scale = nodes.vector("SCALE", nodes.xyz(width, height, 1), shrink)
 
-    shapes = {"Instance": _unit_square(nodes), "Rotation": rotation, "Scale": scale}
-    quads = nodes.get("GeometryNodeInstanceOnPoints", {"Points": given["Geometry"], **shapes})
-    quads = nodes.get("GeometryNodeSetPosition", {"Geometry": quads, "Position": lifted})
-    # As one mesh, whose attribute "velocity" gives Cycles its motion blur.
+    count = nodes.get("GeometryNodeAttributeDomainSize", {0: points}, component="POINTCLOUD")
+    steps = nodes.math("MINIMUM", count, _LIFT_STEPS)
+    rank = nodes.math("FRACT", nodes.math("DIVIDE", nodes.get("GeometryNodeInputIndex"), steps))
+    lift = nodes.math("MULTIPLY", rank, _MOST_LIFT)
+    ray, depth = _towards_eye(nodes, view, centre)
+    centre = nodes.vector("MULTIPLY_ADD", ray, nodes.math("MULTIPLY", depth, lift), centre)
+    shrink = nodes.choose("FLOAT", view.is_ortho, 1, nodes.math("SUBTRACT", 1, lift))
+    across, upward = (nodes.vector("SCALE", side, shrink) for side in (across, upward))
+
+    quads = nodes.get("GeometryNodeInstanceOnPoints", {0: points, "Instance": _unit_square(nodes)})
+    placed = {0: quads, "Transform": _matrix(nodes, across, upward, centre)}
+    quads = nodes.get("GeometryNodeSetInstanceTransform", placed)
     nodes.finish("NodeGroupOutput", nodes.get("GeometryNodeRealizeInstances", {0: quads}))
     return nodes.tree
 
 
 def quads_group() -> NodeTree:
-    return made_once(bpy().data.node_groups, "quads", _new_group)
+    return made_once(bpy().data.node_groups, "quads in draw order", _new_group)

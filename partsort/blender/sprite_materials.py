@@ -1,7 +1,11 @@
-"""The materials of quads, one for each texture. All follow csrc/core/draw/render_sprites.c."""
+"""The material of quads, which follows csrc/core/draw/render_sprites.c.
+
+EEVEE keeps the order of faces only within a material, so one material holds several textures.
+"""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -13,14 +17,14 @@ from .made import made_once
 from .nodes import Nodes, Socket
 
 #: What a quad tells its material, beside its colour. A cell's fraction is the next cell's share.
-UV, CELL, COVER = "UVMap", "sprite_cell", "sprite_cover"
+UV, SHEET, CELL, COVER = "UVMap", "sprite_sheet", "sprite_cell", "sprite_cover"
+#: A GPU's shader has as few as 16 textures, and EEVEE needs some of those.
+SHEETS_IN_A_MATERIAL = 8
 
 
 def _name_of(look: Look) -> str:
     if path := texture_path(look):
         return f"partsort {path.stem}"
-    if look.texture is None:
-        return "partsort soft"
     return f"partsort {look.texture if isinstance(look.texture, str) else 'texture'}"
 
 
@@ -79,9 +83,7 @@ def _texel(
     return color, alpha
 
 
-def _new_material(look: Look) -> Material:
-    material = bpy().data.materials.new(_name_of(look))
-    nodes = Nodes.of_material(material)
+def _shader(nodes: Nodes, look: Look) -> Socket:
     pixels, sheet = drawn_sheet(look)
     if pixels is None:
         texel = texel_alpha = _soft_alpha(nodes)
@@ -94,16 +96,27 @@ def _new_material(look: Look) -> Material:
     kept = nodes.math("SUBTRACT", 1, nodes.math("MULTIPLY", cover, texel_alpha), clamp=True)
     glow = nodes.get("ShaderNodeEmission", {"Color": light, "Strength": alpha})
     behind = nodes.get("ShaderNodeBsdfTransparent", {"Color": kept})
-    nodes.finish("ShaderNodeOutputMaterial", nodes.get("ShaderNodeAddShader", {0: glow, 1: behind}))
+    return nodes.get("ShaderNodeAddShader", {0: glow, 1: behind})
+
+
+def _new_material(looks: Sequence[Look]) -> Material:
+    material = bpy().data.materials.new("partsort")
+    nodes = Nodes.of_material(material)
+    shader = _shader(nodes, looks[0])
+    for sheet, look in enumerate(looks[1:], 1):
+        is_own = nodes.math("COMPARE", _read(nodes, SHEET)[2], sheet, 0.5)
+        shader = nodes.get("ShaderNodeMixShader", {0: is_own, 1: shader, 2: _shader(nodes, look)})
+    nodes.finish("ShaderNodeOutputMaterial", shader)
     material.surface_render_method = "BLENDED"  # EEVEE's default drops light that covers nothing
     if cycles := getattr(material, "cycles", None):
         cycles.emission_sampling = "NONE"  # or each triangle is a lamp, which slows every render
     return material
 
 
-def material_of(look: Look) -> Material:
-    """A look's material. Looks with the same cells share one material."""
-    return made_once(bpy().data.materials, sheet_identity(look), lambda: _new_material(look))
+def material_of(looks: Sequence[Look]) -> Material:
+    """The material that draws a quad with the cells of the look that its SHEET numbers."""
+    purpose = list(map(sheet_identity, looks))
+    return made_once(bpy().data.materials, purpose, lambda: _new_material(looks))
 
 
 def _new_unseen_material() -> Material:

@@ -17,6 +17,7 @@ from PIL import Image
 
 import partsort
 from partsort import blender, io, viz
+from partsort.blender.nodes import Nodes
 from partsort.cli import main
 
 bpy.utils.expose_bundled_modules()
@@ -154,8 +155,9 @@ def test_motion_blur_follows_each_particle(scene, way):
         io.sort_files("pair.##.ply", "pair.usd", camera=FRONT, up_axis="Z")
     if way != "shown":
         bpy.ops.wm.usd_import(filepath="pair.usd")
-        paint = bpy.data.materials["partsort"]
-        paint.node_tree.nodes["Attribute"].attribute_name = "displayColor"
+        paint = bpy.data.materials.new("glow")
+        glow = Nodes.of_material(paint)
+        glow.finish("ShaderNodeOutputMaterial", glow.get("ShaderNodeEmission"))
         bpy.data.objects["particles"].data.materials.append(paint)
         bpy.data.objects.remove(cloud)
     scene.render.use_motion_blur, scene.render.motion_blur_shutter = True, 1
@@ -242,7 +244,7 @@ def sorted_and_audited(source, last_count):
 
 def test_its_export_of_a_point_cloud(scene):
     table = fountain().at(10**6)
-    assert blender.show(table).type == "POINTCLOUD"
+    blender.show(table).modifiers["Looks"].show_render = False
     bpy.ops.wm.usd_export(filepath="cloud.usd")
     back = sorted_and_audited("cloud.usd", len(table))
     assert sorted(back["vx"]) == sorted(table["vx"])
@@ -361,7 +363,7 @@ def test_an_effect_follows_the_timeline_and_is_replaced(scene):
             if len(true):
                 assert_allclose(held(cloud)["position"], partsort.positions(true))
     assert len(bpy.app.handlers.frame_change_pre) == handlers + 1
-    assert (len(bpy.data.objects), len(bpy.data.materials), len(bpy.data.node_groups)) == (2, 1, 1)
+    assert (len(bpy.data.objects), len(bpy.data.materials), len(bpy.data.node_groups)) == (2, 2, 3)
     blender.show(np.zeros((2, 3)))
     scene.frame_set(140)
     assert (len(bpy.app.handlers.frame_change_pre), count(cloud)) == (handlers, 2)
@@ -513,7 +515,7 @@ def test_cycles_draws_the_colours_of_a_preview(scene):
     picture, camera = rendered(scene, 256), blender.read_camera()
     order = partsort.sort_particles(table, camera=camera)
     preview = np.asarray(
-        viz.render(table, camera, size=(240, 160), order=order, background=(0, 0, 0))
+        viz.render(table, camera, size=(240, 160), order=order, background=(0, 0, 0), display="raw")
     )
     assert_allclose(picture[80, 57], (255, 128, 0), atol=6)
     assert np.abs(picture - preview)[preview.any(axis=2)].mean() < 3

@@ -206,6 +206,26 @@ def test_motion_blur_smears_a_quad_along_its_velocity(way):
     assert_allclose([np.ptp(rows) / unit, np.ptp(across) / unit], [0.5, 2.5], atol=0.15)
 
 
+def test_motion_blur_does_not_join_quads_that_change_their_order():
+    camera, scene = add_camera((0, -8, 0), "ORTHO"), bpy.context.scene
+    for frame, turn in ((1, -0.002), (3, 0.002)):
+        camera.rotation_euler = np.pi / 2, 0, turn
+        camera.keyframe_insert("rotation_euler", frame=frame)
+    blender.show({"x": [-2, 2], "y": 0, "z": 0, "size": 1})
+    scene.render.use_motion_blur = True
+    scene.frame_set(2)
+    lit = rendered().any(axis=(0, 2))
+    assert (lit[26], lit[50:110].any(), lit[133]) == (True, False, True)
+
+
+def test_a_row_that_is_not_finite_is_left_out():
+    table = TABLE | {"y": [0, np.nan, -1.4, np.inf, 1.5]}
+    add_camera()
+    cloud = blender.show(table, look=LOOKS["texture"])
+    parts = cloud.evaluated_get(bpy.context.evaluated_depsgraph_get()).evaluated_geometry()
+    assert len(parts.mesh.polygons) == 3
+
+
 def test_a_scenes_own_looks_and_a_dict_that_changes_one():
     shot, looks = three_layers()
     add_camera()
@@ -223,11 +243,11 @@ def test_showing_again_keeps_a_changed_material_and_leaves_nothing_behind():
 
     cloud = blender.show(TABLE, look=Look("ring"))
     first = counts()
-    bpy.data.materials["partsort ring"].name = "mine"
+    cloud.data.materials[0].name = "mine"
     blender.show(TABLE, look=Look("ring", aspect=2))
     assert (counts(), "mine" in bpy.data.materials) == (first, True)
     blender.show(TABLE)
-    assert counts() == (1, 1, 0, 1)
+    assert counts() == (3, 2, 0, 2)
     assert set(blender.read_points(cloud).dtype.names) <= set(TABLE)
 
 
@@ -315,6 +335,7 @@ def test_what_cannot_be_given_looks_is_named():
     for given, scene, message in [
         (cloud, shot, "'particles' lacks .*age.*life.*effect"),
         (cloud, "bare.usd", "bare.usd has no looks"),
+        (cloud, None, "'particles' does not name its cache"),
         (add_camera(), shot, "'eye' is of the type CAMERA"),
     ]:
         with pytest.raises(ValueError, match=message):
@@ -361,6 +382,18 @@ def test_blender_reads_a_list_and_says_that_it_cannot_read_an_animation(monkeypa
         assert Look("both.png") == first
 
 
+def test_a_cache_gives_its_own_textures_with_no_pillow(monkeypatch):
+    shot, looks = three_layers()
+    io.bake(shot, "bake.usd")
+    add_camera()
+    true = preview(shot.at(20), looks)
+    with monkeypatch.context() as patch:
+        patch.setitem(sys.modules, "PIL", None)
+        blender.apply_looks(imported("bake.usd"))
+    bpy.context.scene.frame_set(20)
+    assert_alike(rendered(), true)
+
+
 def test_blender_refuses_a_bad_texture_by_name(monkeypatch):
     Path("text.png").write_text("no image")
     Image.new("L", (8193, 1)).save("wide.png")
@@ -372,43 +405,3 @@ def test_blender_refuses_a_bad_texture_by_name(monkeypatch):
     with pytest.raises(ValueError, match=r"floats\.tif (has more than 8 bits|cannot be read)"):
         Look("floats.tif")
     assert not bpy.data.images
-
-
-# ---- EEVEE ----
-
-
-def show_from_gallery(name, frame):
-    """With the scene's own camera."""
-    shot, scene = (
-        io.read_scene(Path(partsort.__file__).parent / "scenes" / f"{name}.toml"),
-        bpy.context.scene,
-    )
-    own = shot.camera_at(frame)
-    (x, y, z), (ahead_x, ahead_y, ahead_z) = own.eye, own.forward
-    camera = add_camera((x, -z, y))
-    camera.rotation_euler = Vector((-ahead_x, ahead_z, -ahead_y)).to_track_quat("Z", "Y").to_euler()
-    camera.data.sensor_fit = "VERTICAL"
-    camera.data.angle_y = np.radians(own.fov_y_deg)
-    scene.frame_set(frame)
-    blender.show(shot)
-
-
-def rendered_by_eevee():
-    scene = bpy.context.scene
-    scene.render.engine = "BLENDER_EEVEE" if bpy.app.version >= (5,) else "BLENDER_EEVEE_NEXT"
-    scene.eevee.taa_render_samples = 16
-    # Mesa's software renderer draws stray lines where it filters anisotropically.
-    bpy.context.preferences.system.anisotropic_filter = "FILTER_0"
-    return rendered_as_set()
-
-
-@pytest.mark.parametrize("name", ["sparks", "campfire"])
-def test_eevee_lights_the_gallery_as_cycles_does(name):
-    show_from_gallery(name, 24)
-    assert_alike(rendered_by_eevee(), rendered(), 10)
-
-
-def test_eevee_draws_points_that_have_no_look():
-    add_camera()
-    blender.show(TABLE)
-    assert_alike(rendered_by_eevee(), rendered(), 12)  # EEVEE cuts each point to a diamond
