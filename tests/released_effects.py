@@ -192,7 +192,8 @@ def record_of_effect(number):
 def record_of_scene(path):
     scene, frames = io.read_scene(path), [3, 12, 47, 60, 95]
     with tempfile.TemporaryDirectory() as folder:
-        baked = map(io.read_points, io.bake(scene, f"{folder}/frame.#.npy", frames=frames))
+        paths = io.bake(scene, f"{folder}/frame.#.npy", frames=frames, order=scene.order)
+        baked = map(io.read_points, paths)
         return {"at": digest(map(scene.at, frames)), "baked": digest(baked)}
 
 

@@ -42,14 +42,18 @@ def _source(options: Namespace) -> SourceLike:
     return with_overrides(options.source, options.set)
 
 
-def _opened_source(options: Namespace) -> Source:
-    """The source, with its camera. A camera from --eye and --target has the source's up axis."""
-    source = Source(_source(options), frames=options.frames, prim=options.prim)
+def _with_camera(source: Source, options: Namespace) -> Source:
+    """Gives the source the command's camera. One from --eye and --target has the source's up."""
     # To find a sequence's up, its first frame is read.
     camera = _camera(options, source.up) if options.eye else _camera(options)
     if camera is not None or options.camera_prim is not None:
         source.set_camera(camera, options.camera_prim)
     return source
+
+
+def _opened_source(options: Namespace) -> Source:
+    source = Source(_source(options), frames=options.frames, prim=options.prim)
+    return _with_camera(source, options)
 
 
 def _chosen(options: Namespace, *names: str) -> dict[str, Any]:
@@ -78,25 +82,22 @@ def new(options: Namespace) -> int:
     return _report_written(gallery.copy_scene(options.name, path, with_schema=options.schema))
 
 
-def _write(job: Callable[..., list[Path]], source: SourceLike, options: Namespace) -> int:
+def _write(job: Callable[..., list[Path]], given: SourceLike, options: Namespace) -> int:
     """Runs `bake` or `sort_files`, which take the same options."""
-    reading, settings = _chosen(options, "frames", "prim"), _chosen(options, *SETTINGS)
+    marks = stated_stage(**_chosen(options, "fps", "up_axis", "meters_per_unit"))
+    source = Source(given, marks=marks, **_chosen(options, "frames", "prim", "fps"))
+    _with_camera(source, options)
+    settings = _chosen(options, *SETTINGS)
     if options.scheduler:  # before waiting on a connection
-        check_can_split(*Source(source, **reading).choose_orders([options.order], settings))
-    camera = _camera(options)
-    if options.eye:
-        marks = stated_stage(None, options.up_axis, None)
-        camera = _camera(options, Source(source, marks=marks, **reading).up)
-    keywords = reading | settings | {"camera": camera, "progress": True}
-    keywords |= _chosen(options, "order", "camera_prim", "quarantine", "add_ids", "resume")
-    keywords |= _chosen(options, "fps", "up_axis", "meters_per_unit")
+        check_can_split(*source.choose_orders([options.order], settings))
+    keywords = settings | _chosen(options, "order", "quarantine", "add_ids", "resume")
     try:
         with workers(options.jobs, options.scheduler) as executor:
-            written = job(source, options.output, executor=executor, **keywords)
+            written = job(source, options.output, executor=executor, progress=True, **keywords)
     except BaseException:
         if options.jobs:  # the workers were killed, so they could not tidy up
             with contextlib.suppress(ValueError, OSError):
-                remove_partials(map(Pattern(options.output).at, Source(source, **reading).frames))
+                remove_partials(map(Pattern(options.output).at, source.frames))
         raise
     return _report_written(written)
 

@@ -50,6 +50,15 @@ _INT32 = (-(2**31), 2**31 - 1)
 _IDS_WITHIN_INSTANCES = b"comment partsort: each id is counted within its instance"
 
 
+def with_times_restored(table: Table) -> dict[str, Array]:
+    """The columns, with Unity's times in seconds back under partsort's names, in microseconds."""
+    own_names = {unity: name for name, unity in _UNITY_TIMES.items() if name not in table}
+    columns = {own_names.get(name, name): table.cargo(name) for name in table.names}
+    for name in columns.keys() & own_names.values():
+        columns[name] = columns[name].astype(np.float64) * 1e6
+    return columns
+
+
 def _column_name(name: str) -> str:
     """The column that a property is read as. Unity takes color.x for color.r, and so on."""
     folded = name.lower()

@@ -29,7 +29,7 @@ from ..scene.toml.cache import CacheRecord, Picture
 from .cache_record import RecordFile
 from .executors import results_on
 from .particles import Frame
-from .source import CameraLike, FrameNumber, Source, SourceLike, for_bake
+from .source import CameraLike, FrameNumber, Source, SourceLike, for_bake, opened
 from .stamp import RESULTS, stamp_of
 from .target import Target
 from .writing import FrameSorter, check_can_split
@@ -132,11 +132,12 @@ def _frames_to_write(
 
 def _is_worth_keeping(record: CacheRecord, source: Source, output_format: Format) -> bool:
     """Whether the record says anything that the frames themselves do not."""
-    if record.stamp or record.picture or (record.stage and "stage" not in output_format.keeps):
+    if record.stamp or record.picture or source.record:
         return True
-    if source.up_of_format and "trainers' up" in output_format.keeps:
-        return record.up != TRAINERS_UP
-    return record.up != (0, 1, 0) and (source.up_of_format is not None or min(record.up) < 0)
+    if record.stage and "stage" not in output_format.keeps:
+        return True
+    implied_up = TRAINERS_UP if "trainers' up" in output_format.keeps else (0, 1, 0)
+    return source.up_of_format is not None and record.up != implied_up
 
 
 def _write(
@@ -195,7 +196,7 @@ def _order_of_rows(source: Source, order: ChosenOrder, options: dict[str, Any]) 
     has_settings = any(options[name] is not None for name in SETTINGS.keys() - {"metric"})
     fades_unasked = KINDS[order.kind].gives_draws and not has_settings
     # A cache's rows are in order only for the camera that they were baked for.
-    is_outdated = order.kind == "rows" and not source.scene and options["camera"] is not None
+    is_outdated = order.kind == "rows" and not source.scene and source.has_given_camera
     return Order("exact", metric=order.metric) if fades_unasked or is_outdated else order
 
 
@@ -219,7 +220,7 @@ def _run_job(
         return {name: options[name] for name in names}
 
     marks = stated_stage(**chosen("fps", "up_axis", "meters_per_unit"))
-    source = Source(given, marks=marks, **chosen("frames", "camera", "camera_prim", "prim", "fps"))
+    source = opened(given, marks=marks, **chosen("frames", "camera", "camera_prim", "prim", "fps"))
     asked = options["order"]
     is_by_id = is_bake and asked is None and source.own_order is None and not source.has_camera
     (shown,) = source.choose_orders([asked], chosen(*SETTINGS), "rows" if is_by_id else "exact")
@@ -238,7 +239,7 @@ def _run_job(
     record = CacheRecord(
         cameras={frame: source.camera_at(frame) for frame in source.frames},
         picture=picture if "any column" in output_format.keeps else None,  # a look reads columns
-        stage=source.stage if source.scene or source.own_stage or marks else None,
+        stage=source.stage if source.scene or source.own_stage or source.marks else None,
         up=source.up,
         stamp=_stamp(source, sorter, output_format) if has_stamp else None,
         results=RESULTS,

@@ -23,7 +23,9 @@ from ..base.table import Table, TableLike
 from ..draw.style import Display, LookLike, Style
 from ..emit.effect import Effect
 from ..formats import is_cache_name
+from ..formats.columns import join
 from ..formats.files import PathLike
+from ..formats.pcache import with_times_restored
 from ..formats.record import Header, StageInfo, Up, stated_stage
 from ..formats.sequence import MAX_FRAMES, Frames, Pattern, chosen_frames
 from ..formats.usd.tracks import UsdCamera
@@ -162,17 +164,19 @@ class Source:
         self.name, self.is_still = self._reader.name, self._reader.is_still
         #: The scene, or None for another source. An effect counts as a scene of one effect.
         self.scene = self._reader.scene if isinstance(self._reader, SceneReader) else None
-        self._record = self._reader.record
+        #: What a cache says of itself beside its frames.
+        self.record = self._reader.record
         #: The looks, display and order of a scene, or of the scene that a cache was baked from.
         self.picture = _picture_of(self.scene) if self.scene else None
-        if self._record:
-            self.picture = self._record.picture
+        if self.record:
+            self.picture = self.record.picture
         self.has_picture = self.picture is not None
         self.own_order: OrderLike | None = self.picture.order if self.picture else None
         if self.scene:
             self.own_order = self.scene.order
         self._camera: Camera | UsdCamera | dict[FrameNumber, Camera] | None
-        self._camera = self.scene.camera if self.scene else _recorded_camera(self._record)
+        self._camera = self.scene.camera if self.scene else _recorded_camera(self.record)
+        self.has_given_camera = False
         if camera is not None or camera_prim is not None:
             self.set_camera(camera, camera_prim)
 
@@ -225,6 +229,8 @@ class Source:
 
     def read(self, frame: FrameNumber) -> Frame:
         table, header = self._reader.read(frame)
+        if self.record and self.picture and "age" in (columns := Table("the frame", table)):
+            table = join(with_times_restored(columns))  # which a .pcache renames, and looks read
         stage = (header.stage or self.stage)._replace(**self.marks)
         return Frame.decoded(table, replace(header, stage=stage))
 
@@ -279,7 +285,7 @@ class Source:
         if self._is_effect:
             return None
         in_files = self._reader.stage(self.frames if is_sequence else ())
-        return in_files or (self._record.stage if self._record else None)
+        return in_files or (self.record.stage if self.record else None)
 
     @property
     def stage(self) -> StageInfo:
@@ -295,6 +301,8 @@ class Source:
     @functools.cached_property
     def up_of_format(self) -> Up | None:
         """For a file of splats, the up direction that is the custom of its format."""
+        if self.own_stage or self.record:
+            return None
         is_sequence = isinstance(self._reader, SequenceReader)
         return self._reader.up(self.frames if is_sequence else ())
 
@@ -302,15 +310,16 @@ class Source:
     def up(self) -> Up:
         """A picture's up direction. Splats use their format's, unless an up axis is stated."""
         is_stated = "up_axis" in self.marks or isinstance(self._camera, UsdCamera)
-        if not is_stated and self._record and self._record.up != (0, 1, 0):
-            return self._record.up
-        if not (is_stated or self.own_stage or self._record) and self.up_of_format:
+        if not is_stated and self.record and self.record.up != (0, 1, 0):
+            return self.record.up
+        if not is_stated and self.up_of_format:
             return self.up_of_format
         return (0, 0, 1) if self.stage.up_axis == "Z" else (0, 1, 0)
 
     # ---- Cameras ----
 
     def set_camera(self, camera: CameraLike | None, prim: str | None = None) -> None:
+        self.has_given_camera = True
         if isinstance(camera, str | os.PathLike):
             self._camera = UsdCamera(camera, prim)
         elif prim is not None:

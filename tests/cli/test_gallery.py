@@ -57,10 +57,3 @@ def test_a_copy_overwrites_nothing(folder, capsys):
         assert main(words.split()) == 2
         assert message in capsys.readouterr().err
     assert Path("mine/a.toml").read_bytes() == before
-
-
-def test_a_bake_says_when_the_scenes_own_order_doubles_its_rows(command):
-    command("new campfire")
-    line = "bake campfire.toml --frames 1 -o a.#.npy"
-    assert "a row for each draw" in command(line)[2]
-    assert command(f"{line} --order exact")[2] == command(f"{line} --order crossfade")[2] == ""

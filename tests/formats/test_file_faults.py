@@ -122,7 +122,7 @@ def test_an_interrupted_job_leaves_only_whole_frames(folder, line, stops):
     outcome = interrupt(arguments, Path("out/101.csv").exists, stops)
     assert outcome == (128 + stops[0], "partsort: interrupted\n")
     for path in Path("out").iterdir():
-        assert path.suffix == ".stamp" or len(io.read_points(path)) > 100
+        assert path.suffix == ".toml" or len(io.read_points(path)) > 100
 
 
 @posix_only

@@ -17,7 +17,7 @@ viz = pytest.importorskip("partsort.viz")
 Image = pytest.importorskip("PIL.Image")
 
 SIZE = (160, 120)
-NAMES = ["a.####.ply", "a.####.npy", "a.####.csv", "a.usdc"]
+NAMES = ["a.####.ply", "a.####.npy", "a.####.csv", "a.####.pcache", "a.usdc"]
 CAMERA = Camera.look_at((1, 2, 5), (0, 0.5, 0), fov_y_deg=35)
 TEXTURE = np.random.default_rng(0).integers(0, 256, (8, 16, 4), dtype="u1")
 PUFFS = Effect(60, lifetime_us=10**6, speed=1, cone_deg=60, size=0.5, color=(0.9, 0.4, 0.1, 0.7))
@@ -139,6 +139,9 @@ def test_an_order_that_is_a_function_is_drawn_as_it_was_written(folder):
     scene = SCENE.replace(order=lambda table, camera: np.argsort(table["x"]))
     io.bake(scene, "a.#.npy")
     assert_same_pictures("a.#.npy", scene)
+    side = Camera.look_at((5, 0, 0), (0, 0, 0))
+    io.sort_files("a.#.npy", "b.#.npy", camera=side)
+    assert_same_pictures("b.#.npy", scene, camera=side, order="exact")
 
 
 def test_the_audit_and_the_viewer_use_the_record(folder):
@@ -162,9 +165,10 @@ def test_splats_stay_the_same_way_up(command, given, extension):
     io.write_points("in.ply", splats)
     Path("in.spz").write_bytes(packed_splats.spz(splats, 3))
     assert command(f"sort {given} -o a{extension} --eye 0 0 9 --target 0 0 0")[0] == 0
+    assert command(f"sort a{extension} -o b{extension} --eye 0 0 9 --target 0 0 0")[0] == 0
     expected = pictures(given, order="exact")
     differences = [
-        np.abs(pictures(f"a{extension}", order="exact") - seen).mean()
+        np.abs(pictures(f"b{extension}", order="exact") - seen).mean()
         for seen in (expected, expected[:, ::-1])
     ]
     assert differences[0] < 0.1 * differences[1]

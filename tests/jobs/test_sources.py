@@ -134,7 +134,8 @@ def test_every_spelling_of_an_order_gives_the_same_frames(command, order, keys):
     expected = baked(SCENE, order=order)
     assert expected != baked(SCENE)
     assert expected == baked(SCENE, order=kind, **settings)
-    assert expected == baked(SCENE.replace(order=order)) == baked(SCENE, order=order.start())
+    assert expected == baked(SCENE, order=order.start())
+    assert baked(SCENE.replace(order=order)) == (baked(SCENE) if kind == "crossfade" else expected)
     new_keys = "\n".join([f'order = "{kind}"', *(f"{k} = {v}" for k, v in settings.items())])
     assert io.read_scene(write_scene(keys)).order == order
     assert io.read_scene(write_scene(new_keys)).order == order
@@ -146,8 +147,9 @@ def test_every_spelling_of_an_order_gives_the_same_frames(command, order, keys):
 def test_loose_settings_amend_the_order_in_use(folder):
     faded = SCENE.replace(order=FADE)
     narrow = Order("crossfade", depth_step=0.3, band=0.1)
-    assert baked(faded, band=0.1) == baked(faded, order=narrow) != baked(faded)
-    assert baked(faded, order="crossfade") == baked(faded)
+    assert baked(faded, band=0.1) == baked(faded, order=narrow) != baked(faded, order=FADE)
+    assert baked(faded, order="crossfade") == baked(faded, order=FADE)
+    assert baked(faded) == baked(SCENE, order="exact")
     assert baked(faded, depth_step=1) == baked(SCENE, order="crossfade", depth_step=1, band=0.5)
     assert baked(SCENE, order=FADE, band=0.1) == baked(SCENE, order=narrow)
 
