@@ -63,7 +63,7 @@ def _shots() -> Iterator[Shot]:
             distance=4,
             step=0.1,
             tolerance=0.01,
-            style=Style(Look("smoke", play="random")),
+            style=Style(Look("smoke", play="random"), "raw"),
         )
     for name, height, distance in (("campfire", 1, 3.9), ("explosion", 2.4, 12.5)):
         scene = io.read_scene(ROOT / "partsort" / "scenes" / f"{name}.toml")
@@ -114,7 +114,7 @@ def _weighted_blend_error(style: Style, table: TableLike, camera: Camera) -> flo
         colors = np.c_[rgb * weight * alpha, alpha].astype(np.float32)
         weighted = sprites._replace(colors=colors)
         if look:
-            quads = make_quads(particles, sprites.diameters, colors, Style(look), camera.eye)
+            quads = make_quads(particles, sprites.diameters, colors, Style(look, "raw"), camera.eye)
             weighted = weighted._replace(quads=quads)
         return Canvas(camera, SIZE, (0, 0, 0)).draw(weighted, draws, additive=True).planes
 
