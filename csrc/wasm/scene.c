@@ -6,7 +6,7 @@
 enum { MOST_BIRTHS = 1 << 25 }; /* the sprites of many more would not fit 32-bit addresses */
 
 buffer sprites, sprite_ids, sprite_emitters, draws;
-static buffer scene_memory, player_memory, gpu_memory;
+static buffer scene_memory, player_memory, gpu_memory, request;
 static ps_gpu_data gpu_data;
 static ps_scene scene;
 static ps_player player;
@@ -46,6 +46,18 @@ const buffer *EXPORT(last_sprites)(void) { return &sprites; }
 const buffer *EXPORT(last_draws)(void) { return &draws; }
 const ps_gpu_data *EXPORT(last_gpu_data)(void) { return &gpu_data; }
 bool EXPORT(is_srgb)(void) { return scene.is_srgb; }
+
+/* Room for the arguments of a frame, which is used again for the next one. */
+void *EXPORT(request_memory)(size_t size) {
+    return resize(&request, size, 1) ? request.data : NULL;
+}
+
+bool EXPORT(has_soft_look)(void) {
+    for (size_t i = 0; i < scene.look_count; i++)
+        if (scene.looks[i].soft > 0)
+            return true;
+    return false;
+}
 
 /* Moves the player, with its history, to memory with this much room. */
 static const char *make_room(ps_player_room room) {

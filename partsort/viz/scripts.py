@@ -38,10 +38,15 @@ def script(name: str) -> str:
     folder to import from. Imports must not form a cycle.
 
     Another module becomes a data: URL. A file always gives the same URL, so the browser runs it
-    once. The shader, the wasm and ``name.js?url`` become constant strings.
+    once. The shader, the wasm and ``name.js?url`` become constant strings. A module named
+    ``three-*.js`` is written out in its one importer, since a user's bundler would not find
+    three.js from a data: URL.
     """
-    source = _IMPORT.sub(lambda match: _carried_import(*match.groups()), web_file(name))
-    return f"{source}{source_url(name)}\n"
+    return f"{_with_imports(name)}{source_url(name)}\n"
+
+
+def _with_imports(name: str) -> str:
+    return _IMPORT.sub(lambda match: _carried_import(*match.groups()), web_file(name))
 
 
 def source_url(name: str) -> str:
@@ -50,6 +55,9 @@ def source_url(name: str) -> str:
 
 
 def _carried_import(names: str, file: str) -> str:
+    if file.startswith("three-"):
+        body = re.sub(r'^(export |import .* from "three";\n)', "", _with_imports(file), flags=re.M)
+        return f"const {names} = (() => {{\n{body}return {names};\n}})();"
     if file.endswith(".glsl"):
         text = Path(get_include(), file).read_text("utf-8")
     elif file.endswith(".wasm"):

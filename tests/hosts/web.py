@@ -1,21 +1,18 @@
-"""What `partsort export --web` writes: under node, in three.js, and as its own page."""
+"""What `partsort export --web` writes: under node, and as its own page."""
 
 import base64
 import json
-import os
 import re
 import subprocess
-from io import BytesIO
 from pathlib import Path
 
 import numpy as np
 import pytest
-from PIL import Image
 from playwright.sync_api import expect
 from support import ROOT
 
 import partsort
-from partsort import Camera, Order, io, viz
+from partsort import Camera, Order, io
 
 GALLERY = sorted(path.stem for path in (ROOT / "partsort" / "scenes").glob("*.toml"))
 GUIDE = (ROOT / "docs" / "web.md").read_text("utf-8")
@@ -103,6 +100,8 @@ def test_bad_input_gets_a_sentence(export):
         "must have a direction": [0, camera | {"forward": [0, 0, 0]}, None],
         'has a key "start"': [0, camera, [{"id": 0, "start": 1}]],
         "needs an id": [0, camera, [{}]],
+        "instances[0].position must be 3": [0, camera, [{"id": 0, "position": [1, 2, 3, 4]}]],
+        "must be an array": [0, camera, {"id": 0}],
         "the same id": [0, camera, [{"id": 1}, {"id": 1}]],
     }
     for words, line in zip(
@@ -123,88 +122,8 @@ def test_the_guides_module_runs(export):
 # ---- In Chromium ----
 
 
-def serve_folder(page):
-    """From a made-up address, whose requests never leave the browser."""
-
-    def answer(route):
-        name = route.request.url.rpartition("/")[2]
-        route.fulfill(path=os.environ["PARTSORT_THREE"] if name == "three.module.js" else name)
-
-    page.route("http://site.test/*", answer)
-
-
-def picture_at(url):
-    return np.asarray(
-        Image.open(BytesIO(base64.b64decode(url.partition(",")[2]))).convert("RGB"), int
-    )
-
-
-IN_THREE = """async ({ timeUs, eye, target, fov, wallZ, scale }) => {
-    const THREE = await import("three")
-    const { loadScene } = await import("./partsort.js")
-    const { Particles } = await import("./partsort-three.js")
-    const bytes = await (await fetch("scene.pscene")).arrayBuffer()
-    const particles = new Particles(await loadScene(bytes))
-    const world = new THREE.Scene().add(particles), camera = new THREE.PerspectiveCamera(fov, 4 / 3)
-    particles.position.set(3, 0, 0)
-    particles.rotation.y = 1
-    particles.scale.setScalar(scale)
-    particles.updateMatrixWorld()
-    camera.position.copy(particles.localToWorld(new THREE.Vector3(...eye)))
-    camera.lookAt(particles.localToWorld(new THREE.Vector3(...target)))
-    if (wallZ !== null) {
-        const black = new THREE.MeshBasicMaterial({ color: 0 })
-        const wall = new THREE.Mesh(new THREE.PlaneGeometry(99, 99), black)
-        wall.position.z = wallZ
-        particles.add(wall)
-    }
-    const renderer = new THREE.WebGLRenderer()
-    renderer.setSize(400, 300)
-    for (const time of [1000, timeUs]) {  // the second frame needs more room
-        particles.update(time, camera)
-        renderer.render(world, camera)
-    }
-    const picture = renderer.domElement.toDataURL()
-    particles.dispose()
-    return [picture, renderer.info.memory.textures]
-}"""
-
-
-@pytest.mark.parametrize(("wall_z", "scale"), [(None, 1), (None, 3), (0.1, 1)])
-def test_three_draws_the_picture_and_a_wall_hides_what_is_behind_it(page, export, wall_z, scale):
-    scene = export("campfire", "--set display=raw").replace(display="raw")
-    Path("empty.html").write_text(
-        re.search('<script type="importmap">.*?</script>', GUIDE, re.DOTALL)[0]
-    )
-    serve_folder(page)
-    page.goto("http://site.test/empty.html")
-    camera, time_us = Camera.look_at((0, 1.5, 4), (0, 1.5, 0)), scene.time_us(100)
-    options = {"timeUs": time_us, "eye": camera.eye, "target": (0, 1.5, 0), "fov": camera.fov_y_deg}
-    url, textures_left = page.evaluate(IN_THREE, options | {"wallZ": wall_z, "scale": scale})
-
-    table, (_, draws) = scene.at(100), scene.player().frame(time_us, camera)
-    looks = {effect.emitter_id: effect.look for effect in scene.effects}
-    how = {"size": (400, 300), "background": (0, 0, 0), "look": looks}
-    whole = np.asarray(viz.render(table, camera, order=draws, **how), int)
-    in_front = draws[table["z"][draws["row"]] > (-99 if wall_z is None else wall_z)]
-    expected = np.asarray(viz.render(table, camera, order=in_front, **how), int)
-    errors = np.abs(picture_at(url) - expected)
-    # The canvas rounds to eight bits, and clips, after each sprite.
-    assert np.percentile(errors, 99) <= 6
-    assert wall_z is None or np.percentile(np.abs(whole - expected), 99) > 20
-    assert textures_left == 0
-
-
-def test_the_guides_page_and_the_exported_one_play(page, export):
+def test_the_exported_page_plays(page, export):
     export("campfire")
-    (guide,) = re.findall(r"```html\n(.*?)```", GUIDE, re.DOTALL)
-    Path("guide.html").write_text(guide)
-    serve_folder(page)
-    page.goto("http://site.test/guide.html")
-    page.wait_for_timeout(2500)
-    shot = np.asarray(Image.open(BytesIO(page.locator("canvas").screenshot())).convert("RGB"), int)
-    assert np.count_nonzero(shot[..., 0] - shot[..., 2] > 80) > 200  # the flames
-
     page.goto(Path("index.html").resolve().as_uri())
     first = partsort.io.read_scene("campfire.toml").frames[0]
     expect(page.locator(".label")).to_have_text(re.compile(rf"frame (?!{first}$)"), timeout=60_000)

@@ -3,7 +3,10 @@
 
 import CORE_GZIP_BASE64 from "./partsort.wasm";
 
+const CAMERA_BYTES = 48;
 const INSTANCE_BYTES = 96;
+const ORIGIN = [0, 0, 0];
+const NO_ROTATION = [0, 0, 0, 1];
 const NEVER_US = 2n ** 63n - 1n;
 const INSTANCE_KEYS = ["id", "start_us", "stop_us", "position", "rotation", "scale", "seed"];
 
@@ -24,52 +27,82 @@ function microseconds(name, time) {
   return whole;
 }
 
-function finiteNumbers(name, given, count) {
-  const numbers = Array.from(given ?? []);
-  if (numbers.length !== count || !numbers.every(Number.isFinite))
+// Writes doubles into a DataView, from any list or iterable.
+function writeNumbers(memory, address, name, given, count) {
+  let written = 0;
+  for (const number of given?.[Symbol.iterator] ? given : []) {
+    if (written < count && Number.isFinite(number))
+      memory.setFloat64(address + 8 * written++, number, true);
+    else written = Infinity;
+  }
+  if (written !== count)
     throw new TypeError(`${name} must be ${count} finite numbers, not ${JSON.stringify(given)}`);
-  return numbers;
 }
 
-function packedCamera(camera) {
-  const eye = finiteNumbers("the camera's eye", camera?.eye, 3);
-  const forward = finiteNumbers("the camera's forward", camera.forward, 3);
-  if (!Math.hypot(...forward)) throw new RangeError("the camera's forward must have a direction");
-  return new Float64Array([...eye, ...forward]);
+function writeCamera(memory, address, camera) {
+  writeNumbers(memory, address, "the camera's eye", camera?.eye, 3);
+  writeNumbers(memory, address + 24, "the camera's forward", camera.forward, 3);
+  for (let at = address + 24; at < address + CAMERA_BYTES; at += 8)
+    if (memory.getFloat64(at, true)) return;
+  throw new RangeError("the camera's forward must have a direction");
 }
 
-// With the layout of ps_instance.
-function packedInstances(instances) {
-  const packed = new DataView(new ArrayBuffer(instances.length * INSTANCE_BYTES));
-  instances.forEach((instance, index) => {
-    const name = `instances[${index}]`;
-    const unknown = Object.keys(instance).find((key) => !INSTANCE_KEYS.includes(key));
-    if (unknown)
-      throw new TypeError(`${name} has a key "${unknown}"; it takes ${INSTANCE_KEYS.join(", ")}`);
-    const { id, start_us = 0, stop_us = Infinity, seed = id } = instance;
-    const { position = [0, 0, 0], rotation = [0, 0, 0, 1], scale = 1 } = instance;
-    if (id !== id >>> 0) throw new TypeError(`${name} needs an id, a whole number from 0`);
-    const at = index * INSTANCE_BYTES;
-    const stop = stop_us === Infinity ? NEVER_US : microseconds(`${name}.stop_us`, stop_us);
-    packed.setBigInt64(at, microseconds(`${name}.start_us`, start_us), true);
-    packed.setBigInt64(at + 8, stop, true);
-    const placement = [
-      ...finiteNumbers(`${name}.position`, position, 3),
-      ...finiteNumbers(`${name}.rotation`, rotation, 4),
-      ...finiteNumbers(`${name}.scale`, [scale], 1),
-    ];
-    placement.forEach((number, i) => packed.setFloat64(at + 16 + 8 * i, number, true));
-    packed.setBigUint64(at + 80, BigInt(seed), true);
-    packed.setUint32(at + 88, id, true);
-  });
-  return packed;
+// With the layout of ps_instance. An error's text goes on from the instance's name.
+function writeInstance(memory, address, instance) {
+  for (const key in instance)
+    if (!INSTANCE_KEYS.includes(key))
+      throw new TypeError(` has a key "${key}"; it takes ${INSTANCE_KEYS.join(", ")}`);
+  if (!Number.isInteger(instance?.id) || instance.id !== instance.id >>> 0)
+    throw new TypeError(" needs an id, a whole number from 0");
+  const { id, start_us = 0, stop_us = Infinity, seed = id } = instance;
+  const { position = ORIGIN, rotation = NO_ROTATION, scale = 1 } = instance;
+  const stop = stop_us === Infinity ? NEVER_US : microseconds(".stop_us", stop_us);
+  memory.setBigInt64(address, microseconds(".start_us", start_us), true);
+  memory.setBigInt64(address + 8, stop, true);
+  writeNumbers(memory, address + 16, ".position", position, 3);
+  writeNumbers(memory, address + 40, ".rotation", rotation, 4);
+  if (!Number.isFinite(scale)) throw new TypeError(`.scale must be a finite number, not ${scale}`);
+  memory.setFloat64(address + 72, scale, true);
+  if (typeof seed !== "bigint" && !Number.isInteger(Number(seed)))
+    throw new TypeError(`.seed must be a whole number, not ${seed}`);
+  memory.setBigUint64(address + 80, BigInt(seed), true);
+  memory.setUint32(address + 88, id, true);
+  memory.setUint32(address + 92, 0);
+}
+
+function writeInstances(memory, address, instances) {
+  for (let index = 0; index < instances.length; index++) {
+    try {
+      writeInstance(memory, address + index * INSTANCE_BYTES, instances[index]);
+    } catch (error) {
+      throw new error.constructor(`instances[${index}]${error.message}`);
+    }
+  }
 }
 
 // One instance of the module, with memory of its own. csrc/wasm has the functions that it calls.
 class Core {
+  #views = {};
+
   constructor(exports) {
     this.exports = exports;
     exports._initialize();
+  }
+
+  // Views of the whole memory, which are made anew only when it has grown.
+  get views() {
+    const { buffer } = this.exports.memory;
+    if (this.#views.words?.buffer !== buffer) {
+      const [words, floats] = [new Uint32Array(buffer), new Float32Array(buffer)];
+      this.#views = { words, floats, memory: new DataView(buffer) };
+    }
+    return this.#views;
+  }
+
+  #throwIf(fault) {
+    if (!fault) return;
+    const text = new Uint8Array(this.exports.memory.buffer, fault);
+    throw new Error(new TextDecoder().decode(text.subarray(0, text.indexOf(0))));
   }
 
   // Copies a typed array into the core's memory, and gives its address.
@@ -90,11 +123,8 @@ class Core {
       return address;
     };
     try {
-      const fault = this.exports[name](...values.map((v) => (ArrayBuffer.isView(v) ? lend(v) : v)));
-      if (fault) {
-        const text = new Uint8Array(this.exports.memory.buffer, fault);
-        throw new Error(new TextDecoder().decode(text.subarray(0, text.indexOf(0))));
-      }
+      const given = values.map((value) => (ArrayBuffer.isView(value) ? lend(value) : value));
+      this.#throwIf(this.exports[name](...given));
     } finally {
       for (const address of lent) this.exports.return_memory(address);
     }
@@ -125,9 +155,27 @@ class Core {
   }
 
   play(timeUs, camera, instances, withIdentities) {
-    const table = instances ? [packedInstances(instances), instances.length] : [0, 0];
     const time = microseconds("timeUs", timeUs);
-    this.call("play_frame", time, packedCamera(camera), ...table, withIdentities);
+    if (instances && !Array.isArray(instances)) throw new TypeError("instances must be an array");
+    const count = instances ? instances.length : 0;
+    const request = this.exports.request_memory(CAMERA_BYTES + count * INSTANCE_BYTES) >>> 0;
+    if (!request) throw new RangeError("there is not enough memory for so many instances");
+    const table = instances ? request + CAMERA_BYTES : 0;
+    writeCamera(this.views.memory, request, camera);
+    if (instances) writeInstances(this.views.memory, table, instances);
+    this.#throwIf(this.exports.play_frame(time, request, table, count, withIdentities));
+  }
+
+  // Says where the last frame lies in the memory, in words. That holds until the next call.
+  findFrame() {
+    const sprites = this.exports.last_sprites() >>> 2;
+    const draws = this.exports.last_draws() >>> 2;
+    const frame = this.views;
+    frame.firstSprite = frame.words[sprites] >>> 2;
+    frame.spriteWordCount = frame.words[sprites + 1] >>> 2;
+    frame.firstDraw = frame.words[draws] >>> 2;
+    frame.drawWordCount = frame.words[draws + 1] >>> 2;
+    return frame;
   }
 }
 
@@ -159,6 +207,12 @@ export async function loadScene(bytes) {
     frame(timeUs, camera, instances) {
       core.play(timeUs, camera, instances, false);
       return { sprites: core.read("last_sprites"), draws: core.read("last_draws") };
+    },
+    // These two are for partsort-three.js, and may change in any release.
+    _hasSoft: Boolean(core.exports.has_soft_look()),
+    _play(timeUs, camera, instances) {
+      core.play(timeUs, camera, instances, false);
+      return core.findFrame();
     },
   };
 }
