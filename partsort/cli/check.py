@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import json
 import sys
 from argparse import ArgumentParser, Namespace
+from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
 
 from .. import testing
+from ..formats.files import in_file
 from ..testing.options import RECORDS, EmissionOptions, Option, Options
 
 
@@ -44,6 +47,9 @@ def _add_program_flags(parser: ArgumentParser, record: type[Options]) -> None:
         help="how requests and answers travel",
     )
     parser.add_argument("--timeout", type=float, default=10, help="seconds for one answer (10)")
+    parser.add_argument(
+        "--replay", type=Path, metavar="FILE", help="first try the inputs in a report from --json"
+    )
     parser.add_argument("--json", action="store_true", help="print the report as JSON")
     parser.add_argument(
         "program", nargs="+", metavar="COMMAND", help="the program and its arguments, after --"
@@ -61,10 +67,26 @@ def add_subjects(parser: ArgumentParser) -> None:
         _add_program_flags(subject, record)
 
 
+def _replayed_inputs(path: Path, subject: str) -> list[object]:
+    """The inputs of a report's broken rules. The file may instead hold one input, or a list."""
+    with in_file(path):
+        held = json.loads(path.read_bytes())
+        if not (isinstance(held, dict) and "rules" in held):
+            return held if isinstance(held, list) else [held]
+        if held.get("subject") != subject:
+            raise ValueError(f"it is the report of a {held.get('subject')}, not of a {subject}")
+        inputs = [rule["input"] for rule in held["rules"].values() if rule.get("input")]
+        if not inputs:
+            raise ValueError("the report has no broken rule with an input to replay")
+        return inputs
+
+
 def _grade(program: testing.Program, subject: str, flags: Namespace) -> testing.Report:
     options: dict[str, Any] = {
         option.name: getattr(flags, option.name) for option in _flag_options(RECORDS[subject])
     }
+    if flags.replay:
+        options["examples"] = _replayed_inputs(flags.replay, subject)
     engine: object
     match subject:
         case "schedule":

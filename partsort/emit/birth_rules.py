@@ -108,6 +108,7 @@ class Fault(NamedTuple):
     kind: str  #: as in BirthFault
     step: int
     words: str
+    values: tuple[float, float]  #: the wrong number, and the right one
 
 
 @dataclass(frozen=True)
@@ -154,13 +155,18 @@ class StepLog:
             born += step.births
             fewest_due, most_due = self.due(step.end_us)
             if step.births < 0:
-                return Fault("missing", index, "particles have died; they must outlive the run")
+                return Fault(
+                    "missing",
+                    index,
+                    "particles have died; they must outlive the run",
+                    (born, fewest_due),
+                )
             if most_skipped + born < fewest_due:
                 words = f"{born} have been born, but {fewest_due - most_skipped} are due"
-                return Fault("missing", index, words)
+                return Fault("missing", index, words, (born, fewest_due - most_skipped))
             if fewest_skipped + born > most_due:
                 words = f"{born} have been born, but only {most_due - fewest_skipped} are due"
-                return Fault("wrong_frame", index, words)
+                return Fault("wrong_frame", index, words, (born, most_due - fewest_skipped))
             fewest_skipped = max(fewest_skipped, fewest_due - born)
             most_skipped = min(most_skipped, most_due - born)
         return None
@@ -172,13 +178,13 @@ class StepLog:
         breaks = np.flatnonzero(np.diff(ids) != 1)
         if len(breaks):
             row = breaks[0] + 1
-            step = int(step_indices[row])
+            step, values = int(step_indices[row]), (int(ids[row]), int(ids[row - 1]) + 1)
             if ids[row] in ids[:row]:
-                return Fault("repeated", step, f"birth {ids[row]} was given before")
-            return Fault("missing", step, f"birth {ids[row]} follows birth {ids[row - 1]}")
+                return Fault("repeated", step, f"birth {ids[row]} was given before", values)
+            return Fault("missing", step, f"birth {ids[row]} follows birth {ids[row - 1]}", values)
         if not fewest_skipped < ids[0] <= most_skipped + 1:
             words = f"the first id is {ids[0]}, not {fewest_skipped + 1}"
-            return Fault("missing", int(step_indices[0]), words)
+            return Fault("missing", int(step_indices[0]), words, (int(ids[0]), fewest_skipped + 1))
         return None
 
     def _numberings(self, name: str, places: Array, nearest_rows: Array) -> list[Array]:
@@ -236,7 +242,11 @@ class StepLog:
                 birth_id = fewest_skipped + rows[first] + 1
                 value = expected[first] if name == "time_us" else -expected[first] - waits[first]
                 words = f"birth {birth_id} has {name} {given[first]}, not {value}"
-                faults.append(Fault(kind, int(step_indices[first]), words))
+                faults.append(
+                    Fault(
+                        kind, int(step_indices[first]), words, (float(given[first]), float(value))
+                    )
+                )
             elif np.count_nonzero(is_matched) == most_matched:
                 return None
         return faults[0]
@@ -299,15 +309,22 @@ def _gives_totals(log: StepLog) -> bool:
 
 
 def _clumps(log: StepLog, name: str, at_end: bool) -> bool:
-    """Whether the column `name` has all of each step's births at its end, or else at its start."""
+    """Whether the column `name` has each birth at the end of its step, or else at its start.
+
+    Older particles count too, or particles that never age would pass for a clump.
+    """
+    clumps_us = np.empty(0)
     for step in log.steps:
-        clump_us = step.end_us if at_end else _start_us(step)
-        values = step.shown.get(name, np.empty(0))
-        newest = values[max(len(values) - step.births, 0) :]
-        expected = clump_us if name == "time_us" else step.end_us - clump_us
-        if not near(newest, expected, log.tolerance_us).all():
+        newest_us = np.full(max(step.births, 0), step.end_us if at_end else _start_us(step))
+        clumps_us = np.concatenate([clumps_us, newest_us]) if step.is_live else newest_us
+        values = step.shown.get(name)
+        if values is None:
+            continue
+        expected = clumps_us if name == "time_us" else step.end_us - clumps_us
+        if len(values) != len(expected) or not near(values, expected, log.tolerance_us).all():
             return False
-    return True
+    # An age that is wrong beside a time that is right is no clump.
+    return name == "time_us" or not log.shows("time_us") or _clumps(log, "time_us", at_end)
 
 
 class Cause(NamedTuple):

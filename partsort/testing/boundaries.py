@@ -32,6 +32,37 @@ def emitter_steps() -> Iterator[tuple[int, list[int]]]:
     yield 1, [16_777_217, 17_000_000, 2**31 - 1, 2**31 + 10**6, 2**32 + 10**6]
 
 
+def old_clocks(top_rate: int, last_us: int) -> Iterator[tuple[int, int, list[int]]]:
+    """Each case is a rate, a skip and the ends of steps, where some width of number runs out."""
+    rates = {
+        top_rate,
+        top_rate * 7 // 9 or 1,
+        *(rate for rate in (7, 1_000_003) if rate < top_rate),
+    }
+    for rate in sorted(rates):
+        period_us = max(10**6 // rate, 1)
+        # A time, a time times the rate, or a count passes each power of two.
+        passes_us = {
+            2**bits * times // over
+            for bits in (24, 31, 32, 53, 63, 64)
+            for times, over in ((1, 1), (1, rate), (10**6, rate))
+        }
+        for time_us in sorted({last_us - 2 * period_us, *passes_us}):
+            if period_us < time_us <= last_us - 2 * period_us:
+                yield rate, time_us - period_us, [time_us + 1, time_us + 2 * period_us]
+
+
+def fresh_steps(top_rate: int, clamp_us: int | None) -> Iterator[tuple[int, list[int]]]:
+    """Rates and ends that are in no other case, to test a habit that those cases suggest."""
+    yield min(top_rate, 13), [41_000, 143_000, 290_000, 317_000, 581_000, 973_000]
+    yield min(top_rate, 20), [50_000, 150_000, 187_000, 400_000, 450_000]
+    yield 1, [430_000, 1_000_000, 1_370_000, 3_610_000, 5_000_000]
+    if clamp_us:
+        rate = max(min(top_rate, 500 * 10**6 // clamp_us), min(top_rate, 2))
+        yield rate, [clamp_us, 2 * clamp_us]
+        yield rate, [3 * clamp_us]
+
+
 def few_steps(most: int) -> Iterator[tuple[int, list[int]]]:
     """Every case of one or two steps, with at most `most` steps, on a grid of tenths of a birth."""
     for count in range(1, min(most, 2) + 1):
@@ -65,9 +96,10 @@ def rate_changes() -> Iterator[tuple[int, tuple[tuple[int, int], ...], list[int]
     yield 10, ((150_000, 0), (400_000, 10)), [300_000, 460_000, 700_000]
 
 
-def _edge_depths(step: np.float32) -> list[float]:
+def _edge_depths(step: np.float32, depth_range: tuple[float, float]) -> list[float]:
     """Depths on a bucket's edge, and depths that a reciprocal or a float64 division misplaces."""
-    buckets = np.r_[0:20_000, -1:-2000:-1]
+    first = max(math.ceil(depth_range[0] / float(step)), 0)
+    buckets = np.r_[first : first + 20_000, -1:-2000:-1]
     with np.errstate(all="ignore"):
         edges = ((buckets + 0.5) * float(step)).astype(np.float32)
         below = np.nextafter(edges, np.float32(-np.inf))
@@ -99,44 +131,101 @@ def scrambled(count: int) -> list[int]:
     return [row * stride % count for row in range(count)]
 
 
+def float32_range(least: float, most: float) -> tuple[float, float]:
+    """The least and the greatest float32 within a range."""
+    return -_below(-least), _below(most)
+
+
+def _three_depths(depth_step: float | None, depth_range: tuple[float, float]) -> list[float]:
+    """Depths that are a step apart, or closer if the range is narrow, and near to 0."""
+    least, most = depth_range
+    unit = float32(depth_step or 1)
+    start = max(least, 0.0)
+    spacing = min(max(unit, start * 2**-20), (most - start) / 4)
+    return [float32(start + index * spacing) for index in range(3)]
+
+
 def particle_rows(
-    depth_step: float | None, max_rows: int, max_depth: float | None
+    depth_step: float | None, max_rows: int, depth_range: tuple[float, float]
 ) -> Iterator[Rows]:
-    """Batches for a sorter: ties, signs, large identities, and depths on the edges of buckets."""
+    """Batches for a sorter: ties, signs, large numbers, and depths on the edges of buckets."""
     unit = min(float32(depth_step or 1), 2.0**126)
-    yield [(0, 0.0, 0), (1, unit, 1)]
-    yield [(0, 0.0, 1), (1, 0.0, 0)]
-    yield [(1, 0.0, 0), (0, 0.0, 1)]
+    near, middle, _ = depths = _three_depths(depth_step, depth_range)
+    yield [(0, near, 0), (1, middle, 1)]
+    yield [(0, near, 1), (1, near, 0)]
+    yield [(1, near, 0), (0, near, 1)]
     yield [(0, -unit, 0), (1, 0.0, 1), (2, -2 * unit, 2)]
     yield [(0, 0.0, 2), (1, -0.0, 1), (2, 0.0, 0)]
-    yield [(0, 0.0, 2**32 - 1), (1, 0.0, 2**31), (2, 0.0, 2**31 - 1), (3, 0.0, 65_536), (4, 0.0, 1)]
+    yield [(0, middle, 0)]
+    # Each bit of an identity tells ties apart, and none outweighs a depth.
+    identities = [2**32 - 1, *(2**bit for bit in range(31, -1, -1)), 0]
+    yield [(row, near, identities[place]) for row, place in enumerate((0, 1, 15, 32, 33))][
+        :max_rows
+    ]
+    yield [(row, near, identity) for row, identity in enumerate(identities[:max_rows])]
+    yield [(0, near, 0), (1, middle, 2**32 - 1)]
+    # Each bit of a depth counts, on both sides of zero and to the ends of the range.
+    powers = [
+        float32(unit * 2.0**bit) for bit in (range(31) if depth_step else range(-149, 127, 3))
+    ]
+    ladder = sorted({*depth_range, 0.0, *powers, *(-depth for depth in powers)})
+    ladder = [depth for depth in ladder if depth_range[0] <= depth <= depth_range[1]]
+    for start in range(0, len(ladder) - 1, max_rows - 1):
+        yield [(row, depth, row) for row, depth in enumerate(ladder[start : start + max_rows])]
+    for depth in ladder[:: len(ladder) // 12 + 1]:
+        beside = max(
+            float32(depth + unit * bool(depth_step)),
+            float(np.nextafter(np.float32(depth), np.float32(np.inf))),
+        )
+        yield [(0, depth, 0), (1, beside, 1)]
     # Libraries change their algorithm as the input grows, and a radix sort may mind the sign.
-    spacing = unit if max_depth is None or 2 * unit <= max_depth else float32(max_depth / 4)
-    yield [(row, row % 3 * spacing, identity) for row, identity in enumerate(scrambled(max_rows))]
-    yield [(row, (row % 3 - 1) * spacing, max_rows - row) for row in range(max_rows)]
+    yield [(row, depths[row % 3], identity) for row, identity in enumerate(scrambled(max_rows))]
+    yield [(row, float32(depths[row % 3] - middle), max_rows - row) for row in range(max_rows)]
+    yield [
+        (row, ladder[row * 7 % len(ladder)], row * 2_654_435_761 % 2**32) for row in range(max_rows)
+    ]
+    yield [(row, near, max_rows - row) for row in range(max_rows)]
+    yield [(row, float32(near + row * (middle - near)), row) for row in range(max_rows)]
+    yield [(row, near, identities[row] if row < 34 else 2**31 + row) for row in range(max_rows)]
     if not depth_step:
         return
-    for depth in _edge_depths(np.float32(depth_step)):
+    for depth in _edge_depths(np.float32(depth_step), depth_range):
         # With a neighbour in the middle of both buckets, the order shows where the depth fell.
         below = math.floor(depth / unit)
         yield [(0, float32(below * unit), 0), (1, depth, 1), (2, float32((below + 1) * unit), 2)]
 
 
-def depth_ladders(tolerance: float, max_rows: int, max_depth: float | None) -> Iterator[Rows]:
+def rows_to_spoil(
+    depth_step: float | None, max_rows: int, depth_range: tuple[float, float]
+) -> Iterator[tuple[Rows, int, int]]:
+    """Each case is a valid batch, a row to spoil, and a row whose identity that row may repeat."""
+    depths = _three_depths(depth_step, depth_range)
+    for count in sorted({1, 2, min(5, max_rows), max_rows}):
+        for first_identity in (0, 2**32 - count):
+            rows = [(row, depths[row % 3], first_identity + row) for row in range(count)]
+            places = sorted({0, 1 % count, count // 2, count - 1})
+            for row, other_row in itertools.product(places, repeat=2):
+                if row == 0 or other_row == 0 or (count < 6 and not first_identity):
+                    yield rows, row, other_row
+
+
+def depth_ladders(
+    tolerance: float, max_rows: int, max_depth: float | None, least: float
+) -> Iterator[Rows]:
     """Batches of evenly spaced depths, which show how coarsely a sorter tells them apart.
 
     Some batches also have a particle at each end of the range of depths, since a counting sort
     fits its levels to a batch's range.
     """
     unit = min(tolerance or 2.0**-20, 2.0**100)
-    far = _below(max_depth or unit * 2**20)
+    far = _below(max_depth or max(least, 0) + unit * 2**20)
     count = min(max_rows, 300)
     for spacing, centre, ends in itertools.product(
         (1.01, 1.3, 1 / 7, 1 / 61), (0, 0.37, 0.99, -0.99), ([], [far, -far])
     ):
         rungs = count - len(ends)
         ladder = centre * far + (np.arange(rungs) - rungs // 2) * spacing * unit
-        depths = np.r_[ladder, ends].clip(-far, far).astype(np.float32).tolist()
+        depths = np.r_[ladder, ends].clip(max(least, -far), far).astype(np.float32).tolist()
         # Both ways round, since a tie may go to either the earlier or the later row.
         for in_order in (depths, depths[::-1]):
             yield [(row, depth, row) for row, depth in enumerate(in_order)]
@@ -203,7 +292,7 @@ def key_lists(dtype: np.dtype[Any]) -> Iterator[list[int] | list[float]]:
 def field_values(slot: Slot) -> list[float]:
     """Values at the ends of a slot's range, and on and beside the edges of its levels."""
     if slot.encoding == "integer":
-        return [1, slot.mask, slot.mask - 1, slot.mask // 2 + 1]
+        return [*(1 << bit for bit in range(slot.bits)), slot.mask, slot.mask - 1]
     if slot.encoding == "float":
         return [1.0, -0.0, -0.25, 1.5, 0.1, -0.1, 1e30, 1e-40, math.nextafter(1, 0)]
     levels = {0, 1, 2, 3, slot.mask // 2 - 1, slot.mask // 2, slot.mask - 1}

@@ -21,12 +21,13 @@ from .emitter_cases import OneAtStart
 
 _LOOSE_US = 100  # so that a habit is recognised in a float32 engine whose tolerance was not stated
 _LONGEST_CLAMP_US = 2**32
+ROUNDING = "rounding moves a birth across a frame's edge, so state a tolerance_us"
 _LATE = "births come a frame late"
 #: Ways to spread n births over a frame: birth k, from 0, is (k + a) / (n + b) of the way through.
 _EVEN_SPREADS = ((0, 0), (0.5, 0), (1, 0), (1, 1))
 
 
-def _loosened(log: StepLog) -> StepLog:
+def loosened(log: StepLog) -> StepLog:
     """The log with a tolerance that leaves room for float32."""
     loose_us = max(log.tolerance_us, _LOOSE_US)
     return replace(log, tolerance_us=loose_us, edge_us=int(loose_us))
@@ -104,13 +105,45 @@ def _stretches(log: StepLog, column: str) -> bool:
     return True
 
 
+def _has_unit(log: StepLog, column: str, unit_us: int) -> bool:
+    """Whether the column would be right if its numbers were in this unit."""
+    steps = [
+        step._replace(shown=step.shown | {column: step.shown[column] * unit_us})
+        if column in step.shown
+        else step
+        for step in log.steps
+    ]
+    return not replace(log, steps=steps).time_fault(column)
+
+
+def _stays_at_birth(log: StepLog, column: str) -> bool:
+    """Whether every particle is shown as if it had been born at the step's end, step after step."""
+    return all(
+        near(step.shown[column], step.end_us * (column == "time_us"), log.tolerance_us).all()
+        for step in log.steps
+        if column in step.shown
+    )
+
+
+def _is_aged_from(log: StepLog, share: float) -> bool:
+    """Whether each age counts from this share of the way through a step, and no time is wrong."""
+    if log.shows("time_us") and log.time_fault("time_us"):
+        return False
+    steps = [step for step in log.steps if step.births > 0 and "age_us" in step.shown]
+    return all(
+        _is_placed(step, "age_us", np.full(step.births, share), log.tolerance_us) for step in steps
+    )
+
+
 class _Habit(NamedTuple):
     words: str
     fits: Callable[[StepLog], bool]
     rules: Sequence[str] = ()  #: for a habit of counting, the rules that the habit breaks
+    #: Of several habits that fit, the one that predicts the most has the highest rank.
+    rank: int = 0
 
 
-def _habits(column: str, starts_at_zero: bool) -> Iterator[_Habit]:
+def _habits(column: str, starts_at_zero: bool, is_live: bool) -> Iterator[_Habit]:
     """The habits that show in "time_us" or "age_us", or in the count if `column` is "births"."""
     # The first cause is the other convention. Its test needs a steady rate, so ours replaces it.
     convention, *others = [
@@ -122,9 +155,19 @@ def _habits(column: str, starts_at_zero: bool) -> Iterator[_Habit]:
         yield _Habit(cause.words, cause.fits, ["count", "ids", "partition"])
     if column == "births":
         yield _Habit(_LATE, _is_a_frame_late, ["count", "partition"])
-        rounding = "rounding moves a birth across a frame's edge, so state a tolerance_us"
-        yield _Habit(rounding, _only_rounds, ["partition"])
+        yield _Habit(ROUNDING, _only_rounds, ["partition"])
         return
+    for unit, unit_us in (("seconds", 10**6), ("milliseconds", 1000)):
+        words = f"they are in {unit}, and not in microseconds"
+        yield _Habit(words, functools.partial(_has_unit, column=column, unit_us=unit_us), rank=2)
+    if is_live:
+        stays = functools.partial(_stays_at_birth, column=column)
+        rides = "the particles ride with the emitter, as in local space"
+        yield _Habit(rides if column == "time_us" else "every particle's value stays 0", stays)
+    elif column == "age_us":
+        # Only times that are clumped too can tell a clump from these two.
+        for words, share in (("every age is 0", 1), ("births are aged by the whole frame", 0)):
+            yield _Habit(words, functools.partial(_is_aged_from, share=share), rank=1)
     stretched = "each frame's first birth is put at the frame's start, and the rest are stretched"
     yield _Habit(stretched, functools.partial(_stretches, column=column))
     for lead, extra_gaps in _EVEN_SPREADS:
@@ -173,16 +216,20 @@ class _Clamp:
             limits = limits[: bisect.bisect_left(limits, True, key=asks_too_many)]
         self._limits_us = limits
 
-    def words(self) -> str:
-        """Names the roundest limit, if the counts need a limit and some births were seen."""
+    def limit_us(self) -> int | None:
+        """The roundest limit, if the counts need a limit and some births were seen."""
         limits = self._limits_us
         if not limits or limits[0] == 0 or limits[-1] == _LONGEST_CLAMP_US:
-            return ""
+            return None
         middle_us = limits[len(limits) // 2]
         rounded = [round(middle_us, -digits) for digits in range(9, -1, -1)]
         coarse = [limit_us for limit_us in rounded if limit_us % 1000 == 0]
         frame_us = 10**6 // max(round(10**6 / middle_us), 1)
-        limit_us = next(limit for limit in (*coarse, frame_us, *rounded) if limit in limits)
+        return next(limit for limit in (*coarse, frame_us, *rounded) if limit in limits)
+
+    def words(self) -> str:
+        if not (limit_us := self.limit_us()):
+            return ""
         return f"it clamps a step to about {limit_us / 1e6:g} s, so state max_step_us={limit_us}"
 
 
@@ -198,8 +245,10 @@ class Diagnosis:
     def observe(self, shown_by: str, log: StepLog, column: str) -> None:
         """Rules out the habits that would not have given this column of `log`."""
         if shown_by not in self._fitting:
-            self._fitting[shown_by] = list(_habits(column, self._starts_at_zero))
-        loose = _loosened(log)
+            self._fitting[shown_by] = list(
+                _habits(column, self._starts_at_zero, log.steps[-1].is_live)
+            )
+        loose = loosened(log)
         self._fitting[shown_by] = [
             habit for habit in self._fitting[shown_by] if habit.fits(loose) or habit.fits(log)
         ]
@@ -210,7 +259,11 @@ class Diagnosis:
         if log.steps[0].start_us is None and not has_changes:
             for clamp in self._clamps:
                 if log.count_fault or clamp.may_shorten(log):
-                    clamp.narrow(_loosened(log))
+                    clamp.narrow(loosened(log))
+
+    def clamp_us(self) -> int | None:
+        """The limit on a step that would explain the counts, if any."""
+        return next(filter(None, (clamp.limit_us() for clamp in self._clamps)), None)
 
     def _counting_habits(self, rule: str) -> list[str]:
         habits = [habit.words for habit in self._fitting.get("count", []) if rule in habit.rules]
@@ -224,7 +277,9 @@ class Diagnosis:
 
     def of_times(self, shown_by: str) -> str:
         """The one habit that explains a fault in the times, ages or places of births, or ""."""
-        habits = {habit.words for habit in self._fitting.get(shown_by, [])}
+        fitting = self._fitting.get(shown_by, [])
+        top_rank = max((habit.rank for habit in fitting), default=0)
+        habits = {habit.words for habit in fitting if habit.rank == top_rank}
         if not habits:
             # A clock that falls behind makes the times of births wrong too.
             habit = self.of_counts("count")

@@ -54,7 +54,9 @@ class CoarseSorters(Sorters):
                 f"row {order[nearer]} is drawn before row {order[farther]}, "
                 f"which is {inversions[farther]:.6g} farther away"
             )
-            yield Broken("depth", self.rules["depth"], result)
+            yield Broken(
+                "depth", self.rules["depth"], result, (float(inversions[farther]), self._tolerance)
+            )
 
     def _judge_shuffles(self, particles: Array, order: list[int]) -> Iterator[Broken]:
         rows = list(range(len(particles)))
@@ -69,24 +71,22 @@ class CoarseSorters(Sorters):
                     f"the rows are drawn as {str(order)[:300]}, but as {str(reordered)[:300]} "
                     f"when they are given as {str(shuffle)[:300]}"
                 )
-                yield Broken("ties", self.rules["ties"], result)
+                yield Broken("ties", self.rules["ties"], result, (reordered, order))
                 break
-        if self._options.last_order:
-            ask_integers(self, self._options.sort, particles)  # restores the engine's last order
 
     def _boundary_rows(self) -> Iterator[boundaries.Rows]:
         ladders = boundaries.depth_ladders(
-            self._tolerance, self._options.max_rows, self._options.max_depth
+            self._tolerance, self._options.max_rows, self._options.max_depth, self._range[0]
         )
         return itertools.chain(super()._boundary_rows(), ladders)
 
     def _worst_seen(self) -> str:
-        return f"; the worst that was seen is {self._worst:.3g}"
+        return f"the worst that was seen is {self._worst:.3g}"
 
     def held(self, rule: str) -> str:
-        return self.rules[rule] + (self._worst_seen() if rule == "depth" else "")
+        return self.rules[rule] + (f"; {self._worst_seen()}" if rule == "depth" else "")
 
-    def cause(self, fault: Broken) -> str:
+    def measure(self, fault: Broken) -> str:
         return self._worst_seen() if fault.rule == "depth" else ""
 
     def _precision(self) -> str:

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..base.arrays import Array
 from ..emit.birth_rules import Fault, StepLog, near
-from .search import Broken, part
+from .search import Broken, Case, part
 from .watching import timed_columns
 
 
@@ -79,7 +79,7 @@ class Drift:
         self._first_wrong: dict[str, tuple[StepLog, str]] = {}
 
     def _judge_column(
-        self, on: str, log: StepLog, column: str, explained_by: str
+        self, case: Case, on: str, log: StepLog, column: str, explained_by: str
     ) -> Iterator[str | Broken]:
         yield part("drift", on)
         fault, steps_needed = _earliest_fault(log, column)
@@ -88,28 +88,37 @@ class Drift:
             view = "" if on in ("count", column) else f"in {on}, "
             place = f"frame {fault.step}, to {log.steps[fault.step].end_us} us"
             result = f"{place}: {view}{fault.words}"
-            broken = Broken("drift", self._words, result, on=on, explained_by=explained_by)
-            broken.rows_needed = steps_needed
+            broken = Broken(
+                "drift", self._words, result, fault.values, on=on, explained_by=explained_by
+            )
+            broken.case = case._replace(rows=case.rows[:steps_needed])
             yield broken
 
-    def judge(self, logs: Mapping[str, StepLog]) -> Iterator[str | Broken]:
+    def judge(self, case: Case, logs: Mapping[str, StepLog]) -> Iterator[str | Broken]:
         """Judges one long run, in each view."""
-        yield from self._judge_column("count", next(iter(logs.values())), "", "count")
+        yield from self._judge_column(case, "count", next(iter(logs.values())), "", "count")
         for rule, shown_by, column, log in timed_columns(logs):
-            yield from self._judge_column(shown_by, log, column, part(rule, shown_by))
+            yield from self._judge_column(case, shown_by, log, column, part(rule, shown_by))
 
     def unanswered(self, fault: Broken) -> Broken:
         """The fault of an engine that raises in a long run, or whose answer cannot be read."""
-        return Broken("drift", fault.words, fault.result, on="count", explained_by="count")
+        return Broken(
+            "drift",
+            fault.words,
+            fault.result,
+            (fault.got, fault.expected),
+            on="count",
+            explained_by="count",
+        )
 
     def cause(self, on: str) -> str:
-        """The worst error of the whole run, and the float32 sum that explains the error, if any."""
-        if on not in self._first_wrong:
+        """The float32 sum, if any, that reproduces every step of the whole run."""
+        return _float32_sum(*self._first_wrong[on]) if on in self._first_wrong else ""
+
+    def measure(self, on: str) -> str:
+        """The worst error of the whole run."""
+        log, column = self._first_wrong.get(on, (None, ""))
+        if not (log and column):
             return ""
-        log, column = self._first_wrong[on]
-        remarks = [_float32_sum(log, column)]
-        if column:
-            seconds = log.steps[-1].end_us / 1e6
-            worst_us = float(f"{_worst_error_us(log, column):.3g}")
-            remarks.insert(0, f"within {seconds:.4g} s it is up to {worst_us:,g} us out")
-        return "; ".join(filter(None, remarks))
+        worst_us = float(f"{_worst_error_us(log, column):.3g}")
+        return f"within {log.steps[-1].end_us / 1e6:.4g} s it is up to {worst_us:,g} us out"

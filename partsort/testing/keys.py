@@ -4,10 +4,13 @@ from __future__ import annotations
 
 import itertools
 import math
+import random
 from collections.abc import Iterator, Mapping
+from typing import Any
 
 import numpy as np
 
+from ..base import arrays
 from ..base.arrays import Array
 from ..base.extras import needs_extra
 from ..sort.items import RENDER_ITEM
@@ -16,12 +19,16 @@ from ..sort.layout import Slot, mode_slot, slots_by_modes
 from . import boundaries, reference
 from .options import ArgsortOptions, PackKeyOptions
 from .orders import ask_integers, judge_permutation, rises, table_text, ties
-from .search import NOT_ASKED_TO_REFUSE, REFUSAL, Broken, Case, Subject, must_refuse
+from .pasting import as_code, rows_of
+from .search import NOT_ASKED_TO_REFUSE, REFUSAL, Broken, Case, Subject, blamed_on, must_refuse
 from .strategies import with_neighbours
 
 with needs_extra("testing", "partsort.testing"):
     from hypothesis import strategies as st
     from hypothesis.extra.numpy import from_dtype
+
+
+_LONG_REPEATS = 23  # more than a vector holds, and no multiple of one
 
 
 class Argsorts(Subject):
@@ -51,12 +58,23 @@ class Argsorts(Subject):
         levels = [(1, 0) if math.isnan(key) else (0, sign * key) for key in case.rows]
         result = f"got the order {str(order)[:500]}, expected {str(expected)[:500]}"
         if not rises(levels, order):
-            yield Broken("order", self.rules["order"], result)
+            yield Broken("order", self.rules["order"], result, (order, expected))
         if not all(rows == sorted(rows) for rows in ties(order, levels)):
-            yield Broken("ties", self.rules["ties"], result)
+            yield Broken("ties", self.rules["ties"], result, (order, expected))
 
     def show(self, case: Case) -> str:
-        return f"np.array({case.rows}, np.{case.setting})"
+        return as_code(self.input_of(case))
+
+    def input_of(self, case: Case) -> Array:
+        return np.array(case.rows, case.setting)
+
+    def case_of(self, example: Any) -> Case:
+        if isinstance(example, Mapping):
+            example = np.array(example["keys"], example["dtype"])
+        keys = arrays.one_dimensional(
+            "the keys", np.asarray(example, getattr(example, "dtype", self._dtypes[0]))
+        )
+        return Case(keys.dtype, keys.tolist())
 
     def boundary_cases(self) -> Iterator[Case]:
         for dtype in self._dtypes:
@@ -136,6 +154,7 @@ class Packers(Subject):
                 self._fields[mode] = [slot for slot in slots if slot.name != "mode"]
         self._mode_slot = mode_slot(self._layout)
         self._dtype = _item_type(every_slot)
+        self._places = random.Random(0)  # chooses the rows to spoil
 
     def _row(self, mode: int | None, values: Mapping[str, float]) -> tuple[float, ...]:
         """An item with `values`, rounded to their columns' types, and 0 in the other columns."""
@@ -149,7 +168,11 @@ class Packers(Subject):
         return [self._mode_slot, *self._fields[int(item["mode"])]]
 
     def judge(self, case: Case) -> Iterator[str | Broken]:
-        items = np.array(case.rows, self._dtype)
+        items = self.input_of(case)
+        if flaw := self._flaw_of(items):
+            yield "refusal"
+            must_refuse(flaw, self._pack, items)
+            return
         try:
             keys = ask_integers(self, self._pack, items, "key")
         except Broken:
@@ -172,10 +195,12 @@ class Packers(Subject):
             ]
             words = "; ".join(map(_slot_rule, wrong_slots)) if wrong_slots else "unused bits are 0"
             result = f"got the key 0x{key:0{digits}x}, expected 0x{expected:0{digits}x}"
-            yield Broken("keys", words, result)
-        if self._refuses:
-            yield "refusal"
-            self._judge_refusals(items)
+            yield Broken("keys", words, result, (key, expected))
+        if self._refuses and len(items):
+            row = self._places.randrange(len(items))
+            slot = self._places.choice(self._slots_of(items[row]))
+            for spoilt in itertools.islice(self._spoilt(items, row, slot), 1):
+                yield from blamed_on(spoilt, self.judge(spoilt))
 
     def _without_far_depths(self, items: Array) -> Array:
         near_items = items.copy()
@@ -185,25 +210,49 @@ class Packers(Subject):
                     item[slot.name] = np.clip(item[slot.name], *PLAIN_DEPTHS)
         return near_items
 
-    def _bad_value(self, slot: Slot) -> float:
-        """The simplest value that `slot` must refuse."""
+    def _bad_values(self, slot: Slot) -> list[float]:
+        """Values that `slot` must refuse and its column can hold, the simplest first."""
+        if slot.encoding != "integer":
+            return [math.nan]
+        end = 256 ** self._dtype[slot.name].itemsize
+        values = [slot.mask + 1, 256, 2**16, 2**31, 2**32, end - 1]
         if slot is self._mode_slot:
-            return next(mode for mode in itertools.count() if mode not in self._fields)
-        return slot.mask + 1 if slot.encoding == "integer" else math.nan
+            unused = next(mode for mode in itertools.count() if mode not in self._fields)
+            return [
+                value for value in (unused, *values) if value < end and value not in self._fields
+            ]
+        return [value for value in dict.fromkeys(values) if slot.mask < value < end]
 
-    def _judge_refusals(self, items: Array) -> None:
-        """Raises Broken unless a bad value in each field of the last item is refused."""
-        for slot in self._slots_of(items[-1]):
-            value = self._bad_value(slot)
-            if value >= 256 ** self._dtype[slot.name].itemsize:
-                continue  # the slot takes all that its column can hold
+    def _spoilt(self, items: Array, row: int, slot: Slot) -> Iterator[Case]:
+        for value in self._bad_values(slot):
             spoilt = items.copy()
-            spoilt[slot.name][-1] = value
-            must_refuse(f"a {slot.name} of {value}", self._pack, spoilt)
+            spoilt[slot.name][row] = value
+            yield Case(None, spoilt.tolist())
+
+    def _flaw_of(self, items: Array) -> str:
+        """What an engine must refuse in these items, or "" if they are valid."""
+        modes = items["mode"] if self._mode_slot else np.zeros(len(items), int)
+        for mode in set(modes.tolist()):
+            if self._mode_slot and mode not in self._fields:
+                return f"a mode of {mode}"
+            for slot in self._fields[mode if self._mode_slot else None]:
+                values = items[slot.name][modes == mode]
+                bad = values[values > slot.mask if slot.encoding == "integer" else np.isnan(values)]
+                if len(bad):
+                    return f"a {slot.name} of {bad[0]}"
+        return ""
 
     def show(self, case: Case) -> str:
-        name = "partsort.RENDER_ITEM" if self._dtype is RENDER_ITEM else repr(self._dtype)
-        return table_text(case.rows, name, self._dtype)
+        return table_text(self.input_of(case))
+
+    def input_of(self, case: Case) -> Array:
+        return np.array(case.rows, self._dtype)
+
+    def case_of(self, example: Any) -> Case:
+        case = Case(None, rows_of(example, self._dtype))
+        if (flaw := self._flaw_of(self.input_of(case))) and not self._refuses:
+            raise ValueError(f"it has {flaw}, so it needs refuses=True")
+        return case
 
     def boundary_cases(self) -> Iterator[Case]:
         for mode in self._fields:
@@ -212,6 +261,23 @@ class Packers(Subject):
             for slot in slots:
                 values = boundaries.field_values(slot)
                 yield Case(None, [self._row(mode, {slot.name: value}) for value in values])
+            full = {
+                slot.name: boundaries.field_values(slot)[0]
+                if slot.encoding != "integer"
+                else slot.mask
+                for slot in slots
+            }
+            yield Case(None, [self._row(mode, full)])
+        every_mode = [self._row(mode, {}) for mode in self._fields]
+        yield Case(None, every_mode * _LONG_REPEATS)
+        for mode, count in itertools.product(
+            self._fields if self._refuses else (), (1, 3, _LONG_REPEATS)
+        ):
+            items = np.array([self._row(mode, {})] * count, self._dtype)
+            for row, slot in itertools.product(
+                {0, count // 2, count - 1}, self._slots_of(items[0])
+            ):
+                yield from self._spoilt(items, row, slot)
 
     def random_cases(self) -> st.SearchStrategy[Case]:
         def rows(mode: int | None) -> st.SearchStrategy[tuple[float, ...]]:

@@ -6,7 +6,7 @@ check``. The command builds its parser from this module, so the module does not 
 """
 
 import math
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import KW_ONLY, MISSING, dataclass, fields
 from functools import partial
 from typing import Annotated, Any, Literal, NamedTuple, TypeAlias, get_args
@@ -56,6 +56,23 @@ def _key_types(name: str, value: Any) -> list[np.dtype[Any]]:
     return dtypes
 
 
+def _names(name: str, value: Any) -> list[str]:
+    names = [value] if isinstance(value, str) else list(value)
+    if not names:
+        raise ValueError(f"{name} is empty, so nothing would be judged")
+    return names
+
+
+def _examples(name: str, value: Any) -> list[object]:
+    if isinstance(value, Mapping | str | np.ndarray) or not isinstance(value, Iterable):
+        raise TypeError(f"{name} must be a list of inputs; for one, write {name}=[input]")
+    return list(value)
+
+
+def _split_at_commas(text: str) -> list[str]:
+    return text.split(",")
+
+
 def _whole(least: float, most: float = math.inf) -> Kind:
     return Kind(partial(arguments.whole, least=least, most=most), int)
 
@@ -100,10 +117,28 @@ class Option(NamedTuple):
 class Options:
     """The options that every kind of engine has. A subclass adds the user's function."""
 
+    rules: Annotated[
+        Iterable[str] | None,
+        Kind(_names, _split_at_commas),
+        "The rules to judge, so that an engine with a known fault can guard the others. The rest "
+        "are unchecked. A flag separates the rules by commas.",
+    ] = None
+    examples: Annotated[
+        Iterable[object],
+        Kind(_examples, None),
+        "Inputs to try first, each the ``input`` of a rule that was once broken.",
+    ] = ()
     max_examples: Annotated[
-        int, _whole(1), "The number of random cases to try after the boundary cases."
-    ] = 200
-    seed: Annotated[int, _whole(-math.inf), "The seed of the random cases."] = 0
+        int | None,
+        _whole(1),
+        "The number of random cases to try after the boundary cases. The default comes from the "
+        "Hypothesis profile in use, and with none is 200.",
+    ] = None
+    seed: Annotated[
+        int | None,
+        _whole(-math.inf),
+        "The seed of the random cases. The default is pytest's Hypothesis seed, or else 0.",
+    ] = None
 
     @classmethod
     def subject(cls) -> str:
@@ -144,6 +179,15 @@ class EmissionOptions(Options):
         _DURATION,
         "The longest step to try, in microseconds, for an engine that clamps its steps.",
     ] = None
+    max_births: Annotated[
+        int | None,
+        _whole(1),
+        "The engine's budget of births for one step. When refusals are tested, a step that passes "
+        "the budget must be refused.",
+    ] = None
+    max_live: Annotated[
+        int | None, _whole(1), "The size of the engine's pool. No case has more births than this."
+    ] = None
     first_birth: Annotated[
         Literal["end", "start"],
         Kind(partial(arguments.choice, options=FIRST_BIRTHS), str),
@@ -165,7 +209,8 @@ class EmitterOptions(EmissionOptions):
 
     If the emitter has ``skip_to(end_us)``, very old clocks are tried too. If it has
     ``trail(end_us)``, that method moves the emitter to x = end_us / 10**6, steps, and returns the x
-    of every particle so far. The bad input for `refuses` is a step back in time.
+    of every particle so far. The bad input for `refuses` is a step back in time, or
+    one past `max_births`.
     """
 
     make: Callable[[int], EmitterEngine]
@@ -209,6 +254,11 @@ class SorterOptions(Options):
         "The error in depth that is allowed to a sorter that quantises depth in its own way. Such "
         "a sorter has no depth step, and may break ties by any rule that ignores the rows' order.",
     ] = None
+    min_depth: Annotated[
+        float | None,
+        Kind(arguments.real, float),
+        "The least depth to try, such as 0 for a sorter that sees nothing behind the camera.",
+    ] = None
     max_depth: _MaxDepth = None
     max_rows: Annotated[int, _whole(2, _MOST_ROWS), "The most rows to try at once."] = 300
     refuses: _Refuses = False
@@ -219,8 +269,17 @@ class SorterOptions(Options):
         "test of refusals must be on too.",
     ] = None
 
+    @property
+    def depth_range(self) -> tuple[float, float]:
+        """The least and the greatest depth to try. Every bucket between them fits int32."""
+        most = min(self.max_depth or math.inf, (self.depth_step or math.inf) * 2**30, 2.0**127)
+        return -most if self.min_depth is None else max(self.min_depth, -most), most
+
     def __post_init__(self) -> None:
         super().__post_init__()
+        least, most = self.depth_range
+        if least >= most:
+            raise ValueError(f"min_depth must be less than {most:g}, not {least:g}")
         if self.last_order and not self.refuses:
             raise ValueError("last_order is checked after refusals, so it needs refuses=True")
         if self.tolerance is not None and self.depth_step is not None:
@@ -276,7 +335,7 @@ class ArgsortOptions(Options):
     _: KW_ONLY
     dtypes: Annotated[
         Iterable[DTypeLike],
-        Kind(_key_types, lambda text: text.split(",")),
+        Kind(_key_types, _split_at_commas),
         "The types of key to try, such as float32. A flag separates the types by commas.",
     ] = ("uint32",)
     descending: Annotated[bool, _SWITCH, "The engine sorts from high to low."] = False

@@ -5,8 +5,9 @@ from __future__ import annotations
 import inspect
 import itertools
 import math
+import random
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from typing import TypeVar, cast
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
@@ -19,7 +20,8 @@ from ..order.particles import PARTICLE
 from . import boundaries, reference, strategies
 from .engines import IntegersOfRows, MakeSteady, SteadyEngine
 from .options import CrossfadeOptions, SorterOptions, SteadyOptions
-from .search import NOT_ASKED_TO_REFUSE, REFUSAL, Broken, Case, Subject, must_refuse
+from .pasting import as_code, rows_of
+from .search import NOT_ASKED_TO_REFUSE, REFUSAL, Broken, Case, Subject, blamed_on, must_refuse
 
 with needs_extra("testing", "partsort.testing"):
     from hypothesis import strategies as st
@@ -37,9 +39,9 @@ _Level = TypeVar("_Level", float, tuple[int, float])
 _Draw = tuple[int, float, float]
 
 
-def table_text(rows: Sequence[object], name: str, dtype: np.dtype[np.void]) -> str:
-    """Python source that rebuilds the rows as an array, whose dtype is written as `name`."""
-    return f"np.array({rows}, {name})  # {', '.join(dtype.names or ())}"
+def table_text(table: Array) -> str:
+    """Python source that rebuilds a table, and the names of its columns."""
+    return f"{as_code(table)}  # {', '.join(table.dtype.names or ())}"
 
 
 def _same_bytes(first: Array, second: Array) -> bool:
@@ -76,7 +78,12 @@ def judge_permutation(order: list[int], count: int) -> Iterator[str | Broken]:
     """Tests that `order` has each of `count` rows once."""
     yield "permutation"
     if sorted(order) != list(range(count)):
-        fault = Broken("permutation", ONCE, f"got the order {str(order)[:500]} for {count} rows")
+        fault = Broken(
+            "permutation",
+            ONCE,
+            f"got the order {str(order)[:500]} for {count} rows",
+            (order, list(range(count))),
+        )
         if not all(0 <= row < count for row in order):
             raise fault  # no other rule can be judged on such an order
         yield fault
@@ -99,23 +106,56 @@ def _is_within(rows: boundaries.Rows, max_depth: float | None) -> bool:
     return all(abs(depth) <= (max_depth or math.inf) for _, depth, _ in rows)
 
 
+def _flaw_of(particles: Array) -> str:
+    """What a sorter must refuse in these particles, or "" if they are valid."""
+    depths = particles["view_depth"]
+    if not np.isfinite(depths).all():
+        return f"a depth of {depths[~np.isfinite(depths)][0]}"
+    is_unique = len(set(particles["emission_order"].tolist())) == len(particles)
+    return "" if is_unique else "a repeated emission_order"
+
+
+def _spoilt(rows: boundaries.Rows, row: int, other_row: int) -> Iterator[boundaries.Rows]:
+    """The rows with each kind of flaw in `row`. A repeat takes the identity of `other_row`."""
+    number, depth, identity = rows[row]
+    flawed = [(number, bad, identity) for bad in (math.nan, math.inf, -math.inf)]
+    if other_row != row:
+        flawed.insert(0, (number, depth, rows[other_row][2]))
+    return ([*rows[:row], bad_row, *rows[row + 1 :]] for bad_row in flawed)
+
+
 class _Particles(Subject):
     """A subject whose cases have the rows of a PARTICLE array."""
 
     def show(self, case: Case) -> str:
         if len(case.rows) > _SHOWN_ROWS:
-            start = table_text(case.rows[:8], "partsort.PARTICLE", PARTICLE)
+            start = table_text(np.array(case.rows[:8], PARTICLE))
             return f"{len(case.rows):,} rows, which begin {start}"
-        return table_text(case.rows, "partsort.PARTICLE", PARTICLE)
+        return table_text(self.input_of(case))
+
+    def input_of(self, case: Case) -> Array:
+        return np.array(case.rows, PARTICLE)
+
+    def case_of(self, example: Any) -> Case:
+        case = Case(None, rows_of(example, PARTICLE))
+        if flaw := _flaw_of(self.input_of(case)):
+            self._take_bad_example(flaw)
+        return case
+
+    def _take_bad_example(self, flaw: str) -> None:
+        raise ValueError(f"it has {flaw}")
 
     def max_shrinks(self, case: Case) -> int:
         usual = super().max_shrinks(case)
         return usual // 10 if len(case.rows) > _SHOWN_ROWS else usual
 
     def simpler(self, case: Case) -> Iterator[Case]:
-        identities = sorted(identity for _, _, identity in case.rows)
+        identities = sorted({identity for _, _, identity in case.rows})
         rank_of = {identity: rank for rank, identity in enumerate(identities)}
-        at_depth_zero = [(number, 0.0, identity) for number, _, identity in case.rows]
+        at_depth_zero = [
+            (number, 0.0 if math.isfinite(depth) else depth, identity)
+            for number, depth, identity in case.rows
+        ]
         renumbered = [
             (row, depth, rank_of[identity]) for row, (_, depth, identity) in enumerate(case.rows)
         ]
@@ -139,7 +179,13 @@ class Sorters(_Particles):
 
     def __init__(self, options: SorterOptions) -> None:
         self._options = options
+        self._range = boundaries.float32_range(*options.depth_range)
         self._most_rows = 0  # the longest case so far
+        self._places = random.Random(0)  # chooses the rows to spoil
+
+    def _take_bad_example(self, flaw: str) -> None:
+        if not self._options.refuses:
+            raise ValueError(f"it has {flaw}, so it needs refuses=True")
 
     def _is_on_an_edge(self, depth: float) -> bool:
         """Whether a rounding error could put `depth` in another bucket."""
@@ -149,16 +195,21 @@ class Sorters(_Particles):
 
     def judge(self, case: Case) -> Iterator[str | Broken]:
         particles = np.array(case.rows, PARTICLE)
+        if flaw := _flaw_of(particles):
+            yield "refusal"
+            self._judge_refusal(particles, flaw)
+            return
         self._most_rows = max(self._most_rows, len(particles))
         given = ask_integers(self, self._options.sort, particles)
         yield from judge_permutation(given, len(particles))
         yield from self._judge_order(particles, given)
-        if self._options.refuses:
-            yield "refusal"
-            self._judge_refusals(particles, given)
+        if self._options.refuses and case.rows:
+            places = self._places.choices(range(len(case.rows)), k=2)
+            for rows in _spoilt(case.rows, *places):
+                yield from blamed_on(Case(None, rows), self.judge(Case(None, rows)))
 
     def _judge_order(self, particles: Array, given: list[int]) -> Iterator[str | Broken]:
-        """Judges depth and ties. An override must leave `given` as the engine's last answer."""
+        """Judges depth and ties."""
         step = self._options.depth_step
         depths, identities = particles["view_depth"].tolist(), particles["emission_order"].tolist()
         levels = [depth if step is None else reference.bucket(depth, step) for depth in depths]
@@ -173,7 +224,7 @@ class Sorters(_Particles):
                 words = "far is drawn before near"
                 if step:
                     words += ", by the bucket: depth / depth_step in float32, halves to even"
-                yield Broken("depth", words, result)
+                yield Broken("depth", words, result, (given, expected))
         for tied in ties(order, levels):
             yield "ties"
             if not rises(identities, tied):
@@ -182,34 +233,49 @@ class Sorters(_Particles):
                 sure_ties = [clear_of_edges, *ties(tied, depths)]
                 is_sure = not all(rises(identities, rows) for rows in sure_ties)
                 words = "ties go by emission_order, whatever the order of the rows"
-                yield Broken("ties", words, result, explained_by="" if is_sure else "depth")
+                yield Broken(
+                    "ties",
+                    words,
+                    result,
+                    (given, expected),
+                    explained_by="" if is_sure else "depth",
+                )
 
-    def _judge_refusals(self, particles: Array, order: list[int]) -> None:
-        """Raises Broken unless bad particles are refused, and the engine keeps `order`."""
-        longer = np.concatenate([particles[: self._options.max_rows - 1][::-1], particles[:1]])
-        batches = {"a repeated emission_order": longer.copy()}
-        longer["emission_order"] = np.arange(len(longer))
-        for depth in (math.nan, math.inf, -math.inf):
-            longer["view_depth"][-1] = depth
-            batches[f"a depth of {depth}"] = longer.copy()
-        last_order = self._options.last_order
-        for what, spoilt in batches.items():
-            must_refuse(what, self._options.sort, spoilt)
-            with self.must_take():
-                kept = list(map(int, last_order())) if last_order else order
-            if kept != order:
-                result = f"after {what} it is {kept}, not {order}"
-                raise Broken("refusal", "a refusal keeps the last order", result)
+    def _judge_refusal(self, particles: Array, flaw: str) -> None:
+        """Raises Broken unless the particles are refused, and the engine keeps its last order."""
+        sort, last_order = self._options.sort, self._options.last_order
+        if not last_order:
+            must_refuse(flaw, sort, particles)
+            return
+        # The last order has another length, so that no order of these particles can pass for it.
+        depth = max(self._range[0], 0.0)
+        valid = [(row, depth, row) for row in range(1 if len(particles) > 1 else 2)]
+        order = ask_integers(self, sort, np.array(valid, PARTICLE))
+        must_refuse(flaw, sort, particles)
+        with self.must_take():
+            kept = list(map(int, last_order()))
+        if kept != order:
+            result = f"after {flaw} it is {kept}, not {order}"
+            raise Broken("refusal", "a refusal keeps the last order", result, (kept, order))
+
+    def _is_in_range(self, rows: boundaries.Rows) -> bool:
+        least, most = self._range
+        return all(least <= depth <= most for _, depth, _ in rows if math.isfinite(depth))
 
     def _boundary_rows(self) -> Iterator[boundaries.Rows]:
         return boundaries.particle_rows(
-            self._options.depth_step, self._options.max_rows, self._options.max_depth
+            self._options.depth_step, self._options.max_rows, self._range
         )
 
     def boundary_cases(self) -> Iterator[Case]:
         for rows in self._boundary_rows():
-            if len(rows) <= self._options.max_rows and _is_within(rows, self._options.max_depth):
+            if len(rows) <= self._options.max_rows and self._is_in_range(rows):
                 yield Case(None, rows)
+        if self._options.refuses:
+            for valid, row, other_row in boundaries.rows_to_spoil(
+                self._options.depth_step, self._options.max_rows, self._range
+            ):
+                yield from (Case(None, rows) for rows in _spoilt(valid, row, other_row))
 
     def random_cases(self) -> st.SearchStrategy[Case]:
         batches = strategies.particle_batches(
@@ -218,7 +284,19 @@ class Sorters(_Particles):
             min_size=1,
             max_size=min(self._options.max_rows, _RANDOM_ROWS),
         )
-        return batches.map(lambda batch: Case(None, batch.tolist()))
+        return batches.map(lambda batch: Case(None, self._folded_into_range(batch).tolist()))
+
+    def _folded_into_range(self, particles: Array) -> Array:
+        """Mirrors each depth that is below `min_depth`, so that ties stay ties."""
+        least, most = self._range
+        depths = particles["view_depth"].astype(np.float64)
+        particles["view_depth"] = np.where(
+            depths < least, np.minimum(least + abs(depths), most), depths
+        )
+        return particles
+
+    def simpler(self, case: Case) -> Iterator[Case]:
+        return (simple for simple in super().simpler(case) if self._is_in_range(simple.rows))
 
     def _precision(self) -> str:
         step = self._options.depth_step
@@ -226,6 +304,8 @@ class Sorters(_Particles):
 
     def scope(self) -> list[str]:
         limits = [f"to {self._most_rows:,} rows", self._precision()]
+        if self._options.min_depth is not None:
+            limits.append(f"depths from {self._options.min_depth:g}")
         if self._options.max_depth:
             limits.append(f"depths to {self._options.max_depth:g}")
         if self._options.refuses and not self._options.last_order:
@@ -302,11 +382,21 @@ class SteadyOrders(Subject):
             drawn = list(depth_of)
             result = f"frame {index} is drawn as the emission_order {drawn}, after {last}"
             for rule, is_broken in self._verdicts(depth_of, last).items():
-                yield Broken(rule, self.rules[rule], result[:1000]) if is_broken else rule
+                yield (
+                    Broken(rule, self.rules[rule], result[:1000], (drawn, self.rules[rule]))
+                    if is_broken
+                    else rule
+                )
             last = drawn
 
     def show(self, case: Case) -> str:
         return f"the frames {case.rows}  # rows of (id, view_depth, emission_order)"
+
+    def input_of(self, case: Case) -> object:
+        return [np.array(rows, PARTICLE) for rows in case.rows]
+
+    def case_of(self, example: Any) -> Case:
+        return Case(None, [rows_of(frame, PARTICLE) for frame in example])
 
     def boundary_cases(self) -> Iterator[Case]:
         for frames in boundaries.steady_frames(self._tolerance):
@@ -384,7 +474,7 @@ class Crossfades(_Particles):
         if not has_every_row or not all(
             _is_drawn_in_full(sorted(pairs)) for pairs in shares.values()
         ):
-            raise Broken("draws", self.rules["draws"], result)
+            raise Broken("draws", self.rules["draws"], result, (draws, expected))
         yield "shares"
         error = _SHARE_ERROR / self._band
         # A draw that is too faint to see may be left out, so its place is not judged.
@@ -399,7 +489,7 @@ class Crossfades(_Particles):
             near_miss = max(start, abs(end - split))
             far_miss = max(abs(start - split), 1 - end)
             if min(near_miss, far_miss) > error:
-                raise Broken("shares", self.rules["shares"], result)
+                raise Broken("shares", self.rules["shares"], result, (draws, expected))
             slices.append(near_slice + 1 if far_miss < near_miss else near_slice)
             identities.append(identity)
         order = range(len(visible))
@@ -408,7 +498,7 @@ class Crossfades(_Particles):
             "ties": all(rises(identities, tied) for tied in ties(order, slices)),
         }
         for rule in holds:
-            yield rule if holds[rule] else Broken(rule, self.rules[rule], result)
+            yield rule if holds[rule] else Broken(rule, self.rules[rule], result, (draws, expected))
 
     def boundary_cases(self) -> Iterator[Case]:
         return (Case(None, rows) for rows in boundaries.faded_rows(self._step))

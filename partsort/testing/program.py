@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import math
 import os
 from collections.abc import Callable, Sequence
 from types import SimpleNamespace
@@ -13,6 +12,7 @@ import numpy as np
 
 from ..base import arguments
 from ..base.arrays import Array
+from .pasting import as_plain
 from .process import TRANSPORTS, JsonObject, Process
 from .process import ProgramError as ProgramError
 
@@ -27,15 +27,6 @@ class Shown(NamedTuple):
     """A program's answer to a step, by view: "births", or the keys of LIVE_UNITS_US."""
 
     views: dict[str, object]
-
-
-def _values(column: Array) -> list[float | str]:
-    """JSON has no NaN or infinity, so such values are sent as strings."""
-    return [value if math.isfinite(value) else str(value) for value in column.tolist()]
-
-
-def _columns(table: Array) -> dict[str, list[float | str]]:
-    return {name: _values(table[name]) for name in table.dtype.names or ()}
 
 
 class Program:
@@ -152,13 +143,13 @@ class Program:
             raise ProgramError("Pass program.sorter(depth_step) to the check, not program.sorter.")
         step = None if depth_step is None else arguments.real("depth_step", depth_step)
         return lambda particles: self._integers(
-            "sort", "order", depth_step=step, **_columns(particles)
+            "sort", "order", depth_step=step, **as_plain(particles)
         )
 
     def steady(self, tolerance: float) -> Callable[[Array], list[int]]:
         """The `make` for `grade_steady` and `check_steady`. Each call starts a new sorter."""
         self._answer("steady", tolerance=arguments.real("tolerance", tolerance))
-        return lambda particles: self._integers("steady_sort", "order", **_columns(particles))
+        return lambda particles: self._integers("steady_sort", "order", **as_plain(particles))
 
     def crossfade(
         self, depth_step: float, band: float = 1.0
@@ -169,7 +160,7 @@ class Program:
         settings = {"depth_step": float(depth_step), "band": float(band)}
 
         def fade(particles: Array) -> list[list[float]]:
-            answer = self._answer("crossfade", ["draws"], **settings, **_columns(particles))
+            answer = self._answer("crossfade", ["draws"], **settings, **as_plain(particles))
             draws: list[list[float]] = answer["draws"]
             return draws
 
@@ -181,8 +172,8 @@ class Program:
 
     def argsort(self, keys: Array) -> list[int]:
         """The `argsort` for `grade_argsort` and `check_argsort`."""
-        return self._integers("argsort", "order", dtype=keys.dtype.name, keys=_values(keys))
+        return self._integers("argsort", "order", **as_plain(keys))
 
     def pack_key(self, items: Array) -> list[int]:
         """The `pack` for `grade_pack_key` and `check_pack_key`."""
-        return self._integers("pack_key", "keys", **_columns(items))
+        return self._integers("pack_key", "keys", **as_plain(items))

@@ -31,6 +31,7 @@ class Schedules(Emitters):
         yield Case(Setup(Schedule(1)), [0])
         for schedule, ends in boundaries.schedule_steps():
             yield from self._within(Setup(schedule), ends, _BOUNDARY_RATE)
+        yield from self._cases_at_limits()
         if "set_rate" not in self._watcher.methods:
             arguments.warn("the emitter has no set_rate, so a change of rate is not checked")
             return

@@ -3,25 +3,27 @@
 from __future__ import annotations
 
 import contextlib
-import random
+import itertools
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
-from ..base.extras import needs_extra
+from ..base import arguments
+from .host_run import find_smallest
 from .options import Options
+from .pasting import as_code
 from .process import ProgramError
 from .report import Grade, Report
 
-with needs_extra("testing", "partsort.testing"):
-    import hypothesis
-    from hypothesis.errors import Flaky, NoSuchExample
+if TYPE_CHECKING:
+    from hypothesis.strategies import SearchStrategy
 
 _Input = TypeVar("_Input")
 _MAX_SHRINKS = 3000
 _REPLAYS = 12  # an engine that tosses a coin repeats its answer this often in 1 run of 4,096
 _LONG_CASE_ROWS = 1000
+_LONGEST_EXAMPLE = 2000
 REFUSAL = "bad input raises, and changes nothing"
 NOT_ASKED_TO_REFUSE = "refuses=True was not given"
 
@@ -31,20 +33,31 @@ class Broken(Exception):
 
     A rule may be judged separately on several things, such as ages and distances, and `on` names
     the thing that was wrong. The fault is not reported if `explained_by` is broken too. That is
-    the name of a rule, or the name that `part` gives to a part of a rule.
+    the name of a rule, or the name that `part` gives to a part of a rule. `values` is the wrong
+    value and the right one.
     """
 
     def __init__(
-        self, rule: str, words: str, result: str, *, on: str = "", explained_by: str = ""
+        self,
+        rule: str,
+        words: str,
+        result: str,
+        values: tuple[object, object],
+        *,
+        on: str = "",
+        explained_by: str = "",
     ) -> None:
         super().__init__(words)
         self.rule = rule
         self.words = words
         self.result = result
+        self.got, self.expected = values
         self.on = on
         self.explained_by = explained_by
-        #: How many of the case's first rows are enough to show the fault, or None for all.
-        self.rows_needed: int | None = None
+        #: What the engine was given, where that is not the case that was being judged.
+        self.case: Case | None = None
+        #: Whether the fault is so small that rounding could explain it.
+        self.is_slight = False
 
 
 def part(rule: str, on: str) -> str:
@@ -89,11 +102,19 @@ class Subject(ABC):
         """The case as text from which a user can repeat the case."""
 
     @abstractmethod
+    def input_of(self, case: Case) -> object:
+        """What the engine is given in a case."""
+
+    @abstractmethod
+    def case_of(self, example: Any) -> Case:
+        """The case for what `input_of` gave, or for that input as JSON holds it."""
+
+    @abstractmethod
     def boundary_cases(self) -> Iterable[Case]:
         """The cases that are always tried, simplest first."""
 
     @abstractmethod
-    def random_cases(self) -> hypothesis.strategies.SearchStrategy[Case]:
+    def random_cases(self) -> SearchStrategy[Case]:
         """The cases that are tried after the boundary cases."""
 
     def long_cases(self) -> Iterable[Case]:
@@ -108,8 +129,12 @@ class Subject(ABC):
         """Cases that would be clearer to show than `case`. The search itself drops rows."""
         return ()
 
-    def cause(self, fault: Broken) -> str:
-        """Words to add to a fault's description, which name its probable cause."""
+    def cause(self, case: Case, fault: Broken) -> str:
+        """The cause of a fault, if a second experiment confirms one."""
+        return ""
+
+    def measure(self, fault: Broken) -> str:
+        """Words that say how large the error grows."""
         return ""
 
     def held(self, rule: str) -> str:
@@ -137,18 +162,35 @@ class Subject(ABC):
     def unanswered(self, words: str, result: str) -> Broken:
         """The fault of an engine that gave no proper answer, which breaks the first rule."""
         first_rule = next(iter(self.rules))
-        return _Unanswered(first_rule, words, result[:500])
+        return _Unanswered(first_rule, words, result[:500], (result[:500], words))
 
 
 def must_refuse(what: str, call: Callable[[_Input], object], argument: _Input) -> None:
     """Raises Broken if the engine takes `argument`, the bad input that `what` describes."""
     try:
-        call(argument)
+        answer = call(argument)
     except ProgramError:
         raise
     except Exception:
         return
-    raise Broken("refusal", "bad input is refused", f"the engine took {what}")
+    raise Broken(
+        "refusal",
+        "bad input is refused",
+        f"the engine took {what}",
+        (repr(answer)[:500], "an error"),
+    )
+
+
+def blamed_on(case: Case, findings: Iterable[str | Broken]) -> Iterator[str | Broken]:
+    """The findings for a case that a subject made itself, with each fault tied to that case."""
+    try:
+        for found in findings:
+            if isinstance(found, Broken):
+                found.case = found.case or case
+            yield found
+    except Broken as fault:
+        fault.case = fault.case or case
+        raise
 
 
 class _FaultKind(NamedTuple):
@@ -182,15 +224,10 @@ class _Search:
     """Tries cases on a subject, and keeps the smallest failure of each kind."""
 
     def __init__(self, subject: Subject, options: Options) -> None:
-        self.subject, self._seed = subject, options.seed
-        self._settings = hypothesis.settings(
-            max_examples=options.max_examples,
-            database=None,
-            deadline=None,
-            derandomize=False,
-            phases=[hypothesis.Phase.generate, hypothesis.Phase.shrink],
-            suppress_health_check=list(hypothesis.HealthCheck),
-        )
+        self.subject, self._options = subject, options
+        for rule in options.rules or ():
+            arguments.choice("each of rules", rule, tuple(subject.rules))
+        self.judged_rules = [rule for rule in subject.rules if rule in (options.rules or [rule])]
         self.tested: dict[str, None] = {}  # a set that keeps its order
         self.failures: dict[_FaultKind, _Failure] = {}
         self.case_count = 0
@@ -212,9 +249,13 @@ class _Search:
             raise ProgramError(f"{message}\nInput: {shown}", *logs) from None
         self.case_count += 1
         for kind, fault in faults.items():
-            needed = case._replace(rows=case.rows[: fault.rows_needed])
-            self.failures.setdefault(kind, _Failure(needed, fault))
+            known = self.failures.get(kind)
+            if known is None or (known.fault.is_slight and not fault.is_slight):
+                self.failures[kind] = _Failure(fault.case or case, fault)
         return faults
+
+    def _judged_kinds(self) -> list[_FaultKind]:
+        return [kind for kind in self.failures if kind.rule in self.judged_rules]
 
     def _keep_if_it_fails(self, kind: _FaultKind, case: Case) -> bool:
         """Replaces the failure of `kind` if `case` fails in the same way, and says if it did."""
@@ -226,52 +267,71 @@ class _Search:
         is_unanswered = isinstance(fault, _Unanswered) or isinstance(known, _Unanswered)
         if is_unanswered and fault.words != known.words:
             return False
+        # A large fault must not shrink to the rounding of a float32 engine, nor grow into a case
+        # that the subject made from this one.
+        if (fault.is_slight and not known.is_slight) or fault.case not in (None, case):
+            return False
         self.failures[kind] = _Failure(case, fault)
         return True
 
     def _find_another(self) -> bool:
         """Tries random cases until one shows a new kind of fault, and says whether one did."""
-        known_count = len(self.failures)
+        known_count = len(self._judged_kinds())
         program_errors: list[ProgramError] = []
 
         def fails_anew(case: Case) -> bool:
             if program_errors:
                 return True  # the program is gone, so nothing more can be learnt
             try:
-                if len(self.failures) > known_count:
-                    new_kind = list(self.failures)[known_count]
-                    return self._keep_if_it_fails(new_kind, case)
+                if new_kinds := self._judged_kinds()[known_count:]:
+                    return self._keep_if_it_fails(new_kinds[0], case)
                 self._faults(case)
             except ProgramError as error:
                 program_errors.append(error)
                 return True
-            return len(self.failures) > known_count
+            return len(self._judged_kinds()) > known_count
 
-        # An engine that fails only now and then has still failed.
-        with contextlib.suppress(NoSuchExample, Flaky):
-            smallest = hypothesis.find(
-                self.subject.random_cases(),
-                fails_anew,
-                settings=self._settings,
-                random=random.Random(self._seed),
-            )
+        cases, options = self.subject.random_cases(), self._options
+        if smallest := find_smallest(cases, fails_anew, options.max_examples, options.seed):
             fails_anew(smallest)  # keeps the case that Hypothesis shrank as the failure
         if program_errors:
             raise program_errors[0]
-        return len(self.failures) > known_count
+        return len(self._judged_kinds()) > known_count
+
+    def _examples(self) -> Iterator[Case]:
+        for index, example in enumerate(self._options.examples):
+            try:
+                yield self.subject.case_of(example)
+            except (ValueError, TypeError, KeyError, OverflowError) as error:
+                reason = f"it has no {error}" if isinstance(error, KeyError) else error
+                raise ValueError(
+                    f"examples[{index}] is not an input for this {self.subject.name}: {reason}"
+                ) from None
 
     def try_cases(self, *, until_broken: bool) -> None:
-        """Tries the boundary cases, and then random ones for as long as they find new faults."""
-        for case in self.subject.boundary_cases():
-            faults = self._faults(case)
-            if faults and until_broken and not self.subject.weighs_evidence:
+        """Tries the user's cases, the boundary cases, and random ones while they find faults."""
+
+        def is_over() -> bool:
+            return until_broken and bool(self.to_report())
+
+        for case in itertools.chain(list(self._examples()), self.subject.boundary_cases()):
+            self._faults(case)
+            if is_over() and not self.subject.weighs_evidence:
                 return
-        while not (until_broken and self.failures):
-            if not self._find_another():
-                break
-        for case in self.subject.long_cases():
-            if not (until_broken and self.failures):
+        while not is_over() and self._find_another():
+            pass
+        for case in self.subject.long_cases() if "drift" in self.judged_rules else ():
+            if not is_over():
                 self._faults(case)
+        self._blame_silence()
+
+    def _blame_silence(self) -> None:
+        """An engine that never answers must not pass because the first rule is not judged."""
+        if any(name.partition(" ")[0] in self.judged_rules for name in self.tested):
+            return
+        for kind, failure in list(self.failures.items()):
+            if isinstance(failure.fault, _Unanswered) and kind.rule not in self.judged_rules:
+                self.judged_rules.insert(0, kind.rule)
 
     def _with_rows_dropped(self, kind: _FaultKind) -> Iterator[Case]:
         """The failure's case without a stretch of its rows: first halves, and last single rows.
@@ -320,8 +380,8 @@ class _Search:
                 return outcome
         return ""
 
-    def describe(self, kind: _FaultKind) -> str:
-        """Shrinks a failure, and returns its description."""
+    def describe(self, kind: _FaultKind) -> Grade:
+        """Shrinks a failure, and returns its grade."""
         first_case = self.failures[kind].case
         other_outcome = self._other_outcome(kind)
         if not other_outcome:
@@ -329,19 +389,24 @@ class _Search:
             if self.failures[kind].case is not first_case:
                 other_outcome = self._other_outcome(kind)
         case, fault = self.failures[kind]
-        shown = self.subject.show(case)[:2000]
+        shown, cause = self.subject.show(case)[:2000], ""
         if other_outcome:
-            return (
+            detail = (
                 f"{fault.words}.\nThe engine answers the same input in two ways.\n"
                 f"Input: {shown}\nResult: {fault.result}\nAnother time: {other_outcome}"
             )
-        cause = self.subject.cause(fault)
-        return f"{fault.words}.\nSmallest input: {shown}\nResult: {fault.result}{cause}"
+        else:
+            cause = self.subject.cause(case, fault)
+            result = "; ".join(filter(None, (fault.result, self.subject.measure(fault), cause)))
+            detail = f"{fault.words}.\nSmallest input: {shown}\nResult: {result}"
+        return Grade(
+            "broken", detail, self.subject.input_of(case), fault.got, fault.expected, cause
+        )
 
-    def unexplained(self) -> list[_FaultKind]:
-        """The kinds of failure that no other broken rule explains."""
+    def to_report(self) -> list[_FaultKind]:
+        """The kinds of failure in the judged rules that no other broken rule explains."""
         broken = {name for rule, on, _ in self.failures for name in (rule, part(rule, on))}
-        return [kind for kind in self.failures if kind.explained_by not in broken]
+        return [kind for kind in self._judged_kinds() if kind.explained_by not in broken]
 
     def _why_unchecked(self, rule: str) -> str:
         """What was missing, for a rule that no case put to the test."""
@@ -352,8 +417,10 @@ class _Search:
             return reason
         return "no answer of the engine's bears on it"
 
-    def verdict(self, rule: str, details: Mapping[str, str]) -> Grade:
-        """The grade of a rule. `details` maps each thing that was wrong to its fault's text."""
+    def verdict(self, rule: str, details: Mapping[str, Grade]) -> Grade:
+        """The grade of a rule. `details` maps each thing that was wrong to its own grade."""
+        if rule not in self.judged_rules:
+            return Grade("unchecked", "it is not among the rules that were given")
         prefix = part(rule, "?").removesuffix("?")
         things = [name.removeprefix(prefix) for name in self.tested if name.startswith(prefix)]
         excuses = {
@@ -363,12 +430,12 @@ class _Search:
         }
         held_on = [on for on in things if on not in details and on not in excuses]
         if details:
-            lines = list(details.values())
+            lines = [grade.detail for grade in details.values()]
             if len(things) > 1 and "" not in details:
                 also = f", and held on {_listed(held_on)}" if held_on else ""
                 lines = [lines[0], *(text.partition("\n")[2] for text in lines[1:])]
                 lines.append(f"It is broken on {_listed(details)}{also}.")
-            return Grade("broken", "\n".join(lines))
+            return next(iter(details.values()))._replace(detail="\n".join(lines))
         first_rule = next(iter(self.subject.rules))
         if excuses and (first_rule in excuses.values() or not held_on):
             return Grade("unchecked", f"{next(iter(excuses.values()))} is broken already")
@@ -386,9 +453,9 @@ def grade(subject: Subject, options: Options) -> Report:
     search = _Search(subject, options)
     search.try_cases(until_broken=False)
     scope = [f"{search.case_count:,} cases"]
-    details: dict[str, dict[str, str]] = {rule: {} for rule in subject.rules}
+    details: dict[str, dict[str, Grade]] = {rule: {} for rule in subject.rules}
     # Shrinking tries more cases, and those may break more rules.
-    while kinds := [kind for kind in search.unexplained() if kind.on not in details[kind.rule]]:
+    while kinds := [kind for kind in search.to_report() if kind.on not in details[kind.rule]]:
         details[kinds[0].rule][kinds[0].on] = search.describe(kinds[0])
     grades = {rule: search.verdict(rule, details[rule]) for rule in subject.rules}
     return Report(subject.name, ", ".join(scope + subject.scope()), grades)
@@ -399,7 +466,9 @@ def check(subject: Subject, options: Options) -> None:
     __tracebackhide__ = True
     search = _Search(subject, options)
     search.try_cases(until_broken=True)
-    kinds = search.unexplained()
-    if kinds:
-        description = f"Broken rule: {search.describe(kinds[0])}"
+    if kinds := search.to_report():
+        broken = search.describe(kinds[0])
+        description = f"Broken rule: {broken.detail}"
+        if len(example := as_code(broken.input)) <= _LONGEST_EXAMPLE:
+            description += f"\nTo try this first from now on, pass examples=[{example}]"
         raise AssertionError(description) from search.failures[kinds[0]].fault.__cause__

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable
 from fractions import Fraction
 
@@ -17,6 +18,7 @@ from ..order.particles import PARTICLE, kernel_step
 from ..scene.scene import Scene
 from ..sort.items import RENDER_ITEM
 from ..sort.keys import PLAIN_DEPTHS
+from .host_run import printed_as_code
 from .options import TEN_YEARS_US
 
 with needs_extra("testing", "partsort.testing"):
@@ -69,7 +71,7 @@ def render_items(*, min_size: int = 0, max_size: int = 30) -> st.SearchStrategy[
     rows = st.lists(
         st.tuples(ids, ids, ids, st.integers(0, 2), depths), min_size=least, max_size=most
     )
-    return rows.map(lambda items: np.array(items, RENDER_ITEM))
+    return printed_as_code(rows.map(lambda items: np.array(items, RENDER_ITEM)))
 
 
 def _depths(depth_step: float | None, max_depth: float | None) -> st.SearchStrategy[float]:
@@ -86,6 +88,7 @@ def _depths(depth_step: float | None, max_depth: float | None) -> st.SearchStrat
     def clamped(depth: float) -> float:
         return min(max(depth, -limit), limit)
 
+    @functools.lru_cache
     def near(centre: int) -> st.SearchStrategy[float]:
         halves = st.integers(-3, 3).map(lambda count: clamped((centre + count / 2) * unit))
         return with_neighbours(halves, np.float32).map(clamped)
@@ -112,7 +115,7 @@ def particle_batches(
     )
     least, most = _sizes(min_size, max_size)
     rows = st.lists(row, unique_by=lambda particle: particle[2], min_size=least, max_size=most)
-    return rows.map(lambda particles: np.array(particles, PARTICLE))
+    return printed_as_code(rows.map(lambda particles: np.array(particles, PARTICLE)))
 
 
 def particle_frames(
@@ -150,7 +153,7 @@ def particle_frames(
                     everyone["view_depth"] = everyone["view_depth"].clip(-max_depth, max_depth)
         return result
 
-    return frames()
+    return printed_as_code(frames())
 
 
 def schedules(
@@ -196,7 +199,7 @@ def schedules(
             loop_us=loop_us,
         )
 
-    return build()
+    return printed_as_code(build())
 
 
 def _last_time_with(schedule: Schedule, count: int, start_us: int, end_us: int) -> int:
@@ -212,6 +215,18 @@ def _last_time_with(schedule: Schedule, count: int, start_us: int, end_us: int) 
         else:
             end_us = middle - 1
     return start_us
+
+
+@functools.lru_cache  # Hypothesis checks each new strategy, and a card asks for hundreds
+def _moves(budget: int, least: int, most: int) -> st.SearchStrategy[list[tuple[str, int, int]]]:
+    """A move to the next cut is its kind, its amount, and a shift in microseconds from there."""
+    beside = st.sampled_from([0, -1, 1])
+    moves = st.one_of(
+        st.tuples(st.just("time"), st.integers(0, 50_000) | st.integers(0, 2_000_000), st.just(0)),
+        st.tuples(st.just("birth"), st.integers(0, 3) | st.integers(0, budget), beside),
+        st.tuples(st.just("key"), st.just(0), beside),
+    )
+    return st.lists(moves, min_size=least, max_size=most)
 
 
 def partitions(
@@ -239,13 +254,6 @@ def partitions(
         last_start_us = _last_time_with(schedule, _MOST_FIRST_BIRTHS - budget, 0, last_us)
     keys, loop_us = schedule.rates, schedule.loop_us
     key_times = sorted({loop_us or 0, *(time for time, _ in keys)})
-    # A move to the next cut is its kind, its amount, and a shift in microseconds from there.
-    beside = st.sampled_from([0, -1, 1])
-    moves = st.one_of(
-        st.tuples(st.just("time"), st.integers(0, 50_000) | st.integers(0, 2_000_000), st.just(0)),
-        st.tuples(st.just("birth"), st.integers(0, 3) | st.integers(0, budget), beside),
-        st.tuples(st.just("key"), st.just(0), beside),
-    )
 
     def cut(start_us: int, chosen: list[tuple[str, int, int]]) -> list[int]:
         ends: list[int] = []
@@ -263,7 +271,7 @@ def partitions(
         return ends
 
     starts = st.just(0) | st.integers(0, last_start_us) | st.just(max(last_start_us - 10**7, 0))
-    return st.builds(cut, starts, st.lists(moves, min_size=least, max_size=most))
+    return st.builds(cut, starts, _moves(budget, least, most))
 
 
 def _families(
@@ -291,7 +299,9 @@ def effects(
     """
     most = arguments.whole("max_generations", max_generations, 1, _MOST_GENERATIONS)
     emitter_ids = st.lists(EMITTER_IDS, min_size=1, max_size=most, unique=True)
-    return emitter_ids.flatmap(_families(max_rate, repeats)).map(lambda family: family[-1])
+    return printed_as_code(
+        emitter_ids.flatmap(_families(max_rate, repeats)).map(lambda family: family[-1])
+    )
 
 
 def scenes(
@@ -323,4 +333,4 @@ def scenes(
             instances=draw(tables | st.none()),
         )
 
-    return build()
+    return printed_as_code(build())

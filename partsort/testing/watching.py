@@ -132,7 +132,12 @@ class Watcher:
         return Step(start_us, end_us, len(column) - born, shown, is_live=True)
 
     def _run(
-        self, setup: Setup, ends: Sequence[int], emitter: Any, method: str, steps_back: bool = False
+        self,
+        setup: Setup,
+        ends: Sequence[int],
+        emitter: Any,
+        method: str,
+        bad_steps: Mapping[int, str] = {},
     ) -> Views:
         """Takes `emitter` through the steps by calling `method`."""
         with self._subject.must_take():
@@ -142,9 +147,10 @@ class Watcher:
         first_name = BIRTHS
         views: Views = {"": []}
         born: dict[str, int] = {}
-        for end_us in ends:
-            if steps_back and clock_us:
-                must_refuse(f"a step back from {clock_us} to 0", advance, 0)
+        for index, end_us in enumerate(ends):
+            if index in bad_steps:
+                must_refuse(bad_steps[index], advance, end_us)
+                continue
             with self._subject.must_take():
                 if clock_us in rate_at:
                     emitter.set_rate(rate_at[clock_us])
@@ -164,13 +170,15 @@ class Watcher:
         views.pop(first_name, None)
         return {first_name: first_steps, **views}
 
-    def counted(self, setup: Setup, ends: Sequence[int], *, steps_back: bool = False) -> list[Step]:
+    def counted(
+        self, setup: Setup, ends: Sequence[int], bad_steps: Mapping[int, str] = {}
+    ) -> list[Step]:
         """A new emitter's steps, in the first of its views.
 
-        With `steps_back`, the emitter must refuse a step back to time 0 before each step.
+        `bad_steps` describes, by their indices, the ends that the emitter must refuse.
         """
         emitter = self._new_emitter(setup)
-        views = self._run(setup, ends, emitter, self._steppers[0], steps_back)
+        views = self._run(setup, ends, emitter, self._steppers[0], bad_steps)
         return next(iter(views.values()))
 
     def views(self, setup: Setup, ends: Sequence[int]) -> Views:

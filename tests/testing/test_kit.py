@@ -241,7 +241,9 @@ def test_random_cases_find_and_shrink_what_the_boundaries_miss():
     ):
         check_emitter(LosesAgesWhenOld)
     with pytest.raises(AssertionError, match=r"np.array\(\[0, 0, 0, 0, 0, 0, 0\], np.uint32\)"):
-        check_argsort(lambda keys: [0] * 7 if len(keys) == 7 else reference.argsort(keys))
+        check_argsort(
+            lambda keys: [0] * 7 if len(keys) == 7 else reference.argsort(keys), max_examples=200
+        )
 
 
 def test_refusals_are_checked_on_request():
@@ -249,9 +251,9 @@ def test_refusals_are_checked_on_request():
         check_emitter(Engine, refuses=True, max_rate=10)
     with pytest.raises(AssertionError, match="clock unmoved"):
         check_emitter(MovesItsClockWhenItRefuses, refuses=True, max_rate=10)
-    with pytest.raises(AssertionError, match="took a repeated"):
+    with pytest.raises(AssertionError, match="took a depth of nan"):
         check_buckets(sorter(), refuses=True)
-    with pytest.raises(AssertionError, match="took a mode of 3"):
+    with pytest.raises(AssertionError, match="took a material_id of 256"):
         check_pack_key(partial(partsort.pack_key, overflow="wrap"), refuses=True)
 
     forgetful = partsort.TransparentParticleSorter(0.01)

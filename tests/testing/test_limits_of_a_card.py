@@ -86,7 +86,7 @@ def test_a_trail_that_is_something_else_is_unchecked(trail):
     engine = type("Engine", (zoo.Fountain,), {"trail": staticmethod(trail)})
     report = grade_emitter(engine, **zoo.SHORT | {"max_time_us": 200_000})
     assert report.ok
-    assert report["trail"] == ("unchecked", "the engine has no trail()")
+    assert report["trail"][:2] == ("unchecked", "the engine has no trail()")
 
 
 @pytest.mark.parametrize(

@@ -281,10 +281,31 @@ def grade_answer(answer):
 def test_each_field_of_an_answer_is_judged_and_no_trail_is_asked_for_unless_offered():
     report = grade_answer('{"ages_us": ages, "distances": [age / 2e6 for age in ages]}')
     assert report["age"].detail.endswith("It is broken on distances, and held on ages_us.")
-    assert report["trail"] == ("unchecked", "the engine has no trail()")
+    assert report["trail"][:2] == ("unchecked", "the engine has no trail()")
 
 
 def test_an_adapter_that_shows_nothing_is_told_so():
     report = grade_answer('{"distances": []}')
     assert report["count"].verdict == "broken"
-    assert report["age"] == ("unchecked", "no births were shown")
+    assert report["age"][:2] == ("unchecked", "no births were shown")
+
+
+def test_the_command_replays_a_report_and_takes_rules(command):
+    Path("engine.py").write_text(
+        "import json, sys\n"
+        "for line in sys.stdin:\n"
+        "    keys = json.loads(line)['keys']\n"
+        "    order = sorted(range(len(keys)), key=keys.__getitem__)\n"
+        "    print(json.dumps({'order': order[::-1] if 77777 in keys else order}), flush=True)\n"
+    )
+    engine = f"--max-examples 1 -- {shlex.quote(sys.executable)} engine.py"
+    Path("one.json").write_text('{"dtype": "uint32", "keys": [1, 77777]}')
+    code, report, _ = command(f"check argsort --json --replay one.json {engine}")
+    order = json.loads(report)["rules"]["order"]
+    assert (code, order["got"], order["expected"], order["cause"]) == (1, [1, 0], [0, 1], "")
+    Path("report.json").write_text(report)
+    assert command(f"check argsort --replay report.json {engine}")[0] == 1
+    assert command(f"check argsort --replay report.json --rules permutation,ties {engine}")[0] == 0
+    assert command(f"check argsort {engine}")[0] == 0
+    code, _, error = command(f"check pack-key --replay report.json {engine}")
+    assert (code, "report.json" in error, "argsort" in error) == (2, True, True)

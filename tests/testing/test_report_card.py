@@ -398,7 +398,7 @@ def test_a_right_port_passes(check, engine):
             "z is bits 55 to 36",
         ),
         (packed, lambda items: [-1] * len(items), "none is negative"),
-        (partial(packed, refuses=True), pack_by_hand, "took a layer of 8"),
+        (partial(packed, refuses=True), pack_by_hand, "took a z of nan"),
     ],
 )
 def test_a_wrong_port_is_caught_with_no_help_from_chance(check, engine, message):
