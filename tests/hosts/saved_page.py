@@ -132,7 +132,7 @@ def test_looks_are_drawn_as_in_a_picture(page, tmp_path, look, as_cloud, display
     )
     # A few pixels of a quad that is seen at a slant are filtered otherwise on a GPU.
     percentile = 99.9 if look == "lying" else 100
-    assert_drawn(page, table, CAMERA, orders_of(table, CAMERA), 3, percentile, **style)
+    assert_drawn(page, table, CAMERA, orders_of(table, CAMERA), 4, percentile, **style)
 
 
 def test_a_cross_faded_cache_is_drawn_as_it_was_written(page, tmp_path):

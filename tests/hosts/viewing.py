@@ -59,7 +59,8 @@ def assert_drawn(page, table, camera, orders, levels=2, percentile=100, **style)
             viz.render(table, camera, order=order, size=pane.shape[1::-1], **style)
         )
         assert expected.std() > 5
-        assert np.percentile(np.abs(pane - expected), percentile) <= levels
+        differences = np.abs(pane - expected)
+        assert np.percentile(differences, percentile) <= levels, np.bincount(differences.ravel())
 
 
 def drag(page, across, down=0, steps=4, button="left"):
