@@ -28,7 +28,7 @@ static void start(const char *path, ps_scene *scene, ps_player *player) {
 static size_t play(const ps_context *context, ps_player *player, int64_t frame) {
     static const ps_camera camera = {{0, 1, 5}, {0, 0, -1}};
     size_t count, draw_count;
-    if (ps_begin_frame(context, player, 4000000 + frame * 16667, NULL, 0, &count) ||
+    if (ps_begin_frame(context, player, 4000000 + frame * 16667, NULL, PS_OWN_INSTANCES, &count) ||
         ps_finish_frame(context, player, &camera, sprites, draws, &draw_count))
         exit(1);
     return count;

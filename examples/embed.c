@@ -212,7 +212,7 @@ static void make_sprites(const ps_context *context, const ps_schedule *schedule)
         abort();
     const ps_camera camera = {.eye = {0, 0, 5}, .forward = {0, 0, -1}};
     size_t count = 0, draw_count = 0;
-    ps_status status = ps_begin_frame(context, &player, 3000000, NULL, 0, &count);
+    ps_status status = ps_begin_frame(context, &player, 3000000, NULL, PS_OWN_INSTANCES, &count);
     if (status == PS_OK)
         status = ps_finish_frame(context, &player, &camera, sprites, draws, &draw_count);
     check("sprites", status, sprites, count * sizeof *sprites, 0xf87dffcee1c89128);

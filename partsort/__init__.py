@@ -50,7 +50,7 @@ else:
         if name in ("io", "testing", "viz"):
             return importlib.import_module(f"{__name__}.{name}")
         if name in ("Player", "Scene"):
-            return getattr(importlib.import_module(f"{__name__}.scene.scene"), name)
+            return getattr(importlib.import_module(f"{__name__}.scene.{name.lower()}"), name)
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 

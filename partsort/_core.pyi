@@ -102,14 +102,25 @@ def id_random(ids: _Array, seed: int, channel: int, out: _Array, /) -> None: ...
 def read_trajectory(
     trajectory: _Trajectory, times: _Array, rotations: bool, out: _Array, /
 ) -> None: ...
-def load_scene(packed: bytes, /) -> object: ...
-def make_player(scene: object, /) -> object: ...
+def load_scene(*packed: bytes) -> object: ...
+def order_of(scene: object, /) -> tuple[str, Any, Any, Any, int, int, _Vector]: ...
+def traits_of_scene(scene: object, /) -> tuple[int, int, int, int, int]: ...
+def make_player(scene: object, with_order: object = ..., /) -> object: ...
+def order_frame(
+    player: object,
+    view: object,
+    eye: _Vector,
+    forward: _Vector,
+    sprites: _Array,
+    draw_type: np.dtype[np.void],
+    /,
+) -> tuple[int, _Array, int]: ...
 def play_frame(
     player: object,
     time_us: int,
     eye: _Vector,
     forward: _Vector,
-    instances: _Array | None,
+    instances: tuple[_Array, object, object] | None,
     sprite_type: np.dtype[np.void],
     draw_type: np.dtype[np.void],
     /,
@@ -120,9 +131,9 @@ def set_player_history(
 ) -> None: ...
 def effect_times(effect: object, /) -> tuple[int, int]: ...
 def particles_at(
-    effects: tuple[tuple[object, int], ...],
+    effects: object,
     time_us: int,
-    instances: _Array | None,
+    instances: tuple[_Array, object, object] | None,
     dtype: np.dtype[np.void],
     /,
 ) -> _Array: ...

@@ -155,6 +155,18 @@ def _upgraded_viewer(state: _State) -> _State:
     return {"default_display": "raw"} | state  # up to version 3, for all but a scene's own looks
 
 
+def _upgraded_player(state: _State) -> _State:
+    if "packed" in state:
+        return state
+    instances, pscene = (
+        importlib.import_module(f"partsort.{name}") for name in ("emit.instances", "scene.pscene")
+    )
+    rows = None if state["instances"] is None else instances.restored_instances(state["instances"])
+    contents = pscene.SceneContents(state["effects"], state["looks"], rows, state["display"])
+    packed = pscene.pack_scene(contents, importlib.import_module("partsort").Order("rows"))
+    return {"packed": [packed], "order": state["order"], "histories": {0: state["history"]}}
+
+
 def _upgraded_sorter(state: _State) -> _State:
     return {"snapshot": True} | state
 
@@ -162,6 +174,7 @@ def _upgraded_sorter(state: _State) -> _State:
 _UPGRADES: dict[str, Callable[[_State], _State]] = {
     "Animation": _upgraded_animation,
     "Effect": _upgraded_effect,
+    "Player": _upgraded_player,
     "Scene": _upgraded_scene,
     "StartedOrder": _upgraded_started_order,
     "SteadySorter": _upgraded_sorter,

@@ -253,7 +253,7 @@ def test_looks_players_and_their_failures_leak_no_memory_and_no_references():
     effect = partsort.Effect(10, lifetime_us=10**6, look=look, max_particles=5)
     scene = partsort.io.Scene(effect, order="steady", instances={"x": [1]})
     packed, no_looks = scene.pack(), effect._loaded
-    atlas, instances = core.load_scene(packed), scene.instances
+    atlas, instances = core.load_scene(packed), (scene.instances, None, None)
     player, types = core.make_player(atlas), (partsort.SPRITE, partsort.DRAW)
 
     def play(player, time_us):

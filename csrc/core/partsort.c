@@ -60,6 +60,7 @@
 #include "stages/bounce.c"
 #include "stages/box.c"
 #include "stages/carrier.c"
+#include "stages/chance.c"
 #include "stages/color.c"
 #include "stages/cone.c"
 #include "stages/cylinder.c"

@@ -679,6 +679,7 @@ typedef struct {
 /* Each kind uses the member of ps_stage that has its name. A kind's thousands digit is its
    phase. */
 typedef enum {
+    PS_STAGE_CHANCE = 1001,
     PS_STAGE_DIRECTION = 1010,
     PS_STAGE_VELOCITY = 1020,
     PS_STAGE_BOX = 1100,
@@ -710,6 +711,9 @@ typedef enum {
 typedef struct {
     ps_stage_kind kind;
     PS_UNNAMED union {
+        /* The probability that a birth is kept; 1 by default. Ids do not change, and a birth that
+           is not kept has no children. */
+        double chance;
         ps_direction direction;
         ps_velocity velocity;
         ps_box box;
@@ -792,17 +796,29 @@ typedef struct {
     /* These three place the whole effect, including its forces. The rotation is a unit quaternion
        x, y, z, w. */
     double position[3], rotation[4], scale;
-    uint64_t seed; /* is added to each effect's seed */
-    uint32_t id;   /* at most PS_MAX_INSTANCE_ID */
+    uint64_t seed;  /* is added to each effect's seed */
+    uint32_t id;    /* at most PS_MAX_INSTANCE_ID */
+    uint32_t scene; /* for a player of several files, the index of the one that is played */
+    double tint[4]; /* multiplies red, green, blue and alpha */
+    double density; /* multiplies the chance of each effect that has no parent */
+    /* If this has keys, it maps the player's microseconds to a further density. Each value holds
+       for the births from its key on, and births before the first key have a density of 1. */
+    ps_curve density_steps;
+    /* If this has samples, it carries every origin, on the player's clock. A particle starts where
+       the path was at its birth, unless its effect is in local space and so rides on the path. The
+       position, rotation and scale then place the path too. */
+    ps_trajectory path;
+    /* Without these, `tint` and `density` are not read, so that a struct of zeros hides nothing. */
+    bool has_tint, has_density;
 } ps_instance;
 
 enum { PS_MAX_INSTANCE_ID = (1 << 21) - 1 };
 
 /* Returns an instance that starts at 0, never stops, and leaves the effect where it stands. Its
-   seed is its id. */
+   seed is its id, its tint is white and its density is 1. */
 PS_API ps_instance ps_default_instance(uint32_t id);
 
-/* Checks each instance, and that the instances' ids rise. */
+/* Checks each instance, and that ids rise among neighbours that play the same scene. */
 PS_API const char *ps_instances_fault(const ps_instance *instances, size_t count);
 
 /* A request for an effect's particles at one time. The effect and the instances must be sound. */
@@ -1005,16 +1021,35 @@ PS_API void ps_make_sprites(const ps_context *context, const ps_sprite_columns *
 /* ---- Scenes ----
 
    A .pscene file holds effects, looks, textures, instances and an order. A loaded scene is made of
-   this header's structs, and the caller may edit them. */
+   this header's structs, and the caller may edit them. Several files can be loaded as one scene, so
+   that all their sprites are sorted together and drawn in one call. */
 
 /* A layer is an effect that the scene draws. An effect that is only a parent needs no layer. */
 typedef struct {
     ps_effect_def *effect;
-    uint32_t look; /* an index into the scene's looks */
-    uint32_t most; /* as in ps_effect_query */
+    uint32_t look;    /* an index into the scene's looks */
+    uint32_t most;    /* as in ps_effect_query */
+    uint32_t scene;   /* the index of the layer's file, which never falls along the layers */
+    const char *name; /* the effect's name in UTF-8, or NULL */
 } ps_layer;
 
-enum { PS_MAX_LAYERS = 2048 };
+enum { PS_MAX_LAYERS = 2048, PS_MAX_FILES = 1024 };
+
+/* A box, as its least corner and its greatest. */
+typedef struct {
+    double least[3], most[3];
+} ps_bounds;
+
+/* What a scene keeps of each of its files. An edit of the scene does not change this. */
+typedef struct {
+    /* With the file's own instances, no particle is alive from this time on. It is INT64_MAX if the
+       file never ends, or is of version 1. */
+    int64_t duration_us;
+    /* Boxes that hold the sprites of every seed: with the file's own instances, and in the frame of
+       one instance that has no path. They are infinite for a file of version 1. */
+    ps_bounds bounds, instance_bounds;
+    bool plays_once; /* the file is one of several, and has no instances */
+} ps_file_info;
 
 typedef struct {
     ps_effect_def *effects; /* each effect comes after its parent */
@@ -1032,6 +1067,8 @@ typedef struct {
     ps_instance *instances; /* NULL plays the layers once, where they stand */
     size_t instance_count;
     ps_order order;
+    ps_file_info *files; /* a scene that is not from files may have none, which counts as one */
+    size_t file_count;
 } ps_scene;
 
 /* These two calls read a .pscene from this release or from any earlier one. They are safe on any
@@ -1044,6 +1081,20 @@ typedef struct {
 PS_API const char *ps_measure_scene(const void *bytes, size_t size, size_t *memory_size);
 PS_API const char *ps_load_scene(const void *bytes, size_t size, void *memory, size_t memory_size,
                                  ps_scene *scene);
+
+typedef struct {
+    const void *bytes;
+    size_t size;
+} ps_file;
+
+/* As those two, for 1 to PS_MAX_FILES files, which must agree in `is_srgb`. The order is the first
+   file's. A texture that an earlier file has too is held once, if it is among the first 256. */
+PS_API const char *ps_measure_scenes(const ps_file *files, size_t count, size_t *memory_size);
+PS_API const char *ps_load_scenes(const ps_file *files, size_t count, void *memory,
+                                  size_t memory_size, ps_scene *scene);
+
+/* Returns the time from which an instance has no living particle, or INT64_MAX if it never ends. */
+PS_API int64_t ps_instance_end_us(const ps_scene *scene, const ps_instance *instance);
 
 /* Returns an effect's stage of this kind, for the caller to edit, or NULL if the kind is unknown.
    The effect must come from ps_load_scene. If the effect lacks the stage, the call adds one with
@@ -1080,17 +1131,20 @@ typedef struct {
     uint32_t *emitters;
     ps_player_room needed;     /* what the last frame needed, as far as that frame got */
     ps_steady_history history; /* the steady order's history */
+    /* If ps_begin_frame refused an instance, a static sentence and that instance's index. */
+    const char *fault;
+    size_t faulty_instance;
     /* The remaining fields are private to the core. */
     void *memory;
-    size_t memory_size, sprite_count, instance_count;
-    int64_t time_us, reach_us, last_birth_us;
+    size_t memory_size, sprite_count;
+    int64_t time_us;
     ps_order_kind kind;
-    bool is_checked, is_begun, has_instances;
+    bool is_checked, is_begun, is_finished, has_instances, is_permuted;
 } ps_player;
 
 /* Returns how many bytes a player of a sound scene needs. The size depends on the room, the kind of
-   order, and the numbers of layers and generations. It depends on no stage, so editing a stage
-   never takes more memory. */
+   order, and the numbers of files, layers and generations. It depends on no stage, so editing a
+   stage never takes more memory. */
 PS_API size_t ps_player_size(const ps_scene *scene, ps_player_room room);
 
 /* Checks the scene, and starts a player with no history in `memory`, which must be aligned as
@@ -1110,8 +1164,13 @@ PS_API const char *ps_recheck_player(ps_player *player);
    Refuses with PS_NO_ROOM if the history does not fit. */
 PS_API ps_status ps_set_player_history(ps_player *player, const ps_steady_history *history);
 
-/* Begins a frame, and finds how many sprites it has. If `instances` is not NULL, those instances
-   are copied, and replace the scene's own for this frame.
+/* As the count of ps_begin_frame's instances, this plays the scene's own. A count of 0 plays none.
+ */
+#define PS_OWN_INSTANCES SIZE_MAX
+
+/* Begins a frame, and finds how many sprites it has. The ids of each scene's instances must rise.
+   The instances are copied, but their paths and density steps must last until the frame is
+   finished.
 
    Refuses with PS_BAD_VALUE if the instances or the scene are not sound, and with PS_NO_ROOM if the
    frame needs more room, which player->needed then gives. It also refuses as ps_count_particles
@@ -1123,13 +1182,21 @@ PS_API ps_status ps_begin_frame(const ps_context *context, ps_player *player, in
 /* Finishes the frame, with the context that began it. Writes sprites[sprite_count], by layer, then
    by instance and then by birth. Writes *draw_count draws to
    draws[draws_a_particle * sprite_count], where the order's traits give draws_a_particle. Particles
-   that tie are drawn by emitter_id, and then by id.
+   that tie are drawn by scene, then by emitter_id, and then by id.
 
    Refuses with PS_BAD_VALUE if a particle's values do not fit floats, and otherwise as the order
    does. A refusal leaves the history unchanged, and the outputs undefined. */
 PS_API ps_status ps_finish_frame(const ps_context *context, ps_player *player,
                                  const ps_camera *camera, ps_sprite *sprites, ps_draw *draws,
                                  size_t *draw_count);
+
+/* Orders the sprites of a player's finished frame for another camera, and writes draws as
+   ps_finish_frame does. `view` is another player of the same scene, which lends its memory and
+   keeps that camera's history. It needs no room for instances. Refuses with PS_NO_ROOM, and sets
+   view->needed, if the frame has more sprites than `view` has room for. */
+PS_API ps_status ps_order_frame(const ps_context *context, const ps_player *player, ps_player *view,
+                                const ps_camera *camera, const ps_sprite *sprites, ps_draw *draws,
+                                size_t *draw_count);
 
 /* ---- Drawing on a GPU ----
 

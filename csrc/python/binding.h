@@ -100,6 +100,22 @@ extern PyType_Spec clock_spec;
 /* The scene in a capsule from _core.load_scene, or NULL with an exception set. */
 const ps_scene *as_scene(PyObject *capsule);
 
+/* A curve that points into two bytes objects of doubles. */
+int as_curve(PyObject *keys, PyObject *values, Py_ssize_t width, ps_curve *curve);
+
+/* An O& converter for the tuple (times, positions, rotations or nothing, jumps), all as bytes. */
+int as_trajectory(PyObject *tuple, void *address);
+
+/* A list of instances, or none, in which case `count` is PS_OWN_INSTANCES. */
+typedef struct {
+    ps_instance *items; /* for PyMem_Free */
+    size_t count;
+} instance_list;
+
+/* Copies None, or the tuple (INSTANCE rows, paths, steps of density). Each of the last two is None,
+   or a tuple with None or bytes for each row. The caller keeps the tuple while it uses the list. */
+bool read_instances(PyObject *given, instance_list *list);
+
 /* Sets the list's looks and atlas from a capsule from _core.load_scene. Returns false with an
    exception set if that fails. */
 bool as_looks(PyObject *capsule, ps_sprite_list *list);

@@ -24,25 +24,40 @@ typedef struct {
     ps_effect_frame frame;
 } played_effect;
 
-/* Reads the pairs (capsule, most) into each effect's query. Returns the scratch that they need, or
-   0 with an exception set. */
-static size_t read_queries(const ps_context *context, PyObject *pairs, ps_effect_query shared,
-                           played_effect *played) {
-    size_t scratch_size = 1;
-    for (uint32_t i = 0; i < shared.effect_count; i++) {
+/* Reads each effect's query from a pair (capsule, most). */
+static bool read_pairs(PyObject *pairs, instance_list instances, played_effect *played) {
+    for (Py_ssize_t i = 0; i < PyTuple_Size(pairs); i++) {
         PyObject *capsule;
         ps_effect_query *query = &played[i].query;
-        *query = shared;
-        query->effect_index = i;
-        if (!PyArg_ParseTuple(PyTuple_GetItem(pairs, i), "OI", &capsule, &query->most))
-            return 0;
-        query->effect = as_effect(capsule);
-        if (!query->effect)
-            return 0;
-        size_t size = ps_particles_scratch(context, query);
-        scratch_size = size > scratch_size ? size : scratch_size;
+        if (!PyArg_ParseTuple(PyTuple_GetItem(pairs, i), "OI", &capsule, &query->most) ||
+            !(query->effect = as_effect(capsule)))
+            return false;
+        query->instances = instances.items;
+        query->instance_count = instances.items ? instances.count : 0;
     }
-    return scratch_size;
+    return true;
+}
+
+/* Gives each layer a query with its own file's instances, which must be in order of file. */
+static bool read_layers(const ps_scene *scene, instance_list instances, played_effect *played) {
+    const bool plays_own = !instances.items;
+    if (plays_own)
+        instances = (instance_list){scene->instances, scene->instance_count};
+    for (size_t i = 0, first = 0, end = 0; i < scene->layer_count; i++) {
+        const ps_layer *layer = scene->layers + i;
+        while (first < instances.count && instances.items[first].scene < layer->scene)
+            first++;
+        while (end < instances.count && (end < first || instances.items[end].scene == layer->scene))
+            end++;
+        const bool plays_once =
+            plays_own && (!instances.items || scene->files[layer->scene].plays_once);
+        played[i].query =
+            (ps_effect_query){.effect = layer->effect,
+                              .most = layer->most,
+                              .instances = plays_once ? NULL : instances.items + first,
+                              .instance_count = end - first};
+    }
+    return true;
 }
 
 /* Gives up the GIL only once it knows that there is much to count. */
@@ -123,48 +138,57 @@ static PyObject *play_effects(const ps_context *context, played_effect *played, 
     return result;
 }
 
-/* None, or an array of ps_instance that no other thread has. */
-static bool read_instances(PyObject *array, ps_effect_query *query) {
-    if (array == Py_None)
-        return true;
-    if (!row_count(array, &query->instance_count))
-        return false;
-    query->instances = as_input(array, query->instance_count, sizeof(ps_instance));
-    return query->instances &&
-           is_sound(ps_instances_fault(query->instances, query->instance_count));
-}
-
-static PyObject *particles_at(PyObject *Py_UNUSED(module), PyObject *args) {
-    PyObject *pairs, *instances;
-    long long time_us;
-    PyArray_Descr *dtype;
-    if (!PyArg_ParseTuple(args, "O!LOO!", &PyTuple_Type, &pairs, &time_us, &instances,
-                          &PyArrayDescr_Type, &dtype))
-        return NULL;
+/* Fills in what the queries share, and plays them. */
+static PyObject *table_of(played_effect *played, size_t count, int64_t time_us,
+                          PyArray_Descr *dtype) {
     const size_t stride = (size_t)PyDataType_ELSIZE(dtype);
     if ((stride != sizeof(ps_oriented_particle) && stride != sizeof(ps_varied_particle) &&
          stride != sizeof(ps_turning_particle) && stride != sizeof(ps_live_particle)) ||
         PyDataType_REFCHK(dtype))
         return PyErr_Format(PyExc_ValueError, "expected the dtype of a live particle");
-    ps_effect_query shared = {.time_us = time_us,
-                              .effect_count = (uint32_t)PyTuple_Size(pairs),
-                              .has_variants = stride == sizeof(ps_varied_particle),
-                              .has_orientations = stride == sizeof(ps_oriented_particle)};
-    if (!read_instances(instances, &shared))
-        return NULL;
-    played_effect *played = PyMem_Malloc(shared.effect_count * sizeof *played);
-    if (!played)
-        return PyErr_NoMemory();
-
     const ps_context context = current_context();
-    const size_t scratch_size = read_queries(&context, pairs, shared, played);
-    PyObject *result = NULL;
-    scratch memory;
-    if (scratch_size && scratch_take(Py_None, scratch_size, &memory)) {
-        result = play_effects(&context, played, shared.effect_count, dtype, memory.data);
-        scratch_return(&memory);
+    size_t scratch_size = 1;
+    for (size_t i = 0; i < count; i++) {
+        ps_effect_query *query = &played[i].query;
+        query->time_us = time_us;
+        query->effect_index = (uint32_t)i;
+        query->effect_count = (uint32_t)count;
+        query->has_variants = stride == sizeof(ps_varied_particle);
+        query->has_orientations = stride == sizeof(ps_oriented_particle);
+        const size_t size = ps_particles_scratch(&context, query);
+        scratch_size = size > scratch_size ? size : scratch_size;
     }
+    scratch memory;
+    if (!scratch_take(Py_None, scratch_size, &memory))
+        return NULL;
+    PyObject *result = play_effects(&context, played, count, dtype, memory.data);
+    scratch_return(&memory);
+    return result;
+}
+
+/* `effects` is a tuple of pairs, or a loaded scene, whose layers are then played. */
+static PyObject *particles_at(PyObject *Py_UNUSED(module), PyObject *args) {
+    PyObject *effects, *given;
+    long long time_us;
+    PyArray_Descr *dtype;
+    instance_list instances;
+    const ps_scene *scene = NULL;
+    if (!PyArg_ParseTuple(args, "OLOO!", &effects, &time_us, &given, &PyArrayDescr_Type, &dtype) ||
+        !(PyTuple_Check(effects) || (scene = as_scene(effects))) ||
+        !read_instances(given, &instances))
+        return NULL;
+    const size_t count = scene ? scene->layer_count : (size_t)PyTuple_Size(effects);
+    played_effect *played = PyMem_Calloc(count + 1, sizeof *played);
+    PyObject *result = NULL;
+    if (!played)
+        PyErr_NoMemory();
+    else if (is_sound(instances.items ? ps_instances_fault(instances.items, instances.count)
+                                      : NULL) &&
+             (scene ? read_layers(scene, instances, played)
+                    : read_pairs(effects, instances, played)))
+        result = table_of(played, count, time_us, dtype);
     PyMem_Free(played);
+    PyMem_Free(instances.items);
     return result;
 }
 

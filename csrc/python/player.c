@@ -5,6 +5,7 @@ static const char PLAYER_CAPSULE[] = "partsort.player";
 
 typedef struct {
     ps_player core;
+    ps_scene played; /* the loaded scene, in the player's own order */
     PyObject *scene, *memory;
     bool is_busy; /* Python's lock keeps threads apart, but memory safety must not rest on that */
 } owned_player;
@@ -29,7 +30,7 @@ static size_t grown(size_t room, size_t needed) {
 
 /* Moves the player, with its history, to memory that also has room for this much. */
 static bool make_room(owned_player *player, ps_player_room needed) {
-    const ps_scene *scene = as_scene(player->scene);
+    const ps_scene *scene = &player->played;
     ps_player_room room = player->core.room;
     room.sprites = grown(room.sprites, needed.sprites);
     room.instances = grown(room.instances, needed.instances);
@@ -49,8 +50,11 @@ static bool make_room(owned_player *player, ps_player_room needed) {
     return true;
 }
 
-static PyObject *make_player(PyObject *Py_UNUSED(module), PyObject *scene) {
-    if (!as_scene(scene))
+/* Takes a loaded scene, and perhaps another whose order is used. */
+static PyObject *make_player(PyObject *Py_UNUSED(module), PyObject *args) {
+    PyObject *scene, *with_order = NULL;
+    if (!PyArg_ParseTuple(args, "O|O", &scene, &with_order) || !as_scene(scene) ||
+        (with_order && !as_scene(with_order)))
         return NULL;
     owned_player *player = PyMem_Calloc(1, sizeof *player);
     if (!player)
@@ -61,6 +65,8 @@ static PyObject *make_player(PyObject *Py_UNUSED(module), PyObject *scene) {
         return NULL;
     }
     player->scene = Py_NewRef(scene);
+    player->played = *as_scene(scene);
+    player->played.order = as_scene(with_order ? with_order : scene)->order;
     if (!make_room(player, (ps_player_room){.threads = current_context().threads}))
         Py_CLEAR(capsule);
     return capsule;
@@ -71,8 +77,7 @@ static PyObject *make_player(PyObject *Py_UNUSED(module), PyObject *scene) {
 typedef struct {
     int64_t time_us;
     ps_camera camera;
-    const ps_instance *instances;
-    size_t instance_count;
+    instance_list instances;
     PyArray_Descr *sprite_type, *draw_type;
 } frame_request;
 
@@ -89,12 +94,16 @@ static PyObject *play_request(owned_player *player, const frame_request *request
     do {
         /* How much there is to count is not known yet, but it is seldom far from the last frame. */
         const size_t likely = player->core.room.sprites ? player->core.room.sprites : SIZE_MAX;
-        RUN_KERNEL(likely,
-                   status = ps_begin_frame(&context, &player->core, request->time_us,
-                                           request->instances, request->instance_count, &count));
+        RUN_KERNEL(likely, status = ps_begin_frame(&context, &player->core, request->time_us,
+                                                   request->instances.items,
+                                                   request->instances.count, &count));
         if (status == PS_NO_ROOM && !make_room(player, player->core.needed))
             return NULL;
     } while (status == PS_NO_ROOM);
+    if (player->core.fault && request->instances.items)
+        return PyErr_Format(PyExc_ValueError, "the instance with the id %u: %s",
+                            request->instances.items[player->core.faulty_instance].id,
+                            player->core.fault);
     if (status != PS_OK)
         return Py_BuildValue("iOOi", status, Py_None, Py_None, 0);
 
@@ -118,7 +127,6 @@ static bool is_plain_row(PyArray_Descr *dtype, size_t size) {
     return is_sound(fits ? NULL : "expected the dtypes SPRITE and DRAW");
 }
 
-/* The instances are None, or an array of ps_instance that no other thread has. */
 static PyObject *play_frame(PyObject *Py_UNUSED(module), PyObject *args) {
     frame_request request = {0};
     PyObject *capsule, *instances;
@@ -131,16 +139,56 @@ static PyObject *play_frame(PyObject *Py_UNUSED(module), PyObject *args) {
         !is_plain_row(request.draw_type, sizeof(ps_draw)))
         return NULL;
     request.time_us = time_us;
-    if (instances != Py_None &&
-        !(row_count(instances, &request.instance_count) &&
-          (request.instances = as_input(instances, request.instance_count, sizeof(ps_instance)))))
-        return NULL;
     owned_player *player = as_idle_player(capsule);
-    if (!player)
+    if (!player || !read_instances(instances, &request.instances))
         return NULL;
     player->is_busy = true;
     PyObject *result = play_request(player, &request);
     player->is_busy = false;
+    PyMem_Free(request.instances.items);
+    return result;
+}
+
+static PyObject *order_for_view(const owned_player *player, owned_player *view,
+                                const ps_camera *camera, PyObject *sprite_array,
+                                PyArray_Descr *draw_type) {
+    const size_t count = player->core.sprite_count;
+    const ps_sprite *sprites = as_input(sprite_array, count, sizeof *sprites);
+    if (!sprites ||
+        (count > view->core.room.sprites && !make_room(view, (ps_player_room){.sprites = count})))
+        return NULL;
+    PyObject *draws = new_rows(
+        ps_order_traits_of(player->played.order.kind)->draws_a_particle * count, draw_type);
+    if (!draws)
+        return NULL;
+    const ps_context context = current_context();
+    size_t draw_count = 0;
+    ps_status status;
+    RUN_KERNEL(count, status = ps_order_frame(&context, &player->core, &view->core, camera, sprites,
+                                              PyArray_DATA((PyArrayObject *)draws), &draw_count));
+    return Py_BuildValue("iNn", status, draws, (Py_ssize_t)draw_count);
+}
+
+/* Gives (status, draws, how many of the draws are used). */
+static PyObject *order_frame(PyObject *Py_UNUSED(module), PyObject *args) {
+    PyObject *capsule, *view_capsule, *sprites;
+    PyArray_Descr *draw_type;
+    ps_camera camera;
+    double *eye = camera.eye, *forward = camera.forward;
+    owned_player *player, *view;
+    if (!PyArg_ParseTuple(args, "OO(ddd)(ddd)OO!", &capsule, &view_capsule, eye, eye + 1, eye + 2,
+                          forward, forward + 1, forward + 2, &sprites, &PyArrayDescr_Type,
+                          &draw_type) ||
+        !is_plain_row(draw_type, sizeof(ps_draw)) || !(player = as_idle_player(capsule)) ||
+        !(view = as_idle_player(view_capsule)))
+        return NULL;
+    const bool is_alike = view != player && view->scene == player->scene &&
+                          view->played.order.kind == player->played.order.kind;
+    if (!is_sound(is_alike ? NULL : "a view is another player of the same scene"))
+        return NULL;
+    player->is_busy = view->is_busy = true;
+    PyObject *result = order_for_view(player, view, &camera, sprites, draw_type);
+    player->is_busy = view->is_busy = false;
     return result;
 }
 
@@ -186,8 +234,9 @@ static PyObject *set_player_history(PyObject *Py_UNUSED(module), PyObject *args)
 }
 
 PyMethodDef player_functions[] = {
-    {"make_player", make_player, METH_O, NULL},
+    {"make_player", make_player, METH_VARARGS, NULL},
     {"play_frame", play_frame, METH_VARARGS, NULL},
+    {"order_frame", order_frame, METH_VARARGS, NULL},
     {"player_history", player_history, METH_O, NULL},
     {"set_player_history", set_player_history, METH_VARARGS, NULL},
     {0},

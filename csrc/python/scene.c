@@ -18,29 +18,85 @@ static void free_scene(PyObject *capsule) {
     PyMem_Free(PyCapsule_GetPointer(capsule, SCENE_CAPSULE));
 }
 
-static PyObject *load_scene(PyObject *Py_UNUSED(module), PyObject *packed) {
-    char *bytes;
-    Py_ssize_t signed_size;
-    if (PyBytes_AsStringAndSize(packed, &bytes, &signed_size) < 0)
-        return NULL;
-    const size_t size = (size_t)signed_size;
-    size_t memory_size;
+static PyObject *load_files(const ps_file *files, size_t count) {
+    size_t size = 0, memory_size;
+    for (size_t i = 0; i < count; i++)
+        size += files[i].size;
     const char *fault;
-    RUN_KERNEL(size, fault = ps_measure_scene(bytes, size, &memory_size));
+    RUN_KERNEL(size, fault = ps_measure_scenes(files, count, &memory_size));
     if (!is_sound(fault))
         return NULL;
     loaded_scene *loaded = PyMem_Malloc(sizeof *loaded + memory_size);
     if (!loaded)
         return PyErr_NoMemory();
     RUN_KERNEL(size,
-               fault = ps_load_scene(bytes, size, loaded->memory, memory_size, &loaded->scene));
+               fault = ps_load_scenes(files, count, loaded->memory, memory_size, &loaded->scene));
     PyObject *capsule = is_sound(fault) ? PyCapsule_New(loaded, SCENE_CAPSULE, free_scene) : NULL;
     if (!capsule)
         PyMem_Free(loaded);
     return capsule;
 }
 
+/* Each argument is the bytes of one file. */
+static PyObject *load_scene(PyObject *Py_UNUSED(module), PyObject *args) {
+    const size_t count = (size_t)PyTuple_Size(args);
+    ps_file *files = PyMem_Calloc(count + 1, sizeof *files);
+    if (!files)
+        return PyErr_NoMemory();
+    size_t done = 0;
+    for (; done < count; done++) {
+        PyObject *packed = PyTuple_GetItem(args, (Py_ssize_t)done);
+        if (!(files[done].bytes = PyBytes_AsString(packed)))
+            break;
+        files[done].size = (size_t)PyBytes_Size(packed);
+    }
+    PyObject *capsule = done == count ? load_files(files, count) : NULL;
+    PyMem_Free(files);
+    return capsule;
+}
+
+/* Gives (kind, depth_step, tolerance, band, is_radial, has_pivot, pivot). */
+static PyObject *order_of(PyObject *Py_UNUSED(module), PyObject *capsule) {
+    const ps_scene *scene = as_scene(capsule);
+    if (!scene)
+        return NULL;
+    const ps_order order = scene->order;
+    return Py_BuildValue("sfffii(ddd)", ps_order_traits_of(order.kind)->name, order.depth_step,
+                         order.tolerance, order.band, order.is_radial, order.has_pivot,
+                         order.pivot[0], order.pivot[1], order.pivot[2]);
+}
+
+static bool has_stage(const ps_effect_def *effect, ps_stage_kind kind) {
+    for (size_t i = 0; i < effect->stage_count; i++)
+        if (effect->stages[i].kind == kind)
+            return true;
+    return false;
+}
+
+/* Gives whether the scene has instances, and whether any layer turns, picks random cells, is flat,
+   and is flat in local space. Those decide the columns of its tables. */
+static PyObject *traits_of_scene(PyObject *Py_UNUSED(module), PyObject *capsule) {
+    const ps_scene *scene = as_scene(capsule);
+    if (!scene)
+        return NULL;
+    bool turns = false, has_variants = false, is_flat = false, is_flat_and_local = false;
+    for (size_t i = 0; i < scene->layer_count; i++) {
+        const ps_effect_def *effect = scene->layers[i].effect;
+        const ps_look *look = scene->looks + scene->layers[i].look;
+        const bool has_normal =
+            look->normal[0] != 0 || look->normal[1] != 0 || look->normal[2] != 0;
+        turns |= has_stage(effect, PS_STAGE_ROTATION);
+        has_variants |= look->texture.cell_count > 1 && look->play != PS_PLAY_OVER_LIFE;
+        is_flat |= has_normal;
+        is_flat_and_local |= has_normal && has_stage(effect, PS_STAGE_CARRIER);
+    }
+    return Py_BuildValue("iiiii", scene->instances != NULL, turns, has_variants, is_flat,
+                         is_flat_and_local);
+}
+
 PyMethodDef scene_functions[] = {
-    {"load_scene", load_scene, METH_O, NULL},
+    {"load_scene", load_scene, METH_VARARGS, NULL},
+    {"order_of", order_of, METH_O, NULL},
+    {"traits_of_scene", traits_of_scene, METH_O, NULL},
     {0},
 };

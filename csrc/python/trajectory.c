@@ -6,7 +6,7 @@ static int refuse_sizes(void) {
     return 0;
 }
 
-static int as_curve(PyObject *keys, PyObject *values, Py_ssize_t width, ps_curve *curve) {
+int as_curve(PyObject *keys, PyObject *values, Py_ssize_t width, ps_curve *curve) {
     Py_ssize_t size = PyBytes_Size(keys);
     if (size < (Py_ssize_t)sizeof(double) || PyBytes_Size(values) != size * width)
         return refuse_sizes();
@@ -15,8 +15,7 @@ static int as_curve(PyObject *keys, PyObject *values, Py_ssize_t width, ps_curve
     return 1;
 }
 
-/* An O& converter for the tuple (times, positions, rotations or nothing, jumps). */
-static int as_trajectory(PyObject *tuple, void *address) {
+int as_trajectory(PyObject *tuple, void *address) {
     ps_trajectory *trajectory = address;
     PyObject *times, *positions, *rotations, *jumps;
     if (!PyArg_ParseTuple(tuple, "SSSS", &times, &positions, &rotations, &jumps) ||

@@ -98,7 +98,7 @@ const char *EXPORT(take_frame)(void) {
 
 /* From a .pscene that holds an order alone. The steady order's history outlasts a new tolerance. */
 const char *EXPORT(choose_order)(int index, const void *bytes, size_t size) {
-    uint64_t memory[1];
+    ps_file_info memory[1];
     ps_scene holder;
     const char *fault = ps_load_scene(bytes, size, memory, sizeof memory, &holder);
     if (fault)

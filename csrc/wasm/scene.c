@@ -128,7 +128,8 @@ const char *EXPORT(play_frame)(int64_t time_us, const double eye_and_forward[6],
     size_t count = 0, draw_count = 0;
     ps_status status = PS_NO_ROOM;
     while (!fault && status == PS_NO_ROOM) {
-        status = ps_begin_frame(&context, &player, time_us, instances, instance_count, &count);
+        status = ps_begin_frame(&context, &player, time_us, instances,
+                                instances ? instance_count : PS_OWN_INSTANCES, &count);
         if (status == PS_NO_ROOM)
             fault = make_room(
                 (ps_player_room){grown(player.room.sprites, player.needed.sprites),

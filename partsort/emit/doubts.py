@@ -68,10 +68,6 @@ def _idle_settings(effect: Effect) -> Iterator[str]:
     reason = why_direction_is_idle(effect)
     if reason and effect.direction != (0, 1, 0):
         yield f"direction does nothing {reason}"
-    deforms = isinstance(effect.shape, Mesh) and effect.shape.times_us is not None
-    has_motion = effect.parent or isinstance(effect.origin, Trajectory) or deforms
-    if effect.inherit_velocity and not has_motion:
-        yield "inherit_velocity does nothing without a parent, or an origin or a mesh that moves"
 
 
 def _shared_randomness(effect: Effect) -> Iterator[str]:

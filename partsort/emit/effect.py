@@ -70,7 +70,7 @@ _OPTIONAL = (
 
 
 @functools.cache
-def _row_type(
+def row_type(
     *, turns: bool, has_instances: bool, has_variants: bool, has_orientations: bool
 ) -> np.dtype[np.void]:
     """The layout of ps_live_particle, or of one of the structs that begin with it.
@@ -86,7 +86,7 @@ def _row_type(
 
 
 def _row_type_of(effects: Sequence[Effect], *, has_instances: bool) -> np.dtype[np.void]:
-    return _row_type(
+    return row_type(
         turns=any(effect._turns for effect in effects),
         has_instances=has_instances,
         has_variants=any(needs_variant(effect.look) for effect in effects),
@@ -295,6 +295,12 @@ class Effect(Value):
         "Names the effect in overrides, in scene files and on sliders.",
     )
 
+    chance = Field(
+        SHARE,
+        "The probability that a birth is kept. Ids do not change, so raising it only adds "
+        "particles. A birth that is not kept has no children.",
+    )
+
     def __init__(
         self,
         rate: Number | Schedule,
@@ -334,6 +340,7 @@ class Effect(Value):
         repeat_us: Integer | None = None,
         look: Look | TextureLike | None = None,
         name: str | None = None,
+        chance: float = 1.0,
     ) -> None:
         self._take(locals())
         warn_of_doubts(self)
@@ -397,8 +404,9 @@ def particles_at(effects: Sequence[Effect], instances: Records | None, time_us: 
     `instances` are INSTANCE rows in order of id, or None to play the effects as they stand.
     """
     played = tuple((effect._loaded, effect.max_particles) for effect in effects)
-    row_type = _row_type_of(effects, has_instances=instances is not None)
-    return _core.particles_at(played, time_us, instances, row_type)
+    columns = _row_type_of(effects, has_instances=instances is not None)
+    given = None if instances is None else (instances, None, None)
+    return _core.particles_at(played, time_us, given, columns)
 
 
 def without_textures(effect: Effect) -> Effect:

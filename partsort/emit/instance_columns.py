@@ -22,8 +22,10 @@ _NAMES = {
     "rotation": ("rotation", "orientationsf", "orientations", "orient"),
     "scale": ("scale", "scales", "pscale"),
     "seed": ("seed",),
+    "tint": ("tint",),
+    "density": ("density",),
 }
-_WIDTHS = {"rotation": 4, "scale": 3}
+_WIDTHS = {"rotation": (4,), "scale": (3,), "tint": (4, 3)}
 #: The columns to ask for from a source that cannot list its columns.
 LIKELY_COLUMNS = tuple(_NAMES)
 
@@ -43,6 +45,8 @@ _NEAR_MISSES = {
         "as a quaternion x, y, z, w, or give its parts as rotation_x to rotation_w",
     ),
     "scale": (f"scal(es?|ing){_PART_ENDING}|s[xyz]", "as one number"),
+    "tint": (f"tint{_PART_ENDING}|tints", "as RGB or RGBA, or give its parts as tint_0 to tint_3"),
+    "density": ("densities", "as a share from 0 to 1"),
     "seed": (f"seed{_PART_ENDING}", "as a whole number"),
 }
 
@@ -56,8 +60,8 @@ class InstanceColumns(NamedTuple):
 
 
 def _spellings(field: str) -> list[list[str]]:
-    names, width = _NAMES[field], _WIDTHS.get(field)
-    splits = [endings[:width] for endings in _ENDINGS] if width else []
+    names = _NAMES[field]
+    splits = [endings[:width] for width in _WIDTHS.get(field, ()) for endings in _ENDINGS]
     return [[name + end for end in endings] for name in names for endings in [("",), *splits]]
 
 
@@ -65,7 +69,11 @@ def _near_miss(name: str, missing: list[str]) -> str | None:
     folded = name.lower()
     for field in missing:
         pattern, form = _NEAR_MISSES[field]
-        is_alike = field != "seed" and folded[:1] == field[0] and abs(len(folded) - len(field)) < 2
+        is_alike = (
+            field not in ("seed", "tint")
+            and folded[:1] == field[0]
+            and abs(len(folded) - len(field)) < 2
+        )
         is_misspelt = is_alike and difflib.get_close_matches(folded, [field], cutoff=0.8)
         if is_misspelt or re.fullmatch(pattern, folded):
             return f"instances has a column {name!r}, which is not read; call it {field!r}, {form}"

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from ..base import arguments, arrays
 from ..base.arguments import INT64_MAX, INT64_MIN, UINT64_MAX
 from ..base.arrays import Array, Records, read_only
+from ..base.field_types import COLOR
 from ..base.matrices import unit_rows
 from ..base.packing import pack_integers, pack_name
 from ..base.schema import AXES
@@ -19,7 +20,7 @@ from ..sort.radix import radix_argsort
 from .instance_columns import LIKELY_COLUMNS, InstanceColumns, instance_columns
 
 MAX_ID = 2**21 - 1  # so that a row's id is below 2**53, and PLY holds it
-#: One instance, with the layout of ps_instance.
+#: One instance, with the layout of the numbers at the start of ps_instance.
 INSTANCE = np.dtype(
     [
         ("start_us", "i8"),
@@ -29,6 +30,8 @@ INSTANCE = np.dtype(
         ("scale", "f8"),
         ("seed", "u8"),
         ("id", "u4"),
+        ("tint", "f8", 4),
+        ("density", "f8"),
     ],
     align=True,
 )
@@ -45,7 +48,9 @@ def _field(table: Table, field: str, names: list[str]) -> Array:
     what, column = f"column {names[0]!r}", table.raw(names[0])
     if len(names) > 1:
         return np.stack([table.numbers(name) for name in names], axis=1)
-    if field in ("position", "rotation", "scale"):
+    if field == "tint" and column.dtype.kind in "UO":
+        return np.array([COLOR.check(what, cell) for cell in column.tolist()])
+    if field in ("position", "rotation", "scale", "tint"):
         # A data frame has a list in each row.
         return arrays.numbers(what, column.tolist() if column.dtype.hasobject else column)
     if field == "stop_us" and column.dtype.kind in "UO":
@@ -65,11 +70,13 @@ def _fields(table: Table, columns: InstanceColumns, refuse: _Refuse) -> _Fields:
             values = _field(table, field, names)
             if field == "rotation":
                 values = _rotations(what, values, table.count)
-            fields[field] = _scales(what, values) if field == "scale" else values
+            checks = {"scale": _scales, "tint": _tints, "density": _densities}
+            fields[field] = checks[field](what, values) if field in checks else values
         except (ValueError, TypeError) as error:
-            if field not in ("rotation", "scale") or names[0] == field:
+            is_hosts = field in ("rotation", "scale") and names[0] != field
+            if not is_hosts and field not in ("tint", "density"):
                 raise
-            # Under a host's name, the column may mean something else.
+            # In a host's table, such a column may mean something else.
             refuse(f"{error}, so the column cannot be used")
     return fields
 
@@ -125,6 +132,19 @@ def _scales(what: str, given: Array) -> Array:
     return np.asarray(scales.max(axis=1))
 
 
+def _tints(what: str, given: Array) -> Array:
+    if given.ndim != 2 or given.shape[1] not in (3, 4):
+        raise ValueError(f"{what} must be RGB or RGBA for each row, not {given.shape}")
+    tints = _finite(what, given)
+    arrays.refuse_rows(what, tints, tints < 0, "is below 0")
+    return np.pad(tints, ((0, 0), (0, 4 - tints.shape[1])), constant_values=1)
+
+
+def _densities(what: str, given: Array) -> Array:
+    arrays.refuse_rows(what, given, ~((given >= 0) & (given <= 1)), "is not from 0 to 1")
+    return given
+
+
 def _rows(fields: _Fields, count: int, refuse: _Refuse) -> Records:
     rows = np.zeros(count, INSTANCE)
     if not count:
@@ -142,7 +162,8 @@ def _rows(fields: _Fields, count: int, refuse: _Refuse) -> Records:
         )
     rows["position"] = _positions(fields, count)
     rows["rotation"] = fields.get("rotation", _NO_TURN)
-    rows["scale"] = fields.get("scale", 1)
+    for name in ("scale", "tint", "density"):
+        rows[name] = fields.get(name, 1)
     rows["seed"] = fields.get("seed", rows["id"]).astype(np.uint64)
     return rows
 
@@ -151,15 +172,8 @@ def _refuse(fault: str) -> None:
     raise ValueError(fault)
 
 
-def checked_instances(
-    given: object, *, needs_ids: bool = False, refuse: _Refuse = _refuse
-) -> Records:
-    """INSTANCE rows in order of id, from any table of them, or from an (n, 3) array of places.
-
-    `refuse` is given each fault that still leaves rows to play. Stored data must open, so its
-    readers pass a function that does not raise.
-    """
-    table = point_table("instances", given, LIKELY_COLUMNS)
+def instance_rows(table: Table, *, needs_ids: bool = False, refuse: _Refuse = _refuse) -> Records:
+    """INSTANCE rows, in the table's order."""
     if table.count > MAX_ID + 1:
         raise ValueError(f"instances has {table.count:,} rows, and the most is {MAX_ID + 1:,}")
     columns = instance_columns(table.names)
@@ -168,15 +182,30 @@ def checked_instances(
     for name, sentence in columns.near_misses.items():
         (_refuse if name.lower() in _NEVER_TAKEN else refuse)(sentence)
     with arguments.naming("instances"):
-        rows = _rows(_fields(table, columns, refuse), table.count, refuse)
-    instances = np.zeros(len(rows), INSTANCE)  # not a plain copy, whose padding would be anything
-    order = radix_argsort(rows["id"])
-    for name in INSTANCE.names or ():
-        instances[name] = rows[name][order]
-    repeats = instances["id"][1:][instances["id"][1:] == instances["id"][:-1]]
+        return _rows(_fields(table, columns, refuse), table.count, refuse)
+
+
+def rows_in_order(rows: Records, keys: Array) -> tuple[Records, Array]:
+    """The rows in order of their keys, which must not repeat; and that order."""
+    order = radix_argsort(keys)
+    repeats = order[1:][keys[order[1:]] == keys[order[:-1]]]
     if len(repeats):
-        raise ValueError(f"instances: column 'id' has {repeats[0]} more than once")
-    return read_only(instances)
+        raise ValueError(f"instances: column 'id' has {rows['id'][repeats[0]]} more than once")
+    # As bytes, since a plain copy's padding would be anything.
+    return rows.view(f"V{rows.itemsize}")[order].view(rows.dtype), order
+
+
+def checked_instances(given: object, *, refuse: _Refuse = _refuse) -> Records:
+    """A scene's INSTANCE rows in order of id, from any table, or from an (n, 3) array of places.
+
+    `refuse` is given each fault that still leaves rows to play. Stored data must open, so its
+    readers pass a function that does not raise.
+    """
+    table = point_table("instances", given, LIKELY_COLUMNS)
+    for name in {"scene", "path"}.intersection(table.names):
+        refuse(f"instances has a column {name!r}, which only a Player's frame takes")
+    rows = instance_rows(table, refuse=refuse)
+    return read_only(rows_in_order(rows, rows["id"])[0])
 
 
 def restored_instances(rows: Records) -> Records:
@@ -186,8 +215,8 @@ def restored_instances(rows: Records) -> Records:
 
 def pack_instances(instances: Records) -> bytes:
     """The instances' section of a .pscene."""
-    fields = [(name, INSTANCE[name].newbyteorder("<")) for name in INSTANCE.names or ()]
-    rows = instances.astype([*fields[:-1], ("id", "<u8")])
+    types = {name: INSTANCE[name].newbyteorder("<") for name in INSTANCE.names or ()}
+    rows = instances.astype(list((types | {"id": np.dtype("<u8")}).items()))
     return pack_name("instances") + pack_integers(len(rows)) + rows.tobytes()
 
 
@@ -203,6 +232,10 @@ class InstanceIndex:
         self._starts_us = instances["start_us"].copy()
         last_births_us = np.minimum(_later(self._starts_us, last_birth_us), instances["stop_us"])
         self._ends_us = _later(last_births_us, reach_us)
+
+    def end_us(self) -> int:
+        """The time from which no instance has particles, or INT64_MAX."""
+        return int(self._ends_us.max(initial=0))
 
     def living_at(self, time_us: int) -> Records:
         is_living = (self._starts_us <= time_us) & (time_us <= self._ends_us)

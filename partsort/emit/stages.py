@@ -75,6 +75,8 @@ def _shape_stages(effect: Effect) -> Iterator[_Stage]:
 
 
 def _launch_stages(effect: Effect) -> Iterator[_Stage]:
+    if effect.chance != 1:
+        yield "chance", pack_reals(effect.chance)
     yield "direction", pack_reals(effect.direction) + pack_integers("heading" in effect.inherit)
     yield "velocity", pack_reals(effect.velocity, effect.inherit_velocity if effect.parent else 0)
     yield from _shape_stages(effect)
@@ -82,7 +84,9 @@ def _launch_stages(effect: Effect) -> Iterator[_Stage]:
         yield "cone", _value(effect.speed) + pack_reals(effect.cone_deg)
     if effect.radial_speed != 0:
         yield "radial_speed", _value(effect.radial_speed)
-    if effect.space == "world" and effect.origin != (0, 0, 0):
+    # An origin at zero still inherits the velocity of an instance's path.
+    can_inherit = effect.inherit_velocity and not effect.parent
+    if effect.space == "world" and (effect.origin != (0, 0, 0) or can_inherit):
         yield "origin", _trajectory(effect.origin) + pack_reals(effect.inherit_velocity)
     if effect.origin_radius or effect.velocity_spread:
         yield "scatter", pack_reals(effect.origin_radius, effect.velocity_spread)

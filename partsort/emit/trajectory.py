@@ -193,3 +193,8 @@ def keep_unit_rotations(new_path: Trajectory, given: Array) -> None:
     assert new_path.rotations is not None
     if np.abs(given - new_path.rotations).max() < 1e-15:
         new_path._take({}, new_path._kept | {"rotations": read_only(given.astype(np.float64))})
+
+
+def compiled(path: Trajectory) -> object:
+    """The path as the core reads it."""
+    return path._compiled

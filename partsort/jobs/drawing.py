@@ -12,6 +12,7 @@ from ..order.camera import Camera
 from ..order.choice import ChosenOrder
 from ..order.order import Order
 from ..scene.player import Player, quads_of
+from ..scene.pscene import pack_scene
 from .source import FrameNumber, Source
 
 
@@ -25,7 +26,8 @@ class Drawing:
     @functools.cached_property
     def _player(self) -> Player | None:
         contents = self._source.playable(self._style) if self._style.look else None
-        return Player(contents, self._order) if contents else None
+        order = self._order if isinstance(self._order, Order) else self._order.function
+        return Player(pack_scene(contents, Order("rows")), order) if contents else None
 
     def order(self, frame: FrameNumber, camera: Camera) -> Array:
         """Row numbers, or DRAW rows, of the source's `particles` at this frame.

@@ -29,7 +29,7 @@ def write_pscene(
     if path.suffix.lower() != ".pscene":
         raise ValueError(f"a packed scene is a .pscene file, not {path}")
     protect_inputs(input_paths(source.scene), [path])
-    packed = pack_scene(contents_of(source.scene), order)
+    packed = pack_scene(contents_of(source.scene), order, is_for_export=True)
     with atomic(path, together) as partial:
         partial.write_bytes(packed)
     return path

@@ -1,9 +1,12 @@
-"""A scene's frames as sprites and draws, from the core's player."""
+"""The frames of one scene or of many, as sprites and draws from the core's player."""
 
 from __future__ import annotations
 
+import os
 import threading
-from typing import NoReturn
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NoReturn, TypeAlias
 
 from numpy.typing import ArrayLike
 
@@ -11,31 +14,93 @@ from .. import _core
 from ..base import arguments
 from ..base.arguments import Integer
 from ..base.arrays import Records
+from ..base.packing import pack_file
 from ..base.pickling import SavedState, Versioned
 from ..base.table import Table, TableLike
 from ..draw.quads import SPRITE, Quads
-from ..emit.effect import index_of_instances, particles_at
-from ..emit.instances import checked_instances, restored_instances
+from ..emit.effect import row_type
+from ..emit.steering import Steered, steered_instances
+from ..formats.files import PathLike, in_file
 from ..order.camera import Camera
-from ..order.choice import ChosenOrder, UsersOrder, name_of
+from ..order.choice import OrderLike, UsersOrder, choose_orders, name_of
 from ..order.draws import as_draws
 from ..order.fades import DRAW
 from ..order.order import Order
-from .pscene import SceneContents, is_in_core, pack_scene
+from .pscene import is_in_core, order_of, pack_order, pack_scene
+from .scene import Scene, chosen_order, contents_of
+
+#: A scene, or the path or the bytes of a .pscene.
+Playable: TypeAlias = "Scene | PathLike | bytes"
+
+
+def _packed(name: str, given: object) -> bytes:
+    if isinstance(given, Scene):
+        return pack_scene(contents_of(given), Order("rows"))
+    if isinstance(given, str | os.PathLike):
+        return Path(given).read_bytes()
+    if isinstance(given, bytes | bytearray | memoryview):
+        return bytes(given)
+    raise TypeError(
+        f"{name} must be a Scene, or the path or the bytes of a .pscene, not {type(given).__name__}"
+    )
+
+
+def _loaded(scenes: Sequence[object], packed: Sequence[bytes]) -> object:
+    try:
+        return _core.load_scene(*packed)
+    except ValueError:
+        for index, (scene, its_bytes) in enumerate(zip(scenes, packed, strict=True)):
+            with in_file(
+                str(scene) if isinstance(scene, str | os.PathLike) else f"scenes[{index}]"
+            ):
+                _core.load_scene(its_bytes)  # names the file, if one alone is at fault
+        raise
 
 
 class Player(Versioned):
-    """Plays a scene as an engine does. `Scene.player` makes one."""
+    """Plays scenes as an engine does, with all their sprites in one order.
+
+    Parameters
+    ----------
+    scenes
+        A `Scene`, the path or the bytes of a .pscene, or a list of those. They must agree in their
+        ``display``.
+    order
+        The default is the first scene's order, or else the exact order.
+
+    Examples
+    --------
+    >>> from partsort import Camera, Effect, Scene
+    >>> player = Player([Scene(Effect(rate, lifetime_us=10**6)) for rate in (10, 20)])
+    >>> instances = {"id": [1, 2], "scene": [0, 1], "x": [-1, 1]}
+    >>> sprites, draws = player.frame(200_000, Camera((0, 0, 5), (0, 0, -1)), instances=instances)
+    >>> sprites["x"].tolist()
+    [-1.0, -1.0, 1.0, 1.0, 1.0, 1.0]
+    """
 
     __module__ = "partsort"
 
-    def __init__(self, contents: SceneContents, order: ChosenOrder) -> None:
-        self._contents, self._order = contents, order
+    def __init__(
+        self, scenes: Playable | Sequence[Playable], order: OrderLike | None = None
+    ) -> None:
+        listed = list(scenes) if isinstance(scenes, list | tuple) else [scenes]
+        self._packed = [_packed(f"scenes[{index}]", scene) for index, scene in enumerate(listed)]
+        self._loaded = _loaded(listed, self._packed)
+        if isinstance(listed[0], Scene):
+            self._order = chosen_order(listed[0], order)
+        else:
+            (self._order,) = choose_orders([order], {}, scenes_order=order_of(self._loaded))
+        in_core = (
+            self._order
+            if isinstance(self._order, Order) and is_in_core(self._order)
+            else Order("rows")
+        )
+        self._loaded_order = _core.load_scene(pack_file(pack_order(in_core)))
+        #: Each view keeps a history of its own. The view of `frame` is 0.
+        self._views = {0: _core.make_player(self._loaded, self._loaded_order)}
         #: An order that the core lacks is given each frame as a table.
-        self._sort_in_python = None if is_in_core(order) else order.start()
-        order_in_core = order if is_in_core(order) else Order("rows")
-        self._loaded = _core.load_scene(pack_scene(contents, order_in_core))
-        self._core_player = _core.make_player(self._loaded)
+        self._sorts_in_python = {} if is_in_core(self._order) else {0: self._order.start()}
+        self._last_frame: tuple[int, Steered | None, int] | None = None
         self._lock = threading.RLock()
 
     def frame(
@@ -43,62 +108,94 @@ class Player(Versioned):
     ) -> tuple[Records, Records]:
         """SPRITE rows, and the DRAW rows that put them in order.
 
-        The sprites are the rows of `Scene.at`, in their order. `instances` stands in for the
-        scene's own, so a game passes what is alive in each frame, and may move them. Each row needs
-        an ``id``. Only the steady order has a history.
+        The sprites go by scene, and then as the rows of `Scene.at` do. `instances` stands in for
+        the scenes' own, so a game passes what is alive in each frame. Each row needs an ``id``, and
+        may also have a ``scene``, a ``path``, and a list of steps as its ``density``. Only the
+        steady order has a history.
         """
         time_us = arguments.microseconds("time_us", time_us)
         arguments.instance("camera", camera, Camera)
-        given = None if instances is None else checked_instances(instances, needs_ids=True)
+        given = None if instances is None else steered_instances(instances, len(self._packed))
         with self._lock:
+            self._last_frame = None
             status, sprites, draws, draw_count = _core.play_frame(
-                self._core_player, time_us, camera.eye, camera.forward, given, SPRITE, DRAW
+                self._views[0], time_us, camera.eye, camera.forward, given, SPRITE, DRAW
             )
             if status != _core.PS_OK or sprites is None or draws is None:
-                self._explain(status, time_us, camera, given)
-            if self._sort_in_python:
-                table = self._table_at(time_us, given)
-                return sprites, as_draws(
-                    Table("the frame", table), self._sort_in_python(table, camera)
-                )
+                self._explain(status, table_of(self, time_us, given), camera)
+            self._last_frame = time_us, given, len(sprites)
+            if self._sorts_in_python:
+                return sprites, self._draws_by_python(0, table_of(self, time_us, given), camera)
         draws.resize(draw_count, refcheck=False)
         return sprites, draws
 
-    def _table_at(self, time_us: int, given: Records | None) -> Records:
-        effects, instances = self._contents.effects, self._contents.instances
-        instances = instances if given is None else given
-        if instances is not None:
-            instances = index_of_instances(effects, instances).living_at(time_us)
-        return particles_at(effects, instances, time_us)
+    def reorder(self, sprites: Records, camera: Camera, *, view: int = 1) -> Records:
+        """The DRAW rows of the last frame's sprites for another camera, at the cost of the sort.
 
-    def _explain(
-        self, status: int, time_us: int, camera: Camera, given: Records | None
-    ) -> NoReturn:
+        Each `view`, from 1 on, keeps a history of its own.
+        """
+        arguments.instance("camera", camera, Camera)
+        view = arguments.whole("view", view, 1)
+        with self._lock:
+            if self._last_frame is None:
+                raise ValueError("there is no frame to order again; call frame first")
+            time_us, given, count = self._last_frame
+            if getattr(sprites, "dtype", None) != SPRITE or sprites.shape != (count,):
+                raise ValueError(f"sprites must be the {count:,} SPRITE rows of the last frame")
+            if self._sorts_in_python:
+                return self._draws_by_python(view, table_of(self, time_us, given), camera)
+            if view not in self._views:
+                self._views[view] = _core.make_player(self._loaded, self._loaded_order)
+            status, draws, draw_count = _core.order_frame(
+                self._views[0], self._views[view], camera.eye, camera.forward, sprites, DRAW
+            )
+            if status != _core.PS_OK:
+                self._explain(status, table_of(self, time_us, given), camera)
+        draws.resize(draw_count, refcheck=False)
+        return draws
+
+    def _draws_by_python(self, view: int, table: Records, camera: Camera) -> Records:
+        if view not in self._sorts_in_python:
+            self._sorts_in_python[view] = self._order.start()
+        return as_draws(Table("the frame", table), self._sorts_in_python[view](table, camera))
+
+    def _explain(self, status: int, table: Records, camera: Camera) -> NoReturn:
         """Raises the error for a status. The same frame, as a table, fails with a clear message."""
-        table = self._table_at(time_us, given)
         if status == _core.PS_TOO_MANY:
             raise ValueError(f"the frame has {len(table):,} sprites, and the most is 2**31 - 1")
         if is_in_core(self._order):
             self._order.start()(table, camera)
-        raise ValueError("the player's history is damaged; make a new player")
+        raise ValueError("the sprites or the player's history are damaged; make a new player")
 
     def _save(self) -> SavedState:
         with self._lock:
-            history = _core.player_history(self._core_player)
+            histories = {view: _core.player_history(core) for view, core in self._views.items()}
         order = self._order.function if isinstance(self._order, UsersOrder) else self._order
-        return {**self._contents._asdict(), "order": order, "history": history}
+        return {"packed": self._packed, "order": order, "histories": histories}
 
     def _load(self, state: SavedState) -> None:
-        order, history = state.pop("order"), state.pop("history")
-        if state["instances"] is not None:
-            state["instances"] = restored_instances(state["instances"])
-        chosen = order if isinstance(order, Order) else UsersOrder(order)
-        Player.__init__(self, SceneContents(**state), chosen)
-        _core.set_player_history(self._core_player, *history)
+        Player.__init__(self, state["packed"], state["order"])
+        for view, history in state["histories"].items():
+            self._views[view] = _core.make_player(self._loaded, self._loaded_order)
+            _core.set_player_history(self._views[view], *history)
 
     def __repr__(self) -> str:
         order = repr(self._order) if isinstance(self._order, Order) else name_of(self._order)
-        return f"<Player of {len(self._contents.effects)} effects, by {order}>"
+        scenes = "a scene" if len(self._packed) == 1 else f"{len(self._packed)} scenes"
+        return f"<Player of {scenes}, by {order}>"
+
+
+def table_of(player: Player, time_us: int, instances: Steered | None = None) -> Records:
+    """A frame's particles, with a row for each sprite and ids that are unique across the scenes."""
+    has_own, turns, has_variants, is_flat, is_flat_and_local = _core.traits_of_scene(player._loaded)
+    has_instances = bool(has_own or instances)
+    columns = row_type(
+        turns=bool(turns),
+        has_instances=has_instances,
+        has_variants=bool(has_variants),
+        has_orientations=bool(is_flat if has_instances else is_flat_and_local),
+    )
+    return _core.particles_at(player._loaded, time_us, instances, columns)
 
 
 def quads_of(player: Player, sprites: Records) -> Quads:

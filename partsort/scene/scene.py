@@ -7,12 +7,12 @@ import os
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from numpy.typing import ArrayLike
 
 from ..base import arguments
-from ..base.arguments import Number
+from ..base.arguments import INT64_MAX, Number, Vector
 from ..base.arrays import Records
 from ..base.field_types import NUMBER, POSITIVE, TEXT, Type, choice, either, optional
 from ..base.frames import exact_fps, frame_time_us
@@ -38,8 +38,10 @@ from ..order.camera import Camera, Metric
 from ..order.choice import ChosenOrder, OrderLike, choose_orders
 from ..order.order import Order
 from .families import settled_effects
-from .player import Player
-from .pscene import SceneContents, pack_scene
+from .pscene import SceneContents, duration_of, extent_of, pack_scene
+
+if TYPE_CHECKING:
+    from .player import Player
 
 
 def _effects(name: str, given: Effect | Iterable[Effect]) -> tuple[Effect, ...]:
@@ -126,7 +128,8 @@ class Scene(Value):
     instances = Field(
         optional(Type("table or point file", {}, lambda _, given: checked_instances(given))),
         "A row for each time that the whole scene is played. The columns, which are all optional, "
-        "are `id`, `start_us`, `stop_us`, a position, `rotation`, `scale` and `seed`. The "
+        "are `id`, `start_us`, `stop_us`, a position, `rotation`, `scale`, `seed`, "
+        "`tint` and `density`. The "
         "attribute has them in order of id, with every column filled in.",
     )
     display = Field(choice(*DISPLAYS), "Blends colours as they are stored, or as linear light.")
@@ -224,18 +227,29 @@ class Scene(Value):
         >>> len(sprites), draws["row"].tolist()
         (3, [2, 1, 0])
         """
-        return Player(contents_of(self), self._chosen_order(order))
+        from .player import Player  # which imports this module
+
+        return Player(self, order)
 
     def pack(self) -> bytes:
         """A .pscene, for an engine or a page to play. Every machine gives the same bytes.
 
-        The file holds the effects, looks, textures, instances, order and display, but no camera.
+        The file holds the effects, looks, textures, instances, order, display, duration and
+        bounds, but no camera.
         """
-        return pack_scene(contents_of(self), self._chosen_order(None))
+        return pack_scene(contents_of(self), chosen_order(self, None), is_for_export=True)
 
-    def _chosen_order(self, order: OrderLike | None) -> ChosenOrder:
-        metric = self._file.metric
-        return choose_orders([order], {}, scenes_order=self.order, scenes_metric=metric)[0]
+    @property
+    def duration_us(self) -> int | None:
+        """No particle is alive from this time on. None if the scene never ends."""
+        end_us = duration_of(contents_of(self))
+        return None if end_us == INT64_MAX else end_us
+
+    @property
+    def bounds(self) -> tuple[Vector, Vector]:
+        """The least and the greatest corner of a box that holds the sprites, for any seed."""
+        least, most = map(tuple, extent_of(contents_of(self)).bounds.tolist())
+        return least, most
 
     def _contents(self) -> dict[str, Any]:
         camera = self.camera.address() if isinstance(self.camera, UsdCamera) else self.camera
@@ -292,6 +306,11 @@ def contents_of(scene: Scene, style: Style | None = None) -> SceneContents:
     style = style or Style(looks_of(scene), scene.display)
     looks = [style.look_of(effect.emitter_id) for effect in scene.effects]
     return SceneContents(scene._plain_effects, looks, scene.instances, style.display)
+
+
+def chosen_order(scene: Scene, order: OrderLike | None) -> ChosenOrder:
+    """The order that is asked for, or else the scene's, or else the exact order."""
+    return choose_orders([order], {}, scenes_order=scene.order, scenes_metric=scene._file.metric)[0]
 
 
 def file_details(scene: Scene) -> FileDetails:

@@ -79,6 +79,7 @@ _FREE_SETTINGS: dict[str, st.SearchStrategy[object]] = {
     "rotation_deg": _ranges(_numbers(-360, 360)),
     "spin_deg": _ranges(_numbers(-720, 720)),
     "seed": _SEEDS,
+    "chance": _SHARES,
 }
 
 EMITTER_IDS = st.integers(0, 30) | st.just(UINT32_MAX) | st.integers(0, UINT32_MAX)
@@ -257,9 +258,12 @@ def instance_tables(max_size: int) -> st.SearchStrategy[Records]:
         "scale": st.just(1.0) | _LENGTHS,
         "seed": _SEEDS,
         "id": st.integers(0, 9) | st.just(MAX_ID) | st.integers(0, MAX_ID),
+        "tint": st.just((1, 1, 1, 1)) | _COLORS,
+        "density": st.just(1.0) | _SHARES,
     }
+    id_place = (INSTANCE.names or ()).index("id")
     row = st.tuples(*(columns[name] for name in INSTANCE.names or ()))
-    rows = st.lists(row, max_size=max_size, unique_by=lambda values: values[-1])
+    rows = st.lists(row, max_size=max_size, unique_by=lambda values: values[id_place])
 
     def table_of(values: list[tuple[Any, ...]]) -> Records:
         table = np.array(values, INSTANCE)

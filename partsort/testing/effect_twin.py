@@ -44,6 +44,7 @@ _FOR_SIZE_SCALE = 0x500
 _FOR_ROTATION, _FOR_SPIN = 0x600, 0x601
 _FOR_ORBIT_SPEED = 0x700
 _FOR_TINT = 0x800
+_FOR_CHANCE = 0xA00
 
 _POSITION, _VELOCITY = ("x", "y", "z"), ("vx", "vy", "vz")
 _COLOR = ("red", "green", "blue", "alpha")
@@ -312,21 +313,25 @@ def _children_of(parent: _Particle, effect: Effect) -> Iterator[_Birth]:
         )
 
 
-def _born_by(effect: Effect, random: Random, now_us: int, stop_us: int) -> Iterator[_Particle]:
+def _born_by(
+    effect: Effect, random: Random, now_us: int, stop_us: int, density: float
+) -> Iterator[_Particle]:
     if effect.parent:
-        parents = _born_by(effect.parent, random, now_us, stop_us)
+        parents = _born_by(effect.parent, random, now_us, stop_us, density)
         births = [birth for parent in parents for birth in _children_of(parent, effect)]
     else:
         births = list(_scheduled_births(effect, min(now_us, stop_us)))
     field = list(waves(effect.turbulence, random, effect.seed)) if effect.turbulence else []
-    return (_Particle(effect, random, field, birth) for birth in births if birth.time_us <= now_us)
+    born = (_Particle(effect, random, field, birth) for birth in births if birth.time_us <= now_us)
+    chance = effect.chance * (1 if effect.parent else density)
+    return (particle for particle in born if particle.draw(_FOR_CHANCE) < chance)
 
 
 def live_particles(
-    effect: Effect, random: Random, time_us: int, stop_us: int = 2**63 - 1
+    effect: Effect, random: Random, time_us: int, stop_us: int = 2**63 - 1, density: float = 1
 ) -> Iterator[Row]:
     """`stop_us` is the last time of a birth, in the generation that has no parent."""
-    for particle in _born_by(effect, random, time_us, stop_us):
+    for particle in _born_by(effect, random, time_us, stop_us, density):
         age_us = time_us - particle.birth.time_us
         if age_us < particle.death_us:
             yield particle.row_at(age_us)
@@ -338,11 +343,15 @@ def _played_by(instance: np.void, effect: Effect, random: Random, time_us: int) 
 
     start_us, scale = int(instance["start_us"]), float(instance["scale"])
     stop_us = int(instance["stop_us"]) - start_us
-    for row in live_particles(effect, reseeded, time_us - start_us, stop_us):
+    for row in live_particles(
+        effect, reseeded, time_us - start_us, stop_us, float(instance["density"])
+    ):
         for names, shift in ((_POSITION, instance["position"]), (_VELOCITY, ZERO)):
             turned = rotated(instance["rotation"], as_vector([row[name] for name in names]))
             row.update(zip(names, (turned * scale + shift).tolist(), strict=True))
         row["size"] *= scale
+        for name, factor in zip(_COLOR, instance["tint"].tolist(), strict=True):
+            row[name] *= factor
         row["instance"] = int(instance["id"])
         yield row
 

@@ -184,7 +184,8 @@ static played_frame play(const ps_context *context, const ps_scene *scene, int64
         free(played.draws);
         played = (played_frame){.status = PS_OK};
         size_t count;
-        played.status = ps_begin_frame(context, &player, time_us - before_us, NULL, 0, &count);
+        played.status =
+            ps_begin_frame(context, &player, time_us - before_us, NULL, PS_OWN_INSTANCES, &count);
         if (played.status != PS_OK)
             continue;
         require(count <= MOST_SPRITES, "a frame fits the player's room");

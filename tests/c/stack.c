@@ -180,7 +180,8 @@ static void player(void) {
         scene.order = (ps_order){kind, 0.1f, 0.1f, .band = 1};
         require(!ps_start_player(&player, &scene, (ps_player_room){COUNT / 4, 0, 4}, scratch,
                                  sizeof scratch));
-        require(!ps_begin_frame(&context, &player, 120000, NULL, 0, &sprite_count) && sprite_count);
+        require(!ps_begin_frame(&context, &player, 120000, NULL, PS_OWN_INSTANCES, &sprite_count) &&
+                sprite_count);
         require(!ps_finish_frame(&context, &player, &(ps_camera){{0}, {1}}, sprites, draws,
                                  &draw_count));
     }

@@ -35,7 +35,8 @@ static uint32_t crc32_of(uint32_t crc, const void *bytes, size_t size) {
 /* The sum of a frame's sprites and draws, or its status if it is refused. */
 static uint32_t play(ps_player *player, int64_t time_us) {
     const ps_context context = {.simd = ps_cpu_simd()};
-    ps_status status = ps_begin_frame(&context, player, time_us, NULL, 0, &sprite_count);
+    ps_status status =
+        ps_begin_frame(&context, player, time_us, NULL, PS_OWN_INSTANCES, &sprite_count);
     if (status == PS_OK)
         status = ps_finish_frame(&context, player, &CAMERA, sprites, draws, &draw_count);
     if (status != PS_OK)

@@ -110,7 +110,6 @@ SPREADING = burst(3, velocity_spread=1)
         ({"cone_deg": 20, "velocity": UP}, "cone_deg does nothing without speed"),
         ({"direction": (1, 0, 0)}, "direction does nothing without speed"),
         ({"direction": (1, 0, 0), "shape": Sphere(1), "speed": 1}, "on a sphere"),
-        ({"inherit_velocity": 1}, "inherit_velocity does nothing"),
         ({"color": (255, 128, 0)}, "divide it by 255"),
         ({"color": [(0, (200, 100, 50, 1))]}, r"color\[0\] runs from 0 to 1"),
         (

@@ -94,8 +94,9 @@ def test_no_modules_import_each_other_in_a_circle():
             (*imported[:-1], "__init__"),
         ]
         found = next((module for module in candidates if module in modules), None)
-        # `Scene.override` speaks the keys of a file, so it imports the reader when it is called.
-        if found and imported not in (("_core",), ("scene", "toml", "reader", "overridden")):
+        # `Scene.override` and `Scene.player` import what takes scenes when they are called.
+        is_late = importer == ("scene", "scene") and imported[-1] in ("overridden", "Player")
+        if found and imported != ("_core",) and not is_late:
             graph.add(importer, found)
     assert len(list(graph.static_order())) > 50
 

@@ -198,7 +198,11 @@ pickled_by_numpy_2 = pytest.mark.skipif(
 @pickled_by_numpy_2
 def test_a_version_3_scene_as_a_file_a_pickle_and_a_cache():
     scene, cache = pickle.loads((V3 / "Scene.pickle").read_bytes()), V3 / "cache.0030.ply"
-    assert scene.pack() == io.read_scene(V3 / "scene.toml").pack()
+    from_file = io.read_scene(
+        V3 / "scene.toml"
+    )  # whose effects have names, as pickles then had not
+    unnamed = [effect.replace(name=None) for effect in from_file.effects]
+    assert scene.pack() == from_file.replace(effects=unnamed).pack()
     assert scene.order == partsort.Order(
         "crossfade", depth_step=0.25, band=0.5, pivot=(0, 1, 0), metric="radial"
     )

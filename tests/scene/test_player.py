@@ -93,7 +93,7 @@ def test_the_default_order_is_the_scenes_or_else_the_exact_one():
     faded = scene.replace(order=Order("crossfade", depth_step=0.2))
     for player in (faded.player(), faded.player("crossfade")):
         assert_same(player.frame(SECOND, CAMERA)[1], partsort.crossfade(table, 0.2, camera=CAMERA))
-    assert repr(faded.player("steady")) == "<Player of 1 effects, by Order('steady')>"
+    assert repr(faded.player("steady")) == "<Player of a scene, by Order('steady')>"
 
 
 def test_a_function_orders_a_player_but_cannot_be_packed():

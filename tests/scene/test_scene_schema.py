@@ -25,7 +25,7 @@ def test_each_field_of_an_instance_has_a_key():
 def test_every_scene_of_the_gallery_the_manual_and_past_releases_is_valid():
     VALIDATOR.check_schema(VALIDATOR.schema)
     paths = [*Path(partsort.__file__).parent.glob("scenes/*.toml"), *DATA.rglob("*.toml")]
-    texts = [path.read_text("utf-8") for path in paths]
+    texts = [path.read_text("utf-8") for path in paths if ".cache." not in path.name]
     for page in ROOT.glob("docs/**/*.md"):
         texts += re.findall(r"(?ms)^```toml.*?\n(.*?)^```", page.read_text("utf-8"))
     assert len(texts) > 15

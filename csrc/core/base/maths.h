@@ -159,4 +159,16 @@ PS_INLINE ps_vector ps_rotated(const double q[4], ps_vector v) {
     return ps_sum(v, ps_sum(ps_scaled(twice, q[3]), ps_cross(ps_vector_of(q), twice)));
 }
 
+typedef struct {
+    double parts[4]; /* x, y, z, w */
+} ps_quaternion;
+
+/* The rotation by `inner`, and then by `outer`. */
+PS_INLINE ps_quaternion ps_combined(const double outer[4], const double inner[4]) {
+    const ps_vector a = ps_vector_of(outer), b = ps_vector_of(inner),
+                    axis = ps_sum(ps_sum(ps_scaled(b, outer[3]), ps_scaled(a, inner[3])),
+                                  ps_cross(a, b));
+    return (ps_quaternion){{axis.x, axis.y, axis.z, outer[3] * inner[3] - ps_dot(a, b)}};
+}
+
 #endif

@@ -62,21 +62,50 @@ const char *ps_effect_def_fault(const ps_effect_def *effect) {
 }
 
 ps_instance ps_default_instance(uint32_t id) {
-    return (ps_instance){
-        .stop_us = INT64_MAX, .rotation = {0, 0, 0, 1}, .scale = 1, .seed = id, .id = id};
+    return (ps_instance){.stop_us = INT64_MAX,
+                         .rotation = {0, 0, 0, 1},
+                         .scale = 1,
+                         .seed = id,
+                         .id = id,
+                         .tint = {1, 1, 1, 1},
+                         .density = 1,
+                         .has_tint = true,
+                         .has_density = true};
+}
+
+static const char *density_fault(const ps_instance *instance) {
+    const ps_curve steps = instance->density_steps;
+    if (steps.count && !ps_is_curve(steps, 1))
+        return "the steps of an instance's density must be finite, at times that rise";
+    bool is_sound = !instance->has_density || ps_is_share(instance->density);
+    for (size_t i = 0; i < steps.count; i++)
+        is_sound &= ps_is_share(steps.values[i]);
+    return is_sound ? NULL : "an instance's density must be from 0 to 1";
+}
+
+const char *ps_instance_fault(const ps_instance *instance) {
+    if (instance->id > PS_MAX_INSTANCE_ID)
+        return "an instance's id must be below 2^21";
+    if (!ps_all_finite(instance->position, 3) || !ps_is_size(instance->scale))
+        return "an instance's position must be finite, and its scale finite and at least 0";
+    if (!ps_is_rotation(instance->rotation))
+        return "an instance's rotation must be a unit quaternion";
+    for (int channel = 0; instance->has_tint && channel < 4; channel++)
+        if (!ps_is_size(instance->tint[channel]))
+            return "an instance's tint must be finite and at least 0";
+    const char *fault = density_fault(instance);
+    return fault || !instance->path.path.count ? fault : ps_trajectory_fault(&instance->path);
 }
 
 const char *ps_instances_fault(const ps_instance *instances, size_t count) {
     if (count && !instances)
         return "instances is NULL, though its count is not 0";
-    for (size_t i = 0; i < count; i++) {
+    const char *fault = NULL;
+    for (size_t i = 0; i < count && !fault; i++) {
         const ps_instance *instance = instances + i;
-        if (instance->id > PS_MAX_INSTANCE_ID || (i && instance->id <= instance[-1].id))
-            return "the ids of instances must rise, and be below 2^21";
-        if (!ps_all_finite(instance->position, 3) || !ps_is_size(instance->scale))
-            return "an instance's position must be finite, and its scale finite and at least 0";
-        if (!ps_is_rotation(instance->rotation))
-            return "an instance's rotation must be a unit quaternion";
+        const bool falls =
+            i && instance->scene == instance[-1].scene && instance->id <= instance[-1].id;
+        fault = falls ? PS_IDS_MUST_RISE : ps_instance_fault(instance);
     }
-    return NULL;
+    return fault;
 }

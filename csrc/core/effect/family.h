@@ -33,6 +33,10 @@ PS_INLINE int64_t ps_capped_sum(int64_t a, int64_t b) {
 /* ps_effect_def_fault without the checks of its ancestors. In check.c. */
 PS_PRIVATE const char *ps_generation_fault(const ps_effect_def *effect);
 
+/* Checks one instance, apart from its place among the others. In check.c. */
+PS_PRIVATE const char *ps_instance_fault(const ps_instance *instance);
+#define PS_IDS_MUST_RISE "the ids of a scene's instances must rise, with none repeated"
+
 /* Returns false if one parent could have more than INT64_MAX children. */
 PS_PRIVATE bool ps_plan_family(const ps_effect_def *effect, ps_family *family);
 

@@ -56,5 +56,13 @@ void ps_launch(const ps_runs *runs, int generation) {
     }
     for (int axis = 0; run->plan->needs_centres && axis < 3; axis++)
         memcpy(run->centres.axis[axis], run->positions.axis[axis], size);
-    ps_run_phase(PS_LAUNCH, run);
+    if (run->parent || !ps_has_path(run) || run->plan->stages[PS_INDEX_OF_carrier]) {
+        ps_run_phase(PS_LAUNCH, run);
+        return;
+    }
+    const uint32_t classes = run->plan->classes_in[PS_LAUNCH],
+                   up_to_origin = (UINT32_C(2) << PS_INDEX_OF_origin) - 1;
+    ps_run_classes(classes & up_to_origin, run);
+    ps_leave_path(run);
+    ps_run_classes(classes & ~up_to_origin, run);
 }

@@ -66,17 +66,16 @@ static ps_effect_def read_effect(ps_reader *reader, const ps_effect_def *effects
     return effect;
 }
 
-ps_effect_def *ps_read_effects(ps_reader *reader, size_t *count) {
-    *count = ps_read_length(reader, LEAST_EFFECT_SIZE);
-    ps_effect_def *effects = PS_TAKE(&reader->arena, ps_effect_def, *count);
-    for (size_t index = 0; index < *count && !reader->fault; index++) {
+size_t ps_read_effects(ps_reader *reader, ps_effect_def *effects) {
+    const size_t count = ps_read_length(reader, LEAST_EFFECT_SIZE);
+    for (size_t index = 0; index < count && !reader->fault; index++) {
         ps_effect_def effect = read_effect(reader, effects, index);
         if (!effects || reader->fault)
             continue;
         effects[index] = effect;
         ps_refuse_fault(reader, ps_generation_fault(effects + index));
     }
-    return effects;
+    return count;
 }
 
 ps_stage *ps_edit_stage(ps_effect_def *effect, ps_stage_kind kind) {

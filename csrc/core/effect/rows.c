@@ -21,6 +21,13 @@ PS_INLINE bool place_instance(const ps_run *shared_run, const ps_instance *insta
         ps_set_slot(run.velocities, i, transformed(axes, ps_slot_vector(run.velocities, i)));
         sizes[i] *= scale;
     }
+    for (int channel = 0; instance->has_tint && channel < 4; channel++) {
+        const double factor = instance->tint[channel];
+        double *colors = run.work->colors[channel];
+        if (factor != 1)
+            PS_FOR_EACH(i, run.count)
+                colors[i] *= factor;
+    }
     return true;
 }
 PS_TRIPLETS(bool, place_instance, (const ps_run *run, const ps_instance *instance), (run, instance))
@@ -97,25 +104,19 @@ static void store_variants(const ps_run *run, ps_effect_rows rows) {
     }
 }
 
-void ps_find_orientations(const ps_run *run, const ps_instance *instance,
-                          double *const orientation[4]) {
-    static const double unturned[4] = {0, 0, 0, 1};
-    const double *outer = instance ? instance->rotation : unturned;
-    double inner[4] = {0, 0, 0, 1};
+void ps_find_orientations(const ps_run *run, double *const orientation[4]) {
+    ps_quaternion turn = {{0, 0, 0, 1}};
     if (run->plan->stages[PS_INDEX_OF_carrier])
-        ps_carrier_rotation(run, inner);
-    const ps_vector a = ps_vector_of(outer), b = ps_vector_of(inner),
-                    axis = ps_sum(ps_sum(ps_scaled(b, outer[3]), ps_scaled(a, inner[3])),
-                                  ps_cross(a, b));
-    const double product[4] = {axis.x, axis.y, axis.z, outer[3] * inner[3] - ps_dot(a, b)};
+        turn = ps_carrier_rotation(run);
+    if (run->instance)
+        turn = ps_combined(run->instance->rotation, turn.parts);
     for (int part = 0; part < 4; part++)
-        ps_fill(orientation[part], run->count, product[part]);
+        ps_fill(orientation[part], run->count, turn.parts[part]);
 }
 
-static void store_orientations(const ps_run *run, const ps_instance *instance,
-                               ps_effect_rows rows) {
+static void store_orientations(const ps_run *run, ps_effect_rows rows) {
     double *const *orientation = run->work->spare;
-    ps_find_orientations(run, instance, orientation);
+    ps_find_orientations(run, orientation);
     for (size_t i = 0, count = run->count; i < count; i++) {
         ps_oriented_particle *particle = (void *)((char *)rows.particles + i * rows.stride);
         for (int part = 0; part < 4; part++)
@@ -123,9 +124,9 @@ static void store_orientations(const ps_run *run, const ps_instance *instance,
     }
 }
 
-unsigned ps_store_particles(const void *target, const ps_run *run, const ps_instance *instance,
-                            size_t first_row) {
+unsigned ps_store_particles(const void *target, const ps_run *run, size_t first_row) {
     const ps_effect_query *query = ((const ps_particle_target *)target)->query;
+    const ps_instance *instance = run->instance;
     ps_effect_rows rows = ((const ps_particle_target *)target)->rows;
     rows.particles = (char *)rows.particles + first_row * rows.stride;
 
@@ -146,16 +147,15 @@ unsigned ps_store_particles(const void *target, const ps_run *run, const ps_inst
     if (has_variants)
         store_variants(run, rows);
     if (query->has_orientations)
-        store_orientations(run, instance, rows);
+        store_orientations(run, rows);
     return flags;
 }
 
-unsigned ps_write_run(const ps_run *run, const ps_instance *instance, size_t first_row,
-                      ps_writer writer) {
+unsigned ps_write_run(const ps_run *run, size_t first_row, ps_writer writer) {
     if (!run->count)
         return 0;
     ps_run_phase(PS_APPEARANCE, run);
-    if (instance)
-        PS_PICK_WIDEST(run->simd, place_instance)(run, instance);
-    return writer.store(writer.target, run, instance, first_row);
+    if (run->instance)
+        PS_PICK_WIDEST(run->simd, place_instance)(run, run->instance);
+    return writer.store(writer.target, run, first_row);
 }

@@ -42,26 +42,23 @@ PS_PRIVATE void ps_launch(const ps_runs *runs, int generation);
 enum { PS_PAST_FLOAT = 1, PS_PAST_IDS = 2 };
 
 /* A writer stores a finished run in its target, from `first_row` on. Many threads may call `store`
-   at once. `instance` may be NULL. `store` may use the run's spare columns, and returns
+   at once. `store` may use the run's spare columns, and returns
    PS_PAST_FLOAT or PS_PAST_IDS for values that do not fit. */
 typedef struct {
-    unsigned (*store)(const void *target, const ps_run *run, const ps_instance *instance,
-                      size_t first_row);
+    unsigned (*store)(const void *target, const ps_run *run, size_t first_row);
     const void *target;
 } ps_writer;
 
 /* Finds the appearance of slots that have been moved to their ages, and gives the run to the
    writer. Returns the writer's flags. */
-PS_PRIVATE unsigned ps_write_run(const ps_run *run, const ps_instance *instance, size_t first_row,
-                                 ps_writer writer);
+PS_PRIVATE unsigned ps_write_run(const ps_run *run, size_t first_row, ps_writer writer);
 
 /* Writes each slot's variant, which a float holds exactly. */
 PS_PRIVATE void ps_draw_variants(const ps_run *run, double *variants);
 
 /* Writes the quaternion by which the instance and local space turn each slot's flat quad, as four
-   columns. `instance` may be NULL. */
-PS_PRIVATE void ps_find_orientations(const ps_run *run, const ps_instance *instance,
-                                     double *const orientation[4]);
+   columns. */
+PS_PRIVATE void ps_find_orientations(const ps_run *run, double *const orientation[4]);
 
 /* The target of ps_store_particles. */
 typedef struct {
@@ -69,8 +66,7 @@ typedef struct {
     ps_effect_rows rows;
 } ps_particle_target;
 
-PS_PRIVATE unsigned ps_store_particles(const void *target, const ps_run *run,
-                                       const ps_instance *instance, size_t first_row);
+PS_PRIVATE unsigned ps_store_particles(const void *target, const ps_run *run, size_t first_row);
 
 /* ---- frame.c ---- */
 
@@ -83,7 +79,8 @@ PS_PRIVATE ps_status ps_write_frame(const ps_context *context, const ps_effect_q
 
 /* ---- load.c ---- */
 
-/* Reads and checks a list of effects. Returns NULL if the reader only measures. */
-PS_PRIVATE ps_effect_def *ps_read_effects(ps_reader *reader, size_t *count);
+/* Reads and checks a list of effects, and returns its length. `effects` is NULL if the reader only
+   measures. */
+PS_PRIVATE size_t ps_read_effects(ps_reader *reader, ps_effect_def *effects);
 
 #endif

@@ -129,8 +129,44 @@ PS_INLINE size_t sift_births(const ps_run *shared_run, size_t first, bool must_l
 PS_TRIPLETS(size_t, sift_births, (const ps_run *run, size_t first, bool must_live),
             (run, first, must_live))
 
+/* The probability that a birth is kept, before any steps of density. */
+static double steady_chance(const ps_run *run) {
+    const ps_stage *stage = run->plan->stages[PS_INDEX_OF_chance];
+    const bool has_density = !run->parent && run->instance && run->instance->has_density;
+    return (stage ? stage->chance : 1) * (has_density ? run->instance->density : 1);
+}
+
+static ps_curve density_steps_of(const ps_run *run) {
+    return !run->parent && run->instance ? run->instance->density_steps : (ps_curve){0};
+}
+
+bool ps_is_thinned(const ps_run *run) {
+    return steady_chance(run) < 1 || density_steps_of(run).count;
+}
+
+/* Clears the flags of the births that are not kept. Returns how many flags are still 1. */
+static size_t thin_births(const ps_run *run, size_t first) {
+    const size_t count = run->count - first;
+    const ps_curve steps = density_steps_of(run);
+    const double chance = steady_chance(run), *born_us = run->work->born_us + first,
+                 epoch_us = steps.count ? (double)(run->instance->start_us + run->epoch_us) : 0;
+    double *draws = run->work->spare[0];
+    uint64_t *keep = run->work->spare_words[0], kept = 0;
+    ps_random_units(run->simd, run->mixed_ids + first, count, ps_run_stream(run, PS_FOR_CHANCE),
+                    draws);
+    for (size_t i = 0; i < count; i++) {
+        const bool is_stepped = steps.count && born_us[i] >= steps.keys[0] - epoch_us;
+        const double share =
+            is_stepped ? steps.values[ps_curve_find_from(steps, epoch_us, born_us[i]).from] : 1;
+        keep[i] &= draws[i] < chance * share;
+        kept += keep[i];
+    }
+    return (size_t)kept;
+}
+
 size_t ps_sift_births(const ps_run *run, size_t first, bool must_live) {
-    return PS_PICK_WIDEST(run->simd, sift_births)(run, first, must_live);
+    const size_t kept = PS_PICK_WIDEST(run->simd, sift_births)(run, first, must_live);
+    return ps_is_thinned(run) ? thin_births(run, first) : kept;
 }
 
 /* How many children a parent has had by a time on their schedule. */

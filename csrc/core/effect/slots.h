@@ -15,9 +15,12 @@ typedef struct {
 PS_PRIVATE size_t ps_add_births(const ps_family *family, int generation, ps_run *run,
                                 ps_birth_range births);
 
+/* Whether a chance or a density can drop some of the run's births. */
+PS_PRIVATE bool ps_is_thinned(const ps_run *run);
+
 /* Draws the lifetimes of the slots from `first` on, and writes a flag for each to the start of
-   spare_words[0]. The flag is 1 if the particle has been born and, with `must_live`, is still
-   within its lifetime. Returns how many flags are 1. */
+   spare_words[0]. The flag is 1 if the particle has been born, is kept by its chance and, with
+   `must_live`, is still within its lifetime. Returns how many flags are 1. */
 PS_PRIVATE size_t ps_sift_births(const ps_run *run, size_t first, bool must_live);
 
 /* Returns the births of a parent's children that can matter now. The range may include a few that

@@ -30,7 +30,7 @@ static void finish_youngest(ps_walk *walk, ps_run *run) {
     /* The count holds, unless a host has given its threads different rounding modes. */
     run->count = PS_MIN(run->count, walk->rows_left);
     ps_advance(run);
-    walk->flags |= ps_write_run(run, walk->instance, walk->next_row, walk->writer);
+    walk->flags |= ps_write_run(run, walk->next_row, walk->writer);
     walk->rows_left -= run->count;
     walk->next_row += run->count;
 }
@@ -107,7 +107,7 @@ static void visit_births(ps_walk *walk, int generation, ps_birth_range births) {
         walk->births = ps_capped_sum(walk->births, births.last - births.before);
         if (walk->pass == PS_TALLYING)
             return;
-        if (!generation && !needs_launch(walk, generation))
+        if (!generation && !needs_launch(walk, generation) && !ps_is_thinned(walk->runs.of))
             births = count_the_young(walk, births);
     }
     ps_run *run = walk->runs.of + generation;
@@ -123,10 +123,10 @@ static void visit_births(ps_walk *walk, int generation, ps_birth_range births) {
 }
 
 void ps_walk_window(ps_walk *walk, int simd, const ps_instance *instance, ps_window window) {
-    walk->instance = instance;
     for (int generation = 0; generation <= walk->last_generation; generation++) {
         ps_run *run = walk->runs.of + generation;
         run->simd = simd;
+        run->instance = instance;
         run->seed = run->plan->effect->seed + (instance ? instance->seed : 0);
         run->now_us = window.now_us;
         /* Without its low bits, so that a double holds it exactly. */

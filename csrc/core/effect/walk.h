@@ -23,7 +23,6 @@ typedef struct {
     int64_t births, living; /* of the last generation */
     unsigned flags;         /* as ps_write_run gives them */
 
-    const ps_instance *instance;
     size_t sifted[PS_MAX_GENERATIONS]; /* how many of each run's slots have been sifted */
 } ps_walk;
 

@@ -19,22 +19,12 @@ static bool is_jump(const ps_trajectory *trajectory, size_t sample) {
     return trajectory->jumps && trajectory->jumps[sample];
 }
 
-void ps_follow(ps_follower *follower, double time_us) {
+void ps_seek(ps_follower *follower, double time_us) {
     const ps_trajectory *trajectory = follower->trajectory;
-    const double *times = trajectory->path.keys;
     ps_curve_place *place = &follower->place;
-    double from = times[place->from] - follower->epoch_us,
-           to = times[place->to] - follower->epoch_us;
-    if (from <= time_us && time_us < to)
-        place->along = (time_us - from) / (times[place->to] - times[place->from]);
-    else
-        *place = ps_curve_find_from(trajectory->path, follower->epoch_us, time_us);
+    *place = ps_curve_find_from(trajectory->path, follower->epoch_us, time_us);
     if (is_jump(trajectory, place->to))
         *place = (ps_curve_place){place->from, place->from, 0};
-}
-
-void ps_follower_position(const ps_follower *follower, double position[3]) {
-    ps_curve_read(follower->trajectory->path, 3, follower->place, position);
 }
 
 ps_curve_place ps_follower_segment(const ps_follower *follower, double time_us) {

@@ -28,14 +28,34 @@ typedef struct {
     ps_arc arc;
 } ps_follower;
 
-PS_PRIVATE void ps_follow(ps_follower *follower, double time_us);
+/* As ps_follow, by a search of all the samples. */
+PS_PRIVATE void ps_seek(ps_follower *follower, double time_us);
+
+/* Moves the follower to a time, which is usually on the same segment or on one soon after. */
+PS_INLINE void ps_follow(ps_follower *follower, double time_us) {
+    enum { MOST_STEPS = 4 };
+    const ps_curve path = follower->trajectory->path;
+    const uint8_t *jumps = follower->trajectory->jumps;
+    size_t from = follower->place.from;
+    const size_t end = PS_MIN(from + MOST_STEPS, path.count - 1);
+    while (from < end && path.keys[from + 1] - follower->epoch_us <= time_us)
+        from++;
+    const double start_us = path.keys[from] - follower->epoch_us;
+    if (from == end || !(start_us <= time_us) || (jumps && jumps[from + 1]))
+        ps_seek(follower, time_us);
+    else
+        follower->place = (ps_curve_place){
+            from, from + 1, (time_us - start_us) / (path.keys[from + 1] - path.keys[from])};
+}
 
 /* The calls below read at the time that was last given to ps_follow. A velocity is in units a
    second. */
 /* ps_follower_segment returns the segment that is being travelled. Exactly on the last sample, that
    is the segment which ends there. */
 PS_PRIVATE ps_curve_place ps_follower_segment(const ps_follower *follower, double time_us);
-PS_PRIVATE void ps_follower_position(const ps_follower *follower, double position[3]);
+PS_INLINE void ps_follower_position(const ps_follower *follower, double position[3]) {
+    ps_curve_read(follower->trajectory->path, 3, follower->place, position);
+}
 PS_PRIVATE void ps_follower_velocity(const ps_follower *follower, double time_us,
                                      double velocity[3]);
 PS_PRIVATE ps_arc ps_follower_arc(ps_follower *follower); /* between two samples */

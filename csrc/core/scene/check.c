@@ -4,9 +4,15 @@
 static const char *layers_fault(const ps_scene *scene) {
     if (scene->layer_count > PS_MAX_LAYERS || (scene->layer_count && !scene->layers))
         return "a scene has a list of at most 2048 layers";
-    for (size_t i = 0; i < scene->layer_count; i++)
-        if (!scene->layers[i].effect || scene->layers[i].look >= scene->look_count)
+    if (scene->file_count > PS_MAX_FILES || (scene->file_count && !scene->files))
+        return "a scene has a list of at most 1024 files";
+    for (size_t i = 0; i < scene->layer_count; i++) {
+        const ps_layer *layer = scene->layers + i;
+        if (!layer->effect || layer->look >= scene->look_count)
             return "each layer needs an effect, and one of the scene's looks";
+        if (layer->scene >= ps_file_count(scene) || (i && layer->scene < layer[-1].scene))
+            return "each layer belongs to one of the scene's files, in their order";
+    }
     return NULL;
 }
 

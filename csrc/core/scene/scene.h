@@ -4,6 +4,8 @@
 
 #include "../effect/runs.h"
 
+PS_INLINE size_t ps_file_count(const ps_scene *scene) { return PS_MAX(scene->file_count, 1); }
+
 /* ---- check.c ---- */
 
 /* As ps_scene_fault, where the effects are known to be sound. */
@@ -30,7 +32,6 @@ typedef struct {
 } ps_sprite_target;
 
 /* The `store` of a ps_writer. */
-PS_PRIVATE unsigned ps_store_layer(const void *target, const ps_run *run,
-                                   const ps_instance *instance, size_t first_row);
+PS_PRIVATE unsigned ps_store_layer(const void *target, const ps_run *run, size_t first_row);
 
 #endif

@@ -37,8 +37,7 @@ PS_TRIPLETS(bool, store_keys,
              size_t first_row),
             (target, run, instance_id, first_row))
 
-unsigned ps_store_layer(const void *argument, const ps_run *run, const ps_instance *instance,
-                        size_t first_row) {
+unsigned ps_store_layer(const void *argument, const ps_run *run, size_t first_row) {
     static const double no_rotations[PS_LONGEST_RUN] = {0};
     const ps_sprite_target *target = argument;
     const ps_workspace *work = run->work;
@@ -56,10 +55,11 @@ unsigned ps_store_layer(const void *argument, const ps_run *run, const ps_instan
         .variants = work->spare[0],
         .orientation = {work->spare[1], work->spare[2], work->spare[3], work->spare[4]}};
     if (ps_is_direction(target->look->normal))
-        ps_find_orientations(run, instance, work->spare + 1);
+        ps_find_orientations(run, work->spare + 1);
     if (ps_look_needs_variants(target->look))
         ps_draw_variants(run, work->spare[0]);
-    PS_PICK_WIDEST(run->simd, store_keys)(target, run, instance ? instance->id : 0, first_row);
+    PS_PICK_WIDEST(run->simd, store_keys)(target, run, run->instance ? run->instance->id : 0,
+                                          first_row);
     const bool fits = ps_store_sprites(run->simd, &values, target->look, target->look_index,
                                        target->sprites + first_row);
     return fits ? 0 : PS_PAST_FLOAT;

@@ -1,5 +1,4 @@
 /* Local space: a trajectory carries every path as it is now, like a flame on a torch. */
-#include "../emit/trajectory.h"
 #include "stage.h"
 
 static void read_carrier(ps_reader *reader, ps_stage *stage) {
@@ -38,9 +37,11 @@ PS_INLINE void carry_slot(const carrier_pose *pose, const ps_run *run, size_t sl
                 ps_sum(ps_sum(ps_vector_of(pose->velocity), local), ps_cross(pose->spin, arm)));
 }
 
-PS_INLINE void carry_paths(const ps_stage *stage, const ps_run *run, const ps_workspace *work) {
-    (void)work;
-    ps_follower follower = {.trajectory = &stage->carrier, .epoch_us = (double)run->epoch_us};
+static ps_follower carrier_follower(const ps_stage *stage, const ps_run *run) {
+    return (ps_follower){.trajectory = &stage->carrier, .epoch_us = (double)run->epoch_us};
+}
+
+PS_INLINE void carry_by(ps_follower follower, const ps_run *run) {
     const double now_us = (double)(run->now_us - run->epoch_us);
     if (!run->ago_us) {
         const carrier_pose pose = pose_at(&follower, now_us);
@@ -53,13 +54,24 @@ PS_INLINE void carry_paths(const ps_stage *stage, const ps_run *run, const ps_wo
         carry_slot(&pose, run, i);
     }
 }
+
+PS_INLINE void carry_paths(const ps_stage *stage, const ps_run *run, const ps_workspace *work) {
+    (void)work;
+    for (int carriers = 0; carriers <= (int)ps_has_path(run); carriers++)
+        carry_by(carriers ? ps_path_follower(run) : carrier_follower(stage, run), run);
+}
 PS_KERNEL(carry_paths)
 
-void ps_carrier_rotation(const ps_run *run, double rotation[4]) {
-    const ps_stage *stage = run->plan->stages[PS_INDEX_OF_carrier];
-    ps_follower follower = {.trajectory = &stage->carrier, .epoch_us = (double)run->epoch_us};
-    const carrier_pose pose = pose_at(&follower, (double)(run->now_us - run->epoch_us));
-    memcpy(rotation, pose.rotation, sizeof pose.rotation);
+ps_quaternion ps_carrier_rotation(const ps_run *run) {
+    const double now_us = (double)(run->now_us - run->epoch_us);
+    ps_follower follower = carrier_follower(run->plan->stages[PS_INDEX_OF_carrier], run);
+    const carrier_pose own = pose_at(&follower, now_us);
+    carrier_pose on_path = {.rotation = {0, 0, 0, 1}};
+    if (ps_has_path(run)) {
+        follower = ps_path_follower(run);
+        on_path = pose_at(&follower, now_us);
+    }
+    return ps_combined(on_path.rotation, own.rotation);
 }
 
 const ps_stage_class *ps_carrier_class(void) {

@@ -1,5 +1,4 @@
 /* From the origin's frame, as it is at each birth, to the world. */
-#include "../emit/trajectory.h"
 #include "stage.h"
 
 static void read_origin(ps_reader *reader, ps_stage *stage) {
@@ -105,6 +104,49 @@ PS_INLINE void leave_origin(const ps_stage *stage, const ps_run *run, const ps_w
         ps_add_to_slot(run->positions, i, ps_slot_vector(places, i));
 }
 PS_KERNEL(leave_origin)
+
+/* A path that turns also swings the origin round it, which adds to the inherited velocity. */
+static void turn_with_path(const ps_origin *origin, const ps_run *run) {
+    ps_follower path = ps_path_follower(run),
+                own = {.trajectory = &origin->trajectory, .epoch_us = (double)run->epoch_us};
+    for (size_t i = 0; i < run->count; i++) {
+        const double born_us = run->work->born_us[i];
+        double rotation[4], offset[3];
+        ps_follow(&path, born_us);
+        ps_follower_rotation(&path, rotation);
+        turn_slot(rotation, run->positions, run->velocities, i);
+        if (run->plan->needs_centres)
+            ps_set_slot(run->centres, i, ps_rotated(rotation, ps_slot_vector(run->centres, i)));
+        if (origin->velocity_share == 0)
+            continue;
+        ps_follow(&own, born_us);
+        ps_follower_position(&own, offset);
+        const ps_vector swing =
+            ps_cross(ps_follower_spin(&path, born_us), ps_rotated(rotation, ps_vector_of(offset)));
+        ps_add_to_slot(run->velocities, i, ps_scaled(swing, origin->velocity_share));
+    }
+}
+
+void ps_leave_path(const ps_run *run) {
+    const ps_stage *stage = run->plan->stages[PS_INDEX_OF_origin];
+    const ps_origin origin = stage ? stage->origin : (ps_origin){.velocity_share = 0};
+    if (run->instance->path.rotations)
+        turn_with_path(&origin, run);
+    ps_follower follower = ps_path_follower(run);
+    for (size_t i = 0; i < run->count; i++) {
+        double place[3], velocity[3];
+        ps_follow(&follower, run->work->born_us[i]);
+        ps_follower_position(&follower, place);
+        ps_add_to_slot(run->positions, i, ps_vector_of(place));
+        if (run->plan->needs_centres)
+            ps_add_to_slot(run->centres, i, ps_vector_of(place));
+        if (origin.velocity_share != 0) {
+            ps_follower_velocity(&follower, run->work->born_us[i], velocity);
+            ps_add_to_slot(run->velocities, i,
+                           ps_scaled(ps_vector_of(velocity), origin.velocity_share));
+        }
+    }
+}
 
 const ps_stage_class *ps_origin_class(void) {
     static const ps_stage_class stage_class = {

@@ -59,7 +59,8 @@ typedef struct ps_run {
     ps_swirl *swirl;
     size_t count;
     int simd;
-    uint64_t seed; /* the effect's seed plus the instance's seed */
+    const ps_instance *instance; /* or NULL */
+    uint64_t seed;               /* the effect's seed plus the instance's seed */
     /* The instance's clock. Times in columns count from the epoch, which keeps them sharp. */
     int64_t now_us, epoch_us;
 
@@ -76,6 +77,10 @@ typedef struct ps_run {
        rounding error of the child's birthplace is in proportion to that size. */
     double *inherited_scales;
 } ps_run;
+
+PS_INLINE bool ps_has_path(const ps_run *run) {
+    return run->instance && run->instance->path.path.count;
+}
 
 PS_INLINE ps_vector ps_slot_vector(ps_vectors columns, size_t slot) {
     return (ps_vector){columns.axis[0][slot], columns.axis[1][slot], columns.axis[2][slot]};
@@ -129,7 +134,8 @@ enum {
     PS_FOR_ORBIT_RADIUS = 0x701,
     PS_FOR_TINT = 0x800,
     PS_FOR_OPACITY = 0x801,
-    PS_FOR_VARIANT = 0x900
+    PS_FOR_VARIANT = 0x900,
+    PS_FOR_CHANCE = 0xA00
 };
 
 #endif

@@ -56,12 +56,16 @@ void ps_apply(const ps_kernels *kernels, const ps_stage *stage, const ps_run *ru
         kernel(stage, run);
 }
 
-void ps_run_phase(ps_phase phase, const ps_run *run) {
+void ps_run_classes(uint32_t classes, const ps_run *run) {
     *run->work->has_lives = false;
-    for (uint32_t left = run->plan->classes_in[phase]; left; left &= left - 1) {
+    for (uint32_t left = classes; left; left &= left - 1) {
         const int index = ps_bit_width(left & (0 - left)) - 1; /* of the lowest bit */
         ps_apply(&ps_class_at(index)->kernels, run->plan->stages[index], run);
     }
+}
+
+void ps_run_phase(ps_phase phase, const ps_run *run) {
+    ps_run_classes(run->plan->classes_in[phase], run);
 }
 
 PS_INLINE void start_path(const ps_stage *stage, const ps_run *run, const ps_workspace *work) {

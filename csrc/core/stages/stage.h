@@ -5,11 +5,13 @@
 #define PS_STAGE_H
 
 #include "../base/checks.h"
+#include "../emit/trajectory.h"
 #include "reader.h"
 #include "run.h"
 
 /* In rising order of kind. */
 #define PS_STAGE_CLASSES(X) \
+    X(chance) \
     X(direction) \
     X(velocity) \
     X(box) \
@@ -102,6 +104,12 @@ PS_INLINE uint64_t ps_run_stream(const ps_run *run, uint64_t channel) {
     return ps_stream(run->seed, first_channel + channel);
 }
 
+/* A follower of the instance's path, which takes times as the run's columns hold them. */
+PS_INLINE ps_follower ps_path_follower(const ps_run *run) {
+    return (ps_follower){.trajectory = &run->instance->path,
+                         .epoch_us = (double)(run->instance->start_us + run->epoch_us)};
+}
+
 /* Writes each slot's random number in [0, 1) on a channel. */
 PS_INLINE void ps_draw_shares(const ps_run *run, uint64_t channel, double *shares) {
     ps_random_units(run->simd, run->mixed_ids, run->count, ps_run_stream(run, channel), shares);
@@ -133,6 +141,9 @@ PS_PRIVATE void ps_make_plan(const ps_effect_def *effect, ps_plan *plan);
 /* Applies the kernel for the run's SIMD level, if `kernels` has any. */
 PS_PRIVATE void ps_apply(const ps_kernels *kernels, const ps_stage *stage, const ps_run *run);
 
+/* Takes a run through some of its plan's stages, as a bit for each class. */
+PS_PRIVATE void ps_run_classes(uint32_t classes, const ps_run *run);
+
 /* Takes a run through one phase. The launch starts from the positions that the run holds. */
 PS_PRIVATE void ps_run_phase(ps_phase phase, const ps_run *run);
 
@@ -145,7 +156,12 @@ PS_PRIVATE void ps_find_deaths(const ps_run *run);
 
 /* ---- carrier.c ---- */
 
-/* The carrier's present rotation, for a run that has a carrier. */
-PS_PRIVATE void ps_carrier_rotation(const ps_run *run, double rotation[4]);
+/* The present rotation of local space, for a run that has a carrier. */
+PS_PRIVATE ps_quaternion ps_carrier_rotation(const ps_run *run);
+
+/* ---- origin.c ---- */
+
+/* Moves slots that have left their origin to where their instance's path was at each birth. */
+PS_PRIVATE void ps_leave_path(const ps_run *run);
 
 #endif

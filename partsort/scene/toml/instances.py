@@ -9,6 +9,7 @@ import numpy as np
 from ...base import arguments
 from ...base.arguments import INT64_MAX, UINT64_MAX
 from ...base.arrays import Records
+from ...base.field_types import COLOR, SHARE
 from ...base.wording import key_of
 from ...emit.instances import INSTANCE, MAX_ID, checked_instances
 from ...formats.files import in_file
@@ -30,6 +31,8 @@ def _row(table: Any, index: int) -> tuple[object, ...]:
         "position": arguments.reals("position", keys.get("position", (0, 0, 0)), 3),
         "rotation": arguments.reals("rotation (x, y, z, w)", keys.get("rotation", (0, 0, 0, 1)), 4),
         "scale": arguments.real("scale", keys.get("scale", 1), 0),
+        "tint": COLOR.check("tint", keys.get("tint", (1, 1, 1))),
+        "density": SHARE.check("density", keys.get("density", 1)),
     }
     row["seed"] = arguments.whole("seed", keys.get("seed", row["id"]), 0, UINT64_MAX)
     if max(map(abs, (*row["position"], *row["rotation"], row["scale"]))) >= _LARGEST:

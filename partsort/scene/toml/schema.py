@@ -11,11 +11,13 @@ from typing import Any, NamedTuple, TypeAlias
 
 from ...base import wording
 from ...base.field_types import (
+    COLOR,
     DIRECTION,
     NOT_NEGATIVE,
     NUMBER,
     PATH,
     QUATERNION,
+    SHARE,
     TEXT,
     VECTOR,
     Schema,
@@ -161,6 +163,8 @@ INSTANCE = {
     "scale": Key(NOT_NEGATIVE, "Scales the instance's positions, velocities and sizes."),
     "seed": Key(Effect.seed.type, "Is added to each effect's seed. The default is the `id`."),
     "id": Key(whole(0, MAX_ID), "Tells instances apart. The default is the place, from 0."),
+    "tint": Key(COLOR, "Multiplies the instance's colours."),
+    "density": Key(SHARE, "The share of births that are kept, in effects with no parent."),
 }
 
 #: The fields of a scene that a file gives as they are.

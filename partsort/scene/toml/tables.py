@@ -170,6 +170,7 @@ def order_table(order: Order) -> Tables:
 def _instance(row: Any, place: int) -> Tables:
     defaults = {"id": place, "start_us": 0, "stop_us": INT64_MAX, "position": [0, 0, 0]}
     defaults |= {"rotation": [0, 0, 0, 1], "scale": 1, "seed": int(row["id"])}
+    defaults |= {"tint": [1, 1, 1, 1], "density": 1}
     stated = {name: row[name].tolist() for name in defaults}
     return {
         wording.key_of(name): _seconds(kept) if name.endswith("_us") else _plain(kept)
