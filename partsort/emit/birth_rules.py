@@ -96,7 +96,7 @@ def under_convention(schedule: Schedule, first_birth: str) -> Schedule:
     return Schedule(rate, bursts=[(0, 1)])
 
 
-def near(given: Array, true: Array | float, tolerance_us: float) -> NDArray[np.bool_]:
+def near(given: Array, true: Array | float, tolerance_us: Array | float) -> NDArray[np.bool_]:
     """Which times are within the tolerance, or as near as a float64 of that size can tell."""
     allowed = np.maximum(tolerance_us, 4 * np.spacing(np.abs(true)))
     return np.asarray(np.abs(given - true) <= allowed)
@@ -321,7 +321,9 @@ def _clumps(log: StepLog, name: str, at_end: bool) -> bool:
         if values is None:
             continue
         expected = clumps_us if name == "time_us" else step.end_us - clumps_us
-        if len(values) != len(expected) or not near(values, expected, log.tolerance_us).all():
+        # An engine may add up each particle's age in float32, and round at every step.
+        tolerance_us = log.tolerance_us + (step.end_us - clumps_us) * step.is_live / 1000
+        if len(values) != len(expected) or not near(values, expected, tolerance_us).all():
             return False
     # An age that is wrong beside a time that is right is no clump.
     return name == "time_us" or not log.shows("time_us") or _clumps(log, "time_us", at_end)

@@ -326,12 +326,13 @@ class _Search:
         self._blame_silence()
 
     def _blame_silence(self) -> None:
-        """An engine that never answers must not pass because the first rule is not judged."""
+        """An engine with no usable answer must not pass because the first rule is not judged."""
         if any(name.partition(" ")[0] in self.judged_rules for name in self.tested):
             return
-        for kind, failure in list(self.failures.items()):
-            if isinstance(failure.fault, _Unanswered) and kind.rule not in self.judged_rules:
-                self.judged_rules.insert(0, kind.rule)
+        first_rule = next(iter(self.subject.rules))
+        is_broken = any(kind.rule == first_rule for kind in self.failures)
+        if is_broken and first_rule not in self.judged_rules:
+            self.judged_rules.insert(0, first_rule)
 
     def _with_rows_dropped(self, kind: _FaultKind) -> Iterator[Case]:
         """The failure's case without a stretch of its rows: first halves, and last single rows.
@@ -447,6 +448,13 @@ class _Search:
             return Grade("held", self.subject.held(rule) + judged)
         return Grade("unchecked", self._why_unchecked(rule))
 
+    def refuse_idle_rules(self) -> None:
+        """A rule that the user named must not pass without having been put to the test."""
+        for rule in self._options.rules or ():
+            verdict, reason, *_ = self.verdict(rule, {})
+            if verdict == "unchecked":
+                raise ValueError(f"rules names {rule!r}, which could not be judged: {reason}")
+
 
 def grade(subject: Subject, options: Options) -> Report:
     """Gives a verdict on each rule of the subject."""
@@ -457,6 +465,8 @@ def grade(subject: Subject, options: Options) -> Report:
     # Shrinking tries more cases, and those may break more rules.
     while kinds := [kind for kind in search.to_report() if kind.on not in details[kind.rule]]:
         details[kinds[0].rule][kinds[0].on] = search.describe(kinds[0])
+    if not any(details.values()):
+        search.refuse_idle_rules()
     grades = {rule: search.verdict(rule, details[rule]) for rule in subject.rules}
     return Report(subject.name, ", ".join(scope + subject.scope()), grades)
 
@@ -472,3 +482,4 @@ def check(subject: Subject, options: Options) -> None:
         if len(example := as_code(broken.input)) <= _LONGEST_EXAMPLE:
             description += f"\nTo try this first from now on, pass examples=[{example}]"
         raise AssertionError(description) from search.failures[kinds[0]].fault.__cause__
+    search.refuse_idle_rules()

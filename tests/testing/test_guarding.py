@@ -256,6 +256,37 @@ def test_rules_guard_the_rest_of_an_engine_with_a_known_fault():
         check_sorter(exact_order, depth_step=None, rules=["tie"])
 
 
+@pytest.mark.parametrize("verb", ["grade", "check"])
+@pytest.mark.parametrize("rule", ["age", "trail", "refusal"])
+def test_a_named_rule_that_cannot_be_judged_is_no_pass(verb, rule):
+    def counts_only(rate):
+        emitter = partsort.Emitter(rate)
+        return SimpleNamespace(step=lambda end_us: len(emitter.step(end_us)))
+
+    with pytest.raises(ValueError, match=f"rules names '{rule}', which could not be judged"):
+        getattr(testing, f"{verb}_emitter")(counts_only, rules=["count", rule], **SHORT)
+
+
+def test_a_sorter_that_loses_its_rows_does_not_pass_on_depth():
+    report = grade_sorter(lambda _: [], depth_step=None, rules=["depth"], **FEW)
+    assert broken(report) == ["permutation"]
+
+
+def test_a_clump_is_named_though_old_ages_have_rounded_in_float32():
+    class CountsLifeDown:
+        def __init__(self, rate):
+            self.rate, self.clock_us, self.left = rate, 0, np.empty(0, np.float32)
+
+        def ages_us(self, end_us):
+            self.left -= np.float32((end_us - self.clock_us) / 1e6)
+            born = np.full(end_us * self.rate // 10**6 - len(self.left), 100, np.float32)
+            self.left, self.clock_us = np.append(self.left, born), end_us
+            return (100 - self.left) * 1e6
+
+    report = grade_emitter(CountsLifeDown, tolerance_us=20, max_time_us=4_000_000, **FEW)
+    assert report["age"].cause == "births are clumped at the frame's end"
+
+
 WRONG = {
     "emitter": (kit.FloorsRateTimesDt, SHORT, "count"),
     "schedule": (
