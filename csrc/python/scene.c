@@ -94,7 +94,28 @@ static PyObject *traits_of_scene(PyObject *Py_UNUSED(module), PyObject *capsule)
                          is_flat_and_local);
 }
 
+/* Gives whether the scene is_srgb, and the time by which it has shown what it does: its end, or for
+   an instance with no end, twice as long as a particle's descendants can live. */
+static PyObject *preview_of_scene(PyObject *Py_UNUSED(module), PyObject *capsule) {
+    const ps_scene *scene = as_scene(capsule);
+    if (!scene)
+        return NULL;
+    const ps_instance once = ps_default_instance(0),
+                      *instances = scene->instances ? scene->instances : &once;
+    double reach_us = 0, shown_us = 0;
+    for (size_t i = 0; i < scene->layer_count; i++)
+        reach_us = fmax(reach_us, (double)ps_effect_reach_us(scene->layers[i].effect));
+    for (size_t i = 0; i < (scene->instances ? scene->instance_count : 1); i++) {
+        const int64_t end_us = ps_instance_end_us(scene, instances + i);
+        shown_us =
+            fmax(shown_us, end_us < INT64_MAX ? (double)end_us
+                                              : (double)instances[i].start_us + 2 * reach_us);
+    }
+    return Py_BuildValue("id", scene->is_srgb, shown_us);
+}
+
 PyMethodDef scene_functions[] = {
+    {"preview_of_scene", preview_of_scene, METH_O, NULL},
     {"load_scene", load_scene, METH_VARARGS, NULL},
     {"order_of", order_of, METH_O, NULL},
     {"traits_of_scene", traits_of_scene, METH_O, NULL},

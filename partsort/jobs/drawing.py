@@ -12,7 +12,6 @@ from ..order.camera import Camera
 from ..order.choice import ChosenOrder
 from ..order.order import Order
 from ..scene.player import Player, quads_of
-from ..scene.pscene import pack_scene
 from .source import FrameNumber, Source
 
 
@@ -25,9 +24,9 @@ class Drawing:
 
     @functools.cached_property
     def _player(self) -> Player | None:
-        contents = self._source.playable(self._style) if self._style.look else None
+        packed = self._source.playable(self._style) if self._style.look else None
         order = self._order if isinstance(self._order, Order) else self._order.function
-        return Player(pack_scene(contents, Order("rows")), order) if contents else None
+        return Player(packed, order) if packed else None
 
     def order(self, frame: FrameNumber, camera: Camera) -> Array:
         """Row numbers, or DRAW rows, of the source's `particles` at this frame.

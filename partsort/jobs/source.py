@@ -20,7 +20,7 @@ from ..base import arguments
 from ..base.arguments import Number
 from ..base.frames import exact_fps, frame_time_us
 from ..base.table import Table, TableLike
-from ..draw.style import Display, LookLike, Style
+from ..draw.style import SOFT, Display, LookLike, Style
 from ..emit.effect import Effect
 from ..formats import is_cache_name
 from ..formats.columns import join
@@ -33,10 +33,11 @@ from ..order.camera import Camera
 from ..order.choice import ChosenOrder, OrderLike, Settings, choose_orders
 from ..order.order import Order
 from ..scene.frames import loop_frames, preview_frames, typical_frames
-from ..scene.pscene import SceneContents
+from ..scene.pscene import pack_scene
 from ..scene.scene import Scene, contents_of, file_details, frame_at_time, looks_of
 from ..scene.toml import parse_override, read_scene
 from ..scene.toml.cache import CacheRecord, Picture
+from .packed_reader import PackedReader
 from .particles import Frame, Particles
 from .readers import (
     FileReader,
@@ -64,9 +65,15 @@ def _is_scene_file(source: object) -> bool:
     return isinstance(source, str | os.PathLike) and Path(source).suffix.lower() == ".toml"
 
 
+def _is_packed(source: object) -> bool:
+    return isinstance(source, str | os.PathLike) and Path(source).suffix.lower() == ".pscene"
+
+
 def for_bake(source: SourceLike) -> SourceLike:
     """To `bake`, a file whose extension is not a cache's is a scene, whatever it is called."""
-    if isinstance(source, str | os.PathLike) and not is_cache_name(Path(source)):
+    if isinstance(source, str | os.PathLike) and not (
+        is_cache_name(Path(source)) or _is_packed(source)
+    ):
         return read_scene(source)
     return source
 
@@ -75,12 +82,14 @@ def with_overrides(path: str, assignments: Sequence[str]) -> SourceLike:
     """A command's source, with each ``KEY=VALUE`` of its --set flags."""
     if not assignments:
         return path
-    if is_cache_name(Path(path)):
+    if is_cache_name(Path(path)) or _is_packed(path):
         raise ValueError(f"--set changes the keys of a scene's .toml, which {path} is not")
     return read_scene(path, overrides=dict(map(parse_override, assignments)))
 
 
 def _reader_of(source: Any, prim: str | None, fps: Number | str | None) -> Reader:
+    if _is_packed(source) and prim is None:
+        return PackedReader(Path(source), exact_fps(24 if fps is None else fps))
     if isinstance(source, str | os.PathLike) and not _is_scene_file(source):
         pattern = Pattern(source)
         return SequenceReader(pattern, prim) if pattern.is_sequence else FileReader(source, prim)
@@ -174,6 +183,10 @@ class Source:
         self.own_order: OrderLike | None = self.picture.order if self.picture else None
         if self.scene:
             self.own_order = self.scene.order
+        self._packed = self._reader if isinstance(self._reader, PackedReader) else None
+        self._is_previewed = False
+        if self._packed:
+            self.own_order = self._packed.order
         self._camera: Camera | UsdCamera | dict[FrameNumber, Camera] | None
         self._camera = self.scene.camera if self.scene else _recorded_camera(self.record)
         self.has_given_camera = False
@@ -185,6 +198,10 @@ class Source:
     @property
     def frames(self) -> Sequence[FrameNumber]:
         """The frames that the job works on, in rising order."""
+        if self._packed and not self._is_previewed:
+            raise ValueError(
+                f"{self.name} is packed for players, and only pictures take it; give its scene"
+            )
         self._chosen_frames = self._chosen_frames or self._reader.own_frames()
         if not self._chosen_frames:
             advice = ", or give the scene a key 'frames'" if self.scene else ""
@@ -194,6 +211,7 @@ class Source:
 
     def choose_frames_to_preview(self) -> None:
         """If a scene states no frames, chooses enough frames to watch its effects."""
+        self._is_previewed = True
         if self.scene and not (self._chosen_frames or self.scene.frames):
             self._chosen_frames = preview_frames(self.scene)
 
@@ -243,9 +261,10 @@ class Source:
         return self._last_shown[1]
 
     def time_us(self, frame: FrameNumber) -> int:
-        """The time of a frame, in a source that is a scene."""
-        assert self.scene
-        return self.scene.time_us(frame)
+        """The time of a frame, in a source that is a scene or a .pscene."""
+        clock = self.scene or self._packed
+        assert clock
+        return clock.time_us(frame)
 
     def for_worker(self, frame: FrameNumber) -> Frame | Callable[[], Frame]:
         """A frame that can wait in a queue. A scene gives a function, for the worker to call."""
@@ -387,17 +406,25 @@ class Source:
     def style(self, look: LookLike | None = None, display: Display | None = None) -> Style:
         """The scene's looks and display, unless given. A dict changes only the looks it names."""
         own = self.picture
+        if self._packed:
+            if look is not None or display not in (None, self._packed.display):
+                raise ValueError(
+                    f"{self.name} is packed with its looks and display; change them in its scene"
+                )
+            return Style(SOFT, self._packed.display)  # the file's own looks take this one's place
         if own and (look is None or isinstance(look, Mapping)):
             look = {**own.looks, **(look or {})}
         style = Style(look, own.display if own and display is None else display)
         frames = () if style.states_display else self._chosen_frames or self._reader.own_frames()
         return style.suited_to(self.particles(frames[0]).table) if frames else style
 
-    def playable(self, style: Style) -> SceneContents | None:
-        """What a player needs to play the source in this style, or None if no player can."""
-        if not self.scene or len(self.scene.effects) > _core.PS_MAX_LAYERS or style.colors_of:
+    def playable(self, style: Style) -> bytes | None:
+        """A .pscene of the source in this style, or None if no player can play the source."""
+        if style.colors_of:
             return None
-        return contents_of(self.scene, style)
+        if self.scene and len(self.scene.effects) <= _core.PS_MAX_LAYERS:
+            return pack_scene(contents_of(self.scene, style), Order("rows"))
+        return self._packed.packed if self._packed else None
 
     # ---- Inputs ----
 

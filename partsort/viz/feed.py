@@ -34,7 +34,7 @@ from ..order.choice import ChosenOrder, OrderLike, Settings, names_of
 from ..order.draws import as_draws
 from ..order.order import Order
 from ..order.particle_table import identities_of
-from ..scene.pscene import is_in_core, pack_order, pack_scene
+from ..scene.pscene import is_in_core, pack_order
 from .color_scale import ColorScale
 from .preview import Preview, listed_orders
 from .scripts import Message
@@ -80,7 +80,7 @@ class Feed:
         self.style = Style(
             look if self._scale else own.look, own.display, colors_of=colors_of, is_for_viewer=True
         )
-        self._contents = source.playable(self.style)
+        self._packed = source.playable(self.style)
         self._functions = [
             None if is_in_core(order) else Drawing(source, order, self.style)
             for order in self.orders
@@ -88,7 +88,7 @@ class Feed:
 
     @property
     def has_clouds(self) -> bool:
-        return self._contents is None
+        return self._packed is None
 
     @property
     def has_functions(self) -> bool:
@@ -104,12 +104,12 @@ class Feed:
 
     @property
     def _looks(self) -> Sequence[Look]:
-        return self._contents.looks if self._contents else listed_looks(self.style.look or SOFT)
+        return listed_looks(self.style.look or SOFT)
 
     def _scene(self) -> Message:
-        if self._contents:
+        if self._packed:
             times = np.array(list(map(self.preview.source.time_us, self.frame_numbers)), np.int64)
-            return {"scene": pack_scene(self._contents, Order("rows")), "times": times}
+            return {"scene": self._packed, "times": times}
         return {"scene": pack_file(pack_looks(self._looks, self.style.is_srgb)), "times": None}
 
     def setup(self) -> Message:

@@ -280,3 +280,13 @@ def test_the_gallery_is_one_picture(page, tmp_path, name):
     (pane,) = panes(page, 1)
     expected = reference(scene, frame, pane.shape[1::-1], BACKGROUND)
     assert mean_difference(pane, expected, BACKGROUND) < 1
+
+
+def test_a_pscene_plays_in_the_viewer(page, tmp_path):
+    scene = gallery_scene("campfire").replace(start_frame=0, fps=24)
+    (tmp_path / "a.pscene").write_bytes(scene.pack())
+    open_saved(page, tmp_path, tmp_path / "a.pscene", frames=[50], camera=scene.camera)
+    (pane,) = panes(page, 1)
+    assert (
+        mean_difference(pane, reference(scene, 50, pane.shape[1::-1], BACKGROUND), BACKGROUND) < 1
+    )
