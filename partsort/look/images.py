@@ -23,7 +23,7 @@ from .. import _core
 from ..base import arguments, arrays
 from ..base.arrays import Array
 from ..base.extras import needs_extra
-from . import blender_images, built_in, sheets
+from . import blender_images, built_in, plain_png, sheets
 
 
 @dataclass(frozen=True, eq=False)
@@ -131,7 +131,9 @@ def _read_image(path: Path) -> Picture:
     picture = _READ.get(key)
     if picture is None:
         lacks_pillow = "bpy" in sys.modules and importlib.util.find_spec("PIL") is None
-        if lacks_pillow:
+        if (pixels := plain_png.decoded(content)) is not None:
+            picture = Picture(_shared(pixels))
+        elif lacks_pillow:
             stored = blender_images.read_with_blender(name, path, partial(_check_sides, name))
             blender_images.warn_if_animated(name, content)
             picture = Picture(_shared(blender_images.upright(stored, content)))

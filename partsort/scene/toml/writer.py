@@ -13,15 +13,14 @@ from typing import Any
 import numpy as np
 
 from ...base import arguments
-from ...base.arrays import Array
 from ...base.atomic import atomic
-from ...base.extras import needs_extra
 from ...base.field_types import as_hex
 from ...base.value import stated_fields
 from ...emit.effect import Effect
 from ...emit.shapes import Mesh
 from ...emit.trajectory import Trajectory
 from ...formats.files import PathLike, in_file
+from ...look import plain_png
 from ...look.look import Look, pixels_of, texture_path
 from ..scene import Scene
 from .reader import scene_of_tables
@@ -58,13 +57,6 @@ def _arrays_file(value: Trajectory | Mesh) -> bytes:
     return _bytes_of(lambda file: np.savez(file, **stated_fields(value)))
 
 
-def _png(pixels: Array | None) -> bytes:
-    assert pixels is not None
-    with needs_extra("viz", "writing a texture"):
-        from PIL import Image
-    return _bytes_of(lambda file: Image.fromarray(pixels).save(file, "PNG"))
-
-
 def _as_typed(colors: Any) -> Any:
     """Each colour in some lists as it was probably typed: in hex, or with no alpha of 1."""
     if not isinstance(colors, list):
@@ -81,7 +73,9 @@ def with_texture_file(look: Tables, keep: _Keep) -> Tables:
         return look
     source = texture_path(textured)
     word = source.stem if source else "texture"
-    return look | {"texture": keep(word, ".png", _png(pixels_of(textured)))}
+    pixels = pixels_of(textured)
+    assert pixels is not None
+    return look | {"texture": keep(word, ".png", plain_png.encoded(pixels))}
 
 
 def _effect_with_files(table: Tables, keep: _Keep) -> Tables:
