@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 import functools
+import math
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Executor
 from pathlib import Path
@@ -24,8 +25,10 @@ from ..order.camera import Camera, Metric
 from ..order.choice import ChosenOrder, OrderLike, UsersOrder, has_history, name_of
 from ..order.kinds import KINDS
 from ..order.order import SETTINGS, Order
+from ..scene.frames import typical_frames
 from ..scene.scene import Scene
 from ..scene.toml.cache import CacheRecord, Picture
+from .bulk import bulk_of
 from .cache_record import RecordFile
 from .executors import results_on
 from .particles import Frame
@@ -200,14 +203,26 @@ def _order_of_rows(source: Source, order: ChosenOrder, options: dict[str, Any]) 
     return Order("exact", metric=order.metric) if fades_unasked or is_outdated else order
 
 
+def _with_bulk(picture: Picture, source: Source) -> Picture:
+    """Adds what places a scene's default camera, which a few of its frames could not tell."""
+    if source.scene is None or source.has_camera:
+        return picture
+    frames = source.scene.frames or typical_frames(source.scene, math.inf)
+    with contextlib.suppress(ValueError):  # a frame that is not asked for must not fail the job
+        if frames and (bulk := bulk_of(source, frames)):
+            return picture._replace(bulk=bulk._replace(opening_index=0))
+    return picture
+
+
 def _picture(source: Source, order: ChosenOrder, options: dict[str, Any]) -> Picture | None:
     """The scene's picture, in the job's order unless that is only a default."""
     if source.picture is None:
         return None
+    picture = _with_bulk(source.picture, source)
     if not isinstance(order, Order):
-        return source.picture._replace(order=Order("rows"))  # only the rows hold a function's order
+        return picture._replace(order=Order("rows"))  # only the rows hold a function's order
     is_stated = options["order"] is not None or source.own_order or order.metric != "view"
-    return source.picture._replace(order=order if is_stated else None)
+    return picture._replace(order=order if is_stated else None)
 
 
 @noting_once()

@@ -5,23 +5,21 @@ from __future__ import annotations
 import functools
 import math
 from collections.abc import Iterator, Sequence
-from fractions import Fraction
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from ..base import arguments
 from ..base.arguments import Vector
 from ..base.table import Table
-from ..draw.raster import NEAREST_SPLAT, Sprites
+from ..draw.raster import NEAREST_SPLAT
+from ..jobs.bulk import ANY_CAMERA, bulk_of, sampled_indices
 from ..jobs.source import FrameNumber, Source
 from ..order.camera import Camera
 from ..order.choice import ChosenOrder, OrderLike, Settings
 from ..order.order import Order
+from ..scene.toml.cache import Bulk
 
-_ANY_CAMERA = Camera((0, 0, 1), (0, 0, -1))
-_FRAMES_SAMPLED = 7
-_ROWS_SAMPLED = 20_000
 _AXIS_VECTORS: dict[str, Vector] = {
     "x": (1, 0, 0),
     "y": (0, 1, 0),
@@ -37,17 +35,6 @@ def _axis_vector(up: str) -> Vector:
     return _AXIS_VECTORS[arguments.choice("up", axis, _AXIS_VECTORS)]
 
 
-class Bulk(NamedTuple):
-    """Where most of a source's particles are, and how wide a usual particle is."""
-
-    centre: Vector
-    radius: float
-    width: float
-    has_splats: bool = False
-    #: The index of the frame at which the viewer opens: an early one, with many particles.
-    opening_index: int = 0
-
-
 class Preview:
     def __init__(self, source: Source, up: str | None = None) -> None:
         """`up` names an axis, such as "-y", to use in place of the source's and the camera's up."""
@@ -59,48 +46,23 @@ class Preview:
     def frames(self) -> Sequence[FrameNumber]:
         return self.source.frames
 
-    def _sampled_indices(self, frames: Sequence[FrameNumber]) -> list[int]:
-        """The indices of a few frames, spread evenly. A still source has only one."""
-        last = 0 if self.source.is_still else len(frames) - 1
-        steps = _FRAMES_SAMPLED - 1
-        return sorted({round(Fraction(last * step, steps)) for step in range(_FRAMES_SAMPLED)})
-
     def sampled_tables(self, frames: Sequence[FrameNumber] = ()) -> Iterator[Table]:
         """A few tables from these frames, or else from the job's."""
         frames = frames or self.frames
-        for index in self._sampled_indices(frames):
+        for index in sampled_indices(self.source, frames):
             yield self.source.particles(frames[index]).table
 
     @functools.cached_property
     def bulk(self) -> Bulk:
         """With no camera it is the whole source's, so no choice of frames moves the default one."""
-        shown = self._bulk_of(self.frames)
-        frames = self.frames if self.source.has_camera else self.source.all_frames
-        if frames != self.frames and (whole := self._bulk_of(frames)):
+        source = self.source
+        shown = bulk_of(source, self.frames)
+        whole = source.picture.bulk if source.picture and not source.has_camera else None
+        if not (whole or source.has_camera) and source.all_frames != self.frames:
+            whole = bulk_of(source, source.all_frames)
+        if whole:
             return whole._replace(opening_index=shown.opening_index if shown else 0)
         return shown or Bulk((0, 0, 0), 1, 0.1)
-
-    def _bulk_of(self, frames: Sequence[FrameNumber]) -> Bulk | None:
-        places, widths, counts, has_splats = [], [], [], False
-        for table in self.sampled_tables(frames):
-            counts.append(table.count)
-            sprites = Sprites.of(table, _ANY_CAMERA)
-            step = table.count // _ROWS_SAMPLED + 1
-            places.append(np.stack([axis[::step] for axis in sprites.position], axis=1))
-            widths.append(sprites.diameters[::step].copy())
-            has_splats |= sprites.radii is not None
-        points, sizes = np.concatenate(places).astype(np.float64), np.concatenate(widths)
-        if not len(points):
-            return None
-        low, high = np.percentile(points, (1, 99), axis=0)
-        sizes = sizes[np.isfinite(sizes) & (sizes > 0)]
-        # Weighted by area, since the pops of large sprites are the ones that show.
-        areas = np.square(sizes, dtype=np.float64)
-        width = float(np.average(sizes, weights=areas)) if len(sizes) else 0.1
-        x, y, z = ((low + high) / 2).tolist()
-        is_half_full = np.greater_equal(counts, max(counts) / 2)
-        opening_index = self._sampled_indices(frames)[int(is_half_full.argmax())]
-        return Bulk((x, y, z), (math.dist(low, high) + width) / 2, width, has_splats, opening_index)
 
     def camera_at(self, frame: FrameNumber) -> Camera:
         """The source's own camera, or else a camera that sees the particles."""
@@ -114,7 +76,7 @@ class Preview:
         up_x, up_y, up_z = up = self._given_up or self.source.up
         # A little from above, and with +X to the right.
         back = (0, -up_z, 0.2 * up_z) if up_z else (0.2 * up_x, 0.2 * up_y, up_y or 1)
-        distance, fov_y_deg = 2.1 * radius, _ANY_CAMERA.fov_y_deg
+        distance, fov_y_deg = 2.1 * radius, ANY_CAMERA.fov_y_deg
         if has_splats and distance < radius + NEAREST_SPLAT:
             # Splats this near the camera would be left out, so stand back and zoom in.
             half_height = distance * math.tan(math.radians(fov_y_deg / 2))

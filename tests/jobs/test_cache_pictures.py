@@ -1,6 +1,8 @@
 """A cache gives its scene's picture, with default settings."""
 
 import shutil
+import subprocess
+import sys
 from fractions import Fraction
 from pathlib import Path
 
@@ -61,6 +63,38 @@ def test_copying_the_visible_files_is_enough(name, display):
     shutil.copytree("out", "copy", ignore=shutil.ignore_patterns(".*"))
     shutil.rmtree("out")
     assert_same_pictures(f"copy/{name}", scene)
+
+
+@pytest.mark.parametrize("own_frames", [{}, {"frames": "1-60"}])
+def test_a_few_frames_of_a_scene_with_no_camera_are_seen_from_the_same_place(name, own_frames):
+    scene = Scene([TEXTURED, PUFFS], **own_frames)
+    io.bake(scene, name, frames="5-7")
+    assert_same_pictures(name, scene, frames="5-7")
+
+
+def test_a_texture_is_baked_and_passed_on_with_no_pillow(folder):
+    np.save("texture.npy", TEXTURE)
+    script = """
+import sys
+sys.modules["PIL"] = None
+import numpy as np
+from partsort import Camera, Effect, Look, io
+effect = Effect(60, lifetime_us=10**6, speed=1, look=Look(np.load("texture.npy")))
+io.bake(effect, "a.####.ply", frames="5-6")
+io.sort_files("a.####.ply", "b.####.ply", camera=Camera((0, 0, 5), (0, 0, -1)))
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
+    (texture,) = Path().glob("b.*.png")
+    with Image.open(texture) as image:
+        assert np.array_equal(image, TEXTURE)
+
+
+def test_an_animated_usd_file_with_no_record_is_sorted(folder):
+    pytest.importorskip("pxr.Usd")
+    io.bake(SCENE, "a.usda")
+    Path("a.usda.cache.toml").unlink()
+    io.sort_files("a.usda", "b.usda", camera=CAMERA)
+    assert len(io.read_points("b.usda", frame=22)) == len(SCENE.at(22))
 
 
 def test_quads_that_their_instances_turn(name):

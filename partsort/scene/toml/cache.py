@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ...base import arguments, wording
-from ...base.arguments import UINT32_MAX
+from ...base.arguments import UINT32_MAX, Vector
 from ...draw.style import Display
 from ...formats.files import in_file
 from ...formats.record import StageInfo, Up, stated_stage
@@ -25,9 +25,21 @@ from .writer import FilesBeside, toml_text, with_texture_file
 
 _VERSION = 1
 _HEADING = "# partsort wrote this record of a cache. Copy it with the frames and the textures.\n"
-_KEYS = ("version", "up", "display", "stage", "sort", "look", "camera", "bake")
+_KEYS = ("version", "up", "display", "stage", "sort", "look", "camera", "bulk", "bake")
+_BULK_KEYS = ("centre", "radius", "width")
 #: Stands for the one table of a file that belongs to no frame.
 _STILL = "still"
+
+
+class Bulk(NamedTuple):
+    """Where most of a source's particles are, and how wide a usual particle is."""
+
+    centre: Vector
+    radius: float
+    width: float
+    has_splats: bool = False
+    #: The index of the frame at which the viewer opens: an early one, with many particles.
+    opening_index: int = 0
 
 
 class Picture(NamedTuple):
@@ -37,6 +49,8 @@ class Picture(NamedTuple):
     looks: Mapping[int, Look]
     display: Display
     order: Order | None
+    #: For a cache of a scene with no camera, the bulk of the whole scene, which places one.
+    bulk: Bulk | None = None
 
 
 class CacheRecord(NamedTuple):
@@ -89,6 +103,8 @@ def record_files(record: CacheRecord, path: Path, stem: str) -> dict[Path, bytes
             {"emitter_id": emitter_id} | with_texture_file(look_table(look), keep)
             for emitter_id, look in sorted(picture.looks.items())
         ]
+        if bulk := picture.bulk:
+            top["bulk"] = {"centre": list(bulk.centre), "radius": bulk.radius, "width": bulk.width}
     top["stage"] = record.stage and _stated(record.stage._asdict())
     top["camera"] = _camera_tables(record.cameras)
     # These keys are required and come last, so that a file that is cut short is refused.
@@ -141,6 +157,12 @@ def _look(context: SceneContext, table: Tables) -> Look:
     return read_look(context, table)
 
 
+def _bulk(table: Any) -> Bulk:
+    keys = checked_table(table, _BULK_KEYS, _BULK_KEYS)
+    radius, width = (arguments.real(key, keys[key], 0) for key in ("radius", "width"))
+    return Bulk(arguments.vector("centre", keys["centre"]), radius, width)
+
+
 def _picture(top: Tables, context: SceneContext) -> Picture:
     looks = {}
     for table in _listed_tables(top, "look"):
@@ -149,7 +171,9 @@ def _picture(top: Tables, context: SceneContext) -> Picture:
             looks[emitter_id] = _look(context, table)
     with in_file("[sort]"):
         order, _ = read_order(top.get("sort", {}), {})
-    return Picture(looks, Scene.display.type.check("display", top.get("display")), order)
+    with in_file("[bulk]"):
+        bulk = _bulk(top["bulk"]) if "bulk" in top else None
+    return Picture(looks, Scene.display.type.check("display", top.get("display")), order, bulk)
 
 
 def _stage(table: Any) -> StageInfo:
