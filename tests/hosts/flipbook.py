@@ -80,13 +80,14 @@ end
 def play(folder, command):
     """From a scene's text to the engine's frames at zooms of 1 and 3."""
 
-    def run(scene):
+    def run(scene, is_gamma_correct=False):
         Path("fire.toml").write_text(scene)
         flags = f"--sheet {COLUMNS} {ROWS} --size {SIDE} {SIDE} --premultiplied --order exact"
         code, _, error = command(f"render fire.toml -o sheet.png {flags}")
         assert code == 0, error
         Path("main.lua").write_text(GAME % (COLUMNS, ROWS, SIDE, *BACKGROUND))
-        Path("conf.lua").write_text("function love.conf(t) t.modules.audio = false end")
+        settings = f"t.modules.audio, t.gammacorrect = false, {str(is_gamma_correct).lower()}"
+        Path("conf.lua").write_text(f"function love.conf(t) {settings} end")
         subprocess.run(["love", folder, folder], check=True, timeout=120)
         return frames_at(1), frames_at(3)
 
@@ -98,14 +99,20 @@ def frames_at(zoom):
     return np.reshape(frames, (-1, SIDE * zoom, SIDE * zoom, 4))[..., :3].astype(float)
 
 
-def test_the_engine_shows_what_render_does_and_has_no_seam(play, capsys):
-    frames, _ = play(SCENE)
+@pytest.mark.parametrize("display", ["srgb", "raw"])
+def test_the_engine_shows_what_render_does_and_has_no_seam(play, capsys, display):
+    frames, _ = play(f'display = "{display}"{SCENE}', is_gamma_correct=display == "srgb")
     scene, expected = io.read_scene("fire.toml"), []
     looks = {effect.emitter_id: effect.look for effect in scene.effects}
     for frame in range(240, 240 + len(frames)):  # a later repeat, and the first frame of the next
         live, camera = scene.at(frame), scene.camera_at(frame)
         order = partsort.sort_particles(live, camera=camera)
-        options = {"size": (SIDE, SIDE), "background": BACKGROUND, "look": looks}
+        options = {
+            "size": (SIDE, SIDE),
+            "background": BACKGROUND,
+            "look": looks,
+            "display": display,
+        }
         expected.append(np.asarray(viz.render(live, camera, order=order, **options)))
     error = np.abs(frames - expected).max()
     *steps, seam = np.abs(np.diff(frames, axis=0)).mean(axis=(1, 2, 3))
