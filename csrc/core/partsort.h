@@ -1030,7 +1030,7 @@ typedef struct {
     uint32_t look;    /* an index into the scene's looks */
     uint32_t most;    /* as in ps_effect_query */
     uint32_t scene;   /* the index of the layer's file, which never falls along the layers */
-    const char *name; /* the effect's name in UTF-8, or NULL */
+    const char *name; /* the effect's name, or NULL; partsort writes UTF-8, but does not check it */
 } ps_layer;
 
 enum { PS_MAX_LAYERS = 2048, PS_MAX_FILES = 1024 };
@@ -1193,7 +1193,8 @@ PS_API ps_status ps_finish_frame(const ps_context *context, ps_player *player,
 /* Orders the sprites of a player's finished frame for another camera, and writes draws as
    ps_finish_frame does. `view` is another player of the same scene, which lends its memory and
    keeps that camera's history. It needs no room for instances. Refuses with PS_NO_ROOM, and sets
-   view->needed, if the frame has more sprites than `view` has room for. */
+   view->needed, if the frame has more sprites than `view` has room for. Refuses with PS_BAD_VALUE
+   if `player` has no finished frame, and otherwise as the order does. */
 PS_API ps_status ps_order_frame(const ps_context *context, const ps_player *player, ps_player *view,
                                 const ps_camera *camera, const ps_sprite *sprites, ps_draw *draws,
                                 size_t *draw_count);
@@ -1218,7 +1219,8 @@ typedef struct {
 
 /* Returns how many bytes ps_make_gpu_data needs for a sound scene, on a device whose textures have
    at most `most_side` texels on a side. The largest cells are halved until all fit. Returns
-   SIZE_MAX if there are too many cells to fit at any size. */
+   SIZE_MAX if there are too many cells to fit at any size. The scene's `textures` must list the
+   texture of every look, as a loaded scene's does; ps_scene_fault does not check that. */
 PS_API size_t ps_gpu_data_size(const ps_scene *scene, int most_side);
 
 /* Makes the data in `memory`, which must be aligned as scratch is. Call it again after an edit of

@@ -12,6 +12,8 @@ enum {
     MOST_SHARED_SHEETS = 256
 };
 
+static const char TOO_LARGE[] = "the scene needs more memory than can be addressed";
+
 /* Each file's items are added to the lists of one scene. While the reader only measures, those
    lists are NULL, and just their counts grow. */
 typedef struct {
@@ -284,6 +286,10 @@ static void read_files(scene_loader *loader, const ps_file *files, size_t count)
     ps_reader *reader = &loader->reader;
     if (!count || count > PS_MAX_FILES)
         ps_refuse(reader, "a player has from 1 to 1024 scenes");
+    /* Files may share their bytes. No count can wrap if the sum of their sizes does not. */
+    for (size_t i = 0, room = SIZE_MAX; i < count && !reader->fault; room -= files[i++].size)
+        if (files[i].size > room)
+            ps_refuse(reader, TOO_LARGE);
     for (size_t i = 0; i < count && !reader->fault; i++, loader->scene.file_count++) {
         reader->next = files[i].bytes;
         reader->left = files[i].size;
@@ -321,7 +327,7 @@ static const char *measure_files(scene_loader *loader, const ps_file *files, siz
     read_files(loader, files, count);
     lay_out_scene(&loader->reader.arena, &loader->scene, loader->has_instances);
     if (loader->reader.arena.used == SIZE_MAX)
-        ps_refuse(&loader->reader, "the scene needs more memory than can be addressed");
+        ps_refuse(&loader->reader, TOO_LARGE);
     *memory_size = loader->reader.fault ? 0 : loader->reader.arena.used;
     return loader->reader.fault;
 }

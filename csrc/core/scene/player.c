@@ -170,15 +170,15 @@ static void copy_roster(ps_roster from, ps_roster to) {
 }
 
 ps_status ps_set_player_history(ps_player *player, const ps_steady_history *history) {
-    player->is_finished = false; /* another view reads the frame's identities from the history */
     const size_t count = history->roster.count;
+    if (count && (!player->is_checked || !traits_of(player->scene)->has_history ||
+                  count > player->room.sprites))
+        return PS_NO_ROOM;
+    player->is_finished = false; /* another view reads the frame's identities from the history */
     if (!count) {
         player->history = (ps_steady_history){.ranks = NULL};
         return PS_OK;
     }
-    if (!player->is_checked || !traits_of(player->scene)->has_history ||
-        count > player->room.sprites)
-        return PS_NO_ROOM;
     const ps_steady_history own =
         spare_history(player, memory_of(player), count, history->roster.emitters);
     copy_roster(history->roster, own.roster);
@@ -415,6 +415,7 @@ ps_status ps_order_frame(const ps_context *context, const ps_player *player, ps_
     view->needed = (ps_player_room){count, 0, context->threads};
     if (count > view->room.sprites)
         return PS_NO_ROOM;
+    view->is_finished = false; /* its history will no longer be that of its own last frame */
     const player_memory memory = memory_of(view);
     const ps_ranked ranked = {memory.depths, player->is_permuted ? memory_of(player).rows : NULL,
                               count};
