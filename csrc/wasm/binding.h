@@ -24,6 +24,18 @@ typedef struct {
    memory. */
 bool resize(buffer *target, size_t count, size_t item_size);
 
+/* Gives the bits that Python's unit_rows gives. A vector of zeros becomes NaNs. */
+void bring_to_length_1(double *vector, int count);
+
+/* Brings an instance's rotations to length 1, as Python does. */
+void tidy_rotations(ps_instance *instance);
+
+/* Gives a frame's instances in order of scene and then of id, or NULL if there is no memory. */
+const ps_instance *sorted_instances(ps_instance *listed, size_t count);
+
+/* The index in JavaScript's list of one of the instances that were last sorted. */
+uint32_t listed_index(size_t sorted_index);
+
 /* Makes a camera from JavaScript's numbers, with `forward` brought to length 1 as Python's Camera
    does. */
 ps_camera camera_of(const double eye_and_forward[6]);

@@ -1,15 +1,24 @@
-/* A scene and its player, in memory that grows as its frames need. */
+/* The loaded files and their players, in memory that grows as the frames need. */
 #include <math.h>
 
+#include "base/maths.h"
 #include "binding.h"
 
 enum { MOST_BIRTHS = 1 << 25 }; /* the sprites of many more would not fit 32-bit addresses */
 
+/* A player, which keeps the history of one camera. */
+typedef struct {
+    ps_player player;
+    buffer memory;
+} view;
+
 buffer sprites, sprite_ids, sprite_emitters, draws;
-static buffer scene_memory, player_memory, gpu_memory, request;
+static buffer scene_memory, gpu_memory, request;
+static const ps_context context = {0};
 static ps_gpu_data gpu_data;
 static ps_scene scene;
-static ps_player player;
+static view main_view;
+static int faulty_index;
 
 bool resize(buffer *target, size_t count, size_t item_size) {
     target->size = 0;
@@ -23,14 +32,6 @@ bool resize(buffer *target, size_t count, size_t item_size) {
     }
     target->size = target->data ? size : 0;
     return target->data;
-}
-
-static void bring_to_length_1(double *vector, int count) {
-    double squares = 0;
-    for (int i = 0; i < count; i++)
-        squares += vector[i] * vector[i];
-    for (int i = 0; i < count; i++)
-        vector[i] /= sqrt(squares);
 }
 
 ps_camera camera_of(const double eye_and_forward[6]) {
@@ -59,30 +60,40 @@ bool EXPORT(has_soft_look)(void) {
     return false;
 }
 
-/* Moves the player, with its history, to memory with this much room. */
-static const char *make_room(ps_player_room room) {
+/* ---- Loading ---- */
+
+/* Moves a view's player, with its history, to memory with this much room. */
+static const char *make_room(view *own, ps_player_room room) {
     buffer memory = {0};
     ps_player larger;
     if (!resize(&memory, ps_player_size(&scene, room), 1))
         return NO_MEMORY;
     const char *fault = ps_start_player(&larger, &scene, room, memory.data, memory.size);
-    ps_set_player_history(&larger, &player.history);
-    free(player_memory.data);
-    player_memory = memory;
-    player = larger;
-    player.most_births = MOST_BIRTHS;
+    ps_set_player_history(&larger, &own->player.history);
+    larger.most_births = MOST_BIRTHS;
+    free(own->memory.data);
+    *own = (view){larger, memory};
     return fault;
 }
 
-const char *EXPORT(load_scene)(const void *bytes, size_t size) {
+const char *EXPORT(load_scenes)(const ps_file *files, size_t count) {
     size_t memory_size;
-    player = (ps_player){0};
-    const char *fault = ps_measure_scene(bytes, size, &memory_size);
+    main_view.player = (ps_player){0};
+    const char *fault = ps_measure_scenes(files, count, &memory_size);
     if (!fault && !resize(&scene_memory, memory_size, 1))
         fault = "there is not enough memory for the scene";
     if (!fault)
-        fault = ps_load_scene(bytes, size, scene_memory.data, memory_size, &scene);
-    return fault ? fault : make_room((ps_player_room){0});
+        fault = ps_load_scenes(files, count, scene_memory.data, memory_size, &scene);
+    return fault ? fault : make_room(&main_view, (ps_player_room){0});
+}
+
+_Static_assert(offsetof(ps_file_info, instance_bounds) == 56, "partsort.js reads this offset");
+const ps_file_info *EXPORT(file_info)(size_t file) { return scene.files + file; }
+size_t EXPORT(layer_count)(void) { return scene.layer_count; }
+uint32_t EXPORT(file_of_layer)(size_t layer) { return scene.layers[layer].scene; }
+const char *EXPORT(name_of_layer)(size_t layer) { return scene.layers[layer].name; }
+double EXPORT(reach_of_layer)(size_t layer) {
+    return (double)ps_effect_reach_us(scene.layers[layer].effect);
 }
 
 const char *EXPORT(make_gpu_data)(int most_side) {
@@ -95,26 +106,55 @@ const char *EXPORT(make_gpu_data)(int most_side) {
     return NULL;
 }
 
-static int compare_ids(const void *a, const void *b) {
-    const uint32_t first = ((const ps_instance *)a)->id, second = ((const ps_instance *)b)->id;
-    return (first > second) - (first < second);
+/* ---- Playing ---- */
+
+const char *EXPORT(check_instance)(ps_instance *instance) {
+    tidy_rotations(instance);
+    return ps_instances_fault(instance, 1);
 }
 
-/* As Python does: in order of id, and with each rotation at length 1 unless it is already. */
-static const char *tidy_instances(ps_instance *instances, size_t count) {
-    qsort(instances, count, sizeof *instances, compare_ids);
-    for (size_t i = 0; i < count; i++) {
-        double *q = instances[i].rotation;
-        if (!(fabs(q[0] * q[0] + q[1] * q[1] + q[2] * q[2] + q[3] * q[3] - 1) < 1e-14))
-            bring_to_length_1(q, 4);
-        if (i && instances[i].id == instances[i - 1].id)
-            return "two instances have the same id";
-    }
-    return ps_instances_fault(instances, count);
+double EXPORT(instance_end_us)(const ps_instance *instance) {
+    return (double)ps_instance_end_us(&scene, instance);
 }
+
+/* The index of the instance for which play_frame last refused, or -1. */
+int EXPORT(faulty_instance)(void) { return faulty_index; }
 
 static size_t grown(size_t room, size_t needed) {
     return needed > room ? needed + needed / 4 : room;
+}
+
+static const char *make_needed_room(view *own) {
+    const ps_player_room room = own->player.room, needed = own->player.needed;
+    return make_room(own, (ps_player_room){grown(room.sprites, needed.sprites),
+                                           grown(room.instances, needed.instances), 1});
+}
+
+static const char *begin_frame(int64_t time_us, ps_instance *listed, size_t count) {
+    ps_player *player = &main_view.player;
+    const ps_instance *instances = listed ? sorted_instances(listed, count) : NULL;
+    if (listed && !instances)
+        return NO_MEMORY;
+    size_t sprite_count;
+    ps_status status;
+    while ((status = ps_begin_frame(&context, player, time_us, instances,
+                                    listed ? count : PS_OWN_INSTANCES, &sprite_count)) ==
+           PS_NO_ROOM) {
+        const char *fault = make_needed_room(&main_view);
+        if (fault)
+            return fault;
+    }
+    if (!listed || !player->fault)
+        return status == PS_OK ? NULL : ps_status_text(status);
+    const ps_instance *faulty = instances + player->faulty_instance;
+    faulty_index = (int)listed_index(player->faulty_instance);
+    const char *own_fault = ps_instances_fault(faulty, 1);
+    return own_fault ? own_fault : "an earlier instance of its scene has the same id";
+}
+
+static bool make_room_for_draws(size_t sprite_count) {
+    return resize(&draws, sprite_count,
+                  ps_order_traits_of(scene.order.kind)->draws_a_particle * sizeof(ps_draw));
 }
 
 /* `instances` is NULL for the scene's own. `with_identities` also fills the sprites' ids and
@@ -122,33 +162,70 @@ static size_t grown(size_t room, size_t needed) {
 const char *EXPORT(play_frame)(int64_t time_us, const double eye_and_forward[6],
                                ps_instance *instances, size_t instance_count,
                                bool with_identities) {
-    const ps_context context = {0};
+    ps_player *player = &main_view.player;
     forget_cloud();
-    const char *fault = instances ? tidy_instances(instances, instance_count) : NULL;
-    size_t count = 0, draw_count = 0;
-    ps_status status = PS_NO_ROOM;
-    while (!fault && status == PS_NO_ROOM) {
-        status = ps_begin_frame(&context, &player, time_us, instances,
-                                instances ? instance_count : PS_OWN_INSTANCES, &count);
-        if (status == PS_NO_ROOM)
-            fault = make_room(
-                (ps_player_room){grown(player.room.sprites, player.needed.sprites),
-                                 grown(player.room.instances, player.needed.instances), 1});
-    }
-    if (fault || status != PS_OK)
-        return fault ? fault : ps_status_text(status);
+    faulty_index = -1;
+    const char *fault = begin_frame(time_us, instances, instance_count);
+    if (fault)
+        return fault;
 
-    const size_t draws_a_sprite = ps_order_traits_of(scene.order.kind)->draws_a_particle,
-                 identified = with_identities ? count : 0;
-    if (!resize(&sprites, count, sizeof(ps_sprite)) ||
-        !resize(&draws, count, draws_a_sprite * sizeof(ps_draw)) ||
+    const size_t count = player->needed.sprites, identified = with_identities ? count : 0;
+    if (!resize(&sprites, count, sizeof(ps_sprite)) || !make_room_for_draws(count) ||
         !resize(&sprite_ids, identified, sizeof(uint64_t)) ||
         !resize(&sprite_emitters, identified, sizeof(uint32_t)))
         return NO_MEMORY;
-    player.ids = with_identities ? sprite_ids.data : NULL;
-    player.emitters = with_identities ? sprite_emitters.data : NULL;
+    player->ids = with_identities ? sprite_ids.data : NULL;
+    player->emitters = with_identities ? sprite_emitters.data : NULL;
     const ps_camera camera = camera_of(eye_and_forward);
-    status = ps_finish_frame(&context, &player, &camera, sprites.data, draws.data, &draw_count);
+    size_t draw_count = 0;
+    const ps_status status =
+        ps_finish_frame(&context, player, &camera, sprites.data, draws.data, &draw_count);
     draws.size = draw_count * sizeof(ps_draw);
     return status == PS_OK ? NULL : ps_status_text(status);
+}
+
+view *EXPORT(new_view)(void) { return calloc(1, sizeof(view)); }
+
+/* Leaves the last frame's order for another view in `draws`. */
+const char *EXPORT(order_frame)(view *other, const double eye_and_forward[6]) {
+    const size_t count = sprites.size / sizeof(ps_sprite);
+    if (!other || !make_room_for_draws(count))
+        return NO_MEMORY;
+    other->player.needed.sprites = count;
+    const bool has_room = other->memory.data && count <= other->player.room.sprites;
+    const char *fault = has_room ? NULL : make_needed_room(other);
+    if (fault)
+        return fault;
+    const ps_camera camera = camera_of(eye_and_forward);
+    size_t draw_count = 0;
+    const ps_status status = ps_order_frame(&context, &main_view.player, &other->player, &camera,
+                                            sprites.data, draws.data, &draw_count);
+    draws.size = draw_count * sizeof(ps_draw);
+    if (status == PS_BAD_VALUE)
+        return "there is no frame to order again; call frame first";
+    return status == PS_OK ? NULL : ps_status_text(status);
+}
+
+/* The least and the greatest corner of a box that holds the last frame's quads, however they turn.
+ */
+const float *EXPORT(last_box)(void) {
+    static float corners[6];
+    float least[3] = {INFINITY, INFINITY, INFINITY}, most[3] = {-INFINITY, -INFINITY, -INFINITY};
+    const ps_sprite *sprite = sprites.data, *end = sprite + sprites.size / sizeof *sprite;
+    while (sprite < end) {
+        const uint16_t index = sprite->look;
+        const ps_look *look = scene.looks + index;
+        const float half_diagonal = (float)sqrt(1 + look->aspect * look->aspect) / 2;
+        const bool is_flat = look->normal[0] != 0 || look->normal[1] != 0 || look->normal[2] != 0;
+        for (; sprite < end && sprite->look == index; sprite++)
+            for (int axis = 0; axis < 3; axis++) {
+                const float head = sprite->position[axis], reach = sprite->size * half_diagonal,
+                            tail = is_flat ? head : head - sprite->streak[axis];
+                least[axis] = PS_MIN(least[axis], PS_MIN(head, tail) - reach);
+                most[axis] = PS_MAX(most[axis], PS_MAX(head, tail) + reach);
+            }
+    }
+    memcpy(corners, least, sizeof least);
+    memcpy(corners + 3, most, sizeof most);
+    return corners;
 }

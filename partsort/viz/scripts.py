@@ -39,8 +39,8 @@ def script(name: str) -> str:
 
     Another module becomes a data: URL. A file always gives the same URL, so the browser runs it
     once. The shader, the wasm and ``name.js?url`` become constant strings. A module named
-    ``three-*.js`` is written out in its one importer, since a user's bundler would not find
-    three.js from a data: URL.
+    ``three-*.js`` or ``core-*.js`` is written out in its one importer, since a user's bundler or
+    site may not take a data: URL.
     """
     return f"{_with_imports(name)}{source_url(name)}\n"
 
@@ -55,7 +55,7 @@ def source_url(name: str) -> str:
 
 
 def _carried_import(names: str, file: str) -> str:
-    if file.startswith("three-"):
+    if file.startswith(("three-", "core-")):
         body = re.sub(r'^(export |import .* from "three";\n)', "", _with_imports(file), flags=re.M)
         return f"const {names} = (() => {{\n{body}return {names};\n}})();"
     if file.endswith(".glsl"):

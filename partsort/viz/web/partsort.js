@@ -2,13 +2,11 @@
 // player gives. docs/web.md describes it.
 
 import CORE_GZIP_BASE64 from "./partsort.wasm";
+import { CAMERA_BYTES, microseconds, sizeOfInstances, writeCamera, writeInstances } from "./core-requests.js";
 
-const CAMERA_BYTES = 48;
-const INSTANCE_BYTES = 96;
-const ORIGIN = [0, 0, 0];
-const NO_ROTATION = [0, 0, 0, 1];
-const NEVER_US = 2n ** 63n - 1n;
-const INSTANCE_KEYS = ["id", "start_us", "stop_us", "position", "rotation", "scale", "seed"];
+const NO_INSTANCES = [];
+const NEVER_US = 2 ** 63;
+const nameInList = (index) => `instances[${index}]`;
 
 let compiledCore;
 
@@ -20,69 +18,11 @@ async function compileCore() {
   return WebAssembly.compile(await new Response(stream).arrayBuffer());
 }
 
-function microseconds(name, time) {
-  const whole = Number.isFinite(time) ? BigInt(Math.round(time)) : time;
-  if (typeof whole !== "bigint" || BigInt.asIntN(64, whole) !== whole)
-    throw new RangeError(`${name} must be microseconds that fit 64 bits, not ${time}`);
-  return whole;
-}
-
-// Writes doubles into a DataView, from any list or iterable.
-function writeNumbers(memory, address, name, given, count) {
-  let written = 0;
-  for (const number of given?.[Symbol.iterator] ? given : []) {
-    if (written < count && Number.isFinite(number))
-      memory.setFloat64(address + 8 * written++, number, true);
-    else written = Infinity;
-  }
-  if (written !== count)
-    throw new TypeError(`${name} must be ${count} finite numbers, not ${JSON.stringify(given)}`);
-}
-
-function writeCamera(memory, address, camera) {
-  writeNumbers(memory, address, "the camera's eye", camera?.eye, 3);
-  writeNumbers(memory, address + 24, "the camera's forward", camera.forward, 3);
-  for (let at = address + 24; at < address + CAMERA_BYTES; at += 8)
-    if (memory.getFloat64(at, true)) return;
-  throw new RangeError("the camera's forward must have a direction");
-}
-
-// With the layout of ps_instance. An error's text goes on from the instance's name.
-function writeInstance(memory, address, instance) {
-  for (const key in instance)
-    if (!INSTANCE_KEYS.includes(key))
-      throw new TypeError(` has a key "${key}"; it takes ${INSTANCE_KEYS.join(", ")}`);
-  if (!Number.isInteger(instance?.id) || instance.id !== instance.id >>> 0)
-    throw new TypeError(" needs an id, a whole number from 0");
-  const { id, start_us = 0, stop_us = Infinity, seed = id } = instance;
-  const { position = ORIGIN, rotation = NO_ROTATION, scale = 1 } = instance;
-  const stop = stop_us === Infinity ? NEVER_US : microseconds(".stop_us", stop_us);
-  memory.setBigInt64(address, microseconds(".start_us", start_us), true);
-  memory.setBigInt64(address + 8, stop, true);
-  writeNumbers(memory, address + 16, ".position", position, 3);
-  writeNumbers(memory, address + 40, ".rotation", rotation, 4);
-  if (!Number.isFinite(scale)) throw new TypeError(`.scale must be a finite number, not ${scale}`);
-  memory.setFloat64(address + 72, scale, true);
-  if (typeof seed !== "bigint" && !Number.isInteger(Number(seed)))
-    throw new TypeError(`.seed must be a whole number, not ${seed}`);
-  memory.setBigUint64(address + 80, BigInt(seed), true);
-  memory.setUint32(address + 88, id, true);
-  memory.setUint32(address + 92, 0);
-}
-
-function writeInstances(memory, address, instances) {
-  for (let index = 0; index < instances.length; index++) {
-    try {
-      writeInstance(memory, address + index * INSTANCE_BYTES, instances[index]);
-    } catch (error) {
-      throw new error.constructor(`instances[${index}]${error.message}`);
-    }
-  }
-}
-
 // One instance of the module, with memory of its own. csrc/wasm has the functions that it calls.
 class Core {
   #views = {};
+  #fileCount = 0;
+  #otherViews = new Map(); // the address of each view that `reorder` was given
 
   constructor(exports) {
     this.exports = exports;
@@ -94,15 +34,18 @@ class Core {
     const { buffer } = this.exports.memory;
     if (this.#views.words?.buffer !== buffer) {
       const [words, floats] = [new Uint32Array(buffer), new Float32Array(buffer)];
-      this.#views = { words, floats, memory: new DataView(buffer) };
+      this.#views = { words, floats, doubles: new Float64Array(buffer), memory: new DataView(buffer) };
     }
     return this.#views;
   }
 
-  #throwIf(fault) {
-    if (!fault) return;
-    const text = new Uint8Array(this.exports.memory.buffer, fault);
-    throw new Error(new TextDecoder().decode(text.subarray(0, text.indexOf(0))));
+  #text(address) {
+    const text = new Uint8Array(this.exports.memory.buffer, address >>> 0);
+    return new TextDecoder().decode(text.subarray(0, text.indexOf(0)));
+  }
+
+  #throwIf(fault, name) {
+    if (fault) throw new Error((name ? `${name}: ` : "") + this.#text(fault));
   }
 
   // Copies a typed array into the core's memory, and gives its address.
@@ -137,10 +80,40 @@ class Core {
     return new Uint8Array(buffer, address, size).slice();
   }
 
-  // Gives whether the scene is in linear light, to be encoded as sRGB.
-  load(bytes) {
-    this.call("load_scene", bytes, bytes.byteLength);
+  // Loads typed arrays. Gives whether the scene is in linear light, to be encoded as sRGB.
+  load(...files) {
+    const listed = Uint32Array.from(files.flatMap((bytes) => [this.put(bytes), bytes.byteLength]));
+    try {
+      this.call("load_scenes", listed, files.length);
+    } finally {
+      for (let i = 0; i < listed.length; i += 2) this.exports.return_memory(listed[i]);
+    }
+    this.#fileCount = files.length;
     return Boolean(this.exports.is_srgb());
+  }
+
+  // Gives each file's ps_file_info and names, and how long after a birth its particles can live.
+  files() {
+    const { exports, views: { memory, doubles } } = this;
+    const cornerAt = (address) => [...doubles.subarray(address / 8, address / 8 + 3)];
+    const boundsAt = (address) => [cornerAt(address), cornerAt(address + 24)];
+    const files = Array.from({ length: this.#fileCount }, (_, index) => {
+      const info = exports.file_info(index) >>> 0;
+      const duration = Number(memory.getBigInt64(info, true));
+      return {
+        duration_us: duration < NEVER_US ? duration : Infinity,
+        bounds: boundsAt(info + 8),
+        instance_bounds: boundsAt(info + 56),
+        effect_names: [],
+      };
+    });
+    const reachesUs = files.map(() => 0);
+    for (let layer = 0; layer < exports.layer_count(); layer++) {
+      const [file, name] = [exports.file_of_layer(layer), exports.name_of_layer(layer)];
+      files[file].effect_names.push((name && this.#text(name)) || null);
+      reachesUs[file] = Math.max(reachesUs[file], exports.reach_of_layer(layer));
+    }
+    return { files, reachesUs };
   }
 
   // Gives a copy of the scene's ps_gpu_data.
@@ -154,16 +127,41 @@ class Core {
     return { looks: copy(looks, 16 * lookTexels), atlas: { width, height, mipmaps } };
   }
 
+  // Writes the instances after room for a camera, and gives the address of that room.
+  #request(instances, nameOf) {
+    const size = CAMERA_BYTES + sizeOfInstances(instances);
+    const request = size < 2 ** 31 && this.exports.request_memory(size) >>> 0;
+    if (!request) throw new RangeError("there is not enough memory for so many instances");
+    writeInstances(this.views, request + CAMERA_BYTES, instances, this.#fileCount, nameOf);
+    return request;
+  }
+
   play(timeUs, camera, instances, withIdentities) {
     const time = microseconds("timeUs", timeUs);
     if (instances && !Array.isArray(instances)) throw new TypeError("instances must be an array");
-    const count = instances ? instances.length : 0;
-    const request = this.exports.request_memory(CAMERA_BYTES + count * INSTANCE_BYTES) >>> 0;
-    if (!request) throw new RangeError("there is not enough memory for so many instances");
+    const listed = instances || NO_INSTANCES;
+    const request = this.#request(listed, nameInList);
     const table = instances ? request + CAMERA_BYTES : 0;
     writeCamera(this.views.memory, request, camera);
-    if (instances) writeInstances(this.views.memory, table, instances);
-    this.#throwIf(this.exports.play_frame(time, request, table, count, withIdentities));
+    const fault = this.exports.play_frame(time, request, table, listed.length, withIdentities);
+    const faulty = this.exports.faulty_instance();
+    this.#throwIf(fault, faulty >= 0 && nameInList(faulty));
+  }
+
+  reorder(camera, view) {
+    if (!Number.isInteger(view) || view < 1)
+      throw new RangeError(`view must be a whole number from 1, not ${view}`);
+    const request = this.#request(NO_INSTANCES);
+    writeCamera(this.views.memory, request, camera);
+    if (!this.#otherViews.get(view)) this.#otherViews.set(view, this.exports.new_view());
+    this.#throwIf(this.exports.order_frame(this.#otherViews.get(view), request));
+  }
+
+  // Checks an instance, and gives the time from which it has no particle.
+  endOf(instance, name) {
+    const address = this.#request([instance], () => name) + CAMERA_BYTES;
+    this.#throwIf(this.exports.check_instance(address), name);
+    return this.exports.instance_end_us(address);
   }
 
   // Says where the last frame lies in the memory, in words. That holds until the next call.
@@ -175,6 +173,7 @@ class Core {
     frame.spriteWordCount = frame.words[sprites + 1] >>> 2;
     frame.firstDraw = frame.words[draws] >>> 2;
     frame.drawWordCount = frame.words[draws + 1] >>> 2;
+    frame.firstOfBox = this.exports.last_box() >>> 2;
     return frame;
   }
 }
@@ -185,18 +184,43 @@ export async function _startCore() {
   return new Core((await WebAssembly.instantiate(await compiledCore)).exports);
 }
 
-// Loads a .pscene from a Uint8Array or an ArrayBuffer. Each call gives a player of its own.
-export async function loadScene(bytes) {
-  if (!ArrayBuffer.isView(bytes) && !(bytes instanceof ArrayBuffer))
-    throw new TypeError("loadScene takes the bytes of a .pscene, as a Uint8Array");
+function bytesOf(file) {
+  if (ArrayBuffer.isView(file)) return file;
+  if (file instanceof ArrayBuffer) return new Uint8Array(file);
+  throw new TypeError("loadScene takes the bytes of a .pscene as a Uint8Array, or a list of those");
+}
+
+// An error names the file, if one alone is at fault.
+function loadList(core, files) {
+  try {
+    return core.load(...files);
+  } catch (error) {
+    for (const [index, file] of files.entries()) {
+      try {
+        core.load(file);
+      } catch ({ message }) {
+        throw new Error(`files[${index}]: ${message}`);
+      }
+    }
+    throw error;
+  }
+}
+
+// Loads the bytes of a .pscene, or a list of those. Each call gives a player of its own.
+export async function loadScene(given) {
+  const isList = Array.isArray(given);
+  const bytes = isList ? given.map(bytesOf) : bytesOf(given);
   const core = await _startCore();
+  const isSrgb = isList ? loadList(core, bytes) : core.load(bytes);
+  const { files, reachesUs } = core.files();
   let made;
   const gpuData = (mostSide) => {
     if (made?.mostSide !== mostSide) made = { mostSide, ...core.gpuData(mostSide) };
     return made;
   };
   return {
-    isSrgb: core.load(ArrayBuffer.isView(bytes) ? bytes : new Uint8Array(bytes)),
+    isSrgb,
+    files,
     maxTextureSize: 4096,
     get looks() {
       return gpuData(this.maxTextureSize).looks;
@@ -208,7 +232,15 @@ export async function loadScene(bytes) {
       core.play(timeUs, camera, instances, false);
       return { sprites: core.read("last_sprites"), draws: core.read("last_draws") };
     },
-    // These two are for partsort-three.js, and may change in any release.
+    reorder(camera, view = 1) {
+      core.reorder(camera, view);
+      return core.read("last_draws");
+    },
+    // The rest is for partsort-three.js, and may change in any release.
+    _isList: isList,
+    _reachesUs: reachesUs,
+    _microseconds: microseconds,
+    _endOf: (instance, name) => core.endOf(instance, name),
     _hasSoft: Boolean(core.exports.has_soft_look()),
     _play(timeUs, camera, instances) {
       core.play(timeUs, camera, instances, false);
