@@ -92,8 +92,14 @@ const ps_file_info *EXPORT(file_info)(size_t file) { return scene.files + file; 
 size_t EXPORT(layer_count)(void) { return scene.layer_count; }
 uint32_t EXPORT(file_of_layer)(size_t layer) { return scene.layers[layer].scene; }
 const char *EXPORT(name_of_layer)(size_t layer) { return scene.layers[layer].name; }
-double EXPORT(reach_of_layer)(size_t layer) {
-    return (double)ps_effect_reach_us(scene.layers[layer].effect);
+
+/* How far back from a frame's time the layer reads an instance's path. */
+double EXPORT(path_reach_us)(size_t layer) {
+    const ps_effect_def *effect = scene.layers[layer].effect;
+    for (size_t i = 0; !effect->parent && i < effect->stage_count; i++)
+        if (effect->stages[i].kind == PS_STAGE_CARRIER)
+            return 0;
+    return (double)ps_effect_reach_us(effect);
 }
 
 const char *EXPORT(make_gpu_data)(int most_side) {

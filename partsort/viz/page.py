@@ -6,6 +6,7 @@ import hashlib
 import html
 import itertools
 import json
+import os
 from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
@@ -29,7 +30,17 @@ MAX_PAGE_BYTES = 250_000_000
 _SIDES_BYTES = 50_000_000
 #: The bytes to the pixel on the left, and to the pixel above, in a built-in texture.
 _SCENE_STRIDES = (4, 4 * 512)
-_MODULES = ("partsort.js", "partsort-three.js")
+_MODULES = ("partsort.js", "partsort-three.js", "partsort.d.ts", "partsort-three.d.ts")
+_PACKAGE = {
+    "name": "partsort-effects",
+    "version": "0.0.0",
+    "private": True,
+    "type": "module",
+    "main": "partsort.js",
+    "types": "partsort.d.ts",
+    "peerDependencies": {"three": ">=0.168.0"},
+    "peerDependenciesMeta": {"three": {"optional": True}},
+}
 _HEAD = """<!doctype html>
 <html lang="en">
 <meta charset="utf-8">
@@ -222,7 +233,7 @@ def keeps_users_page(path: Path) -> bool:
 
 
 def export_for_web(source: Source, order: ChosenOrder, folder: Path) -> list[Path]:
-    """Writes the packed scene, the modules that play it, and a page. An error writes none."""
+    """Writes the packed scene, a package that plays it, and a page. An error writes none."""
     packed, page = folder / "scene.pscene", folder / "index.html"
     refuse_foreign(packed, FILE_MARK)
     with ExitStack() as together:
@@ -232,6 +243,11 @@ def export_for_web(source: Source, order: ChosenOrder, folder: Path) -> list[Pat
             with atomic(folder / name, together) as partial:
                 partial.write_text(script(name), "utf-8")
             paths.append(folder / name)
+        package = folder / "package.json"
+        if not os.path.lexists(package):  # npm edits the one that is there, whoever wrote it
+            with atomic(package, together) as partial:
+                partial.write_text(json.dumps(_PACKAGE, indent=2) + "\n", "utf-8")
+            paths.append(package)
         if not keeps_users_page(page):
             assert isinstance(order, Order)  # a .pscene holds no other
             feed = Feed(Preview(source), order, {})

@@ -42,7 +42,8 @@ def script(name: str) -> str:
     ``three-*.js`` or ``core-*.js`` is written out in its one importer, since a user's bundler or
     site may not take a data: URL.
     """
-    return f"{_with_imports(name)}{source_url(name)}\n"
+    text = web_file(name) if name.endswith(".d.ts") else _with_imports(name)
+    return f"{text}{source_url(name)}\n"
 
 
 def _with_imports(name: str) -> str:

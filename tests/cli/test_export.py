@@ -8,7 +8,8 @@ import pytest
 
 pytest.importorskip("partsort.viz")
 
-NAMES = ["index.html", "partsort-three.js", "partsort.js", "scene.pscene"]
+MODULES = ["partsort-three.d.ts", "partsort-three.js", "partsort.d.ts", "partsort.js"]
+NAMES = ["index.html", "package.json", *MODULES, "scene.pscene"]
 
 
 @pytest.fixture
@@ -26,7 +27,7 @@ def test_its_own_files_are_replaced(export):
     before = site()
     assert export(60)[0] == 0
     assert list(site()) == NAMES
-    assert [name for name in NAMES if site()[name] != before[name]] == [NAMES[0], NAMES[3]]
+    assert [name for name in NAMES if site()[name] != before[name]] == [NAMES[0], NAMES[-1]]
 
 
 @pytest.mark.parametrize(
@@ -46,7 +47,7 @@ def test_a_users_page_is_kept_beside_the_new_scene(export, edit):
     assert [name for name in NAMES if site()[name] != before[name]] == ["scene.pscene"]
 
 
-@pytest.mark.parametrize("name", NAMES[1:])
+@pytest.mark.parametrize("name", NAMES[2:])
 def test_a_users_file_in_the_way_is_refused(export, name):
     Path("site").mkdir()
     Path("site", name).write_text("mine")
@@ -55,9 +56,17 @@ def test_a_users_file_in_the_way_is_refused(export, name):
     assert site() == {name: b"mine"}
 
 
-@pytest.mark.parametrize("fitting", range(4))
+def test_a_users_package_is_kept(export):
+    Path("site").mkdir()
+    Path("site/package.json").write_text("{}")
+    assert export(50)[0] == 0
+    assert (list(site()), site()["package.json"]) == (NAMES, b"{}")
+
+
+@pytest.mark.parametrize("fitting", range(len(NAMES)))
 def test_a_disk_that_fills_changes_nothing(export, monkeypatch, fitting):
     export(50)
+    Path("site/package.json").unlink()
     before, synced = site(), []
 
     def sync(descriptor):
@@ -67,7 +76,7 @@ def test_a_disk_that_fills_changes_nothing(export, monkeypatch, fitting):
 
     monkeypatch.setattr(os, "fsync", sync)
     code, _, error = export(60)
-    assert (code, f"{NAMES[::-1][fitting]}: No space" in error) == (2, True)
+    assert (code, any(f"{name}: No space" in error for name in NAMES)) == (2, True)
     assert site() == before
 
 

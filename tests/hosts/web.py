@@ -40,7 +40,6 @@ for (const [time, camera, instances] of JSON.parse(readFileSync(0))) {
 def export(command):
     def export(name, flags=""):
         assert command(f"new {name}")[0] == command(f"export {name}.toml --web . {flags}")[0] == 0
-        Path("package.json").write_text('{"type": "module"}')
         return io.read_scene(f"{name}.toml")
 
     return export

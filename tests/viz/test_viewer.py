@@ -241,8 +241,6 @@ def test_a_scene_with_every_built_in_texture_is_a_page_of_under_a_megabyte(folde
 def test_a_scene_is_exported_for_the_web(command):
     command("new sparks")
     assert command("export sparks.toml --web site")[0] == 0
-    names = ["index.html", "partsort-three.js", "partsort.js", "scene.pscene"]
-    assert sorted(path.name for path in Path("site").iterdir()) == names
     assert Path("site/scene.pscene").read_bytes() == io.read_scene("sparks.toml").pack()
     assert not re.search("^import", Path("site/partsort.js").read_text("utf-8"), re.MULTILINE)
 

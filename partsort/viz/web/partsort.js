@@ -92,7 +92,7 @@ class Core {
     return Boolean(this.exports.is_srgb());
   }
 
-  // Gives each file's ps_file_info and names, and how long after a birth its particles can live.
+  // Gives each file's ps_file_info and names, and how far back the file reads a path.
   files() {
     const { exports, views: { memory, doubles } } = this;
     const cornerAt = (address) => [...doubles.subarray(address / 8, address / 8 + 3)];
@@ -107,13 +107,13 @@ class Core {
         effect_names: [],
       };
     });
-    const reachesUs = files.map(() => 0);
+    const pathReachesUs = files.map(() => 0);
     for (let layer = 0; layer < exports.layer_count(); layer++) {
       const [file, name] = [exports.file_of_layer(layer), exports.name_of_layer(layer)];
       files[file].effect_names.push((name && this.#text(name)) || null);
-      reachesUs[file] = Math.max(reachesUs[file], exports.reach_of_layer(layer));
+      pathReachesUs[file] = Math.max(pathReachesUs[file], exports.path_reach_us(layer));
     }
-    return { files, reachesUs };
+    return { files, pathReachesUs };
   }
 
   // Gives a copy of the scene's ps_gpu_data.
@@ -212,7 +212,7 @@ export async function loadScene(given) {
   const bytes = isList ? given.map(bytesOf) : bytesOf(given);
   const core = await _startCore();
   const isSrgb = isList ? loadList(core, bytes) : core.load(bytes);
-  const { files, reachesUs } = core.files();
+  const { files, pathReachesUs } = core.files();
   let made;
   const gpuData = (mostSide) => {
     if (made?.mostSide !== mostSide) made = { mostSide, ...core.gpuData(mostSide) };
@@ -238,7 +238,7 @@ export async function loadScene(given) {
     },
     // The rest is for partsort-three.js, and may change in any release.
     _isList: isList,
-    _reachesUs: reachesUs,
+    _pathReachesUs: pathReachesUs,
     _microseconds: microseconds,
     _endOf: (instance, name) => core.endOf(instance, name),
     _hasSoft: Boolean(core.exports.has_soft_look()),

@@ -4,7 +4,7 @@ import * as THREE from "three";
 import { spriteMaterial } from "./three-material.js";
 
 const LIST_WIDTH = 2048; // the widest texture that every WebGL2 has
-const [SPRITE_WORDS, LOOK_WORDS, DRAW_WORDS] = [12, 12, 3];
+const DRAW_WORDS = 3;
 
 const usedPart = new THREE.Box2(new THREE.Vector2(), new THREE.Vector2());
 const atlasTextures = new WeakMap();
@@ -45,7 +45,7 @@ function quadsWithRoomFor(drawCount) {
   quads.setIndex([0, 1, 2, 2, 1, 3]);
   quads.setAttribute("ps_row", drawAttribute(Uint32Array, 1, drawCount));
   quads.setAttribute("ps_share", drawAttribute(Float32Array, 2, drawCount));
-  quads.boundingSphere = new THREE.Sphere(); // by which it is ordered among transparent objects
+  quads.boundingSphere = new THREE.Sphere(); // or three.js would look for positions
   quads.instanceCount = 0;
   return quads;
 }
@@ -125,24 +125,6 @@ export class Batch {
     this.#spriteSource.image.data.set(sprites);
     for (const [name, { array, itemSize }] of Object.entries(source.mesh.geometry.attributes))
       this.mesh.geometry.attributes[name].array.set(array.subarray(0, itemSize * source.drawCount));
-  }
-
-  // A box that holds the sprites, however their quads turn.
-  box() {
-    const words = this.#spriteSource.image.data;
-    const sprites = new Float32Array(words.buffer);
-    const looks = new Float32Array(this.scene.looks.buffer);
-    const [box, quad] = [new THREE.Box3(), new THREE.Box3()];
-    const [head, tail] = [new THREE.Vector3(), new THREE.Vector3()];
-    for (let at = 0; at < this.#spriteWordCount; at += SPRITE_WORDS) {
-      const look = LOOK_WORDS * (words[at + 10] & 0xffff);
-      const aspect = looks[look + 7];
-      const isFlat = looks[look + 8] || looks[look + 9] || looks[look + 10];
-      quad.makeEmpty().expandByPoint(head.fromArray(sprites, at));
-      if (!isFlat) quad.expandByPoint(tail.fromArray(sprites, at + 4).negate().add(head));
-      box.union(quad.expandByScalar((sprites[at + 3] * Math.hypot(1, aspect)) / 2));
-    }
-    return box;
   }
 
   #uploadScene(renderer) {
