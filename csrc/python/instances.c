@@ -9,7 +9,8 @@ static PyObject *item_for(PyObject *items, size_t row) {
 }
 
 static bool read_steering(PyObject *paths, PyObject *all_steps, size_t row, ps_instance *instance) {
-    PyObject *path = item_for(paths, row), *steps = path ? item_for(all_steps, row) : NULL, *times, *shares;
+    PyObject *path = item_for(paths, row), *steps = path ? item_for(all_steps, row) : NULL, *times,
+             *shares;
     return steps && (path == Py_None || as_trajectory(path, &instance->path)) &&
            (steps == Py_None || (PyArg_ParseTuple(steps, "SS", &times, &shares) &&
                                  as_curve(times, shares, 1, &instance->density_steps)));
@@ -21,8 +22,8 @@ bool read_instances(PyObject *given, instance_list *list) {
         return true;
     PyObject *array, *paths, *steps;
     const char *rows;
-    if (!PyArg_ParseTuple(given, "OOO", &array, &paths, &steps) || !row_count(array, &list->count) ||
-        !(rows = as_input(array, list->count, ROW_SIZE)))
+    if (!PyArg_ParseTuple(given, "OOO", &array, &paths, &steps) ||
+        !row_count(array, &list->count) || !(rows = as_input(array, list->count, ROW_SIZE)))
         return false;
     list->items = PyMem_Calloc(list->count + 1, sizeof *list->items);
     if (!list->items)

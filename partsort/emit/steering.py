@@ -23,9 +23,13 @@ _PLAYED = np.dtype(
 )
 
 
-def _as_cells(column: Any) -> Any:
+def _as_cells(name: str, column: Any) -> Any:
     """A list as one object for each row, since NumPy would take its steps for further axes."""
-    if not isinstance(column, list | tuple) or all(map(is_number, column)):
+    if name not in ("path", "density") or not isinstance(column, list | tuple):
+        return column
+    if name == "path":
+        return np.fromiter(column, object, len(column))
+    if all(map(is_number, column)):
         return column
     is_steps = all(isinstance(cell, list | tuple) and any(map(is_number, cell)) for cell in column)
     cells = np.empty(() if is_steps else len(column), object)
@@ -59,10 +63,7 @@ def _compiled_steps(row: int, steps: Any) -> tuple[bytes, bytes] | None:
 def steered_instances(given: object, scene_count: int) -> Steered:
     """Checks a table of instances, and puts it in order of scene and then of id."""
     if isinstance(given, Mapping):
-        given = {
-            name: _as_cells(column) if name in ("path", "density") else column
-            for name, column in given.items()
-        }
+        given = {name: _as_cells(name, column) for name, column in given.items()}
     table = point_table("instances", given, (*LIKELY_COLUMNS, "scene", "path"))
     columns: dict[str, object] = {
         name: table.raw(name) for name in table.names if name not in ("scene", "path")
@@ -76,9 +77,7 @@ def steered_instances(given: object, scene_count: int) -> Steered:
         )
         arrays.check_range("column 'scene'", scenes, 0, scene_count - 1)
         if "path" in table:
-            paths = [
-                _compiled_path(*numbered) for numbered in enumerate(table.raw("path").tolist())
-            ]
+            paths = list(map(_compiled_path, range(table.count), table.raw("path").tolist()))
         if "density" in table and table.raw("density").dtype.hasobject:
             cells = table.raw("density").tolist()
             steps = [_compiled_steps(*numbered) for numbered in enumerate(cells)]

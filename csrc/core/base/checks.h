@@ -6,11 +6,14 @@
 
 #include "platform.h"
 
+/* A player checks every path in every frame, so this has no branch and can use vectors. Adding 1 to
+   an exponent of all ones carries into the sign's bit. */
 PS_INLINE bool ps_all_finite(const double *values, size_t count) {
+    const uint64_t one = UINT64_C(1) << 52, exponent = 0x7FF * one;
+    uint64_t carries = 0;
     for (size_t i = 0; i < count; i++)
-        if (!ps_double_is_finite(values[i]))
-            return false;
-    return true;
+        carries |= (ps_double_bits(values[i]) & exponent) + one;
+    return !(carries >> 63);
 }
 
 PS_INLINE bool ps_is_size(double value) { return value >= 0 && value <= DBL_MAX; }
@@ -32,9 +35,9 @@ PS_INLINE bool ps_times_rise(const double *keys, size_t count) {
     if (!count || !keys)
         return false;
     for (size_t i = 1; i < count; i++)
-        if (keys[i] <= keys[i - 1])
+        if (!(keys[i] > keys[i - 1]))
             return false;
-    return ps_all_finite(keys, count);
+    return ps_double_is_finite(keys[0]) && ps_double_is_finite(keys[count - 1]);
 }
 
 PS_INLINE bool ps_is_curve(ps_curve curve, size_t width) {

@@ -19,12 +19,9 @@ static bool is_jump(const ps_trajectory *trajectory, size_t sample) {
     return trajectory->jumps && trajectory->jumps[sample];
 }
 
-void ps_seek(ps_follower *follower, double time_us) {
-    const ps_trajectory *trajectory = follower->trajectory;
-    ps_curve_place *place = &follower->place;
-    *place = ps_curve_find_from(trajectory->path, follower->epoch_us, time_us);
-    if (is_jump(trajectory, place->to))
-        *place = (ps_curve_place){place->from, place->from, 0};
+ps_curve_place ps_seek(const ps_trajectory *trajectory, double epoch_us, double time_us) {
+    const ps_curve_place place = ps_curve_find_from(trajectory->path, epoch_us, time_us);
+    return is_jump(trajectory, place.to) ? (ps_curve_place){place.from, place.from, 0} : place;
 }
 
 ps_curve_place ps_follower_segment(const ps_follower *follower, double time_us) {

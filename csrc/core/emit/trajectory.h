@@ -28,8 +28,8 @@ typedef struct {
     ps_arc arc;
 } ps_follower;
 
-/* As ps_follow, by a search of all the samples. */
-PS_PRIVATE void ps_seek(ps_follower *follower, double time_us);
+/* Finds the place that ps_follow moves to, by a search of all the samples. */
+PS_PRIVATE ps_curve_place ps_seek(const ps_trajectory *trajectory, double epoch_us, double time_us);
 
 /* Moves the follower to a time, which is usually on the same segment or on one soon after. */
 PS_INLINE void ps_follow(ps_follower *follower, double time_us) {
@@ -42,7 +42,7 @@ PS_INLINE void ps_follow(ps_follower *follower, double time_us) {
         from++;
     const double start_us = path.keys[from] - follower->epoch_us;
     if (from == end || !(start_us <= time_us) || (jumps && jumps[from + 1]))
-        ps_seek(follower, time_us);
+        follower->place = ps_seek(follower->trajectory, follower->epoch_us, time_us);
     else
         follower->place = (ps_curve_place){
             from, from + 1, (time_us - start_us) / (path.keys[from + 1] - path.keys[from])};

@@ -127,24 +127,34 @@ static void turn_with_path(const ps_origin *origin, const ps_run *run) {
     }
 }
 
+/* No call here takes the follower's address, so the follower stays in registers. */
+PS_INLINE void move_to_path(const ps_run run) {
+    ps_follower follower = ps_path_follower(&run);
+    const double *born_us = run.work->born_us;
+    const bool needs_centres = run.plan->needs_centres;
+    for (size_t i = 0; i < run.count; i++) {
+        double place[3];
+        ps_follow(&follower, born_us[i]);
+        ps_follower_position(&follower, place);
+        ps_add_to_slot(run.positions, i, ps_vector_of(place));
+        if (needs_centres)
+            ps_add_to_slot(run.centres, i, ps_vector_of(place));
+    }
+}
+
 void ps_leave_path(const ps_run *run) {
     const ps_stage *stage = run->plan->stages[PS_INDEX_OF_origin];
     const ps_origin origin = stage ? stage->origin : (ps_origin){.velocity_share = 0};
     if (run->instance->path.rotations)
         turn_with_path(&origin, run);
+    move_to_path(*run);
     ps_follower follower = ps_path_follower(run);
-    for (size_t i = 0; i < run->count; i++) {
-        double place[3], velocity[3];
+    for (size_t i = 0; origin.velocity_share != 0 && i < run->count; i++) {
+        double velocity[3];
         ps_follow(&follower, run->work->born_us[i]);
-        ps_follower_position(&follower, place);
-        ps_add_to_slot(run->positions, i, ps_vector_of(place));
-        if (run->plan->needs_centres)
-            ps_add_to_slot(run->centres, i, ps_vector_of(place));
-        if (origin.velocity_share != 0) {
-            ps_follower_velocity(&follower, run->work->born_us[i], velocity);
-            ps_add_to_slot(run->velocities, i,
-                           ps_scaled(ps_vector_of(velocity), origin.velocity_share));
-        }
+        ps_follower_velocity(&follower, run->work->born_us[i], velocity);
+        ps_add_to_slot(run->velocities, i,
+                       ps_scaled(ps_vector_of(velocity), origin.velocity_share));
     }
 }
 
