@@ -6,7 +6,9 @@ work=$(mktemp -d)
 export WINEPREFIX=$work/wine WINEDEBUG=-all WINEDLLOVERRIDES="mscoree=;mshtml="
 trap 'wineserver --kill 2>/dev/null || true; rm -rf "$work"' EXIT
 warnings=(-Wall -Wextra -Wshadow -Wconversion -Wpedantic -Werror -Icsrc/core "-I$work")
-od -An -v -tu1 tests/data/stored/v3/scene.pscene | sed -E 's/[0-9]+/&,/g' >"$work/stored_scene.inc"
+for version in v3 v4; do
+    od -An -v -tu1 tests/data/stored/$version/scene.pscene | sed -E 's/[0-9]+/&,/g' >"$work/stored_$version.inc"
+done
 
 # Prints only what fails.
 quietly() { "$@" >"$work/log" 2>&1 </dev/null || { cat "$work/log"; return 1; }; }

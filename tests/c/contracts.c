@@ -443,6 +443,18 @@ static void instances_are_checked(void) {
     SAYS(ps_instances_fault(pair, 1), "unit quaternion");
     pair->scale = -1;
     SAYS(ps_instances_fault(pair, 1), "scale");
+
+    *pair = (ps_instance){.rotation = {0, 0, 0, 1}, .scene = 1, .tint = {-1}, .density = 2};
+    CHECK(!ps_instances_fault(pair, 2));
+    pair->has_density = true;
+    SAYS(ps_instances_fault(pair, 1), "density must be from 0 to 1");
+    pair->density = 1;
+    pair->path.path.count = 1;
+    SAYS(ps_instances_fault(pair, 1), "trajectory");
+    pair->density_steps.count = 1;
+    SAYS(ps_instances_fault(pair, 1), "steps");
+    pair->has_tint = true;
+    SAYS(ps_instances_fault(pair, 1), "tint");
 }
 
 static void a_frame_is_refused_with_a_status(void) {
@@ -527,6 +539,8 @@ static void packed_scenes_are_checked(void) {
     SAYS(ps_load_scene(words, size, scratch, needed - 1, &scene), "memory is smaller");
     SAYS(ps_measure_scene(words, size + 1, &needed), "past its end");
     SAYS(ps_measure_scene(NULL, 0, &needed), "cut short");
+    SAYS(ps_measure_scenes(NULL, 0, &needed), "from 1 to 1024");
+    SAYS(ps_measure_scenes((ps_file[]){{words, size}, {words, SIZE_MAX}}, 2, &needed), "addressed");
     for (size_t shorter = 0; shorter < size; shorter++)
         SAYS(ps_measure_scene(words, shorter, &needed), "cut short");
     const struct {
@@ -534,7 +548,7 @@ static void packed_scenes_are_checked(void) {
         int64_t value;
         const char *words;
     } damages[] = {{0, 0, "not a .pscene"},
-                   {VERSION, 2, "newer release"},
+                   {VERSION, 3, "newer release"},
                    {SECTION, 0, "section that is unknown"},
                    {PARENT, 1, "come before it"},
                    {TRIGGER, 2, "neither 0 nor 1"},
@@ -673,6 +687,98 @@ static void sprites_are_clamped_and_the_slack_has_no_weight(void) {
     free(atlas);
 }
 
+/* A scene made by hand, whose one effect has 1000 births a second that live for a second. */
+static ps_scene scene_of(ps_effect_def *effect, ps_layer *layer, ps_look *look) {
+    *effect = ps_default_effect(&steady);
+    *layer = (ps_layer){effect, .most = 1000};
+    *look = ps_default_look();
+    return (ps_scene){.layers = layer, .layer_count = 1, .looks = look, .look_count = 1};
+}
+
+static void a_player_steers_instances_and_orders_another_view(void) {
+    enum { COUNT = 10 };
+    static uint64_t memory[2][20000];
+    ps_effect_def effect;
+    ps_layer layer;
+    ps_look look;
+    const ps_scene scene = scene_of(&effect, &layer, &look);
+    ps_player player, view;
+    CHECK(!ps_start_player(&player, &scene, (ps_player_room){COUNT, 1, 1}, memory, sizeof *memory));
+    CHECK(!ps_start_player(&view, &scene, (ps_player_room){.sprites = COUNT - 1}, memory + 1,
+                           sizeof *memory));
+
+    const double times_us[] = {5000, 25000}, places[] = {0, 0, 0, 0, 0, 20};
+    ps_instance instance = ps_default_instance(4);
+    instance.start_us = 5000;
+    instance.path.path = (ps_curve){2, times_us, places};
+    CHECK(ps_instance_end_us(&scene, &instance) == INT64_MAX);
+    instance.stop_us = 15000;
+    CHECK(ps_instance_end_us(&scene, &instance) == 1015000);
+
+    const ps_camera front = {{0, 0, 99}, {0, 0, -1}}, back = {{0, 0, -99}, {0, 0, 1}};
+    ps_sprite sprites[COUNT];
+    ps_draw draws[COUNT], other_draws[COUNT];
+    size_t count;
+    CHECK(!ps_begin_frame(&plain, &player, 5000, NULL, PS_OWN_INSTANCES, &count) && count == 5);
+    CHECK(!ps_begin_frame(&plain, &player, 5000, NULL, 0, &count) && count == 0);
+    CHECK(ps_begin_frame(&plain, &player, 5000, NULL, 1, &count) == PS_BAD_VALUE);
+    SAYS(player.fault, "NULL");
+    CHECK(!ps_begin_frame(&plain, &player, 20000, &instance, 1, &count) && count == COUNT);
+    CHECK(ps_order_frame(&plain, &player, &view, &back, sprites, draws, &count) == PS_BAD_VALUE);
+    CHECK(!player.fault && !ps_finish_frame(&plain, &player, &front, sprites, draws, &count));
+    CHECK(ps_order_frame(&plain, &player, &view, &back, sprites, draws, &count) == PS_NO_ROOM);
+    CHECK(!ps_start_player(&view, &scene, view.needed, memory + 1, sizeof *memory));
+
+    /* A history that is refused leaves the frame finished. */
+    CHECK(ps_set_player_history(&player, &(ps_steady_history){.roster.count = 1}) == PS_NO_ROOM);
+    CHECK(!ps_order_frame(&plain, &player, &view, &back, sprites, other_draws, &count));
+    for (uint32_t i = 0; i < COUNT; i++) {
+        CHECK(sprites[i].position[2] == (float)(i + 1));
+        CHECK(draws[i].row == i && other_draws[i].row == COUNT - 1 - i);
+    }
+
+    /* A player that has served as a view no longer has a frame of its own. */
+    CHECK(!ps_begin_frame(&plain, &view, 5000, NULL, 0, &count));
+    CHECK(!ps_finish_frame(&plain, &view, &back, sprites, draws, &count));
+    CHECK(!ps_order_frame(&plain, &view, &player, &front, sprites, draws, &count));
+    CHECK(ps_order_frame(&plain, &player, &view, &back, sprites, draws, &count) == PS_BAD_VALUE);
+}
+
+static void a_gpu_gets_an_atlas_and_four_corners_for_each_draw(void) {
+    ps_effect_def effect;
+    ps_layer layer;
+    ps_look look;
+    ps_scene scene = scene_of(&effect, &layer, &look);
+    ps_texel atlas[1 + PS_ATLAS_SLACK] = {{{0}}};
+    const uint8_t pixel[] = {255, 0, 0, 255};
+    look.texture = ps_add_sheet(&(ps_sheet){pixel, 1, 1, 1, 1}, false, atlas, 0);
+    scene.atlas = atlas;
+    scene.atlas_texels = LENGTH(atlas);
+    scene.textures = &look.texture;
+    scene.texture_count = 1;
+    CHECK(!ps_scene_fault(&scene) && ps_gpu_data_size(&scene, 1) == SIZE_MAX);
+    void *memory = malloc(ps_gpu_data_size(&scene, 64));
+    const ps_gpu_data data = ps_make_gpu_data(&scene, 64, memory);
+    CHECK(data.width <= 64 && data.height <= 64);
+    for (int level = 0; level < PS_GPU_MIPMAPS; level++)
+        CHECK(!memcmp(data.mipmaps[level], pixel, sizeof pixel));
+
+    const ps_sprite sprites[] = {{.position = {0, 0, 9}, .size = 2},
+                                 {.position = {3, 0, 0}, .size = 2, .color = {[3] = 0x3C00}}};
+    const ps_draw draws[] = {{1, 0, 1}, {0, 0, 1}};
+    const ps_view view = {{{0, 0, 5}, {0, 0, -1}}, {1, 0, 0}, {0, 1, 0}, 1e-6, false};
+    ps_vertex vertices[8];
+    ps_make_vertices(&plain, &(ps_vertex_request){&scene, &data, sprites, draws, 2, view},
+                     vertices);
+    for (int corner = 0; corner < 4; corner++) {
+        const float *at = vertices[corner].position;
+        CHECK(fabsf(at[0] - (corner & 1 ? 4 : 2)) + fabsf(at[1] - (corner & 2 ? 1 : -1)) < 1e-3f);
+        CHECK(vertices[corner].has_texture == 1 && vertices[corner].color[3] == 1);
+        CHECK(!memcmp(vertices + 4 + corner, &(ps_vertex){.soft = 0}, sizeof *vertices));
+    }
+    free(memory);
+}
+
 int main(void) {
     CHECK(ps_version() == PS_VERSION);
     steady_sets_the_count_of_next();
@@ -698,5 +804,7 @@ int main(void) {
     every_generation_has_the_same_bytes_at_each_level_of_simd();
     sheets_and_looks_are_checked();
     sprites_are_clamped_and_the_slack_has_no_weight();
+    a_player_steers_instances_and_orders_another_view();
+    a_gpu_gets_an_atlas_and_four_corners_for_each_draw();
     return failures != 0;
 }

@@ -1,5 +1,6 @@
-/* Damages a .pscene at random, and plays whatever the loader accepts. Each buffer is allocated
-   at just the size that the header states, so that a sanitizer sees any step outside it.
+/* Damages one to three .pscene files at random, and plays whatever the loader accepts, with their
+   own instances or with steered ones, of which some are unsound. Each buffer is allocated at just
+   the size that the header states, so that a sanitizer sees any step outside it.
 
        fuzz_loader ROUNDS SEED */
 #include <float.h>
@@ -13,6 +14,7 @@
 #define LENGTH(array) (sizeof(array) / sizeof *(array))
 
 enum { MOST_BYTES = 8192, MOST_SPRITES = 2000, HEADING_SIZE = 32, SIDE = 24 };
+enum { MOST_FILES = 3, MOST_INSTANCES = 4, MOST_SAMPLES = 9 };
 
 /* A sound scene with every kind of stage, in the form that docs/pscene.md describes. A word is a
    name, a number with a point is a real, any other is an integer, and # begins single bytes. */
@@ -48,6 +50,23 @@ static const char SOUND_SCENE[] =
     "2097151 "
     "order crossfade 0.25 0.01 0.5 0 1 0. 1. 0.";
 
+/* What version 2 adds: chance, soft, names, tints, densities and the extent. Its first sheet is the
+   other scene's too. */
+static const char SOUND_SCENE_2[] =
+    "effects 3 "
+    "0 0 1 0 400000 900000 0  0 0 2 0 54054000000 1500000 0 0  4 "
+    "chance 0.75  velocity 1. 2. 0. 0.  origin 1 0. 0. 1. 0. 0 #0 0.5 "
+    "orbit 0. 1. 0. 90. 180. 0 0. 0. 2 0. 1. 1. 0.25 "
+    "0 0 2 1 500000 800000 0  0 0 0 1 100000 9  2 "
+    "box 1. 2. 3.  carrier 2 0. 3000000. 0. 0. 0. 1. 2. 3. 0 #00 "
+    "2 0 3 2 200000 300000 0  0 0 1 0 9009000000 0  2  chance 0.5  velocity 0. 0. 0. 1. "
+    "looks 1 2  2 1 2 1 #90990939  1 2 1 1 #12345678  2 "
+    "1 1 12. 0 1. 50000 0. 0. 0. 1 soft 0.5  2 0 0. 0 1. 0 0. 1. 0. 0 "
+    "layers 3  2 0 100000 3 #123  1 1 100000 0  0 1 100000 1 #9 "
+    "instances 1  7 2000000 0. 0. 0. 0. 0. 0. 1. 1. 0 5 1. 0.5 2. 1. 0.75 "
+    "order steady 0.25 0.01 0.5 1 0 0. 0. 0. "
+    "extent 3000000 -9. -9. -9. 9. 9. 9. -9. -9. -9. 9. 9. 9.";
+
 typedef struct {
     size_t offset;
     bool is_real;
@@ -61,7 +80,7 @@ typedef struct {
 } packed_scene;
 
 static uint32_t seed, drawn;
-static unsigned long round_number, accepted, frames, sprites;
+static unsigned long round_number, accepted, frames, sprites, refused_instances;
 
 static void require(bool holds, const char *what) {
     if (holds)
@@ -85,9 +104,9 @@ static void append(packed_scene *packed, const void *bytes, size_t size) {
     packed->size += size;
 }
 
-static void pack(const char *text, packed_scene *packed) {
+static void pack(const char *text, int64_t version, packed_scene *packed) {
     append(packed, "partsort", 8);
-    append(packed, (int64_t[]){1, 0, 0}, 24);
+    append(packed, (int64_t[]){version, 0, 0}, 24);
     for (int length = 0;; text += length) {
         char word[17] = {0};
         if (sscanf(text, "%16s%n", word, &length) != 1)
@@ -134,11 +153,13 @@ static const int64_t EDGE_INTEGERS[] = {0,
                                         INT64_MAX - 1,
                                         INT64_C(1) << 53};
 
+/* The last two are not finite. */
+static const double EDGE_REALS[] = {0,      -0.0,   1,       -1,       0.5,      180,
+                                    1e-300, 5e-324, 1e-30,   1e18,     3e38,     1e154,
+                                    1e300,  -1e300, DBL_MAX, -DBL_MAX, INFINITY, NAN};
+
 /* Most changes put an extreme value in one number, since noise alone is nearly always refused. */
 static void damage(packed_scene *packed) {
-    static const double reals[] = {0,      -0.0,   1,       -1,       0.5,      180,
-                                   1e-300, 5e-324, 1e-30,   1e18,     3e38,     1e154,
-                                   1e300,  -1e300, DBL_MAX, -DBL_MAX, INFINITY, NAN};
     const field number = packed->numbers[random_below(packed->number_count)];
     unsigned char *place = packed->bytes + number.offset;
     switch (random_below(16)) {
@@ -155,11 +176,136 @@ static void damage(packed_scene *packed) {
         break;
     default:
         if (number.is_real)
-            memcpy(place, reals + random_below(LENGTH(reals)), 8);
+            memcpy(place, EDGE_REALS + random_below(LENGTH(EDGE_REALS)), 8);
         else
             memcpy(place, EDGE_INTEGERS + random_below(LENGTH(EDGE_INTEGERS)), 8);
     }
 }
+
+/* ---- Instances that a game steers ---- */
+
+typedef struct {
+    ps_instance items[MOST_INSTANCES];
+    size_t count; /* or PS_OWN_INSTANCES */
+    void *lists[6 * MOST_INSTANCES];
+    size_t list_count;
+} instance_list;
+
+static void *new_list(instance_list *list, size_t size) {
+    return list->lists[list->list_count++] = allocate(size);
+}
+
+static double finite_real(void) {
+    return random_below(40) ? (double)random_below(400) / 100 - 2
+                            : EDGE_REALS[random_below(LENGTH(EDGE_REALS) - 2)];
+}
+
+static double non_finite_real(void) { return EDGE_REALS[LENGTH(EDGE_REALS) - 1 - random_below(2)]; }
+
+static double random_share(void) { return (double)random_below(5) / 4; }
+
+/* Its keys rise, about the time of the frame, and now and then reach as far as doubles do. */
+static ps_curve random_curve(instance_list *list, int64_t time_us, size_t width,
+                             double (*random_value)(void)) {
+    const size_t count = 1 + random_below(MOST_SAMPLES);
+    double *keys = new_list(list, count * sizeof *keys),
+           *values = new_list(list, count * width * sizeof *values);
+    for (size_t i = 0; i < count; i++)
+        keys[i] = i ? keys[i - 1] + 10000 * (double)(1 + random_below(40))
+                    : (double)time_us - 1e5 * (double)random_below(20);
+    if (!random_below(20))
+        keys[0] = -DBL_MAX;
+    if (!random_below(20))
+        keys[count - 1] = DBL_MAX;
+    for (size_t i = 0; i < count * width; i++)
+        values[i] = random_value();
+    return (ps_curve){count, keys, values};
+}
+
+static ps_trajectory random_path(instance_list *list, int64_t time_us) {
+    static const double turns[][4] = {
+        {0, 0, 0, 1}, {0, 0, 0, -1}, {0.5, 0.5, 0.5, 0.5}, {0, 1, 0, 0}, {0.6, 0, 0, 0.8}};
+    const ps_curve places = random_curve(list, time_us, 3, finite_real);
+    double *rotations = new_list(list, places.count * sizeof *turns);
+    uint8_t *jumps = new_list(list, places.count);
+    for (size_t i = 0; i < places.count; i++) {
+        memcpy(rotations + 4 * i, turns[random_below(LENGTH(turns))], sizeof *turns);
+        jumps[i] = !random_below(4);
+    }
+    return (ps_trajectory){places, random_below(2) ? rotations : NULL,
+                           random_below(2) ? jumps : NULL};
+}
+
+static void make_sound_instances(instance_list *list, size_t file_count, int64_t time_us) {
+    list->count = random_below(MOST_INSTANCES + 1);
+    for (size_t i = 0; i < list->count; i++) {
+        ps_instance instance = ps_default_instance((uint32_t)(i * (PS_MAX_INSTANCE_ID / 3)));
+        instance.scene = (uint32_t)random_below(file_count);
+        instance.start_us = random_below(8) ? time_us - 100000 * (int64_t)random_below(30)
+                                            : EDGE_INTEGERS[random_below(LENGTH(EDGE_INTEGERS))];
+        if (!random_below(3))
+            instance.stop_us = random_below(4) ? time_us - 100000 * (int64_t)random_below(30)
+                                               : EDGE_INTEGERS[random_below(LENGTH(EDGE_INTEGERS))];
+        instance.tint[random_below(4)] = fabs(finite_real());
+        instance.density = random_below(2) ? 1 : random_share();
+        if (random_below(2))
+            instance.density_steps = random_curve(list, time_us, 1, random_share);
+        if (random_below(4))
+            instance.path = random_path(list, time_us);
+        list->items[i] = instance;
+    }
+}
+
+static void spoil_curve(ps_curve *curve, size_t width) {
+    double *keys = (double *)curve->keys, *values = (double *)curve->values;
+    const size_t sample = random_below(curve->count), way = random_below(5);
+    if (way == 0)
+        curve->keys = NULL;
+    else if (way == 1)
+        curve->values = NULL;
+    else if (way == 2)
+        values[sample * width + random_below(width)] = non_finite_real();
+    else
+        keys[sample] = sample && way == 3 ? keys[sample - 1] : non_finite_real();
+}
+
+/* Makes an instance unsound in one way, and returns a word that its refusal must have. */
+static const char *spoil(ps_instance *instance, size_t file_count) {
+    const size_t way = random_below(10), samples = instance->path.path.count;
+    const double unsound_share = random_below(2) ? non_finite_real() : random_below(2) ? 1.5 : -0.5;
+    if (way < 3 && samples) {
+        if (way || !instance->path.rotations)
+            spoil_curve(&instance->path.path, 3);
+        else
+            ((double *)instance->path.rotations)[random_below(4 * samples)] = 3 * unsound_share;
+        return "trajectory";
+    }
+    if (way < 6 && instance->density_steps.count) {
+        if (way % 2)
+            spoil_curve(&instance->density_steps, 1);
+        else
+            ((double *)
+                 instance->density_steps.values)[random_below(instance->density_steps.count)] =
+                unsound_share;
+        return "density";
+    }
+    if (way < 7) {
+        instance->density = unsound_share;
+        return "density";
+    }
+    if (way == 7) {
+        instance->tint[random_below(4)] = -fabs(unsound_share);
+        return "tint";
+    }
+    if (way == 8) {
+        instance->id += PS_MAX_INSTANCE_ID + 1;
+        return "2^21";
+    }
+    instance->scene = random_below(2) ? (uint32_t)file_count : UINT32_MAX;
+    return "scene";
+}
+
+/* ---- Frames ---- */
 
 typedef struct {
     ps_status status;
@@ -170,14 +316,39 @@ typedef struct {
 
 static const ps_camera CAMERA = {{0, 1, 8}, {0, 0, -1}};
 
-/* The second of two frames, so that the steady order has a history. */
-static played_frame play(const ps_context *context, const ps_scene *scene, int64_t time_us) {
-    const ps_player_room room = {MOST_SPRITES, scene->instance_count, context->threads};
+/* The caller frees the player's memory. */
+static ps_player started(const ps_scene *scene, ps_player_room room) {
     const size_t size = ps_player_size(scene, room);
-    void *memory = allocate(size);
     ps_player player;
-    require(!ps_start_player(&player, scene, room, memory, size), "a loaded scene is sound");
+    require(!ps_start_player(&player, scene, room, allocate(size), size),
+            "a loaded scene is sound");
     player.most_births = MOST_SPRITES;
+    return player;
+}
+
+static void order_again(const ps_context *context, const ps_player *player, ps_player *view,
+                        const played_frame *played, size_t draws_size) {
+    ps_draw *draws = allocate(draws_size);
+    size_t count;
+    const ps_status status =
+        ps_order_frame(context, player, view, &CAMERA, played->sprites, draws, &count);
+    if (played->status != PS_OK)
+        require(status == PS_BAD_VALUE, "a refused frame cannot be ordered again");
+    else
+        require(status == PS_OK && count == played->draw_count &&
+                    !memcmp(draws, played->draws, count * sizeof *draws),
+                "a second view with the same camera gets the same draws");
+    free(draws);
+}
+
+/* The second of two frames, so that the steady order has a history. */
+static played_frame play(const ps_context *context, const ps_scene *scene, int64_t time_us,
+                         const instance_list *list) {
+    const size_t instance_count =
+        list->count == PS_OWN_INSTANCES ? scene->instance_count : list->count;
+    ps_player player =
+                  started(scene, (ps_player_room){MOST_SPRITES, instance_count, context->threads}),
+              view = started(scene, (ps_player_room){.sprites = MOST_SPRITES});
     played_frame played = {.status = PS_OK};
     for (int64_t before_us = 20000; before_us >= 0; before_us -= 20000) {
         free(played.sprites);
@@ -185,20 +356,63 @@ static played_frame play(const ps_context *context, const ps_scene *scene, int64
         played = (played_frame){.status = PS_OK};
         size_t count;
         played.status =
-            ps_begin_frame(context, &player, time_us - before_us, NULL, PS_OWN_INSTANCES, &count);
+            ps_begin_frame(context, &player, time_us - before_us, list->items, list->count, &count);
+        require(!player.fault, "sound instances are not refused");
         if (played.status != PS_OK)
             continue;
         require(count <= MOST_SPRITES, "a frame fits the player's room");
-        const size_t draws_a_sprite = ps_order_traits_of(scene->order.kind)->draws_a_particle;
+        const size_t draws_size =
+            ps_order_traits_of(scene->order.kind)->draws_a_particle * count * sizeof *played.draws;
         played.sprites = allocate(count * sizeof *played.sprites);
-        played.draws = allocate(draws_a_sprite * count * sizeof *played.draws);
+        played.draws = allocate(draws_size);
         played.status = ps_finish_frame(context, &player, &CAMERA, played.sprites, played.draws,
                                         &played.draw_count);
+        order_again(context, &player, &view, &played, draws_size);
         played.count = played.status == PS_OK ? count : 0;
         played.draw_count = played.status == PS_OK ? played.draw_count : 0;
     }
-    free(memory);
+    free(player.memory);
+    free(view.memory);
     return played;
+}
+
+/* Asks each effect itself, since the player passes over an instance that it takes to have ended. */
+static void check_end(const ps_scene *scene, const ps_instance *instance) {
+    const int64_t end_us = ps_instance_end_us(scene, instance);
+    require(end_us >= instance->start_us, "an instance does not end before it starts");
+    /* An instance's own clock stands still once it reads INT64_MAX. */
+    if (end_us == INT64_MAX || (uint64_t)end_us - (uint64_t)instance->start_us > INT64_MAX)
+        return;
+    for (size_t i = 0; i < scene->layer_count; i++) {
+        if (scene->layers[i].scene != instance->scene)
+            continue;
+        const ps_context context = {0};
+        const ps_effect_query query = {
+            scene->layers[i].effect,       end_us, MOST_SPRITES, instance, 1,
+            .most_ancestors = MOST_SPRITES};
+        ps_effect_frame frame;
+        void *scratch = allocate(ps_particles_scratch(&context, &query));
+        require(ps_count_particles(&context, &query, &frame, scratch) != PS_OK || !frame.count,
+                "nothing is alive at an instance's end");
+        free(scratch);
+    }
+}
+
+static void check_refusal(const ps_scene *scene, int64_t time_us, instance_list *list) {
+    const size_t faulty = random_below(list->count);
+    const char *word = "rise";
+    if (faulty && !random_below(8))
+        list->items[faulty] = list->items[random_below(faulty)];
+    else
+        word = spoil(list->items + faulty, scene->file_count);
+    ps_player player = started(scene, (ps_player_room){0});
+    const ps_status status =
+        ps_begin_frame(&(ps_context){0}, &player, time_us, list->items, list->count, &(size_t){0});
+    require(status == PS_BAD_VALUE && player.fault && strstr(player.fault, word) &&
+                player.faulty_instance == faulty,
+            "an unsound instance is named, with a sentence about its fault");
+    refused_instances++;
+    free(player.memory);
 }
 
 static void draw(const ps_context *context, const ps_scene *scene, const played_frame *played) {
@@ -254,8 +468,11 @@ static void play_both_ways(ps_scene *scene) {
         *scene = with_other_order;
 
     const ps_context tuned = {run_backwards, NULL, 3, (int)random_below((size_t)ps_cpu_simd() + 1)};
-    const played_frame one = play(&(ps_context){0}, scene, time_us),
-                       other = play(&tuned, scene, time_us);
+    instance_list list = {.count = PS_OWN_INSTANCES};
+    if (random_below(3))
+        make_sound_instances(&list, scene->file_count, time_us);
+    const played_frame one = play(&(ps_context){0}, scene, time_us, &list),
+                       other = play(&tuned, scene, time_us, &list);
     require(
         one.status == other.status && one.count == other.count &&
             one.draw_count == other.draw_count &&
@@ -267,6 +484,12 @@ static void play_both_ways(ps_scene *scene) {
         require(one.draws[i].row < one.count, "a draw names a sprite");
     draw(&tuned, scene, &one);
     make_vertices(&tuned, scene, &one);
+    if (list.count && list.count != PS_OWN_INSTANCES) {
+        check_end(scene, list.items);
+        check_refusal(scene, time_us, &list);
+    }
+    while (list.list_count)
+        free(list.lists[--list.list_count]);
     frames++;
     sprites += one.count;
     free(other.sprites);
@@ -275,18 +498,24 @@ static void play_both_ways(ps_scene *scene) {
     free(one.draws);
 }
 
-static const char *load_and_play(const packed_scene *packed) {
-    void *bytes = memcpy(allocate(packed->size), packed->bytes, packed->size);
-    size_t memory_size;
-    const char *measuring_fault = ps_measure_scene(bytes, packed->size, &memory_size);
+static const char *load_and_play(const packed_scene *packed, size_t count) {
+    ps_file files[MOST_FILES] = {{0}};
+    size_t size = 0, memory_size;
+    for (size_t i = 0; i < count; size += packed[i++].size)
+        files[i] = (ps_file){memcpy(allocate(packed[i].size), packed[i].bytes, packed[i].size),
+                             packed[i].size};
+    const char *measuring_fault = ps_measure_scenes(files, count, &memory_size);
     void *memory = allocate(memory_size);
     ps_scene scene = {0};
-    const char *fault = ps_load_scene(bytes, packed->size, memory, memory_size, &scene);
-    free(bytes);
+    const char *fault = ps_load_scenes(files, count, memory, memory_size, &scene);
+    for (size_t i = 0; i < count; i++)
+        free((void *)files[i].bytes);
     require(!measuring_fault || fault, "what cannot be measured is not loaded");
     require(!fault || !scene.effects, "a refusal leaves the scene alone");
     accepted += !fault;
-    require(memory_size <= 64 * packed->size + (128 << 10), "the memory is as the header states");
+    require(memory_size <= 64 * size + (128 << 10), "the memory is as the header states");
+    for (size_t i = 0; i < scene.layer_count; i++)
+        require(!scene.layers[i].name || strlen(scene.layers[i].name) < size, "a name ends");
     if (!fault)
         play_both_ways(&scene);
     free(memory);
@@ -297,22 +526,28 @@ int main(int argument_count, char **arguments) {
     require(argument_count == 3, "the arguments are ROUNDS and SEED");
     const unsigned long rounds = strtoul(arguments[1], NULL, 10);
     seed = (uint32_t)strtoul(arguments[2], NULL, 10);
-    static packed_scene sound, damaged;
-    pack(SOUND_SCENE, &sound);
-    seal(&sound);
-    const char *fault = load_and_play(&sound);
+    static packed_scene sound[2], damaged[MOST_FILES];
+    pack(SOUND_SCENE, 1, sound);
+    pack(SOUND_SCENE_2, 2, sound + 1);
+    seal(sound);
+    seal(sound + 1);
+    const char *fault = load_and_play(sound, 2);
     require(!fault, fault);
     for (round_number = 1; round_number <= rounds; round_number++) {
-        damaged = sound;
-        for (size_t changes = 1 + random_below(4); changes; changes--)
-            damage(&damaged);
-        if (random_below(50))
-            seal(&damaged);
-        load_and_play(&damaged);
+        const size_t count = 1 + random_below(MOST_FILES);
+        for (size_t i = 0; i < count; i++)
+            damaged[i] = sound[random_below(2)];
+        for (size_t changes = random_below(5); changes; changes--)
+            damage(damaged + random_below(count));
+        for (size_t i = 0; i < count; i++)
+            if (random_below(50))
+                seal(damaged + i);
+        load_and_play(damaged, count);
     }
-    printf("ok   %lu of %lu damaged scenes loaded, and gave %lu sprites in %lu frames\n",
-           accepted - 1, rounds, sprites, frames);
-    require(accepted > rounds / 10 && accepted < rounds && sprites > rounds,
+    printf("ok   %lu of %lu scenes loaded, and gave %lu sprites in %lu frames; %lu unsound "
+           "instances were refused\n",
+           accepted - 1, rounds, sprites, frames, refused_instances);
+    require(accepted > rounds / 10 && accepted < rounds && sprites > rounds && refused_instances,
             "many scenes are played, and some are refused");
     return 0;
 }

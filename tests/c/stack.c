@@ -168,23 +168,61 @@ static void effects(void) {
 }
 
 static void player(void) {
+    static const double ends[] = {0, 1e6}, values[] = {0, 0, 0, 1, 1, 0, 0, 0}, shares[] = {0.9, 1};
     static ps_sprite sprites[COUNT];
     static ps_draw draws[2 * COUNT];
-    static ps_player player;
-    static ps_look look = {.aspect = 1};
-    static ps_layer layers[] = {{orbiting, 0, COUNT},
-                                {bouncing + PS_MAX_GENERATIONS - 1, 0, COUNT}};
-    static ps_scene scene = {.layers = layers, .layer_count = 2, .looks = &look, .look_count = 1};
+    static ps_player player, view;
+    static ps_instance instance;
+    static const ps_camera camera = {{0}, {1}};
+    static ps_look look = {.aspect = 1, .normal = {0, 1}};
+    static ps_effect_def in_world_space;
+    static ps_layer layers[] = {{orbiting, .most = COUNT},
+                                {bouncing + PS_MAX_GENERATIONS - 1, .most = COUNT},
+                                {&in_world_space, .most = COUNT}};
+    static ps_scene scene = {.layers = layers, .layer_count = 3, .looks = &look, .look_count = 1};
+    in_world_space = *orbiting;
+    while (in_world_space.stages[in_world_space.stage_count - 1].kind >= PS_STAGE_CARRIER)
+        in_world_space.stage_count--;
+    instance = ps_default_instance(1);
+    instance.path = (ps_trajectory){{2, ends, values}, values, NULL};
+    instance.density_steps = (ps_curve){2, ends, shares};
+    const ps_player_room room = {COUNT / 8, 1, 4};
+    const size_t half = sizeof scratch / 2;
     for (ps_order_kind kind = 0; ps_order_traits_of(kind); kind++) {
         size_t sprite_count, draw_count;
         scene.order = (ps_order){kind, 0.1f, 0.1f, .band = 1};
-        require(!ps_start_player(&player, &scene, (ps_player_room){COUNT / 4, 0, 4}, scratch,
-                                 sizeof scratch));
-        require(!ps_begin_frame(&context, &player, 120000, NULL, PS_OWN_INSTANCES, &sprite_count) &&
+        require(!ps_start_player(&player, &scene, room, scratch, half));
+        require(!ps_start_player(&view, &scene, room, (char *)scratch + half, half));
+        require(!ps_begin_frame(&context, &player, 120000, &instance,
+                                kind % 2 ? PS_OWN_INSTANCES : 1, &sprite_count) &&
                 sprite_count);
-        require(!ps_finish_frame(&context, &player, &(ps_camera){{0}, {1}}, sprites, draws,
-                                 &draw_count));
+        require(!ps_finish_frame(&context, &player, &camera, sprites, draws, &draw_count));
+        require(!ps_order_frame(&context, &player, &view, &camera, sprites, draws, &draw_count));
+        require(ps_instance_end_us(&scene, &instance) > 0);
     }
+}
+
+/* Loads a stored scene twice over, and prepares sprites of its looks for a GPU. */
+static void load_for_gpu(void) {
+    static const unsigned char bytes[] = {
+#include "stored_v4.inc"
+    };
+    static const ps_file files[] = {{bytes, sizeof bytes}, {bytes, sizeof bytes}};
+    static ps_scene scene;
+    static ps_sprite sprites[SIDE];
+    static ps_draw draws[SIDE];
+    static ps_vertex vertices[4 * SIDE];
+    const size_t half = sizeof scratch / 2;
+    require(!ps_load_scenes(files, 2, scratch, half, &scene));
+    require(ps_gpu_data_size(&scene, 4096) <= half);
+    const ps_gpu_data data = ps_make_gpu_data(&scene, 4096, (char *)scratch + half);
+    for (uint16_t i = 0; i < SIDE; i++) {
+        sprites[i] = (ps_sprite){.size = 1, .look = i};
+        draws[i] = (ps_draw){i, 0, 1};
+    }
+    const ps_view view = {{{0, 1, 5}, {0, 0, -1}}, {1, 0, 0}, {0, 1, 0}, 0.01, false};
+    ps_make_vertices(&context, &(ps_vertex_request){&scene, &data, sprites, draws, SIDE, view},
+                     vertices);
 }
 
 static void render(void) {
@@ -260,7 +298,7 @@ int main(void) {
     } kernels[] = {KERNEL(argsort),     KERNEL(pack_keys),   KERNEL(sort_particles),
                    KERNEL(crossfade),   KERNEL(sort_steady), KERNEL(order_cloud),
                    KERNEL(audit_order), KERNEL(effects),     KERNEL(player),
-                   KERNEL(render),      KERNEL(looks)};
+                   KERNEL(render),      KERNEL(looks),       KERNEL(load_for_gpu)};
     int failures = 0;
     for (size_t k = 0; k < sizeof kernels / sizeof *kernels; k++) {
         size_t deepest = 0;

@@ -1,23 +1,29 @@
-/* Plays the stored .pscene, whose bytes .ci/core.sh lists in stored_scene.inc, and checks the sum
-   that Python's tests do. Then it checks what the header promises of a player. */
+/* Plays the stored .pscene files, whose bytes .ci/core.sh lists in stored_v3.inc and stored_v4.inc,
+   and checks the sum that Python's tests do. Then it checks what the header promises of a player.
+ */
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "partsort.h"
 
-static const unsigned char BYTES[] = {
-#include "stored_scene.inc"
+static const unsigned char VERSION_1[] = {
+#include "stored_v3.inc"
+};
+/* The same scene, but that one look is soft. */
+static const unsigned char VERSION_2[] = {
+#include "stored_v4.inc"
 };
 
-enum { ROOM = 100, TIME_US = 1250000 };
+enum { ROOM = 100, TIME_US = 1250000, STORED_SUM = 0x56858894 };
 
 static int failures;
 #define CHECK(condition) \
     (void)((condition) || (failures++, printf("FAIL line %d: %s\n", __LINE__, #condition)))
 
 static const ps_camera CAMERA = {{0, 1, 8}, {0, 0, -1}};
-static uint64_t scene_memory[20000], player_memory[2][20000];
+static uint64_t scene_memory[40000], player_memory[2][20000];
 static ps_sprite sprites[ROOM];
 static ps_draw draws[2 * ROOM];
 static size_t sprite_count, draw_count;
@@ -87,18 +93,44 @@ static void an_edit_is_checked_and_needs_no_more_memory(ps_scene *scene) {
     CHECK(sprite_count == 60 && draw_count == 60);
 }
 
+static void version_2_adds_names_and_an_extent_and_shares_textures(void) {
+    ps_scene alone, both;
+    const ps_file files[] = {{VERSION_1, sizeof VERSION_1}, {VERSION_2, sizeof VERSION_2}};
+    CHECK(!ps_load_scenes(files + 1, 1, scene_memory, sizeof scene_memory, &alone));
+    ps_player player = started(&alone, (ps_player_room){ROOM, 2, 1}, player_memory[0]);
+    CHECK(play(&player, TIME_US) == STORED_SUM);
+    const ps_bounds bounds = alone.files->bounds;
+    for (size_t i = 0; i < sprite_count; i++)
+        for (int axis = 0; axis < 3; axis++)
+            CHECK(bounds.least[axis] < sprites[i].position[axis] &&
+                  sprites[i].position[axis] < bounds.most[axis] && bounds.most[axis] < 1000);
+
+    CHECK(!ps_load_scenes(files, 2, scene_memory, sizeof scene_memory, &both));
+    CHECK(both.file_count == 2 && both.layer_count == 2 * alone.layer_count);
+    CHECK(both.texture_count == alone.texture_count && both.atlas_texels == alone.atlas_texels);
+    CHECK(both.files[0].duration_us == INT64_MAX && both.files[0].bounds.most[0] == HUGE_VAL);
+    int soft_swirls = 0;
+    for (const ps_layer *layer = both.layers; layer < both.layers + both.layer_count; layer++) {
+        CHECK(layer->scene || !layer->name);
+        soft_swirls +=
+            layer->name && !strcmp(layer->name, "swirl") && both.looks[layer->look].soft == 0.5;
+    }
+    CHECK(soft_swirls == 1);
+}
+
 int main(void) {
     ps_scene scene;
     const char *fault =
-        ps_load_scene(BYTES, sizeof BYTES, scene_memory, sizeof scene_memory, &scene);
+        ps_load_scene(VERSION_1, sizeof VERSION_1, scene_memory, sizeof scene_memory, &scene);
     if (fault) {
         puts(fault);
         return 1;
     }
     ps_player player = started(&scene, (ps_player_room){ROOM, 2, 1}, player_memory[0]);
-    CHECK(play(&player, TIME_US) == 0x56858894);
+    CHECK(play(&player, TIME_US) == STORED_SUM);
     a_player_says_what_room_it_needs(&scene);
     a_history_outlasts_a_check_and_moves_to_another_player(&scene);
     an_edit_is_checked_and_needs_no_more_memory(&scene);
+    version_2_adds_names_and_an_extent_and_shares_textures();
     return failures != 0;
 }
