@@ -9,7 +9,9 @@ for version in 2.24.2 4.2.0; do
 done
 export PARTSORT_THREE_OLDEST=$hosts/nicegui-2.24.2/nicegui/elements/lib/three/three.module.js
 export PARTSORT_THREE_NEWEST=$hosts/nicegui-4.2.0/nicegui/elements/scene/dist/index.js
+conda "$hosts/esbuild" esbuild
+export PATH=$hosts/esbuild/bin:$PATH
 echo "== Chromium and node"
-.venv/bin/python -m pytest -q -p hosts.chromium tests/hosts/{saved_page,watch,jupyter_lab,web,movies}.py "$@"
+.venv/bin/python -m pytest -q -p hosts.chromium tests/hosts/{saved_page,watch,jupyter_lab,web,web_game,movies}.py "$@"
 echo "== three.js"
 .venv/bin/python -m pytest -q -p hosts.chromium tests/hosts/three.py "${selection[@]}" "$@"

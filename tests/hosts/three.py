@@ -17,7 +17,7 @@ from PIL import Image
 from playwright.sync_api import expect
 from support import ROOT, burst
 
-from partsort import Camera, Look, Scene, viz
+from partsort import Camera, Effect, Look, Scene, Trajectory, viz
 from partsort.viz.scripts import script
 
 GUIDE = re.search(r"```html\n(.*?)```", (ROOT / "docs" / "web.md").read_text("utf-8"), re.S)[1]
@@ -453,7 +453,10 @@ COUNT_WORK = """let made = 0, uploaded = 0;
       return original.apply(this, given);
     };
     const instances = Array.from({ length: 30 }, (_, id) => ({ id }));
+    const mover = particles.clone(), trail = mover.play(), place = [0, 0, 0];
     const frame = (count) => {
+      trail.moveTo(place);
+      mover.update(stage.timeUs++, camera);
       instances.length = count;
       particles.update(timeUs, camera, instances);
       render();
@@ -484,10 +487,71 @@ def test_a_frame_makes_nothing_and_uploads_what_it_uses_and_dispose_frees_all(si
     assert (made, uploaded, textures) == (0, 100 * (48 + 12), int(into == "composer"))
 
 
+def test_a_trail_looks_as_render_draws_its_path(site):
+    effect = Effect(200, lifetime_us=10**6, size=0.2, color=(1, 0.5, 0.1, 0.5))
+    path = Trajectory([0, 10**6, 2 * 10**6], [(-2, 0, 0), (0, 1, 0), (2, -1, 0)])
+    code = """const trail = particles.play(0, { seed: 0 });
+        [[-2, 0, 0], [0, 1, 0], [1, 0, 0]].forEach((place, i) => {
+          trail.moveTo(place);
+          play(Math.min(i * 1e6, 1.5e6));
+        })"""
+    moving = Scene(effect.replace(origin=path), camera=FRONT, fps=2, start_frame=0)
+    assert mean_difference(site.draw(Scene(effect, camera=FRONT), code), reference(moving, 3)) < 1.5
+
+
 def test_a_renderer_that_is_not_webgl_is_refused(site):
     code = """try { particles.onBeforeRender({ isWebGPURenderer: true }, world, camera) }
         catch (error) { return error.message }"""
     assert "need THREE.WebGLRenderer" in site.run(FIRE, code, size=(32, 32))[1]
+
+
+# ---- Culling ----
+
+COUNT_FRAMES = """const scene = await load("0.pscene"), playFrame = scene._play;
+    let frames = 0;
+    scene._play = (...given) => (frames++, playFrame(...given));
+    world.remove(particles).add(stage.particles = new Particles(scene));
+    const away = camera.clone().translateZ(30).rotateY(Math.PI);"""
+
+
+@smoke
+@pytest.mark.parametrize("start", ["", "particles.play(0, { seed: 0 });"])
+def test_what_no_camera_sees_is_neither_played_nor_drawn(site, start):
+    code = f"""{COUNT_FRAMES} {start}
+        for (const time of [0, timeUs]) particles.update(time, away);
+        render(away);
+        return [frames, renderer.info.render.calls]"""
+    assert site.run(FIRE, code)[1] == [0, 0]
+
+
+@pytest.mark.parametrize("into", PLACES)
+def test_a_second_camera_sees_what_the_first_does_not(site, into):
+    code = f"""{COUNT_FRAMES}
+        const behind = camera.clone().translateZ(-90);
+        particles.update(timeUs, behind);
+        render(behind);
+        const before = frames;
+        render();
+        render();
+        return [before, frames]"""
+    picture, frames = site.run(FIRE, code, into=into)
+    assert frames == [0, 1]
+    assert mean_difference(picture[..., :3], reference(FIRE, 100)) < 1.5
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "particles.position.x = 50; particles.play(0).moveTo([-59, 0, 0])",
+        "particles.play(0, { position: [-90, 0, 0], scale: 10 })",
+        "particles.play(0, { position: [0, 0, 9], rotation: [0, 1, 0, 1] })",
+        "particles.position.x = 45; particles.scale.set(-5, 5, 5)",
+        # The quad's centre is out of sight, and the quad is far wider than the squashed box.
+        "particles.position.x = 3; particles.scale.set(0.01, 100, 100)",
+    ],
+)
+def test_a_sprite_that_is_brought_into_sight_is_not_culled(site, code):
+    assert_levels(site.middle(square((1, 1, 1, 1), origin=(9, 0, 0)), code), 255)
 
 
 # ---- The guide's page ----

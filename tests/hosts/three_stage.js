@@ -23,6 +23,7 @@ function outputPass(texture) {
 
 class Stage {
   THREE = THREE;
+  Particles = Particles;
   world = new THREE.Scene();
 
   constructor({ size, timeUs, camera, options, into }) {
@@ -45,8 +46,10 @@ class Stage {
     this.output.material.fragmentShader = this.output.material.fragmentShader.replace(/#.*/g, "");
   }
 
+  load = async (file) => loadScene(await (await fetch(file)).arrayBuffer());
+
   add = async (file) => {
-    const particles = new Particles(await loadScene(await (await fetch(file)).arrayBuffer()));
+    const particles = new Particles(await this.load(file));
     this.world.add(particles);
     return particles;
   };

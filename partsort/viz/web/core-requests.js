@@ -66,6 +66,17 @@ function checkKeys(name, given, keys) {
 
 const isIndex = (given, count) => Number.isInteger(given) && given >= 0 && given < count;
 
+// As tryNumbers, but only for an Array, and so fast enough for the many rows of paths.
+function tryArray(doubles, at, row, width) {
+  if (!Array.isArray(row) || row.length !== width) return false;
+  for (let i = 0; i < width; i++) {
+    const number = row[i];
+    if (typeof number !== "number") return false;
+    doubles[at + i] = number;
+  }
+  return true;
+}
+
 // The core checks that a path's numbers are finite, so a list of floats is only copied.
 function writeRows({ memory, doubles }, address, name, given, count, width) {
   const isFlat = isList(given) && typeof given[0] === "number";
@@ -73,12 +84,15 @@ function writeRows({ memory, doubles }, address, name, given, count, width) {
     const wanted = `${width} numbers for each of the ${count} times`;
     throw new TypeError(`${name} must be a list with ${wanted}, either flat or in rows`);
   }
-  if (!Array.isArray(given) && isFlat) doubles.set(given, address / 8);
-  else if (isFlat) writeNumbers(memory, address, name, given, count * width);
-  else
-    for (let row = 0; row < count; row++)
-      if (!tryNumbers(memory, address + 8 * width * row, given[row], width))
-        throw notNumbers(`${name}[${row}]`, given[row], width);
+  if (isFlat) {
+    if (!Array.isArray(given)) doubles.set(given, address / 8);
+    else if (!tryArray(doubles, address / 8, given, count * width))
+      throw new TypeError(`${name} must hold only numbers`);
+    return;
+  }
+  for (let row = 0, at = address / 8; row < count; row++, at += width)
+    if (!tryArray(doubles, at, given[row], width) && !tryNumbers(memory, 8 * at, given[row], width))
+      throw notNumbers(`${name}[${row}]`, given[row], width);
 }
 
 function timeOf(given) {

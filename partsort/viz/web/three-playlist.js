@@ -11,18 +11,21 @@ const NO_OPTIONS = {};
 
 // A copy of a list, or of one of three.js's vectors, quaternions or colours, at any depth.
 function snapshot(given) {
-  return typeof given === "object" && given?.[Symbol.iterator] ? Array.from(given, snapshot) : given;
+  const isList = typeof given === "object" && given?.[Symbol.iterator];
+  return isList ? Array.from(given, snapshot) : given;
 }
 
 // Fills a THREE.Vector3 or a THREE.Quaternion from another, or from a list.
 function read(target, name, given) {
   const count = target.isQuaternion ? 4 : 3;
-  if (given?.isVector3 || given?.isQuaternion) target.copy(given);
+  if (target.isQuaternion ? given?.isQuaternion : given?.isVector3) target.copy(given);
   else target.fromArray(given?.length === count ? given : []);
   const { x, y, z, w = 0 } = target;
-  const isFinite = Number.isFinite;
-  if (!(isFinite(x) && isFinite(y) && isFinite(z) && isFinite(w)) || count === 4 && !target.length())
+  const { isFinite } = Number;
+  if (!(isFinite(x) && isFinite(y) && isFinite(z) && isFinite(w)))
     throw new TypeError(`moveTo's ${name} must be ${count} finite numbers, as a vector or a list`);
+  if (target.isQuaternion && !target.length())
+    throw new RangeError("moveTo's rotation must be 4 finite numbers that are not all 0");
   return target;
 }
 
@@ -90,7 +93,11 @@ class Playing {
     this.#unturn = new THREE.Quaternion(...instance.rotation).normalize().invert();
   }
 
-  moveTo(position, { rotation, teleport = false } = NO_OPTIONS) {
+  moveTo(position, options = NO_OPTIONS) {
+    const { rotation, teleport = false } = options;
+    for (const key in options)
+      if (key !== "rotation" && key !== "teleport")
+        throw new TypeError(`moveTo's options has a key "${key}"; it takes rotation, teleport`);
     read(givenPosition, "position", position).sub(this.#origin).applyQuaternion(this.#unturn);
     if (rotation !== undefined) {
       read(givenRotation, "rotation", rotation).normalize();
@@ -171,7 +178,7 @@ export class Playlist {
     this.#usedIds.add(instance.id);
     this.#playing.push(playing);
     return {
-      moveTo: (position, settings) => playing.moveTo(position, settings),
+      moveTo: playing.moveTo.bind(playing),
       stop: () => void (playing.isStopping = true),
       get isDone() {
         return playing.isDone;
