@@ -20,6 +20,8 @@ Message: TypeAlias = dict[str, Any]
 
 _FOLDER = Path(__file__).parent / "web"
 _IMPORT = re.compile(r'^import (.+) from "\./([\w.?-]+)";$', re.MULTILINE)
+#: Nobody reads these in a data: URL, and each saved page would carry them. Line numbers stay.
+_COMMENT_OR_INDENT = re.compile(r"^ *// .*|^ +", re.MULTILINE)
 _PLAIN_IN_URL = " !$&'()*+,/:;=>?@[]^`{|}"  # none of which can end a string or a script element
 
 
@@ -64,7 +66,8 @@ def _carried_import(names: str, file: str) -> str:
     elif file.endswith(".wasm"):
         text = zipped((_FOLDER / file).read_bytes(), 9)
     else:
-        text = "data:text/javascript," + quote(script(file.removesuffix("?url")), _PLAIN_IN_URL)
+        code = _COMMENT_OR_INDENT.sub("", script(file.removesuffix("?url")))
+        text = "data:text/javascript," + quote(code, _PLAIN_IN_URL)
     if file.endswith(".js"):
         return f"import {names} from {json.dumps(text)};"
     return f"const {names} = {json.dumps(text)};"

@@ -34,7 +34,8 @@ class Core {
     const { buffer } = this.exports.memory;
     if (this.#views.words?.buffer !== buffer) {
       const [words, floats] = [new Uint32Array(buffer), new Float32Array(buffer)];
-      this.#views = { words, floats, doubles: new Float64Array(buffer), memory: new DataView(buffer) };
+      const doubles = new Float64Array(buffer);
+      this.#views = { words, floats, doubles, memory: new DataView(buffer) };
     }
     return this.#views;
   }
