@@ -969,6 +969,9 @@ typedef struct {
 /* Returns the look of the soft sprite, which has no texture. */
 PS_API ps_look ps_default_look(void);
 
+/* Returns whether the look's quads turn with their particles' orientations. */
+PS_API bool ps_look_is_oriented(const ps_look *look);
+
 /* Checks looks against an atlas of `atlas_texels` texels, including its slack. */
 PS_API const char *ps_looks_fault(const ps_look *looks, size_t count, size_t atlas_texels);
 

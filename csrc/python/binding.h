@@ -99,6 +99,8 @@ extern PyType_Spec clock_spec;
 
 /* The scene in a capsule from _core.load_scene, or NULL with an exception set. */
 const ps_scene *as_scene(PyObject *capsule);
+/* The youngest effect of a loaded family, or NULL with an exception set. */
+const ps_effect_def *as_effect(PyObject *capsule);
 
 /* A curve that points into two bytes objects of doubles. */
 int as_curve(PyObject *keys, PyObject *values, Py_ssize_t width, ps_curve *curve);

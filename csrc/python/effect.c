@@ -1,8 +1,7 @@
 /* Effects as tables. Each is the youngest of a family, which is loaded as a scene of its own. */
 #include "binding.h"
 
-/* NULL with an exception set if the capsule has none. */
-static const ps_effect_def *as_effect(PyObject *capsule) {
+const ps_effect_def *as_effect(PyObject *capsule) {
     const ps_scene *family = as_scene(capsule);
     if (!family || !is_sound(family->effect_count ? NULL : "the scene has no effect"))
         return NULL;

@@ -73,25 +73,42 @@ static bool has_stage(const ps_effect_def *effect, ps_stage_kind kind) {
     return false;
 }
 
-/* Gives whether the scene has instances, and whether any layer turns, picks random cells, is flat,
-   and is flat in local space. Those decide the columns of its tables. */
+/* What an effect's stages add to the columns of its table. */
+typedef struct {
+    bool turns, orients_quads;
+} effect_traits;
+
+static effect_traits traits_of(const ps_effect_def *effect) {
+    return (effect_traits){.turns = has_stage(effect, PS_STAGE_ROTATION),
+                           .orients_quads = has_stage(effect, PS_STAGE_CARRIER)};
+}
+
+/* Gives the traits of the youngest effect of a loaded family. */
+static PyObject *traits_of_effect(PyObject *Py_UNUSED(module), PyObject *capsule) {
+    const ps_effect_def *effect = as_effect(capsule);
+    if (!effect)
+        return NULL;
+    const effect_traits traits = traits_of(effect);
+    return Py_BuildValue("ii", traits.turns, traits.orients_quads);
+}
+
+/* Gives whether the scene has instances, and whether any layer turns, picks random cells, has an
+   oriented look, and orients that look by itself. Those decide the columns of its tables. */
 static PyObject *traits_of_scene(PyObject *Py_UNUSED(module), PyObject *capsule) {
     const ps_scene *scene = as_scene(capsule);
     if (!scene)
         return NULL;
-    bool turns = false, has_variants = false, is_flat = false, is_flat_and_local = false;
+    bool turns = false, has_variants = false, is_oriented = false, orients_itself = false;
     for (size_t i = 0; i < scene->layer_count; i++) {
-        const ps_effect_def *effect = scene->layers[i].effect;
+        const effect_traits traits = traits_of(scene->layers[i].effect);
         const ps_look *look = scene->looks + scene->layers[i].look;
-        const bool has_normal =
-            look->normal[0] != 0 || look->normal[1] != 0 || look->normal[2] != 0;
-        turns |= has_stage(effect, PS_STAGE_ROTATION);
+        turns |= traits.turns;
         has_variants |= look->texture.cell_count > 1 && look->play != PS_PLAY_OVER_LIFE;
-        is_flat |= has_normal;
-        is_flat_and_local |= has_normal && has_stage(effect, PS_STAGE_CARRIER);
+        is_oriented |= ps_look_is_oriented(look);
+        orients_itself |= ps_look_is_oriented(look) && traits.orients_quads;
     }
-    return Py_BuildValue("iiiii", scene->instances != NULL, turns, has_variants, is_flat,
-                         is_flat_and_local);
+    return Py_BuildValue("iiiii", scene->instances != NULL, turns, has_variants, is_oriented,
+                         orients_itself);
 }
 
 /* Gives whether the scene is_srgb, and the time by which it has shown what it does: its end, or for
@@ -118,6 +135,7 @@ PyMethodDef scene_functions[] = {
     {"preview_of_scene", preview_of_scene, METH_O, NULL},
     {"load_scene", load_scene, METH_VARARGS, NULL},
     {"order_of", order_of, METH_O, NULL},
+    {"traits_of_effect", traits_of_effect, METH_O, NULL},
     {"traits_of_scene", traits_of_scene, METH_O, NULL},
     {0},
 };

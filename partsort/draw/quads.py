@@ -15,7 +15,7 @@ from ..base.arrays import Array, Records
 from ..base.packing import pack_file
 from ..base.table import Table
 from ..emit.effect import id_random
-from ..look.look import Look, has_cells, needs_variant
+from ..look.look import Look, has_cells, is_oriented, needs_variant
 from ..look.packing import pack_looks
 from .style import SOFT, Style
 
@@ -122,7 +122,7 @@ def _columns_read_by(looks: list[Look], table: Table) -> tuple[Array | None, ...
 
 
 def _orientation_if_read(looks: list[Look], table: Table) -> list[Array | None]:
-    if any(look.normal for look in looks) and any(name in table for name in schema.ORIENTATION):
+    if any(map(is_oriented, looks)) and any(name in table for name in schema.ORIENTATION):
         return [table.numbers(name) for name in schema.ORIENTATION]
     return [None] * len(schema.ORIENTATION)
 

@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 from ..base.arrays import Array, Records
 from ..base.field_types import Curve, Range
 from ..look.look import Look
-from .effect import Effect
+from .effect import Effect, orients_quads
 from .motions import Bounce, Orbit
 from .shapes import Box, Cylinder, Disc, Mesh, Sphere
 from .trajectory import Trajectory
@@ -278,8 +278,8 @@ def _sprites(effect: Effect, look: Look) -> Array:
         * math.sqrt(1 + look.aspect * look.aspect)
         / 2
     )
-    is_level = look.normal and (effect.space == "world" or _path_of(effect).rotations is None)
-    quads = _around(reach * _disc(_unit(look.normal)) if is_level and look.normal else reach)
+    level_normal = None if orients_quads(effect) else look.normal
+    quads = _around(reach * _disc(_unit(level_normal)) if level_normal else reach)
     return _hull(places + quads + _times(velocities, [-look.stretch_us / 1e6, 0]))
 
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from ..base import arguments
 from ..base.arrays import Array
+from ..base.value import fields_of
 from .schedule import last_event_us
 from .shapes import Cylinder, Disc, Mesh, Sphere
 from .trajectory import Trajectory
@@ -22,8 +23,12 @@ def largest(setting: Any) -> float:
     return max(map(largest, setting)) if isinstance(setting, list | tuple) else float(setting)
 
 
-def _varies(number_or_range: object) -> bool:
-    return isinstance(number_or_range, tuple) and number_or_range[0] != number_or_range[1]
+def _varies(setting: object) -> bool:
+    """Whether a setting is a range whose ends differ."""
+    match setting:
+        case (float(least) | int(least), most):
+            return bool(least != most)
+    return False
 
 
 def _has_speed(effect: Effect) -> bool:
@@ -32,17 +37,7 @@ def _has_speed(effect: Effect) -> bool:
 
 def _random_settings(effect: Effect) -> set[str]:
     """The names of the settings for which each particle draws random numbers."""
-    draws = {
-        name: _varies(getattr(effect, name))
-        for name in (
-            "lifetime_us",
-            "speed",
-            "radial_speed",
-            "size_scale",
-            "rotation_deg",
-            "spin_deg",
-        )
-    }
+    draws = {name: _varies(getattr(effect, name)) for name in fields_of(type(effect))}
     draws["orbit"] = effect.orbit is not None and _varies(effect.orbit.speed_deg)
     draws["tint"] = len(effect.tint or ()) > 1
     draws["origin_radius"] = effect.origin_radius > 0

@@ -46,7 +46,7 @@ from ..base.packing import pack_file
 from ..base.pickling import SavedState
 from ..base.schema import ORIENTATION
 from ..base.value import Field, Value, fields_of
-from ..look.look import Look, TextureLike, needs_variant, with_same_columns
+from ..look.look import Look, TextureLike, is_oriented, needs_variant, with_same_columns
 from .combinations import refuse_conflicts
 from .combinations import refuse_open_loop as refuse_open_loop
 from .doubts import coarse_places, warn_of_doubts
@@ -91,7 +91,7 @@ def _row_type_of(effects: Sequence[Effect], *, has_instances: bool) -> np.dtype[
         has_instances=has_instances,
         has_variants=any(needs_variant(effect.look) for effect in effects),
         has_orientations=any(
-            effect.look and effect.look.normal and (has_instances or effect.space == "local")
+            is_oriented(effect.look) and (has_instances or orients_quads(effect))
             for effect in effects
         ),
     )
@@ -350,7 +350,7 @@ class Effect(Value):
         self._emitter_id = self._kept["emitter_id"] if has_given_id(self) else usual_id
         refuse_conflicts(self)
         self._loaded = _core.load_scene(pack_file(pack_effects([self])[0]))
-        self._turns = self.rotation_deg is not None or self.spin_deg is not None
+        self._turns, self._orients_quads = map(bool, _core.traits_of_effect(self._loaded))
         self._row_type = _row_type_of([self], has_instances=False)
 
     def replace(self, **changes: Any) -> Effect:
@@ -391,6 +391,11 @@ class Effect(Value):
 def has_given_id(effect: Effect) -> bool:
     """Whether the effect's `emitter_id` was given, so that no scene changes it."""
     return effect._kept["emitter_id"] is not None
+
+
+def orients_quads(effect: Effect) -> bool:
+    """Whether the particles have orientations even where no instance turns them."""
+    return effect._orients_quads
 
 
 def quietly_replaced(effect: Effect, **changes: Any) -> Effect:

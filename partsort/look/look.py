@@ -329,9 +329,14 @@ def needs_variant(look: Look | None) -> bool:
     return look is not None and has_cells(look) and look.play != "life"
 
 
+def is_oriented(look: Look | None) -> bool:
+    """Whether the quads turn with their particles' orientations."""
+    return look is not None and look.normal is not None
+
+
 def with_same_columns(look: Look) -> Look | None:
     """A look that adds the same columns to an effect, and whose pickle holds no pixels."""
-    return _look_that_needs(variant=needs_variant(look), orientation=look.normal is not None)
+    return _look_that_needs(variant=needs_variant(look), orientation=is_oriented(look))
 
 
 @functools.cache

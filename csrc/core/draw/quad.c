@@ -50,7 +50,7 @@ static double widened(double side, const ps_look *look, double pixel) {
 }
 
 ps_quad ps_quad_of(const ps_sprite *sprite, const ps_look *look, const ps_view *view) {
-    const ps_vector streak = ps_is_direction(look->normal)
+    const ps_vector streak = ps_look_is_oriented(look)
                                  ? (ps_vector){0, 0, 0}
                                  : in_view(view, vector_of_floats(sprite->streak)),
                     head = in_view(view, ps_less(vector_of_floats(sprite->position),

@@ -11,6 +11,8 @@
 
 ps_look ps_default_look(void) { return (ps_look){.aspect = 1}; }
 
+bool ps_look_is_oriented(const ps_look *look) { return ps_is_direction(look->normal); }
+
 static const char *texture_fault(ps_texture texture, size_t atlas_texels) {
     if (!texture.cell_count)
         return NULL;
@@ -199,7 +201,7 @@ PS_INLINE bool store_sprites(int simd, const ps_sprite_values *shared_values, co
     static const field_column zeros = {0};
     if (look->stretch_us)
         make_streaks(&values, look, fields + STREAK_FIELDS);
-    else if (ps_is_direction(look->normal))
+    else if (ps_look_is_oriented(look))
         pack_orientations(&values, fields + STREAK_FIELDS);
     else
         for (int axis = 0; axis < 3; axis++)

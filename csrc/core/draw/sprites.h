@@ -12,7 +12,7 @@ typedef struct {
     const double *position[3], *velocity[3], *color[4];
     const double *sizes, *rotations_deg, *ages_us, *lifetimes_us;
     const double *variants;       /* read only if ps_look_needs_variants */
-    const double *orientation[4]; /* read only if the look has a normal */
+    const double *orientation[4]; /* read only if ps_look_is_oriented */
     bool has_no_ages;             /* the ages are zeros, and do not shorten a streak */
 } ps_sprite_values;
 

@@ -104,16 +104,6 @@ static void store_variants(const ps_run *run, ps_effect_rows rows) {
     }
 }
 
-void ps_find_orientations(const ps_run *run, double *const orientation[4]) {
-    ps_quaternion turn = {{0, 0, 0, 1}};
-    if (run->plan->stages[PS_INDEX_OF_carrier])
-        turn = ps_carrier_rotation(run);
-    if (run->instance)
-        turn = ps_combined(run->instance->rotation, turn.parts);
-    for (int part = 0; part < 4; part++)
-        ps_fill(orientation[part], run->count, turn.parts[part]);
-}
-
 static void store_orientations(const ps_run *run, ps_effect_rows rows) {
     double *const *orientation = run->work->spare;
     ps_find_orientations(run, orientation);

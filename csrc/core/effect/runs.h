@@ -56,10 +56,6 @@ PS_PRIVATE unsigned ps_write_run(const ps_run *run, size_t first_row, ps_writer 
 /* Writes each slot's variant, which a float holds exactly. */
 PS_PRIVATE void ps_draw_variants(const ps_run *run, double *variants);
 
-/* Writes the quaternion by which the instance and local space turn each slot's flat quad, as four
-   columns. */
-PS_PRIVATE void ps_find_orientations(const ps_run *run, double *const orientation[4]);
-
 /* The target of ps_store_particles. */
 typedef struct {
     const ps_effect_query *query;

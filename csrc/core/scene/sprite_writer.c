@@ -1,5 +1,4 @@
 /* From a finished run to its sprites, depths and ids, while it is still in the first cache. */
-#include "../base/checks.h"
 #include "../draw/sprites.h"
 #include "../order/depth.h"
 #include "scene.h"
@@ -54,7 +53,7 @@ unsigned ps_store_layer(const void *argument, const ps_run *run, size_t first_ro
         .lifetimes_us = run->lifetimes_us,
         .variants = work->spare[0],
         .orientation = {work->spare[1], work->spare[2], work->spare[3], work->spare[4]}};
-    if (ps_is_direction(target->look->normal))
+    if (ps_look_is_oriented(target->look))
         ps_find_orientations(run, work->spare + 1);
     if (ps_look_needs_variants(target->look))
         ps_draw_variants(run, work->spare[0]);

@@ -1,4 +1,4 @@
-/* Each particle's turn on the screen, in degrees. One that has landed turns no further. */
+/* How each particle's quad is turned. One that has landed turns no further. */
 #include "value.h"
 
 /* From here on float32 is too coarse to show a smooth turn, so whole turns are taken off. */
@@ -49,4 +49,14 @@ const ps_stage_class *ps_rotation_class(void) {
         .kernels = PS_KERNELS_OF(set_rotations),
     };
     return &stage_class;
+}
+
+void ps_find_orientations(const ps_run *run, double *const orientation[4]) {
+    ps_quaternion turn = {{0, 0, 0, 1}};
+    if (run->plan->stages[PS_INDEX_OF_carrier])
+        turn = ps_carrier_rotation(run);
+    if (run->instance)
+        turn = ps_combined(run->instance->rotation, turn.parts);
+    for (int part = 0; part < 4; part++)
+        ps_fill(orientation[part], run->count, turn.parts[part]);
 }

@@ -159,6 +159,11 @@ PS_PRIVATE void ps_find_deaths(const ps_run *run);
 /* The present rotation of local space, for a run that has a carrier. */
 PS_PRIVATE ps_quaternion ps_carrier_rotation(const ps_run *run);
 
+/* ---- rotation.c ---- */
+
+/* Writes the quaternion that turns each slot's quad, as four columns. */
+PS_PRIVATE void ps_find_orientations(const ps_run *run, double *const orientation[4]);
+
 /* ---- origin.c ---- */
 
 /* Moves slots that have left their origin to where their instance's path was at each birth. */
