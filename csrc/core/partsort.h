@@ -964,6 +964,7 @@ typedef struct {
     int64_t stretch_us; /* a streak shows this much time of travel; 0 for no streak */
     double normal[3];   /* the normal of the quad's plane; all zeros faces the camera */
     double soft;        /* a shader fades the sprite within this distance of the host's depth */
+    double axis[3];     /* the way that the quad's top stays; all zeros for no axis */
 } ps_look;
 
 /* Returns the look of the soft sprite, which has no texture. */
@@ -978,7 +979,8 @@ PS_API const char *ps_looks_fault(const ps_look *looks, size_t count, size_t atl
 /* A sprite is a quad, `size` wide and size * aspect high, which is turned anticlockwise by
    `rotation_deg`. The quad faces the camera, unless its look has a normal. It then lies at right
    angles to the normal, with its top as near as possible to +y, or to -z if the normal is vertical,
-   and the sprite's `orientation` turns all of that.
+   and the sprite's `orientation` turns all of that. If its look has an axis, the quad's top points
+   along that axis as the orientation turns it, and the quad swings about the axis to face the eye.
 
    A sprite whose `streak` is not 0 runs from position - streak to its position. Its top points the
    way that the streak goes on the screen, and each end has half of the quad's height beyond it.
@@ -996,7 +998,7 @@ typedef struct {
     PS_UNNAMED union {
         /* The velocity times the look's stretch, or times the particle's age if that is less. */
         float streak[3];
-        /* For a look with a normal: a unit quaternion's x, y and z, each divided by 1 + w. */
+        /* For an oriented look: a unit quaternion's x, y and z, each divided by 1 + w. */
         float orientation[3];
     };
     float rotation_deg;

@@ -100,14 +100,22 @@ void main() {
     // From here on, all is in the eye's frame. A view that scales the world scales the sprites too.
     mat3 view = mat3(ps_view);
     float scale = pow(abs(determinant(view)), 1.0 / 3.0), angle = radians(mod(streak_rotation.w, 360.0));
-    bool is_ortho = ps_projection[2][3] == 0.0, is_flat = top_soft.xyz != vec3(0.0);
+    bool is_ortho = ps_projection[2][3] == 0.0, is_oriented = top_soft.xyz != vec3(0.0);
+    bool is_flat = right_aspect.xyz != vec3(0.0);
     soft = scale * top_soft.w;
     vec3 level_right = vec3(scale, 0.0, 0.0), level_top = vec3(0.0, scale, 0.0), streak = vec3(0.0);
-    if (is_flat) {
+    if (is_oriented) {
         level_right = view * oriented(streak_rotation.xyz, right_aspect.xyz);
         level_top = view * oriented(streak_rotation.xyz, top_soft.xyz);
     } else {
         streak = view * streak_rotation.xyz;
+    }
+    vec3 centre = (ps_view * vec4(position_size.xyz, 1.0)).xyz - streak / 2.0;
+    vec3 sight = is_ortho ? vec3(0.0, 0.0, -1.0) : normalize(centre);
+    if (is_oriented && !is_flat) { // the look has an axis
+        vec3 across = cross(sight, level_top);
+        level_right = scale * (dot(across, across) > 0.0 ? normalize(across) : vec3(1.0, 0.0, 0.0));
+        angle = 0.0;
     }
     vec3 right = cos(angle) * level_right + sin(angle) * level_top;
     vec3 top = cos(angle) * level_top - sin(angle) * level_right;
@@ -115,7 +123,6 @@ void main() {
     right = normalize(right);
     top = normalize(top);
 
-    vec3 centre = (ps_view * vec4(position_size.xyz, 1.0)).xyz - streak / 2.0;
     float farthest = (abs(streak.z) + dot(sides, abs(vec2(right.z, top.z)))) / 2.0 - centre.z;
     float depth = is_ortho ? 1.0 : max(-centre.z, farthest / 2.0);
     float unit_pixel = 2.0 / (abs(ps_projection[1][1]) * ps_height), pixel = unit_pixel * depth;
@@ -139,8 +146,7 @@ void main() {
         choose_cells(sheet, ivec2(rest.z >> 16u, rest.w & 0xFFFFu), drawn / pixel);
 
     // A texture's quad has a margin of one pixel, for its smooth edge.
-    vec3 sight = is_ortho ? vec3(0.0, 0.0, 1.0) : normalize(centre);
-    float slant = is_flat ? max(abs(dot(cross(right, top), sight)), LEAST_SLANT) : 1.0;
+    float slant = is_oriented ? max(abs(dot(cross(right, top), sight)), LEAST_SLANT) : 1.0;
     float margin = has_texture ? 2.0 * pixel / slant : 0.0;
     place = (vec2(gl_VertexID & 1, gl_VertexID >> 1) * 2.0 - 1.0) * (1.0 + margin / drawn);
     ps_from_eye = centre + place.x * drawn.x / 2.0 * right

@@ -103,6 +103,7 @@ def _sheet(name: str, given: object) -> tuple[int, int]:
     return columns, rows
 
 
+_FACINGS = ("stretch_us", "normal", "axis")
 _NAME: Type[str] = Type(
     "name or path", TEXT.schema | {"examples": list(built_in.NAMES)}, words=built_in.NAMES
 )
@@ -163,6 +164,11 @@ class Look(Value):
         "Fades a sprite within this distance of the host's depth buffer, so that no line shows "
         "where it cuts a floor or a wall.",
     )
+    axis = Field(
+        optional(DIRECTION),
+        "Keeps the quad's top along this vector, about which the quad swings to face the camera, "
+        "as a flame should. The axis turns with its instance and with local space.",
+    )
 
     def __init__(
         self,
@@ -176,6 +182,7 @@ class Look(Value):
         stretch_us: Integer = 0,
         normal: ArrayLike | None = None,
         soft: float = 0.0,
+        axis: ArrayLike | None = None,
     ) -> None:
         self._take(locals())
 
@@ -190,9 +197,11 @@ class Look(Value):
             raise ValueError(f"cells is {count:,}, but {self._texture_name} has only {held:,}")
         self._cells: int | None = None if count == math.prod(self._sheet) else count
         self._grid = self._drawn_grid(count)
-        if self.stretch_us and self.normal:
-            stretch = wording.name("stretch_us")
-            raise ValueError(f"a streak faces the camera, so give {stretch} or normal, not both")
+        facings = [wording.name(name) for name in _FACINGS if getattr(self, name)]
+        if len(facings) > 1:
+            raise ValueError(
+                f"each sets how a quad faces, so give {facings[0]} or {facings[1]}, not both"
+            )
         if self.play != "life" and held == 1:
             raise ValueError(
                 f"play={self.play!r} needs cells to play, so give a texture and its sheet"
@@ -331,7 +340,7 @@ def needs_variant(look: Look | None) -> bool:
 
 def is_oriented(look: Look | None) -> bool:
     """Whether the quads turn with their particles' orientations."""
-    return look is not None and look.normal is not None
+    return look is not None and bool(look.normal or look.axis)
 
 
 def with_same_columns(look: Look) -> Look | None:

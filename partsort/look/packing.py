@@ -9,6 +9,7 @@ from ..base.packing import pack_curve, pack_integers, pack_name, pack_reals
 from .look import Look, drawn_sheet, sheet_identity
 
 _PLAYS = {"life": _core.PS_PLAY_OVER_LIFE, "random": _core.PS_HOLD_ONE_CELL}
+_OPTIONS = ("soft", "axis")
 
 
 def _pack_look(look: Look, sheet_place: int) -> bytes:
@@ -17,7 +18,7 @@ def _pack_look(look: Look, sheet_place: int) -> bytes:
     else:
         play, cells_a_second = _core.PS_PLAY_AT_RATE, look.play
     additive = look.additive if isinstance(look.additive, list) else [(0, look.additive)]
-    options = {"soft": pack_reals(look.soft)} if look.soft else {}
+    options = {name: pack_reals(given) for name in _OPTIONS if (given := getattr(look, name))}
     parts = [
         pack_integers(sheet_place, play),
         pack_reals(cells_a_second),

@@ -14,8 +14,8 @@ typedef struct {
     /* The list's texel that holds the place of the first cell. The places of the other cells follow,
        and then those of each smaller copy. All three numbers are 0 for the soft sprite. */
     uint32_t first_place, cell_count, copy_count, zero;
-    float right[3], aspect; /* `right` and `top` are 0 unless the look has a normal */
-    float top[3], soft;
+    float right[3], aspect; /* `right` is 0 unless the look has a normal */
+    float top[3], soft;     /* `top` is 0 unless the look is oriented */
 } ps_gpu_look;
 
 /* Where one copy of a cell lies in the atlas, in texels. */

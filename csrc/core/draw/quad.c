@@ -31,7 +31,13 @@ static ps_vector oriented(const ps_sprite *sprite, ps_vector v) {
 
 /* The unit directions of a quad's right and top, where no streak sets them. */
 static void find_axes(const ps_sprite *sprite, const ps_look *look, const ps_view *view,
-                      ps_vector *right, ps_vector *top) {
+                      ps_vector centre, ps_vector *right, ps_vector *top) {
+    if (ps_is_direction(look->axis)) {
+        *top = in_view(view, oriented(sprite, ps_unit(ps_vector_of(look->axis))));
+        const ps_vector across = ps_cross(*top, view->is_ortho ? (ps_vector){0, 0, 1} : centre);
+        *right = ps_rough_length(across) > 0 ? ps_unit(across) : (ps_vector){1, 0, 0};
+        return;
+    }
     ps_vector level_right = {1, 0, 0}, level_top = {0, 1, 0};
     if (ps_is_direction(look->normal)) {
         ps_find_flat_axes(look, &level_right, &level_top);
@@ -57,7 +63,7 @@ ps_quad ps_quad_of(const ps_sprite *sprite, const ps_look *look, const ps_view *
                                                  ps_vector_of(view->camera.eye))),
                     centre = ps_less(head, ps_scaled(streak, 0.5));
     ps_vector right, top;
-    find_axes(sprite, look, view, &right, &top);
+    find_axes(sprite, look, view, centre, &right, &top);
     const double width = sprite->size, height = width * look->aspect;
 
     /* A quad that reaches behind the eye is measured at the middle of the part that is in front. */

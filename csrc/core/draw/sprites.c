@@ -11,7 +11,9 @@
 
 ps_look ps_default_look(void) { return (ps_look){.aspect = 1}; }
 
-bool ps_look_is_oriented(const ps_look *look) { return ps_is_direction(look->normal); }
+bool ps_look_is_oriented(const ps_look *look) {
+    return ps_is_direction(look->normal) || ps_is_direction(look->axis);
+}
 
 static const char *texture_fault(ps_texture texture, size_t atlas_texels) {
     if (!texture.cell_count)
@@ -38,10 +40,10 @@ static const char *look_fault(const ps_look *look) {
         return "a look's soft must be finite and at least 0";
     if (look->additive.count && !ps_is_curve(look->additive, 1))
         return "a look's additive needs finite keys, which rise";
-    if (!ps_all_finite(look->normal, 3))
-        return "a look's normal must be finite";
-    if (look->stretch_us && ps_is_direction(look->normal))
-        return "a look has either a stretch_us or a normal, not both";
+    if (!ps_all_finite(look->normal, 3) || !ps_all_finite(look->axis, 3))
+        return "a look's normal and axis must be finite";
+    if ((look->stretch_us != 0) + ps_is_direction(look->normal) + ps_is_direction(look->axis) > 1)
+        return "a look has at most one of a stretch_us, a normal and an axis";
     return NULL;
 }
 

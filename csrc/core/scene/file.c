@@ -107,8 +107,11 @@ static size_t add_texture(scene_loader *loader, const ps_sheet *sheet) {
 
 static void read_look_options(ps_reader *reader, ps_look *look) {
     for (size_t left = ps_read_length(reader, PS_NAME_SIZE); left; left--) {
-        if (!strcmp(ps_read_name(reader).text, "soft"))
+        const ps_name name = ps_read_name(reader);
+        if (!strcmp(name.text, "soft"))
             look->soft = ps_read_real(reader);
+        else if (!strcmp(name.text, "axis"))
+            ps_read_vector(reader, look->axis);
         else
             ps_refuse(reader, "a look has an option that is unknown");
     }
