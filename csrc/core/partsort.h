@@ -705,7 +705,8 @@ typedef enum {
     PS_STAGE_TINT = 4110,
     PS_STAGE_OPACITY = 4120,
     PS_STAGE_INHERIT = 4200,
-    PS_STAGE_ROTATION = 4300
+    PS_STAGE_ROTATION = 4300,
+    PS_STAGE_TUMBLE = 4310
 } ps_stage_kind;
 
 typedef struct {
@@ -740,6 +741,9 @@ typedef struct {
         ps_value opacity; /* multiplies the alpha */
         ps_inherit inherit;
         ps_rotation rotation;
+        /* Turns a quad from a random orientation about a random axis. It is a number or a range of
+           degrees a second. */
+        ps_value tumble;
     };
 } ps_stage;
 
@@ -871,7 +875,7 @@ typedef struct {
 
 typedef struct {
     ps_varied_particle varied;
-    /* The quaternion x, y, z, w by which the instance and local space turn a flat quad. */
+    /* The quaternion x, y, z, w by which a tumble, local space and the instance turn a quad. */
     float orientation[4];
 } ps_oriented_particle;
 

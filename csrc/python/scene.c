@@ -80,7 +80,8 @@ typedef struct {
 
 static effect_traits traits_of(const ps_effect_def *effect) {
     return (effect_traits){.turns = has_stage(effect, PS_STAGE_ROTATION),
-                           .orients_quads = has_stage(effect, PS_STAGE_CARRIER)};
+                           .orients_quads = has_stage(effect, PS_STAGE_CARRIER) ||
+                                            has_stage(effect, PS_STAGE_TUMBLE)};
 }
 
 /* Gives the traits of the youngest effect of a loaded family. */

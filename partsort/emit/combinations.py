@@ -136,6 +136,8 @@ def refuse_conflicts(effect: Effect) -> None:
         )
     if effect.bounce and effect.turbulence:
         raise ValueError("bounce does not go with turbulence, which would move it behind its plane")
+    if effect.tumble_deg is not None and not (effect.look and effect.look.normal):
+        raise ValueError("tumble_deg turns a flat quad, so it needs a look with a normal")
     _refuse_idle_inheritance(effect)
     _refuse_inherited_overflow(effect)
     _refuse_broken_loop(effect)

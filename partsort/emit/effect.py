@@ -288,17 +288,23 @@ class Effect(Value):
     look = Field(
         optional(instance_of(Look).checked_by(_look)),
         "How the particles are drawn. A look that picks random cells adds the column `variant`. A "
-        "look with a normal, in local space or in instances, adds `orient_x` to `orient_w`.",
+        "normal or an axis adds `orient_x` to `orient_w`, if a tumble, local space or an instance "
+        "turns it.",
     )
     name = Field(
         optional(TEXT.checked_by(lambda name, given: str(arguments.instance(name, given, str)))),
         "Names the effect in overrides, in scene files and on sliders.",
     )
-
     chance = Field(
         SHARE,
         "The probability that a birth is kept. Ids do not change, so raising it only adds "
         "particles. A birth that is not kept has no children.",
+    )
+    tumble_deg = Field(
+        optional(RANGE),
+        "How fast a flat quad turns about an axis that each particle draws, from an orientation "
+        "that each particle draws. It needs a look with a normal.",
+        unit="degrees a second",
     )
 
     def __init__(
@@ -341,6 +347,7 @@ class Effect(Value):
         look: Look | TextureLike | None = None,
         name: str | None = None,
         chance: float = 1.0,
+        tumble_deg: Range | None = None,
     ) -> None:
         self._take(locals())
         warn_of_doubts(self)

@@ -129,6 +129,8 @@ def _appearance_stages(effect: Effect) -> Iterator[_Stage]:
         yield "inherit", pack_integers("tint" in effect.inherit, "size_scale" in effect.inherit)
     if effect.rotation_deg is not None or effect.spin_deg is not None:
         yield "rotation", _value(effect.rotation_deg or 0) + _value(effect.spin_deg or 0)
+    if effect.tumble_deg is not None:
+        yield "tumble", _value(effect.tumble_deg)
 
 
 def _effect(effect: Effect, parent_place: int) -> Iterator[bytes]:

@@ -19,16 +19,20 @@ static const char *rotation_fault(const ps_stage *stage, const ps_effect_def *ef
     return NULL;
 }
 
+PS_INLINE void find_seconds_turning(const ps_run *run, double *seconds) {
+    PS_FOR_EACH(i, run->count)
+        seconds[i] = run->ages_us[i] / 1e6;
+    if (run->plan->stages[PS_INDEX_OF_bounce])
+        PS_FOR_EACH(i, run->count)
+            seconds[i] = PS_MIN(seconds[i], run->work->seconds_in_flight[i]);
+}
+
 PS_INLINE void set_rotations(const ps_stage *stage, const ps_run *run, const ps_workspace *work) {
     double *degrees = work->rotations_deg, *spins_deg = work->spare[0];
     ps_value_by_slot(stage->rotation.start_deg, PS_FOR_ROTATION, run, work, degrees);
     ps_value_by_slot(stage->rotation.spin_deg, PS_FOR_SPIN, run, work, spins_deg);
     double *seconds = work->spare[1];
-    PS_FOR_EACH(i, run->count)
-        seconds[i] = run->ages_us[i] / 1e6;
-    if (run->plan->stages[PS_INDEX_OF_bounce])
-        PS_FOR_EACH(i, run->count)
-            seconds[i] = PS_MIN(seconds[i], work->seconds_in_flight[i]);
+    find_seconds_turning(run, seconds);
     uint64_t has_coarse = 0;
     PS_FOR_EACH(i, run->count) {
         degrees[i] += spins_deg[i] * seconds[i];
@@ -51,12 +55,87 @@ const ps_stage_class *ps_rotation_class(void) {
     return &stage_class;
 }
 
+/* ---- Tumbling, and the orientation of a quad ---- */
+
+static void read_tumble(ps_reader *reader, ps_stage *stage) {
+    stage->tumble = ps_read_value(reader);
+}
+
+static const char *tumble_fault(const ps_stage *stage, const ps_effect_def *effect) {
+    if (!ps_is_range(stage->tumble))
+        return "tumble_deg must be a finite number or range, with the least first";
+    if (ps_largest_in(stage->tumble) * ((double)effect->most_lifetime_us / 1e6) > 0x1p50)
+        return "tumble_deg over the lifetime is too many turns for float64";
+    return NULL;
+}
+
+const ps_stage_class *ps_tumble_class(void) {
+    static const ps_stage_class stage_class = {
+        .name = "tumble",
+        .defaults = {.kind = PS_STAGE_TUMBLE},
+        .read = read_tumble,
+        .fault = tumble_fault,
+    };
+    return &stage_class;
+}
+
+PS_INLINE ps_quaternion slot_quaternion(double *const columns[4], size_t slot) {
+    return (ps_quaternion){{columns[0][slot], columns[1][slot], columns[2][slot], columns[3][slot]}};
+}
+
+PS_INLINE void set_quaternion(double *const columns[4], size_t slot, ps_quaternion turn) {
+    PS_UNROLL
+    for (int part = 0; part < 4; part++)
+        columns[part][slot] = turn.parts[part];
+}
+
+PS_INLINE bool find_tumbles(const ps_run *shared_run, ps_quaternion outer,
+                            double *const *shared_columns) {
+    const ps_run run = *shared_run;
+    double *const columns[] = {shared_columns[0], shared_columns[1], shared_columns[2],
+                               shared_columns[3]};
+    double *first = run.work->spare[PS_SPARE_COLUMNS - 2], *second = run.work->spare[PS_SPARE_COLUMNS - 1];
+
+    /* Two points on circles, whose squared radii sum to 1, are an evenly spread orientation. */
+    ps_draw_shares(&run, PS_FOR_TUMBLE + 1, first);
+    ps_draw_angles(&run, PS_FOR_TUMBLE + 2, columns[0], columns[1]);
+    ps_draw_angles(&run, PS_FOR_TUMBLE + 3, columns[2], columns[3]);
+    PS_FOR_EACH(i, run.count) {
+        const double near = sqrt(1 - first[i]), far = sqrt(first[i]);
+        set_quaternion(columns, i,
+                       (ps_quaternion){{columns[0][i] * near, columns[1][i] * near,
+                                        columns[2][i] * far, columns[3][i] * far}});
+    }
+
+    double downs[PS_LONGEST_RUN], arounds[PS_LONGEST_RUN];
+    ps_draw_shares(&run, PS_FOR_TUMBLE + 4, downs);
+    ps_draw_shares(&run, PS_FOR_TUMBLE + 5, arounds);
+    ps_value_by_slot(run.plan->stages[PS_INDEX_OF_tumble]->tumble, PS_FOR_TUMBLE, &run, run.work,
+                     first);
+    find_seconds_turning(&run, second);
+    PS_FOR_EACH(i, run.count) {
+        const ps_angle half = ps_angle_of_turns(first[i] * second[i] / 720);
+        const ps_vector axis = ps_scaled(
+            ps_on_cap((ps_vector){0, 0, 1}, 2, downs[i], ps_angle_of_turns(arounds[i])), half.sine);
+        const ps_quaternion spun = {{axis.x, axis.y, axis.z, half.cosine}},
+                            start = slot_quaternion(columns, i),
+                            own = ps_combined(spun.parts, start.parts);
+        set_quaternion(columns, i, ps_combined(outer.parts, own.parts));
+    }
+    return true;
+}
+PS_TRIPLETS(bool, find_tumbles, (const ps_run *run, ps_quaternion outer, double *const *columns),
+            (run, outer, columns))
+
 void ps_find_orientations(const ps_run *run, double *const orientation[4]) {
     ps_quaternion turn = {{0, 0, 0, 1}};
     if (run->plan->stages[PS_INDEX_OF_carrier])
         turn = ps_carrier_rotation(run);
     if (run->instance)
         turn = ps_combined(run->instance->rotation, turn.parts);
-    for (int part = 0; part < 4; part++)
-        ps_fill(orientation[part], run->count, turn.parts[part]);
+    if (run->plan->stages[PS_INDEX_OF_tumble])
+        PS_PICK_WIDEST(run->simd, find_tumbles)(run, turn, orientation);
+    else
+        for (int part = 0; part < 4; part++)
+            ps_fill(orientation[part], run->count, turn.parts[part]);
 }

@@ -34,7 +34,8 @@
     X(tint) \
     X(opacity) \
     X(inherit) \
-    X(rotation)
+    X(rotation) \
+    X(tumble)
 
 #define PS_CLASS_INDEX(name) PS_INDEX_OF_##name,
 enum { PS_STAGE_CLASSES(PS_CLASS_INDEX) PS_CLASS_COUNT };
@@ -161,7 +162,8 @@ PS_PRIVATE ps_quaternion ps_carrier_rotation(const ps_run *run);
 
 /* ---- rotation.c ---- */
 
-/* Writes the quaternion that turns each slot's quad, as four columns. */
+/* Writes the quaternion that turns each slot's quad, as four columns. It uses the last two spare
+   columns. */
 PS_PRIVATE void ps_find_orientations(const ps_run *run, double *const orientation[4]);
 
 /* ---- origin.c ---- */
