@@ -602,8 +602,9 @@ typedef struct {
 } ps_cone;
 
 /* Turns and moves the position and velocity from the earlier stages, by the trajectory's pose at
-   each birth. A child effect cannot have an origin, because its particles start at their
-   parents. */
+   each birth. A child's trajectory is one position, which is its offset from its parent. If the
+   child's direction follows the parent, the shortest turn from that direction to the parent's
+   heading also turns the offset. */
 typedef struct {
     ps_trajectory trajectory;
     double velocity_share; /* the share of the trajectory's own velocity that is added */

@@ -230,7 +230,10 @@ def _sources(effect: Effect) -> _Motion:
     least_us, most_us = effect.parent.lifetime_us
     waits = effect.trigger == "death" and not effect.parent.kill_plane
     first = min(least_us * _AGES // most_us, _AGES - 1) if waits else 0
-    return _Motion(*(_hull(boxes[first:]) for boxes in _motion(effect.parent)))
+    places, velocities = (_hull(boxes[first:]) for boxes in _motion(effect.parent))
+    offset = _hull(_path_of(effect).positions)
+    turns = "heading" in effect.inherit
+    return _Motion(places + (_around(_farthest(offset)) if turns else offset), velocities)
 
 
 def _motion(effect: Effect) -> _Motion:

@@ -122,8 +122,8 @@ def _refuse_broken_loop(effect: Effect) -> None:
 
 
 def refuse_conflicts(effect: Effect) -> None:
-    if effect.parent and effect.origin != (0, 0, 0):
-        raise ValueError("with a parent there is no origin: a child starts where its parent is")
+    if effect.parent and not isinstance(effect.origin, tuple):
+        raise ValueError("a child's origin is one point, which is its offset from the parent")
     if not effect.parent and effect.trigger != "life":
         raise ValueError(f"trigger={effect.trigger!r} needs a parent")
     if effect.space == "local" and (effect.parent or effect.inherit_velocity):

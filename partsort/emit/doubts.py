@@ -48,6 +48,8 @@ def _random_settings(effect: Effect) -> set[str]:
 
 
 def why_direction_is_idle(effect: Effect) -> str | None:
+    if "heading" in effect.inherit and effect.origin != (0, 0, 0):
+        return None  # the direction says how the heading turns the origin
     if isinstance(effect.shape, Sphere | Mesh):
         return "on a sphere or a mesh, whose births follow its normals"
     if not (_has_speed(effect) or isinstance(effect.shape, Disc | Cylinder)):

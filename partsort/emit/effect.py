@@ -191,7 +191,8 @@ class Effect(Value):
     lifetime_us = Field(range_of(DURATION).checked_by(_lifetimes), "How long each particle lives.")
     origin = Field(
         Type("`[x, y, z]` or `Trajectory`", {}, _origin),
-        "Where particles are born. An origin that moves is read at each particle's birth.",
+        "Where particles are born. An origin that moves is read at each particle's birth. A "
+        "child's origin is its offset from the parent.",
     )
     origin_radius = Field(NOT_NEGATIVE, "The radius of a ball of random offsets from the origin.")
     velocity = Field(VECTOR, "The velocity at birth. The origin's rotation turns it.", unit=_SPEED)
@@ -279,7 +280,8 @@ class Effect(Value):
     inherit = Field(
         some_of(("tint", "size_scale", "heading")),
         "What a child takes from its parent. The parent's tint and scale multiply the child's own. "
-        "The heading is the way that the parent moves, which stands in for `direction`.",
+        "The heading is the way that the parent moves, which stands in for `direction` and turns "
+        "`origin` to match.",
     )
     repeat_us = Field(
         optional(DURATION),

@@ -85,9 +85,9 @@ def _launch_stages(effect: Effect) -> Iterator[_Stage]:
     if effect.radial_speed != 0:
         yield "radial_speed", _value(effect.radial_speed)
     # An origin at zero still inherits the velocity of an instance's path.
-    can_inherit = effect.inherit_velocity and not effect.parent
-    if effect.space == "world" and (effect.origin != (0, 0, 0) or can_inherit):
-        yield "origin", _trajectory(effect.origin) + pack_reals(effect.inherit_velocity)
+    velocity_share = 0 if effect.parent else effect.inherit_velocity
+    if effect.space == "world" and (effect.origin != (0, 0, 0) or velocity_share):
+        yield "origin", _trajectory(effect.origin) + pack_reals(velocity_share)
     if effect.origin_radius or effect.velocity_spread:
         yield "scatter", pack_reals(effect.origin_radius, effect.velocity_spread)
 

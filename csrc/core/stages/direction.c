@@ -21,12 +21,8 @@ PS_INLINE void set_aims(const ps_stage *stage, const ps_run *run, const ps_works
             ps_set_slot(work->aims, i, direction);
         return;
     }
-    PS_FOR_EACH(i, run->count) {
-        ps_vector velocity = ps_slot_vector(work->parent_velocities, i);
-        bool is_moving = ps_rough_length(velocity) > 0;
-        ps_vector heading = ps_unit(ps_either(is_moving, velocity, direction));
-        ps_set_slot(work->aims, i, ps_either(is_moving, heading, direction));
-    }
+    PS_FOR_EACH(i, run->count)
+        ps_set_slot(work->aims, i, ps_heading_of(work, i, direction));
 }
 PS_KERNEL(set_aims)
 

@@ -7,8 +7,10 @@ static void read_origin(ps_reader *reader, ps_stage *stage) {
 }
 
 static const char *origin_fault(const ps_stage *stage, const ps_effect_def *effect) {
-    if (effect->parent)
-        return "with a parent there is no origin: a child starts where its parent is";
+    const ps_trajectory trajectory = stage->origin.trajectory;
+    if (effect->parent &&
+        (trajectory.path.count > 1 || trajectory.rotations || stage->origin.velocity_share != 0))
+        return "a child's origin is one point, which is its offset from the parent";
     if (!ps_double_is_finite(stage->origin.velocity_share))
         return "inherit_velocity must be finite";
     return ps_trajectory_fault(&stage->origin.trajectory);
@@ -95,7 +97,37 @@ PS_INLINE void follow_origin(const ps_origin *origin, ps_follower *follower, con
     }
 }
 
+PS_INLINE ps_vector mirrored(ps_vector v, ps_vector normal) {
+    return ps_less(v, ps_scaled(normal, 2 * ps_dot(v, normal) / ps_dot(normal, normal)));
+}
+
+/* The shortest turn from one unit vector to another is two mirrors. Opposite vectors have no
+   shortest turn, so they take a half turn about a fixed axis. */
+PS_INLINE ps_vector turned_between(ps_vector from, ps_vector to, ps_vector v) {
+    const ps_vector halfway = ps_sum(from, to);
+    const bool are_opposite = ps_dot(halfway, halfway) < 1e-12;
+    return mirrored(mirrored(v, from), ps_either(are_opposite, ps_around(from, 1, 0, 0), halfway));
+}
+
+PS_INLINE void leave_parent(ps_vector offset, const ps_run *run, const ps_workspace *work) {
+    const ps_direction aim = run->plan->stages[PS_INDEX_OF_direction]->direction;
+    const ps_vector direction = ps_unit(ps_vector_of(aim.vector));
+    for (size_t i = 0; i < run->count; i++) {
+        const ps_vector turned =
+            aim.follows_parent
+                ? turned_between(direction, ps_heading_of(work, i, direction), offset)
+                : offset;
+        ps_add_to_slot(run->positions, i, turned);
+        if (run->plan->needs_centres)
+            ps_add_to_slot(run->centres, i, turned);
+    }
+}
+
 PS_INLINE void leave_origin(const ps_stage *stage, const ps_run *run, const ps_workspace *work) {
+    if (run->parent) {
+        leave_parent(ps_vector_of(stage->origin.trajectory.path.values), run, work);
+        return;
+    }
     ps_follower follower = {.trajectory = &stage->origin.trajectory,
                             .epoch_us = (double)run->epoch_us};
     const ps_vectors places = run->plan->needs_centres ? run->centres : ps_spare_vectors(work, 0);

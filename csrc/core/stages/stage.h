@@ -127,6 +127,13 @@ PS_INLINE void ps_draw_angles(const ps_run *run, uint64_t channel, double *sines
     }
 }
 
+/* The way that a slot's parent moves, or the unit vector `direction` if the parent is still. */
+PS_INLINE ps_vector ps_heading_of(const ps_workspace *work, size_t slot, ps_vector direction) {
+    const ps_vector velocity = ps_slot_vector(work->parent_velocities, slot);
+    const bool is_moving = ps_rough_length(velocity) > 0;
+    return ps_either(is_moving, ps_unit(ps_either(is_moving, velocity, direction)), direction);
+}
+
 /* ---- stage.c ---- */
 
 PS_PRIVATE const ps_stage_class *ps_class_at(int index);
