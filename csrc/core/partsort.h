@@ -757,7 +757,8 @@ PS_API ps_stage ps_default_stage(ps_stage_kind kind);
 
 typedef enum {
     PS_ALONG_LIFE, /* the child's schedule runs from each parent's birth until its death */
-    PS_AT_DEATH    /* the child's schedule starts at each parent's death, and must end */
+    PS_AT_DEATH,   /* the child's schedule starts at each parent's death, and must end */
+    PS_AT_BOUNCE   /* the child's schedule starts at each impact of each parent, and must end */
 } ps_trigger;
 
 enum { PS_MAX_GENERATIONS = 8 };
@@ -771,7 +772,7 @@ typedef struct ps_effect_def {
     uint32_t emitter_id; /* changes the random numbers, as the seed does */
     /* If `parent` is not NULL, each particle of the parent effect emits this effect. Child k of
        parent p has the id (p - 1) * M + k, where M is the most children that one parent can
-       have. */
+       have. Each impact that a parent can have takes an equal share of those numbers. */
     const struct ps_effect_def *parent;
     ps_trigger trigger;
     /* The length of the effect's loop, or 0 for no loop. Birth k + N draws the same random numbers

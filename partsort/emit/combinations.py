@@ -126,6 +126,8 @@ def refuse_conflicts(effect: Effect) -> None:
         raise ValueError("a child's origin is one point, which is its offset from the parent")
     if not effect.parent and effect.trigger != "life":
         raise ValueError(f"trigger={effect.trigger!r} needs a parent")
+    if effect.trigger == "bounce" and effect.parent and not effect.parent.bounce:
+        raise ValueError("trigger='bounce' needs a parent that has a bounce")
     if effect.space == "local" and (effect.parent or effect.inherit_velocity):
         raise ValueError(
             "in local space there is no parent and no inherit_velocity: the origin carries all"

@@ -54,7 +54,7 @@ from .instances import InstanceIndex
 from .motions import Bounce, Orbit, Turbulence
 from .schedule import Schedule, as_schedule
 from .shapes import Shape
-from .stages import family_of
+from .stages import TRIGGERS, family_of
 from .stages import pack_effects as pack_effects
 from .trajectory import Trajectory
 
@@ -259,9 +259,10 @@ class Effect(Value):
         optional(Type("`Effect`", {}, _parent)),
         "Another effect, each of whose particles is an origin of this one.",
     )
-    trigger: Field[Literal["life", "death"]] = Field(
-        choice("life", "death"),
-        "Runs the schedule while the parent particle lives, or from the parent particle's death.",
+    trigger: Field[Literal["life", "death", "bounce"]] = Field(
+        choice(*TRIGGERS),
+        "Runs the schedule while the parent particle lives, from the parent's death, or from each "
+        "of the parent's impacts.",
     )
     radial_speed = Field(
         RANGE,
@@ -338,7 +339,7 @@ class Effect(Value):
         rotation_deg: Range | None = None,
         spin_deg: Range | None = None,
         parent: Effect | None = None,
-        trigger: Literal["life", "death"] = "life",
+        trigger: Literal["life", "death", "bounce"] = "life",
         radial_speed: Range = 0.0,
         orbit: Orbit | None = None,
         bounce: Bounce | None = None,

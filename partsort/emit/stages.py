@@ -20,6 +20,8 @@ from .trajectory import Trajectory
 if TYPE_CHECKING:
     from .effect import Effect
 
+#: In the order of ps_trigger.
+TRIGGERS = ("life", "death", "bounce")
 #: The name of a kind of stage, and its packed fields.
 _Stage: TypeAlias = tuple[str, bytes]
 
@@ -134,7 +136,7 @@ def _appearance_stages(effect: Effect) -> Iterator[_Stage]:
 
 
 def _effect(effect: Effect, parent_place: int) -> Iterator[bytes]:
-    yield pack_integers(parent_place, effect.trigger == "death", effect.seed, effect.emitter_id)
+    yield pack_integers(parent_place, TRIGGERS.index(effect.trigger), effect.seed, effect.emitter_id)
     yield pack_integers(*effect.lifetime_us, effect.repeat_us or 0)
     yield _schedule(effect.rate)
     phases = _launch_stages, _path_stages, _displacement_stages, _appearance_stages

@@ -14,11 +14,12 @@ static const char *births_fault(const ps_effect_def *effect) {
         return "an effect needs a schedule from ps_schedule_init";
     if (effect->least_lifetime_us < 1 || effect->most_lifetime_us < effect->least_lifetime_us)
         return "lifetimes must be positive, with the least first";
-    if (effect->parent && effect->trigger != PS_ALONG_LIFE && effect->trigger != PS_AT_DEATH)
+    if (effect->parent && (unsigned)effect->trigger > PS_AT_BOUNCE)
         return "trigger is unknown";
-    if (effect->parent && effect->trigger == PS_AT_DEATH &&
+    if (effect->parent && effect->trigger != PS_ALONG_LIFE &&
         ps_schedule_end_us(schedule) == INT64_MAX)
-        return "with a death trigger the schedule must end: give bursts, or a rate that falls to 0";
+        return "with a death or bounce trigger the schedule must end: give bursts, or a rate that "
+               "falls to 0";
     if (effect->repeat_us && effect->parent)
         return "a child repeats with its parent, and cannot have a repeat_us of its own";
     if (effect->repeat_us < 0 ||

@@ -4,18 +4,36 @@
 
 #include "../emit/schedule.h"
 
-/* The most children of one parent, or -1 if that is past INT64_MAX. */
-static int64_t children_per_parent(const ps_effect_def *effect) {
-    if (effect->trigger == PS_AT_DEATH)
+/* The most children from one start of the schedule, or -1 if that is past INT64_MAX. */
+static int64_t children_per_start(const ps_effect_def *effect) {
+    if (effect->trigger != PS_ALONG_LIFE)
         return ps_schedule_count(effect->schedule, ps_schedule_end_us(effect->schedule));
     return ps_schedule_count_before(effect->schedule, effect->parent->most_lifetime_us);
+}
+
+/* The most times that one parent can start the schedule. */
+static int starts_per_parent(const ps_effect_def *effect) {
+    if (effect->trigger != PS_AT_BOUNCE)
+        return 1;
+    const ps_stage *stage = ps_find_stage(effect->parent, PS_STAGE_BOUNCE);
+    return stage ? stage->bounce.most : 0;
+}
+
+static bool count_children(const ps_effect_def *effect, ps_generation *generation) {
+    const int starts = effect->parent ? starts_per_parent(effect) : 0;
+    const int64_t each = starts ? children_per_start(effect) : 0;
+    const bool fits = !starts || (each >= 0 && each <= INT64_MAX / starts);
+    generation->starts_per_parent = starts;
+    generation->children_per_start = each;
+    generation->children_per_parent = fits ? each * starts : INT64_MAX;
+    return fits;
 }
 
 /* The greatest age that a parent can have as it gives birth. */
 static int64_t latest_parenthood_us(const ps_effect_def *child) {
     int64_t end_us = ps_schedule_end_us(child->schedule),
             lifetime_us = child->parent->most_lifetime_us;
-    return child->trigger == PS_AT_DEATH ? ps_capped_sum(lifetime_us, end_us)
+    return child->trigger != PS_ALONG_LIFE ? ps_capped_sum(lifetime_us, end_us)
                                          : PS_MIN(lifetime_us, end_us);
 }
 
@@ -53,8 +71,7 @@ bool ps_plan_family(const ps_effect_def *effect, ps_family *family) {
         ps_generation *generation = family->generations + index;
         ps_make_plan(effect, &generation->plan);
         generation->last_birth_us = ps_schedule_end_us(effect->schedule);
-        generation->children_per_parent = effect->parent ? children_per_parent(effect) : 0;
-        fits &= generation->children_per_parent >= 0;
+        fits &= count_children(effect, generation);
         generation->least_age_us = 0;
         generation->most_age_us = effect->most_lifetime_us;
         if (child) {

@@ -10,6 +10,8 @@ typedef struct {
        descendants there. */
     int64_t least_age_us, most_age_us;
     int64_t children_per_parent; /* the most that one particle of the generation before can have */
+    int64_t children_per_start;  /* the same, for each time that the parent starts the schedule */
+    int starts_per_parent;
     int64_t last_birth_us;       /* the last birth of the generation's schedule, or INT64_MAX */
 } ps_generation;
 

@@ -66,3 +66,17 @@ void ps_launch(const ps_runs *runs, int generation) {
     ps_leave_path(run);
     ps_run_classes(classes & ~up_to_origin, run);
 }
+
+void ps_find_impacts(const ps_runs *runs, int generation) {
+    const ps_run *launched = runs->of + generation, *spare = launched + 1;
+    ps_run copy = *launched;
+    copy.positions = spare->positions;
+    copy.velocities = spare->velocities;
+    copy.impacts_us = runs->impacts_us[generation];
+    for (size_t i = 0; i < copy.count; i++) {
+        ps_set_slot(copy.positions, i, ps_slot_vector(launched->positions, i));
+        ps_set_slot(copy.velocities, i, ps_slot_vector(launched->velocities, i));
+        runs->work.seconds_left[i] = PS_MIN(copy.ages_us[i], copy.lifetimes_us[i]) / 1e6;
+    }
+    ps_run_classes(copy.plan->classes_in[PS_PATH] & UINT32_C(1) << PS_INDEX_OF_bounce, &copy);
+}

@@ -41,7 +41,11 @@ static ps_effect_def read_effect(ps_reader *reader, const ps_effect_def *effects
         ps_refuse(reader, "an effect's parent must come before it");
     else if (parent && effects)
         effect.parent = effects + (parent - 1);
-    effect.trigger = ps_read_flag(reader) ? PS_AT_DEATH : PS_ALONG_LIFE;
+    const uint64_t trigger = (uint64_t)ps_read_integer(reader);
+    if (trigger > PS_AT_BOUNCE)
+        ps_refuse(reader, "an effect's trigger is unknown");
+    else
+        effect.trigger = (ps_trigger)trigger;
     effect.seed = (uint64_t)ps_read_integer(reader);
     const uint64_t emitter_id = (uint64_t)ps_read_integer(reader);
     if (emitter_id > UINT32_MAX)

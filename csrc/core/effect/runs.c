@@ -62,6 +62,9 @@ void ps_lay_out_runs(ps_arena *arena, const ps_family *family, ps_runs *runs) {
         run->velocities = take_vectors(arena);
         if (plan->needs_centres)
             run->centres = take_vectors(arena);
+        if (generation && plan->effect->trigger == PS_AT_BOUNCE)
+            runs->impacts_us[generation - 1] =
+                PS_TAKE(arena, double, PS_MOST_IMPACTS *PS_LONGEST_RUN);
     }
     for (int generation = 0; generation <= family->youngest; generation++) {
         if (!family->generations[generation].plan.stages[PS_INDEX_OF_turbulence])
@@ -75,10 +78,12 @@ void ps_lay_out_runs(ps_arena *arena, const ps_family *family, ps_runs *runs) {
 /* Not inlined, so that its runs are off the stack by the time that the real ones are on it. */
 PS_NOINLINE size_t ps_most_runs_size(int generations) {
     static const ps_stage turbulence = {.kind = PS_STAGE_TURBULENCE};
+    static const ps_effect_def at_bounces = {.trigger = PS_AT_BOUNCE};
     ps_family family;
     family.youngest = generations - 1;
     family.births_a_repeat = 1;
     for (int generation = 0; generation < generations; generation++) {
+        family.generations[generation].plan.effect = &at_bounces;
         family.generations[generation].plan.needs_centres = true;
         family.generations[generation].plan.stages[PS_INDEX_OF_turbulence] = &turbulence;
     }

@@ -16,6 +16,7 @@ typedef struct {
         double *lifetimes_us, *ago_us, *inherited_scales;
         ps_vectors centres;
     } parents;
+    double *impacts_us[PS_MAX_GENERATIONS]; /* for each generation whose impacts have children */
 } ps_runs;
 
 /* Takes the columns of each generation's run from the arena. */
@@ -36,6 +37,10 @@ PS_PRIVATE void ps_keep_slots(ps_run *run, ps_progress progress, size_t first,
 
 /* Gives each slot of a generation its position and velocity at birth. */
 PS_PRIVATE void ps_launch(const ps_runs *runs, int generation);
+
+/* Finds the impacts that a launched generation has had so far. The next generation's run must be
+   empty, since its columns are used. */
+PS_PRIVATE void ps_find_impacts(const ps_runs *runs, int generation);
 
 /* ---- rows.c ---- */
 

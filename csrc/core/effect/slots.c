@@ -47,20 +47,21 @@ PS_TRIPLETS(bool, add_eldest,
    exactly there. */
 PS_INLINE double rounding_of_age_us(double parent_age_us) { return parent_age_us * 0x1p-48; }
 
-PS_INLINE bool add_children(const ps_run *shared_run, int64_t children_per_parent, size_t slot,
+PS_INLINE bool add_children(const ps_run *shared_run, int64_t children_per_parent, ps_start start,
                             int64_t before, size_t count) {
     const ps_run run = *shared_run;
     double *times_us = run.work->spare[0];
     find_births(shared_run, before, count, times_us, run.work->spare[1]);
-    const bool at_death = run.plan->effect->trigger == PS_AT_DEATH;
-    const double death_us = run.parent->deaths_us[slot], parent_age_us = run.parent->ages_us[slot],
-                 since_us = parent_age_us - (at_death ? death_us : 0),
+    const size_t slot = start.slot;
+    const bool rides_along = run.plan->effect->trigger == PS_ALONG_LIFE;
+    const double parent_age_us = run.parent->ages_us[slot], since_us = parent_age_us - start.age_us,
                  rounding_us = rounding_of_age_us(parent_age_us),
                  /* The schedule's times from this one on come too late. */
-        end_us = at_death ? DBL_MAX : death_us;
-    const int64_t first_id = (run.parent->ids[slot] - 1) * children_per_parent + before + 1,
+        end_us = rides_along ? run.parent->deaths_us[slot] : DBL_MAX;
+    const int64_t first = start.elder_ones + before + 1,
+                  first_id = (run.parent->ids[slot] - 1) * children_per_parent + first,
                   first_random_id =
-                      (run.parent->random_ids[slot] - 1) * children_per_parent + before + 1;
+                      (run.parent->random_ids[slot] - 1) * children_per_parent + first;
     double *left_us = run.work->left_us;
     PS_FOR_EACH(i, count) {
         const size_t own_slot = run.count + i;
@@ -70,14 +71,14 @@ PS_INLINE bool add_children(const ps_run *shared_run, int64_t children_per_paren
         run.random_ids[own_slot] = first_random_id + (int64_t)i;
         run.parent_slots[own_slot] = slot;
         run.ages_us[own_slot] = time_us < end_us ? age_us : -1; /* below 0, it is not born */
-        left_us[own_slot] = at_death ? death_us : time_us;
+        left_us[own_slot] = rides_along ? time_us : start.age_us;
     }
     return true;
 }
 PS_TRIPLETS(bool, add_children,
-            (const ps_run *run, int64_t children_per_parent, size_t slot, int64_t before,
+            (const ps_run *run, int64_t children_per_parent, ps_start start, int64_t before,
              size_t count),
-            (run, children_per_parent, slot, before, count))
+            (run, children_per_parent, start, before, count))
 
 size_t ps_add_births(const ps_family *family, int generation, ps_run *run, ps_birth_range births) {
     size_t count =
@@ -85,7 +86,7 @@ size_t ps_add_births(const ps_family *family, int generation, ps_run *run, ps_bi
     if (generation)
         PS_PICK_WIDEST(run->simd, add_children)(run,
                                                 family->generations[generation].children_per_parent,
-                                                births.parent_slot, births.before, count);
+                                                births.start, births.before, count);
     else
         PS_PICK_WIDEST(run->simd, add_eldest)(run, family->births_a_repeat, births.before, count);
     run->count += count;
@@ -174,21 +175,20 @@ static int64_t children_by(const ps_generation *children, double time_us) {
     if (time_us <= -1)
         return 0;
     if (time_us >= (double)children->last_birth_us)
-        return children->children_per_parent;
+        return children->children_per_start;
     int64_t count = ps_schedule_count(children->plan.effect->schedule, (int64_t)time_us);
-    return count < 0 ? children->children_per_parent : PS_MIN(count, children->children_per_parent);
+    return count < 0 ? children->children_per_start : PS_MIN(count, children->children_per_start);
 }
 
-ps_birth_range ps_children_of(const ps_run *parents, size_t slot, const ps_generation *children) {
-    const double death_us = parents->deaths_us[slot];
-    const bool at_death = children->plan.effect->trigger == PS_AT_DEATH;
-    const double since_us = parents->ages_us[slot] - (at_death ? death_us : 0);
+ps_birth_range ps_children_of(const ps_run *parents, ps_start start, const ps_generation *children) {
+    const bool rides_along = children->plan.effect->trigger == PS_ALONG_LIFE;
+    const double since_us = parents->ages_us[start.slot] - start.age_us;
     /* A microsecond to spare on each side, since the sifting is exact. */
     double earliest_us = since_us - (double)children->most_age_us - 1,
            latest_us = since_us - (double)children->least_age_us;
-    latest_us = (at_death ? latest_us : PS_MIN(latest_us, death_us)) + 1;
+    latest_us = (rides_along ? PS_MIN(latest_us, parents->deaths_us[start.slot]) : latest_us) + 1;
     if (earliest_us >= latest_us)
         return (ps_birth_range){0};
     return (ps_birth_range){children_by(children, earliest_us), children_by(children, latest_us),
-                            slot};
+                            start};
 }

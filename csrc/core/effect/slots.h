@@ -4,11 +4,17 @@
 
 #include "runs.h"
 
-/* The births (before, last] of one schedule: either the eldest generation's schedule, or the
-   schedule that the parent in `parent_slot` runs. */
+/* One running of a child's schedule, by the parent in a slot. */
+typedef struct {
+    size_t slot;
+    double age_us;      /* the parent's age when the schedule starts */
+    int64_t elder_ones; /* the children that the parent's earlier starts could have */
+} ps_start;
+
+/* The births (before, last] of one schedule. The eldest generation's start is all zeros. */
 typedef struct {
     int64_t before, last;
-    size_t parent_slot;
+    ps_start start;
 } ps_birth_range;
 
 /* Adds as many of the births as fit to the generation's run, and returns how many it added. */
@@ -25,7 +31,7 @@ PS_PRIVATE size_t ps_sift_births(const ps_run *run, size_t first, bool must_live
 
 /* Returns the births of a parent's children that can matter now. The range may include a few that
    do not. */
-PS_PRIVATE ps_birth_range ps_children_of(const ps_run *parents, size_t slot,
+PS_PRIVATE ps_birth_range ps_children_of(const ps_run *parents, ps_start start,
                                          const ps_generation *children);
 
 #endif

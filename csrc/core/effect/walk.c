@@ -10,12 +10,16 @@ static void visit_births(ps_walk *walk, int generation, ps_birth_range births);
 static void sift_run(ps_walk *walk, int generation);
 static void play_run(ps_walk *walk, int generation);
 
-/* Whether this pass needs a generation's positions: to write them, or to know who has died. */
+/* Whether this pass needs a generation's positions: to write them, or to know who has died or
+   bounced. */
 static bool needs_launch(const ps_walk *walk, int generation) {
     const int last_looked_at = walk->last_generation - (walk->pass == PS_TALLYING);
     bool is_needed = walk->pass == PS_WRITING;
-    for (; generation <= last_looked_at; generation++)
-        is_needed |= walk->family->generations[generation].plan.ends_lives_early;
+    for (; generation <= last_looked_at; generation++) {
+        const ps_generation *own = walk->family->generations + generation;
+        is_needed |= own->plan.ends_lives_early;
+        is_needed |= generation < walk->last_generation && own[1].plan.effect->trigger == PS_AT_BOUNCE;
+    }
     return is_needed;
 }
 
@@ -35,20 +39,44 @@ static void finish_youngest(ps_walk *walk, ps_run *run) {
     walk->next_row += run->count;
 }
 
+static void visit_children(ps_walk *walk, int generation, ps_start start) {
+    const ps_run *parents = walk->runs.of + generation - 1;
+    const ps_generation *children = walk->family->generations + generation;
+    const ps_birth_range births = ps_children_of(parents, start, children);
+    if (births.before >= births.last)
+        return;
+    const int64_t room = INT64_MAX - start.elder_ones - births.last;
+    if (parents->ids[start.slot] - 1 > room / children->children_per_parent)
+        walk->flags |= PS_PAST_IDS;
+    else
+        visit_births(walk, generation, births);
+}
+
+static void visit_impacts(ps_walk *walk, int generation, size_t slot) {
+    const ps_generation *children = walk->family->generations + generation;
+    const double *impacts_us = walk->runs.impacts_us[generation - 1] + slot * PS_MOST_IMPACTS;
+    for (int i = 0; i < children->starts_per_parent && impacts_us[i] < DBL_MAX; i++) {
+        /* A little late, so that the parent has its rebound's velocity whatever the rounding. */
+        const double age_us = impacts_us[i] * (1 + 0x1p-36);
+        visit_children(walk, generation,
+                       (ps_start){slot, age_us, i * children->children_per_start});
+    }
+}
+
 static void give_birth(ps_walk *walk, int generation) {
     const ps_run *parents = walk->runs.of + generation;
-    const ps_generation *children = walk->family->generations + generation + 1;
+    const ps_trigger trigger = parents[1].plan->effect->trigger;
     memcpy(parents->deaths_us, parents->lifetimes_us, parents->count * sizeof(double));
     if (parents->plan->ends_lives_early)
         ps_find_deaths(parents);
+    if (trigger == PS_AT_BOUNCE)
+        ps_find_impacts(&walk->runs, generation);
     for (size_t slot = 0; slot < parents->count && walk->births <= walk->most_births; slot++) {
-        ps_birth_range births = ps_children_of(parents, slot, children);
-        if (births.before >= births.last)
-            continue;
-        if (parents->ids[slot] - 1 > (INT64_MAX - births.last) / children->children_per_parent)
-            walk->flags |= PS_PAST_IDS;
+        if (trigger == PS_AT_BOUNCE)
+            visit_impacts(walk, generation + 1, slot);
         else
-            visit_births(walk, generation + 1, births);
+            visit_children(walk, generation + 1,
+                           (ps_start){slot, trigger == PS_AT_DEATH ? parents->deaths_us[slot] : 0, 0});
     }
     /* The children refer to these slots, so they cannot wait for the next parents. */
     sift_run(walk, generation + 1);
@@ -133,7 +161,7 @@ void ps_walk_window(ps_walk *walk, int simd, const ps_instance *instance, ps_win
         run->epoch_us = window.now_us < OLD_CLOCK_US ? 0 : window.now_us >> 11 << 11;
         run->count = walk->sifted[generation] = 0;
     }
-    visit_births(walk, 0, (ps_birth_range){window.before, window.last, 0});
+    visit_births(walk, 0, (ps_birth_range){.before = window.before, .last = window.last});
     sift_run(walk, 0);
     play_run(walk, 0);
 }

@@ -2,7 +2,7 @@
    to the forces. One that has landed, at its last impact, slides for that time instead. */
 #include "path.h"
 
-enum { MOST_IMPACTS = 32, MOST_STEPS = 32 };
+enum { MOST_STEPS = 32 };
 #define NEVER 1e300          /* seconds; steps can be added to it without overflow */
 #define FRICTION_SECONDS 0.1 /* of sliding, in which friction takes as much as at one impact */
 #define NEGLIGIBLE \
@@ -13,7 +13,7 @@ static void read_bounce(ps_reader *reader, ps_stage *stage) {
     stage->bounce.restitution = ps_read_real(reader);
     stage->bounce.friction = ps_read_real(reader);
     int64_t most = ps_read_integer(reader);
-    stage->bounce.most = (int)PS_MIN(PS_MAX(most, 0), MOST_IMPACTS + 1);
+    stage->bounce.most = (int)PS_MIN(PS_MAX(most, 0), PS_MOST_IMPACTS + 1);
 }
 
 static const char *bounce_fault(const ps_stage *stage, const ps_effect_def *effect) {
@@ -22,7 +22,7 @@ static const char *bounce_fault(const ps_stage *stage, const ps_effect_def *effe
         return "the plane of bounce must be finite, with a normal that is not zero";
     if (!ps_is_share(bounce.restitution) || !ps_is_share(bounce.friction))
         return "the restitution and the friction of bounce must be from 0 to 1";
-    if (bounce.most < 1 || bounce.most > MOST_IMPACTS)
+    if (bounce.most < 1 || bounce.most > PS_MOST_IMPACTS)
         return "the most impacts of bounce must be from 1 to 32";
     if (ps_find_stage(effect, PS_STAGE_KILL_PLANE))
         return "bounce does not go with a kill_plane";
@@ -214,6 +214,14 @@ PS_INLINE void slide(const ps_bounce *bounce, const ps_run *run, const ps_worksp
     }
 }
 
+static void record_impacts(const ps_run *run, int index, const double *impacts) {
+    const ps_workspace *work = run->work;
+    for (size_t i = 0; i < run->count; i++)
+        run->impacts_us[i * PS_MOST_IMPACTS + (size_t)index] =
+            impacts[i] <= work->seconds_left[i] ? (work->seconds_in_flight[i] + impacts[i]) * 1e6
+                                                : DBL_MAX;
+}
+
 PS_INLINE void bounce_under(bool has_drag, const ps_bounce *bounce, const ps_run *run,
                             const ps_workspace *work) {
     /* A slot that has no more impacts to come is given a height below 0, as if it were behind. */
@@ -226,6 +234,8 @@ PS_INLINE void bounce_under(bool has_drag, const ps_bounce *bounce, const ps_run
     emerge(run, work, flights);
     for (int impact = 1; impact <= bounce->most; impact++) {
         find_impact_times(has_drag, run, work, flights, impacts);
+        if (run->impacts_us)
+            record_impacts(run, impact - 1, impacts);
         if (!rebound(has_drag, bounce, impact == bounce->most, run, work, flights, impacts,
                      has_landed))
             break;

@@ -10,7 +10,8 @@ enum {
     PS_LONGEST_RUN = 128, /* slots; at this length, a run's columns fit the first cache */
     PS_SPARE_COLUMNS = 7,
     PS_SPARE_WORDS = 3,
-    PS_WAVES = 12
+    PS_WAVES = 12,
+    PS_MOST_IMPACTS = 32
 };
 
 typedef struct {
@@ -70,6 +71,9 @@ typedef struct ps_run {
     uint64_t *parent_slots;
     double *ages_us, *lifetimes_us;
     double *deaths_us;    /* only in ancestors: the age at death, by lifetime or by kill plane */
+    /* If this is not NULL, a bounce writes the age at each impact here, and DBL_MAX after the last.
+       Each slot has PS_MOST_IMPACTS places. */
+    double *impacts_us;
     const double *ago_us; /* how long ago each slot had its age; NULL means now */
     ps_vectors positions, velocities;
     ps_vectors centres; /* the origin at birth; only where a stage asks for it */
