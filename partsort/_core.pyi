@@ -142,6 +142,7 @@ def particles_at(
 def make_sprites(looks: object, columns: tuple[_Array | None, ...], out: _Array, /) -> None: ...
 def render_sprites(
     sprites: _Array,
+    rows: _Array,
     fades: _Array | None,
     looks: object,
     view: _View,

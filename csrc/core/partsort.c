@@ -73,6 +73,7 @@
 #include "stages/origin.c"
 #include "stages/radial_speed.c"
 #include "stages/reader.c"
+#include "stages/ribbon.c"
 #include "stages/rotation.c"
 #include "stages/scatter.c"
 #include "stages/size.c"
@@ -84,14 +85,17 @@
 #include "stages/turbulence.c"
 #include "stages/velocity.c"
 
+#include "effect/breaks.c"
 #include "effect/check.c"
 #include "effect/family.c"
 #include "effect/frame.c"
 #include "effect/launch.c"
 #include "effect/load.c"
+#include "effect/ribbon_rows.c"
 #include "effect/rows.c"
 #include "effect/runs.c"
 #include "effect/slots.c"
+#include "effect/strands.c"
 #include "effect/walk.c"
 
 #include "draw/atlas.c"
@@ -101,6 +105,7 @@
 #include "draw/render.c"
 #include "draw/render_sprites.c"
 #include "draw/sprites.c"
+#include "draw/strip.c"
 #include "draw/vertices.c"
 
 #include "scene/check.c"

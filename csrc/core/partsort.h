@@ -681,6 +681,7 @@ typedef struct {
    phase. */
 typedef enum {
     PS_STAGE_CHANCE = 1001,
+    PS_STAGE_RIBBON = 1002, /* has no fields; see "Ribbons" below */
     PS_STAGE_DIRECTION = 1010,
     PS_STAGE_VELOCITY = 1020,
     PS_STAGE_BOX = 1100,
@@ -827,6 +828,19 @@ PS_API ps_instance ps_default_instance(uint32_t id);
 /* Checks each instance, and that ids rise among neighbours that play the same scene. */
 PS_API const char *ps_instances_fault(const ps_instance *instances, size_t count);
 
+/* Ribbons. An effect with the ribbon stage has one lifetime, and its births are joined in order
+   into strands. Each instance and each running of a child's schedule has its own. A teleport, or a
+   pause in the schedule or the density, begins another.
+
+   A strand may have a row at each end that is not a birth. The head is at the emitter, or left the
+   emitter when the strand ended. The tail is one lifetime old. Each is a blend of the births on
+   either side of it, as if both were born at its time. So birth k has the id 2k, a tail has the id
+   of the dead birth before it, and a head has the odd id after its last birth. A row that a kill
+   plane has stopped stays on the plane while a neighbour lives.
+
+   Two rows of an effect and an instance are joined if they follow each other and have the same
+   `strand`, which is the low 24 bits of the strand's first id. */
+
 /* A request for an effect's particles at one time. The effect and the instances must be sound. */
 typedef struct {
     const ps_effect_def *effect;
@@ -871,8 +885,8 @@ typedef struct {
 
 typedef struct {
     ps_turning_particle turning;
-    float variant; /* a random number in [0, 1), by which a look chooses cells */
-    uint32_t zero; /* padding, written as 0 so that rows can be compared as bytes */
+    float variant;   /* a random number in [0, 1), by which a look chooses cells */
+    uint32_t strand; /* for a ribbon, or else 0 */
 } ps_varied_particle;
 
 typedef struct {
@@ -971,6 +985,7 @@ typedef struct {
     double normal[3];   /* the normal of the quad's plane; all zeros faces the camera */
     double soft;        /* a shader fades the sprite within this distance of the host's depth */
     double axis[3];     /* the way that the quad's top stays; all zeros for no axis */
+    bool is_ribbon;     /* a layer with such a look needs an effect with the ribbon stage */
 } ps_look;
 
 /* Returns the look of the soft sprite, which has no texture. */
@@ -991,6 +1006,10 @@ PS_API const char *ps_looks_fault(const ps_look *looks, size_t count, size_t atl
    A sprite whose `streak` is not 0 runs from position - streak to its position. Its top points the
    way that the streak goes on the screen, and each end has half of the quad's height beyond it.
 
+   A ribbon's sprite draws the strip from itself to the newer sprite that it is joined to. The strip
+   faces the camera, and goes from the size and colour of one to those of the other. The texture's
+   top is at a life of 0, and its bottom at 1. The sprites must stay in their rows.
+
    A quad that is too thin for the pixels is widened, and made fainter to match. So a sprite gives
    the same light in a picture of any size.
 
@@ -1006,6 +1025,11 @@ typedef struct {
         float streak[3];
         /* For an oriented look: a unit quaternion's x, y and z, each divided by 1 + w. */
         float orientation[3];
+        /* For a ribbon: how many rows further on each neighbour is, or 0 for none, and the fraction
+           of life. */
+        struct {
+            float to_newer, to_older, life;
+        } ribbon;
     };
     float rotation_deg;
     uint16_t color[4]; /* red, green, blue and alpha, as half floats */
@@ -1025,7 +1049,7 @@ typedef struct {
 } ps_sprite_columns;
 
 /* Writes sprites[columns->count]. There must be at least one look, and the looks must be sound.
-   Each value is clamped to its range. */
+   Each value is clamped to its range. The caller then joins any ribbon's sprites. */
 PS_API void ps_make_sprites(const ps_context *context, const ps_sprite_columns *columns,
                             const ps_look *looks, size_t look_count, ps_sprite *sprites);
 
@@ -1250,6 +1274,7 @@ typedef struct {
 typedef struct {
     float position[3];       /* in the world */
     float place[2];          /* on the quad, from -1 to 1; a texture's margin lies past those */
+                             /* A ribbon has no edge at its ribs, so its second part is 0. */
     float uv[2], next_uv[2]; /* in the texture of the ps_gpu_data */
     float color[4];          /* with straight alpha */
     float has_texture;       /* 1, or 0 for the soft sprite */
@@ -1324,8 +1349,12 @@ typedef struct {
     const ps_look *looks; /* at least one look; all must be sound for the atlas */
     size_t look_count;
     const ps_texel *atlas;
+    /* The sprites to draw, in order, each below `count`. NULL draws all in their own order. */
+    const uint32_t *rows;
+    size_t row_count;
 } ps_sprite_list;
 
+/* `count` is the number of sprites that are drawn. */
 PS_API size_t ps_render_sprites_scratch(size_t count);
 
 /* Blends sprites that have looks, as ps_render_with blends round ones. It ignores the options

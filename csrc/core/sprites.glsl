@@ -33,9 +33,10 @@ uniform sampler2D ps_atlas;
 const float MIPMAP_BIAS = -0.5; // as PS_FILTER_PIXELS in draw/draw.h
 
 VARYING vec3 ps_from_eye;    // in the eye's frame
-VARYING vec2 place;          // on the quad, from -1 to 1
-flat VARYING vec4 color;     // with straight alpha
-flat VARYING vec4 blend;     // the cover, the draw's start, its share, and the next cell's share
+VARYING vec3 place;          // on the quad, from -1 to 1: across, up between edges, up the texture
+VARYING vec4 color;          // with straight alpha
+VARYING float cover;
+flat VARYING vec3 blend;     // the draw's start, its share, and the next cell's share
 flat VARYING vec4 cells;     // the middles of both in the atlas
 flat VARYING vec4 half_cell; // half of a cell's size in the atlas, and in texels; 0 for no texture
 flat VARYING float soft;
@@ -52,6 +53,7 @@ in vec2 ps_share; // its start and end
 
 // The quads are those of the C in draw/, which gives the reasons for these.
 const float SPREAD = 0.9, LEAST_RADIUS = 1.2, THINNEST_PIXELS = 1.5, LEAST_SLANT = 0.02;
+const float LEAST_SIDEWAYS = 0.15, MOST_MITRE_SQUARED = 2.0;
 
 uvec4 item_of(usampler2D list, int index) {
     int width = textureSize(list, 0).x;
@@ -83,26 +85,68 @@ void choose_cells(ivec3 sheet, ivec2 both, vec2 pixels) {
     half_cell = vec4(vec2(1.0, -1.0) * half_size / atlas_size, half_size);
 }
 
-void main() {
-    int sprite = 3 * int(ps_row);
-    vec4 position_size = uintBitsToFloat(item_of(ps_sprites, sprite));
-    vec4 streak_rotation = uintBitsToFloat(item_of(ps_sprites, sprite + 1));
-    uvec4 rest = item_of(ps_sprites, sprite + 2);
-    int look = 3 * int(rest.z & 0xFFFFu);
-    ivec3 sheet = ivec3(item_of(ps_looks, look));
-    vec4 right_aspect = uintBitsToFloat(item_of(ps_looks, look + 1));
-    vec4 top_soft = uintBitsToFloat(item_of(ps_looks, look + 2));
+// What the two kinds of corner share. All places are in the eye's frame.
+mat3 view;
+float scale, unit_pixel; // a view that scales the world scales the sprites too
+bool is_ortho, has_texture;
 
+vec4 floats_of(int row, int part) { return uintBitsToFloat(item_of(ps_sprites, 3 * row + part)); }
+
+void take_paint(uvec4 rest) {
     color = floats_of_halves(uvec4(rest.x & 0xFFFFu, rest.x >> 16u, rest.y & 0xFFFFu, rest.y >> 16u));
-    blend = vec4(float(rest.w >> 24u) / 255.0, ps_share.x, ps_share.y - ps_share.x,
-                 float(rest.w >> 16u & 255u) / 255.0);
+    cover = float(rest.w >> 24u) / 255.0;
+}
 
-    // From here on, all is in the eye's frame. A view that scales the world scales the sprites too.
-    mat3 view = mat3(ps_view);
-    float scale = pow(abs(determinant(view)), 1.0 / 3.0), angle = radians(mod(streak_rotation.w, 360.0));
-    bool is_ortho = ps_projection[2][3] == 0.0, is_oriented = top_soft.xyz != vec3(0.0);
-    bool is_flat = right_aspect.xyz != vec3(0.0);
-    soft = scale * top_soft.w;
+vec2 widened(vec2 sides, float pixel) {
+    return has_texture ? max(sides, THINNEST_PIXELS * pixel)
+                       : max(sqrt(sides * sides + 4.0 * SPREAD * pixel * pixel), 2.0 * LEAST_RADIUS * pixel);
+}
+
+vec2 across_steps(vec3 centre, vec3 step_in, vec3 step_out) {
+    vec3 sight = is_ortho ? vec3(0.0, 0.0, -1.0) : normalize(centre);
+    vec2 seen_in = sight.xy * step_in.z - step_in.xy * sight.z;
+    vec2 seen_out = sight.xy * step_out.z - step_out.xy * sight.z, along = seen_in + seen_out;
+    float seen = length(seen_in) + length(seen_out), squared = dot(along, along);
+    float least = LEAST_SIDEWAYS * (length(step_in) + length(step_out));
+    if (!(squared > 0.0))
+        return vec2(0.0);
+    return vec2(along.y, -along.x) * min(seen * seen / squared, MOST_MITRE_SQUARED) / max(seen, least);
+}
+
+float pixel_at(vec3 centre) { return unit_pixel * (is_ortho ? 1.0 : max(-centre.z, 0.0)); }
+
+// Each of these two places a corner, and returns the pixels that the texture spans, or 0 if unseen.
+vec2 strip_corner(int row) {
+    int newer = row + int(floats_of(row, 1).x);
+    bool is_newer = gl_VertexID >= 2;
+    int own = is_newer ? newer : row, other = is_newer ? row : newer;
+    vec4 position_size = floats_of(own, 0), links = floats_of(own, 1), others = floats_of(other, 0);
+    vec3 step_in = view * (position_size.xyz - floats_of(own + int(links.y), 0).xyz);
+    vec3 step_out = view * (floats_of(own + int(links.x), 0).xyz - position_size.xyz);
+    if (links.x == 0.0 || links.y == 0.0) { // an end borrows from the step beyond its neighbour
+        vec2 onward = floats_of(other, 1).xy;
+        vec3 beyond = view * (floats_of(other + int(is_newer ? onward.y : onward.x), 0).xyz - others.xyz);
+        step_in += step_out;
+        step_out = beyond * max(1.0 - length(step_in) / max(length(beyond), 1e-30), 0.0);
+        step_out *= is_newer ? -1.0 : 1.0;
+    }
+    vec3 centre = (ps_view * vec4(position_size.xyz, 1.0)).xyz;
+    float size = scale * max(position_size.w, 0.0), pixel = pixel_at(centre);
+    float width = max(widened(vec2(size), pixel).x, 1e-30), margin = has_texture ? 2.0 * pixel : 0.0;
+    take_paint(item_of(ps_sprites, 3 * own + 2));
+    color.a *= size / width;
+    place = vec3((float(gl_VertexID & 1) * 2.0 - 1.0) * (1.0 + margin / width), 0.0, 1.0 - 2.0 * links.z);
+    ps_from_eye = centre + vec3(across_steps(centre, step_in, step_out) * (place.x * width / 2.0), 0.0);
+
+    vec4 first = is_newer ? others : position_size; // all four corners must choose the same cells
+    float first_pixel = max(pixel_at((ps_view * vec4(first.xyz, 1.0)).xyz), 1e-20);
+    return newer == row ? vec2(0.0) : vec2(widened(vec2(scale * first.w), first_pixel).x / first_pixel, 1e9);
+}
+
+vec2 quad_corner(int row, vec4 right_aspect, vec4 top_soft) {
+    vec4 position_size = floats_of(row, 0), streak_rotation = floats_of(row, 1);
+    float angle = radians(mod(streak_rotation.w, 360.0));
+    bool is_oriented = top_soft.xyz != vec3(0.0), is_flat = right_aspect.xyz != vec3(0.0);
     vec3 level_right = vec3(scale, 0.0, 0.0), level_top = vec3(0.0, scale, 0.0), streak = vec3(0.0);
     if (is_oriented) {
         level_right = view * oriented(streak_rotation.xyz, right_aspect.xyz);
@@ -125,8 +169,7 @@ void main() {
 
     float farthest = (abs(streak.z) + dot(sides, abs(vec2(right.z, top.z)))) / 2.0 - centre.z;
     float depth = is_ortho ? 1.0 : max(-centre.z, farthest / 2.0);
-    float unit_pixel = 2.0 / (abs(ps_projection[1][1]) * ps_height), pixel = unit_pixel * depth;
-    bool is_seen = sides.x > 0.0 && depth > 0.0;
+    float pixel = unit_pixel * depth;
 
     vec2 seen_streak = is_ortho ? streak.xy : (centre.xy * streak.z - streak.xy * centre.z) / depth;
     float seen_length = length(seen_streak);
@@ -136,25 +179,45 @@ void main() {
         sides.y += seen_length;
     }
 
-    bool has_texture = sheet.y != 0;
-    vec2 drawn = has_texture ? max(sides, THINNEST_PIXELS * pixel)
-                             : max(sqrt(sides * sides + 4.0 * SPREAD * pixel * pixel), 2.0 * LEAST_RADIUS * pixel);
+    vec2 drawn = widened(sides, pixel);
     if (has_texture || !ps_keeps_opacity)
         color.a *= sides.x / drawn.x * (sides.y / drawn.y);
-    cells = half_cell = vec4(0.0);
-    if (has_texture)
-        choose_cells(sheet, ivec2(rest.z >> 16u, rest.w & 0xFFFFu), drawn / pixel);
 
     // A texture's quad has a margin of one pixel, for its smooth edge.
     float slant = is_oriented ? max(abs(dot(cross(right, top), sight)), LEAST_SLANT) : 1.0;
     float margin = has_texture ? 2.0 * pixel / slant : 0.0;
-    place = (vec2(gl_VertexID & 1, gl_VertexID >> 1) * 2.0 - 1.0) * (1.0 + margin / drawn);
+    place = ((vec2(gl_VertexID & 1, gl_VertexID >> 1) * 2.0 - 1.0) * (1.0 + margin / drawn)).xyy;
     ps_from_eye = centre + place.x * drawn.x / 2.0 * right
                   + place.y * (streak + (drawn.y - seen_length) * top) / 2.0;
 
     // A flat quad moves along its lines of sight, so that it wins over a floor that it lies on.
     float lift = is_flat ? 0.25 / slant * unit_pixel : 0.0;
     ps_from_eye = is_ortho ? ps_from_eye + vec3(0.0, 0.0, lift) : ps_from_eye * (1.0 - min(lift, 0.02));
+    return sides.x > 0.0 && depth > 0.0 ? drawn / pixel : vec2(0.0);
+}
+
+void main() {
+    int row = int(ps_row);
+    uvec4 rest = item_of(ps_sprites, 3 * row + 2);
+    int look = 3 * int(rest.z & 0xFFFFu);
+    ivec4 sheet_ribbon = ivec4(item_of(ps_looks, look));
+    vec4 right_aspect = uintBitsToFloat(item_of(ps_looks, look + 1));
+    vec4 top_soft = uintBitsToFloat(item_of(ps_looks, look + 2));
+
+    view = mat3(ps_view);
+    scale = pow(abs(determinant(view)), 1.0 / 3.0);
+    unit_pixel = 2.0 / (abs(ps_projection[1][1]) * ps_height);
+    is_ortho = ps_projection[2][3] == 0.0;
+    has_texture = sheet_ribbon.y != 0;
+    take_paint(rest);
+    blend = vec3(ps_share.x, ps_share.y - ps_share.x, float(rest.w >> 16u & 255u) / 255.0);
+    soft = scale * top_soft.w;
+
+    vec2 pixels = sheet_ribbon.w != 0 ? strip_corner(row) : quad_corner(row, right_aspect, top_soft);
+    bool is_seen = pixels.x > 0.0;
+    cells = half_cell = vec4(0.0);
+    if (has_texture && is_seen)
+        choose_cells(sheet_ribbon.xyz, ivec2(rest.z >> 16u, rest.w & 0xFFFFu), pixels);
     gl_Position = is_seen ? ps_projection * vec4(ps_from_eye, 1.0) : vec4(2.0, 2.0, 2.0, 1.0);
 }
 
@@ -173,39 +236,39 @@ vec4 ps_host_fog();
 vec4 filtered_texel(vec2 step_x, vec2 step_y) {
     vec2 texels_x = step_x * half_cell.zw, texels_y = step_y * half_cell.zw;
     float mipmap = log2(max(dot(texels_x, texels_x), dot(texels_y, texels_y))) / 2.0 + MIPMAP_BIAS;
-    vec2 offset = clamp(place, -1.0, 1.0) * half_cell.xy;
+    vec2 offset = clamp(place.xz, -1.0, 1.0) * half_cell.xy;
     vec4 texel = textureLod(ps_atlas, cells.xy + offset, mipmap);
-    if (blend.w != 0.0)
-        texel = mix(texel, textureLod(ps_atlas, cells.zw + offset, mipmap), blend.w);
+    if (blend.z != 0.0)
+        texel = mix(texel, textureLod(ps_atlas, cells.zw + offset, mipmap), blend.z);
     return texel;
 }
 
 void main() {
-    vec2 step_x = dFdx(place), step_y = dFdy(place);
+    vec3 step_x = dFdx(place), step_y = dFdy(place);
     vec4 texel = vec4(1.0);
     float strength = color.a;
     if (half_cell.z == 0.0) {
-        float falloff = max(1.0 - dot(place, place), 0.0);
+        float falloff = max(1.0 - dot(place.xy, place.xy), 0.0);
         strength *= falloff * falloff * falloff;
     } else {
         // The share of the pixel that is between each two opposite edges.
-        vec2 pixels = inversesqrt(step_x * step_x + step_y * step_y);
-        vec2 inside = min((1.0 + place) * pixels + 0.5, 1.0) + min((1.0 - place) * pixels + 0.5, 1.0);
+        vec2 pixels = inversesqrt(step_x.xy * step_x.xy + step_y.xy * step_y.xy + 1e-20);
+        vec2 inside = min((1.0 + place.xy) * pixels + 0.5, 1.0) + min((1.0 - place.xy) * pixels + 0.5, 1.0);
         strength *= max(inside.x - 1.0, 0.0) * max(inside.y - 1.0, 0.0);
-        texel = filtered_texel(step_x, step_y);
+        texel = filtered_texel(step_x.xz, step_y.xz);
     }
 #ifdef PS_HOST_DEPTH
     if (soft > 0.0)
         strength *= clamp((ps_host_depth() + ps_from_eye.z) / soft, 0.0, 1.0);
 #endif
-    float hidden = min(blend.x * strength * texel.a, 1.0);
+    float hidden = min(cover * strength * texel.a, 1.0);
     vec3 light = color.rgb * texel.rgb * strength;
 #ifdef PS_HOST_FOG
     // Only what covers takes the fog's colour, so added light fades to nothing.
     vec4 fog = ps_host_fog();
     light = mix(light, fog.rgb * hidden, fog.a);
 #endif
-    ps_pixel = vec4(light, hidden) * (blend.z / (1.0 - hidden * blend.y));
+    ps_pixel = vec4(light, hidden) * (blend.y / (1.0 - hidden * blend.x));
 }
 
 #endif

@@ -83,19 +83,24 @@ static PyObject *render(PyObject *Py_UNUSED(module), PyObject *args) {
 static PyObject *render_sprites(PyObject *Py_UNUSED(module), PyObject *args) {
     render_call call = {0};
     ps_sprite_list list;
-    PyObject *sprites, *fades, *looks, *planes, *coverage;
+    PyObject *sprites, *rows, *fades, *looks, *planes, *coverage;
     scratch memory;
-    if (!PyArg_ParseTuple(args, "OOOO&OO", &sprites, &fades, &looks, as_view, &call, &planes,
-                          &coverage) ||
-        !as_looks(looks, &list) || !row_count(sprites, &list.count))
+    if (!PyArg_ParseTuple(args, "OOOOO&OO", &sprites, &rows, &fades, &looks, as_view, &call,
+                          &planes, &coverage) ||
+        !as_looks(looks, &list) || !row_count(sprites, &list.count) ||
+        !row_count(rows, &list.row_count))
         return NULL;
     list.sprites = as_input(sprites, list.count, sizeof(ps_sprite));
-    if (!list.sprites || !as_optional_floats(fades, 2 * list.count, &call.options.fades) ||
+    list.rows = list.sprites ? as_input(rows, list.row_count, sizeof(uint32_t)) : NULL;
+    for (size_t i = 0; list.rows && i < list.row_count; i++)
+        if (list.rows[i] >= list.count)
+            return PyErr_Format(PyExc_ValueError, "a row is past the sprites");
+    if (!list.rows || !as_optional_floats(fades, 2 * list.row_count, &call.options.fades) ||
         !read_canvas(planes, coverage, &call) ||
-        !scratch_take(Py_None, ps_render_sprites_scratch(list.count), &memory))
+        !scratch_take(Py_None, ps_render_sprites_scratch(list.row_count), &memory))
         return NULL;
     ps_context context = current_context();
-    RUN_KERNEL(list.count * (size_t)call.picture.height,
+    RUN_KERNEL(list.row_count * (size_t)call.picture.height,
                ps_render_sprites(&context, &list, &call.picture, &call.options, memory.data));
     scratch_return(&memory);
     return Py_NewRef(Py_None);

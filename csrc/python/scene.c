@@ -75,13 +75,14 @@ static bool has_stage(const ps_effect_def *effect, ps_stage_kind kind) {
 
 /* What an effect's stages add to the columns of its table. */
 typedef struct {
-    bool turns, orients_quads;
+    bool turns, orients_quads, is_ribbon;
 } effect_traits;
 
 static effect_traits traits_of(const ps_effect_def *effect) {
     return (effect_traits){.turns = has_stage(effect, PS_STAGE_ROTATION),
                            .orients_quads = has_stage(effect, PS_STAGE_CARRIER) ||
-                                            has_stage(effect, PS_STAGE_TUMBLE)};
+                                            has_stage(effect, PS_STAGE_TUMBLE),
+                           .is_ribbon = has_stage(effect, PS_STAGE_RIBBON)};
 }
 
 /* Gives the traits of the youngest effect of a loaded family. */
@@ -93,23 +94,26 @@ static PyObject *traits_of_effect(PyObject *Py_UNUSED(module), PyObject *capsule
     return Py_BuildValue("ii", traits.turns, traits.orients_quads);
 }
 
-/* Gives whether the scene has instances, and whether any layer turns, picks random cells, has an
-   oriented look, and orients that look by itself. Those decide the columns of its tables. */
+/* Gives whether the scene has instances, and whether any layer turns, picks random cells, is a
+   ribbon, has an oriented look, and orients that look by itself. Those decide the columns of its
+   tables. */
 static PyObject *traits_of_scene(PyObject *Py_UNUSED(module), PyObject *capsule) {
     const ps_scene *scene = as_scene(capsule);
     if (!scene)
         return NULL;
-    bool turns = false, has_variants = false, is_oriented = false, orients_itself = false;
+    bool turns = false, has_variants = false, is_oriented = false, orients_itself = false,
+         has_ribbons = false;
     for (size_t i = 0; i < scene->layer_count; i++) {
         const effect_traits traits = traits_of(scene->layers[i].effect);
         const ps_look *look = scene->looks + scene->layers[i].look;
         turns |= traits.turns;
+        has_ribbons |= traits.is_ribbon;
         has_variants |= look->texture.cell_count > 1 && look->play != PS_PLAY_OVER_LIFE;
         is_oriented |= ps_look_is_oriented(look);
         orients_itself |= ps_look_is_oriented(look) && traits.orients_quads;
     }
-    return Py_BuildValue("iiiii", scene->instances != NULL, turns, has_variants, is_oriented,
-                         orients_itself);
+    return Py_BuildValue("iiiiii", scene->instances != NULL, turns, has_variants, has_ribbons,
+                         is_oriented, orients_itself);
 }
 
 /* Gives whether the scene is_srgb, and the time by which it has shown what it does: its end, or for

@@ -11,6 +11,8 @@ from decimal import Decimal
 from numbers import Integral, Number
 from typing import Any, Generic, TypeAlias, TypeVar
 
+import numpy as np
+
 from . import arguments, wording
 from .arguments import Vector
 
@@ -261,6 +263,12 @@ def some_of(words: Sequence[str]) -> Type[tuple[str, ...]]:
     return either(one, list_of("a list of those", one)).checked_by(check)
 
 
+def _flag(name: str, given: object) -> bool:
+    if not isinstance(given, bool | np.bool_):
+        raise TypeError(f"{name} must be true or false, not {arguments.brief(given)}")
+    return bool(given)
+
+
 NUMBER = number()
 NOT_NEGATIVE = number(least=0)
 SHARE = number(least=0, most=1)
@@ -268,6 +276,7 @@ LENGTH = number(least=0, is_float32=True)
 POSITIVE = number(above=0, is_float32=True)
 TIME = _time("minimum", 0)
 DURATION = _time("exclusiveMinimum", 1)
+FLAG = Type("true or false", {"type": "boolean"}, _flag)
 TEXT: Type[str] = Type("text", {"type": "string"})
 PATH: Type[str] = Type("path", TEXT.schema)
 VECTOR = list_of("`[x, y, z]`", NUMBER, 3, 3).checked_by(arguments.vector)

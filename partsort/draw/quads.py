@@ -17,10 +17,12 @@ from ..base.table import Table
 from ..emit.effect import id_random
 from ..look.look import Look, has_cells, is_oriented, needs_variant
 from ..look.packing import pack_looks
+from .ribbons import STRAND_COLUMNS, links_of
 from .style import SOFT, Style
 
 #: What a renderer needs of one particle with a look, with the layout of ps_sprite. For a look with
-#: a normal, the three fields of the streak hold the orientation.
+#: a normal or an axis, the three fields of the streak hold the orientation. For a ribbon they hold
+#: the rows on to the newer and the older neighbour, and the fraction of life.
 SPRITE = np.dtype(
     [
         *[(name, "f4") for name in ("x", "y", "z", "size", "streak_x", "streak_y", "streak_z")],
@@ -32,7 +34,8 @@ SPRITE = np.dtype(
 )
 #: The columns that a look may read, beside a position, a size and a colour.
 LOOK_COLUMNS = (
-    *("id", "emitter_id", "age_us", "lifetime_us", "rotation_deg", "variant"),
+    *STRAND_COLUMNS,
+    *("id", "age_us", "lifetime_us", "rotation_deg", "variant"),
     *schema.VELOCITY,
     *schema.ORIENTATION,
 )
@@ -44,6 +47,12 @@ class Quads(NamedTuple):
     atlas: object
     #: The point from which the rows' positions count.
     origin: Vector
+    #: The rows that are drawn, or None for all. A ribbon needs its rows to stay where they are.
+    picked: Array | None = None
+
+    def take(self, rows: Array | slice) -> Quads:
+        picked = np.arange(len(self.rows), dtype=np.uint32) if self.picked is None else self.picked
+        return self._replace(picked=picked[rows])
 
 
 @functools.lru_cache(maxsize=2)  # frame after frame asks for the same one, which may be large
@@ -89,6 +98,8 @@ def times_read_by(looks: list[Look]) -> dict[str, str]:
     """For each column of times that the looks read, a look's argument that reads that column."""
     readers: dict[str, str] = {}
     for look in looks:
+        if look.ribbon and look.texture is not None:
+            readers |= dict.fromkeys(("age_us", "lifetime_us"), "texture along a ribbon")
         if isinstance(look.additive, list):
             readers |= dict.fromkeys(("age_us", "lifetime_us"), "curve for additive")
         if has_cells(look) and look.play == "life":
@@ -115,9 +126,11 @@ def _columns_read_by(looks: list[Look], table: Table) -> tuple[Array | None, ...
             raise table.missing(f"column {name!r}, which the look's {reader} needs", advice)
 
     rotation = table.numbers("rotation_deg") if "rotation_deg" in table else None
-    reads_age = "age_us" in readers or (has_streaks and "age_us" in table)
+    has_ribbons = any(look.ribbon for look in looks)
+    reads_age = "age_us" in readers or ((has_streaks or has_ribbons) and "age_us" in table)
     age = table.numbers("age_us") if reads_age else None
-    lifetime = table.numbers("lifetime_us") if "lifetime_us" in readers else None
+    reads_lifetime = "lifetime_us" in readers or (has_ribbons and "lifetime_us" in table)
+    lifetime = table.numbers("lifetime_us") if reads_lifetime else None
     return (*velocity, rotation, age, lifetime)
 
 
@@ -161,4 +174,8 @@ def make_quads(table: Table, sizes: Array, colors: Array, style: Style, eye: Vec
     atlas, rows = _atlas(tuple(looks), style.is_srgb), np.empty(table.count, SPRITE)
     columns = (*position, sizes, *colors.T, indices, *_columns_read_by(used, table), variants)
     _core.make_sprites(atlas, (*columns, *_orientation_if_read(used, table)), rows)
+    if any(look.ribbon for look in used):
+        is_ribbon = np.array([look.ribbon for look in looks])[rows["look"]]
+        joined, to_newer, to_older = links_of(table, is_ribbon)
+        rows["streak_x"][joined], rows["streak_y"][joined] = to_newer, to_older
     return Quads(rows, atlas, origin)

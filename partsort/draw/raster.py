@@ -152,7 +152,7 @@ class Sprites(NamedTuple):
             diameters=_take(self.diameters, rows),
             radii=None if self.radii is None else _take(self.radii, rows),
             rotations=None if self.rotations is None else _take(self.rotations, rows),
-            quads=self.quads and self.quads._replace(rows=_take(self.quads.rows, rows)),
+            quads=self.quads and self.quads.take(rows),
         )
 
 
@@ -265,7 +265,8 @@ class Canvas:
         else:
             eye = np.subtract(self._camera.eye, quads.origin).tolist()
             view = (eye, *self._view_but_eye, sprites.keeps_opacity)
-            _core.render_sprites(quads.rows, fades, quads.atlas, view, self.planes, self.coverage)
+            drawn = quads.rows, quads.picked, fades
+            _core.render_sprites(*drawn, quads.atlas, view, self.planes, self.coverage)
 
     def draw(self, sprites: Sprites, draws: Array, *, additive: bool = False) -> Canvas:
         """Blends the sprites in as the DRAW rows `draws` say, and returns the canvas."""

@@ -278,7 +278,7 @@ def _sprites(effect: Effect, look: Look) -> Array:
     reach = (
         _largest(effect.size)
         * _largest_scale(effect)
-        * math.sqrt(1 + look.aspect * look.aspect)
+        * math.sqrt(2 if look.ribbon else 1 + look.aspect * look.aspect)
         / 2
     )
     level_normal = None if orients_quads(effect) else look.normal

@@ -64,20 +64,31 @@ _ALWAYS = (
     *[(name, "f4") for name in _FLOATS],
 )
 _OPTIONAL = (
-    *[("rotation_deg", "f4"), ("instance", "i4"), ("variant", "f4"), ("padding", "u4")],
+    *[("rotation_deg", "f4"), ("instance", "i4"), ("variant", "f4"), ("strand", "u4")],
     *[(name, "f4") for name in ORIENTATION],
 )
 
 
 @functools.cache
 def row_type(
-    *, turns: bool, has_instances: bool, has_variants: bool, has_orientations: bool
+    *,
+    turns: bool,
+    has_instances: bool,
+    has_variants: bool,
+    has_strands: bool,
+    has_orientations: bool,
 ) -> np.dtype[np.void]:
     """The layout of ps_live_particle, or of one of the structs that begin with it.
 
     An optional column keeps its place, whether or not the columns before it are there.
     """
-    wanted = (turns, has_instances, has_variants, False, *[has_orientations] * len(ORIENTATION))
+    wanted = (
+        turns,
+        has_instances,
+        has_variants,
+        has_strands,
+        *[has_orientations] * len(ORIENTATION),
+    )
     reach = max((place + 1 for place, is_wanted in enumerate(wanted) if is_wanted), default=0)
     layout = np.dtype([*_ALWAYS, *_OPTIONAL[:reach]], align=True)
     if all(wanted[:reach]):
@@ -90,6 +101,7 @@ def _row_type_of(effects: Sequence[Effect], *, has_instances: bool) -> np.dtype[
         turns=any(effect._turns for effect in effects),
         has_instances=has_instances,
         has_variants=any(needs_variant(effect.look) for effect in effects),
+        has_strands=any(effect.look and effect.look.ribbon for effect in effects),
         has_orientations=any(
             is_oriented(effect.look) and (has_instances or orients_quads(effect))
             for effect in effects
@@ -292,7 +304,7 @@ class Effect(Value):
         optional(instance_of(Look).checked_by(_look)),
         "How the particles are drawn. A look that picks random cells adds the column `variant`. A "
         "normal or an axis adds `orient_x` to `orient_w`, if a tumble, local space or an instance "
-        "turns it.",
+        "turns it. A ribbon adds `strand`.",
     )
     name = Field(
         optional(TEXT.checked_by(lambda name, given: str(arguments.instance(name, given, str)))),
@@ -379,7 +391,7 @@ class Effect(Value):
         The columns are ``id`` (int64), ``age_us`` and ``lifetime_us`` (float64), ``emitter_id``
         (uint32), and in float32 ``x y z``, the current ``vx vy vz``, ``size`` and
         ``red green blue alpha``. A rotation or a spin adds ``rotation_deg``, and a look may add
-        ``variant`` and the quaternion ``orient_x orient_y orient_z orient_w``.
+        ``variant``, ``strand`` and the quaternion ``orient_x orient_y orient_z orient_w``.
         """
         time_us = arguments.microseconds("time_us", time_us)
         played = ((self._loaded, self._kept["max_particles"]),)

@@ -79,6 +79,8 @@ def _shape_stages(effect: Effect) -> Iterator[_Stage]:
 def _launch_stages(effect: Effect) -> Iterator[_Stage]:
     if effect.chance != 1:
         yield "chance", pack_reals(effect.chance)
+    if effect.look and effect.look.ribbon:
+        yield "ribbon", b""
     yield "direction", pack_reals(effect.direction) + pack_integers("heading" in effect.inherit)
     yield "velocity", pack_reals(effect.velocity, effect.inherit_velocity if effect.parent else 0)
     yield from _shape_stages(effect)
@@ -136,7 +138,9 @@ def _appearance_stages(effect: Effect) -> Iterator[_Stage]:
 
 
 def _effect(effect: Effect, parent_place: int) -> Iterator[bytes]:
-    yield pack_integers(parent_place, TRIGGERS.index(effect.trigger), effect.seed, effect.emitter_id)
+    yield pack_integers(
+        parent_place, TRIGGERS.index(effect.trigger), effect.seed, effect.emitter_id
+    )
     yield pack_integers(*effect.lifetime_us, effect.repeat_us or 0)
     yield _schedule(effect.rate)
     phases = _launch_stages, _path_stages, _displacement_stages, _appearance_stages

@@ -14,10 +14,11 @@ from numpy.typing import ArrayLike
 
 from .. import _core
 from ..base import arguments, wording
-from ..base.arguments import Integer
+from ..base.arguments import Integer, Vector
 from ..base.arrays import Array
 from ..base.field_types import (
     DIRECTION,
+    FLAG,
     NOT_NEGATIVE,
     PATH,
     POSITIVE,
@@ -103,7 +104,7 @@ def _sheet(name: str, given: object) -> tuple[int, int]:
     return columns, rows
 
 
-_FACINGS = ("stretch_us", "normal", "axis")
+_FACINGS = ("stretch_us", "normal", "ribbon", "axis")
 _NAME: Type[str] = Type(
     "name or path", TEXT.schema | {"examples": list(built_in.NAMES)}, words=built_in.NAMES
 )
@@ -164,6 +165,11 @@ class Look(Value):
         "Fades a sprite within this distance of the host's depth buffer, so that no line shows "
         "where it cuts a floor or a wall.",
     )
+    ribbon = Field(
+        FLAG,
+        "Joins the particles, in order of birth, into a strip that faces the camera. The texture's "
+        "top is at the emitter, and its bottom at the end of a lifetime.",
+    )
     axis = Field(
         optional(DIRECTION),
         "Keeps the quad's top along this vector, about which the quad swings to face the camera, "
@@ -182,6 +188,7 @@ class Look(Value):
         stretch_us: Integer = 0,
         normal: ArrayLike | None = None,
         soft: float = 0.0,
+        ribbon: bool = False,
         axis: ArrayLike | None = None,
     ) -> None:
         self._take(locals())
@@ -345,12 +352,14 @@ def is_oriented(look: Look | None) -> bool:
 
 def with_same_columns(look: Look) -> Look | None:
     """A look that adds the same columns to an effect, and whose pickle holds no pixels."""
-    return _look_that_needs(variant=needs_variant(look), orientation=is_oriented(look))
+    return _look_that_needs(needs_variant(look), look.normal, look.axis, ribbon=look.ribbon)
 
 
-@functools.cache
-def _look_that_needs(*, variant: bool, orientation: bool) -> Look | None:
-    if not (variant or orientation):
+@functools.lru_cache
+def _look_that_needs(
+    variant: object, normal: Vector | None, axis: Vector | None, *, ribbon: bool
+) -> Look | None:
+    if not (variant or normal or axis or ribbon):
         return None
-    normal = (0, 1, 0) if orientation else None
-    return Look("spark", play="random" if variant else "life", normal=normal)
+    play: Literal["life", "random"] = "random" if variant else "life"
+    return Look("spark", play=play, normal=normal, axis=axis, ribbon=ribbon)

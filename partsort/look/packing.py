@@ -19,6 +19,7 @@ def _pack_look(look: Look, sheet_place: int) -> bytes:
         play, cells_a_second = _core.PS_PLAY_AT_RATE, look.play
     additive = look.additive if isinstance(look.additive, list) else [(0, look.additive)]
     options = {name: pack_reals(given) for name in _OPTIONS if (given := getattr(look, name))}
+    options |= {"ribbon": b""} if look.ribbon else {}
     parts = [
         pack_integers(sheet_place, play),
         pack_reals(cells_a_second),

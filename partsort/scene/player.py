@@ -188,12 +188,13 @@ class Player(Versioned):
 def table_of(player: Player, time_us: int, instances: Steered | None = None) -> Records:
     """A frame's particles, with a row for each sprite and ids that are unique across the scenes."""
     traits = _core.traits_of_scene(player._loaded)
-    has_own, turns, has_variants, is_oriented, orients_itself = traits
+    has_own, turns, has_variants, has_ribbons, is_oriented, orients_itself = traits
     has_instances = bool(has_own or instances)
     columns = row_type(
         turns=bool(turns),
         has_instances=has_instances,
         has_variants=bool(has_variants),
+        has_strands=bool(has_ribbons),
         has_orientations=bool(is_oriented if has_instances else orients_itself),
     )
     return _core.particles_at(player._loaded, time_us, instances, columns)

@@ -205,7 +205,8 @@ static ps_gpu_look gpu_look_of(const ps_scene *scene, const ps_look *look, int m
         ps_find_flat_axes(look, &right, &top);
     else if (ps_is_direction(look->axis))
         top = ps_unit(ps_vector_of(look->axis));
-    ps_gpu_look lowered = {.right = {(float)right.x, (float)right.y, (float)right.z},
+    ps_gpu_look lowered = {.is_ribbon = look->is_ribbon,
+                           .right = {(float)right.x, (float)right.y, (float)right.z},
                            .aspect = (float)PS_MIN(look->aspect, FLT_MAX),
                            .top = {(float)top.x, (float)top.y, (float)top.z},
                            .soft = (float)PS_MIN(look->soft, FLT_MAX)};

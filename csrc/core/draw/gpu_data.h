@@ -11,9 +11,10 @@ enum { PS_MIPMAPS_BETWEEN_COPIES = 2 };
 
 /* The list begins with one of these for each look. */
 typedef struct {
-    /* The list's texel that holds the place of the first cell. The places of the other cells follow,
-       and then those of each smaller copy. All three numbers are 0 for the soft sprite. */
-    uint32_t first_place, cell_count, copy_count, zero;
+    /* The list's texel that holds the place of the first cell. The places of the other cells
+       follow, and then those of each smaller copy. All three numbers are 0 for the soft sprite. */
+    uint32_t first_place, cell_count, copy_count;
+    uint32_t is_ribbon;
     float right[3], aspect; /* `right` is 0 unless the look has a normal */
     float top[3], soft;     /* `top` is 0 unless the look is oriented */
 } ps_gpu_look;

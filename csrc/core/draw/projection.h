@@ -17,4 +17,20 @@ PS_PRIVATE ps_projected_quad ps_project_sprite(const ps_sprite *sprite, const ps
                                                const ps_picture *picture,
                                                const ps_render_options *options);
 
+/* Half of a ribbon's strip. `edges` are positive inside it. along / quad.weight goes from 0 at the
+   strip's older rib to 1 at its newer. */
+typedef struct {
+    ps_projected_quad quad;
+    ps_vector along, edges[3];
+} ps_projected_triangle;
+
+typedef struct {
+    ps_strip shape;
+    ps_projected_triangle triangles[2];
+} ps_projected_strip;
+
+PS_PRIVATE ps_projected_strip ps_project_strip(const ps_sprite_list *list, size_t row,
+                                               const ps_picture *picture,
+                                               const ps_render_options *options);
+
 #endif

@@ -7,13 +7,6 @@
    and as much fainter. */
 #define THINNEST_PIXELS 1.5
 
-static ps_vector in_view(const ps_view *view, ps_vector v) {
-    return (ps_vector){ps_dot(v, ps_vector_of(view->right)), ps_dot(v, ps_vector_of(view->up)),
-                       ps_dot(v, ps_vector_of(view->camera.forward))};
-}
-
-static ps_vector vector_of_floats(const float v[3]) { return (ps_vector){v[0], v[1], v[2]}; }
-
 void ps_find_flat_axes(const ps_look *look, ps_vector *right, ps_vector *top) {
     const ps_vector normal = ps_unit(ps_vector_of(look->normal));
     const ps_vector towards =
@@ -23,7 +16,7 @@ void ps_find_flat_axes(const ps_look *look, ps_vector *right, ps_vector *top) {
 }
 
 static ps_vector oriented(const ps_sprite *sprite, ps_vector v) {
-    const ps_vector packed = vector_of_floats(sprite->orientation);
+    const ps_vector packed = ps_vector_of_floats(sprite->orientation);
     const double factor = 2 / (1 + ps_dot(packed, packed));
     return ps_rotated(
         (double[]){packed.x * factor, packed.y * factor, packed.z * factor, factor - 1}, v);
@@ -33,7 +26,7 @@ static ps_vector oriented(const ps_sprite *sprite, ps_vector v) {
 static void find_axes(const ps_sprite *sprite, const ps_look *look, const ps_view *view,
                       ps_vector centre, ps_vector *right, ps_vector *top) {
     if (ps_is_direction(look->axis)) {
-        *top = in_view(view, oriented(sprite, ps_unit(ps_vector_of(look->axis))));
+        *top = ps_in_view(view, oriented(sprite, ps_unit(ps_vector_of(look->axis))));
         const ps_vector across = ps_cross(*top, view->is_ortho ? (ps_vector){0, 0, 1} : centre);
         *right = ps_rough_length(across) > 0 ? ps_unit(across) : (ps_vector){1, 0, 0};
         return;
@@ -41,15 +34,15 @@ static void find_axes(const ps_sprite *sprite, const ps_look *look, const ps_vie
     ps_vector level_right = {1, 0, 0}, level_top = {0, 1, 0};
     if (ps_is_direction(look->normal)) {
         ps_find_flat_axes(look, &level_right, &level_top);
-        level_right = in_view(view, oriented(sprite, level_right));
-        level_top = in_view(view, oriented(sprite, level_top));
+        level_right = ps_in_view(view, oriented(sprite, level_right));
+        level_top = ps_in_view(view, oriented(sprite, level_top));
     }
     const ps_angle turn = ps_angle_of_turns(sprite->rotation_deg / 360.0);
     *right = ps_sum(ps_scaled(level_right, turn.cosine), ps_scaled(level_top, turn.sine));
     *top = ps_less(ps_scaled(level_top, turn.cosine), ps_scaled(level_right, turn.sine));
 }
 
-static double widened(double side, const ps_look *look, double pixel) {
+double ps_widened(double side, const ps_look *look, double pixel) {
     return look->texture.cell_count
                ? PS_MAX(THINNEST_PIXELS * pixel, side)
                : 2 * sqrt(ps_soft_radius_squared(side * side / 4, pixel * pixel));
@@ -58,9 +51,9 @@ static double widened(double side, const ps_look *look, double pixel) {
 ps_quad ps_quad_of(const ps_sprite *sprite, const ps_look *look, const ps_view *view) {
     const ps_vector streak = ps_look_is_oriented(look)
                                  ? (ps_vector){0, 0, 0}
-                                 : in_view(view, vector_of_floats(sprite->streak)),
-                    head = in_view(view, ps_less(vector_of_floats(sprite->position),
-                                                 ps_vector_of(view->camera.eye))),
+                                 : ps_in_view(view, ps_vector_of_floats(sprite->streak)),
+                    head = ps_in_view(view, ps_less(ps_vector_of_floats(sprite->position),
+                                                    ps_vector_of(view->camera.eye))),
                     centre = ps_less(head, ps_scaled(streak, 0.5));
     ps_vector right, top;
     find_axes(sprite, look, view, centre, &right, &top);
@@ -85,8 +78,8 @@ ps_quad ps_quad_of(const ps_sprite *sprite, const ps_look *look, const ps_view *
         right = (ps_vector){top.y, -top.x, 0};
     }
     ps_quad quad = {.is_seen = true, .centre = centre, .pixel = view->pixel * depth};
-    quad.width = widened(width, look, quad.pixel);
-    quad.height = widened(height + length, look, quad.pixel);
+    quad.width = ps_widened(width, look, quad.pixel);
+    quad.height = ps_widened(height + length, look, quad.pixel);
     quad.opacity = width / quad.width * ((height + length) / quad.height);
     quad.half_across = ps_scaled(right, quad.width / 2);
     quad.half_up = ps_scaled(ps_sum(streak, ps_scaled(top, quad.height - length)), 0.5);

@@ -31,12 +31,33 @@ static const ps_look *look_of(const ps_sprite_list *list, const ps_sprite *sprit
     return ps_look_of(list->looks, list->look_count, sprite);
 }
 
+static size_t draw_count_of(const ps_sprite_list *list) {
+    return list->rows ? list->row_count : list->count;
+}
+
+static size_t row_of(const ps_sprite_list *list, size_t draw) {
+    return list->rows ? list->rows[draw] : draw;
+}
+
+/* A strip is too large to keep for each draw, so only its lines are kept. */
+static ps_projected_quad lines_of_strip(const sprite_render_job *job, size_t row) {
+    const ps_projected_strip strip = ps_project_strip(job->list, row, job->picture, &job->options);
+    const ps_projected_quad *first = &strip.triangles[0].quad, *second = &strip.triangles[1].quad;
+    first = first->bottom ? first : second;
+    second = second->bottom ? second : first;
+    return (ps_projected_quad){.top = PS_MIN(first->top, second->top),
+                               .bottom = PS_MAX(first->bottom, second->bottom)};
+}
+
 static unsigned project_sprites(void *argument, ps_span span) {
     const sprite_render_job *job = argument;
-    for (size_t row = span.begin; row < span.end; row++) {
+    for (size_t draw = span.begin; draw < span.end; draw++) {
+        const size_t row = row_of(job->list, draw);
         const ps_sprite *sprite = job->list->sprites + row;
-        job->quads[row] =
-            ps_project_sprite(sprite, look_of(job->list, sprite), job->picture, &job->options);
+        const ps_look *look = look_of(job->list, sprite);
+        job->quads[draw] = look->is_ribbon
+                               ? lines_of_strip(job, row)
+                               : ps_project_sprite(sprite, look, job->picture, &job->options);
     }
     return 0;
 }
@@ -251,6 +272,13 @@ PS_INLINE void add_mipmap(int simd, const weighted_cell cells[2], ps_mipmap mipm
         add_texels(simd, cells, 1, mipmap, share, pixels);
 }
 
+PS_INLINE void filter_texels(int simd, const weighted_cell cells[2], mipmap_pair mipmaps,
+                             pixel_stretch *restrict pixels) {
+    memset(pixels->texels, 0, (size_t)pixels->count * sizeof *pixels->texels);
+    add_mipmap(simd, cells, mipmaps.larger, 1 - mipmaps.mix, pixels);
+    add_mipmap(simd, cells, mipmaps.smaller, mipmaps.mix, pixels);
+}
+
 /* ---- Blending ---- */
 
 typedef struct {
@@ -291,14 +319,14 @@ PS_INLINE void blend_stretch(const bool is_textured, const sprite_render_job *jo
         blend_pixels(is_textured, false, pixels, paint, red, red + plane, red + 2 * plane, NULL);
 }
 
-static sprite_paint paint_of(const sprite_render_job *job, size_t row, const ps_sprite *sprite) {
+static sprite_paint paint_of(const sprite_render_job *job, size_t draw, const ps_sprite *sprite) {
     sprite_paint paint = {.cover = (float)sprite->cover / 255, .share = 1};
     for (int channel = 0; channel < 4; channel++)
         paint.color[channel] = ps_float_of_half(sprite->color[channel]);
-    paint.color[3] *= job->quads[row].opacity;
+    paint.color[3] *= job->quads[draw].opacity;
     if (job->options.fades) {
-        paint.start = job->options.fades[2 * row];
-        paint.share = job->options.fades[2 * row + 1] - paint.start;
+        paint.start = job->options.fades[2 * draw];
+        paint.share = job->options.fades[2 * draw + 1] - paint.start;
     }
     return paint;
 }
@@ -311,12 +339,12 @@ static weighted_cell cell_of(const ps_texel *atlas, ps_texture texture, int cell
     return (weighted_cell){atlas + texture.first_texel + before, share};
 }
 
-PS_INLINE void draw_sprite(const sprite_render_job *job, size_t row, int top, int bottom,
+PS_INLINE void draw_sprite(const sprite_render_job *job, size_t draw, int top, int bottom,
                            pixel_stretch *pixels) {
-    const ps_sprite sprite = job->list->sprites[row];
-    const ps_projected_quad quad = job->quads[row];
+    const ps_sprite sprite = job->list->sprites[row_of(job->list, draw)];
+    const ps_projected_quad quad = job->quads[draw];
     const ps_texture texture = look_of(job->list, &sprite)->texture;
-    const sprite_paint paint = paint_of(job, row, &sprite);
+    const sprite_paint paint = paint_of(job, draw, &sprite);
     const float mix = (float)sprite.mix / 255;
     const weighted_cell cells[] = {cell_of(job->list->atlas, texture, sprite.cell, 1 - mix),
                                    cell_of(job->list->atlas, texture, sprite.next_cell, mix)};
@@ -345,10 +373,89 @@ PS_INLINE void draw_sprite(const sprite_render_job *job, size_t row, int top, in
             if (leans)
                 mipmaps =
                     mipmaps_at(&quad, texture, (x + PS_MIN(right, x + STRETCH_PIXELS)) / 2.0, y);
-            memset(pixels->texels, 0, (size_t)pixels->count * sizeof *pixels->texels);
-            add_mipmap(job->simd, cells, mipmaps.larger, 1 - mipmaps.mix, pixels);
-            add_mipmap(job->simd, cells, mipmaps.smaller, mipmaps.mix, pixels);
+            filter_texels(job->simd, cells, mipmaps, pixels);
             blend_stretch(true, job, pixels, paint, first_pixel);
+        }
+    }
+}
+
+/* ---- Ribbons ---- */
+
+/* The pixels [left, right) of a line whose centres are in a triangle. A centre that is exactly on
+   an edge goes to just one of the two triangles that share the edge. */
+static void find_triangle_span(const ps_vector edges[3], double y, int width, int *left,
+                               int *right) {
+    double least = 0, most = width;
+    for (const ps_vector *edge = edges; edge < edges + 3; edge++) {
+        const double at_zero = value_at(*edge, 0, y);
+        if (edge->x > 0)
+            least = PS_MAX(least, -at_zero / edge->x);
+        else if (edge->x < 0)
+            most = PS_MIN(most, -at_zero / edge->x);
+        else if (at_zero < 0 || (at_zero == 0 && edge->y < 0))
+            most = 0;
+    }
+    *left = (int)(ps_clamped(least, 0, width) + 0.5);
+    *right = (int)(ps_clamped(most, 0, width) + 0.5);
+}
+
+/* A ribbon's colour changes along it, so the colour goes into the texels, and the paint is white.
+ */
+PS_INLINE void tint_along(const bool is_textured, const ps_projected_triangle *triangle,
+                          const ps_rib ribs[2], double x, double y,
+                          pixel_stretch *restrict pixels) {
+    const float along = (float)value_at(triangle->along, x, y),
+                along_step = (float)triangle->along.x,
+                weight = (float)value_at(triangle->quad.weight, x, y),
+                weight_step = (float)triangle->quad.weight.x;
+    const ps_rib from = ribs[0], to = ribs[1];
+    for (int i = 0, count = pixels->count; i < count; i++) {
+        const float step = (float)i,
+                    share = between_floats((along + along_step * step) /
+                                               PS_MAX(weight + weight_step * step, 1e-30f),
+                                           0, 1),
+                    soft = PS_MAX(1 - pixels->a[i] * pixels->a[i], 0.0f);
+        for (int channel = 0; channel < 4; channel++) {
+            const float start = channel < 3 ? from.color[channel] : from.cover,
+                        end = channel < 3 ? to.color[channel] : to.cover;
+            pixels->texels[i][channel] = (is_textured ? pixels->texels[i][channel] : 65535) *
+                                         (start + (end - start) * share);
+        }
+        pixels->inside[i] = (is_textured ? pixels->inside[i] : soft * soft * soft) *
+                            (from.color[3] + (to.color[3] - from.color[3]) * share);
+    }
+}
+
+PS_INLINE void draw_strip(const sprite_render_job *job, size_t draw, int top, int bottom,
+                          pixel_stretch *pixels) {
+    const size_t row = row_of(job->list, draw);
+    const ps_sprite sprite = job->list->sprites[row];
+    const ps_projected_strip strip = ps_project_strip(job->list, row, job->picture, &job->options);
+    const ps_texture texture = look_of(job->list, &sprite)->texture;
+    const sprite_paint own = paint_of(job, draw, &sprite),
+                       paint = {{1, 1, 1, 1}, 1, own.start, own.share};
+    const float mix = (float)sprite.mix / 255;
+    const weighted_cell cells[] = {cell_of(job->list->atlas, texture, sprite.cell, 1 - mix),
+                                   cell_of(job->list->atlas, texture, sprite.next_cell, mix)};
+    const int width = job->picture->width;
+    for (int half = 0; half < 2; half++) {
+        const ps_projected_triangle *triangle = strip.triangles + half;
+        const ps_projected_quad *quad = &triangle->quad;
+        quad_edges edges = edges_of(quad);
+        edges.shares[2] = edges.shares[3] = (ps_vector){0, 0, 1}; /* the ribs are not edges */
+        for (int line = PS_MAX(top, quad->top); line < PS_MIN(bottom, quad->bottom); line++) {
+            int left, right;
+            const double y = line + 0.5;
+            find_triangle_span(triangle->edges, y, width, &left, &right);
+            for (int x = left; x < right; x += STRETCH_PIXELS) {
+                pixels->count = PS_MIN(right - x, STRETCH_PIXELS);
+                place_pixels(quad, &edges, x + 0.5, y, pixels);
+                if (texture.cell_count)
+                    filter_texels(job->simd, cells,
+                                  mipmaps_at(quad, texture, x + pixels->count / 2.0, y), pixels);
+                tint_along(texture.cell_count != 0, triangle, strip.shape.ribs, x + 0.5, y, pixels);
+                blend_stretch(true, job, pixels, paint, (size_t)line * (size_t)width + (size_t)x);
+            }
         }
     }
 }
@@ -356,11 +463,15 @@ PS_INLINE void draw_sprite(const sprite_render_job *job, size_t row, int top, in
 PS_INLINE unsigned draw_band(void *argument, ps_span band) {
     const sprite_render_job *job = argument;
     pixel_stretch pixels;
-    for (size_t row = 0; row < job->list->count; row++) {
-        const int top = PS_MAX(job->quads[row].top, (int)band.begin),
-                  bottom = PS_MIN(job->quads[row].bottom, (int)band.end);
-        if (top < bottom)
-            draw_sprite(job, row, top, bottom, &pixels);
+    for (size_t draw = 0, count = draw_count_of(job->list); draw < count; draw++) {
+        const int top = PS_MAX(job->quads[draw].top, (int)band.begin),
+                  bottom = PS_MIN(job->quads[draw].bottom, (int)band.end);
+        if (top >= bottom)
+            continue;
+        if (look_of(job->list, job->list->sprites + row_of(job->list, draw))->is_ribbon)
+            draw_strip(job, draw, top, bottom, &pixels);
+        else
+            draw_sprite(job, draw, top, bottom, &pixels);
     }
     return 0;
 }
@@ -378,7 +489,7 @@ void ps_render_sprites(const ps_context *context, const ps_sprite_list *list,
     PS_ASSERT(picture->height >= 0 && picture->height <= PS_MAX_PIXELS);
     PS_ASSERT(!list->count || (list->sprites && list->looks && list->look_count));
     sprite_render_job job = {list, picture, *options, scratch, context->simd};
-    ps_for_rows(context, list->count, project_sprites, &job);
+    ps_for_rows(context, draw_count_of(list), project_sprites, &job);
     size_t height = (size_t)picture->height;
     ps_for_spans(context, height, ps_span_count(context, height, PS_BAND_LINES),
                  PS_PICK(context->simd, draw_band), &job);

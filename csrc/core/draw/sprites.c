@@ -42,8 +42,10 @@ static const char *look_fault(const ps_look *look) {
         return "a look's additive needs finite keys, which rise";
     if (!ps_all_finite(look->normal, 3) || !ps_all_finite(look->axis, 3))
         return "a look's normal and axis must be finite";
-    if ((look->stretch_us != 0) + ps_is_direction(look->normal) + ps_is_direction(look->axis) > 1)
-        return "a look has at most one of a stretch_us, a normal and an axis";
+    const int facings = (look->stretch_us != 0) + ps_is_direction(look->normal) +
+                        ps_is_direction(look->axis) + look->is_ribbon;
+    if (facings > 1)
+        return "a look has at most one of a stretch_us, a normal, an axis and a ribbon";
     return NULL;
 }
 
@@ -180,6 +182,17 @@ PS_INLINE void pack_orientations(const ps_sprite_values *values, field_column *p
     }
 }
 
+PS_INLINE void make_ribbon_fields(const ps_sprite_values *values, field_column *fields) {
+    static const double unjoined[PS_SPRITES_AT_ONCE] = {0};
+    const double *to_newer = values->to_newer ? values->to_newer : unjoined,
+                 *to_older = values->to_older ? values->to_older : unjoined;
+    PS_FOR_EACH(i, values->count) {
+        fields[0][i] = ps_float_bits((float)to_newer[i]);
+        fields[1][i] = ps_float_bits((float)to_older[i]);
+        fields[2][i] = flushed(ps_float_bits((float)life_of(values, i)));
+    }
+}
+
 PS_INLINE bool store_sprites(int simd, const ps_sprite_values *shared_values, const ps_look *look,
                              uint16_t look_index, ps_sprite *sprites) {
     const ps_sprite_values values = *shared_values;
@@ -203,6 +216,8 @@ PS_INLINE bool store_sprites(int simd, const ps_sprite_values *shared_values, co
     static const field_column zeros = {0};
     if (look->stretch_us)
         make_streaks(&values, look, fields + STREAK_FIELDS);
+    else if (look->is_ribbon)
+        make_ribbon_fields(&values, fields + STREAK_FIELDS);
     else if (ps_look_is_oriented(look))
         pack_orientations(&values, fields + STREAK_FIELDS);
     else

@@ -13,7 +13,9 @@ typedef struct {
     const double *sizes, *rotations_deg, *ages_us, *lifetimes_us;
     const double *variants;       /* read only if ps_look_needs_variants */
     const double *orientation[4]; /* read only if ps_look_is_oriented */
-    bool has_no_ages;             /* the ages are zeros, and do not shorten a streak */
+    /* For a ribbon, the rows from each sprite to its neighbours. NULL joins none. */
+    const double *to_newer, *to_older;
+    bool has_no_ages; /* the ages are zeros, and do not shorten a streak */
 } ps_sprite_values;
 
 PS_INLINE bool ps_look_needs_variants(const ps_look *look) {

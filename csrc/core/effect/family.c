@@ -34,7 +34,7 @@ static int64_t latest_parenthood_us(const ps_effect_def *child) {
     int64_t end_us = ps_schedule_end_us(child->schedule),
             lifetime_us = child->parent->most_lifetime_us;
     return child->trigger != PS_ALONG_LIFE ? ps_capped_sum(lifetime_us, end_us)
-                                         : PS_MIN(lifetime_us, end_us);
+                                           : PS_MIN(lifetime_us, end_us);
 }
 
 /* And the least. */
@@ -109,6 +109,9 @@ ps_window ps_window_at(const ps_family *family, const ps_instance *instance, int
         return window;
     window.before = ps_schedule_count(schedule, after_us);
     window.last = ps_schedule_count(schedule, until_us);
+    window.until_us = until_us;
     window.overflows = window.last < 0;
+    /* A ribbon's ends outlive the birth before them. */
+    window.before -= ps_is_ribbon(family, 0) && window.before > 0;
     return window;
 }

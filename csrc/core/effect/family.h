@@ -12,7 +12,7 @@ typedef struct {
     int64_t children_per_parent; /* the most that one particle of the generation before can have */
     int64_t children_per_start;  /* the same, for each time that the parent starts the schedule */
     int starts_per_parent;
-    int64_t last_birth_us;       /* the last birth of the generation's schedule, or INT64_MAX */
+    int64_t last_birth_us; /* the last birth of the generation's schedule, or INT64_MAX */
 } ps_generation;
 
 typedef struct {
@@ -25,8 +25,15 @@ typedef struct {
 /* The births (before, last] of the eldest generation, and the clock by which they are played. */
 typedef struct {
     int64_t now_us, before, last;
-    bool overflows; /* an id would be past int64 */
+    int64_t until_us; /* no birth after this time matters */
+    bool overflows;   /* an id would be past int64 */
 } ps_window;
+
+/* An ancestor's births have children as any others do, even if they are a ribbon's. */
+PS_INLINE bool ps_is_ribbon(const ps_family *family, int generation) {
+    return generation == family->youngest &&
+           family->generations[generation].plan.stages[PS_INDEX_OF_ribbon];
+}
 
 PS_INLINE int64_t ps_capped_sum(int64_t a, int64_t b) {
     return a > INT64_MAX - b ? INT64_MAX : a + b;

@@ -100,6 +100,7 @@ static unsigned walk_span(void *argument, ps_span span) {
     walk.most_births = job->most_births;
     walk.births = walk.living = 0;
     walk.flags = 0;
+    walk.was_stopped = false;
     if (job->pass == PS_WRITING) {
         const size_t *starts = job->frame->starts + span.index;
         walk.rows_left = starts[1] - starts[0];
@@ -117,11 +118,14 @@ static unsigned walk_span(void *argument, ps_span span) {
         const size_t index = query->instances ? instance_at(job, place) : 0;
         const ps_instance *instance = query->instances ? query->instances + index : NULL;
         ps_window window = ps_window_at(&job->family, instance, query->time_us);
-        window.before += place - (index ? job->memory.ends[index - 1] : 0);
+        const int64_t done = place - (index ? job->memory.ends[index - 1] : 0);
+        window.before += done;
         window.last = window.before + PS_MIN(window.last - window.before, end - place);
         if (window.last <= window.before) /* only if another thread has changed the instance */
             break;
-        ps_walk_window(&walk, job->simd, instance, window);
+        /* The task that has a ribbon's first birth takes all of that instance's. */
+        if (!done || !ps_is_ribbon(&job->family, 0))
+            ps_walk_window(&walk, job->simd, instance, window);
         place += window.last - window.before;
     }
     job->births[span.index] = walk.births;

@@ -100,7 +100,7 @@ static void store_variants(const ps_run *run, ps_effect_rows rows) {
     for (size_t i = 0, count = run->count; i < count; i++) {
         ps_varied_particle *particle = (void *)((char *)rows.particles + i * rows.stride);
         particle->variant = (float)variants[i];
-        particle->zero = 0;
+        particle->strand = run->marks ? (uint32_t)(run->marks[i] >> PS_STRAND_SHIFT) : 0;
     }
 }
 
@@ -144,7 +144,6 @@ unsigned ps_store_particles(const void *target, const ps_run *run, size_t first_
 unsigned ps_write_run(const ps_run *run, size_t first_row, ps_writer writer) {
     if (!run->count)
         return 0;
-    ps_run_phase(PS_APPEARANCE, run);
     if (run->instance)
         PS_PICK_WIDEST(run->simd, place_instance)(run, run->instance);
     return writer.store(writer.target, run, first_row);

@@ -56,7 +56,10 @@ void ps_lay_out_runs(ps_arena *arena, const ps_family *family, ps_runs *runs) {
         run->parent_slots = generation ? take_column(arena) : NULL;
         run->ages_us = take_column(arena);
         run->lifetimes_us = take_column(arena);
-        run->deaths_us = generation < family->youngest ? take_column(arena) : NULL;
+        const bool is_ribbon = ps_is_ribbon(family, generation);
+        run->deaths_us = generation < family->youngest || is_ribbon ? take_column(arena) : NULL;
+        run->marks = is_ribbon ? take_column(arena) : NULL;
+        run->partner_shares = is_ribbon ? take_column(arena) : NULL;
         run->inherited_scales = take_column(arena);
         run->positions = take_vectors(arena);
         run->velocities = take_vectors(arena);
@@ -77,7 +80,7 @@ void ps_lay_out_runs(ps_arena *arena, const ps_family *family, ps_runs *runs) {
 
 /* Not inlined, so that its runs are off the stack by the time that the real ones are on it. */
 PS_NOINLINE size_t ps_most_runs_size(int generations) {
-    static const ps_stage turbulence = {.kind = PS_STAGE_TURBULENCE};
+    static const ps_stage any = {.kind = PS_STAGE_TURBULENCE};
     static const ps_effect_def at_bounces = {.trigger = PS_AT_BOUNCE};
     ps_family family;
     family.youngest = generations - 1;
@@ -85,7 +88,8 @@ PS_NOINLINE size_t ps_most_runs_size(int generations) {
     for (int generation = 0; generation < generations; generation++) {
         family.generations[generation].plan.effect = &at_bounces;
         family.generations[generation].plan.needs_centres = true;
-        family.generations[generation].plan.stages[PS_INDEX_OF_turbulence] = &turbulence;
+        family.generations[generation].plan.stages[PS_INDEX_OF_turbulence] = &any;
+        family.generations[generation].plan.stages[PS_INDEX_OF_ribbon] = &any;
     }
     ps_arena arena = {0};
     ps_runs runs;
@@ -101,20 +105,30 @@ void ps_keep_slots(ps_run *run, ps_progress progress, size_t first, const uint64
     if (kept == count)
         return;
 
-    void *columns[16] = {run->ids, run->mixed_ids, run->ages_us, run->lifetimes_us,
-                         run->parent_slots};
-    size_t column_count = 5;
-    if (run->random_ids != run->ids)
-        columns[column_count++] = run->random_ids;
+    const ps_workspace *work = run->work;
+    void *columns[20] = {run->ids, run->mixed_ids, run->ages_us, run->lifetimes_us};
+    size_t column_count = 4;
+    if (progress != PS_FINISHED) {
+        columns[column_count++] = run->parent_slots;
+        columns[column_count++] = run->random_ids != run->ids ? run->random_ids : NULL;
+    }
     if (progress == PS_BORN)
-        columns[column_count++] = run->parent ? run->work->left_us : run->work->born_us;
-    for (int axis = 0; progress == PS_LAUNCHED && axis < 3; axis++) {
+        columns[column_count++] = run->parent ? work->left_us : work->born_us;
+    for (int axis = 0; progress != PS_BORN && axis < 3; axis++) {
         columns[column_count++] = run->positions.axis[axis];
         columns[column_count++] = run->velocities.axis[axis];
-        columns[column_count++] = run->centres.axis[axis];
+        columns[column_count++] =
+            progress == PS_LAUNCHED ? run->centres.axis[axis] : work->colors[axis];
     }
     if (progress == PS_LAUNCHED)
         columns[column_count++] = run->inherited_scales;
+    if (progress == PS_FINISHED) {
+        columns[column_count++] = work->colors[3];
+        columns[column_count++] = work->sizes;
+        columns[column_count++] = run->marks;
+        if (run->plan->stages[PS_INDEX_OF_rotation])
+            columns[column_count++] = work->rotations_deg;
+    }
     for (size_t i = 0; i < column_count; i++)
         if (columns[i])
             ps_compress(run->simd, (uint64_t *)columns[i] + first, keep, count);

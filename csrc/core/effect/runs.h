@@ -26,10 +26,9 @@ PS_PRIVATE void ps_lay_out_runs(ps_arena *arena, const ps_family *family, ps_run
 PS_PRIVATE size_t ps_most_runs_size(int generations);
 
 /* Which of a run's columns hold values so far. */
-typedef enum { PS_BORN, PS_LAUNCHED } ps_progress;
+typedef enum { PS_BORN, PS_LAUNCHED, PS_FINISHED } ps_progress;
 
-/* Drops each slot from `first` on whose `keep` is 0, and closes the gaps. No other function drops
-   slots. */
+/* Drops each slot from `first` on whose `keep` is 0, and closes the gaps. */
 PS_PRIVATE void ps_keep_slots(ps_run *run, ps_progress progress, size_t first,
                               const uint64_t *keep);
 
@@ -54,8 +53,8 @@ typedef struct {
     const void *target;
 } ps_writer;
 
-/* Finds the appearance of slots that have been moved to their ages, and gives the run to the
-   writer. Returns the writer's flags. */
+/* Places slots that have their appearance by their instance, and gives the run to the writer.
+   Returns the writer's flags. */
 PS_PRIVATE unsigned ps_write_run(const ps_run *run, size_t first_row, ps_writer writer);
 
 /* Writes each slot's variant, which a float holds exactly. */

@@ -130,8 +130,7 @@ PS_INLINE size_t sift_births(const ps_run *shared_run, size_t first, bool must_l
 PS_TRIPLETS(size_t, sift_births, (const ps_run *run, size_t first, bool must_live),
             (run, first, must_live))
 
-/* The probability that a birth is kept, before any steps of density. */
-static double steady_chance(const ps_run *run) {
+double ps_steady_chance(const ps_run *run) {
     const ps_stage *stage = run->plan->stages[PS_INDEX_OF_chance];
     const bool has_density = !run->parent && run->instance && run->instance->has_density;
     return (stage ? stage->chance : 1) * (has_density ? run->instance->density : 1);
@@ -142,14 +141,14 @@ static ps_curve density_steps_of(const ps_run *run) {
 }
 
 bool ps_is_thinned(const ps_run *run) {
-    return steady_chance(run) < 1 || density_steps_of(run).count;
+    return ps_steady_chance(run) < 1 || density_steps_of(run).count;
 }
 
 /* Clears the flags of the births that are not kept. Returns how many flags are still 1. */
 static size_t thin_births(const ps_run *run, size_t first) {
     const size_t count = run->count - first;
     const ps_curve steps = density_steps_of(run);
-    const double chance = steady_chance(run), *born_us = run->work->born_us + first,
+    const double chance = ps_steady_chance(run), *born_us = run->work->born_us + first,
                  epoch_us = steps.count ? (double)(run->instance->start_us + run->epoch_us) : 0;
     double *draws = run->work->spare[0];
     uint64_t *keep = run->work->spare_words[0], kept = 0;
@@ -170,6 +169,39 @@ size_t ps_sift_births(const ps_run *run, size_t first, bool must_live) {
     return ps_is_thinned(run) ? thin_births(run, first) : kept;
 }
 
+void ps_add_birth_at(const ps_family *family, ps_run *run, ps_start start, int64_t number,
+                     double time_us, double age_us) {
+    const size_t slot = run->count++;
+    const ps_effect_def *effect = run->plan->effect;
+    if (run->parent) {
+        const int64_t siblings = family->generations[family->youngest].children_per_parent,
+                      own = start.elder_ones + number;
+        run->ids[slot] = (run->parent->ids[start.slot] - 1) * siblings + own;
+        run->random_ids[slot] = (run->parent->random_ids[start.slot] - 1) * siblings + own;
+        run->parent_slots[slot] = start.slot;
+        run->work->left_us[slot] = effect->trigger == PS_ALONG_LIFE ? time_us : start.age_us;
+    } else {
+        run->ids[slot] = number;
+        if (family->births_a_repeat)
+            run->random_ids[slot] = (number - 1) % family->births_a_repeat + 1;
+        run->work->born_us[slot] = time_us - (double)run->epoch_us;
+    }
+    run->mixed_ids[slot] = ps_mix((uint64_t)run->random_ids[slot]);
+    run->ages_us[slot] = age_us;
+    run->lifetimes_us[slot] = (double)effect->most_lifetime_us;
+}
+
+bool ps_keeps_birth(const ps_family *family, ps_run *run, ps_start start, int64_t number,
+                    double time_us) {
+    if (!ps_is_thinned(run))
+        return true;
+    ps_add_birth_at(family, run, start, number, time_us, 0);
+    run->work->spare_words[0][0] = 1;
+    const bool is_kept = thin_births(run, run->count - 1);
+    run->count--;
+    return is_kept;
+}
+
 /* How many children a parent has had by a time on their schedule. */
 static int64_t children_by(const ps_generation *children, double time_us) {
     if (time_us <= -1)
@@ -180,7 +212,8 @@ static int64_t children_by(const ps_generation *children, double time_us) {
     return count < 0 ? children->children_per_start : PS_MIN(count, children->children_per_start);
 }
 
-ps_birth_range ps_children_of(const ps_run *parents, ps_start start, const ps_generation *children) {
+ps_birth_range ps_children_of(const ps_run *parents, ps_start start,
+                              const ps_generation *children) {
     const bool rides_along = children->plan.effect->trigger == PS_ALONG_LIFE;
     const double since_us = parents->ages_us[start.slot] - start.age_us;
     /* A microsecond to spare on each side, since the sifting is exact. */

@@ -21,6 +21,18 @@ typedef struct {
 PS_PRIVATE size_t ps_add_births(const ps_family *family, int generation, ps_run *run,
                                 ps_birth_range births);
 
+/* Adds one slot with a birth's random numbers and one lifetime, as if that birth came at `time_us`
+   on its schedule and were `age_us` old. The run must have room. */
+PS_PRIVATE void ps_add_birth_at(const ps_family *family, ps_run *run, ps_start start,
+                                int64_t number, double time_us, double age_us);
+
+/* Whether the chance and the density keep a birth. The run must have room for one slot. */
+PS_PRIVATE bool ps_keeps_birth(const ps_family *family, ps_run *run, ps_start start, int64_t number,
+                               double time_us);
+
+/* The probability that a birth is kept, before any steps of density. */
+PS_PRIVATE double ps_steady_chance(const ps_run *run);
+
 /* Whether a chance or a density can drop some of the run's births. */
 PS_PRIVATE bool ps_is_thinned(const ps_run *run);
 

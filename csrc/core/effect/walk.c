@@ -10,17 +10,39 @@ static void visit_births(ps_walk *walk, int generation, ps_birth_range births);
 static void sift_run(ps_walk *walk, int generation);
 static void play_run(ps_walk *walk, int generation);
 
-/* Whether this pass needs a generation's positions: to write them, or to know who has died or
-   bounced. */
-static bool needs_launch(const ps_walk *walk, int generation) {
+bool ps_needs_launch(const ps_walk *walk, int generation) {
     const int last_looked_at = walk->last_generation - (walk->pass == PS_TALLYING);
     bool is_needed = walk->pass == PS_WRITING;
     for (; generation <= last_looked_at; generation++) {
         const ps_generation *own = walk->family->generations + generation;
         is_needed |= own->plan.ends_lives_early;
-        is_needed |= generation < walk->last_generation && own[1].plan.effect->trigger == PS_AT_BOUNCE;
+        is_needed |=
+            generation < walk->last_generation && own[1].plan.effect->trigger == PS_AT_BOUNCE;
     }
     return is_needed;
+}
+
+void ps_hand_over(ps_walk *walk, ps_run *run) {
+    /* The count holds, unless a host has given its threads different rounding modes. */
+    run->count = PS_MIN(run->count, walk->rows_left);
+    if (run->marks && run->count && run->count == walk->rows_left)
+        run->marks[run->count - 1] &= ~(uint64_t)PS_JOINS_NEWER;
+    walk->flags |= ps_write_run(run, walk->next_row, walk->writer);
+    walk->rows_left -= run->count;
+    walk->next_row += run->count;
+}
+
+static bool walks_strands(const ps_walk *walk, int generation) {
+    return walk->pass != PS_TALLYING && ps_is_ribbon(walk->family, generation);
+}
+
+static void empty_run(ps_walk *walk, int generation) {
+    if (walks_strands(walk, generation)) {
+        ps_finish_ribbon(walk, false);
+    } else {
+        sift_run(walk, generation);
+        play_run(walk, generation);
+    }
 }
 
 static void finish_youngest(ps_walk *walk, ps_run *run) {
@@ -31,17 +53,21 @@ static void finish_youngest(ps_walk *walk, ps_run *run) {
     walk->living += (int64_t)run->count;
     if (walk->pass != PS_WRITING)
         return;
-    /* The count holds, unless a host has given its threads different rounding modes. */
-    run->count = PS_MIN(run->count, walk->rows_left);
     ps_advance(run);
-    walk->flags |= ps_write_run(run, walk->next_row, walk->writer);
-    walk->rows_left -= run->count;
-    walk->next_row += run->count;
+    ps_run_phase(PS_APPEARANCE, run);
+    ps_hand_over(walk, run);
 }
 
 static void visit_children(ps_walk *walk, int generation, ps_start start) {
     const ps_run *parents = walk->runs.of + generation - 1;
     const ps_generation *children = walk->family->generations + generation;
+    if (walks_strands(walk, generation)) {
+        const double now_us = parents->ages_us[start.slot] - start.age_us;
+        const bool rides_along = children->plan.effect->trigger == PS_ALONG_LIFE;
+        ps_visit_strands(walk, start, now_us,
+                         rides_along ? PS_MIN(now_us, parents->deaths_us[start.slot]) : now_us);
+        return;
+    }
     const ps_birth_range births = ps_children_of(parents, start, children);
     if (births.before >= births.last)
         return;
@@ -75,12 +101,12 @@ static void give_birth(ps_walk *walk, int generation) {
         if (trigger == PS_AT_BOUNCE)
             visit_impacts(walk, generation + 1, slot);
         else
-            visit_children(walk, generation + 1,
-                           (ps_start){slot, trigger == PS_AT_DEATH ? parents->deaths_us[slot] : 0, 0});
+            visit_children(
+                walk, generation + 1,
+                (ps_start){slot, trigger == PS_AT_DEATH ? parents->deaths_us[slot] : 0, 0});
     }
     /* The children refer to these slots, so they cannot wait for the next parents. */
-    sift_run(walk, generation + 1);
-    play_run(walk, generation + 1);
+    empty_run(walk, generation + 1);
 }
 
 /* Deals with the slots of a run that has been sifted, and empties it. */
@@ -88,7 +114,7 @@ static void play_run(ps_walk *walk, int generation) {
     ps_run *run = walk->runs.of + generation;
     if (!run->count)
         return;
-    if (needs_launch(walk, generation))
+    if (ps_needs_launch(walk, generation))
         ps_launch(&walk->runs, generation);
     if (generation == walk->last_generation)
         finish_youngest(walk, run);
@@ -106,7 +132,7 @@ static void sift_run(ps_walk *walk, int generation) {
         return;
     const bool is_last = generation == walk->last_generation;
     size_t kept = ps_sift_births(run, first, is_last);
-    if (is_last && !needs_launch(walk, generation)) { /* only the number is wanted */
+    if (is_last && !ps_needs_launch(walk, generation)) { /* only the number is wanted */
         walk->living += (int64_t)kept;
         run->count = 0;
     } else if (first + kept < run->count) {
@@ -135,7 +161,7 @@ static void visit_births(ps_walk *walk, int generation, ps_birth_range births) {
         walk->births = ps_capped_sum(walk->births, births.last - births.before);
         if (walk->pass == PS_TALLYING)
             return;
-        if (!generation && !needs_launch(walk, generation) && !ps_is_thinned(walk->runs.of))
+        if (!generation && !ps_needs_launch(walk, generation) && !ps_is_thinned(walk->runs.of))
             births = count_the_young(walk, births);
     }
     ps_run *run = walk->runs.of + generation;
@@ -161,7 +187,9 @@ void ps_walk_window(ps_walk *walk, int simd, const ps_instance *instance, ps_win
         run->epoch_us = window.now_us < OLD_CLOCK_US ? 0 : window.now_us >> 11 << 11;
         run->count = walk->sifted[generation] = 0;
     }
-    visit_births(walk, 0, (ps_birth_range){.before = window.before, .last = window.last});
-    sift_run(walk, 0);
-    play_run(walk, 0);
+    if (walks_strands(walk, 0))
+        ps_visit_strands(walk, (ps_start){0}, (double)window.now_us, (double)window.until_us);
+    else
+        visit_births(walk, 0, (ps_birth_range){.before = window.before, .last = window.last});
+    empty_run(walk, 0);
 }

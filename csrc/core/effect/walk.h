@@ -24,10 +24,39 @@ typedef struct {
     unsigned flags;         /* as ps_write_run gives them */
 
     size_t sifted[PS_MAX_GENERATIONS]; /* how many of each run's slots have been sifted */
+    /* Of a ribbon's last row so far. */
+    uint64_t strand;
+    bool was_stopped;
 } ps_walk;
+
+/* Whether this pass needs a generation's positions: to write them, or to know who has died or
+   bounced. */
+PS_PRIVATE bool ps_needs_launch(const ps_walk *walk, int generation);
+
+/* Gives the youngest generation's finished run to the writer. */
+PS_PRIVATE void ps_hand_over(ps_walk *walk, ps_run *run);
 
 /* Walks the window's births of the eldest generation, and all their descendants that matter. */
 PS_PRIVATE void ps_walk_window(ps_walk *walk, int simd, const ps_instance *instance,
                                ps_window window);
+
+/* ---- strands.c ---- */
+
+/* Adds the slots of the ribbon that one running of the youngest generation's schedule makes.
+   `now_us` is the time on that schedule, and `until_us` is when its emitter was last there. */
+PS_PRIVATE void ps_visit_strands(ps_walk *walk, ps_start start, double now_us, double until_us);
+
+/* ---- breaks.c ---- */
+
+/* The time up to which a ribbon is unbroken from `from_us` on, or `limit_us` if that is sooner. The
+   times are on the run's schedule, which began at `began_us` on the instance's clock. */
+PS_PRIVATE double ps_unbroken_until(const ps_run *run, double began_us, double from_us,
+                                    double limit_us);
+
+/* ---- ribbon_rows.c ---- */
+
+/* Counts or writes a ribbon's slots, and empties their run. If the strand `goes_on`, the last slot
+   only shows what comes next, and must be added again. */
+PS_PRIVATE void ps_finish_ribbon(ps_walk *walk, bool goes_on);
 
 #endif

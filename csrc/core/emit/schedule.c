@@ -70,6 +70,26 @@ int64_t ps_schedule_start_us(const ps_schedule *schedule) {
     return (int64_t)PS_MAX(first.time_us * (1 - 0x1p-50) - 1, 0.0);
 }
 
+double ps_schedule_pause_us(const ps_schedule *schedule, double from_us, double limit_us) {
+    const int64_t whole_us = ps_whole_us(from_us),
+                  in_loop_us = schedule->loop_us ? whole_us % schedule->loop_us : whole_us;
+    size_t index = (size_t)(piece_at(schedule, in_loop_us) - schedule->pieces);
+    double loop_start_us = (double)(whole_us - in_loop_us);
+    for (size_t left = schedule->piece_count; left; left--, index++) {
+        if (index == schedule->piece_count && !schedule->loop_us)
+            break;
+        if (index == schedule->piece_count) {
+            index = 0;
+            loop_start_us += (double)schedule->loop_us;
+        }
+        const ps_piece *piece = schedule->pieces + index;
+        const double start_us = PS_MAX(loop_start_us + (double)piece->start_us, from_us);
+        if (start_us >= limit_us || (!piece->rate && !piece->end_rate))
+            return PS_MIN(start_us, limit_us);
+    }
+    return limit_us;
+}
+
 int64_t ps_schedule_births_in_period(const ps_schedule *schedule, int64_t period_us) {
     ps_u128 at_start = ps_schedule_units(schedule, 0);
     bool is_constant = !u128_less(u128(0), at_start);

@@ -10,6 +10,11 @@
    ramp adds the sum of its two rates. */
 #define PS_PARTICLE ((uint64_t)(2 * PS_RATE_SCALE * PS_US_PER_SECOND))
 
+/* The whole microsecond at or before a time that is at least 0. */
+PS_INLINE int64_t ps_whole_us(double time_us) {
+    return time_us < 0x1p63 ? (int64_t)time_us : INT64_MAX;
+}
+
 /* An exact emission, which equals units + remainder / ramp_us. */
 typedef struct {
     ps_u128 units;
@@ -33,6 +38,11 @@ PS_PRIVATE int64_t ps_schedule_end_us(const ps_schedule *schedule);
 
 /* A time before which nothing is born, within 2 microseconds of the first birth; or INT64_MAX. */
 PS_PRIVATE int64_t ps_schedule_start_us(const ps_schedule *schedule);
+
+/* The first time from `from_us` on at which the rate is held at 0, or `limit_us` if that is sooner.
+ */
+PS_PRIVATE double ps_schedule_pause_us(const ps_schedule *schedule, double from_us,
+                                       double limit_us);
 
 /* Returns the number of births in each `period_us`, if the births come at the same times in every
    period. Otherwise returns 0. */

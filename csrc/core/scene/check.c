@@ -16,6 +16,10 @@ static const char *layers_fault(const ps_scene *scene) {
     return NULL;
 }
 
+static bool has_ribbon(const ps_effect_def *effect) {
+    return effect->stages && ps_find_stage(effect, PS_STAGE_RIBBON);
+}
+
 const char *ps_scene_fault_but_effects(const ps_scene *scene) {
     const char *fault = layers_fault(scene);
     if (!fault && scene->look_count)
@@ -23,6 +27,9 @@ const char *ps_scene_fault_but_effects(const ps_scene *scene) {
             ps_looks_fault(scene->looks, scene->look_count, scene->atlas ? scene->atlas_texels : 0);
     if (!fault && scene->instances)
         fault = ps_instances_fault(scene->instances, scene->instance_count);
+    for (size_t i = 0; !fault && i < scene->layer_count; i++)
+        if (scene->looks[scene->layers[i].look].is_ribbon && !has_ribbon(scene->layers[i].effect))
+            fault = "a layer whose look is a ribbon needs an effect with the ribbon stage";
     return fault ? fault : ps_order_fault(&scene->order);
 }
 

@@ -112,6 +112,8 @@ static void read_look_options(ps_reader *reader, ps_look *look) {
             look->soft = ps_read_real(reader);
         else if (!strcmp(name.text, "axis"))
             ps_read_vector(reader, look->axis);
+        else if (!strcmp(name.text, "ribbon"))
+            look->is_ribbon = true;
         else
             ps_refuse(reader, "a look has an option that is unknown");
     }

@@ -52,7 +52,13 @@ unsigned ps_store_layer(const void *argument, const ps_run *run, size_t first_ro
         .ages_us = run->ages_us,
         .lifetimes_us = run->lifetimes_us,
         .variants = work->spare[0],
-        .orientation = {work->spare[1], work->spare[2], work->spare[3], work->spare[4]}};
+        .orientation = {work->spare[1], work->spare[2], work->spare[3], work->spare[4]},
+        .to_newer = run->marks ? work->spare[1] : NULL,
+        .to_older = run->marks ? work->spare[2] : NULL};
+    for (size_t i = 0; run->marks && i < run->count; i++) {
+        work->spare[1][i] = run->marks[i] & PS_JOINS_NEWER ? 1 : 0;
+        work->spare[2][i] = run->marks[i] & PS_JOINS_OLDER ? -1 : 0;
+    }
     if (ps_look_is_oriented(target->look))
         ps_find_orientations(run, work->spare + 1);
     if (ps_look_needs_variants(target->look))

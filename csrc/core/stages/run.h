@@ -70,7 +70,8 @@ typedef struct ps_run {
     uint64_t *mixed_ids; /* ps_mix of each random id */
     uint64_t *parent_slots;
     double *ages_us, *lifetimes_us;
-    double *deaths_us;    /* only in ancestors: the age at death, by lifetime or by kill plane */
+    double
+        *deaths_us; /* in ancestors and ribbons: the age at death, by lifetime or by kill plane */
     /* If this is not NULL, a bounce writes the age at each impact here, and DBL_MAX after the last.
        Each slot has PS_MOST_IMPACTS places. */
     double *impacts_us;
@@ -80,7 +81,20 @@ typedef struct ps_run {
     /* For a child, the size of the terms that were summed to give its parent's position. The
        rounding error of the child's birthplace is in proportion to that size. */
     double *inherited_scales;
+    /* Only in a ribbon that is written: each slot's marks, and for a partner its share. */
+    uint64_t *marks;
+    double *partner_shares;
 } ps_run;
+
+/* A ribbon's end takes two slots until its appearance is known: its own, and then its partner's. */
+enum {
+    PS_STARTS_STRAND = 1,
+    PS_IS_HEAD = 2,
+    PS_IS_PARTNER = 4,
+    PS_JOINS_OLDER = 8,
+    PS_JOINS_NEWER = 16,
+    PS_STRAND_SHIFT = 8 /* the bits from here up hold the row's `strand` */
+};
 
 PS_INLINE bool ps_has_path(const ps_run *run) {
     return run->instance && run->instance->path.path.count;

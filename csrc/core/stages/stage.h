@@ -12,6 +12,7 @@
 /* In rising order of kind. */
 #define PS_STAGE_CLASSES(X) \
     X(chance) \
+    X(ribbon) \
     X(direction) \
     X(velocity) \
     X(box) \
