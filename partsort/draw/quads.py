@@ -50,9 +50,11 @@ class Quads(NamedTuple):
     #: The rows that are drawn, or None for all. A ribbon needs its rows to stay where they are.
     picked: Array | None = None
 
+    def drawn_rows(self) -> Array:
+        return np.arange(len(self.rows), dtype=np.uint32) if self.picked is None else self.picked
+
     def take(self, rows: Array | slice) -> Quads:
-        picked = np.arange(len(self.rows), dtype=np.uint32) if self.picked is None else self.picked
-        return self._replace(picked=picked[rows])
+        return self._replace(picked=self.drawn_rows()[rows])
 
 
 @functools.lru_cache(maxsize=2)  # frame after frame asks for the same one, which may be large

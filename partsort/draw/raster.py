@@ -265,7 +265,7 @@ class Canvas:
         else:
             eye = np.subtract(self._camera.eye, quads.origin).tolist()
             view = (eye, *self._view_but_eye, sprites.keeps_opacity)
-            drawn = quads.rows, quads.picked, fades
+            drawn = quads.rows, quads.drawn_rows(), fades
             _core.render_sprites(*drawn, quads.atlas, view, self.planes, self.coverage)
 
     def draw(self, sprites: Sprites, draws: Array, *, additive: bool = False) -> Canvas:

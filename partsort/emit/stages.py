@@ -6,7 +6,7 @@ docs/pscene.md describes the packed form, and each stage's C file reads its own 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, Final, TypeAlias
 
 import numpy as np
 
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from .effect import Effect
 
 #: In the order of ps_trigger.
-TRIGGERS = ("life", "death", "bounce")
+TRIGGERS: Final = ("life", "death", "bounce")
 #: The name of a kind of stage, and its packed fields.
 _Stage: TypeAlias = tuple[str, bytes]
 
