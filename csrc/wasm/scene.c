@@ -221,12 +221,12 @@ const float *EXPORT(last_box)(void) {
     while (sprite < end) {
         const uint16_t index = sprite->look;
         const ps_look *look = scene.looks + index;
-        const float half_diagonal = (float)sqrt(1 + look->aspect * look->aspect) / 2;
-        const bool is_flat = look->normal[0] != 0 || look->normal[1] != 0 || look->normal[2] != 0;
+        const double aspect = look->is_ribbon ? 1 : look->aspect; /* as long as a bend's rib */
+        const float half_diagonal = (float)sqrt(1 + aspect * aspect) / 2;
         for (; sprite < end && sprite->look == index; sprite++)
             for (int axis = 0; axis < 3; axis++) {
                 const float head = sprite->position[axis], reach = sprite->size * half_diagonal,
-                            tail = is_flat ? head : head - sprite->streak[axis];
+                            tail = look->stretch_us ? head - sprite->streak[axis] : head;
                 least[axis] = PS_MIN(least[axis], PS_MIN(head, tail) - reach);
                 most[axis] = PS_MAX(most[axis], PS_MAX(head, tail) + reach);
             }
