@@ -64,8 +64,14 @@ def test_the_other_kernels():
     table = {"id": keys, "x": 0.0, "y": 0.0, "z": keys / 2}
     camera = partsort.Camera((0, 0, 9), (0, 0, -1))
     path = partsort.Trajectory([0], [(0, 0, 0)])
+    scene = partsort.Scene(partsort.Effect(10, lifetime_us=10**6))
+    instances = {"id": [1, 2], "scene": [0, 1], "path": [path, None], "density": [1, [(0, 0.5)]]}
 
     def call_each(_):
+        for order in ("steady", lambda table, camera: np.arange(len(table))):
+            player = partsort.Player([scene, scene.pack()], order)
+            player.reorder(player.frame(500_000, camera, instances=instances)[0], camera)
+        partsort.Player(scene.pack()).frame(500_000, camera)
         emitter = partsort.Emitter(10, max_births=3)
         emitter.burst(1)
         emitter.set_rate(5)

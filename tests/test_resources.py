@@ -253,11 +253,18 @@ def test_looks_players_and_their_failures_leak_no_memory_and_no_references():
     effect = partsort.Effect(10, lifetime_us=10**6, look=look, max_particles=5)
     scene = partsort.io.Scene(effect, order="steady", instances={"x": [1]})
     packed, no_looks = scene.pack(), effect._loaded
-    atlas, instances = core.load_scene(packed), (scene.instances, None, None)
+    path, steps = (bytes(8), bytes(24), b"", bytes(1)), (bytes(8), np.ones(1).tobytes())
+    atlas, instances = core.load_scene(packed, packed), (scene.instances, (path,), (steps,))
     player, types = core.make_player(atlas), (partsort.SPRITE, partsort.DRAW)
 
-    def play(player, time_us):
+    other_view, row_type = core.make_player(atlas), effect.at(0).dtype
+
+    def play(player, time_us, instances=instances):
         return core.play_frame(player, time_us, (0, 0, 5), (0, 0, -1), instances, *types)
+
+    def reorder(view, rows=slice(None)):
+        sprites = play(player, 300_000)[1][rows]
+        return core.order_frame(player, view, (0, 0, -5), (0, 0, 1), sprites, partsort.DRAW)
 
     column, sprites = np.ones(2), np.zeros(2, partsort.SPRITE)
     planes, coverage = np.zeros((3, 4, 4), "f4"), np.zeros((4, 4), "f4")
@@ -267,13 +274,26 @@ def test_looks_players_and_their_failures_leak_no_memory_and_no_references():
         lambda: play(core.make_player(core.load_scene(packed)), 300_000),
         lambda: [play(player, time_us) for time_us in (300_000, 900_000)],
         lambda: core.set_player_history(player, *core.player_history(player)),
+        lambda: (reorder(other_view), reorder(core.make_player(atlas, atlas))),
+        lambda: (core.order_of(atlas), core.traits_of_scene(atlas)),
+        lambda: core.particles_at(atlas, 300_000, instances, row_type),
         lambda: core.make_sprites(atlas, (column,) * 20, sprites),
         lambda: core.render_sprites(sprites, fades, atlas, view, planes, coverage),
     ]
     refused = [
         lambda: core.load_scene(packed[:-1]),
         lambda: core.make_player(packed),
+        lambda: core.load_scene(packed, packed[:-1]),
+        lambda: core.load_scene(packed, column),
+        lambda: core.make_player(atlas, packed),
         lambda: play(atlas, 0),
+        lambda: play(player, 0, (scene.instances, (path[:3],), None)),
+        lambda: play(player, 0, (scene.instances, (path,), ())),
+        lambda: play(player, 0, (scene.instances, None, ((bytes(8), np.full(1, 2.0).tobytes()),))),
+        lambda: reorder(player),
+        lambda: reorder(other_view, slice(1)),
+        lambda: core.particles_at(atlas, 900_000, instances, row_type),
+        lambda: core.particles_at(atlas, 0, instances, column.dtype),
         lambda: core.set_player_history(player, bytes(8), b"", bytes(8)),
         lambda: core.make_sprites(atlas, (column,) * 15, sprites),
         lambda: core.make_sprites(atlas, (column[:1],) * 16, sprites),
@@ -281,6 +301,7 @@ def test_looks_players_and_their_failures_leak_no_memory_and_no_references():
         lambda: core.render_sprites(sprites, fades, atlas, view, coverage, None),
     ]
     watched = [packed, atlas, player, instances, *types, column, sprites, planes, fades]
+    watched += [other_view, row_type, scene.instances, path, steps, path[1], steps[1]]
 
     def measure(rounds):
         for _ in range(rounds):
