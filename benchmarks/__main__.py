@@ -38,6 +38,7 @@ TABLES = (
     sorts.several,
     player.player,
     player.from_c,
+    player.many_scenes,
     engines.engines,
     kernels.frame,
     kernels.steps,
