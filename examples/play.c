@@ -1,95 +1,159 @@
-/* Plays a .pscene over a floor, in an OpenGL window. It spawns instances as it runs, and steers the
-   first effect along a path. docs/embedding.md walks through it.
+/* A small game, seen from two sides. A fire burns, and now and then pauses. A rocket flies over it,
+   leaves a trail and sets off blasts. docs/embedding.md walks through the program.
 
-       play SCENE.pscene SPRITES.glsl [FRAMES DUMP]
+       play SPRITES.glsl FIRE.pscene TRAIL.pscene BLAST.pscene [FRAME DUMP]
 
-   With FRAMES it stops after that many, and writes the last one's sprites, draws and pixels. */
-#include <epoxy/gl.h>
-
-#include <GLFW/glfw3.h>
+   With FRAME it draws only that frame, and writes the pixels, the sprites and each view's draws. */
 #include <partsort.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
+
+#include "play_gl.h"
 
 #ifndef FLOOR_HEIGHT
 #define FLOOR_HEIGHT 0
 #endif
 
-enum { WIDTH = 640, HEIGHT = 480, LIST_WIDTH = 2048 };
-enum { MOST_SPRITES = 200000, MOST_INSTANCES = 4, PATH_SAMPLES = 256 };
-enum { FRAME_US = 16667, FRAMES_BETWEEN_SPAWNS = 45 };
+/* The index of each file. The first two are also the places of their instances in the list. */
+enum { FIRE, TRAIL, BLAST, FILE_COUNT };
+enum { MOST_SPRITES = 200000, MOST_INSTANCES = 16, MOST_SAMPLES = 4096 };
+enum { FRAME_US = 16667, FRAMES_A_LAP = 480, FRAMES_A_BLAST = 150, FRAMES_A_PAUSE = 240 };
 
-static void stop_if(const char *fault) {
-    if (!fault)
-        return;
-    fprintf(stderr, "play: %s\n", fault);
-    exit(1);
-}
+static const ps_camera CAMERAS[VIEWS] = {{.eye = {0, 2, 16}, .forward = {0, 0, -1}},
+                                         {.eye = {16, 2, 0}, .forward = {-1, 0, 0}}};
 
-static void *allocate(size_t size) {
-    void *memory = calloc(1, size);
-    stop_if(memory ? NULL : "there is not enough memory");
-    return memory;
-}
+/* ---- The game ---- */
 
-/* With a zero after it, so that text is a string. */
-static char *read_file(const char *path, size_t *size) {
-    FILE *file = fopen(path, "rb");
-    if (!file || fseek(file, 0, SEEK_END)) {
-        perror(path);
-        exit(1);
-    }
-    *size = (size_t)ftell(file);
-    char *bytes = allocate(*size + 1);
-    rewind(file);
-    *size = fread(bytes, 1, *size, file);
-    fclose(file);
-    return bytes;
-}
+/* Times that rise, with `width` values for each. */
+typedef struct {
+    size_t width, count;
+    double times_us[MOST_SAMPLES], values[3 * MOST_SAMPLES];
+} sample_list;
 
-/* ---- The scene, and the game that drives it ---- */
-
-static ps_scene load_scene(const char *path) {
-    size_t size, memory_size;
-    char *bytes = read_file(path, &size);
+typedef struct {
     ps_scene scene;
-    stop_if(ps_measure_scene(bytes, size, &memory_size));
-    stop_if(ps_load_scene(bytes, size, allocate(memory_size), memory_size, &scene));
-    free(bytes);
-    return scene;
+    ps_instance instances[MOST_INSTANCES];
+    size_t instance_count;
+    sample_list rocket_places, fire_densities;
+} game_state;
+
+/* Whether all that an instance gave birth to up to a time has died, with its descendants. */
+static bool has_died(const ps_scene *scene, ps_instance instance, double up_to_us, int64_t now_us) {
+    instance.stop_us = (int64_t)up_to_us;
+    return ps_instance_end_us(scene, &instance) <= now_us;
 }
 
-/* Keeps the newest few. Their ids rise, as the player asks. */
-static size_t spawn(ps_instance *instances, size_t count, uint32_t id, int64_t now_us) {
-    if (count == MOST_INSTANCES)
-        memmove(instances, instances + 1, --count * sizeof *instances);
-    instances[count] = ps_default_instance(id);
-    instances[count].start_us = now_us;
-    instances[count].position[0] = 2.0 * (id % MOST_INSTANCES) - 3;
-    instances[count].scale = 0.6;
-    return count + 1;
+/* Adds a sample for the present, and drops those that no living particle needs. */
+static ps_curve add_sample(sample_list *list, const ps_scene *scene, const ps_instance *instance,
+                           int64_t now_us, const double *values) {
+    const size_t width = list->width;
+    size_t dropped = 0;
+    while (dropped + 1 < list->count &&
+           has_died(scene, *instance, list->times_us[dropped + 1], now_us))
+        dropped++;
+    list->count -= dropped;
+    memmove(list->times_us, list->times_us + dropped, list->count * sizeof(double));
+    memmove(list->values, list->values + dropped * width, list->count * width * sizeof(double));
+
+    stop_if(list->count < MOST_SAMPLES ? NULL : "the particles live too long for the samples");
+    list->times_us[list->count] = (double)now_us;
+    memcpy(list->values + list->count * width, values, width * sizeof(double));
+    return (ps_curve){++list->count, list->times_us, list->values};
 }
 
-/* Adds a sample to the path of the first layer's eldest ancestor, as a game does for a rocket. The
-   path is in an instance's own time and place, so each instance flies it afresh. */
-static void steer(ps_scene *scene, size_t frame) {
-    static double times_us[PATH_SAMPLES], places[PATH_SAMPLES][3];
-    const double seconds = (double)frame * FRAME_US / 1e6;
-    times_us[frame] = (double)frame * FRAME_US;
-    places[frame][0] = seconds / 2;
-    places[frame][1] = seconds * (4 - seconds) / 2;
-
-    const ps_effect_def *eldest = scene->layers[0].effect;
-    while (eldest->parent)
-        eldest = eldest->parent;
-    ps_stage *stage = ps_edit_stage(scene->effects + (eldest - scene->effects), PS_STAGE_ORIGIN);
-    stage->origin.trajectory = (ps_trajectory){.path = {frame + 1, times_us, places[0]}};
+/* Adds to the end of the list, so ids must rise from one call to the next. */
+static ps_instance *spawn(game_state *game, uint32_t file, uint32_t id, int64_t now_us) {
+    ps_instance *instance = game->instances + game->instance_count++;
+    *instance = ps_default_instance(id);
+    instance->scene = file;
+    instance->start_us = now_us;
+    return instance;
 }
 
-/* ---- OpenGL ---- */
+static void forget_ended_blasts(game_state *game, int64_t now_us) {
+    size_t kept = BLAST;
+    for (size_t i = BLAST; i < game->instance_count; i++)
+        if (now_us < ps_instance_end_us(&game->scene, game->instances + i))
+            game->instances[kept++] = game->instances[i];
+    game->instance_count = kept;
+}
 
-/* A hook of sprites.glsl. It undoes the projection of send_camera. */
+static void start_game(game_state *game, char **paths) {
+    ps_file files[FILE_COUNT];
+    size_t size;
+    for (int i = 0; i < FILE_COUNT; i++)
+        files[i].bytes = read_file(paths[i], &files[i].size);
+    stop_if(ps_measure_scenes(files, FILE_COUNT, &size));
+    stop_if(ps_load_scenes(files, FILE_COUNT, allocate(size), size, &game->scene));
+    for (int i = 0; i < FILE_COUNT; i++)
+        free((void *)files[i].bytes);
+
+    spawn(game, FIRE, 0, 0)->position[0] = -3;
+    spawn(game, TRAIL, 0, 0)->tint[0] = 0.4; /* less red */
+    game->rocket_places.width = 3;
+    game->fire_densities.width = 1;
+}
+
+/* A smooth wave between -1 and 1. */
+static double wave(size_t frame, size_t period) {
+    const double phase = 2 * (double)(frame % period) / (double)period - 1;
+    return 4 * phase * (phase < 0 ? 1 + phase : 1 - phase);
+}
+
+static void update_game(game_state *game, size_t frame, int64_t now_us) {
+    ps_instance *fire = game->instances + FIRE, *trail = game->instances + TRAIL;
+    const double rocket[3] = {3 * wave(frame, FRAMES_A_LAP), 2,
+                              3 * wave(frame + FRAMES_A_LAP / 4, FRAMES_A_LAP)};
+    trail->path.path = add_sample(&game->rocket_places, &game->scene, trail, now_us, rocket);
+
+    if (frame % FRAMES_A_PAUSE == 0) {
+        const double density = frame / FRAMES_A_PAUSE % 2 ? 0 : 1;
+        fire->density_steps =
+            add_sample(&game->fire_densities, &game->scene, fire, now_us, &density);
+    }
+
+    forget_ended_blasts(game, now_us);
+    if (frame && frame % FRAMES_A_BLAST == 0 && game->instance_count < MOST_INSTANCES) {
+        ps_instance *blast = spawn(game, BLAST, (uint32_t)(frame / FRAMES_A_BLAST), now_us);
+        blast->position[0] = rocket[0];
+        blast->position[2] = rocket[2];
+        blast->scale = 0.6;
+    }
+}
+
+/* ---- The sprites of a frame, and their order in each view ---- */
+
+typedef struct {
+    ps_sprite sprites[MOST_SPRITES];
+    ps_draw draws[VIEWS][2 * MOST_SPRITES]; /* a cross-fade draws a sprite twice */
+    size_t sprite_count, draw_counts[VIEWS];
+} played_frame;
+
+static void start_player(ps_player *player, const ps_scene *scene) {
+    const ps_player_room room = {.sprites = MOST_SPRITES, .instances = MOST_INSTANCES};
+    const size_t size = ps_player_size(scene, room);
+    stop_if(ps_start_player(player, scene, room, allocate(size), size));
+    player->most_births = 10 * MOST_SPRITES;
+}
+
+static void play_frame(const ps_context *context, ps_player players[VIEWS], const game_state *game,
+                       int64_t now_us, played_frame *played) {
+    ps_status status = ps_begin_frame(context, players, now_us, game->instances,
+                                      game->instance_count, &played->sprite_count);
+    stop_if(players->fault);
+    if (status == PS_OK)
+        status = ps_finish_frame(context, players, CAMERAS, played->sprites, played->draws[0],
+                                 played->draw_counts);
+    for (int view = 1; view < VIEWS && status == PS_OK; view++)
+        status = ps_order_frame(context, players, players + view, CAMERAS + view, played->sprites,
+                                played->draws[view], played->draw_counts + view);
+    stop_if(status == PS_OK ? NULL : ps_status_text(status));
+}
+
+/* ---- Drawing ---- */
+
+enum { SPRITES, LOOKS, ATLAS, DEPTHS }; /* the texture units */
+
+/* A hook of sprites.glsl. It undoes the projection of use_camera. */
 static const char HOST_DEPTH[] =
     "uniform sampler2D depths;\n"
     "float ps_host_depth() { return 0.1 / (1.0 - texelFetch(depths, ivec2(gl_FragCoord), 0).r); }";
@@ -98,66 +162,10 @@ static const char FLOOR[] =
     "#ifdef PS_VERTEX\n"
     "uniform mat4 ps_view, ps_projection; uniform float height;\n"
     "void main() { gl_Position = ps_projection * ps_view *\n"
-    "    vec4(gl_VertexID % 2 * 16 - 8, height, gl_VertexID / 2 * 24 - 12, 1); }\n"
+    "    vec4(gl_VertexID % 2 * 24 - 12, height, gl_VertexID / 2 * 24 - 12, 1); }\n"
     "#else\n"
     "out vec4 color; void main() { color = vec4(0.02, 0.022, 0.026, 1); }\n"
     "#endif\n";
-
-static GLuint link_program(const char *source, const char *hooks) {
-    const GLuint program = glCreateProgram();
-    char log[2000];
-    GLint is_done;
-    for (int is_vertex = 0; is_vertex < 2; is_vertex++) {
-        const GLuint shader = glCreateShader(is_vertex ? GL_VERTEX_SHADER : GL_FRAGMENT_SHADER);
-        const char *parts[] = {"#version 330\n#define PS_HOST_DEPTH\n",
-                               is_vertex ? "#define PS_VERTEX\n" : "", source,
-                               is_vertex ? "" : hooks};
-        glShaderSource(shader, 4, parts, NULL);
-        glCompileShader(shader);
-        glGetShaderiv(shader, GL_COMPILE_STATUS, &is_done);
-        glGetShaderInfoLog(shader, sizeof log, NULL, log);
-        stop_if(is_done ? NULL : log);
-        glAttachShader(program, shader);
-    }
-    glBindAttribLocation(program, 0, "ps_row");
-    glBindAttribLocation(program, 1, "ps_share");
-    glLinkProgram(program);
-    glGetProgramiv(program, GL_LINK_STATUS, &is_done);
-    glGetProgramInfoLog(program, sizeof log, NULL, log);
-    stop_if(is_done ? NULL : log);
-    glUseProgram(program);
-    return program;
-}
-
-/* Each texture stays bound to a unit of its own. */
-enum { SPRITES, LOOKS, ATLAS, DEPTHS };
-
-static void make_texture(GLuint program, const char *name, GLenum unit) {
-    GLuint texture;
-    glGenTextures(1, &texture);
-    glActiveTexture(GL_TEXTURE0 + unit);
-    glBindTexture(GL_TEXTURE_2D, texture);
-    glTexParameteri(GL_TEXTURE_2D, GL_TEXTURE_MIN_FILTER,
-                    unit == ATLAS ? GL_LINEAR_MIPMAP_LINEAR : GL_NEAREST);
-    glTexParameteri(GL_TEXTURE_2D, GL_TEXTURE_MAG_FILTER, unit == ATLAS ? GL_LINEAR : GL_NEAREST);
-    glUniform1i(glGetUniformLocation(program, name), (GLint)unit);
-}
-
-/* A list of texels of four 32-bit words, as the rows of a texture. */
-static void make_list(GLuint program, const char *name, GLenum unit, size_t size) {
-    make_texture(program, name, unit);
-    glTexImage2D(GL_TEXTURE_2D, 0, GL_RGBA32UI, LIST_WIDTH, (GLsizei)(size / 16 / LIST_WIDTH + 1),
-                 0, GL_RGBA_INTEGER, GL_UNSIGNED_INT, NULL);
-}
-
-static void fill_list(GLenum unit, const void *items, size_t size) {
-    const size_t rows = size / 16 / LIST_WIDTH, rest = size / 16 % LIST_WIDTH;
-    glActiveTexture(GL_TEXTURE0 + unit);
-    glTexSubImage2D(GL_TEXTURE_2D, 0, 0, 0, LIST_WIDTH, (GLsizei)rows, GL_RGBA_INTEGER,
-                    GL_UNSIGNED_INT, items);
-    glTexSubImage2D(GL_TEXTURE_2D, 0, 0, (GLint)rows, (GLsizei)rest, 1, GL_RGBA_INTEGER,
-                    GL_UNSIGNED_INT, (const char *)items + size - rest * 16);
-}
 
 static void send_looks(GLuint program, const ps_scene *scene) {
     GLint most_side;
@@ -167,6 +175,8 @@ static void send_looks(GLuint program, const ps_scene *scene) {
     make_list(program, "ps_looks", LOOKS, 16 * data.look_texels);
     fill_list(LOOKS, data.looks, 16 * data.look_texels);
     make_texture(program, "ps_atlas", ATLAS);
+    glTexParameteri(GL_TEXTURE_2D, GL_TEXTURE_MIN_FILTER, GL_LINEAR_MIPMAP_LINEAR);
+    glTexParameteri(GL_TEXTURE_2D, GL_TEXTURE_MAG_FILTER, GL_LINEAR);
     glTexParameteri(GL_TEXTURE_2D, GL_TEXTURE_MAX_LEVEL, PS_GPU_MIPMAPS - 1);
     for (int level = 0; level < PS_GPU_MIPMAPS; level++)
         glTexImage2D(GL_TEXTURE_2D, level, scene->is_srgb ? GL_SRGB8_ALPHA8 : GL_RGBA8,
@@ -175,161 +185,97 @@ static void send_looks(GLuint program, const ps_scene *scene) {
     free(memory);
 }
 
-/* For a camera that looks along -z, with a view that is half as high as it is far. */
-static void send_camera(GLuint program, const ps_camera *camera) {
-    const float x = (float)camera->eye[0], y = (float)camera->eye[1], z = (float)camera->eye[2];
-    const float view[4][4] = {{1, 0, 0, 0}, {0, 1, 0, 0}, {0, 0, 1, 0}, {-x, -y, -z, 1}},
-                projection[4][4] = {{4.0f * HEIGHT / WIDTH, 0, 0, 0},
-                                    {0, 4, 0, 0},
-                                    {0, 0, -1, -1},
-                                    {0, 0, -0.2f, 0}};
-    glUniformMatrix4fv(glGetUniformLocation(program, "ps_view"), 1, GL_FALSE, view[0]);
-    glUniformMatrix4fv(glGetUniformLocation(program, "ps_projection"), 1, GL_FALSE, projection[0]);
-    glUniform1f(glGetUniformLocation(program, "ps_height"), HEIGHT);
-}
+/* Returns the program for the sprites, which draws each ps_draw as one instance of a quad. */
+static GLuint prepare_sprites(const char *shader_path, const ps_scene *scene) {
+    size_t size;
+    const GLuint program =
+        link_program("#define PS_HOST_DEPTH\n", read_file(shader_path, &size), HOST_DEPTH);
+    send_looks(program, scene);
+    make_list(program, "ps_sprites", SPRITES, MOST_SPRITES * sizeof(ps_sprite));
+    make_texture(program, "depths", DEPTHS);
 
-/* Each ps_draw is an instance. They are blended into floats, which the window then encodes. */
-static void prepare_drawing(bool is_srgb) {
-    GLuint attributes, draws, target, buffers[2];
+    GLuint attributes, draws;
     glGenVertexArrays(1, &attributes);
     glBindVertexArray(attributes);
     glGenBuffers(1, &draws);
     glBindBuffer(GL_ARRAY_BUFFER, draws);
     glBufferData(GL_ARRAY_BUFFER, sizeof(ps_draw), NULL, GL_STREAM_DRAW);
-    glVertexAttribIPointer(0, 1, GL_UNSIGNED_INT, sizeof(ps_draw), NULL);
-    glVertexAttribPointer(1, 2, GL_FLOAT, GL_FALSE, sizeof(ps_draw),
+    const GLuint row = (GLuint)glGetAttribLocation(program, "ps_row"),
+                 share = (GLuint)glGetAttribLocation(program, "ps_share");
+    glVertexAttribIPointer(row, 1, GL_UNSIGNED_INT, sizeof(ps_draw), NULL);
+    glVertexAttribPointer(share, 2, GL_FLOAT, GL_FALSE, sizeof(ps_draw),
                           (void *)offsetof(ps_draw, start));
-    for (GLuint attribute = 0; attribute < 2; attribute++) {
-        glEnableVertexAttribArray(attribute);
-        glVertexAttribDivisor(attribute, 1);
+    for (int i = 0; i < 2; i++) {
+        glEnableVertexAttribArray(i ? share : row);
+        glVertexAttribDivisor(i ? share : row, 1);
     }
-    glGenFramebuffers(1, &target);
-    glBindFramebuffer(GL_FRAMEBUFFER, target);
-    glGenRenderbuffers(2, buffers);
-    for (int is_depth = 0; is_depth < 2; is_depth++) {
-        glBindRenderbuffer(GL_RENDERBUFFER, buffers[is_depth]);
-        glRenderbufferStorage(GL_RENDERBUFFER, is_depth ? GL_DEPTH_COMPONENT24 : GL_RGBA32F, WIDTH,
-                              HEIGHT);
-        glFramebufferRenderbuffer(GL_FRAMEBUFFER,
-                                  is_depth ? GL_DEPTH_ATTACHMENT : GL_COLOR_ATTACHMENT0,
-                                  GL_RENDERBUFFER, buffers[is_depth]);
-    }
-    glEnable(GL_DEPTH_TEST);
     glEnable(GL_BLEND);
     glBlendFunc(GL_ONE, GL_ONE_MINUS_SRC_ALPHA);
-    if (is_srgb)
+    if (scene->is_srgb)
         glEnable(GL_FRAMEBUFFER_SRGB);
+    return program;
 }
 
-typedef struct {
-    ps_sprite sprites[MOST_SPRITES];
-    ps_draw draws[2 * MOST_SPRITES]; /* a cross-fade draws a sprite twice */
-    size_t sprite_count, draw_count;
-} played_frame;
+static void draw(GLFWwindow *window, GLuint floor, GLuint sprites, const played_frame *played) {
+    fill_list(SPRITES, played->sprites, played->sprite_count * sizeof(ps_sprite));
+    for (int view = 0; view < VIEWS; view++) {
+        glDepthMask(GL_TRUE);
+        glClear(GL_COLOR_BUFFER_BIT | GL_DEPTH_BUFFER_BIT);
+        use_camera(floor, CAMERAS[view].eye, CAMERAS[view].forward);
+        glDrawArrays(GL_TRIANGLE_STRIP, 0, 4);
+        glActiveTexture(GL_TEXTURE0 + DEPTHS);
+        glCopyTexImage2D(GL_TEXTURE_2D, 0, GL_DEPTH_COMPONENT24, 0, 0, WIDTH, HEIGHT, 0);
 
-static void draw(GLFWwindow *window, GLuint floor, GLuint sprites, const played_frame *frame) {
-    GLint target, width, height;
-    glDepthMask(GL_TRUE);
-    glClear(GL_COLOR_BUFFER_BIT | GL_DEPTH_BUFFER_BIT);
-    glUseProgram(floor);
-    glDrawArrays(GL_TRIANGLE_STRIP, 0, 4);
-    glActiveTexture(GL_TEXTURE0 + DEPTHS);
-    glCopyTexImage2D(GL_TEXTURE_2D, 0, GL_DEPTH_COMPONENT24, 0, 0, WIDTH, HEIGHT, 0);
-
-    glDepthMask(GL_FALSE);
-    glUseProgram(sprites);
-    fill_list(SPRITES, frame->sprites, frame->sprite_count * sizeof(ps_sprite));
-    glBufferData(GL_ARRAY_BUFFER, (GLsizeiptr)(frame->draw_count * sizeof(ps_draw)), frame->draws,
-                 GL_STREAM_DRAW);
-    glDrawArraysInstanced(GL_TRIANGLE_STRIP, 0, 4, (GLsizei)frame->draw_count);
-
-    glGetIntegerv(GL_DRAW_FRAMEBUFFER_BINDING, &target);
-    glfwGetFramebufferSize(window, &width, &height);
-    glBindFramebuffer(GL_DRAW_FRAMEBUFFER, 0);
-    glBlitFramebuffer(0, 0, WIDTH, HEIGHT, 0, 0, width, height, GL_COLOR_BUFFER_BIT, GL_NEAREST);
-    glBindFramebuffer(GL_DRAW_FRAMEBUFFER, (GLuint)target);
+        const size_t count = played->draw_counts[view];
+        glDepthMask(GL_FALSE);
+        use_camera(sprites, CAMERAS[view].eye, CAMERAS[view].forward);
+        glBufferData(GL_ARRAY_BUFFER, (GLsizeiptr)(count * sizeof(ps_draw)), played->draws[view],
+                     GL_STREAM_DRAW);
+        glDrawArraysInstanced(GL_TRIANGLE_STRIP, 0, 4, (GLsizei)count);
+        show_target(window, view);
+    }
 }
 
-/* The window's pixels from the bottom up, then the sprites, and then the draws. */
-static void dump(const char *path, const played_frame *frame) {
-    static unsigned char pixels[HEIGHT][WIDTH][3];
-    glBindFramebuffer(GL_READ_FRAMEBUFFER, 0);
-    glReadPixels(0, 0, WIDTH, HEIGHT, GL_RGB, GL_UNSIGNED_BYTE, pixels);
+static void dump(const char *path, const played_frame *played) {
     FILE *file = fopen(path, "wb");
     stop_if(file ? NULL : "the dump cannot be opened");
-    fwrite(pixels, sizeof pixels, 1, file);
-    fwrite(frame->sprites, sizeof(ps_sprite), frame->sprite_count, file);
-    fwrite(frame->draws, sizeof(ps_draw), frame->draw_count, file);
+    write_pixels(file);
+    fwrite(played->sprites, sizeof(ps_sprite), played->sprite_count, file);
+    for (int view = 0; view < VIEWS; view++)
+        fwrite(played->draws[view], sizeof(ps_draw), played->draw_counts[view], file);
     stop_if(fclose(file) ? "the dump cannot be written" : NULL);
 }
 
-static GLFWwindow *open_window(void) {
-    stop_if(glfwInit() ? NULL : "GLFW cannot start; is there a display?");
-    glfwWindowHint(GLFW_CONTEXT_VERSION_MAJOR, 3);
-    glfwWindowHint(GLFW_CONTEXT_VERSION_MINOR, 3);
-    glfwWindowHint(GLFW_OPENGL_PROFILE, GLFW_OPENGL_CORE_PROFILE);
-    glfwWindowHint(GLFW_OPENGL_FORWARD_COMPAT, GLFW_TRUE);
-    glfwWindowHint(GLFW_SRGB_CAPABLE, GLFW_TRUE);
-    glfwWindowHint(GLFW_RESIZABLE, GLFW_FALSE);
-    GLFWwindow *window = glfwCreateWindow(WIDTH, HEIGHT, "partsort", NULL, NULL);
-    stop_if(window ? NULL : "there is no OpenGL 3.3");
-    glfwMakeContextCurrent(window);
-    glfwSwapInterval(1);
-    return window;
-}
-
 int main(int argument_count, char **arguments) {
-    stop_if(argument_count == 3 || argument_count == 5
-                ? NULL
-                : "give SCENE.pscene SPRITES.glsl [FRAMES DUMP]");
-    const size_t last_frame = argument_count == 5 ? strtoul(arguments[3], NULL, 10) : SIZE_MAX;
+    const bool dumps = argument_count == 7;
+    if (!dumps && argument_count != 5)
+        stop_if("give SPRITES.glsl FIRE.pscene TRAIL.pscene BLAST.pscene [FRAME DUMP]");
+    const size_t last_frame = dumps ? strtoul(arguments[5], NULL, 10) : SIZE_MAX;
 
     /* All the memory is taken here, and none by a frame. */
-    ps_scene scene = load_scene(arguments[1]);
-    stop_if(scene.layer_count ? NULL : "the scene draws nothing");
-    const ps_player_room room = {.sprites = MOST_SPRITES, .instances = MOST_INSTANCES};
-    const size_t player_size = ps_player_size(&scene, room);
-    ps_player player;
-    stop_if(ps_start_player(&player, &scene, room, allocate(player_size), player_size));
-    player.most_births = 10 * MOST_SPRITES;
+    static game_state game;
     static played_frame played;
-
+    ps_player players[VIEWS];
+    start_game(&game, arguments + 2);
+    for (int view = 0; view < VIEWS; view++)
+        start_player(players + view, &game.scene);
     const ps_context context = {.simd = ps_cpu_simd()};
-    const ps_camera camera = {.eye = {0, 2, 16}, .forward = {0, 0, -1}};
-    GLFWwindow *window = open_window();
-    size_t source_size;
-    const GLuint floor = link_program(FLOOR, "");
-    glUniform1f(glGetUniformLocation(floor, "height"), FLOOR_HEIGHT);
-    send_camera(floor, &camera);
-    const GLuint program = link_program(read_file(arguments[2], &source_size), HOST_DEPTH);
-    send_looks(program, &scene);
-    send_camera(program, &camera);
-    make_list(program, "ps_sprites", SPRITES, sizeof played.sprites);
-    make_texture(program, "depths", DEPTHS);
-    prepare_drawing(scene.is_srgb);
 
-    ps_instance instances[MOST_INSTANCES];
-    size_t instance_count = 0;
+    GLFWwindow *window = open_window();
+    make_target();
+    const GLuint floor = link_program("", FLOOR, "");
+    glUniform1f(glGetUniformLocation(floor, "height"), FLOOR_HEIGHT);
+    const GLuint sprites = prepare_sprites(arguments[1], &game.scene);
+
     for (size_t frame = 0; frame <= last_frame && !glfwWindowShouldClose(window); frame++) {
         const int64_t now_us = (int64_t)frame * FRAME_US;
-        if (frame % FRAMES_BETWEEN_SPAWNS == 0)
-            instance_count =
-                spawn(instances, instance_count, (uint32_t)(frame / FRAMES_BETWEEN_SPAWNS), now_us);
-        if (frame < PATH_SAMPLES) {
-            steer(&scene, frame);
-            stop_if(ps_recheck_player(&player));
-        }
-
-        ps_status status = ps_begin_frame(&context, &player, now_us, instances, instance_count,
-                                          &played.sprite_count);
-        if (status == PS_OK)
-            status = ps_finish_frame(&context, &player, &camera, played.sprites, played.draws,
-                                     &played.draw_count);
-        stop_if(status == PS_OK ? NULL : ps_status_text(status));
-
-        draw(window, floor, program, &played);
-        if (frame == last_frame)
-            dump(arguments[4], &played);
+        update_game(&game, frame, now_us);
+        play_frame(&context, players, &game, now_us, &played);
+        if (dumps && frame < last_frame)
+            continue;
+        draw(window, floor, sprites, &played);
+        if (dumps)
+            dump(arguments[6], &played);
         glfwSwapBuffers(window);
         glfwPollEvents();
     }
