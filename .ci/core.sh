@@ -99,7 +99,8 @@ LD_LIBRARY_PATH=$work/installed/lib quietly "$work/embed"
 is_smoke && exit
 
 check wine x86_64-w64-mingw32-gcc -std=c11 -O2
-check "node --no-warnings --experimental-wasi-unstable-preview1 tests/c/wasi.mjs" clang --target=wasm32-wasi -std=c11 -O2
+check "node --no-warnings --experimental-wasi-unstable-preview1 tests/c/wasi.mjs" clang --target=wasm32-wasi -std=c11 -O2 \
+    -Wl,-z,stack-size=1048576 -Wno-unused-command-line-argument # for the tests' own arrays
 check env clang -O2 -march=native -ffp-contract=fast
 check env clang -O2 -funsafe-math-optimizations
 
