@@ -319,7 +319,7 @@ static void definitions_are_checked(void) {
     CHECK(!ps_effect_def_fault(family + PS_MAX_GENERATIONS - 1));
     SAYS(ps_effect_def_fault(family + PS_MAX_GENERATIONS), "at most 8 generations");
     CHECK(ps_effect_reach_us(family + 2) == 3000000 && ps_effect_last_birth_us(child) == INT64_MAX);
-    child->trigger = (ps_trigger)2;
+    child->trigger = (ps_trigger)3;
     SAYS(ps_effect_def_fault(child), "trigger is unknown");
     child->trigger = PS_AT_DEATH;
     SAYS(ps_effect_def_fault(child), "the schedule must end");
@@ -335,7 +335,7 @@ static void definitions_are_checked(void) {
     child->stages = &(ps_stage){PS_STAGE_TURBULENCE, .turbulence = {1, 1, 2000, 0}};
     SAYS(ps_effect_def_fault(child), "must divide repeat_us");
     child->stages = &(ps_stage){.kind = PS_STAGE_ORIGIN};
-    SAYS(ps_effect_def_fault(child), "with a parent there is no origin");
+    SAYS(ps_effect_def_fault(child), "one or more finite samples");
     child->stages = &(ps_stage){.kind = PS_STAGE_CARRIER};
     SAYS(ps_effect_def_fault(child), "in local space there is no parent");
     effect->least_lifetime_us++;
@@ -551,7 +551,7 @@ static void packed_scenes_are_checked(void) {
                    {VERSION, 3, "newer release"},
                    {SECTION, 0, "section that is unknown"},
                    {PARENT, 1, "come before it"},
-                   {TRIGGER, 2, "neither 0 nor 1"},
+                   {TRIGGER, 3, "trigger"},
                    {EMITTER_ID, -1, "below 2^32"},
                    {LIFETIME, 0, "lifetimes"},
                    {LOOP, -1, "loop_us"},
@@ -647,8 +647,8 @@ static void sheets_and_looks_are_checked(void) {
                    {{.aspect = NAN}, "must be finite"},
                    {{.stretch_us = -1}, "at least 0"},
                    {{.additive = {2, falling, falling}}, "which rise"},
-                   {{.normal = {NAN}}, "normal must be finite"},
-                   {{.stretch_us = 1, .normal = {1}}, "not both"}};
+                   {{.normal = {NAN}}, "normal and axis must be finite"},
+                   {{.stretch_us = 1, .normal = {1}}, "at most one of"}};
     for (size_t i = 0; i < LENGTH(damages); i++)
         SAYS(ps_looks_fault(&damages[i].look, 1, 11 + PS_ATLAS_SLACK), damages[i].words);
 }
