@@ -9,10 +9,12 @@ from partsort import io, viz
 
 #: A frame of each scene in which much is happening.
 FRAMES = {
+    "bolt": 24,
     "campfire": 100,
     "explosion": 11,
     "fireworks": 133,
     "footsteps": 62,
+    "leaves": 1,
     "portal": 1,
     "rain": 1,
     "smoke": 1,

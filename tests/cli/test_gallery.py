@@ -9,7 +9,18 @@ import pytest
 from partsort import io
 from partsort.cli import gallery, main
 
-NAMES = ["campfire", "explosion", "fireworks", "footsteps", "portal", "rain", "smoke", "sparks"]
+NAMES = [
+    "bolt",
+    "campfire",
+    "explosion",
+    "fireworks",
+    "footsteps",
+    "leaves",
+    "portal",
+    "rain",
+    "smoke",
+    "sparks",
+]
 
 
 def test_with_no_name_each_scene_is_listed_with_a_sentence(capsys):
