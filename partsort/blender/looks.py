@@ -9,6 +9,7 @@ import itertools
 from collections.abc import Callable, Mapping
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..base.schema import FADE
 from ..draw.quads import listed_looks, times_read_by
@@ -80,14 +81,18 @@ def _cover(nodes: Nodes, look: Look) -> Input:
     return cover
 
 
-def _lying_axes(look: Look) -> list[tuple[float, ...]]:
-    """The unit right and top of a look with a normal, or else zeros."""
+def _unit(vector: ArrayLike) -> tuple[float, ...]:
+    scaled = np.divide(vector, np.abs(vector).max())  # so that its square is within range
+    return tuple(scaled / np.linalg.norm(scaled))
+
+
+def _own_axes(look: Look) -> list[tuple[float, ...]]:
+    """The unit right and top that a look gives its quads, with zeros where the camera decides."""
     if not look.normal:
-        return [(0, 0, 0)] * 2
-    normal = np.divide(look.normal, np.abs(look.normal).max())
-    right = np.cross((0, 1, 0) if normal[[0, 2]].any() else (0, 0, -1), normal)
-    right /= np.abs(right).max()
-    return [tuple(axis / np.linalg.norm(axis)) for axis in (right, np.cross(normal, right))]
+        return [(0, 0, 0), _unit(look.axis) if look.axis else (0, 0, 0)]
+    normal = _unit(look.normal)
+    right = _unit(np.cross((0, 1, 0) if normal[0] or normal[2] else (0, 0, -1), normal))
+    return [right, _unit(np.cross(normal, right))]
 
 
 def _by_look(nodes: Nodes, looks: Looks) -> Callable[[str, Callable[[Look], Input]], Input]:
@@ -128,8 +133,8 @@ def _quads(nodes: Nodes, points: Socket, looks: Looks) -> Socket:
         0: points,
         ASPECT: by_look("FLOAT", lambda look: look.aspect),
         STRETCH: by_look("FLOAT", lambda look: look.stretch_us / 1e6),
-        RIGHT: by_look("VECTOR", lambda look: _lying_axes(look)[0]),
-        TOP: by_look("VECTOR", lambda look: _lying_axes(look)[1]),
+        RIGHT: by_look("VECTOR", lambda look: _own_axes(look)[0]),
+        TOP: by_look("VECTOR", lambda look: _own_axes(look)[1]),
     }
     quads = nodes.get("GeometryNodeGroup", shape, node_tree=quads_group())
     for index, material in enumerate(_materials(looks)):

@@ -16,7 +16,7 @@ from .nodes import Nodes, Socket
 from .sprite_materials import UV
 
 #: The group's inputs, after its geometry. Right and top are those of a quad with a normal, and are
-#: 0 for a quad that faces the camera.
+#: 0 for a quad that faces the camera. A quad with an axis has that as its top, and no right.
 ASPECT, STRETCH, RIGHT, TOP = "Aspect", "Stretch (s)", "Right", "Top"
 #: Of surfaces that lie in one plane, Cycles sees only one. So each quad is moved towards the eye by
 #: a share of its depth, up to this share, and shrunk so that its picture stays the same.
@@ -60,26 +60,30 @@ def _unit_square(nodes: Nodes) -> Socket:
     return nodes.store(grid["Mesh"], UV, grid["UV Map"], "FLOAT2", "CORNER")
 
 
-def _turned_axes(nodes: Nodes, view: _View, right: Socket, top: Socket) -> list[Socket]:
+def _turned_axes(
+    nodes: Nodes, view: _View, ray: Socket, right: Socket, top: Socket
+) -> list[Socket]:
     """The unit right and top of a quad that is no streak."""
     # Missing attributes give a quaternion of zeros, which turns nothing.
     parts = dict(zip("XYZW", map(nodes.attribute, ORIENTATION), strict=True))
     orientation = nodes.get("FunctionNodeQuaternionToRotation", parts)
-    has_normal = nodes.vector("LENGTH", right)
+    has_normal, has_top = nodes.vector("LENGTH", right), nodes.vector("LENGTH", top)
+    right, top = (
+        nodes.get("FunctionNodeRotateVector", {"Vector": own, "Rotation": orientation})
+        for own in (right, top)
+    )
     level = [
-        nodes.choose(
-            "VECTOR",
-            has_normal,
-            nodes.get("FunctionNodeRotateVector", {"Vector": lying, "Rotation": orientation}),
-            facing,
-        )
+        nodes.choose("VECTOR", has_normal, lying, facing)
         for lying, facing in ((right, view.right), (top, view.up))
     ]
     turn = {
         "Axis": nodes.vector("CROSS_PRODUCT", *level),
         "Angle": nodes.math("MULTIPLY", nodes.attribute("rotation_deg"), math.pi / 180),
     }
-    return [nodes.get("ShaderNodeVectorRotate", {"Vector": axis} | turn) for axis in level]
+    turned = [nodes.get("ShaderNodeVectorRotate", {"Vector": axis} | turn) for axis in level]
+    has_axis = nodes.math("GREATER_THAN", has_top, nodes.math("ADD", has_normal, 0.5))
+    upright = nodes.vector("NORMALIZE", nodes.vector("CROSS_PRODUCT", top, ray)), top
+    return [nodes.choose("VECTOR", has_axis, *pair) for pair in zip(upright, turned, strict=True)]
 
 
 def _heading(nodes: Nodes, view: _View, ray: Socket, velocity: Socket) -> tuple[Socket, Socket]:
@@ -131,7 +135,7 @@ def _new_group() -> NodeTree:
         nodes.choose("VECTOR", is_streak, of_streak, turned)
         for of_streak, turned in zip(
             (nodes.vector("CROSS_PRODUCT", heading, view.backward), heading),
-            _turned_axes(nodes, view, given[RIGHT], given[TOP]),
+            _turned_axes(nodes, view, ray, given[RIGHT], given[TOP]),
             strict=True,
         )
     )
@@ -157,4 +161,4 @@ def _new_group() -> NodeTree:
 
 
 def quads_group() -> NodeTree:
-    return made_once(bpy().data.node_groups, "quads in draw order", _new_group)
+    return made_once(bpy().data.node_groups, "quads that may have an axis", _new_group)

@@ -64,6 +64,7 @@ LOOKS = {
     "normal": Look(LETTER, normal=(0.3, -0.4, 1), aspect=1.3),
     "normal along y": Look(LETTER, normal=(0, 2, 0)),
     "normal against y": Look(LETTER, normal=(0, -1, 0)),
+    "axis": Look(LETTER, axis=(0.6, -0.8, 2), aspect=1.3),
     "streaks": Look(LETTER, stretch_us=400_000, aspect=0.6),
     "additive": Look(LETTER, additive=1, aspect=2),
     "additive curve": Look(LETTER, additive=[(0.1, 1), (0.6, 0.1), (0.9, 0.8)], aspect=2),
@@ -146,7 +147,7 @@ def test_cycles_draws_a_look_as_partsort_does(name):
     assert_alike(rendered(), preview(TABLE, LOOKS[name]), tolerance)
 
 
-@pytest.mark.parametrize("name", ["texture", "streaks", "normal"])
+@pytest.mark.parametrize("name", ["texture", "streaks", "normal", "axis"])
 def test_under_an_orthographic_camera(name):
     add_camera(kind="ORTHO")
     blender.show(TABLE, look=LOOKS[name])

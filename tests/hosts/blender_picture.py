@@ -154,9 +154,10 @@ def test_a_thousand_layers_of_smoke_are_not_darkened():
     assert abs(picture[2:4, 3:5].mean() - true[60, 80].mean()) < 4
 
 
+@pytest.mark.parametrize("facing", ["normal", "axis"])
 @pytest.mark.parametrize("way", ["scene", "USD"])
-def test_a_flat_quad_turns_with_its_instance(way):
-    look = partsort.Look("flame", play="random", normal=(0, 1, 0))
+def test_a_quad_turns_with_its_instance(way, facing):
+    look = partsort.Look("flame", play="random", **{facing: (0, 1, 0)})
     mark = partsort.Effect(ONE, lifetime_us=10**6, size=2.5, rotation_deg=30, look=look)
     walls = {"id": [0, 1], "x": [-1.2, 1.2], "rotation": [(0.6, 0, 0, 0.8), (0.5, 0.1, 0.5, 0.7)]}
     true = shown(mark, instances=walls)
