@@ -22,10 +22,12 @@ STILLS = {
     "campfire": 20,
     "smoke": 1,
     "sparks": 1,
+    "bolt": 25,
     "rain": 1,
     "fireworks": 133,
     "portal": 1,
     "footsteps": 62,
+    "leaves": 49,
 }
 
 
@@ -41,8 +43,8 @@ def _drawn(name: str, frame: int, size: tuple[int, int]) -> Array:
 
 def gallery() -> None:
     """Draws the manual's pictures of the scenes and of the built-in textures."""
-    tiles = [_drawn(name, frame, (320, 240)) for name, frame in STILLS.items()]
-    sheet = np.vstack([np.hstack(tiles[:4]), np.hstack(tiles[4:])])
+    tiles = [_drawn(name, frame, (272, 204)) for name, frame in STILLS.items()]
+    sheet = np.vstack([np.hstack(tiles[:5]), np.hstack(tiles[5:])])
     Image.fromarray(sheet).save(IMAGES / "scenes.png", optimize=True)
 
     playing = ("explosion", "campfire", "portal")
