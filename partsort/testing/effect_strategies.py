@@ -16,6 +16,7 @@ from ..emit.motions import Bounce, Orbit, Turbulence
 from ..emit.schedule import Schedule
 from ..emit.shapes import Box, Cylinder, Disc, Mesh, Shape, Sphere
 from ..emit.trajectory import Trajectory
+from ..look.look import Look
 
 #: Keyword arguments of `Effect`.
 _Settings: TypeAlias = dict[str, Any]
@@ -146,10 +147,12 @@ def _repeating_emission(draw: st.DrawFn, max_rate: int) -> _Settings:
 @st.composite
 def _child_emission(draw: st.DrawFn, parent: Effect) -> _Settings:
     """A few children for each parent."""
-    trigger = draw(st.sampled_from(["life", "death"]))
+    trigger = draw(st.sampled_from(["life", "death", *["bounce"] * (2 if parent.bounce else 0)]))
     bursts = [(draw(st.sampled_from([0, 90_001])), draw(st.integers(1, 2)))]
     ending = Schedule([(0, 7), (700_000, 0)], interpolation="linear")
     choices = [Schedule(bursts=bursts), ending]
+    if parent.bounce and parent.bounce.most > 4 and trigger == "bounce":
+        choices.remove(ending)  # with so many impacts, a family would grow too large
     if trigger == "life":
         choices += [Schedule(1.7), Schedule(bursts=bursts, loop_us=900_001)]
     return {"rate": draw(st.sampled_from(choices)), "parent": parent, "trigger": trigger}
@@ -180,6 +183,7 @@ def _draw_launch(draw: st.DrawFn, settings: _Settings) -> None:
         }
         names = [name for name, is_possible in can_inherit.items() if is_possible]
         settings["inherit"] = [name for name in names if draw(st.booleans())]
+        settings["origin"] = draw(st.just((0, 0, 0)) | _POINTS)
     else:
         paths = _trajectories() if may_move else st.nothing()
         settings["origin"] = draw(st.just((0, 0, 0)) | _POINTS | paths)
@@ -218,6 +222,19 @@ def _draw_motion(draw: st.DrawFn, settings: _Settings, repeats: bool) -> None:
         )
 
 
+def _draw_look(draw: st.DrawFn, settings: _Settings) -> None:
+    """Adds one of the looks that change an effect's rows or its columns, or none."""
+    facing = draw(st.sampled_from([None, "ribbon", "normal", "axis", "ribbon"]))
+    if facing == "ribbon":
+        settings["look"] = Look(ribbon=True)
+        settings["lifetime_us"] = settings["lifetime_us"][-1]
+    elif facing == "axis":
+        settings["look"] = Look(axis=draw(_DIRECTIONS))
+    elif facing == "normal":
+        settings["look"] = Look(normal=draw(_DIRECTIONS))
+        settings["tumble_deg"] = draw(st.none() | _ranges(_numbers(-720, 720)))
+
+
 @st.composite
 def families(
     draw: st.DrawFn,
@@ -244,6 +261,7 @@ def families(
                 settings[name] = draw(values)
         _draw_launch(draw, settings)
         _draw_motion(draw, settings, repeats)
+        _draw_look(draw, settings)
         family.append(Effect(**settings, emitter_id=emitter_id))
     return family
 

@@ -5,6 +5,7 @@ They go through libm, find impacts by bisection, and measure velocities from pos
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -15,16 +16,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .twin_flight import Flight, height_over, seconds_to_plane, with_rebounds
+from .twin_ribbons import ribbon_rows
 from .twin_shapes import (
     Z_AXIS,
     ZERO,
     Vector,
     around,
     as_vector,
+    combined,
     in_ball,
     on_cap,
     on_shape,
     rotated,
+    turned_between,
     unit,
 )
 
@@ -42,12 +46,14 @@ _FOR_SCATTERED_POSITION, _FOR_SCATTERED_VELOCITY = 0x100, 0x200
 _FOR_CONE_DROP, _FOR_CONE_TURN, _FOR_SPEED, _FOR_RADIAL_SPEED = range(0x400, 0x404)
 _FOR_SIZE_SCALE = 0x500
 _FOR_ROTATION, _FOR_SPIN = 0x600, 0x601
+_FOR_TUMBLE = 0x610  # its speed; the next three draw its start, and the two after those its axis
 _FOR_ORBIT_SPEED = 0x700
 _FOR_TINT = 0x800
 _FOR_CHANCE = 0xA00
 
 _POSITION, _VELOCITY = ("x", "y", "z"), ("vx", "vy", "vz")
 _COLOR = ("red", "green", "blue", "alpha")
+_ORIENTATION = ("orient_x", "orient_y", "orient_z", "orient_w")
 _STEP_US = 1 / 16  # over which a velocity is measured
 _LEAST_SPEED = 1e-6  # below which a measured velocity is only rounding
 
@@ -62,7 +68,7 @@ class _Birth(NamedTuple):
     id: int
     random_id: int  # the id whose random numbers it draws, which in a loop is an earlier one
     time_us: float
-    parent: _Particle | None = None
+    parent: Particle | None = None
     parent_age_us: float = 0.0
 
 
@@ -122,7 +128,7 @@ def waves(swirl: Turbulence, random: Random, seed: int) -> Iterator[tuple[Vector
 
 
 @dataclass
-class _Particle:
+class Particle:
     effect: Effect
     random: Random
     waves: list[tuple[Vector, Vector, float]]
@@ -166,6 +172,8 @@ class _Particle:
             scale = parent.launch.scale + float(abs(centre - parent.launch.position).sum())
             if "heading" in effect.inherit and math.hypot(*centre_velocity) > _LEAST_SPEED:
                 direction = unit(centre_velocity)
+            from_parent = _origin_at(effect, born_us)
+            centre = centre + turned_between(unit(effect.direction), direction, from_parent)
         offset, velocity = self._off_shape(direction)
         if not parent and effect.space == "world":
             centre = _origin_at(effect, born_us)
@@ -201,6 +209,11 @@ class _Particle:
             return 0
         seconds = seconds_to_plane(self.flights[0], unit(normal), height, self.lifetime_us / 1e6)
         return self.lifetime_us if seconds is None else seconds * 1e6
+
+    def impacts_us(self) -> list[float]:
+        """Its age at each impact, and a little more, so that rounding picks the rebound."""
+        ages_us = [flight.start_s * 1e6 for flight in self.flights[1:]]
+        return [age_us * (1 + 2**-36) for age_us in ages_us if age_us <= self.lifetime_us]
 
     def _sway(self, swirl: Turbulence, position: Vector, age_us: float) -> Vector:
         periods = (self.birth.time_us + age_us) / swirl.period_us if swirl.period_us else 0
@@ -259,6 +272,21 @@ class _Particle:
             tint *= self.birth.parent.tint()
         return tint
 
+    def _tumble_after(self, seconds: float) -> Vector:
+        if self.effect.tumble_deg is None:
+            return as_vector([0, 0, 0, 1])
+        share, first, second, down, turns = (self.draw(_FOR_TUMBLE + k) for k in range(1, 6))
+        # Shoemake's evenly spread rotation.
+        circles = (math.sqrt(1 - share), first), (math.sqrt(share), second)
+        start = [
+            radius * wave(math.tau * turn)
+            for radius, turn in circles
+            for wave in (math.sin, math.cos)
+        ]
+        half = math.radians(self.drawn_from(self.effect.tumble_deg, _FOR_TUMBLE) * seconds) / 2
+        spin = [*on_cap(Z_AXIS, 180, down, turns) * math.sin(half), math.cos(half)]
+        return combined(as_vector(spin), as_vector(start))
+
     def row_at(self, age_us: float) -> Row:
         effect, life = self.effect, age_us / self.lifetime_us
         row: Row = {
@@ -273,9 +301,10 @@ class _Particle:
         color = _on_curve(effect.color, life) * self.tint()
         row.update(zip(_COLOR, color.tolist(), strict=True))
         row["alpha"] *= _on_curve(effect.opacity, life).item()
+        last_flight = self.flights[-1]
+        spun_s = min(age_us / 1e6, last_flight.start_s if last_flight.is_sliding else math.inf)
+        row.update(zip(_ORIENTATION, self._tumble_after(spun_s).tolist(), strict=True))
         if _turns(effect):
-            last_flight = self.flights[-1]
-            spun_s = min(age_us / 1e6, last_flight.start_s if last_flight.is_sliding else math.inf)
             spun_deg = self.drawn_from(effect.spin_deg, _FOR_SPIN) * spun_s
             row["rotation_deg"] = self.drawn_from(effect.rotation_deg, _FOR_ROTATION) + spun_deg
         return row
@@ -285,56 +314,149 @@ def _turns(effect: Effect) -> bool:
     return effect.rotation_deg is not None or effect.spin_deg is not None
 
 
-def _scheduled_births(effect: Effect, until_us: int) -> Iterator[_Birth]:
-    schedule, repeat_us = effect.rate, effect.repeat_us
-    births_a_repeat = schedule.count_at(repeat_us) - schedule.count_at(0) if repeat_us else 0
-    for number, time_us, _ in schedule.births(None, until_us).tolist():
-        random_id = (number - 1) % births_a_repeat + 1 if repeat_us else number
-        yield _Birth(number, random_id, time_us)
+def _is_ribbon(effect: Effect) -> bool:
+    return effect.look is not None and effect.look.ribbon
 
 
-def _children_of(parent: _Particle, effect: Effect) -> Iterator[_Birth]:
-    at_death, longest_us = effect.trigger == "death", parent.effect.lifetime_us[1]
-    delays_us = effect.rate.births(None, 2**62 if at_death else longest_us)["time_us"].tolist()
-    delays_us = [delay_us for delay_us in delays_us if at_death or delay_us < longest_us]
-    for number, delay_us in enumerate(delays_us, 1):
-        if at_death:
-            parent_age_us, after_us = parent.death_us, parent.death_us + delay_us
-        elif delay_us < parent.death_us:
-            parent_age_us, after_us = delay_us, delay_us
-        else:
-            return
-        yield _Birth(
-            id=(parent.birth.id - 1) * len(delays_us) + number,
-            random_id=(parent.birth.random_id - 1) * len(delays_us) + number,
-            time_us=parent.birth.time_us + after_us,
-            parent=parent,
-            parent_age_us=parent_age_us,
+def _is_oriented(effect: Effect, *, has_instances: bool) -> bool:
+    look = effect.look
+    is_turned = has_instances or effect.space == "local" or effect.tumble_deg is not None
+    return is_turned and look is not None and bool(look.normal or look.axis)
+
+
+@dataclass
+class Running:
+    """One running of an effect's schedule. Times are on that schedule, unless they say so."""
+
+    effect: Effect
+    random: Random
+    waves: list[tuple[Vector, Vector, float]]
+    stop_us: float  # no birth comes later
+    density: float = 1
+    parent: Particle | None = None
+    start_age_us: float = 0  # the parent's age as the schedule starts
+    earlier_starts: int = 0
+
+    @property
+    def began_us(self) -> float:
+        """On the effect's clock."""
+        return self.parent.birth.time_us + self.start_age_us if self.parent else 0
+
+    @cached_property
+    def _most_births(self) -> int | None:
+        """For a child, how many births one running can have."""
+        schedule, parent = self.effect.rate, self.effect.parent
+        if not parent:
+            return None
+        if self.effect.trigger != "life":
+            return schedule.count_at(2**62)
+        longest_us = parent.lifetime_us[1]
+        return int((schedule.births(None, longest_us)["time_us"] < longest_us).sum())
+
+    def timetable(self) -> Iterator[tuple[int, float]]:
+        """The number and the time of each birth, however far off."""
+        spans_us = itertools.pairwise([None, *(2**power for power in range(16, 62))])
+        births = (
+            (number, time_us)
+            for start_us, end_us in spans_us
+            for number, time_us, _ in self.effect.rate.births(start_us, end_us or 0).tolist()
+        )
+        return itertools.islice(births, self._most_births)
+
+    def births_by(self, time_us: int) -> Iterator[tuple[int, float]]:
+        """Up to a time on the effect's clock. A parent has no child at the moment of its death."""
+        return itertools.takewhile(
+            lambda birth: (
+                self.began_us + birth[1] <= time_us
+                and (birth[1] < self.stop_us if self.parent else birth[1] <= self.stop_us)
+            ),
+            self.timetable(),
         )
 
+    def particle(self, number: int, time_us: float) -> Particle:
+        effect, parent = self.effect, self.parent
+        if parent:
+            bounce = parent.effect.bounce if effect.trigger == "bounce" else None
+            each = self._most_births or 0
+            siblings, own = (
+                each * (bounce.most if bounce else 1),
+                each * self.earlier_starts + number,
+            )
+            birth = _Birth(
+                id=(parent.birth.id - 1) * siblings + own,
+                random_id=(parent.birth.random_id - 1) * siblings + own,
+                time_us=self.began_us + time_us,
+                parent=parent,
+                parent_age_us=time_us if effect.trigger == "life" else self.start_age_us,
+            )
+        elif effect.repeat_us:
+            births_a_repeat = effect.rate.count_at(effect.repeat_us) - effect.rate.count_at(0)
+            birth = _Birth(number, (number - 1) % births_a_repeat + 1, time_us)
+        else:
+            birth = _Birth(number, number, time_us)
+        return Particle(effect, self.random, self.waves, birth)
 
-def _born_by(
+    def keeps(self, particle: Particle) -> bool:
+        return particle.draw(_FOR_CHANCE) < self.effect.chance * self.density
+
+    def born_by(self, time_us: int) -> Iterator[Particle]:
+        return filter(self.keeps, itertools.starmap(self.particle, self.births_by(time_us)))
+
+
+def _runnings(
     effect: Effect, random: Random, now_us: int, stop_us: int, density: float
-) -> Iterator[_Particle]:
-    if effect.parent:
-        parents = _born_by(effect.parent, random, now_us, stop_us, density)
-        births = [birth for parent in parents for birth in _children_of(parent, effect)]
-    else:
-        births = list(_scheduled_births(effect, min(now_us, stop_us)))
+) -> Iterator[Running]:
     field = list(waves(effect.turbulence, random, effect.seed)) if effect.turbulence else []
-    born = (_Particle(effect, random, field, birth) for birth in births if birth.time_us <= now_us)
-    chance = effect.chance * (1 if effect.parent else density)
-    return (particle for particle in born if particle.draw(_FOR_CHANCE) < chance)
+    running = partial(Running, effect, random, field)
+    if not effect.parent:
+        yield running(stop_us, density)
+        return
+    for elder in _runnings(effect.parent, random, now_us, stop_us, density):
+        for parent in elder.born_by(now_us):
+            if effect.trigger == "life":
+                yield running(parent.death_us, parent=parent)
+                continue
+            ages_us = [parent.death_us] if effect.trigger == "death" else parent.impacts_us()
+            for index, age_us in enumerate(ages_us):
+                yield running(math.inf, parent=parent, start_age_us=age_us, earlier_starts=index)
 
 
-def live_particles(
+def _rows_with_orientations(
     effect: Effect, random: Random, time_us: int, stop_us: int = 2**63 - 1, density: float = 1
 ) -> Iterator[Row]:
     """`stop_us` is the last time of a birth, in the generation that has no parent."""
-    for particle in _born_by(effect, random, time_us, stop_us, density):
-        age_us = time_us - particle.birth.time_us
-        if age_us < particle.death_us:
-            yield particle.row_at(age_us)
+    for running in _runnings(effect, random, time_us, stop_us, density):
+        if _is_ribbon(effect):
+            rows = list(ribbon_rows(running, time_us))
+        else:
+            ages = ((each, time_us - each.birth.time_us) for each in running.born_by(time_us))
+            rows = [each.row_at(age_us) for each, age_us in ages if age_us < each.death_us]
+        origin = effect.origin
+        if effect.space == "local" and not isinstance(origin, tuple):
+            for row in rows:
+                _turn_quad(row, origin.rotation_at(time_us))
+        yield from rows
+
+
+def _turn_quad(row: Row, turn: Vector) -> None:
+    own = as_vector([row[name] for name in _ORIENTATION])
+    row.update(zip(_ORIENTATION, combined(turn, own).tolist(), strict=True))
+
+
+def _in_columns_of(effects: Sequence[Effect], row: Row, *, has_instances: bool) -> Row:
+    """A table has the columns that any of its effects needs."""
+    if any(map(_turns, effects)):
+        row.setdefault("rotation_deg", 0.0)
+    if any(map(_is_ribbon, effects)):
+        row.setdefault("strand", 0)
+    if any(_is_oriented(effect, has_instances=has_instances) for effect in effects):
+        return row
+    return {name: value for name, value in row.items() if name not in _ORIENTATION}
+
+
+def live_particles(effect: Effect, random: Random, time_us: int) -> Iterator[Row]:
+    for row in _rows_with_orientations(effect, random, time_us):
+        yield _in_columns_of([effect], row, has_instances=False)
 
 
 def _played_by(instance: np.void, effect: Effect, random: Random, time_us: int) -> Iterator[Row]:
@@ -343,13 +465,14 @@ def _played_by(instance: np.void, effect: Effect, random: Random, time_us: int) 
 
     start_us, scale = int(instance["start_us"]), float(instance["scale"])
     stop_us = int(instance["stop_us"]) - start_us
-    for row in live_particles(
+    for row in _rows_with_orientations(
         effect, reseeded, time_us - start_us, stop_us, float(instance["density"])
     ):
         for names, shift in ((_POSITION, instance["position"]), (_VELOCITY, ZERO)):
             turned = rotated(instance["rotation"], as_vector([row[name] for name in names]))
             row.update(zip(names, (turned * scale + shift).tolist(), strict=True))
         row["size"] *= scale
+        _turn_quad(row, instance["rotation"])
         for name, factor in zip(_COLOR, instance["tint"].tolist(), strict=True):
             row[name] *= factor
         row["instance"] = int(instance["id"])
@@ -362,12 +485,10 @@ def scene_particles(
     """The rows of a scene with these effects, and `instances` as `Scene.instances` has them."""
     for index, effect in enumerate(effects):
         if instances is None:
-            rows = list(live_particles(effect, random, time_us))
+            rows = list(_rows_with_orientations(effect, random, time_us))
         else:
             rows = [row for one in instances for row in _played_by(one, effect, random, time_us)]
         for row in rows:
             plain_id = (row["id"] - 1) * len(effects) + index + 1
             row["id"] = plain_id + 2**32 * row.get("instance", 0)
-            if any(map(_turns, effects)):
-                row.setdefault("rotation_deg", 0.0)
-            yield row
+            yield _in_columns_of(effects, row, has_instances=instances is not None)

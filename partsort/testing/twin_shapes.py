@@ -48,6 +48,19 @@ def rotated(quaternion: Vector, vector: Vector) -> Vector:
     return as_vector(vector + 2 * np.cross(axis, np.cross(axis, vector) + w * vector))
 
 
+def combined(second: Vector, first: Vector) -> Vector:
+    """The quaternion of one turn and then another."""
+    axis = second[3] * first[:3] + first[3] * second[:3] + np.cross(second[:3], first[:3])
+    return as_vector([*axis, second[3] * first[3] - second[:3] @ first[:3]])
+
+
+def turned_between(start: Vector, end: Vector, vector: Vector) -> Vector:
+    """By the shortest turn from one unit vector to another. Opposites have a fixed half turn."""
+    if math.hypot(*(start + end)) < 1e-6:
+        return rotated(as_vector([*np.cross(start, around(start, 1, 0, 0)), 0]), vector)
+    return rotated(unit([*np.cross(start, end), 1 + start @ end]), vector)
+
+
 def around(axis: Vector, radius: float, turns: float, height: float) -> Vector:
     """Cylindrical coordinates about a unit axis, onto which the z axis is mirrored."""
     mirror = unit(axis - Z_AXIS if axis[2] < 0 else axis + Z_AXIS)
