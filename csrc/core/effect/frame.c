@@ -120,11 +120,13 @@ static unsigned walk_span(void *argument, ps_span span) {
         ps_window window = ps_window_at(&job->family, instance, query->time_us);
         const int64_t done = place - (index ? job->memory.ends[index - 1] : 0);
         window.before += done;
-        window.last = window.before + PS_MIN(window.last - window.before, end - place);
+        /* The task that has a ribbon's first birth takes all of that instance's. */
+        const bool is_ribbon = ps_is_ribbon(&job->family, 0);
+        if (!is_ribbon)
+            window.last = window.before + PS_MIN(window.last - window.before, end - place);
         if (window.last <= window.before) /* only if another thread has changed the instance */
             break;
-        /* The task that has a ribbon's first birth takes all of that instance's. */
-        if (!done || !ps_is_ribbon(&job->family, 0))
+        if (!done || !is_ribbon)
             ps_walk_window(&walk, job->simd, instance, window);
         place += window.last - window.before;
     }

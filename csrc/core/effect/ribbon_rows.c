@@ -8,7 +8,9 @@ static void stop_at_plane(const ps_run *run, uint64_t *is_stopped) {
     memcpy(run->deaths_us, run->lifetimes_us, run->count * sizeof(double));
     ps_find_deaths(run);
     for (size_t i = 0; i < run->count; i++) {
-        is_stopped[i] = run->deaths_us[i] < run->ages_us[i];
+        /* A tail has reached its lifetime, and a head that is behind the plane dies at 0. */
+        is_stopped[i] =
+            run->deaths_us[i] <= run->ages_us[i] && run->deaths_us[i] < run->lifetimes_us[i];
         run->ages_us[i] = PS_MIN(run->ages_us[i], run->deaths_us[i]);
         if (run->marks[i] & PS_IS_PARTNER)
             is_stopped[i - 1] &= is_stopped[i];

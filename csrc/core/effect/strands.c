@@ -105,21 +105,25 @@ static int64_t add_kept_births(const ribbon_source *source, ps_birth_range birth
                                int64_t last_kept) {
     const ps_family *family = source->walk->family;
     ps_run *run = source->run;
+    uint64_t next_marks = last_kept ? 0 : PS_STARTS_STRAND;
     while (births.before < births.last) {
         if (run->count > FULL_RUN - LEAST_ROOM) {
+            next_marks = run->marks[run->count - 1];
             ps_finish_ribbon(source->walk, true);
             births.before = last_kept - 1;
         }
         const size_t first = run->count;
         ps_birth_range some = births;
-        some.last = births.before + PS_MIN(births.last - births.before, (int64_t)(FULL_RUN - first));
+        some.last =
+            births.before + PS_MIN(births.last - births.before, (int64_t)(FULL_RUN - first));
         births.before += (int64_t)ps_add_births(family, family->youngest, run, some);
         if (first + ps_sift_births(run, first, false) < run->count)
             ps_keep_slots(run, PS_BORN, first, run->work->spare_words[0]);
         if (run->count == first)
             continue;
         memset(run->marks + first, 0, (run->count - first) * sizeof *run->marks);
-        run->marks[first] = last_kept ? 0 : PS_STARTS_STRAND;
+        run->marks[first] = next_marks;
+        next_marks = 0;
         last_kept = run->ids[run->count - 1] - source->ids_before;
     }
     return last_kept;
@@ -143,18 +147,19 @@ static bool open_source(ribbon_source *source, double until_us) {
     return true;
 }
 
-void ps_visit_strands(ps_walk *walk, ps_start start, double now_us, double until_us) {
+void ps_visit_strands(ps_walk *walk, ps_birth_range allowed, double now_us, double until_us) {
     ps_run *run = walk->runs.of + walk->family->youngest;
     const double tail_us = now_us - (double)run->plan->effect->most_lifetime_us;
     if (until_us < 0 || until_us <= tail_us || ps_steady_chance(run) == 0)
         return;
-    ribbon_source source = {walk, run, start, (double)run->now_us - now_us, now_us, 0, 0};
+    ribbon_source source = {walk, run, allowed.start, (double)run->now_us - now_us, now_us, 0, 0};
     if (!open_source(&source, until_us)) {
         walk->flags |= PS_PAST_IDS;
         return;
     }
-    ps_birth_range births = {.before = births_by(&source, tail_us), .start = start};
-    const int64_t last = PS_MAX(births_by(&source, until_us), births.before);
+    ps_birth_range births = allowed;
+    births.before = PS_MAX(births_by(&source, tail_us), allowed.before);
+    const int64_t last = PS_MAX(PS_MIN(births_by(&source, until_us), allowed.last), births.before);
     walk->births = ps_capped_sum(walk->births, last - births.before);
 
     timed_birth dead = birth_before_tail(&source, births.before, tail_us);

@@ -64,7 +64,7 @@ static void visit_children(ps_walk *walk, int generation, ps_start start) {
     if (walks_strands(walk, generation)) {
         const double now_us = parents->ages_us[start.slot] - start.age_us;
         const bool rides_along = children->plan.effect->trigger == PS_ALONG_LIFE;
-        ps_visit_strands(walk, start, now_us,
+        ps_visit_strands(walk, (ps_birth_range){0, children->children_per_start, start}, now_us,
                          rides_along ? PS_MIN(now_us, parents->deaths_us[start.slot]) : now_us);
         return;
     }
@@ -187,9 +187,10 @@ void ps_walk_window(ps_walk *walk, int simd, const ps_instance *instance, ps_win
         run->epoch_us = window.now_us < OLD_CLOCK_US ? 0 : window.now_us >> 11 << 11;
         run->count = walk->sifted[generation] = 0;
     }
+    const ps_birth_range births = {.before = window.before, .last = window.last};
     if (walks_strands(walk, 0))
-        ps_visit_strands(walk, (ps_start){0}, (double)window.now_us, (double)window.until_us);
+        ps_visit_strands(walk, births, (double)window.now_us, (double)window.until_us);
     else
-        visit_births(walk, 0, (ps_birth_range){.before = window.before, .last = window.last});
+        visit_births(walk, 0, births);
     empty_run(walk, 0);
 }

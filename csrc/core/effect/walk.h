@@ -43,8 +43,11 @@ PS_PRIVATE void ps_walk_window(ps_walk *walk, int simd, const ps_instance *insta
 /* ---- strands.c ---- */
 
 /* Adds the slots of the ribbon that one running of the youngest generation's schedule makes.
-   `now_us` is the time on that schedule, and `until_us` is when its emitter was last there. */
-PS_PRIVATE void ps_visit_strands(ps_walk *walk, ps_start start, double now_us, double until_us);
+   `now_us` is the time on that schedule, and `until_us` is when its emitter was last there. Those
+   times round on a very old clock, so no birth is taken from outside the range that is `allowed`.
+ */
+PS_PRIVATE void ps_visit_strands(ps_walk *walk, ps_birth_range allowed, double now_us,
+                                 double until_us);
 
 /* ---- breaks.c ---- */
 
