@@ -49,7 +49,7 @@ def gallery() -> None:
 
     playing = ("explosion", "campfire", "portal")
     frames = [
-        np.hstack([_drawn(name, frame, (280, 250)) for name in playing]) for frame in range(1, 73)
+        np.hstack([_drawn(name, frame, (212, 190)) for name in playing]) for frame in range(1, 73)
     ]
     viz.animate(frames).save(IMAGES / "gallery.gif")
 
