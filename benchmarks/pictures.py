@@ -22,7 +22,7 @@ STILLS = {
     "campfire": 20,
     "smoke": 1,
     "sparks": 1,
-    "bolt": 25,
+    "bolt": 11,
     "rain": 1,
     "fireworks": 133,
     "portal": 1,

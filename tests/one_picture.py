@@ -9,7 +9,7 @@ from partsort import io, viz
 
 #: A frame of each scene in which much is happening.
 FRAMES = {
-    "bolt": 24,
+    "bolt": 10,
     "campfire": 100,
     "explosion": 11,
     "fireworks": 133,
