@@ -133,6 +133,10 @@ class Particle:
     random: Random
     waves: list[tuple[Vector, Vector, float]]
     birth: _Birth
+    held_us: float = 0  # how long a kill plane has kept a ribbon's row from growing older
+
+    def _clock_at(self, age_us: float) -> float:
+        return self.birth.time_us + age_us + self.held_us
 
     def draw(self, channel: int) -> float:
         first_channel = 2**63 + (self.effect.emitter_id << 16)
@@ -216,7 +220,7 @@ class Particle:
         return [age_us * (1 + 2**-36) for age_us in ages_us if age_us <= self.lifetime_us]
 
     def _sway(self, swirl: Turbulence, position: Vector, age_us: float) -> Vector:
-        periods = (self.birth.time_us + age_us) / swirl.period_us if swirl.period_us else 0
+        periods = self._clock_at(age_us) / swirl.period_us if swirl.period_us else 0
         field = ZERO
         for index, (turns, sway, phase) in enumerate(self.waves):
             drift = -periods if index % 2 else periods
@@ -224,10 +228,13 @@ class Particle:
         grown = min(age_us / swirl.ramp_us, 1) if swirl.ramp_us else 1
         return field * (grown * grown * (3 - 2 * grown))
 
+    def _flight_at(self, age_us: float) -> Flight:
+        return next(flight for flight in reversed(self.flights) if flight.start_s <= age_us / 1e6)
+
     def _own_position_at(self, age_us: float) -> Vector:
         """In the frame of the forces."""
         effect, age_s = self.effect, age_us / 1e6
-        flight = next(flight for flight in reversed(self.flights) if flight.start_s <= age_s)
+        flight = self._flight_at(age_us)
         position = flight.position_after(age_s - flight.start_s)
         if effect.orbit:
             degrees = self.drawn_from(effect.orbit.speed_deg, _FOR_ORBIT_SPEED) * age_s
@@ -246,12 +253,15 @@ class Particle:
         return _origin_at(effect, time_us) + _turned_with_origin(effect, time_us, position)
 
     def position_at(self, age_us: float) -> Vector:
-        return self._carried(self._own_position_at(age_us), self.birth.time_us + age_us)
+        return self._carried(self._own_position_at(age_us), self._clock_at(age_us))
 
     def velocity_at(self, age_us: float) -> Vector:
         """Its own, and in local space that with which the origin carries it."""
-        effect, time_us = self.effect, self.birth.time_us + age_us
+        effect, time_us = self.effect, self._clock_at(age_us)
         velocity = _rate_of(self._own_position_at, age_us, _STEP_US)
+        flight = self._flight_at(age_us)
+        if flight is not self._flight_at(age_us + 2 * _STEP_US):  # too short to be measured
+            velocity = flight.velocity_after(age_us / 1e6 - flight.start_s)
         if effect.space == "world":
             return velocity
         carried = partial(self._carried, self._own_position_at(age_us))

@@ -54,6 +54,7 @@ def _strand_end_us(running: Running, born_us: float, limit_us: float) -> float:
 
 def _rib_of(particle: Particle, age_us: float) -> _Rib:
     is_stopped = particle.death_us <= age_us and particle.death_us < particle.lifetime_us
+    particle.held_us = max(age_us - particle.death_us, 0)
     row = particle.row_at(min(age_us, particle.death_us))
     return _Rib(row | {"id": 2 * row["id"]}, is_stopped)
 
