@@ -619,6 +619,73 @@ static void every_generation_has_the_same_bytes_at_each_level_of_simd(void) {
     }
 }
 
+/* FNV-1a over an effect's widest rows, which must be the same at each level of SIMD. */
+static uint32_t sum_of_rows(const ps_effect_def *effect, size_t least_count) {
+    static ps_oriented_particle rows[MOST_ROWS];
+    const ps_effect_query query = {effect, 1530000, MOST_ROWS, .has_orientations = true};
+    uint32_t sums[PS_SIMD_AVX512 + 1];
+    CHECK(!ps_effect_def_fault(effect));
+    for (int simd = 0; simd <= ps_cpu_simd(); simd++) {
+        const ps_context context = {.simd = simd};
+        void *memory = malloc(ps_particles_scratch(&context, &query));
+        ps_effect_frame frame;
+        if (!memory || ps_count_particles(&context, &query, &frame, memory) ||
+            frame.count > MOST_ROWS)
+            abort();
+        CHECK(frame.count >= least_count);
+        CHECK(!ps_write_particles(&context, &query, &frame,
+                                  (ps_effect_rows){rows, sizeof *rows, true}, memory));
+        free(memory);
+        sums[simd] = 2166136261u;
+        for (size_t i = 0; i < frame.count * sizeof *rows; i++)
+            sums[simd] = (sums[simd] ^ ((const unsigned char *)rows)[i]) * 16777619u;
+        CHECK(sums[simd] == sums[0]);
+    }
+    return sums[0];
+}
+
+/* The Python tests check the values against a slow twin. These sums hold every compiler to them. */
+static void ribbons_tumbles_and_impacts_have_known_bits(void) {
+    static const double times_us[] = {0, 1250000, 2000000}, places[] = {0, 1, 0, 2, 1, 0, 3, 2, 1};
+    static const uint8_t jumps[] = {0, 1, 0};
+    const ps_stage ribbon_stages[] = {
+        {PS_STAGE_CHANCE, .chance = 0.25},
+        {.kind = PS_STAGE_RIBBON},
+        {PS_STAGE_ORIGIN, .origin = {{{3, times_us, places}, NULL, jumps}, 0}},
+        {PS_STAGE_SCATTER, .scatter = {0, 3}},
+        {PS_STAGE_KILL_PLANE, .kill_plane = {{0}, {0, 1}}},
+    };
+    const ps_stage stone_stages[] = {
+        {PS_STAGE_CHANCE, .chance = 0.125},
+        {PS_STAGE_SCATTER, .scatter = {0, 3}},
+        {PS_STAGE_BOUNCE, .bounce = {{{0, -1}, {0, 1}}, 0.5, 0.25, 3}},
+        {PS_STAGE_FORCES, .forces = {{0, -10}, .drag = 0.5}},
+    };
+    const ps_stage chip_stages[] = {
+        {PS_STAGE_DIRECTION, .direction = {{1, 0, 0}, true}},
+        {PS_STAGE_ORIGIN, .origin = {{{1, times_us, places}, NULL, NULL}, 0}},
+        {PS_STAGE_TUMBLE, .tumble = range(90, 400)},
+    };
+    ps_effect_def ribbon = effect_of(&steady, ribbon_stages, LENGTH(ribbon_stages)),
+                  stones = effect_of(&steady, stone_stages, LENGTH(stone_stages)),
+                  chips = effect_of(&burst, chip_stages, LENGTH(chip_stages));
+    chips.parent = &stones;
+    chips.trigger = PS_AT_BOUNCE;
+    CHECK(sum_of_rows(&ribbon, 200) == 0x3E805288);
+    CHECK(sum_of_rows(&chips, 200) == 0x8FE91D90);
+
+    ribbon.least_lifetime_us--;
+    SAYS(ps_effect_def_fault(&ribbon), "one lifetime");
+    const ps_stage both[] = {ribbon_stages[1], chip_stages[2]};
+    ribbon = effect_of(&steady, both, LENGTH(both));
+    SAYS(ps_effect_def_fault(&ribbon), "cannot tumble");
+    ps_layer layer = {&stones, .most = 1};
+    ps_look look = ps_default_look();
+    look.is_ribbon = true;
+    const ps_scene scene = {.layers = &layer, .layer_count = 1, .looks = &look, .look_count = 1};
+    SAYS(ps_scene_fault(&scene), "ribbon stage");
+}
+
 static void sheets_and_looks_are_checked(void) {
     const uint8_t pixel[4] = {0};
     CHECK(!ps_sheet_fault(&(ps_sheet){pixel, 8192, 8192, 256, 256}));
@@ -680,7 +747,7 @@ static void sprites_are_clamped_and_the_slack_has_no_weight(void) {
     float planes[3][9] = {{0}};
     const ps_picture picture = {{{0, 0, 5}, {0, 0, -1}},  {1, 0, 0}, {0, 1, 0}, 9, 3, 3,
                                 .planes = (float *)planes};
-    ps_render_sprites(&plain, &(ps_sprite_list){&sprite, 1, looks, 2, atlas}, &picture,
+    ps_render_sprites(&plain, &(ps_sprite_list){&sprite, 1, looks, 2, .atlas = atlas}, &picture,
                       &(ps_render_options){0}, scratch);
     for (int pixel = 0; pixel < 9; pixel++)
         CHECK(fabsf(planes[0][pixel] - 1) < 1e-5f && planes[1][pixel] == 0);
@@ -802,6 +869,7 @@ int main(void) {
     a_bounce_does_not_depend_on_the_others_in_its_run();
     packed_scenes_are_checked();
     every_generation_has_the_same_bytes_at_each_level_of_simd();
+    ribbons_tumbles_and_impacts_have_known_bits();
     sheets_and_looks_are_checked();
     sprites_are_clamped_and_the_slack_has_no_weight();
     a_player_steers_instances_and_orders_another_view();

@@ -67,6 +67,28 @@ static const char SOUND_SCENE_2[] =
     "order steady 0.25 0.01 0.5 1 0 0. 0. 0. "
     "extent 3000000 -9. -9. -9. 9. 9. 9. -9. -9. -9. 9. 9. 9.";
 
+/* Ribbons of each trigger, with pauses, teleports and a kill plane; a tumble; and an axis. */
+static const char RIBBON_SCENE[] =
+    "effects 6 "
+    "0 0 1 0 900000 900000 0  0 200000 2 0 360360000000 150000 0 1 170000 3  5 "
+    "chance 0.75  ribbon  velocity 1. -2. 0. 0. "
+    "origin 3 0. 450000. 2000000. 0. 1. 0. 1. 2. 0. 3. 1. 1. 0 #010 0.5 "
+    "kill_plane 0. 0. 0. 0. 1. 0. "
+    "0 0 2 1 500000 1500000 0  0 0 1 0 5405400000 0  5 "
+    "scatter 0.1 1.  bounce 0. -0.5 0. 0. 1. 0. 0.75 0.25 4  forces 0. -30. 0. 0.5 0. 0. 0. "
+    "carrier 2 0. 1000000. 0. 0. 0. 1. 2. 3. 0 #01  tumble 90. 400. 0 "
+    "2 0 3 2 300000 300000 0  0 0 1 0 27027000000 0  3  chance 0.5  ribbon "
+    "origin 1 0. 0. 1. 0. 0 #0 0. "
+    "2 2 4 3 200000 200000 0  1 0 2 0 54054000000 100000 0 1 0 1  4  ribbon "
+    "direction 0. 1. 0. 1  cone 1. 3. 0 30.  origin 1 0. 0.5 0. 0. 0 #0 0. "
+    "4 1 5 4 300000 300000 0  0 0 0 1 0 2  2  ribbon  scatter 0.1 1. "
+    "2 2 6 5 100000 400000 0  0 0 0 1 0 2  0 "
+    "looks 1 1  2 1 2 1 #90990939  4 "
+    "0 0 0. 0 1. 0 0. 0. 0. 1 ribbon  1 2 0. 0 1. 0 0. 0. 0. 1 ribbon "
+    "0 0 0. 0 1. 0 0. 1. 0. 0  0 0 0. 0 2. 0 0. 0. 0. 1 axis 0. 1. 0. "
+    "layers 6  0 0 100000 0  1 2 100000 0  2 1 100000 0  3 0 100000 0  4 1 100000 0  5 3 100000 0 "
+    "order crossfade 0.25 0.01 0.5 0 0 0. 0. 0.";
+
 typedef struct {
     size_t offset;
     bool is_real;
@@ -415,6 +437,18 @@ static void check_refusal(const ps_scene *scene, int64_t time_us, instance_list 
     free(player.memory);
 }
 
+static void check_links(const ps_scene *scene, const played_frame *played) {
+    bool joins_last = false;
+    for (size_t i = 0; i < played->count; i++) {
+        const ps_sprite *sprite = played->sprites + i;
+        const bool is_ribbon = scene->looks[sprite->look].is_ribbon;
+        require(joins_last == (is_ribbon && sprite->ribbon.to_older == -1),
+                "two sprites of a ribbon agree that they are joined");
+        joins_last = is_ribbon && sprite->ribbon.to_newer == 1;
+    }
+    require(!joins_last, "no link leads past the last sprite");
+}
+
 static void draw(const ps_context *context, const ps_scene *scene, const played_frame *played) {
     const ps_picture picture = {
         CAMERA, {1, 0, 0}, {0, 1, 0}, SIDE, SIDE, SIDE, calloc(3 * SIDE * SIDE, sizeof(float))};
@@ -482,6 +516,7 @@ static void play_both_ways(ps_scene *scene) {
     require(one.draw_count >= one.count, "every sprite is drawn");
     for (size_t i = 0; i < one.draw_count; i++)
         require(one.draws[i].row < one.count, "a draw names a sprite");
+    check_links(scene, &one);
     draw(&tuned, scene, &one);
     make_vertices(&tuned, scene, &one);
     if (list.count && list.count != PS_OWN_INSTANCES) {
@@ -526,17 +561,18 @@ int main(int argument_count, char **arguments) {
     require(argument_count == 3, "the arguments are ROUNDS and SEED");
     const unsigned long rounds = strtoul(arguments[1], NULL, 10);
     seed = (uint32_t)strtoul(arguments[2], NULL, 10);
-    static packed_scene sound[2], damaged[MOST_FILES];
+    static packed_scene sound[3], damaged[MOST_FILES];
     pack(SOUND_SCENE, 1, sound);
     pack(SOUND_SCENE_2, 2, sound + 1);
-    seal(sound);
-    seal(sound + 1);
-    const char *fault = load_and_play(sound, 2);
+    pack(RIBBON_SCENE, 2, sound + 2);
+    for (size_t i = 0; i < LENGTH(sound); i++)
+        seal(sound + i);
+    const char *fault = load_and_play(sound, LENGTH(sound));
     require(!fault, fault);
     for (round_number = 1; round_number <= rounds; round_number++) {
         const size_t count = 1 + random_below(MOST_FILES);
         for (size_t i = 0; i < count; i++)
-            damaged[i] = sound[random_below(2)];
+            damaged[i] = sound[random_below(LENGTH(sound))];
         for (size_t changes = random_below(5); changes; changes--)
             damage(damaged + random_below(count));
         for (size_t i = 0; i < count; i++)

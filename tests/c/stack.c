@@ -167,6 +167,30 @@ static void effects(void) {
     }
 }
 
+/* The youngest of the bouncing family, as a ribbon from each impact and as a tumbling quad. */
+static void ribbons_and_tumbles(void) {
+    static ps_oriented_particle oriented[COUNT];
+    static ps_stage stages[24];
+    static ps_effect_frame effect_frame;
+    static ps_effect_def effect;
+    for (int is_ribbon = 0; is_ribbon < 2; is_ribbon++) {
+        effect = bouncing[PS_MAX_GENERATIONS - 1];
+        memcpy(stages + is_ribbon, effect.stages, effect.stage_count * sizeof *stages);
+        stages[is_ribbon ? 0 : effect.stage_count].kind =
+            is_ribbon ? PS_STAGE_RIBBON : PS_STAGE_TUMBLE;
+        effect.stages = stages;
+        effect.stage_count++;
+        effect.least_lifetime_us = effect.most_lifetime_us;
+        effect.trigger = PS_AT_BOUNCE;
+        const ps_effect_query query = {&effect, 250000, COUNT, .has_orientations = true};
+        const ps_effect_rows effect_rows = {oriented, sizeof *oriented, true};
+        require(!ps_effect_def_fault(&effect));
+        require(!ps_count_particles(&context, &query, &effect_frame, scratch) &&
+                effect_frame.count && effect_frame.count <= COUNT);
+        require(!ps_write_particles(&context, &query, &effect_frame, effect_rows, scratch));
+    }
+}
+
 static void player(void) {
     static const double ends[] = {0, 1e6}, values[] = {0, 0, 0, 1, 1, 0, 0, 0}, shares[] = {0.9, 1};
     static ps_sprite sprites[COUNT];
@@ -253,7 +277,13 @@ static void looks(void) {
     const ps_picture picture = {{{0, 0, 5}, {0, 0, -1}}, {1, 0, 0}, {0, 1, 0}, 9, SIDE, SIDE,
                                 .planes = planes};
     require(ps_render_sprites_scratch(count) <= sizeof scratch);
-    ps_render_sprites(&context, &(ps_sprite_list){sprites, count, own, 2, atlas}, &picture,
+    own[0].is_ribbon = true;
+    for (size_t i = 0; i < 8; i++)
+        sprites[i] = (ps_sprite){{(float)i, (float)(i % 2)},
+                                 1,
+                                 .ribbon = {1, -1, 0.5f},
+                                 .color = {0x3C00, 0x3C00, 0x3C00, 0x3C00}};
+    ps_render_sprites(&context, &(ps_sprite_list){sprites, count, own, 2, .atlas = atlas}, &picture,
                       &(ps_render_options){0}, scratch);
 }
 
@@ -295,10 +325,19 @@ int main(void) {
     static const struct {
         const char *name;
         void (*run)(void);
-    } kernels[] = {KERNEL(argsort),     KERNEL(pack_keys),   KERNEL(sort_particles),
-                   KERNEL(crossfade),   KERNEL(sort_steady), KERNEL(order_cloud),
-                   KERNEL(audit_order), KERNEL(effects),     KERNEL(player),
-                   KERNEL(render),      KERNEL(looks),       KERNEL(load_for_gpu)};
+    } kernels[] = {KERNEL(argsort),
+                   KERNEL(pack_keys),
+                   KERNEL(sort_particles),
+                   KERNEL(crossfade),
+                   KERNEL(sort_steady),
+                   KERNEL(order_cloud),
+                   KERNEL(audit_order),
+                   KERNEL(effects),
+                   KERNEL(player),
+                   KERNEL(render),
+                   KERNEL(looks),
+                   KERNEL(load_for_gpu),
+                   KERNEL(ribbons_and_tumbles)};
     int failures = 0;
     for (size_t k = 0; k < sizeof kernels / sizeof *kernels; k++) {
         size_t deepest = 0;
