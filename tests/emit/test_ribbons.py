@@ -158,6 +158,13 @@ def test_an_emitter_behind_a_kill_plane_shows_nothing():
     assert not len(walled.at(1_600_000))
 
 
+def test_a_row_on_a_kill_plane_is_still_carried_by_local_space():
+    floor = (0, -1, 0), (0, 1, 0)
+    carried = TRAIL.replace(space="local", velocity=(0, -2, 0), kill_plane=floor)
+    assert_spans(carried.at(1_530_000), [(1.53, 1.53)])
+    assert_equals_twin(carried, 1_530_000)
+
+
 # ---- Long ribbons, and old ones ----
 
 
@@ -197,7 +204,7 @@ def test_a_teleport_breaks_it_on_an_old_clock():
 
 def test_a_clock_too_old_for_float64_takes_no_births_from_beyond_the_limit():
     burst_us = 2**62
-    schedule = Schedule([(0, 1)], bursts=[(burst_us, 10**7)])
+    schedule = Schedule([(0, 1)], bursts=[(burst_us, 10**15)])
     live = TRAIL.replace(rate=schedule, max_particles=100).at(burst_us - 1)
     assert 1 <= len(live) <= 4
 
@@ -254,6 +261,14 @@ def test_a_ribbons_children_come_from_its_births_alone():
     sparks = Effect(Schedule(bursts=[(0, 2)]), lifetime_us=SECOND, parent=TRAIL)
     plain = sparks.replace(parent=TRAIL.replace(look=None))
     assert_same_table(sparks.at(1_530_000), plain.at(1_530_000))
+
+
+def test_the_limit_on_births_covers_the_search_for_an_ends_neighbour():
+    shells = SHELL.replace(rate=Schedule(bursts=[(0, 1000)]))
+    wakes = WAKE.replace(parent=shells, rate=10_000, lifetime_us=1000, max_particles=50_000)
+    assert len(wakes.replace(chance=0.1).at(SECOND)) > 2000
+    with pytest.raises(ValueError, match="max_particles"):
+        wakes.replace(chance=1e-9).at(SECOND)
 
 
 def test_refusals():

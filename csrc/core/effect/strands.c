@@ -77,6 +77,11 @@ static timed_birth birth_after(const ribbon_source *source, timed_birth before) 
     return (timed_birth){0};
 }
 
+int64_t ps_births_skipped(const ps_run *run, int64_t birth_count) {
+    const double chance = ps_steady_chance(run), most = (double)PS_MIN(birth_count, MOST_SKIPPED);
+    return chance > 0 ? (int64_t)PS_MIN(1 / chance - 1, most) : 0;
+}
+
 static void add_end_slot(const ribbon_source *source, int64_t number, double time_us,
                          uint64_t marks) {
     ps_run *run = source->run;
@@ -105,10 +110,8 @@ static int64_t add_kept_births(const ribbon_source *source, ps_birth_range birth
                                int64_t last_kept) {
     const ps_family *family = source->walk->family;
     ps_run *run = source->run;
-    uint64_t next_marks = last_kept ? 0 : PS_STARTS_STRAND;
     while (births.before < births.last) {
         if (run->count > FULL_RUN - LEAST_ROOM) {
-            next_marks = run->marks[run->count - 1];
             ps_finish_ribbon(source->walk, true);
             births.before = last_kept - 1;
         }
@@ -122,8 +125,7 @@ static int64_t add_kept_births(const ribbon_source *source, ps_birth_range birth
         if (run->count == first)
             continue;
         memset(run->marks + first, 0, (run->count - first) * sizeof *run->marks);
-        run->marks[first] = next_marks;
-        next_marks = 0;
+        run->marks[first] = last_kept ? 0 : PS_STARTS_STRAND;
         last_kept = run->ids[run->count - 1] - source->ids_before;
     }
     return last_kept;

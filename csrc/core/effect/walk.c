@@ -68,6 +68,9 @@ static void visit_children(ps_walk *walk, int generation, ps_start start) {
                          rides_along ? PS_MIN(now_us, parents->deaths_us[start.slot]) : now_us);
         return;
     }
+    if (ps_is_ribbon(walk->family, generation))
+        walk->births = ps_capped_sum(walk->births,
+                                     ps_births_skipped(parents + 1, children->children_per_start));
     const ps_birth_range births = ps_children_of(parents, start, children);
     if (births.before >= births.last)
         return;

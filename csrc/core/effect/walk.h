@@ -49,6 +49,10 @@ PS_PRIVATE void ps_walk_window(ps_walk *walk, int simd, const ps_instance *insta
 PS_PRIVATE void ps_visit_strands(ps_walk *walk, ps_birth_range allowed, double now_us,
                                  double until_us);
 
+/* About how many dropped births an end passes over to find its neighbour, among `birth_count`. A
+   tally counts them, so that the limit on births also limits the time of that search. */
+PS_PRIVATE int64_t ps_births_skipped(const ps_run *run, int64_t birth_count);
+
 /* ---- breaks.c ---- */
 
 /* The time up to which a ribbon is unbroken from `from_us` on, or `limit_us` if that is sooner. The
