@@ -31,6 +31,7 @@ from .host import (
     is_local,
     scenes_that_show,
 )
+from .links import TO_NEWER, TO_OLDER
 from .made import is_made, made_once, remove_unused
 from .nodes import Input, Nodes, Socket
 from .quads import ASPECT, RIGHT, STRETCH, TOP, quads_group
@@ -42,6 +43,7 @@ from .sprite_materials import (
     material_of,
     unseen_material,
 )
+from .strips import bent_into_strips, with_ribs
 
 #: One look for all points, or a look for each emitter_id.
 Looks = Look | Mapping[int, Look]
@@ -123,12 +125,29 @@ def _materials(looks: Looks) -> list[Material]:
     return [material_of(sheets[first : first + most]) for first in range(0, len(sheets), most)]
 
 
-def _quads(nodes: Nodes, points: Socket, looks: Looks) -> Socket:
+def has_ribbons(looks: Looks) -> bool:
+    return any(look.ribbon for look in listed_looks(looks))
+
+
+def _ribbon_v(nodes: Nodes, look: Look) -> Input:
+    """A rib's place up its texture. With no texture, that is the line through the soft dot."""
+    is_textured = look.ribbon and look.texture is not None
+    return nodes.math("SUBTRACT", 1, _share_of_life(nodes)) if is_textured else 0.5
+
+
+def _quads(nodes: Nodes, points: Socket, looks: Looks, is_bake: bool) -> Socket:
     by_look, sheets = _by_look(nodes, looks), list(_sheets(looks))
     sheet = by_look("FLOAT", lambda look: sheets.index(sheet_identity(look)))
     points = nodes.store(points, SHEET, nodes.math("MODULO", sheet, SHEETS_IN_A_MATERIAL))
     points = nodes.store(points, COVER, by_look("FLOAT", lambda look: _cover(nodes, look)))
     points = nodes.store(points, CELL, by_look("FLOAT", lambda look: _cell(nodes, look)))
+    if has_ribbons(looks):
+        is_ribbon = by_look("BOOLEAN", lambda look: look.ribbon)
+        v = by_look("FLOAT", lambda look: _ribbon_v(nodes, look))
+        points = with_ribs(nodes, points, is_ribbon, v)
+    if is_bake:  # `show` has one point for a particle, even in a cross-fade
+        is_second_draw = nodes.math("GREATER_THAN", nodes.attribute(FADE[0]), 0)
+        points = nodes.get("GeometryNodeDeleteGeometry", {0: points, "Selection": is_second_draw})
     shape = {
         0: points,
         ASPECT: by_look("FLOAT", lambda look: look.aspect),
@@ -137,6 +156,8 @@ def _quads(nodes: Nodes, points: Socket, looks: Looks) -> Socket:
         TOP: by_look("VECTOR", lambda look: _own_axes(look)[1]),
     }
     quads = nodes.get("GeometryNodeGroup", shape, node_tree=quads_group())
+    if has_ribbons(looks):
+        quads = bent_into_strips(nodes, quads)
     for index, material in enumerate(_materials(looks)):
         is_reached = nodes.math("GREATER_THAN", sheet, index * SHEETS_IN_A_MATERIAL - 0.5)
         painted = {0: quads, "Selection": is_reached, "Material": material}
@@ -144,10 +165,8 @@ def _quads(nodes: Nodes, points: Socket, looks: Looks) -> Socket:
     return quads
 
 
-def _as_show_has_them(nodes: Nodes, baked: Socket) -> Socket:
-    """A bake's points as `show` has them: coloured, and one a particle even in a cross-fade."""
-    is_second_draw = nodes.math("GREATER_THAN", nodes.attribute(FADE[0]), 0)
-    points = nodes.get("GeometryNodeDeleteGeometry", {0: baked, "Selection": is_second_draw})
+def _colored(nodes: Nodes, points: Socket) -> Socket:
+    """A bake's points with their colour where `show` has it."""
     rgb = nodes.attribute("displayColor", "FLOAT_COLOR")
     channels = dict(enumerate(nodes.add("FunctionNodeSeparateColor", {0: rgb}).outputs))
     color = nodes.get("FunctionNodeCombineColor", channels | {3: nodes.attribute("displayOpacity")})
@@ -157,7 +176,7 @@ def _as_show_has_them(nodes: Nodes, baked: Socket) -> Socket:
 def _new_group(looks: Looks, is_bake: bool) -> NodeTree:
     nodes = Nodes.for_geometry("partsort looks")
     given = nodes.get("NodeGroupInput")
-    quads = _quads(nodes, _as_show_has_them(nodes, given) if is_bake else given, looks)
+    quads = _quads(nodes, _colored(nodes, given) if is_bake else given, looks, is_bake)
     # The points stay for `read_points` and the spreadsheet. In a render they would use up bounces.
     unseen = nodes.get("GeometryNodeSetMaterial", {0: given, "Material": unseen_material()})
     in_viewport = {"Switch": nodes.get("GeometryNodeIsViewport"), "True": unseen}
@@ -194,6 +213,7 @@ def _check_attributes(cloud: BlenderObject, looks: Looks) -> None:
         name for name, column in TIMES.items() if column in times_read_by(listed_looks(looks))
     ]
     needed += [] if isinstance(looks, Look) else [EFFECT]
+    needed += [TO_NEWER, TO_OLDER] if has_ribbons(looks) else []
     if missing := [name for name in needed if name not in points.attributes]:
         raise ValueError(
             f"the object {cloud.name!r} lacks attributes that the looks need: {listed(missing)}; "

@@ -87,9 +87,15 @@ class Nodes:
         return self.choose(switch_kind, node.outputs["Exists"], value, otherwise)
 
     def store(
-        self, geometry: Socket, name: str, value: Input, kind: str = "FLOAT", domain: str = "POINT"
+        self,
+        geometry: Socket,
+        name: str,
+        value: Input,
+        kind: str = "FLOAT",
+        domain: str = "POINT",
+        where: Input = True,
     ) -> Socket:
-        inputs = {"Geometry": geometry, "Name": name, "Value": value}
+        inputs = {"Geometry": geometry, "Selection": where, "Name": name, "Value": value}
         return self.get("GeometryNodeStoreNamedAttribute", inputs, data_type=kind, domain=domain)
 
     def finish(self, kind: str, result: Socket) -> None:

@@ -32,7 +32,8 @@ from .host import (
     recycled,
     scenes_that_show,
 )
-from .looks import Looks, set_looks
+from .links import link_columns
+from .looks import Looks, has_ribbons, set_looks
 from .nodes import Nodes
 
 #: The custom property that marks what `show` made, and the attribute that marks its handler.
@@ -66,7 +67,7 @@ def _diameters(table: Table) -> Array:
 def _for_looks(table: Table, looks: Looks) -> dict[str, Array]:
     """The columns that the looks' nodes read, beside the table's own columns."""
     variants = variants_for(table, looks)
-    columns = shader_columns(table)
+    columns = shader_columns(table) | (link_columns(table) if has_ribbons(looks) else {})
     if taken := [name for name in columns if name in table]:
         log.warning("the looks' attributes take the place of these columns: %s", listed(taken))
     if variants is not None:

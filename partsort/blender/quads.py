@@ -6,7 +6,6 @@ All is in the object's own space, which is the source's, so a look's normal need
 from __future__ import annotations
 
 import math
-from typing import NamedTuple
 
 from ..base.schema import ORIENTATION
 from ..look.shader_columns import AGE
@@ -14,6 +13,7 @@ from .host import NodeTree, bpy
 from .made import made_once
 from .nodes import Nodes, Socket
 from .sprite_materials import UV
+from .view import View, lifted, towards_eye, view_of
 
 #: The group's inputs, after its geometry. Right and top are those of a quad with a normal, and are
 #: 0 for a quad that faces the camera. A quad with an axis has that as its top, and no right.
@@ -24,34 +24,8 @@ _MOST_LIFT = 1e-3
 #: The lift grows along the draw order, and starts again after this many quads, since float32 would
 #: lose finer steps. The number is not whole, so that no two rounds share a lift.
 _LIFT_STEPS = 1000.382
+LIFT = "sprite_lift"
 _RADIUS = "sprite_radius"  # since an instance does not inherit the attribute "radius"
-
-
-class _View(NamedTuple):
-    eye: Socket
-    right: Socket
-    up: Socket
-    backward: Socket
-    is_ortho: Socket
-
-
-def _view(nodes: Nodes) -> _View:
-    camera = nodes.get("GeometryNodeInputActiveCamera")
-    place = nodes.add("GeometryNodeObjectInfo", {0: camera}, transform_space="RELATIVE").outputs
-    right, up, backward = (
-        nodes.get("FunctionNodeRotateVector", {"Vector": axis, "Rotation": place["Rotation"]})
-        for axis in ((1, 0, 0), (0, 1, 0), (0, 0, 1))
-    )
-    lens = nodes.add("GeometryNodeCameraInfo", {0: camera}).outputs
-    return _View(place["Location"], right, up, backward, lens["Is Orthographic"])
-
-
-def _towards_eye(nodes: Nodes, view: _View, point: Socket) -> tuple[Socket, Socket]:
-    """The ray from a point to the eye, for each unit of depth; and the point's depth."""
-    offset = nodes.vector("SUBTRACT", view.eye, point)
-    depth = nodes.vector("DOT_PRODUCT", offset, view.backward)
-    slanted = nodes.vector("DIVIDE", offset, depth)
-    return nodes.choose("VECTOR", view.is_ortho, view.backward, slanted), depth
 
 
 def _unit_square(nodes: Nodes) -> Socket:
@@ -60,9 +34,7 @@ def _unit_square(nodes: Nodes) -> Socket:
     return nodes.store(grid["Mesh"], UV, grid["UV Map"], "FLOAT2", "CORNER")
 
 
-def _turned_axes(
-    nodes: Nodes, view: _View, ray: Socket, right: Socket, top: Socket
-) -> list[Socket]:
+def _turned_axes(nodes: Nodes, view: View, ray: Socket, right: Socket, top: Socket) -> list[Socket]:
     """The unit right and top of a quad that is no streak."""
     # Missing attributes give a quaternion of zeros, which turns nothing.
     parts = dict(zip("XYZW", map(nodes.attribute, ORIENTATION), strict=True))
@@ -86,7 +58,7 @@ def _turned_axes(
     return [nodes.choose("VECTOR", has_axis, *pair) for pair in zip(upright, turned, strict=True)]
 
 
-def _heading(nodes: Nodes, view: _View, ray: Socket, velocity: Socket) -> tuple[Socket, Socket]:
+def _heading(nodes: Nodes, view: View, ray: Socket, velocity: Socket) -> tuple[Socket, Socket]:
     """The unit direction of a velocity on the screen, and whether it has one."""
     # The square of a velocity that drag has all but stopped would round to 0.
     size = nodes.vector("DOT_PRODUCT", nodes.vector("ABSOLUTE", velocity), (1, 1, 1))
@@ -113,10 +85,10 @@ def _new_group() -> NodeTree:
     nodes = Nodes.for_geometry("partsort quads")
     for name, kind in ((ASPECT, "Float"), (STRETCH, "Float"), (RIGHT, "Vector"), (TOP, "Vector")):
         nodes.tree.interface.new_socket(name, socket_type=f"NodeSocket{kind}")
-    given, view = nodes.add("NodeGroupInput").outputs, _view(nodes)
+    given, view = nodes.add("NodeGroupInput").outputs, view_of(nodes)
     position = nodes.get("GeometryNodeInputPosition")
     velocity = nodes.attribute("velocity", "FLOAT_VECTOR")
-    ray, depth = _towards_eye(nodes, view, position)
+    ray, depth = towards_eye(nodes, view, position)
 
     is_finite = nodes.math("LESS_THAN", nodes.math("ABSOLUTE", depth), math.inf)
     points = nodes.get("GeometryNodeSeparateGeometry", {0: given["Geometry"], 1: is_finite})
@@ -147,9 +119,9 @@ def _new_group() -> NodeTree:
     count = nodes.get("GeometryNodeAttributeDomainSize", {0: points}, component="POINTCLOUD")
     steps = nodes.math("MINIMUM", count, _LIFT_STEPS)
     rank = nodes.math("FRACT", nodes.math("DIVIDE", nodes.get("GeometryNodeInputIndex"), steps))
-    lift = nodes.math("MULTIPLY", rank, _MOST_LIFT)
-    ray, depth = _towards_eye(nodes, view, centre)
-    centre = nodes.vector("MULTIPLY_ADD", ray, nodes.math("MULTIPLY", depth, lift), centre)
+    points = nodes.store(points, LIFT, nodes.math("MULTIPLY", rank, _MOST_LIFT))
+    lift = nodes.attribute(LIFT)
+    centre = lifted(nodes, view, centre, lift)
     shrink = nodes.choose("FLOAT", view.is_ortho, 1, nodes.math("SUBTRACT", 1, lift))
     across, upward = (nodes.vector("SCALE", side, shrink) for side in (across, upward))
 
@@ -161,4 +133,4 @@ def _new_group() -> NodeTree:
 
 
 def quads_group() -> NodeTree:
-    return made_once(bpy().data.node_groups, "quads that may have an axis", _new_group)
+    return made_once(bpy().data.node_groups, "quads that keep their lift", _new_group)

@@ -8,6 +8,7 @@ import bpy
 import numpy as np
 import pytest
 from mathutils import Vector
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 
@@ -32,6 +33,7 @@ for index, rgb in enumerate(np.ndindex(2, 2, 2)):
         cell[3:29, 6:12, 3] = cell[3:9, 6:27, 3] = cell[14:19, 6:21, 3] = 255
 SHEET = SHEET.reshape(64, 96, 4)
 LETTER = SHEET[32:, 64:]
+WHITE = np.full((4, 4, 4), 255, np.uint8)
 
 TABLE = {
     "id": np.arange(5),
@@ -184,14 +186,13 @@ def test_hundreds_in_one_place_all_add_their_light(normal):
 
 @pytest.mark.parametrize("way", ["show", "bake"])
 def test_motion_blur_smears_a_quad_along_its_velocity(way):
-    white = np.full((4, 4, 4), 255, np.uint8)
     bullet = partsort.Effect(
         partsort.Schedule(bursts=[(0, 1)]),
         lifetime_us=10**7,
         origin=(-48, 0, 0),
         velocity=(48, 0, 0),
         size=0.5,
-        look=Look(white),
+        look=Look(WHITE),
     )
     shot, scene = io.Scene(bullet, frames="22-26", up_axis="Z"), bpy.context.scene
     if way == "show":
@@ -268,6 +269,77 @@ def test_a_missing_column_is_named_and_nothing_is_made(look, column):
     with pytest.raises(ValueError, match=f"'{column}'"):
         blender.show(table, look=LOOKS[look])
     assert not [*bpy.data.objects, *bpy.data.materials]
+
+
+# ---- Ribbons ----
+
+
+def path_through(*places):
+    x, y, z = np.transpose(places).astype(float)
+    white = {"red": 1.0, "green": 1.0, "blue": 1.0, "alpha": 0.3}
+    times = {"age_us": 0, "lifetime_us": 1}
+    return {"id": np.arange(len(x)), "x": x, "y": y, "z": z, "size": 0.8} | times | white
+
+
+def corners_of(cloud):
+    parts = cloud.evaluated_get(bpy.context.evaluated_depsgraph_get()).evaluated_geometry()
+    return np.reshape([v.co[:] for v in parts.mesh.vertices] if parts.mesh else [], (-1, 4, 3))
+
+
+@pytest.mark.parametrize("kind", ["PERSP", "ORTHO"])
+@pytest.mark.parametrize("texture", [None, LETTER], ids=["soft", "texture"])
+def test_cycles_draws_shuffled_strands_as_partsort_does(texture, kind):
+    ids = np.random.default_rng(0).permutation(24)
+    life, side = ids % 12 / 11, ids // 12 * 2 - 1
+    table = {"id": ids + 2**40, "strand": np.uint32(ids // 12), "size": 0.5 + life}
+    table |= {"x": 5 * life - 2.5, "y": np.cos(4 * life), "z": side + np.sin(5 * life) / 2}
+    table |= {"red": life, "green": 1 - life, "blue": 0.5, "alpha": 1 - life / 2}
+    table |= {"age_us": 1e6 * (1 - life), "lifetime_us": 1e6}
+    look = Look(texture, ribbon=True, additive=[(0, 1), (1, 0)])
+    add_camera(kind=kind)
+    blender.show(table, look=look)
+    assert_alike(rendered(), preview(table, look))
+
+
+def test_a_bend_is_covered_exactly_once():
+    zigzag = path_through((-3, 0, -1), (-1.5, 1, 1), (0, 0, -1), (1.5, -1, 0.5), (3, 0, 0.5))
+    look = Look(WHITE, ribbon=True, additive=1)
+    add_camera()
+    blender.show(zigzag, look=look)
+    picture, true = rendered()[..., 0], preview(zigzag, look)[..., 0]
+    is_inside = sliding_window_view(true, (3, 3)).min(axis=(2, 3)) == true.max()
+    assert is_inside.sum() > 1000
+    assert_allclose(picture[1:-1, 1:-1][is_inside], true.max(), atol=1)
+    assert picture.max() <= true.max() + 1
+
+
+HARD_PATHS = {
+    "hairpin": [(-2, 0, 0), (0, 0, 0), (2, 0, 0), (0, 0, 0), (-2, 0, 0)],
+    "near hairpin": [(-2, 0, 0), (0, 0, 0), (2, 0, 0), (0, 0, 0.01), (-2, 0, 1)],
+    "stop": [(-2, 0, 0), (0, 0, 0), (0, 0, 0), (0, 0, 0), (2, 0, 1), (2, 0, 1)],
+    "at the eye": [(-2, 0, 0), (0, 0, 0), (0.2, -0.7, 0.3), (0.4, -1.4, 0.6), (2, 0, 0)],
+}
+
+
+@pytest.mark.parametrize("name", HARD_PATHS)
+def test_a_hard_path_has_no_spike(name):
+    places, look = HARD_PATHS[name], Look(ribbon=True, additive=1)
+    add_camera()
+    corners = corners_of(blender.show(path_through(*places), look=look))
+    assert len(corners) == len(places) - 1
+    reaches = np.linalg.norm(corners.reshape(-1, 1, 3) - places, axis=2).min(axis=1)
+    assert reaches.max() < 0.4 * np.sqrt(2) + 0.01
+    assert_alike(rendered(), preview(path_through(*places), look))
+
+
+def test_a_single_particle_and_one_that_is_not_finite_make_no_strip():
+    add_camera()
+    look = Look(ribbon=True)
+    assert not len(corners_of(blender.show(path_through((0, 0, 0)), look=look)))
+    broken = path_through(*[(np.nan if x == 0 else x, 0, 0) for x in range(-5, 6)])
+    corners = corners_of(blender.show(broken, look=look))
+    assert len(corners) >= 4
+    assert np.abs(corners[..., 0]).min() > 0.5
 
 
 # ---- apply_looks ----

@@ -66,10 +66,7 @@ def rendered(engine, size=SIZE, samples=None):
     return np.asarray(Image.open(path).convert("RGB"), float)
 
 
-@pytest.mark.parametrize("way", ["scene", "sequence", "USD"])
-@pytest.mark.parametrize("name", FRAMES)
-def test_the_gallery(name, way):
-    shot, frame = gallery_scene(name), FRAMES[name]
+def show_by(way, shot, frame):
     if way == "scene":
         blender.show(shot)
         look_through(shot.camera_at(frame))
@@ -83,6 +80,13 @@ def test_the_gallery(name, way):
         blender.apply_looks("particles")
         bpy.context.scene.camera = bpy.data.objects["camera"]
     bpy.context.scene.frame_set(frame)
+
+
+@pytest.mark.parametrize("way", ["scene", "sequence", "USD"])
+@pytest.mark.parametrize("name", FRAMES)
+def test_the_gallery(name, way):
+    shot, frame = gallery_scene(name), FRAMES[name]
+    show_by(way, shot, frame)
     true = reference(shot, frame, SIZE)
     levels = {engine: mean_difference(rendered(engine), true) for engine in ENGINES}
     print(f"\n{name} from its {way}:", *(f"{engine} {d:.1f}" for engine, d in levels.items()))
@@ -167,6 +171,23 @@ def test_a_quad_turns_with_its_instance(way, facing):
         bpy.ops.wm.usd_import(filepath=str(Path("bake.usd").absolute()))
         blender.apply_looks("particles")
     assert mean_difference(rendered("Cycles"), true) < 3
+
+
+@pytest.mark.parametrize("way", ["scene", "sequence", "USD"])
+def test_ribbons_among_tumbling_quads_in_a_cross_fade(way):
+    common = {"lifetime_us": 10**6, "size": 0.6}
+    looks = partsort.Look("ring", ribbon=True), partsort.Look("flame", normal=(0, 1, 0))
+    arc = {"velocity": (0.3, 7, 1), "acceleration": (3, -12, 0), "origin": (-1, -1, 0)}
+    effects = [
+        partsort.Effect(30, look=looks[0], color=(1, 0.3, 0.2), **arc, **common),
+        partsort.Effect(20, look=looks[1], tumble_deg=(90, 400), origin_radius=1.5, **common),
+    ]
+    order = partsort.Order("crossfade", depth_step=0.5)
+    pair = {"id": [0, 1], "x": [-1.2, 1.2]}
+    shot = io.Scene(effects, camera=FRONT, order=order, instances=pair, frames="40-41")
+    show_by(way, shot, 40)
+    true = reference(shot, 40, SIZE)
+    assert max(mean_difference(rendered(engine), true) for engine in ENGINES) < TOLERANCE
 
 
 @pytest.mark.parametrize("age_us", [0, 30_000, 500_000])
