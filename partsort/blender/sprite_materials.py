@@ -73,7 +73,10 @@ def _texel(
     if not has_cells(look):
         return texel_at(in_cell)
     place = _read(nodes, CELL)[2]  # its name differs between Blender's versions
-    cell, share = nodes.math("FLOOR", place), nodes.math("FRACT", place)
+    # Across a quad that leans, a whole number is rounded up in some pixels and down in others.
+    # EEVEE would take the jump between cells for a tiny quad, and use its smallest mipmap.
+    cell = nodes.math("FLOOR", nodes.math("ADD", place, 1 / 512))
+    share = nodes.math("SUBTRACT", place, cell, clamp=True)
     color, alpha = (
         nodes.get("ShaderNodeMix", {0: share, 1: this, 2: following}, data_type=kind)
         for kind, this, following in zip(

@@ -190,6 +190,13 @@ def test_ribbons_among_tumbling_quads_in_a_cross_fade(way):
     assert max(mean_difference(rendered(engine), true) for engine in ENGINES) < TOLERANCE
 
 
+def test_eevee_keeps_a_leaning_quad_in_its_cell():
+    look = partsort.Look("flame", play="random", normal=(0, 1, 0))
+    leaves = {"lifetime_us": 10**6, "origin_radius": 2, "size": 1.5, "tumble_deg": (90, 400)}
+    true = shown(partsort.Effect(partsort.Schedule(bursts=[(0, 12)]), look=look, **leaves))
+    assert mean_difference(rendered("EEVEE", samples=8), true) < TOLERANCE
+
+
 @pytest.mark.parametrize("age_us", [0, 30_000, 500_000])
 def test_a_streak_that_comes_at_the_eye_is_as_long_as_its_age_allows(age_us):
     look = partsort.Look(stretch_us=100_000)
