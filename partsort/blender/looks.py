@@ -155,7 +155,7 @@ def _quads(nodes: Nodes, points: Socket, looks: Looks, is_bake: bool) -> Socket:
         RIGHT: by_look("VECTOR", lambda look: _own_axes(look)[0]),
         TOP: by_look("VECTOR", lambda look: _own_axes(look)[1]),
     }
-    quads = nodes.get("GeometryNodeGroup", shape, node_tree=quads_group())
+    quads = nodes.get("GeometryNodeGroup", shape, node_tree=quads_group(is_cut=has_ribbons(looks)))
     if has_ribbons(looks):
         quads = bent_into_strips(nodes, quads)
     for index, material in enumerate(_materials(looks)):

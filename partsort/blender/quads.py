@@ -28,10 +28,11 @@ LIFT = "sprite_lift"
 _RADIUS = "sprite_radius"  # since an instance does not inherit the attribute "radius"
 
 
-def _unit_square(nodes: Nodes) -> Socket:
+def _unit_square(nodes: Nodes, is_cut: bool) -> Socket:
     sizes = {"Size X": 1, "Size Y": 1, "Vertices X": 2, "Vertices Y": 2}
     grid = nodes.add("GeometryNodeMeshGrid", sizes).outputs
-    return nodes.store(grid["Mesh"], UV, grid["UV Map"], "FLOAT2", "CORNER")
+    square = nodes.store(grid["Mesh"], UV, grid["UV Map"], "FLOAT2", "CORNER")
+    return nodes.get("GeometryNodeTriangulate", {0: square}) if is_cut else square
 
 
 def _turned_axes(nodes: Nodes, view: View, ray: Socket, right: Socket, top: Socket) -> list[Socket]:
@@ -81,7 +82,7 @@ def _matrix(nodes: Nodes, across: Socket, upward: Socket, centre: Socket) -> Soc
     return nodes.get("FunctionNodeCombineMatrix", cells)
 
 
-def _new_group() -> NodeTree:
+def _new_group(is_cut: bool) -> NodeTree:
     nodes = Nodes.for_geometry("partsort quads")
     for name, kind in ((ASPECT, "Float"), (STRETCH, "Float"), (RIGHT, "Vector"), (TOP, "Vector")):
         nodes.tree.interface.new_socket(name, socket_type=f"NodeSocket{kind}")
@@ -125,12 +126,14 @@ def _new_group() -> NodeTree:
     shrink = nodes.choose("FLOAT", view.is_ortho, 1, nodes.math("SUBTRACT", 1, lift))
     across, upward = (nodes.vector("SCALE", side, shrink) for side in (across, upward))
 
-    quads = nodes.get("GeometryNodeInstanceOnPoints", {0: points, "Instance": _unit_square(nodes)})
+    square = _unit_square(nodes, is_cut)
+    quads = nodes.get("GeometryNodeInstanceOnPoints", {0: points, "Instance": square})
     placed = {0: quads, "Transform": _matrix(nodes, across, upward, centre)}
     quads = nodes.get("GeometryNodeSetInstanceTransform", placed)
     nodes.finish("NodeGroupOutput", nodes.get("GeometryNodeRealizeInstances", {0: quads}))
     return nodes.tree
 
 
-def quads_group() -> NodeTree:
-    return made_once(bpy().data.node_groups, "quads that keep their lift", _new_group)
+def quads_group(*, is_cut: bool) -> NodeTree:
+    """`is_cut` gives triangles, since Blender would cut a twisted strip along either diagonal."""
+    return made_once(bpy().data.node_groups, ("quads", is_cut), lambda: _new_group(is_cut))

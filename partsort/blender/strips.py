@@ -118,8 +118,6 @@ def bent_into_strips(nodes: Nodes, quads: Socket) -> Socket:
         newer = nodes.attribute(_of_newer(name), kind)
         quads = nodes.store(quads, name, newer, kind, where=is_far_end)
 
-    # Mirrored, the square is cut into triangles along the same diagonal as the core's strip.
-    u = nodes.math("SUBTRACT", 1, u)
     centre, half_across = (nodes.attribute(name, _ALONG[name]) for name in (_CENTRE, _HALF_ACROSS))
     corner = nodes.vector("MULTIPLY_ADD", half_across, nodes.math("MULTIPLY_ADD", u, 2, -1), centre)
     corner = lifted(nodes, view_of(nodes), corner, nodes.attribute(LIFT))
