@@ -67,6 +67,9 @@ def assert_loop_closes(effect, repeat_us, time_us):
         assert len(later) == len(first)
         assert (later["id"] > first["id"]).all()
         for name in first.dtype.names[1:]:
+            if name == "strand":  # it follows the ids, but joins the same rows
+                assert ((np.diff(later[name]) == 0) == (np.diff(first[name]) == 0)).all()
+                continue
             tolerance = 1e-5 * np.abs(first[name]).max(initial=1)
             np.testing.assert_allclose(later[name], first[name], 0, tolerance, err_msg=name)
 

@@ -49,7 +49,15 @@ def test_an_instance_with_the_seed_0_is_its_scene_moved(scene):
         expected = read(plain) @ matrix.T + shift
         np.testing.assert_allclose(read(live), expected, 0, 1e-6 * np.abs(expected).max(initial=9))
     np.testing.assert_allclose(live["size"], 2.5 * plain["size"], 1e-6)
-    for name in set(plain.dtype.names) - {"id", "x", "y", "z", "vx", "vy", "vz", "size"}:
+    orientation = [name for name in plain.dtype.names if name.startswith("orient_")]
+    if orientation:
+        turned, own = (
+            rotation_matrices(np.stack([rows[name] for name in orientation], axis=1))
+            for rows in (live, plain)
+        )
+        np.testing.assert_allclose(turned, rotation_matrices(turn) @ own, atol=1e-5)
+    moved = {"id", "x", "y", "z", "vx", "vy", "vz", "size", *orientation}
+    for name in set(plain.dtype.names) - moved:
         assert_same(live[name], plain[name])
 
 
