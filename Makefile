@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 SOURCES := $(wildcard csrc/*/*.[ch] csrc/core/*/*.[ch])
-C_FILES := $(SOURCES) $(wildcard benchmarks/*.c* tests/c/*.c examples/*.c)
+C_FILES := $(SOURCES) $(wildcard benchmarks/*.c* tests/c/*.c examples/*.[ch])
 PYTEST := $(BIN)/python -m pytest --numprocesses 2 --dist worksteal
 # The marks of the tests that wait on other programs, or repeat one thing for a long time.
 LONG := cluster or jupyter or soak

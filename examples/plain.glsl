@@ -36,7 +36,8 @@ out vec4 pixel;
 
 void main() {
     vec4 texel = mix(texture(atlas, uvs.xy, -0.5), texture(atlas, uvs.zw, -0.5), blend.x);
-    vec2 inside = clamp((1.0 - abs(at)) / max(fwidth(at), 1e-6) + 0.5, 0.0, 1.0); // a smooth edge
+    vec2 pixels = inversesqrt(dFdx(at) * dFdx(at) + dFdy(at) * dFdy(at) + 1e-20);
+    vec2 inside = clamp((1.0 - abs(at)) * pixels + 0.5, 0.0, 1.0); // a smooth edge
     float soft_dot = pow(max(1.0 - dot(at, at), 0.0), 3.0);
     texel = tint.a * (is_textured > 0.5 ? texel * inside.x * inside.y : vec4(soft_dot));
 

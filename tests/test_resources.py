@@ -267,6 +267,7 @@ def test_looks_players_and_their_failures_leak_no_memory_and_no_references():
         return core.order_frame(player, view, (0, 0, -5), (0, 0, 1), sprites, partsort.DRAW)
 
     column, sprites = np.ones(2), np.zeros(2, partsort.SPRITE)
+    rows = np.arange(2, dtype="u4")
     planes, coverage = np.zeros((3, 4, 4), "f4"), np.zeros((4, 4), "f4")
     fades = np.array([(0, 1), (0, 1)], "f4")
     view = ((1, 1, 5), (0, 0, -1), (1, 0, 0), (0, 1, 0), 9, 0, (0, 0), (4, 4), False)
@@ -278,7 +279,7 @@ def test_looks_players_and_their_failures_leak_no_memory_and_no_references():
         lambda: (core.order_of(atlas), core.traits_of_scene(atlas)),
         lambda: core.particles_at(atlas, 300_000, instances, row_type),
         lambda: core.make_sprites(atlas, (column,) * 20, sprites),
-        lambda: core.render_sprites(sprites, fades, atlas, view, planes, coverage),
+        lambda: core.render_sprites(sprites, rows, fades, atlas, view, planes, coverage),
     ]
     refused = [
         lambda: core.load_scene(packed[:-1]),
@@ -297,8 +298,9 @@ def test_looks_players_and_their_failures_leak_no_memory_and_no_references():
         lambda: core.set_player_history(player, bytes(8), b"", bytes(8)),
         lambda: core.make_sprites(atlas, (column,) * 15, sprites),
         lambda: core.make_sprites(atlas, (column[:1],) * 16, sprites),
-        lambda: core.render_sprites(sprites, fades, no_looks, view, planes, coverage),
-        lambda: core.render_sprites(sprites, fades, atlas, view, coverage, None),
+        lambda: core.render_sprites(sprites, rows + 1, fades, atlas, view, planes, coverage),
+        lambda: core.render_sprites(sprites, rows, fades, no_looks, view, planes, coverage),
+        lambda: core.render_sprites(sprites, rows, fades, atlas, view, coverage, None),
     ]
     watched = [packed, atlas, player, instances, *types, column, sprites, planes, fades]
     watched += [other_view, row_type, scene.instances, path, steps, path[1], steps[1]]

@@ -249,7 +249,7 @@ def test_the_cost_of_a_family_follows_what_could_be_alive():
         (lambda: burst(1, kill_plane=((0, 0, 0), (0, 0, 0))), "normal of kill_plane"),
         (lambda: burst(1, trigger="death"), "needs a parent"),
         (lambda: TRAIL.replace(trigger="death"), "schedule must end"),
-        (lambda: TRAIL.replace(origin=PATH), "no origin"),
+        (lambda: TRAIL.replace(origin=PATH), "origin is one point"),
         (lambda: TRAIL.replace(space="local"), "local space"),
         (lambda: TORCH.replace(inherit_velocity=1), "inherit_velocity"),
     ],

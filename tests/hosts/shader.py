@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import ribbon_paths
 from hosts.mesa import Mesa, matrices
 from look_oracle import encoded
 from one_picture import FRAMES, SIZE, gallery_scene, mean_difference, reference
@@ -45,11 +46,26 @@ def test_turned_instances_and_textures_of_odd_sizes(mesa, way, ortho_height):
     rng = np.random.default_rng(0)
     blobs = np.repeat(np.repeat(rng.integers(0, 256, (6, 9, 4), "u1"), 7, axis=0), 11, axis=1)
     looks = [Look(blobs, sheet=(3, 2), normal=(0, 1, 1)), Look(blobs[:19, :5], stretch_us=300_000)]
+    looks.append(Look(blobs[:19, :5], axis=(1, 2, 0), aspect=2))
     effects = [
         Effect(5, lifetime_us=10**6, velocity_spread=3, size=0.7, look=look) for look in looks
     ]
     scene = Scene(effects, instances={"id": np.arange(6), "rotation": rng.normal(size=(6, 4))})
     camera = FRONT.replace(ortho_height=ortho_height)
+    mesa.load(scene)
+    expected = reference(scene, 30, camera=camera)
+    assert mean_difference(mesa.picture(way, scene, 30, SIZE, camera), expected) < 2
+
+
+@both_ways
+@pytest.mark.parametrize(
+    "texture", [None, "smoke", ribbon_paths.WHITE], ids=["soft", "cells", "flat"]
+)
+@pytest.mark.parametrize(
+    "name", sorted(ribbon_paths.SETTINGS.keys() - {"one particle", "at the eye"})
+)
+def test_a_ribbon_on_a_hard_path(mesa, way, name, texture):
+    scene, camera = Scene(ribbon_paths.ribbon(name, texture), fps=20), ribbon_paths.FRONT
     mesa.load(scene)
     expected = reference(scene, 30, camera=camera)
     assert mean_difference(mesa.picture(way, scene, 30, SIZE, camera), expected) < 2

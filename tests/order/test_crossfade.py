@@ -230,7 +230,7 @@ color = [[0, [1, 0, 0, 0.7]], [1, [0, 0, 1, 0.7]]]
 def test_a_bake_fades_on_workers_and_passes_an_audit_that_the_exact_order_fails(folder, command):
     (folder / "a.toml").write_text(SCENE + "[sort]\ncrossfade = 0.2\nband = 0.9\n")
     (folder / "b.toml").write_text(SCENE)
-    command("bake a.toml -o faded.#.ply --jobs 2")
+    command("bake a.toml -o faded.#.ply --order crossfade --jobs 2")
     command("bake b.toml -o flag.#.ply --order crossfade --depth-step 0.2 --band 0.9")
     command("bake b.toml -o exact.#.ply")
     assert (folder / "faded.30.ply").read_bytes() == (folder / "flag.30.ply").read_bytes()
@@ -238,8 +238,9 @@ def test_a_bake_fades_on_workers_and_passes_an_audit_that_the_exact_order_fails(
     assert (code, table.split()[5:8]) == (0, ["worst", "changed", "error"])
     code, _, error = command(f"audit exact.#.ply {VIEW} --max-pop 5")
     assert (code, "has a pop of" in error) == (1, True)
+    (folder / "exact.cache.toml").unlink()  # which holds the camera
     for line, message in [
-        ("bake a.toml -o a.#.splat", "show twice"),
+        ("bake a.toml -o a.#.splat --order crossfade", "show twice"),
         ("bake b.toml -o a.#.ply --band 0.5", "--order crossfade"),
         ("bake b.toml -o a.#.ply --order crossfade --depth-step 0", "depth_step must be"),
         ("audit exact.#.ply --pixels", "needs a camera"),

@@ -70,7 +70,8 @@ def test_a_new_scene_can_name_the_schema_beside_it(command):
 
 #: Where each table's keys go, beside those that make any of them sound.
 TABLES = {
-    "fps = 24\n[[effect]]\nrate = 1e6\nlifetime = 1\nshape = {{ disc = 1 }}\n{}": schema.EFFECT,
+    "fps = 24\n[[effect]]\nrate = 1e6\nlifetime = 1\nshape = {{ disc = 1 }}\n"
+    "look = {{ normal = [0, 1, 0] }}\n{}": schema.EFFECT,
     GOOD + "[effect.turbulence]\namplitude = 1\nwavelength = 1\n{}": partsort.Turbulence,
     GOOD + "[effect.orbit]\nspeed_deg = 1\n{}": partsort.Orbit,
     GOOD + "[effect.bounce]\npoint = [0, 0, 0]\nnormal = [0, 1, 0]\n{}": partsort.Bounce,

@@ -114,9 +114,12 @@ _Static_assert(sizeof 0.1 == sizeof(double),
     type ps_avx2_##name parameters { return name arguments; }
 #elif defined(PS_AVX2_LINKED)
 #define PS_AVX2_TWIN(type, name, parameters, arguments) type ps_avx2_##name parameters;
-#else
+#elif PS_HAS_AVX2
 #define PS_AVX2_TWIN(type, name, parameters, arguments) \
     PS_NOINLINE PS_AVX2 static type ps_avx2_##name parameters { return name arguments; }
+#else /* a second copy would be the same code */
+#define PS_AVX2_TWIN(type, name, parameters, arguments) \
+    static type ps_avx2_##name parameters { return ps_portable_##name arguments; }
 #endif
 
 #define PS_TWINS(type, name, parameters, arguments) \
