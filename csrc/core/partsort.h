@@ -836,7 +836,8 @@ PS_API const char *ps_instances_fault(const ps_instance *instances, size_t count
    emitter when the strand ended. The tail is one lifetime old. Each is a blend of the births on
    either side of it, as if both were born at its time. So birth k has the id 2k, a tail has the id
    of the dead birth before it, and a head has the odd id after its last birth. A row that a kill
-   plane has stopped stays on the plane while a neighbour lives.
+   plane has stopped stays on the plane while a neighbour lives, apart from turbulence and local
+   space. An end looks past at most 4096 dropped births. The ends do not count towards `most`.
 
    Two rows of an effect and an instance are joined if they follow each other and have the same
    `strand`, which is the low 24 bits of the strand's first id. */

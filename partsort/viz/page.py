@@ -84,7 +84,7 @@ def _opening_element(feed: Feed, index: int, camera: Camera | None, is_served: b
         "camera": camera_to_json(camera),
         "hasCamera": feed.preview.source.has_camera,
     }
-    return _element(message, level=1 if is_served or len(scene) >= 5_000_000 else 8)
+    return _element(message, level=1 if is_served or len(scene) >= 5_000_000 else 9)
 
 
 def _refuse_past_limit(size: float, preview: Preview, fitting: int) -> None:

@@ -20,7 +20,8 @@ Message: TypeAlias = dict[str, Any]
 
 _FOLDER = Path(__file__).parent / "web"
 _IMPORT = re.compile(r'^import (.+) from "\./([\w.?-]+)";$', re.MULTILINE)
-#: Nobody reads these in a data: URL, and each saved page would carry them. Line numbers stay.
+#: Nobody reads these in a string or a data: URL, and each saved page would carry them.
+#: Line numbers stay.
 _COMMENT_OR_INDENT = re.compile(r"^ *// .*|^ +", re.MULTILINE)
 _PLAIN_IN_URL = " !$&'()*+,/:;=>?@[]^`{|}"  # none of which can end a string or a script element
 
@@ -62,7 +63,7 @@ def _carried_import(names: str, file: str) -> str:
         body = re.sub(r'^(export |import .* from "three";\n)', "", _with_imports(file), flags=re.M)
         return f"const {names} = (() => {{\n{body}return {names};\n}})();"
     if file.endswith(".glsl"):
-        text = Path(get_include(), file).read_text("utf-8")
+        text = _COMMENT_OR_INDENT.sub("", Path(get_include(), file).read_text("utf-8"))
     elif file.endswith(".wasm"):
         text = zipped((_FOLDER / file).read_bytes(), 9)
     else:
