@@ -39,6 +39,7 @@ TABLES = (
     player.player,
     player.from_c,
     player.many_scenes,
+    player.ribbons,
     engines.engines,
     kernels.frame,
     kernels.steps,

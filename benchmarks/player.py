@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 import partsort
-from partsort import Camera, Effect, Order, Player, Scene, Trajectory, io
+from partsort import Camera, Effect, Look, Order, Player, Scene, Trajectory, io
 from partsort.base.arrays import Array
 
 from .effects import basic_effects
@@ -205,3 +205,36 @@ def many_scenes() -> None:
     rows.append(("the frame, in ms", *(f"{best['together'] * 1e3:.2f}" for best in columns)))
     header = ["time taken", "gallery, Python", "gallery, C", "smoke, Python", "smoke, C"]
     print_table("200 instances of eight scenes, on one thread", header, rows)
+
+
+def _trails(count: int, each: int, radius: float, look: Look) -> Scene:
+    """`count` trails of `each` particles, which with one trail has no parent."""
+    usual: dict[str, Any] = {"lifetime_us": 10**6, "acceleration": (0, -1, 0), "look": look}
+    usual["origin_radius"] = radius
+    if count == 1:
+        return Scene(Effect(each, origin=Trajectory([0, 10**7], [(0, 0, 0), (9, 9, 9)]), **usual))
+    burst = partsort.Schedule(bursts=[(0, count)])
+    stars = Effect(burst, lifetime_us=10**7, speed=(1, 2), cone_deg=180)
+    return Scene(Effect(each, parent=stars, **usual))
+
+
+def ribbons() -> None:
+    """A ribbon's sprite beside a streak's. Their sprites differ, so they are not compared."""
+    camera, rows = Camera.look_at((0, 0, 12), (0, 0, 0)), []
+    looks = {"streak": Look(stretch_us=50_000), "ribbon": Look(ribbon=True)}
+    sizes = [(1, 200), (1, 100_000), (1000, 100), (1000, 8)]
+    for (count, each), radius in itertools.product(sizes, (0, 0.01)):
+        scenes = {name: _trails(count, each, radius, look) for name, look in looks.items()}
+        frames: dict[str, Call] = {
+            name: functools.partial(scene.player().frame, 2_345_678, camera)
+            for name, scene in scenes.items()
+        }
+        sprite_counts = [
+            len(scene.player().frame(2_345_678, camera)[0]) for scene in scenes.values()
+        ]
+        times = race({name: on_one_thread(call) for name, call in frames.items()}, agree=None)
+        streak, ribbon = np.divide(list(times.values()), sprite_counts) * 1e9
+        label = f"{count:,} of {each:,}{', scattered' if radius else ''}"
+        rows.append((label, streak, ribbon, f"{ribbon / streak:.2f}"))
+    header = ["trails", "streak", "ribbon", "ratio"]
+    print_table("`player.frame` of trails on one thread, ns a sprite", header, rows)

@@ -17,36 +17,43 @@ static void stop_at_plane(const ps_run *run, uint64_t *is_stopped) {
     }
 }
 
-PS_INLINE int64_t row_id(const ps_run *run, size_t slot) {
-    return 2 * run->ids[slot] + (run->marks[slot] & PS_IS_HEAD ? 1 : 0);
+PS_INLINE int64_t row_id(int64_t id, uint64_t marks) {
+    return 2 * id + (int64_t)((marks & PS_IS_HEAD) / PS_IS_HEAD);
 }
 
 /* Marks the joins and the strands. `keep` holds which slots are stopped, and gets which are rows.
    Returns how many are rows. */
 static size_t join_slots(ps_walk *walk, const ps_run *run, size_t end, uint64_t *keep) {
+    uint64_t *const marks = run->marks, strand = walk->strand;
+    bool was_stopped = walk->was_stopped;
     size_t row_count = 0, older = SIZE_MAX;
-    for (size_t i = 0; i < run->count; i++) {
+    for (size_t i = 0, count = run->count; i < count; i++) {
+        const uint64_t own = marks[i];
         const bool is_stopped = keep[i];
         keep[i] = 0;
-        if (run->marks[i] & PS_IS_PARTNER)
+        if (own & PS_IS_PARTNER)
             continue;
-        const bool joins =
-            !(run->marks[i] & PS_STARTS_STRAND) && !(is_stopped && walk->was_stopped);
+        const bool joins = !(own & PS_STARTS_STRAND) && !(is_stopped && was_stopped);
         if (joins && older != SIZE_MAX) {
-            run->marks[older] |= PS_JOINS_NEWER;
-            row_count += !keep[older];
-            keep[older] = 1;
+            marks[older] |= PS_JOINS_NEWER;
+            if (was_stopped) {
+                row_count += !keep[older];
+                keep[older] = 1;
+            }
         }
         if (i == end)
             break;
         if (!joins)
-            walk->strand = (uint64_t)row_id(run, i) & STRAND_BITS;
-        run->marks[i] |= walk->strand << PS_STRAND_SHIFT | (joins ? PS_JOINS_OLDER : 0);
-        keep[i] = joins || !is_stopped;
-        row_count += keep[i];
-        walk->was_stopped = is_stopped;
+            strand = (uint64_t)row_id(run->ids[i], own) & STRAND_BITS;
+        marks[i] = own | strand << PS_STRAND_SHIFT | (joins ? PS_JOINS_OLDER : 0);
+        const bool is_row = joins || !is_stopped;
+        keep[i] = is_row;
+        row_count += is_row;
+        was_stopped = is_stopped;
         older = i;
     }
+    walk->strand = strand;
+    walk->was_stopped = was_stopped;
     return row_count;
 }
 
@@ -64,13 +71,16 @@ static void blend_end(const ps_run *run, size_t partner) {
 static void write_ribbon(ps_walk *walk, ps_run *run, const uint64_t *keep) {
     ps_advance(run);
     ps_run_phase(PS_APPEARANCE, run);
-    for (size_t i = 0; i < run->count; i++) {
-        if (run->marks[i] & PS_IS_PARTNER)
+    const ps_run slots = *run;
+    for (size_t i = 0; slots.plan->blends_ends && i < slots.count; i++)
+        if (slots.marks[i] & PS_IS_PARTNER)
             blend_end(run, i);
-        run->ids[i] = row_id(run, i);
-        /* The only number still to be drawn is the variant, which a whole ribbon shares. */
-        run->mixed_ids[i] = run->parent ? run->parent->mixed_ids[run->parent_slots[i]] : ps_mix(0);
-    }
+    PS_FOR_EACH(i, slots.count)
+        slots.ids[i] = row_id(slots.ids[i], slots.marks[i]);
+    /* The only number still to be drawn is the variant, which a whole ribbon shares. */
+    for (size_t i = 0; i < slots.count; i++)
+        slots.mixed_ids[i] =
+            slots.parent ? slots.parent->mixed_ids[slots.parent_slots[i]] : ps_mix(0);
     ps_keep_slots(run, PS_FINISHED, 0, keep);
     ps_hand_over(walk, run);
 }
@@ -88,6 +98,7 @@ void ps_finish_ribbon(ps_walk *walk, bool goes_on) {
     else
         memset(keep, 0, run->count * sizeof *keep);
     walk->living += (int64_t)join_slots(walk, run, run->count - goes_on, keep);
+    run->count -= goes_on;
     if (walk->pass == PS_WRITING)
         write_ribbon(walk, run, keep);
     run->count = 0;

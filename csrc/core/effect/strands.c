@@ -17,6 +17,7 @@ typedef struct {
     double began_us, now_us;
     int64_t birth_count; /* the most that it can ever have */
     int64_t ids_before;
+    bool only_counts; /* the number of rows is all that is wanted, and every birth is a row */
 } ribbon_source;
 
 typedef struct {
@@ -25,10 +26,7 @@ typedef struct {
 } timed_birth;
 
 static timed_birth birth_of(const ribbon_source *source, int64_t number) {
-    double time_us, age_us;
-    ps_time_births(source->run->simd, source->run->plan->effect->schedule, number - 1, 1, INT64_MAX,
-                   &time_us, &age_us);
-    return (timed_birth){number, time_us};
+    return (timed_birth){number, ps_birth_time_us(source->run->plan->effect->schedule, number)};
 }
 
 static int64_t births_by(const ribbon_source *source, double time_us) {
@@ -96,7 +94,12 @@ static void add_end_slot(const ribbon_source *source, int64_t number, double tim
 /* An end becomes each birth as it reaches that birth's time, so nothing jumps. */
 static void add_end(const ribbon_source *source, timed_birth before, double time_us,
                     uint64_t marks) {
-    const timed_birth after = birth_after(source, before);
+    if (source->only_counts) {
+        source->walk->living++;
+        return;
+    }
+    const timed_birth after =
+        source->run->plan->blends_ends ? birth_after(source, before) : (timed_birth){0};
     add_end_slot(source, before.number, time_us, marks);
     if (!after.number || !(after.time_us > before.time_us))
         return;
@@ -107,9 +110,15 @@ static void add_end(const ribbon_source *source, timed_birth before, double time
 
 /* Adds the kept births of one strand. Returns the last, or `last_kept` if there is none. */
 static int64_t add_kept_births(const ribbon_source *source, ps_birth_range births,
-                               int64_t last_kept) {
+                               int64_t last_kept, double until_us) {
     const ps_family *family = source->walk->family;
     ps_run *run = source->run;
+    /* Only the sifting knows of a birth at the very end, which may come as its parent dies. */
+    if (source->only_counts && births.before < births.last &&
+        birth_of(source, births.last).time_us < until_us) {
+        source->walk->living += births.last - births.before;
+        return births.last;
+    }
     while (births.before < births.last) {
         if (run->count > FULL_RUN - LEAST_ROOM) {
             ps_finish_ribbon(source->walk, true);
@@ -154,7 +163,9 @@ void ps_visit_strands(ps_walk *walk, ps_birth_range allowed, double now_us, doub
     const double tail_us = now_us - (double)run->plan->effect->most_lifetime_us;
     if (until_us < 0 || until_us <= tail_us || ps_steady_chance(run) == 0)
         return;
-    ribbon_source source = {walk, run, allowed.start, (double)run->now_us - now_us, now_us, 0, 0};
+    ribbon_source source = {walk, run, allowed.start, (double)run->now_us - now_us,
+                            .now_us = now_us};
+    source.only_counts = !ps_needs_launch(walk, walk->family->youngest) && !ps_is_thinned(run);
     if (!open_source(&source, until_us)) {
         walk->flags |= PS_PAST_IDS;
         return;
@@ -174,7 +185,7 @@ void ps_visit_strands(ps_walk *walk, ps_birth_range allowed, double now_us, doub
         births.last = PS_MIN(PS_MAX(births.last, births.before + !dead.number), last);
         if (dead.number)
             add_end(&source, dead, tail_us, PS_STARTS_STRAND);
-        const int64_t last_kept = add_kept_births(&source, births, dead.number);
+        const int64_t last_kept = add_kept_births(&source, births, dead.number, until_us);
         const timed_birth newest = last_kept ? birth_of(&source, last_kept) : (timed_birth){0};
         if (last_kept && newest.time_us < head_us)
             add_end(&source, newest, head_us, PS_IS_HEAD);

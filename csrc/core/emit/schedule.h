@@ -56,6 +56,15 @@ PS_PRIVATE int64_t ps_schedule_count_before(const ps_schedule *schedule, int64_t
 PS_PRIVATE void ps_time_births(int simd, const ps_schedule *schedule, int64_t before, size_t count,
                                int64_t end_us, double *times_us, double *ages_us);
 
+/* The time that ps_time_births gives one birth. */
+PS_INLINE double ps_birth_time_us(const ps_schedule *schedule, int64_t number) {
+    if (schedule->whole_rate)
+        return (double)number * 1e6 / (double)schedule->whole_rate;
+    double time_us, age_us;
+    ps_time_births(PS_SIMD_NONE, schedule, number - 1, 1, INT64_MAX, &time_us, &age_us);
+    return time_us;
+}
+
 /* Returns the emission in one loop of a schedule that loops. */
 PS_INLINE ps_u128 ps_loop_units(const ps_schedule *schedule) {
     return schedule->pieces[schedule->piece_count - 1].reach;

@@ -36,6 +36,17 @@ PS_TRIPLETS(bool, store_keys,
              size_t first_row),
             (target, run, instance_id, first_row))
 
+PS_INLINE bool find_links(const uint64_t *marks, size_t count, double *to_newer, double *to_older) {
+    PS_FOR_EACH(i, count) {
+        to_newer[i] = marks[i] & PS_JOINS_NEWER ? 1 : 0;
+        to_older[i] = marks[i] & PS_JOINS_OLDER ? -1 : 0;
+    }
+    return true;
+}
+PS_TRIPLETS(bool, find_links,
+            (const uint64_t *marks, size_t count, double *to_newer, double *to_older),
+            (marks, count, to_newer, to_older))
+
 unsigned ps_store_layer(const void *argument, const ps_run *run, size_t first_row) {
     static const double no_rotations[PS_LONGEST_RUN] = {0};
     const ps_sprite_target *target = argument;
@@ -55,10 +66,9 @@ unsigned ps_store_layer(const void *argument, const ps_run *run, size_t first_ro
         .orientation = {work->spare[1], work->spare[2], work->spare[3], work->spare[4]},
         .to_newer = run->marks ? work->spare[1] : NULL,
         .to_older = run->marks ? work->spare[2] : NULL};
-    for (size_t i = 0; run->marks && i < run->count; i++) {
-        work->spare[1][i] = run->marks[i] & PS_JOINS_NEWER ? 1 : 0;
-        work->spare[2][i] = run->marks[i] & PS_JOINS_OLDER ? -1 : 0;
-    }
+    if (run->marks)
+        PS_PICK_WIDEST(run->simd, find_links)(run->marks, run->count, work->spare[1],
+                                              work->spare[2]);
     if (ps_look_is_oriented(target->look))
         ps_find_orientations(run, work->spare + 1);
     if (ps_look_needs_variants(target->look))

@@ -45,6 +45,7 @@ void ps_make_plan(const ps_effect_def *effect, ps_plan *plan) {
         if (plan->stages[index])
             plan->classes_in[ps_phase_of(stage_class->defaults.kind)] |= UINT32_C(1) << index;
     }
+    plan->blends_ends = plan->stages[PS_INDEX_OF_ribbon] && ps_births_may_differ(effect);
     if (!needs_aims)
         plan->classes_in[PS_LAUNCH] &= ~(UINT32_C(1) << PS_INDEX_OF_direction);
     PS_ASSERT(next == effect->stage_count);

@@ -99,6 +99,7 @@ typedef struct ps_plan {
     /* For each phase, a bit for each class that is present. */
     uint32_t classes_in[PS_APPEARANCE + 1];
     bool needs_centres, ends_lives_early;
+    bool blends_ends; /* the effect is a ribbon whose births may differ by their random numbers */
 } ps_plan;
 
 PS_INLINE uint64_t ps_run_stream(const ps_run *run, uint64_t channel) {
@@ -167,6 +168,11 @@ PS_PRIVATE void ps_find_deaths(const ps_run *run);
 
 /* The present rotation of local space, for a run that has a carrier. */
 PS_PRIVATE ps_quaternion ps_carrier_rotation(const ps_run *run);
+
+/* ---- ribbon.c ---- */
+
+/* False only if two births at one time are sure to be the same particle. */
+PS_PRIVATE bool ps_births_may_differ(const ps_effect_def *effect);
 
 /* ---- rotation.c ---- */
 
