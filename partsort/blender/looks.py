@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 
 from ..base.schema import FADE
 from ..draw.quads import listed_looks, times_read_by
+from ..draw.ribbons import TO_NEWER, TO_OLDER
 from ..draw.style import SOFT
 from ..emit.effect import Effect
 from ..formats.files import PathLike, listed
@@ -31,7 +32,6 @@ from .host import (
     is_local,
     scenes_that_show,
 )
-from .links import TO_NEWER, TO_OLDER
 from .made import is_made, made_once, remove_unused
 from .nodes import Input, Nodes, Socket
 from .quads import ASPECT, RIGHT, STRETCH, TOP, quads_group

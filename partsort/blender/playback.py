@@ -18,6 +18,7 @@ from ..base.schema import AXES, RGBA, VELOCITY
 from ..base.table import Table, TableLike
 from ..draw.quads import variants_for
 from ..draw.raster import covering_diameter
+from ..draw.ribbons import link_columns
 from ..draw.style import SOFT, LookLike, linear_colors
 from ..formats.files import listed, log
 from ..jobs.particles import with_velocities
@@ -32,7 +33,6 @@ from .host import (
     recycled,
     scenes_that_show,
 )
-from .links import link_columns
 from .looks import Looks, has_ribbons, set_looks
 from .nodes import Nodes
 

@@ -8,8 +8,8 @@ from __future__ import annotations
 
 import math
 
+from ..draw.ribbons import TO_NEWER, TO_OLDER
 from .host import COLOR
-from .links import TO_NEWER, TO_OLDER
 from .nodes import Input, Nodes, Socket
 from .quads import LIFT
 from .sprite_materials import COVER, UV

@@ -10,6 +10,8 @@ from ..sort.radix import radix_lexsort
 
 #: Rows that differ in any of these columns are never joined.
 STRAND_COLUMNS = ("strand", "instance", "emitter_id")
+#: The names of the links as a host's attributes.
+TO_NEWER, TO_OLDER = "rows_to_newer", "rows_to_older"
 
 
 def links_of(table: Table, is_ribbon: Array) -> tuple[Array, Array, Array]:
@@ -36,3 +38,11 @@ def links_of(table: Table, is_ribbon: Array) -> tuple[Array, Array, Array]:
     to_newer = np.where(is_joined[particles + 1], first_rows[particles + 1] - rows, 0)
     to_older = np.where(is_joined[particles], first_rows[particles - 1] - rows, 0)
     return rows, to_newer, to_older
+
+
+def link_columns(table: Table) -> dict[str, Array]:
+    """Every row's links as int32, for a host whose nodes cannot work out the joins."""
+    rows, *links = links_of(table, np.ones(table.count, bool))
+    columns = np.empty((2, table.count), np.int32)
+    columns[:, rows] = links
+    return dict(zip((TO_NEWER, TO_OLDER), columns, strict=True))

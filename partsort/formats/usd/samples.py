@@ -11,6 +11,7 @@ from ...base.arguments import INT64_MAX, INT64_MIN
 from ...base.arrays import Array
 from ...base.schema import AXES, RGB, RGBA
 from ...base.table import Table
+from ...draw.ribbons import STRAND_COLUMNS, link_columns
 from ...look.shader_columns import shader_columns
 from ..columns import Columns, check_readable, narrowed, with_legal_names
 from ..files import log
@@ -112,7 +113,12 @@ def under_other_names(columns: Columns) -> Sample:
         attributes["velocities"] = np.stack(velocities, 1)
     with np.errstate(over="ignore"):
         attributes = {name: values.astype(np.float32) for name, values in attributes.items()}
-    return attributes | {f"primvars:{n}": values for n, values in shader_columns(table).items()}
+    primvars = shader_columns(table)
+    # A table of the user's own may have text or vectors under these names.
+    keys = [columns[name] for name in ("id", *STRAND_COLUMNS) if name in columns]
+    if "strand" in columns and all(key.ndim == 1 and key.dtype.kind in "iuf" for key in keys):
+        primvars |= link_columns(table)
+    return attributes | {f"primvars:{name}": values for name, values in primvars.items()}
 
 
 def sixteen_bit_colors(columns: Columns) -> set[str]:
