@@ -193,7 +193,7 @@ def _best_seconds(scenes: list[Scene]) -> list[dict[str, float]]:
 
 def many_scenes() -> None:
     """What it costs to share a player, to steer instances, and to order a frame again."""
-    gallery = sorted((ROOT / "partsort" / "scenes").glob("*.toml"))
+    gallery = sorted((ROOT / "partsort" / "scenes").glob("*.toml"))[:8]
     columns = [
         *_best_seconds([io.read_scene(path).replace(order="exact") for path in gallery]),
         *_best_seconds([Scene(effect_of("smoke", 200), order="exact")] * len(gallery)),

@@ -47,18 +47,19 @@ PS_TRIPLETS(bool, add_eldest,
    exactly there. */
 PS_INLINE double rounding_of_age_us(double parent_age_us) { return parent_age_us * 0x1p-48; }
 
-PS_INLINE bool add_children(const ps_run *shared_run, int64_t children_per_parent, ps_start start,
-                            int64_t before, size_t count) {
+PS_INLINE bool add_children(const ps_run *shared_run, int64_t children_per_parent,
+                            const ps_start *start, int64_t before, size_t count) {
     const ps_run run = *shared_run;
     double *times_us = run.work->spare[0];
     find_births(shared_run, before, count, times_us, run.work->spare[1]);
-    const size_t slot = start.slot;
+    const size_t slot = start->slot;
     const bool rides_along = run.plan->effect->trigger == PS_ALONG_LIFE;
-    const double parent_age_us = run.parent->ages_us[slot], since_us = parent_age_us - start.age_us,
+    const double parent_age_us = run.parent->ages_us[slot],
+                 since_us = parent_age_us - start->age_us,
                  rounding_us = rounding_of_age_us(parent_age_us),
                  /* The schedule's times from this one on come too late. */
         end_us = rides_along ? run.parent->deaths_us[slot] : DBL_MAX;
-    const int64_t first = start.elder_ones + before + 1,
+    const int64_t first = start->elder_ones + before + 1,
                   first_id = (run.parent->ids[slot] - 1) * children_per_parent + first,
                   first_random_id =
                       (run.parent->random_ids[slot] - 1) * children_per_parent + first;
@@ -71,12 +72,12 @@ PS_INLINE bool add_children(const ps_run *shared_run, int64_t children_per_paren
         run.random_ids[own_slot] = first_random_id + (int64_t)i;
         run.parent_slots[own_slot] = slot;
         run.ages_us[own_slot] = time_us < end_us ? age_us : -1; /* below 0, it is not born */
-        left_us[own_slot] = rides_along ? time_us : start.age_us;
+        left_us[own_slot] = rides_along ? time_us : start->age_us;
     }
     return true;
 }
 PS_TRIPLETS(bool, add_children,
-            (const ps_run *run, int64_t children_per_parent, ps_start start, int64_t before,
+            (const ps_run *run, int64_t children_per_parent, const ps_start *start, int64_t before,
              size_t count),
             (run, children_per_parent, start, before, count))
 
@@ -169,17 +170,17 @@ size_t ps_sift_births(const ps_run *run, size_t first, bool must_live) {
     return ps_is_thinned(run) ? thin_births(run, first) : kept;
 }
 
-void ps_add_birth_at(const ps_family *family, ps_run *run, ps_start start, int64_t number,
+void ps_add_birth_at(const ps_family *family, ps_run *run, const ps_start *start, int64_t number,
                      double time_us, double age_us) {
     const size_t slot = run->count++;
     const ps_effect_def *effect = run->plan->effect;
     if (run->parent) {
         const int64_t siblings = family->generations[family->youngest].children_per_parent,
-                      own = start.elder_ones + number;
-        run->ids[slot] = (run->parent->ids[start.slot] - 1) * siblings + own;
-        run->random_ids[slot] = (run->parent->random_ids[start.slot] - 1) * siblings + own;
-        run->parent_slots[slot] = start.slot;
-        run->work->left_us[slot] = effect->trigger == PS_ALONG_LIFE ? time_us : start.age_us;
+                      own = start->elder_ones + number;
+        run->ids[slot] = (run->parent->ids[start->slot] - 1) * siblings + own;
+        run->random_ids[slot] = (run->parent->random_ids[start->slot] - 1) * siblings + own;
+        run->parent_slots[slot] = start->slot;
+        run->work->left_us[slot] = effect->trigger == PS_ALONG_LIFE ? time_us : start->age_us;
     } else {
         run->ids[slot] = number;
         if (family->births_a_repeat)
@@ -191,7 +192,7 @@ void ps_add_birth_at(const ps_family *family, ps_run *run, ps_start start, int64
     run->lifetimes_us[slot] = (double)effect->most_lifetime_us;
 }
 
-bool ps_keeps_birth(const ps_family *family, ps_run *run, ps_start start, int64_t number,
+bool ps_keeps_birth(const ps_family *family, ps_run *run, const ps_start *start, int64_t number,
                     double time_us) {
     if (!ps_is_thinned(run))
         return true;
@@ -212,14 +213,14 @@ static int64_t children_by(const ps_generation *children, double time_us) {
     return count < 0 ? children->children_per_start : PS_MIN(count, children->children_per_start);
 }
 
-ps_birth_range ps_children_of(const ps_run *parents, ps_start start,
+ps_birth_range ps_children_of(const ps_run *parents, const ps_start *start,
                               const ps_generation *children) {
     const bool rides_along = children->plan.effect->trigger == PS_ALONG_LIFE;
-    const double since_us = parents->ages_us[start.slot] - start.age_us;
+    const double since_us = parents->ages_us[start->slot] - start->age_us;
     /* A microsecond to spare on each side, since the sifting is exact. */
     double earliest_us = since_us - (double)children->most_age_us - 1,
            latest_us = since_us - (double)children->least_age_us;
-    latest_us = (rides_along ? PS_MIN(latest_us, parents->deaths_us[start.slot]) : latest_us) + 1;
+    latest_us = (rides_along ? PS_MIN(latest_us, parents->deaths_us[start->slot]) : latest_us) + 1;
     if (earliest_us >= latest_us)
         return (ps_birth_range){0};
     return (ps_birth_range){children_by(children, earliest_us), children_by(children, latest_us),

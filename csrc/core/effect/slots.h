@@ -11,10 +11,10 @@ typedef struct {
     int64_t elder_ones; /* the children that the parent's earlier starts could have */
 } ps_start;
 
-/* The births (before, last] of one schedule. The eldest generation's start is all zeros. */
+/* The births (before, last] of one schedule. The eldest generation's start is NULL. */
 typedef struct {
     int64_t before, last;
-    ps_start start;
+    const ps_start *start;
 } ps_birth_range;
 
 /* Adds as many of the births as fit to the generation's run, and returns how many it added. */
@@ -23,12 +23,12 @@ PS_PRIVATE size_t ps_add_births(const ps_family *family, int generation, ps_run 
 
 /* Adds one slot with a birth's random numbers and one lifetime, as if that birth came at `time_us`
    on its schedule and were `age_us` old. The run must have room. */
-PS_PRIVATE void ps_add_birth_at(const ps_family *family, ps_run *run, ps_start start,
+PS_PRIVATE void ps_add_birth_at(const ps_family *family, ps_run *run, const ps_start *start,
                                 int64_t number, double time_us, double age_us);
 
 /* Whether the chance and the density keep a birth. The run must have room for one slot. */
-PS_PRIVATE bool ps_keeps_birth(const ps_family *family, ps_run *run, ps_start start, int64_t number,
-                               double time_us);
+PS_PRIVATE bool ps_keeps_birth(const ps_family *family, ps_run *run, const ps_start *start,
+                               int64_t number, double time_us);
 
 /* The probability that a birth is kept, before any steps of density. */
 PS_PRIVATE double ps_steady_chance(const ps_run *run);
@@ -43,7 +43,7 @@ PS_PRIVATE size_t ps_sift_births(const ps_run *run, size_t first, bool must_live
 
 /* Returns the births of a parent's children that can matter now. The range may include a few that
    do not. */
-PS_PRIVATE ps_birth_range ps_children_of(const ps_run *parents, ps_start start,
+PS_PRIVATE ps_birth_range ps_children_of(const ps_run *parents, const ps_start *start,
                                          const ps_generation *children);
 
 #endif

@@ -13,7 +13,7 @@ enum {
 typedef struct {
     ps_walk *walk;
     ps_run *run;
-    ps_start start;
+    const ps_start *start;
     double began_us, now_us;
     int64_t birth_count; /* the most that it can ever have */
     int64_t ids_before;
@@ -150,11 +150,11 @@ static bool open_source(ribbon_source *source, double until_us) {
         return source->birth_count < most_id || births_by(source, until_us) < most_id;
     }
     const ps_generation *own = source->walk->family->generations + source->walk->family->youngest;
-    const int64_t parent_id = run->parent->ids[source->start.slot];
+    const int64_t parent_id = run->parent->ids[source->start->slot];
     source->birth_count = own->children_per_start;
     if (own->children_per_parent && parent_id > most_id / own->children_per_parent)
         return false;
-    source->ids_before = (parent_id - 1) * own->children_per_parent + source->start.elder_ones;
+    source->ids_before = (parent_id - 1) * own->children_per_parent + source->start->elder_ones;
     return true;
 }
 

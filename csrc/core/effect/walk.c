@@ -58,14 +58,14 @@ static void finish_youngest(ps_walk *walk, ps_run *run) {
     ps_hand_over(walk, run);
 }
 
-static void visit_children(ps_walk *walk, int generation, ps_start start) {
+PS_INLINE void visit_children(ps_walk *walk, int generation, const ps_start *start) {
     const ps_run *parents = walk->runs.of + generation - 1;
     const ps_generation *children = walk->family->generations + generation;
     if (walks_strands(walk, generation)) {
-        const double now_us = parents->ages_us[start.slot] - start.age_us;
+        const double now_us = parents->ages_us[start->slot] - start->age_us;
         const bool rides_along = children->plan.effect->trigger == PS_ALONG_LIFE;
         ps_visit_strands(walk, (ps_birth_range){0, children->children_per_start, start}, now_us,
-                         rides_along ? PS_MIN(now_us, parents->deaths_us[start.slot]) : now_us);
+                         rides_along ? PS_MIN(now_us, parents->deaths_us[start->slot]) : now_us);
         return;
     }
     if (ps_is_ribbon(walk->family, generation))
@@ -74,8 +74,8 @@ static void visit_children(ps_walk *walk, int generation, ps_start start) {
     const ps_birth_range births = ps_children_of(parents, start, children);
     if (births.before >= births.last)
         return;
-    const int64_t room = INT64_MAX - start.elder_ones - births.last;
-    if (parents->ids[start.slot] - 1 > room / children->children_per_parent)
+    const int64_t room = INT64_MAX - start->elder_ones - births.last;
+    if (parents->ids[start->slot] - 1 > room / children->children_per_parent)
         walk->flags |= PS_PAST_IDS;
     else
         visit_births(walk, generation, births);
@@ -88,7 +88,7 @@ static void visit_impacts(ps_walk *walk, int generation, size_t slot) {
         /* A little late, so that the parent has its rebound's velocity whatever the rounding. */
         const double age_us = impacts_us[i] * (1 + 0x1p-36);
         visit_children(walk, generation,
-                       (ps_start){slot, age_us, i * children->children_per_start});
+                       &(ps_start){slot, age_us, i * children->children_per_start});
     }
 }
 
@@ -106,7 +106,7 @@ static void give_birth(ps_walk *walk, int generation) {
         else
             visit_children(
                 walk, generation + 1,
-                (ps_start){slot, trigger == PS_AT_DEATH ? parents->deaths_us[slot] : 0, 0});
+                &(ps_start){slot, trigger == PS_AT_DEATH ? parents->deaths_us[slot] : 0, 0});
     }
     /* The children refer to these slots, so they cannot wait for the next parents. */
     empty_run(walk, generation + 1);
