@@ -252,3 +252,11 @@ def test_every_machine_packs_the_same_bytes():
     """The sample is a version 2 .pscene, which is the version that goes with version 4 pickles."""
     scene = io.read_scene(V3 / "scene.toml").override({"swirl.look.soft": 0.5})
     assert scene.pack() == (DATA / "stored" / "v4" / "scene.pscene").read_bytes()
+
+
+def test_stored_ribbons_axes_tumbles_and_bounces_play_as_their_scene_file_does():
+    stored, camera = DATA / "stored" / "v4", partsort.Camera((0, 1, 5), (0, 0, -1))
+    scene = io.read_scene(stored / "ribbons.toml")
+    sprites = partsort.Player(stored / "ribbons.pscene").frame(1_900_000, camera)[0]
+    assert set(sprites["look"]) == {0, 1, 2}
+    assert sprites.tobytes() == scene.player().frame(1_900_000, camera)[0].tobytes()
