@@ -1,5 +1,5 @@
-/* From a ribbon's sprite to its strip. Two strips that meet work out the same rib from the same three
-   sprites, so they leave no gap and do not overlap. sprites.glsl does the same on a GPU. */
+/* From a ribbon's sprite to its strip. Two strips that meet work out the same rib from the same
+   three sprites, so they leave no gap and do not overlap. sprites.glsl does the same on a GPU. */
 #include "quad.h"
 
 /* A ribbon that heads more nearly at the eye than this sine narrows, and so does not spin. */

@@ -62,8 +62,9 @@ double ps_unbroken_until(const ps_run *run, double began_us, double from_us, dou
             limit_us = until_teleport(carrier ? &carrier->carrier : &origin->origin.trajectory,
                                       began_us, from_us, limit_us);
         if (run->instance)
-            limit_us = until_teleport(&run->instance->path,
-                                      began_us + (double)run->instance->start_us, from_us, limit_us);
+            limit_us =
+                until_teleport(&run->instance->path, began_us + (double)run->instance->start_us,
+                               from_us, limit_us);
     }
     return PS_MAX(limit_us, from_us);
 }

@@ -2,7 +2,9 @@
    they are launched. */
 #include "stage.h"
 
-static void read_chance(ps_reader *reader, ps_stage *stage) { stage->chance = ps_read_real(reader); }
+static void read_chance(ps_reader *reader, ps_stage *stage) {
+    stage->chance = ps_read_real(reader);
+}
 
 static const char *chance_fault(const ps_stage *stage, const ps_effect_def *effect) {
     (void)effect;

@@ -80,7 +80,8 @@ const ps_stage_class *ps_tumble_class(void) {
 }
 
 PS_INLINE ps_quaternion slot_quaternion(double *const columns[4], size_t slot) {
-    return (ps_quaternion){{columns[0][slot], columns[1][slot], columns[2][slot], columns[3][slot]}};
+    return (ps_quaternion){
+        {columns[0][slot], columns[1][slot], columns[2][slot], columns[3][slot]}};
 }
 
 PS_INLINE void set_quaternion(double *const columns[4], size_t slot, ps_quaternion turn) {
@@ -94,7 +95,8 @@ PS_INLINE bool find_tumbles(const ps_run *shared_run, ps_quaternion outer,
     const ps_run run = *shared_run;
     double *const columns[] = {shared_columns[0], shared_columns[1], shared_columns[2],
                                shared_columns[3]};
-    double *first = run.work->spare[PS_SPARE_COLUMNS - 2], *second = run.work->spare[PS_SPARE_COLUMNS - 1];
+    double *first = run.work->spare[PS_SPARE_COLUMNS - 2],
+           *second = run.work->spare[PS_SPARE_COLUMNS - 1];
 
     /* Two points on circles, whose squared radii sum to 1, are an evenly spread orientation. */
     ps_draw_shares(&run, PS_FOR_TUMBLE + 1, first);
