@@ -238,7 +238,7 @@ def test_a_bake_fades_on_workers_and_passes_an_audit_that_the_exact_order_fails(
     assert (code, table.split()[5:8]) == (0, ["worst", "changed", "error"])
     code, _, error = command(f"audit exact.#.ply {VIEW} --max-pop 5")
     assert (code, "has a pop of" in error) == (1, True)
-    (folder / "exact.cache.toml").unlink()  # which holds the camera
+    next(folder.glob("exact*.cache.toml")).unlink()  # which holds the camera
     for line, message in [
         ("bake a.toml -o a.#.splat --order crossfade", "show twice"),
         ("bake b.toml -o a.#.ply --band 0.5", "--order crossfade"),
