@@ -17,7 +17,7 @@ def test_a_notebook_runs_and_is_saved_with_small_outputs(path, folder, monkeypat
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
     notebook = nbformat.read(path, 4)
     # It opens with a picture, and none of its saved outputs needs a kernel.
-    assert re.search("image/(png|gif)", str(notebook.cells[1].outputs))
+    assert re.search("image/(png|gif|webp)", str(notebook.cells[1].outputs))
     assert "widget-view" not in nbformat.writes(notebook)
     assert path.stat().st_size < 400_000
     text = "".join(cell.source for cell in notebook.cells if cell.cell_type == "markdown")
