@@ -42,7 +42,7 @@ void main() {
     vec3 spread = spread_of(focal / clip.w, is_ortho ? vec2(0.0) : slide);
 
     float skew = spread.y / (spread.z + blur), size = spread.x + spread.z;
-    vec2 corner = place * sqrt(vec2(max(spread.x - skew * spread.y, 0.0), spread.z) + blur);
+    vec2 corner = place.xy * sqrt(vec2(max(spread.x - skew * spread.y, 0.0), spread.z) + blur);
     corner.x += skew * corner.y;
     bool is_seen = -from_eye.z > (is_ortho ? 0.0 : NEAREST_SPLAT) && size > 0.0 && size < 1e36;
     gl_Position = vec4(is_seen ? centre + corner * zoom / focal : vec2(2.0), 0.0, 1.0);
