@@ -21,22 +21,25 @@ def links_of(table: Table, is_ribbon: Array) -> tuple[Array, Array, Array]:
     rows of one particle have the same neighbours.
     """
     rows = np.flatnonzero(is_ribbon)
-    names = [name for name in STRAND_COLUMNS if name in table]
     ids = table.raw("id")[rows] if "id" in table else rows
-    groups = {name: table.numbers(name)[rows] for name in names}
-    order = radix_lexsort([ids, *(groups[name] for name in names if name != "strand")])
+    keys = {name: table.numbers(name)[rows] for name in STRAND_COLUMNS if name in table}
+    # A strand's number only tells neighbours apart, so the order does not go by that number.
+    order = radix_lexsort([ids, *(key for name, key in keys.items() if name != "strand")])
     rows, ids = rows[order], ids[order]
+
     starts_strand = np.arange(len(rows)) == 0
-    for group in groups.values():
-        starts_strand[1:] |= group[order[1:]] != group[order[:-1]]
+    for key in keys.values():
+        starts_strand[1:] |= key[order[1:]] != key[order[:-1]]
     starts_particle = starts_strand.copy()
     starts_particle[1:] |= ids[1:] != ids[:-1]
+    own = np.cumsum(starts_particle) - 1  # each row's place among the particles
+    newer, older = own + 1, own - 1
 
-    particles = np.cumsum(starts_particle) - 1
+    # These two have an item for each particle, and a spare one for the neighbours of the ends.
     first_rows = np.append(rows[starts_particle], 0)
-    is_joined = np.append(~starts_strand[starts_particle], values=False)
-    to_newer = np.where(is_joined[particles + 1], first_rows[particles + 1] - rows, 0)
-    to_older = np.where(is_joined[particles], first_rows[particles - 1] - rows, 0)
+    joins_older = np.append(~starts_strand[starts_particle], values=False)
+    to_newer = np.where(joins_older[newer], first_rows[newer] - rows, 0)
+    to_older = np.where(joins_older[own], first_rows[older] - rows, 0)
     return rows, to_newer, to_older
 
 
