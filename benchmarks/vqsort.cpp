@@ -4,10 +4,12 @@
 
 extern "C" void use_avx512(bool allowed) { hwy::DisableTargets(allowed ? 0 : HWY_AVX2 - 1); }
 
-// The floats must be positive, so that their bits are in order as they are.
-extern "C" void argsort(const uint32_t *keys, size_t count, uint64_t *words, uint32_t *order) {
+// Floats must not be NaN or -0.
+extern "C" void argsort(const uint32_t *keys, size_t count, bool are_floats, uint64_t *words,
+                        uint32_t *order) {
+    const uint32_t sign = are_floats ? 0x80000000u : 0;
     for (size_t i = 0; i < count; i++)
-        words[i] = uint64_t{keys[i]} << 32 | i;
+        words[i] = uint64_t{keys[i] & sign ? ~keys[i] : keys[i] | sign} << 32 | i;
     hwy::VQSort(words, count, hwy::SortAscending());
     for (size_t i = 0; i < count; i++)
         order[i] = static_cast<uint32_t>(words[i]);

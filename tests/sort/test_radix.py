@@ -1,10 +1,9 @@
-import itertools
-
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
+from key_shapes import SHAPES, make_keys
 from support import assert_same
 
 from partsort import is_sorted, radix_argsort, radix_lexsort
@@ -12,8 +11,8 @@ from partsort.testing import reference
 
 KEY_TYPES = ["u1", "i1", "u2", "i2", "u4", "i4", "u8", "i8", "f4", "f8"]
 
-# The two tiny sorts, strays, a block, the most slots, the split, the coarse deal, threaded scans.
-SWITCHES = [8, 16, 128, 512, 21_846, 40_000, 49_152, 65_536, 262_144]
+# A tile of each width, a block, the split, the largest part, threads, threaded scans, larger parts.
+SWITCHES = [16, 64, 128, 256, 512, 4096, 8192, 40_000, 262_144, 271_426]
 
 
 def numpy_order(keys, descending):
@@ -90,49 +89,60 @@ def test_awkward_distributions(shape, count, bits):
     check(shapes(np.random.default_rng(2), count, bits)[shape].astype(f"u{bits // 8}"))
 
 
+@pytest.mark.parametrize("bits", [32, 64])
+@pytest.mark.parametrize("shape", SHAPES)
+def test_the_shapes_that_are_timed(shape, bits, every_runtime):
+    for count in (700, 4000, 45_000):
+        keys = make_keys(shape, count, bits)
+        assert_same(radix_argsort(keys), np.argsort(keys, kind="stable"))
+
+
+def test_every_small_count_at_every_width_of_vector(every_runtime):
+    rng = np.random.default_rng(0)
+    for count in [*range(600), *range(600, 4096, 61)]:
+        keys = rng.integers(0, 2**32, count, dtype="u4")
+        assert_same(radix_argsort(keys), np.argsort(keys, kind="stable"))
+
+
 @pytest.mark.parametrize("dtype", ["u4", "u8"])
-@pytest.mark.parametrize("bits", [17, 18, 24, 30, 31, 32])
-@pytest.mark.parametrize("count", [40_007, 100_000])
-def test_even_keys_that_differ_by_one(count, bits, dtype, every_runtime):
-    """The grid keeps only some bits of each key, and is for a band of densities."""
+@pytest.mark.parametrize("bits", [17, 24, 31, 32])
+@pytest.mark.parametrize("count", [4000, 40_007])
+def test_keys_that_differ_by_one_where_a_tag_has_no_room_for_that_bit(count, bits, dtype):
     rng = np.random.default_rng(bits)
-    keys = rng.integers(1, 2**bits, count).astype(dtype)
-    keys[-5000:] = keys[:5000] - 1
-    check(keys)
-
-
-def test_even_keys_too_far_apart_for_the_grid():
-    """A few far keys all go to the last part, whose range is then too wide for a tag."""
-    rng = np.random.default_rng(6)
-    for spread, bits in itertools.product((1000, 3000), range(27, 32)):
-        keys = rng.integers(2**30, 2**30 + 2**20, 200_000, dtype="u4")
-        far = rng.integers(2**32 - 2**bits, 2**32, spread, dtype="u4")
-        keys[rng.choice(len(keys), spread, replace=False)] = far
-        keys[-spread // 4 :] = far[: spread // 4] - 1
+    for pairs in (3, count // 50, count // 3):
+        keys = rng.integers(1, 2**bits, count).astype(dtype)
+        keys[-pairs:] = keys[:pairs] - 1
         check(keys)
 
 
 @pytest.mark.parametrize("dtype", ["u4", "u8"])
-@pytest.mark.parametrize("crowd", [9, 17, 40, 150, 700])
-def test_even_keys_with_crowds_that_spill_from_their_columns(crowd, dtype, every_runtime):
+@pytest.mark.parametrize("crowd", [9, 127, 129, 255, 257, 700, 9000])
+def test_even_keys_with_crowds_that_tie_in_their_tags(crowd, dtype, every_runtime):
     rng = np.random.default_rng(crowd)
-    keys = rng.integers(0, 2**32, 65_000, dtype="u4")
-    # The two ends of the range, and the last and first columns of a part in the middle.
-    for least in (0, 2**32 - 50, 2**31 - 50, 2**31, *rng.integers(0, 2**31, 8).tolist()):
-        keys[rng.choice(len(keys), crowd)] = least + rng.integers(0, 50, crowd)
-    check(keys.astype(dtype))
+    keys = random_bits(rng, 30_000, dtype).copy()
+    top = int(np.iinfo(dtype).max)
+    for least in (0, top - 49, top // 2 - 25, int(keys[0]) // 2):
+        keys[rng.choice(len(keys), crowd)] = least + rng.integers(0, 50, crowd, dtype)
+    check(keys)
 
 
-def test_a_crowd_that_the_grids_sample_misses():
-    """The sample is the first eight of each sixty-four words of a part."""
+def sampled_rows(count):
+    """The rows that the sort looks at to choose its parts."""
+    steps = np.arange(min(max(count // 128, 64), 4096), dtype="u4") * np.uint32(0x9E3779B9)
+    return steps.astype("u8") * np.uint64(count) >> np.uint64(32)
+
+
+@pytest.mark.parametrize("dtype", ["u4", "u8"])
+def test_keys_that_mislead_every_sample(dtype, every_runtime):
+    """Each sample sees only the least keys, so each split leaves nearly all the others together."""
     rng = np.random.default_rng(7)
-    parts = rng.integers(0, 2**27, (32, 2000), dtype="u4")
-    unsampled = np.flatnonzero(np.arange(2000) % 64 >= 8)
-    for part, crowd in zip(parts, range(100, 1700, 50), strict=True):
-        part[rng.choice(unsampled, crowd, replace=False)] = 2**26 + rng.integers(0, 9, crowd)
-    parts[:, 0], parts[:, 1] = 0, 2**27 - 1
-    parts += np.arange(32, dtype="u4")[:, None] << 27
-    check(parts.T.ravel())
+    keys = random_bits(rng, 60_000, dtype) >> rng.integers(0, 12, 60_000, dtype) | 1 << 19
+    left = np.arange(len(keys))
+    for depth in range(6):
+        seen = sampled_rows(len(left))
+        keys[left[seen]] = depth * 1000 + rng.integers(0, 2, len(seen))
+        left = np.delete(left, seen)
+    check(keys)
 
 
 @pytest.mark.parametrize("dtype", KEY_TYPES)

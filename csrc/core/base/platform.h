@@ -105,40 +105,43 @@ _Static_assert(sizeof 0.1 == sizeof(double),
 #define PS_AVX2
 #endif
 
-/* Whether any function may call a PS_AVX2 function. When the core is compiled in two halves, only
-   the twins can be reached from the other half. */
-#define PS_CAN_CALL_AVX2 PS_HAS_AVX512
-
+/* Each variant of a function returns its own call. */
 #if defined(PS_AVX2_HALF)
-#define PS_AVX2_TWIN(type, name, parameters, arguments) \
-    type ps_avx2_##name parameters { return name arguments; }
+#define PS_AVX2_VARIANT(type, name, parameters, call, arguments) \
+    type ps_avx2_##name parameters { return call; }
 #elif defined(PS_AVX2_LINKED)
-#define PS_AVX2_TWIN(type, name, parameters, arguments) type ps_avx2_##name parameters;
+#define PS_AVX2_VARIANT(type, name, parameters, call, arguments) type ps_avx2_##name parameters;
 #elif PS_HAS_AVX2
-#define PS_AVX2_TWIN(type, name, parameters, arguments) \
-    PS_NOINLINE PS_AVX2 static type ps_avx2_##name parameters { return name arguments; }
+#define PS_AVX2_VARIANT(type, name, parameters, call, arguments) \
+    PS_NOINLINE PS_AVX2 static type ps_avx2_##name parameters { return call; }
 #else /* a second copy would be the same code */
-#define PS_AVX2_TWIN(type, name, parameters, arguments) \
+#define PS_AVX2_VARIANT(type, name, parameters, call, arguments) \
     static type ps_avx2_##name parameters { return ps_portable_##name arguments; }
 #endif
 
+#if PS_HAS_AVX512
+#define PS_AVX512_VARIANT(type, name, parameters, call) \
+    PS_NOINLINE PS_AVX512 static type ps_avx512_##name parameters { return call; }
+#define PS_WIDEST(name) ps_avx512_##name
+#else
+#define PS_AVX512_VARIANT(type, name, parameters, call)
+#define PS_WIDEST(name) ps_avx2_##name
+#endif
+
+#define PS_VARIANTS(type, name, parameters, portable_call, avx2_call, avx512_call, arguments) \
+    PS_NOINLINE static type ps_portable_##name parameters { return portable_call; } \
+    PS_AVX2_VARIANT(type, name, parameters, avx2_call, arguments) \
+    PS_AVX512_VARIANT(type, name, parameters, avx512_call)
+
 #define PS_TWINS(type, name, parameters, arguments) \
     PS_NOINLINE static type ps_portable_##name parameters { return name arguments; } \
-    PS_AVX2_TWIN(type, name, parameters, arguments)
+    PS_AVX2_VARIANT(type, name, parameters, name arguments, arguments)
 #define PS_PICK(simd, name) ((simd) >= PS_SIMD_AVX2 ? ps_avx2_##name : ps_portable_##name)
 
-#if PS_HAS_AVX512
 #define PS_TRIPLETS(type, name, parameters, arguments) \
-    PS_TWINS(type, name, parameters, arguments) \
-    PS_NOINLINE PS_AVX512 static type ps_avx512_##name parameters { return name arguments; }
-#define PS_WIDEST(name) ps_avx512_##name
+    PS_VARIANTS(type, name, parameters, name arguments, name arguments, name arguments, arguments)
 #define PS_PICK_WIDEST(simd, name) \
     ((simd) >= PS_SIMD_AVX512 ? PS_WIDEST(name) : PS_PICK(simd, name))
-#else
-#define PS_TRIPLETS PS_TWINS
-#define PS_WIDEST(name) ps_avx2_##name
-#define PS_PICK_WIDEST PS_PICK
-#endif
 
 PS_INLINE bool ps_vectors_lack_int64_conversion(int simd) {
 #if defined(__wasm_simd128__)
@@ -172,6 +175,15 @@ PS_INLINE void ps_fetch_share(const void *start, size_t size, size_t share, size
     const size_t share_size = size / shares;
     for (size_t byte = 0; byte < share_size; byte += PS_CACHE_LINE)
         PS_PREFETCH(ps_address_after(start, share * share_size + byte));
+}
+
+/* memcpy for a size that is short but not constant. Where GCC knows a bound on a size, it copies
+   with an instruction that takes longer to start than the library takes to finish. */
+PS_INLINE void ps_copy(void *to, const void *from, size_t size) {
+#if defined(__GNUC__) && defined(__x86_64__)
+    __asm__("" : "+r"(size));
+#endif
+    memcpy(to, from, size);
 }
 
 #define PS_MIN(a, b) ((a) < (b) ? (a) : (b))

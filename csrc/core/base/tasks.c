@@ -33,11 +33,15 @@ static void run_span(void *argument, int index) {
 
 unsigned ps_for_spans(const ps_context *context, size_t count, int spans, ps_span_fn *fn,
                       void *job) {
-    PS_ASSERT(spans >= 1 && spans <= PS_MAX_TASKS && (spans == 1 || context->run));
+    PS_ASSERT(spans >= 1 && spans <= PS_MAX_TASKS);
     if (spans == 1)
         return fn(job, (ps_span){0, count, 0});
     span_loop loop = {fn, job, count, spans, {0}};
-    context->run(context, run_span, &loop, spans);
+    if (context->run && context->threads > 1)
+        context->run(context, run_span, &loop, spans);
+    else
+        for (int i = 0; i < spans; i++)
+            run_span(&loop, i);
     unsigned flags = 0;
     for (int i = 0; i < spans; i++)
         flags |= loop.flags[i];

@@ -23,47 +23,66 @@ PS_INLINE uint64_t ps_key_bits_f64(uint64_t bits, uint64_t invert) {
     return (key ^ invert) | (0u - (uint64_t)((int64_t)size > INT64_C(0x7FF0000000000000)));
 }
 
+PS_INLINE uint32_t ps_cell_bits32(const char *cells, size_t index) {
+    uint32_t bits;
+    memcpy(&bits, cells + index * sizeof bits, sizeof bits);
+    return bits;
+}
+
+PS_INLINE uint64_t ps_cell_bits64(const char *cells, size_t index) {
+    uint64_t bits;
+    memcpy(&bits, cells + index * sizeof bits, sizeof bits);
+    return bits;
+}
+
 /* Loads keys of a type that has at most 32 bits. */
 PS_INLINE void ps_load_key_bits32(ps_column column, bool descending, size_t row, size_t count,
-                                  uint32_t *restrict out) {
+                                  uint32_t *out) {
     const char *cells = ps_cell(column, row);
     uint32_t invert = descending ? UINT32_MAX : 0;
     uint32_t flip = invert ^ (ps_is_signed(column.type) ? 0x80000000u : 0);
-    if (ps_type_size(column.type) == 4 && column.stride == 4)
-        memcpy(out, cells, count * 4);
-    else
+    if (ps_type_size(column.type) != 4 || column.stride != 4) {
         ps_load_u32(column, row, count, out);
-    if (column.type == PS_F32)
-        for (size_t i = 0; i < count; i++)
-            out[i] = ps_key_bits_f32(out[i], invert);
-    else if (flip)
-        for (size_t i = 0; i < count; i++)
-            out[i] ^= flip;
+        cells = (const char *)out;
+    }
+    if (column.type == PS_F32) {
+        PS_FOR_EACH(i, count)
+            out[i] = ps_key_bits_f32(ps_cell_bits32(cells, i), invert);
+    } else {
+        PS_FOR_EACH(i, count)
+            out[i] = ps_cell_bits32(cells, i) ^ flip;
+    }
+}
+
+/* Turns neighbouring cells of a 64-bit type into keys. `out` may be the cells themselves. */
+PS_INLINE void ps_to_key_bits64(const void *cells, ps_type type, bool descending, size_t count,
+                                uint64_t *out) {
+    uint64_t invert = descending ? UINT64_MAX : 0;
+    uint64_t flip = invert ^ (type == PS_I64 ? UINT64_C(1) << 63 : 0);
+    if (type == PS_F64) {
+        PS_FOR_EACH(i, count)
+            out[i] = ps_key_bits_f64(ps_cell_bits64(cells, i), invert);
+    } else {
+        PS_FOR_EACH(i, count)
+            out[i] = ps_cell_bits64(cells, i) ^ flip;
+    }
+}
+
+PS_INLINE void ps_load_key_bits64(ps_column column, bool descending, size_t row, size_t count,
+                                  uint64_t *out) {
+    const void *cells = ps_cell(column, row);
+    if (column.stride != 8) {
+        ps_load_u64(column, row, count, out);
+        cells = out;
+    }
+    ps_to_key_bits64(cells, column.type, descending, count, out);
 }
 
 /* Returns one key of a 64-bit type. */
 PS_INLINE uint64_t ps_key_bits64_at(ps_column column, bool descending, size_t row) {
-    uint64_t bits, invert = descending ? UINT64_MAX : 0;
-    memcpy(&bits, ps_cell(column, row), sizeof bits);
-    if (column.type == PS_F64)
-        return ps_key_bits_f64(bits, invert);
-    return bits ^ invert ^ (column.type == PS_I64 ? UINT64_C(1) << 63 : 0);
-}
-
-PS_INLINE void ps_load_key_bits64(ps_column column, bool descending, size_t row, size_t count,
-                                  uint64_t *restrict out) {
-    uint64_t invert = descending ? UINT64_MAX : 0;
-    uint64_t flip = invert ^ (column.type == PS_I64 ? UINT64_C(1) << 63 : 0);
-    if (column.stride == 8)
-        memcpy(out, ps_cell(column, row), count * 8);
-    else
-        ps_load_u64(column, row, count, out);
-    if (column.type == PS_F64)
-        for (size_t i = 0; i < count; i++)
-            out[i] = ps_key_bits_f64(out[i], invert);
-    else if (flip)
-        for (size_t i = 0; i < count; i++)
-            out[i] ^= flip;
+    uint64_t key;
+    ps_to_key_bits64(ps_cell(column, row), column.type, descending, 1, &key);
+    return key;
 }
 
 /* Loads at most a block of keys, of any type. */

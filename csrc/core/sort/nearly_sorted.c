@@ -4,7 +4,6 @@
 #include "nearly_sorted.h"
 
 #include "../base/arena.h"
-#include "cache_sort.h"
 #include "is_sorted.h"
 #include "split_sort.h"
 
@@ -15,7 +14,7 @@ enum {
 };
 
 typedef struct {
-    uint64_t *strays; /* words with the row as their key */
+    uint32_t *strays, *rising_strays; /* rows */
     uint64_t *keys;
     uint32_t *by_key;
     void *sort;
@@ -24,7 +23,8 @@ typedef struct {
 PS_INLINE stray_scratch lay_out_strays(ps_arena *arena, size_t count) {
     size_t most = count < ROWS_PER_STRAY ? 0 : count / ROWS_PER_STRAY + 2; /* they come in pairs */
     stray_scratch memory;
-    memory.strays = PS_TAKE(arena, uint64_t, most);
+    memory.strays = PS_TAKE(arena, uint32_t, most);
+    memory.rising_strays = PS_TAKE(arena, uint32_t, most);
     memory.keys = PS_TAKE(arena, uint64_t, most);
     memory.by_key = PS_TAKE(arena, uint32_t, most);
     memory.sort = PS_TAKE(arena, char, ps_split_sort_scratch(most));
@@ -74,8 +74,8 @@ PS_INLINE bool set_strays_aside(stray_job *job, size_t count) {
             }
             if (job->stray_count > PS_MIN(most, HEAD_START + row / ROWS_PER_STRAY))
                 return false;
-            job->memory.strays[job->stray_count++] = ps_word(order[--kept], 0);
-            job->memory.strays[job->stray_count++] = ps_word((uint32_t)row, 0);
+            job->memory.strays[job->stray_count++] = order[--kept];
+            job->memory.strays[job->stray_count++] = (uint32_t)row;
             top = kept ? key_at(job, order[kept - 1]) : 0;
         }
     }
@@ -108,16 +108,17 @@ static size_t place_of(const stray_job *job, size_t end, uint64_t key, uint32_t 
 static void merge_strays(const ps_context *context, const stray_job *job) {
     size_t count = job->stray_count, end = job->kept;
     uint64_t *keys = job->memory.keys;
-    uint32_t *by_key = job->memory.by_key;
+    uint32_t *by_key = job->memory.by_key, *strays = job->memory.rising_strays;
     /* By row first, so that ties go by row. */
-    ps_cache_sort(context->simd, job->memory.strays, keys, count, by_key, false);
+    ps_split_sort(context, ps_column_of(job->memory.strays, PS_U32), job->memory.strays, count,
+                  false, strays, job->memory.sort);
     for (size_t i = 0; i < count; i++)
-        keys[i] = key_at(job, ps_word_key(job->memory.strays[i]));
+        keys[i] = key_at(job, strays[i]);
     ps_split_sort(context, ps_column_of(keys, PS_U64), NULL, count, false, by_key,
                   job->memory.sort);
 
     for (size_t i = count; i-- > 0;) {
-        uint32_t stray = ps_word_key(job->memory.strays[by_key[i]]);
+        uint32_t stray = strays[by_key[i]];
         size_t place = place_of(job, end, keys[by_key[i]], stray);
         memmove(job->order + place + i + 1, job->order + place, (end - place) * sizeof(uint32_t));
         job->order[place + i] = stray;

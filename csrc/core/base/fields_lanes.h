@@ -1,0 +1,25 @@
+/* The kernel of fields.c, for each width of lanes. */
+
+/* Weaves the rows that fill whole vectors, and returns how many those are. */
+PS_LANE_FUNCTION size_t PS_SIZED(weave)(const ps_field *const *columns, size_t count, char *rows,
+                                        size_t stride) {
+    size_t row = 0;
+    for (; row + PS_LANES <= count; row += PS_LANES) {
+        PS_UNROLL_FULLY
+        for (size_t field = 0; field < PS_FIELDS; field += 4) {
+            ps_lanes woven[4];
+            PS_UNROLL_FULLY
+            for (size_t i = 0; i < 4; i++)
+                woven[i] = ps_lanes_load(columns[field + i] + row);
+            ps_lanes_zip(woven, woven + 2);
+            ps_lanes_zip(woven + 1, woven + 3);
+            ps_lanes_zip(woven, woven + 1);
+            ps_lanes_zip(woven + 2, woven + 3);
+            PS_UNROLL_FULLY
+            for (size_t i = 0; i < 4; i++)
+                ps_lanes_store_quads(rows + (row + i) * stride + field * sizeof(ps_field),
+                                     4 * stride, woven[i]);
+        }
+    }
+    return row;
+}
