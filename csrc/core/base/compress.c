@@ -4,16 +4,19 @@
 #if PS_HAS_AVX512
 #include <immintrin.h>
 
-PS_AVX512 static size_t compress_avx512(char *cells, const uint64_t *keep, size_t count) {
+PS_AVX512 static size_t compress_avx512(void *const *columns, size_t column_count,
+                                        const uint64_t *keep, size_t count) {
     size_t kept = 0;
     for (size_t i = 0; i < count; i += 8) {
-        __mmask8 present = (__mmask8)_bzhi_u32(0xFF, (unsigned)PS_MIN(count - i, (size_t)8));
-        __m512i flags = _mm512_maskz_loadu_epi64(present, keep + i);
-        __m512i own = _mm512_maskz_loadu_epi64(present, cells + 8 * i);
-        __mmask8 wanted = _mm512_test_epi64_mask(flags, flags);
-        /* Into a register: straight to memory is very slow on Zen 4. */
-        _mm512_mask_storeu_epi64(cells + 8 * kept, present,
-                                 _mm512_mask_compress_epi64(own, wanted, own));
+        const __mmask8 present = (__mmask8)_bzhi_u32(0xFF, (unsigned)PS_MIN(count - i, (size_t)8));
+        const __m512i flags = _mm512_maskz_loadu_epi64(present, keep + i);
+        const __mmask8 wanted = _mm512_test_epi64_mask(flags, flags);
+        for (size_t column = 0; column < column_count; column++) {
+            char *cells = columns[column];
+            const __m512i own = _mm512_loadu_si512(cells + 8 * i);
+            /* Into a register: straight to memory is very slow on Zen 4. */
+            _mm512_storeu_si512(cells + 8 * kept, _mm512_mask_compress_epi64(own, wanted, own));
+        }
         kept += (size_t)__builtin_popcount(wanted);
     }
     return kept;
@@ -27,37 +30,46 @@ static const uint32_t KEPT_HALVES[16][8] = {
     HALVES(3, 0, 0, 0), HALVES(0, 3, 0, 0), HALVES(1, 3, 0, 0), HALVES(0, 1, 3, 0),
     HALVES(2, 3, 0, 0), HALVES(0, 2, 3, 0), HALVES(1, 2, 3, 0), HALVES(0, 1, 2, 3)};
 
-/* Of a count that is a multiple of 4. */
-PS_AVX2 static size_t compress_avx2(char *cells, const uint64_t *keep, size_t count) {
+PS_AVX2 static size_t compress_avx2(void *const *columns, size_t column_count, const uint64_t *keep,
+                                    size_t count) {
     size_t kept = 0;
     for (size_t i = 0; i < count; i += 4) {
-        __m256i flags = _mm256_slli_epi64(_mm256_loadu_si256((const void *)(keep + i)), 63);
-        unsigned wanted = (unsigned)_mm256_movemask_pd(_mm256_castsi256_pd(flags));
-        __m256i packed =
-            _mm256_permutevar8x32_epi32(_mm256_loadu_si256((void *)(cells + 8 * i)),
-                                        _mm256_loadu_si256((const void *)KEPT_HALVES[wanted]));
-        _mm256_storeu_si256((void *)(cells + 8 * kept), packed);
+        const __m256i flags = _mm256_slli_epi64(_mm256_loadu_si256((const void *)(keep + i)), 63);
+        const unsigned wanted = _bzhi_u32((unsigned)_mm256_movemask_pd(_mm256_castsi256_pd(flags)),
+                                          (unsigned)PS_MIN(count - i, (size_t)4));
+        const __m256i halves = _mm256_loadu_si256((const void *)KEPT_HALVES[wanted]);
+        for (size_t column = 0; column < column_count; column++) {
+            char *cells = columns[column];
+            const __m256i own = _mm256_loadu_si256((void *)(cells + 8 * i));
+            _mm256_storeu_si256((void *)(cells + 8 * kept),
+                                _mm256_permutevar8x32_epi32(own, halves));
+        }
         kept += (size_t)__builtin_popcount(wanted);
     }
     return kept;
 }
 #endif
 
-size_t ps_compress(int simd, void *cells, const uint64_t *keep, size_t count) {
-    size_t done = 0, kept = 0;
+size_t ps_compress(int simd, void *const *columns, size_t column_count, const uint64_t *keep,
+                   size_t count) {
+    PS_ASSERT(count <= PS_MOST_COMPRESSED);
 #if PS_HAS_AVX512
-    if (simd >= PS_SIMD_AVX512)
-        return compress_avx512(cells, keep, count);
-    if (simd >= PS_SIMD_AVX2) {
-        done = count & ~(size_t)3;
-        kept = compress_avx2(cells, keep, done);
-    }
+    if (simd >= PS_SIMD_AVX2)
+        return (simd >= PS_SIMD_AVX512 ? compress_avx512 : compress_avx2)(columns, column_count,
+                                                                          keep, count);
 #endif
     (void)simd;
-    PS_UNROLL
-    for (size_t i = done; i < count; i++) {
-        memmove((char *)cells + 8 * kept, (char *)cells + 8 * i, 8);
+    uint8_t sources[PS_MOST_COMPRESSED];
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++) {
+        sources[kept] = (uint8_t)i;
         kept += (size_t)keep[i];
+    }
+    for (size_t column = 0; column < column_count; column++) {
+        char *cells = columns[column];
+        PS_UNROLL
+        for (size_t i = 0; i < kept; i++)
+            memmove(cells + 8 * i, cells + 8 * (size_t)sources[i], 8);
     }
     return kept;
 }

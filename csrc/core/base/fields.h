@@ -9,13 +9,18 @@ enum { PS_FIELDS = 12 };
 
 typedef uint32_t PS_MAY_ALIAS ps_field; /* a column of fields may reuse a column of doubles */
 
-/* Writes the bits of each value's nearest float. Returns whether all those floats are finite. */
-PS_INLINE bool ps_narrow_to_floats(const double *values, size_t count, ps_field *floats) {
+/* Writes the bits of each value's nearest float, for a constant number of columns at once. Returns
+   whether all those floats are finite. */
+PS_INLINE bool ps_narrow_to_floats(const double *const *values, const size_t width, size_t count,
+                                   ps_field *const *floats) {
     uint32_t largest = 0;
     PS_FOR_EACH(i, count) {
-        const uint32_t bits = ps_float_bits((float)values[i]);
-        floats[i] = bits;
-        largest = PS_MAX(largest, bits << 1); /* without its sign */
+        PS_UNROLL_FULLY
+        for (size_t column = 0; column < width; column++) {
+            const uint32_t bits = ps_float_bits((float)values[column][i]);
+            floats[column][i] = bits;
+            largest = PS_MAX(largest, bits << 1); /* without its sign */
+        }
     }
     return largest <= ps_float_bits(FLT_MAX) << 1;
 }

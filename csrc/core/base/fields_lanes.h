@@ -1,9 +1,8 @@
 /* The kernel of fields.c, for each width of lanes. */
 
-/* Weaves the rows that fill whole vectors, and returns how many those are. */
-PS_LANE_FUNCTION size_t PS_SIZED(weave)(const ps_field *const *columns, size_t count, char *rows,
-                                        size_t stride) {
-    size_t row = 0;
+/* Weaves as many rows from `row` on as fill whole vectors, and returns the row after those. */
+PS_LANE_FUNCTION size_t PS_SIZED(weave)(const ps_field *const *columns, size_t row, size_t count,
+                                        char *rows, size_t stride) {
     for (; row + PS_LANES <= count; row += PS_LANES) {
         PS_UNROLL_FULLY
         for (size_t field = 0; field < PS_FIELDS; field += 4) {

@@ -15,17 +15,47 @@ typedef struct {
     double sine, cosine;
 } ps_angle;
 
-/* Returns the sine and cosine of an angle in turns. It sums the Taylor series for a quarter of the
-   angle, and then doubles that angle twice. */
-PS_INLINE ps_angle ps_angle_of_turns(double turns) {
-    double x = (turns - (turns + PS_ROUNDER - PS_ROUNDER)) * (PS_TURN / 4), xx = x * x;
+/* A quarter of an angle, without its whole turns. */
+PS_INLINE double ps_quarter_radians(double turns) {
+    return (turns - (turns + PS_ROUNDER - PS_ROUNDER)) * (PS_TURN / 4);
+}
+
+/* By Taylor's series, for at most an eighth of a turn. */
+PS_INLINE ps_angle ps_small_angle(double x) {
+    const double xx = x * x;
     double s =
         x + x * xx * (-1 / 6.0 + xx * (1 / 120.0 + xx * (-1 / 5040.0 + xx * (1 / 362880.0))));
     double c =
         1 + xx * (-0.5 +
                   xx * (1 / 24.0 + xx * (-1 / 720.0 + xx * (1 / 40320.0 - xx * (1 / 3628800.0)))));
-    double half_sine = 2 * s * c, half_cosine = 1 - 2 * s * s;
-    return (ps_angle){2 * half_sine * half_cosine, 1 - 2 * half_sine * half_sine};
+    return (ps_angle){s, c};
+}
+
+PS_INLINE ps_angle ps_doubled(ps_angle angle) {
+    return (ps_angle){2 * angle.sine * angle.cosine, 1 - 2 * angle.sine * angle.sine};
+}
+
+/* Returns the sine and cosine of an angle in turns. */
+PS_INLINE ps_angle ps_angle_of_turns(double turns) {
+    return ps_doubled(ps_doubled(ps_small_angle(ps_quarter_radians(turns))));
+}
+
+/* The same for a column, which `sines` may be. The steps are one long chain, and the CPU overlaps
+   the turns of short loops better than those of a long one. */
+PS_INLINE void ps_angles_of_turns(const double *turns, size_t count, double *sines,
+                                  double *cosines) {
+    PS_FOR_EACH(i, count)
+        sines[i] = ps_quarter_radians(turns[i]);
+    PS_FOR_EACH(i, count) {
+        const ps_angle quarter = ps_small_angle(sines[i]);
+        sines[i] = quarter.sine;
+        cosines[i] = quarter.cosine;
+    }
+    PS_FOR_EACH(i, count) {
+        const ps_angle angle = ps_doubled(ps_doubled((ps_angle){sines[i], cosines[i]}));
+        sines[i] = angle.sine;
+        cosines[i] = angle.cosine;
+    }
 }
 
 /* Returns the radians of an angle in the first quadrant. Each step adds the sine of the remaining

@@ -105,6 +105,13 @@ _Static_assert(sizeof 0.1 == sizeof(double),
 #define PS_AVX2
 #endif
 
+/* Whether either half of this build has kernels for AVX2. */
+#if PS_HAS_AVX2 || defined(PS_AVX2_LINKED)
+#define PS_MAY_USE_AVX2 1
+#else
+#define PS_MAY_USE_AVX2 0
+#endif
+
 /* Each variant of a function returns its own call. */
 #if defined(PS_AVX2_HALF)
 #define PS_AVX2_VARIANT(type, name, parameters, call, arguments) \

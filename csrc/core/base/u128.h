@@ -32,6 +32,8 @@ PS_INLINE ps_u128 u128_product(uint64_t a, uint64_t b) {
 
 /* The quotient must fit 64 bits. */
 PS_INLINE uint64_t u128_quotient(ps_u128 a, ps_u128 b) {
+    if (!a.high && !b.high)
+        return a.low / b.low;
     return (uint64_t)(((native_u128)a.high << 64 | a.low) / ((native_u128)b.high << 64 | b.low));
 }
 

@@ -98,14 +98,14 @@ PS_INLINE void add_cells(const ps_sprite_values *values, const ps_look *look,
                  cells_a_second = look->play == PS_PLAY_AT_RATE ? look->cells_a_second : 0;
     double places[PS_SPRITES_AT_ONCE];
     if (look->play == PS_PLAY_OVER_LIFE) {
-        PS_FOR_EACH(i, values->count)
+        PS_FOR_EACH(i, values->padded_count)
             places[i] = life_of(values, i) * last;
     } else {
-        PS_FOR_EACH(i, values->count)
+        PS_FOR_EACH(i, values->padded_count)
             places[i] = whole_part(ps_clamped(values->variants[i] * count, 0, last)) +
                         ps_clamped(values->ages_us[i] / 1e6 * cells_a_second, 0, 0x1p50);
     }
-    PS_FOR_EACH(i, values->count) {
+    PS_FOR_EACH(i, values->padded_count) {
         const double whole = whole_part(places[i]),
                      cell = whole - whole_part(whole / count) * count;
         fields[LOOK_CELL_FIELD][i] |= bits_of_whole(cell) << 16;
@@ -123,14 +123,17 @@ PS_INLINE void make_look_fields(const ps_sprite_values *values, const ps_look *l
                                 uint16_t look_index, field_column *fields) {
     const ps_curve additive = look->additive;
     const uint32_t steady_cover = cover_bits(additive.count ? additive.values[0] : 0);
-    PS_FOR_EACH(i, values->count) {
+    PS_FOR_EACH(i, values->padded_count) {
         fields[LOOK_CELL_FIELD][i] = look_index;
         fields[NEXT_MIX_COVER_FIELD][i] = steady_cover;
     }
-    for (size_t i = 0; additive.count > 1 && i < values->count; i++) {
-        double share;
-        ps_curve_read(additive, 1, ps_curve_find(additive, life_of(values, i)), &share);
-        fields[NEXT_MIX_COVER_FIELD][i] = cover_bits(share);
+    if (additive.count > 1) {
+        double lives[PS_SPRITES_AT_ONCE], shares[PS_SPRITES_AT_ONCE];
+        PS_FOR_EACH(i, values->padded_count)
+            lives[i] = life_of(values, i);
+        ps_read_curve_at(additive, 1, lives, values->padded_count, (double *[]){shares});
+        PS_FOR_EACH(i, values->padded_count)
+            fields[NEXT_MIX_COVER_FIELD][i] = cover_bits(shares[i]);
     }
     if (look->texture.cell_count > 1)
         add_cells(values, look, fields);
@@ -154,7 +157,7 @@ PS_INLINE void make_streaks(const ps_sprite_values *values, const ps_look *look,
        has slowed to nothing. */
     const double shortest = 0x1p-50;
     const double most_us = (double)look->stretch_us, least_us = values->has_no_ages ? most_us : 0;
-    PS_FOR_EACH(i, values->count) {
+    PS_FOR_EACH(i, values->padded_count) {
         const ps_vector velocity = {ps_float_of_bits(flushed(streaks[0][i])),
                                     ps_float_of_bits(flushed(streaks[1][i])),
                                     ps_float_of_bits(flushed(streaks[2][i]))};
@@ -169,7 +172,7 @@ PS_INLINE void make_streaks(const ps_sprite_values *values, const ps_look *look,
 
 /* From quaternions of any length, which are rounded to floats as a table holds them. */
 PS_INLINE void pack_orientations(const ps_sprite_values *values, field_column *packed) {
-    PS_FOR_EACH(i, values->count) {
+    PS_FOR_EACH(i, values->padded_count) {
         const ps_vector axis = {(float)values->orientation[0][i], (float)values->orientation[1][i],
                                 (float)values->orientation[2][i]};
         const double w = (float)values->orientation[3][i],
@@ -186,7 +189,7 @@ PS_INLINE void make_ribbon_fields(const ps_sprite_values *values, field_column *
     static const double unjoined[PS_SPRITES_AT_ONCE] = {0};
     const double *to_newer = values->to_newer ? values->to_newer : unjoined,
                  *to_older = values->to_older ? values->to_older : unjoined;
-    PS_FOR_EACH(i, values->count) {
+    PS_FOR_EACH(i, values->padded_count) {
         fields[0][i] = ps_float_bits((float)to_newer[i]);
         fields[1][i] = ps_float_bits((float)to_older[i]);
         fields[2][i] = flushed(ps_float_bits((float)life_of(values, i)));
@@ -203,15 +206,21 @@ PS_INLINE bool store_sprites(int simd, const ps_sprite_values *shared_values, co
         values.position[0], values.position[1], values.position[2], values.sizes,
         values.velocity[0], values.velocity[1], values.velocity[2], values.rotations_deg,
         values.color[0],    values.color[1],    values.color[2],    values.color[3]};
-    field_column fields[PS_FIELDS];
+    _Alignas(PS_CACHE_LINE) field_column fields[PS_FIELDS];
     const ps_field *columns[PS_FIELDS];
-    bool fits = true;
-    for (size_t field = 0; field < PS_FIELDS; field++) {
-        ps_fetch_share(sprites, count * sizeof *sprites, field, PS_FIELDS);
-        const bool is_finite = ps_narrow_to_floats(sources[field], count, fields[field]);
-        fits &= is_finite || field == ROTATION_FIELD; /* a table does not refuse that either */
-        columns[field] = fields[field];
-    }
+    ps_field *floats[PS_FIELDS];
+    PS_UNROLL_FULLY
+    for (size_t field = 0; field < PS_FIELDS; field++)
+        columns[field] = floats[field] = fields[field];
+    const size_t padded = values.padded_count, size = count * sizeof *sprites;
+    ps_fetch_share(sprites, size, 0, 3);
+    bool fits = ps_narrow_to_floats(sources, 4, padded, floats);
+    ps_fetch_share(sprites, size, 1, 3);
+    fits &= ps_narrow_to_floats(sources + STREAK_FIELDS, 3, padded, floats + STREAK_FIELDS);
+    /* A table does not refuse a rotation that is not finite either. */
+    ps_narrow_to_floats(sources + ROTATION_FIELD, 1, padded, floats + ROTATION_FIELD);
+    ps_fetch_share(sprites, size, 2, 3);
+    fits &= ps_narrow_to_floats(sources + RED_GREEN_FIELD, 4, padded, floats + RED_GREEN_FIELD);
 
     static const field_column zeros = {0};
     if (look->stretch_us)
@@ -226,7 +235,7 @@ PS_INLINE bool store_sprites(int simd, const ps_sprite_values *shared_values, co
 
     /* The four channels are read before their two fields of halves overwrite the first two. */
     field_column *color = fields + RED_GREEN_FIELD;
-    PS_FOR_EACH(i, count) {
+    PS_FOR_EACH(i, padded) {
         const uint32_t red = half_bits(color[0][i], BRIGHTEST),
                        green = half_bits(color[1][i], BRIGHTEST),
                        blue = half_bits(color[2][i], BRIGHTEST), alpha = half_bits(color[3][i], 1);
@@ -297,6 +306,7 @@ static void make_some_sprites(const sprite_job *job, size_t row, size_t count) {
         const uint16_t look = (uint16_t)ps_clamped(given.look[i], 0, (double)(job->look_count - 1));
         const ps_sprite_values values = {
             .count = end - i,
+            .padded_count = end - i,
             .position = {given.position[0] + i, given.position[1] + i, given.position[2] + i},
             .velocity = {given.velocity[0] + i, given.velocity[1] + i, given.velocity[2] + i},
             .color = {given.color[0] + i, given.color[1] + i, given.color[2] + i,

@@ -9,6 +9,7 @@ enum { PS_SPRITES_AT_ONCE = 128 };
 /* Up to PS_SPRITES_AT_ONCE particles that share one look, held as columns. */
 typedef struct {
     size_t count;
+    size_t padded_count; /* any values past the count are copies of the last, and are not stored */
     const double *position[3], *velocity[3], *color[4];
     const double *sizes, *rotations_deg, *ages_us, *lifetimes_us;
     const double *variants;       /* read only if ps_look_needs_variants */

@@ -64,12 +64,15 @@ bool ps_plan_family(const ps_effect_def *effect, ps_family *family) {
     PS_ASSERT(family->youngest < PS_MAX_GENERATIONS);
 
     bool fits = true;
+    family->shares_runs = true;
     const ps_generation *child = NULL;
     for (int index = family->youngest; index >= 0; index--, effect = effect->parent) {
         PS_ASSERT(effect->least_lifetime_us > 0 &&
                   effect->least_lifetime_us <= effect->most_lifetime_us);
         ps_generation *generation = family->generations + index;
         ps_make_plan(effect, &generation->plan);
+        family->shares_runs &= !generation->plan.stages[PS_INDEX_OF_ribbon] &&
+                               !generation->plan.stages[PS_INDEX_OF_carrier];
         generation->last_birth_us = ps_schedule_end_us(effect->schedule);
         fits &= count_children(effect, generation);
         generation->least_age_us = 0;

@@ -18,6 +18,7 @@ typedef struct {
 typedef struct {
     ps_generation generations[PS_MAX_GENERATIONS]; /* the eldest first */
     int youngest;
+    bool shares_runs; /* no generation has a ribbon or a carrier, which need a run to themselves */
     /* The eldest generation's births in one repeat, or 0 if it does not repeat. */
     int64_t births_a_repeat;
 } ps_family;

@@ -10,8 +10,13 @@ enum {
 };
 
 typedef struct {
-    int64_t *ends; /* for each instance, the count of the eldest in it and all before it */
-    char *runs;    /* the memory of each task's runs in turn */
+    ps_window window;
+    int64_t end; /* the count of the eldest in this instance and all before it */
+} instance_births;
+
+typedef struct {
+    instance_births *births;
+    char *runs; /* the memory of each task's runs in turn */
     size_t runs_size;
 } frame_scratch;
 
@@ -37,7 +42,7 @@ static frame_scratch lay_out_frame(ps_arena *arena, const ps_effect_def *effect,
     for (; effect; effect = effect->parent)
         generations++;
     frame_scratch memory;
-    memory.ends = PS_TAKE(arena, int64_t, instance_count);
+    memory.births = PS_TAKE(arena, instance_births, PS_MAX(instance_count, 1));
     memory.runs_size = ps_most_runs_size(generations) + PS_CACHE_LINE;
     memory.runs = ps_arena_take(arena, ps_most_spans(threads), memory.runs_size);
     return memory;
@@ -71,8 +76,7 @@ static bool start_frame(const ps_context *context, const ps_effect_query *query,
         if (window.overflows)
             return false;
         job->eldest_count = ps_capped_sum(job->eldest_count, window.last - window.before);
-        if (instance)
-            job->memory.ends[i] = job->eldest_count;
+        job->memory.births[i] = (instance_births){window, job->eldest_count};
     }
     return true;
 }
@@ -82,7 +86,7 @@ static size_t instance_at(const frame_job *job, int64_t place) {
     size_t low = 0, high = job->query->instance_count - 1;
     while (low < high) {
         size_t middle = low + (high - low) / 2;
-        if (job->memory.ends[middle] > place)
+        if (job->memory.births[middle].end > place)
             high = middle;
         else
             low = middle + 1;
@@ -101,6 +105,7 @@ static unsigned walk_span(void *argument, ps_span span) {
     walk.births = walk.living = 0;
     walk.flags = 0;
     walk.was_stopped = false;
+    memset(walk.sifted, 0, sizeof walk.sifted);
     if (job->pass == PS_WRITING) {
         const size_t *starts = job->frame->starts + span.index;
         walk.rows_left = starts[1] - starts[0];
@@ -114,22 +119,22 @@ static unsigned walk_span(void *argument, ps_span span) {
     ps_lay_out_runs(&arena, &job->family, &walk.runs);
 
     const int64_t end = (int64_t)span.end;
-    for (int64_t place = (int64_t)span.begin; place < end;) {
-        const size_t index = query->instances ? instance_at(job, place) : 0;
+    int64_t place = (int64_t)span.begin;
+    for (size_t index = query->instances && place ? instance_at(job, place) : 0; place < end;
+         index++) {
         const ps_instance *instance = query->instances ? query->instances + index : NULL;
-        ps_window window = ps_window_at(&job->family, instance, query->time_us);
-        const int64_t done = place - (index ? job->memory.ends[index - 1] : 0);
+        ps_window window = job->memory.births[index].window;
+        const int64_t done = place - (index ? job->memory.births[index - 1].end : 0);
         window.before += done;
         /* The task that has a ribbon's first birth takes all of that instance's. */
         const bool is_ribbon = ps_is_ribbon(&job->family, 0);
         if (!is_ribbon)
             window.last = window.before + PS_MIN(window.last - window.before, end - place);
-        if (window.last <= window.before) /* only if another thread has changed the instance */
-            break;
-        if (!done || !is_ribbon)
+        if (window.before < window.last && (!done || !is_ribbon))
             ps_walk_window(&walk, job->simd, instance, window);
         place += window.last - window.before;
     }
+    ps_finish_walk(&walk);
     job->births[span.index] = walk.births;
     job->living[span.index] = walk.living;
     return walk.flags;

@@ -5,7 +5,7 @@
 
 /* Holds each slot that has met the kill plane where it met it, and marks it in `is_stopped`. */
 static void stop_at_plane(const ps_run *run, uint64_t *is_stopped) {
-    memcpy(run->deaths_us, run->lifetimes_us, run->count * sizeof(double));
+    memcpy(run->deaths_us, run->lifetimes_us, ps_padded(run->count) * sizeof(double));
     ps_find_deaths(run);
     for (size_t i = 0; i < run->count; i++) {
         /* A tail has reached its lifetime, and a head that is behind the plane dies at 0. */

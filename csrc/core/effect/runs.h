@@ -9,6 +9,8 @@ typedef struct {
     ps_run of[PS_MAX_GENERATIONS];
     ps_workspace work;
     bool has_lives;
+    ps_seed_owner seed_owner;
+    double *birth_times_us[PS_MAX_GENERATIONS]; /* for ps_list_births */
     /* For each slot of a child's run, a copy of its parent, moved to where that parent was at the
        child's birth. */
     struct {
@@ -31,6 +33,18 @@ typedef enum { PS_BORN, PS_LAUNCHED, PS_FINISHED } ps_progress;
 /* Drops each slot from `first` on whose `keep` is 0, and closes the gaps. */
 PS_PRIVATE void ps_keep_slots(ps_run *run, ps_progress progress, size_t first,
                               const uint64_t *keep);
+
+/* Fills the padding after a run's last slot. */
+PS_PRIVATE void ps_pad_run(const ps_run *run, ps_progress progress);
+
+PS_PRIVATE size_t ps_count_flags(const uint64_t *flags, size_t count);
+
+/* The slots that are added from now on belong to this instance. The run must have room for one more
+   cohort. */
+PS_PRIVATE void ps_start_cohort(ps_run *run, const ps_instance *instance, int64_t now_us);
+
+/* Drops every slot. Those that are added next belong to the last cohort's instance. */
+PS_PRIVATE void ps_clear_run(ps_run *run);
 
 /* ---- launch.c ---- */
 

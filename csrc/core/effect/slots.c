@@ -1,7 +1,5 @@
 /* From a schedule's births to the first columns of a run: ids, ages and lifetimes. */
-#include "slots.h"
-
-#include "../emit/schedule.h"
+#include "children.h"
 
 /* Past this many births between one and now, a whole rate's own formula for its age rounds. */
 #define MOST_EXACT_BIRTHS 9e9
@@ -23,18 +21,19 @@ PS_INLINE bool add_eldest(const ps_run *shared_run, int64_t births_a_repeat, int
     int64_t *ids = run.ids + run.count, *random_ids = run.random_ids + run.count;
     double *ages_us = run.ages_us + run.count, *born_us = run.work->born_us + run.count;
     find_births(shared_run, before, count, born_us, ages_us);
-    PS_FOR_EACH(i, count)
-        ids[i] = before + 1 + (int64_t)i;
+    PS_FOR_EACH(i, ps_padded(count))
+        ids[i] = (int64_t)((uint64_t)before + 1 + i);
     if (run.epoch_us) {
         const double now_us = (double)(run.now_us - run.epoch_us);
         PS_FOR_EACH(i, count)
             born_us[i] = now_us - ages_us[i];
     }
     if (births_a_repeat) {
-        int64_t random_id = before % births_a_repeat;
-        for (size_t i = 0; i < count; i++) {
-            random_id = random_id == births_a_repeat ? 1 : random_id + 1;
-            random_ids[i] = random_id;
+        int64_t skipped = before % births_a_repeat;
+        for (size_t done = 0, size; done < count; done += size, skipped = 0) {
+            size = (size_t)PS_MIN((int64_t)(count - done), births_a_repeat - skipped);
+            PS_FOR_EACH(i, ps_padded(size))
+                random_ids[done + i] = (int64_t)((uint64_t)skipped + 1 + i);
         }
     }
     return true;
@@ -43,53 +42,27 @@ PS_TRIPLETS(bool, add_eldest,
             (const ps_run *run, int64_t births_a_repeat, int64_t before, size_t count),
             (run, births_a_repeat, before, count))
 
-/* A child's age is a difference of rounded times. Within this of 0 or of its lifetime, it is
-   exactly there. */
-PS_INLINE double rounding_of_age_us(double parent_age_us) { return parent_age_us * 0x1p-48; }
-
-PS_INLINE bool add_children(const ps_run *shared_run, int64_t children_per_parent,
-                            const ps_start *start, int64_t before, size_t count) {
-    const ps_run run = *shared_run;
-    double *times_us = run.work->spare[0];
-    find_births(shared_run, before, count, times_us, run.work->spare[1]);
-    const size_t slot = start->slot;
-    const bool rides_along = run.plan->effect->trigger == PS_ALONG_LIFE;
-    const double parent_age_us = run.parent->ages_us[slot],
-                 since_us = parent_age_us - start->age_us,
-                 rounding_us = rounding_of_age_us(parent_age_us),
-                 /* The schedule's times from this one on come too late. */
-        end_us = rides_along ? run.parent->deaths_us[slot] : DBL_MAX;
-    const int64_t first = start->elder_ones + before + 1,
-                  first_id = (run.parent->ids[slot] - 1) * children_per_parent + first,
-                  first_random_id =
-                      (run.parent->random_ids[slot] - 1) * children_per_parent + first;
-    double *left_us = run.work->left_us;
-    PS_FOR_EACH(i, count) {
-        const size_t own_slot = run.count + i;
-        const double time_us = times_us[i], difference_us = since_us - time_us,
-                     age_us = difference_us >= -rounding_us ? PS_MAX(difference_us, 0.0) : -1;
-        run.ids[own_slot] = first_id + (int64_t)i;
-        run.random_ids[own_slot] = first_random_id + (int64_t)i;
-        run.parent_slots[own_slot] = slot;
-        run.ages_us[own_slot] = time_us < end_us ? age_us : -1; /* below 0, it is not born */
-        left_us[own_slot] = rides_along ? time_us : start->age_us;
-    }
-    return true;
+const double *ps_time_children(const ps_run *run, int64_t before, size_t count) {
+    double *times_us = run->work->spare[0];
+    find_births(run, before, count, times_us, run->work->spare[1]);
+    ps_pad_column(times_us, count);
+    return times_us;
 }
-PS_TRIPLETS(bool, add_children,
-            (const ps_run *run, int64_t children_per_parent, const ps_start *start, int64_t before,
-             size_t count),
-            (run, children_per_parent, start, before, count))
+
+void ps_list_births(ps_run *run, const ps_generation *children, double *times_us) {
+    const int64_t count = children->children_per_start;
+    if (run->birth_times_us || count < 1 || count > PS_LONGEST_RUN)
+        return;
+    memcpy(times_us, ps_time_children(run, 0, (size_t)count),
+           ((size_t)count + PS_SLOT_GROUP) * sizeof *times_us);
+    run->birth_times_us = times_us;
+}
 
 size_t ps_add_births(const ps_family *family, int generation, ps_run *run, ps_birth_range births) {
-    size_t count =
-        (size_t)PS_MIN(births.last - births.before, (int64_t)(PS_LONGEST_RUN - run->count));
     if (generation)
-        PS_PICK_WIDEST(run->simd, add_children)(run,
-                                                family->generations[generation].children_per_parent,
-                                                births.start, births.before, count);
-    else
-        PS_PICK_WIDEST(run->simd, add_eldest)(run, family->births_a_repeat, births.before, count);
+        return ps_add_children(run, family->generations + generation, births);
+    const size_t count = ps_births_that_fit(run, births);
+    PS_PICK_WIDEST(run->simd, add_eldest)(run, family->births_a_repeat, births.before, count);
     run->count += count;
     return count;
 }
@@ -99,27 +72,23 @@ PS_INLINE size_t sift_births(const ps_run *shared_run, size_t first, bool must_l
     const ps_effect_def *effect = run.plan->effect;
     const size_t count = run.count - first;
     const double *ages_us = run.ages_us + first;
-    double *lifetimes_us = run.lifetimes_us + first, *oldest_us = run.work->spare[0];
+    double *lifetimes_us = run.lifetimes_us + first;
     uint64_t *mixed_ids = run.mixed_ids + first, *keep = run.work->spare_words[0];
     PS_FOR_EACH(i, count)
         mixed_ids[i] = ps_mix((uint64_t)run.random_ids[first + i]);
 
-    const uint64_t stream = ps_run_stream(&run, PS_FOR_LIFETIME);
     const double least_us = (double)effect->least_lifetime_us,
                  range_us = (double)(effect->most_lifetime_us - effect->least_lifetime_us);
     if (range_us == 0) {
         ps_fill(lifetimes_us, count, least_us);
     } else {
-        ps_random_units(run.simd, mixed_ids, count, stream, lifetimes_us);
+        ps_random_units(run.simd, ps_drawers_from(&run, first),
+                        ps_channel_of(&run, PS_FOR_LIFETIME), lifetimes_us);
         PS_FOR_EACH(i, count)
             lifetimes_us[i] = least_us + range_us * lifetimes_us[i];
     }
 
-    /* The oldest that each may truly be. */
-    const double *oldest = run.parent ? oldest_us : ages_us;
-    for (size_t i = 0; run.parent && i < count; i++)
-        oldest_us[i] =
-            ages_us[i] + rounding_of_age_us(run.parent->ages_us[run.parent_slots[first + i]]);
+    const double *oldest = run.parent ? run.work->oldest_us + first : ages_us;
     const uint64_t may_be_dead = !must_live;
     uint64_t kept = 0;
     PS_FOR_EACH(i, count) {
@@ -153,7 +122,7 @@ static size_t thin_births(const ps_run *run, size_t first) {
                  epoch_us = steps.count ? (double)(run->instance->start_us + run->epoch_us) : 0;
     double *draws = run->work->spare[0];
     uint64_t *keep = run->work->spare_words[0], kept = 0;
-    ps_random_units(run->simd, run->mixed_ids + first, count, ps_run_stream(run, PS_FOR_CHANCE),
+    ps_random_units(run->simd, ps_drawers_from(run, first), ps_channel_of(run, PS_FOR_CHANCE),
                     draws);
     for (size_t i = 0; i < count; i++) {
         const bool is_stepped = steps.count && born_us[i] >= steps.keys[0] - epoch_us;
@@ -166,6 +135,7 @@ static size_t thin_births(const ps_run *run, size_t first) {
 }
 
 size_t ps_sift_births(const ps_run *run, size_t first, bool must_live) {
+    run->work->seed_owner->cohorts = NULL;
     const size_t kept = PS_PICK_WIDEST(run->simd, sift_births)(run, first, must_live);
     return ps_is_thinned(run) ? thin_births(run, first) : kept;
 }
@@ -175,12 +145,14 @@ void ps_add_birth_at(const ps_family *family, ps_run *run, const ps_start *start
     const size_t slot = run->count++;
     const ps_effect_def *effect = run->plan->effect;
     if (run->parent) {
-        const int64_t siblings = family->generations[family->youngest].children_per_parent,
-                      own = start->elder_ones + number;
-        run->ids[slot] = (run->parent->ids[start->slot] - 1) * siblings + own;
-        run->random_ids[slot] = (run->parent->random_ids[start->slot] - 1) * siblings + own;
+        const ps_generation *children = family->generations + family->youngest;
+        run->ids[slot] =
+            (int64_t)ps_id_before_children(run->parent->ids[start->slot], children, start) + number;
+        run->random_ids[slot] =
+            (int64_t)ps_id_before_children(run->parent->random_ids[start->slot], children, start) +
+            number;
         run->parent_slots[slot] = start->slot;
-        run->work->left_us[slot] = effect->trigger == PS_ALONG_LIFE ? time_us : start->age_us;
+        run->work->left_us[slot] = start->rides_along ? time_us : start->age_us;
     } else {
         run->ids[slot] = number;
         if (family->births_a_repeat)
@@ -201,28 +173,4 @@ bool ps_keeps_birth(const ps_family *family, ps_run *run, const ps_start *start,
     const bool is_kept = thin_births(run, run->count - 1);
     run->count--;
     return is_kept;
-}
-
-/* How many children a parent has had by a time on their schedule. */
-static int64_t children_by(const ps_generation *children, double time_us) {
-    if (time_us <= -1)
-        return 0;
-    if (time_us >= (double)children->last_birth_us)
-        return children->children_per_start;
-    int64_t count = ps_schedule_count(children->plan.effect->schedule, (int64_t)time_us);
-    return count < 0 ? children->children_per_start : PS_MIN(count, children->children_per_start);
-}
-
-ps_birth_range ps_children_of(const ps_run *parents, const ps_start *start,
-                              const ps_generation *children) {
-    const bool rides_along = children->plan.effect->trigger == PS_ALONG_LIFE;
-    const double since_us = parents->ages_us[start->slot] - start->age_us;
-    /* A microsecond to spare on each side, since the sifting is exact. */
-    double earliest_us = since_us - (double)children->most_age_us - 1,
-           latest_us = since_us - (double)children->least_age_us;
-    latest_us = (rides_along ? PS_MIN(latest_us, parents->deaths_us[start->slot]) : latest_us) + 1;
-    if (earliest_us >= latest_us)
-        return (ps_birth_range){0};
-    return (ps_birth_range){children_by(children, earliest_us), children_by(children, latest_us),
-                            start};
 }

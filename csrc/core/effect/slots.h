@@ -9,6 +9,8 @@ typedef struct {
     size_t slot;
     double age_us;      /* the parent's age when the schedule starts */
     int64_t elder_ones; /* the children that the parent's earlier starts could have */
+    bool rides_along;   /* each child is born where the parent is at that time, not at the start */
+    double end_us;      /* the schedule's times from this one on come too late */
 } ps_start;
 
 /* The births (before, last] of one schedule. The eldest generation's start is NULL. */
@@ -16,6 +18,10 @@ typedef struct {
     int64_t before, last;
     const ps_start *start;
 } ps_birth_range;
+
+PS_INLINE size_t ps_births_that_fit(const ps_run *run, ps_birth_range births) {
+    return (size_t)PS_MIN(births.last - births.before, (int64_t)(PS_LONGEST_RUN - run->count));
+}
 
 /* Adds as many of the births as fit to the generation's run, and returns how many it added. */
 PS_PRIVATE size_t ps_add_births(const ps_family *family, int generation, ps_run *run,
@@ -40,10 +46,5 @@ PS_PRIVATE bool ps_is_thinned(const ps_run *run);
    spare_words[0]. The flag is 1 if the particle has been born, is kept by its chance and, with
    `must_live`, is still within its lifetime. Returns how many flags are 1. */
 PS_PRIVATE size_t ps_sift_births(const ps_run *run, size_t first, bool must_live);
-
-/* Returns the births of a parent's children that can matter now. The range may include a few that
-   do not. */
-PS_PRIVATE ps_birth_range ps_children_of(const ps_run *parents, const ps_start *start,
-                                         const ps_generation *children);
 
 #endif

@@ -36,9 +36,13 @@ PS_PRIVATE bool ps_needs_launch(const ps_walk *walk, int generation);
 /* Gives the youngest generation's finished run to the writer. */
 PS_PRIVATE void ps_hand_over(ps_walk *walk, ps_run *run);
 
-/* Walks the window's births of the eldest generation, and all their descendants that matter. */
+/* Walks the window's births of the eldest generation, and all their descendants that matter. Some
+   may be left in their run, for the next window's births to join. */
 PS_PRIVATE void ps_walk_window(ps_walk *walk, int simd, const ps_instance *instance,
                                ps_window window);
+
+/* Deals with the births that the last window has left. */
+PS_PRIVATE void ps_finish_walk(ps_walk *walk);
 
 /* ---- strands.c ---- */
 

@@ -215,14 +215,14 @@ PS_INLINE bool whole_rate_births(const birth_job *shared_job, int count) {
     }
     return true;
 }
-PS_TWINS(bool, whole_rate_births, (const birth_job *job, int count), (job, count))
+PS_TRIPLETS(bool, whole_rate_births, (const birth_job *job, int count), (job, count))
 
 void ps_time_births(int simd, const ps_schedule *schedule, int64_t before, size_t count,
                     int64_t end_us, double *times_us, double *ages_us) {
     PS_ASSERT(before >= 0 && count <= PS_BLOCK);
     const birth_job job = {schedule, before, end_us, times_us, ages_us, simd};
     if (schedule->whole_rate)
-        PS_PICK(simd, whole_rate_births)(&job, (int)count);
+        PS_PICK_WIDEST(simd, whole_rate_births)(&job, (int)count);
     else
         for (size_t row = 0; row < count;)
             row = births_in_piece(&job, (ps_span){row, count, 0});

@@ -13,7 +13,8 @@
 
 enum {
     MAX_COUNTED_SLICES = 1
-        << 15, /* beyond this, the places being written no longer stay in cache */
+        << 15,                  /* beyond this, the places being written no longer stay in cache */
+    CACHED_PARTICLES = 1 << 17, /* the draws of fewer are written sooner with no prefetch */
     DRAW_LOOKAHEAD = 16
 };
 
@@ -108,7 +109,7 @@ PS_INLINE unsigned find_shares(void *argument, ps_span span) {
     job->farthest[span.index] = farthest;
     return farthest == INT32_MAX;
 }
-PS_SPAN_TWINS(find_shares)
+PS_SPAN_TRIPLETS(find_shares)
 
 /* ---- Few slices. Tally 0 is the farthest slice, so a particle's farther draw has the lower. ----
  */
@@ -141,36 +142,45 @@ static size_t place_slices(const fade_job *job, int spans) {
     return (size_t)place;
 }
 
-/* Without a branch, which under a narrow band could not be predicted. */
-PS_INLINE void put_draw(ps_draw *draws, uint64_t *next, ps_draw *left_out, uint32_t row,
-                        float start, float end) {
-    bool is_kept = start < end;
-    ps_draw *targets[] = {left_out, draws + *next}, *target = targets[is_kept];
-    *next += is_kept;
-    target->row = row;
-    target->start = start;
-    target->end = end;
+/* A narrow band leaves out draws too often to predict, so then there is no branch. */
+PS_INLINE void put_draw(ps_draw *draws, uint64_t *next, ps_draw *left_out, ps_draw draw) {
+    const bool is_kept = draw.start < draw.end;
+    if (left_out) {
+        ps_draw *targets[] = {left_out, draws + *next};
+        *targets[is_kept] = draw;
+        *next += is_kept;
+    } else if (!PS_RARELY(!is_kept)) {
+        draws[(*next)++] = draw;
+    }
 }
 
-static unsigned scatter_draws(void *argument, ps_span span) {
-    const fade_job *job = argument;
+PS_INLINE void scatter_span(const fade_job *job, ps_span span, ps_draw *left_out) {
     uint64_t *next = job->memory.tallies + (size_t)span.index * job->slice_count;
     const float *shares = job->memory.shares;
     const int32_t *slices = job->memory.slices, farthest = job->farthest[0];
     const uint32_t *rows = job->rows;
-    ps_draw *draws = job->draws, left_out;
+    ps_draw *draws = job->draws;
+    const size_t fetched = span.end - span.begin < CACHED_PARTICLES ? 0 : span.end - DRAW_LOOKAHEAD;
     for (size_t rank = span.begin; rank < span.end; rank++) {
-        if (rank + DRAW_LOOKAHEAD < span.end) {
+        if (rank < fetched) {
             const uint64_t *soon = next + (farthest - slices[rank + DRAW_LOOKAHEAD]);
             PS_PREFETCH(draws + soon[0] + 2);
             PS_PREFETCH(draws + soon[1] + 2);
         }
-        uint32_t row = rows ? rows[rank] : (uint32_t)rank;
+        const uint32_t row = rows ? rows[rank] : (uint32_t)rank;
         uint64_t *pair = next + (farthest - slices[rank]);
-        float share = shares[rank];
-        put_draw(draws, pair, &left_out, row, share, 1);
-        put_draw(draws, pair + 1, &left_out, row, 0, share);
+        const float share = shares[rank];
+        put_draw(draws, pair, left_out, (ps_draw){row, share, 1});
+        put_draw(draws, pair + 1, left_out, (ps_draw){row, 0, share});
     }
+}
+
+static unsigned scatter_draws(void *argument, ps_span span) {
+    const fade_job *job = argument;
+    if (job->fade.band == 0 || job->fade.band == 1)
+        scatter_span(job, span, NULL);
+    else
+        scatter_span(job, span, &(ps_draw){0});
     return 0;
 }
 
@@ -220,7 +230,7 @@ static ps_status fade_ranks(const ps_context *context, fade_job *job, size_t cou
 
     /* Find each one's slices and shares. */
     int spans = ps_span_count(context, count, PS_GRAIN);
-    if (ps_for_spans(context, count, spans, PS_PICK(context->simd, find_shares), job))
+    if (ps_for_spans(context, count, spans, PS_PICK_WIDEST(context->simd, find_shares), job))
         return PS_OVERFLOW;
     for (int i = 1; i < spans; i++) {
         job->nearest[0] = PS_MIN(job->nearest[0], job->nearest[i]);

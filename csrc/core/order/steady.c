@@ -89,13 +89,15 @@ static unsigned separate_movers(void *argument, ps_span span) {
     float least = job->spans[span.index].least, tolerance = job->tolerance;
     size_t stayed = 0, moved = 0;
     for (size_t i = 0; i < span.end - span.begin; i++) {
-        steady_entry particle = listed[i];
-        least = PS_MIN(least, particle.key); /* no mover is the least, so this needs no branch */
+        /* The key is read apart, or a compiler takes its minimum by way of integer registers. */
+        const float key = listed[i].key;
+        const uint32_t rank = listed[i].rank;
+        least = PS_MIN(least, key); /* no mover is the least, so this needs no branch */
         float limit = least + tolerance;
         /* It is written to both lists, and kept in one at most: a branch could not be predicted. */
-        const bool lives = particle.rank != PS_ABSENT, moves = particle.key > limit;
-        movers[moved] = particle;
-        listed[stayed] = (steady_entry){limit, particle.rank};
+        const bool lives = rank != PS_ABSENT, moves = key > limit;
+        movers[moved] = (steady_entry){key, rank};
+        listed[stayed] = (steady_entry){limit, rank};
         moved += lives & moves;
         stayed += lives & !moves;
     }

@@ -14,27 +14,28 @@ PS_INLINE void store_depths(const ps_run *run, const ps_camera camera, const boo
                                 (float)positions.axis[1][i], (float)positions.axis[2][i]);
 }
 
-PS_INLINE bool store_keys(const ps_sprite_target *target, const ps_run *run, uint32_t instance_id,
-                          size_t first_row) {
+PS_INLINE bool store_keys(const ps_sprite_target *target, const ps_run *run, size_t first_row) {
     if (target->depths && target->is_radial)
         store_depths(run, *target->camera, true, target->depths + first_row);
     else if (target->depths)
         store_depths(run, *target->camera, false, target->depths + first_row);
     for (int list = 0; list < 2; list++) {
         uint64_t *numbers = target->identities[list].numbers;
-        uint32_t *emitters = target->identities[list].emitters,
-                 emitter = target->emitter + instance_id;
+        uint32_t *emitters = target->identities[list].emitters;
         if (numbers)
             memcpy(numbers + first_row, run->ids, run->count * sizeof *run->ids);
-        PS_FOR_EACH(i, emitters ? run->count : 0)
-            emitters[first_row + i] = emitter;
+        for (size_t cohort = 0; emitters && cohort < run->cohort_count; cohort++) {
+            const ps_instance *instance = run->cohorts[cohort].instance;
+            const uint32_t emitter = target->emitter + (instance ? instance->id : 0);
+            const ps_slots slots = ps_cohort_slots(run, cohort);
+            for (size_t i = slots.begin; i < slots.end; i++)
+                emitters[first_row + i] = emitter;
+        }
     }
     return true;
 }
-PS_TRIPLETS(bool, store_keys,
-            (const ps_sprite_target *target, const ps_run *run, uint32_t instance_id,
-             size_t first_row),
-            (target, run, instance_id, first_row))
+PS_TRIPLETS(bool, store_keys, (const ps_sprite_target *target, const ps_run *run, size_t first_row),
+            (target, run, first_row))
 
 PS_INLINE bool find_links(const uint64_t *marks, size_t count, double *to_newer, double *to_older) {
     PS_FOR_EACH(i, count) {
@@ -55,6 +56,7 @@ unsigned ps_store_layer(const void *argument, const ps_run *run, size_t first_ro
     double *const *position = run->positions.axis, *const *velocity = run->velocities.axis;
     const ps_sprite_values values = {
         .count = run->count,
+        .padded_count = ps_padded(run->count),
         .position = {position[0], position[1], position[2]},
         .velocity = {velocity[0], velocity[1], velocity[2]},
         .color = {work->colors[0], work->colors[1], work->colors[2], work->colors[3]},
@@ -67,14 +69,13 @@ unsigned ps_store_layer(const void *argument, const ps_run *run, size_t first_ro
         .to_newer = run->marks ? work->spare[1] : NULL,
         .to_older = run->marks ? work->spare[2] : NULL};
     if (run->marks)
-        PS_PICK_WIDEST(run->simd, find_links)(run->marks, run->count, work->spare[1],
+        PS_PICK_WIDEST(run->simd, find_links)(run->marks, ps_padded(run->count), work->spare[1],
                                               work->spare[2]);
     if (ps_look_is_oriented(target->look))
         ps_find_orientations(run, work->spare + 1);
     if (ps_look_needs_variants(target->look))
         ps_draw_variants(run, work->spare[0]);
-    PS_PICK_WIDEST(run->simd, store_keys)(target, run, run->instance ? run->instance->id : 0,
-                                          first_row);
+    PS_PICK_WIDEST(run->simd, store_keys)(target, run, first_row);
     const bool fits = ps_store_sprites(run->simd, &values, target->look, target->look_index,
                                        target->sprites + first_row);
     return fits ? 0 : PS_PAST_FLOAT;

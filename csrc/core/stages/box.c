@@ -17,6 +17,8 @@ PS_INLINE void fill_box(const ps_stage *stage, const ps_run *run, const ps_works
     double *shares = work->spare[0];
     for (unsigned axis = 0; axis < 3; axis++) {
         const double edge = stage->box.size[axis];
+        if (edge == 0)
+            continue;
         ps_draw_shares(run, PS_FOR_SHAPE + axis, shares);
         PS_FOR_EACH(i, run->count)
             run->positions.axis[axis][i] += (shares[i] - 0.5) * edge;

@@ -18,9 +18,14 @@ static const char *cone_fault(const ps_stage *stage, const ps_effect_def *effect
 PS_INLINE void launch_in_cone(const ps_stage *stage, const ps_run *run, const ps_workspace *work) {
     double *downs = work->spare[0], *sines = work->spare[1], *cosines = work->spare[2],
            *speeds = work->spare[3];
+    ps_value_by_slot(stage->cone.speed, PS_FOR_SPEED, run, work, speeds);
+    if (stage->cone.cone_deg == 0) {
+        PS_FOR_EACH(i, run->count)
+            ps_add_to_slot(run->velocities, i, ps_scaled(ps_slot_vector(work->aims, i), speeds[i]));
+        return;
+    }
     ps_draw_shares(run, PS_FOR_CONE, downs);
     ps_draw_angles(run, PS_FOR_CONE + 1, sines, cosines);
-    ps_value_by_slot(stage->cone.speed, PS_FOR_SPEED, run, work, speeds);
     /* The cap's height is 1 - cosine, here without its cancellation. */
     const double half_sine = ps_angle_of_turns(stage->cone.cone_deg / 720).sine,
                  height = PS_MIN(2 * half_sine * half_sine, 2);

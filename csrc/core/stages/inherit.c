@@ -33,6 +33,8 @@ static void apply_ancestors(int class_index, const ps_run *run) {
         }
         ps_run as_ancestors = *ancestor;
         as_ancestors.count = run->count;
+        as_ancestors.cohorts = run->cohorts;
+        as_ancestors.cohort_count = run->cohort_count;
         as_ancestors.mixed_ids = mixed_ids;
         const ps_stage *stage = ancestor->plan->stages[class_index];
         if (stage)
@@ -42,8 +44,9 @@ static void apply_ancestors(int class_index, const ps_run *run) {
 
 static bool inherit_appearance(const ps_stage *stage, const ps_run *run) {
     (void)stage;
-    apply_ancestors(PS_INDEX_OF_size_scale, run);
-    apply_ancestors(PS_INDEX_OF_tint, run);
+    const ps_run padded = ps_with_padding(run);
+    apply_ancestors(PS_INDEX_OF_size_scale, &padded);
+    apply_ancestors(PS_INDEX_OF_tint, &padded);
     return true;
 }
 

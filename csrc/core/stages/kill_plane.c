@@ -1,7 +1,10 @@
 /* A plane behind which a particle dies. It moves nothing, so it has no kernel in its phase. */
 #include "path.h"
 
-enum { HALVINGS = 60 }; /* of an interval of time, down to its last bit */
+enum {
+    HALVINGS = 60,    /* of an interval of time, down to its last bit */
+    LAST_HALVINGS = 5 /* of an interval that has at most 32 doubles */
+};
 
 static void read_kill_plane(ps_reader *reader, ps_stage *stage) {
     stage->kill_plane = ps_read_plane(reader);
@@ -62,6 +65,37 @@ PS_INLINE void keep_those_in_front(const ps_stage *stage, const ps_run *run,
 }
 PS_KERNEL(keep_those_in_front)
 
+PS_INLINE bool is_behind_at(bool has_drag, double drag, ps_flight flight, double seconds) {
+    return ps_height_after(flight, seconds, ps_weights_at(has_drag, drag, seconds)) < 0;
+}
+
+/* With no drag, the height of a flight that never rises never rises even by its rounding. So the
+   halving ends at the last time that is in front, whatever interval it starts from. This narrows
+   each interval to a few steps of a double around the parabola's root. Returns false, and changes
+   nothing, unless that holds for every flight that has an impact. */
+PS_INLINE bool narrow_to_roots(const ps_run *run, ps_vectors flights, const double *lowest,
+                               double *lows, double *highs, double *roots) {
+    const double before = 1 - 0x1p-50, after = 1 + 0x1p-50;
+    PS_FOR_EACH(i, run->count)
+        roots[i] = ps_seconds_to_fall(ps_slot_flight(flights, i));
+    uint64_t is_sound = 1;
+    PS_FOR_EACH(i, run->count) {
+        const ps_flight flight = ps_slot_flight(flights, i);
+        const double low = roots[i] * before, high = roots[i] * after;
+        const bool starts_behind = is_behind_at(false, 0, flight, low),
+                   ends_behind = is_behind_at(false, 0, flight, high);
+        /* All the halvings reach the last bit only of a root that is not too early. */
+        const bool is_found = (flight.speed <= 0) & (flight.pull <= 0) & (high <= highs[i]) &
+                              (low > highs[i] * 0x1p-6) & !starts_behind & ends_behind;
+        is_sound &= (uint64_t)(is_found | !(lowest[i] < 0) | (flight.height < 0));
+    }
+    PS_FOR_EACH(i, is_sound ? run->count : 0) {
+        lows[i] = roots[i] * before;
+        highs[i] = roots[i] * after;
+    }
+    return is_sound;
+}
+
 PS_INLINE void halve_to_impacts(bool has_drag, const ps_run *run, const ps_workspace *work,
                                 ps_vectors flights) {
     const double drag = ps_forces_of(run).drag;
@@ -72,11 +106,13 @@ PS_INLINE void halve_to_impacts(bool has_drag, const ps_run *run, const ps_works
         has_impacts |= lowest[i] < 0;
         lows[i] = 0;
     }
-    for (int halving = 0; has_impacts && halving < HALVINGS; halving++) {
+    int halvings = has_impacts ? HALVINGS : 0;
+    if (halvings && !has_drag && narrow_to_roots(run, flights, lowest, lows, highs, work->spare[6]))
+        halvings = LAST_HALVINGS;
+    for (int halving = 0; halving < halvings; halving++) {
         PS_FOR_EACH(i, run->count) {
             double low = lows[i], high = highs[i], middle = (low + high) / 2;
-            ps_pull_weights weights = ps_weights_at(has_drag, drag, middle);
-            bool is_behind = ps_height_after(ps_slot_flight(flights, i), middle, weights) < 0;
+            bool is_behind = is_behind_at(has_drag, drag, ps_slot_flight(flights, i), middle);
             /* Written as bounds, since a compiler makes a slow masked store of a plain choice. */
             lows[i] = PS_MAX(low, is_behind ? 0 : middle);
             highs[i] = PS_MIN(high, is_behind ? middle : DBL_MAX);

@@ -60,11 +60,9 @@ PS_INLINE void turn_paths(const ps_stage *stage, ps_vector axis, const ps_run *r
     ps_value_by_slot(stage->orbit.speed_deg, PS_FOR_ORBIT_SPEED, run, work, speeds_deg);
     ps_value_by_slot(stage->orbit.radius, PS_FOR_ORBIT_RADIUS, run, work, radii);
     find_slopes(stage->orbit.radius.curve, run, work, growths);
-    PS_FOR_EACH(i, run->count) {
-        ps_angle angle = ps_angle_of_turns(speeds_deg[i] * run->ages_us[i] * (1 / 360e6));
-        sines[i] = angle.sine;
-        cosines[i] = angle.cosine;
-    }
+    PS_FOR_EACH(i, run->count)
+        sines[i] = speeds_deg[i] * run->ages_us[i] * (1 / 360e6);
+    ps_angles_of_turns(sines, run->count, sines, cosines);
     PS_FOR_EACH(i, run->count) {
         const ps_angle angle = {sines[i], cosines[i]};
         const ps_vector centre = ps_slot_vector(run->centres, i),

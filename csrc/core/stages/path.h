@@ -94,6 +94,20 @@ PS_INLINE ps_flight ps_flight_after(ps_flight flight, double drag, double second
                        flight.pull * (1 - drag * weights.velocity)};
 }
 
+#define PS_NEVER 1e300 /* seconds; steps can be added to it without overflow */
+
+/* How long a parabola takes to come down to the plane from a height of 0 or more, or PS_NEVER. Of
+   the two forms of that root, each is used where it has no cancellation. */
+PS_INLINE double ps_seconds_to_fall(ps_flight flight) {
+    double square = flight.speed * flight.speed - 2 * flight.pull * flight.height,
+           root = sqrt(PS_MAX(square, 0.0));
+    double falling = 2 * flight.height, rising = flight.speed + root;
+    double dividend = flight.speed < 0 ? falling : rising,
+           divisor = flight.speed < 0 ? root - flight.speed : -flight.pull;
+    double seconds = PS_MIN(dividend / PS_MAX(divisor, DBL_MIN), PS_NEVER);
+    return PS_MAX(seconds, ((square >= 0) & (divisor > 0)) ? 0 : PS_NEVER);
+}
+
 /* Returns the pull along a unit normal, on a particle that has this speed along the normal. */
 PS_INLINE double ps_pull_along(ps_vector normal, ps_forces forces, double speed) {
     return ps_dot(normal, ps_vector_of(forces.acceleration)) +

@@ -90,9 +90,8 @@ PS_INLINE void set_quaternion(double *const columns[4], size_t slot, ps_quaterni
         columns[part][slot] = turn.parts[part];
 }
 
-PS_INLINE bool find_tumbles(const ps_run *shared_run, ps_quaternion outer,
-                            double *const *shared_columns) {
-    const ps_run run = *shared_run;
+PS_INLINE bool find_tumbles(const ps_run *shared_run, double *const *shared_columns) {
+    const ps_run run = ps_with_padding(shared_run);
     double *const columns[] = {shared_columns[0], shared_columns[1], shared_columns[2],
                                shared_columns[3]};
     double *first = run.work->spare[PS_SPARE_COLUMNS - 2],
@@ -120,24 +119,42 @@ PS_INLINE bool find_tumbles(const ps_run *shared_run, ps_quaternion outer,
         const ps_vector axis = ps_scaled(
             ps_on_cap((ps_vector){0, 0, 1}, 2, downs[i], ps_angle_of_turns(arounds[i])), half.sine);
         const ps_quaternion spun = {{axis.x, axis.y, axis.z, half.cosine}},
-                            start = slot_quaternion(columns, i),
-                            own = ps_combined(spun.parts, start.parts);
+                            start = slot_quaternion(columns, i);
+        set_quaternion(columns, i, ps_combined(spun.parts, start.parts));
+    }
+    return true;
+}
+PS_TRIPLETS(bool, find_tumbles, (const ps_run *run, double *const *columns), (run, columns))
+
+PS_INLINE bool turn_tumbles(ps_slots slots, ps_quaternion outer, double *const *shared_columns) {
+    double *const columns[] = {shared_columns[0] + slots.begin, shared_columns[1] + slots.begin,
+                               shared_columns[2] + slots.begin, shared_columns[3] + slots.begin};
+    PS_FOR_EACH(i, slots.end - slots.begin) {
+        const ps_quaternion own = slot_quaternion(columns, i);
         set_quaternion(columns, i, ps_combined(outer.parts, own.parts));
     }
     return true;
 }
-PS_TRIPLETS(bool, find_tumbles, (const ps_run *run, ps_quaternion outer, double *const *columns),
-            (run, outer, columns))
+PS_TRIPLETS(bool, turn_tumbles, (ps_slots slots, ps_quaternion outer, double *const *columns),
+            (slots, outer, columns))
 
 void ps_find_orientations(const ps_run *run, double *const orientation[4]) {
-    ps_quaternion turn = {{0, 0, 0, 1}};
-    if (run->plan->stages[PS_INDEX_OF_carrier])
-        turn = ps_carrier_rotation(run);
-    if (run->instance)
-        turn = ps_combined(run->instance->rotation, turn.parts);
-    if (run->plan->stages[PS_INDEX_OF_tumble])
-        PS_PICK_WIDEST(run->simd, find_tumbles)(run, turn, orientation);
-    else
-        for (int part = 0; part < 4; part++)
-            ps_fill(orientation[part], run->count, turn.parts[part]);
+    const ps_quaternion carried = run->plan->stages[PS_INDEX_OF_carrier]
+                                      ? ps_carrier_rotation(run)
+                                      : (ps_quaternion){{0, 0, 0, 1}};
+    const bool tumbles = run->plan->stages[PS_INDEX_OF_tumble];
+    if (tumbles)
+        PS_PICK_WIDEST(run->simd, find_tumbles)(run, orientation);
+    const ps_run padded = ps_with_padding(run);
+    for (size_t cohort = 0; cohort < run->cohort_count; cohort++) {
+        const ps_instance *instance = run->cohorts[cohort].instance;
+        const ps_quaternion turn =
+            instance ? ps_combined(instance->rotation, carried.parts) : carried;
+        const ps_slots slots = ps_cohort_slots(&padded, cohort);
+        if (tumbles)
+            PS_PICK_WIDEST(run->simd, turn_tumbles)(slots, turn, orientation);
+        else
+            for (int part = 0; part < 4; part++)
+                ps_fill_slots(orientation[part], slots, turn.parts[part]);
+    }
 }

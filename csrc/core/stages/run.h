@@ -1,5 +1,6 @@
 /* A run: some of an effect's particles, held a column at a time so that the arithmetic vectorises.
-   Each particle has a slot, which is its index in every column. */
+   Each particle has a slot, which is its index in every column. A run may hold the particles of
+   several instances, so that small instances too fill the vectors. */
 #ifndef PS_RUN_H
 #define PS_RUN_H
 
@@ -8,8 +9,12 @@
 
 enum {
     PS_LONGEST_RUN = 128, /* slots; at this length, a run's columns fit the first cache */
-    PS_SPARE_COLUMNS = 7,
-    PS_SPARE_WORDS = 3,
+    /* From the launch on, copies of the last slot fill a run up to a multiple of this many. A
+       kernel works on those too, and so has no slow loop for a remainder. */
+    PS_SLOT_GROUP = PS_MAY_USE_AVX2 ? 8 : 4,
+    PS_MOST_COHORTS = 64,
+    PS_SPARE_COLUMNS = 15,
+    PS_SPARE_WORDS = 4,
     PS_WAVES = 12,
     PS_MOST_IMPACTS = 32
 };
@@ -17,25 +22,36 @@ enum {
 typedef struct {
     double *axis[3];
 } ps_vectors;
-
-/* sway * sin(2 pi (number . place + phase + rate * time / period)), with sway across number. */
-typedef struct {
-    float number[3], sway[3], phase, rate;
-} ps_wave;
+#define PS_AXES(vectors) (vectors).axis[0], (vectors).axis[1], (vectors).axis[2]
 
 /* An effect's field of turbulence. The field depends only on the seed, so it is kept from run to
-   run. */
+   run. A wave is sway * sin(2 pi (number . place + phase +- time / period)), with its sway across
+   its number. The waves are listed by their place in a group of three, by axis, and by group. */
 typedef struct {
     bool is_made;
     uint64_t seed;
-    ps_wave waves[PS_WAVES];
+    float numbers[3][3][PS_WAVES / 3], sways[3][3][PS_WAVES / 3], phases[3][PS_WAVES / 3];
 } ps_swirl;
+
+/* The slots of a run that belong to one instance. They end where the next cohort begins. */
+typedef struct {
+    const ps_instance *instance; /* or NULL */
+    int64_t now_us;              /* on the instance's clock */
+    size_t begin;
+} ps_cohort;
+
+/* What a column of seeds was last filled for. */
+typedef struct {
+    const struct ps_plan *plan;
+    const ps_cohort *cohorts; /* NULL once any run's slots have changed */
+} ps_seed_owner;
 
 /* Columns that last for one phase or one stage, so all generations share them. */
 typedef struct {
     /* From birth to the end of the launch. */
-    double *born_us; /* the time of birth, counted from the run's epoch */
-    double *left_us; /* for a child, the parent's age at the child's birth */
+    double *born_us;   /* the time of birth, counted from the run's epoch */
+    double *left_us;   /* for a child, the parent's age at the child's birth */
+    double *oldest_us; /* for a child until it is sifted, the oldest that it may truly be */
     ps_vectors aims, parent_velocities;
     /* The time that the path has yet to cover. Each stage of the path subtracts the time that it
        has dealt with. */
@@ -48,6 +64,9 @@ typedef struct {
     /* See ps_lives. */
     double *lives;
     bool *has_lives;
+    /* See ps_mixed_seeds. */
+    uint64_t *mixed_seeds;
+    ps_seed_owner *seed_owner;
     /* A stage may use these as it likes. The columns of doubles lie one after another in memory. */
     double *spare[PS_SPARE_COLUMNS];
     uint64_t *spare_words[PS_SPARE_WORDS];
@@ -60,22 +79,26 @@ typedef struct ps_run {
     ps_swirl *swirl;
     size_t count;
     int simd;
-    const ps_instance *instance; /* or NULL */
-    uint64_t seed;               /* the effect's seed plus the instance's seed */
-    /* The instance's clock. Times in columns count from the epoch, which keeps them sharp. */
+    ps_cohort *cohorts;
+    size_t cohort_count; /* at least 1 */
+    /* The instance whose births were added last, or NULL. An instance shares a run only if it has
+       no path, density or carrier, and an epoch of 0. */
+    const ps_instance *instance;
+    /* That instance's clock. Times in columns count from the epoch, which keeps them sharp. */
     int64_t now_us, epoch_us;
 
     int64_t *ids;
     int64_t *random_ids; /* the ids that key the random numbers; `ids` unless the effect repeats */
     uint64_t *mixed_ids; /* ps_mix of each random id */
     uint64_t *parent_slots;
+    const double *birth_times_us; /* all those of a child's schedule, or NULL */
     double *ages_us, *lifetimes_us;
     double
         *deaths_us; /* in ancestors and ribbons: the age at death, by lifetime or by kill plane */
     /* If this is not NULL, a bounce writes the age at each impact here, and DBL_MAX after the last.
        Each slot has PS_MOST_IMPACTS places. */
     double *impacts_us;
-    const double *ago_us; /* how long ago each slot had its age; NULL means now */
+    double *ago_us; /* how long ago each slot had its age; NULL means now */
     ps_vectors positions, velocities;
     ps_vectors centres; /* the origin at birth; only where a stage asks for it */
     /* For a child, the size of the terms that were summed to give its parent's position. The
@@ -95,6 +118,38 @@ enum {
     PS_JOINS_NEWER = 16,
     PS_STRAND_SHIFT = 8 /* the bits from here up hold the row's `strand` */
 };
+
+PS_INLINE size_t ps_padded(size_t slots) {
+    return (slots + PS_SLOT_GROUP - 1) & ~(size_t)(PS_SLOT_GROUP - 1);
+}
+
+/* Copies one 8-byte cell to a group of slots. */
+PS_INLINE void ps_fill_group(void *group, const void *cell) {
+    typedef uint64_t PS_MAY_ALIAS any_cell;
+    const uint64_t bits = *(const any_cell *)cell;
+    PS_FOR_EACH(i, PS_SLOT_GROUP)
+        ((any_cell *)group)[i] = bits;
+}
+
+/* Copies a column's last cell into its padding. */
+PS_INLINE void ps_pad_column(void *column, size_t count) {
+    ps_fill_group((uint64_t *)column + count, (uint64_t *)column + count - 1);
+}
+
+typedef struct {
+    size_t begin, end;
+} ps_slots;
+
+PS_INLINE ps_slots ps_cohort_slots(const ps_run *run, size_t cohort) {
+    const size_t end = cohort + 1 < run->cohort_count ? run->cohorts[cohort + 1].begin : run->count;
+    return (ps_slots){PS_MIN(run->cohorts[cohort].begin, run->count), PS_MIN(end, run->count)};
+}
+
+/* Fills some slots of a column, and may overwrite a group of slots after them. */
+PS_INLINE void ps_fill_slots(double *column, ps_slots slots, double value) {
+    PS_FOR_EACH(i, ps_padded(slots.end - slots.begin))
+        column[slots.begin + i] = value;
+}
 
 PS_INLINE bool ps_has_path(const ps_run *run) {
     return run->instance && run->instance->path.path.count;
@@ -122,14 +177,6 @@ PS_INLINE ps_vectors ps_spare_vectors(const ps_workspace *work, int first) {
 PS_INLINE void ps_fill(double *column, size_t count, double value) {
     PS_FOR_EACH(i, count)
         column[i] = value;
-}
-
-/* Whether each value is at least `from`, and below `to`. */
-PS_INLINE bool ps_all_between(const double *values, size_t count, double from, double to) {
-    uint64_t inside = 1;
-    PS_FOR_EACH(i, count)
-        inside &= (from <= values[i]) & (values[i] < to);
-    return inside;
 }
 
 /* An effect draws its random numbers from ps_id_random, on the channel PS_FIRST_CHANNEL +

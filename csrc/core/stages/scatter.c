@@ -20,13 +20,11 @@ static const char *scatter_fault(const ps_stage *stage, const ps_effect_def *eff
 
 /* One try for each id: a point in the cube around the ball, and whether it missed the ball. The
    offset of one that missed is 0, which adds nothing. */
-PS_INLINE void try_ball(const ps_run *run, uint64_t channel, double radius,
-                        const uint64_t *mixed_ids, size_t count, ps_vectors offsets,
-                        uint64_t *missed) {
+PS_INLINE void try_ball(const ps_run *run, uint64_t channel, double radius, ps_drawers drawers,
+                        ps_vectors offsets, uint64_t *missed) {
     for (unsigned axis = 0; axis < 3; axis++)
-        ps_random_units(run->simd, mixed_ids, count, ps_run_stream(run, channel + axis),
-                        offsets.axis[axis]);
-    PS_FOR_EACH(i, count) {
+        ps_random_units(run->simd, drawers, ps_channel_of(run, channel + axis), offsets.axis[axis]);
+    PS_FOR_EACH(i, drawers.count) {
         ps_vector point = ps_less(ps_scaled(ps_slot_vector(offsets, i), 2), (ps_vector){1, 1, 1});
         bool is_outside = ps_dot(point, point) > 1;
         missed[i] = is_outside;
@@ -41,23 +39,28 @@ PS_INLINE void add_ball(const ps_run *run, const ps_workspace *work, uint64_t ch
     const ps_vectors offsets = ps_spare_vectors(work, 0);
     uint64_t *missed = work->spare_words[0], *slots = work->spare_words[1],
              *mixed_ids = work->spare_words[2];
-    try_ball(run, channel, radius, run->mixed_ids, run->count, offsets, missed);
+    uint64_t *mixed_seeds = work->spare_words[3];
+    ps_drawers drawers = ps_drawers_from(run, 0);
+    try_ball(run, channel, radius, drawers, offsets, missed);
     PS_FOR_EACH(i, run->count) {
         ps_add_to_slot(sums, i, ps_slot_vector(offsets, i));
         slots[i] = i;
-        mixed_ids[i] = run->mixed_ids[i];
+        mixed_ids[i] = drawers.mixed_ids[i];
     }
-    const size_t last_lane = run->simd >= PS_SIMD_AVX512 ? 7 : run->simd >= PS_SIMD_AVX2 ? 3 : 0;
+    drawers.mixed_ids = mixed_ids;
+    if (drawers.mixed_seeds) {
+        PS_FOR_EACH(i, run->count)
+            mixed_seeds[i] = drawers.mixed_seeds[i];
+        drawers.mixed_seeds = mixed_seeds;
+    }
     size_t waiting = run->count;
     for (uint64_t attempt = 1; attempt < MAX_TRIES; attempt++) {
-        ps_compress(run->simd, mixed_ids, missed, waiting);
-        waiting = ps_compress(run->simd, slots, missed, waiting);
+        void *columns[] = {slots, mixed_ids, mixed_seeds};
+        waiting = ps_compress(run->simd, columns, drawers.mixed_seeds ? 3 : 2, missed, waiting);
         if (!waiting)
             break;
-        /* A whole vector is quicker than a part of one. */
-        size_t whole_vectors = (waiting + last_lane) & ~last_lane;
-        try_ball(run, channel + 3 * attempt, radius, mixed_ids, PS_MIN(whole_vectors, run->count),
-                 offsets, missed);
+        drawers.count = ps_padded(waiting);
+        try_ball(run, channel + 3 * attempt, radius, drawers, offsets, missed);
         for (size_t i = 0; i < waiting; i++)
             ps_add_to_slot(sums, (size_t)slots[i], ps_slot_vector(offsets, i));
     }

@@ -5,6 +5,7 @@
 #define PS_STAGE_H
 
 #include "../base/checks.h"
+#include "../emit/curve.h"
 #include "../emit/trajectory.h"
 #include "reader.h"
 #include "run.h"
@@ -72,12 +73,19 @@ typedef struct {
 #define PS_DECLARE_CLASS(name) PS_PRIVATE const ps_stage_class *ps_##name##_class(void);
 PS_STAGE_CLASSES(PS_DECLARE_CLASS)
 
+/* A copy of a launched run, whose count includes its padding. */
+PS_INLINE ps_run ps_with_padding(const ps_run *run) {
+    ps_run padded = *run;
+    padded.count = ps_padded(run->count);
+    return padded;
+}
+
 /* Compiles `name(stage, run, work)` for each instruction set. The function gets its own copies of
    all three structs, so the compiler knows that writing to a column cannot change them. */
 #define PS_KERNEL(name) \
     PS_INLINE bool name##_kernel(const ps_stage *stage, const ps_run *run) { \
         const ps_stage own_stage = *stage; \
-        const ps_run own_run = *run; \
+        const ps_run own_run = ps_with_padding(run); \
         const ps_workspace own_work = *run->work; \
         name(&own_stage, &own_run, &own_work); \
         return true; \
@@ -102,9 +110,37 @@ typedef struct ps_plan {
     bool blends_ends; /* the effect is a ribbon whose births may differ by their random numbers */
 } ps_plan;
 
-PS_INLINE uint64_t ps_run_stream(const ps_run *run, uint64_t channel) {
-    uint64_t first_channel = PS_FIRST_CHANNEL + ((uint64_t)run->plan->effect->emitter_id << 16);
-    return ps_stream(run->seed, first_channel + channel);
+PS_INLINE uint64_t ps_cohort_seed(const ps_run *run, size_t cohort) {
+    const ps_instance *instance = run->cohorts[cohort].instance;
+    return run->plan->effect->seed + (instance ? instance->seed : 0);
+}
+
+/* The column of each slot's mixed seed. It is filled only when the slots have changed. */
+PS_INLINE const uint64_t *ps_mixed_seeds(const ps_run *run) {
+    ps_seed_owner *owner = run->work->seed_owner;
+    uint64_t *seeds = run->work->mixed_seeds;
+    if (owner->plan == run->plan && owner->cohorts == run->cohorts)
+        return seeds;
+    *owner = (ps_seed_owner){run->plan, run->cohorts};
+    for (size_t cohort = 0; cohort < run->cohort_count; cohort++) {
+        const ps_slots slots = ps_cohort_slots(run, cohort);
+        const uint64_t seed = ps_mix(ps_cohort_seed(run, cohort));
+        for (size_t first = slots.begin; first < slots.end; first += PS_SLOT_GROUP)
+            ps_fill_group(seeds + first, &seed);
+    }
+    ps_pad_column(seeds, run->count);
+    return seeds;
+}
+
+/* The slots from `first` on, as they draw random numbers. */
+PS_INLINE ps_drawers ps_drawers_from(const ps_run *run, size_t first) {
+    return (ps_drawers){run->mixed_ids + first,
+                        run->cohort_count > 1 ? ps_mixed_seeds(run) + first : NULL,
+                        ps_mix(ps_cohort_seed(run, 0)), run->count - first};
+}
+
+PS_INLINE uint64_t ps_channel_of(const ps_run *run, uint64_t use) {
+    return PS_FIRST_CHANNEL + ((uint64_t)run->plan->effect->emitter_id << 16) + use;
 }
 
 /* A follower of the instance's path, which takes times as the run's columns hold them. */
@@ -115,18 +151,13 @@ PS_INLINE ps_follower ps_path_follower(const ps_run *run) {
 
 /* Writes each slot's random number in [0, 1) on a channel. */
 PS_INLINE void ps_draw_shares(const ps_run *run, uint64_t channel, double *shares) {
-    ps_random_units(run->simd, run->mixed_ids, run->count, ps_run_stream(run, channel), shares);
+    ps_random_units(run->simd, ps_drawers_from(run, 0), ps_channel_of(run, channel), shares);
 }
 
-/* Writes the sine and cosine of a random angle for each slot, on a channel. This long chain of
-   dependent steps runs quicker in its own loop than inside the caller's loop. */
+/* Writes the sine and cosine of a random angle for each slot, on a channel. */
 PS_INLINE void ps_draw_angles(const ps_run *run, uint64_t channel, double *sines, double *cosines) {
     ps_draw_shares(run, channel, sines);
-    PS_FOR_EACH(i, run->count) {
-        const ps_angle angle = ps_angle_of_turns(sines[i]);
-        sines[i] = angle.sine;
-        cosines[i] = angle.cosine;
-    }
+    ps_angles_of_turns(sines, run->count, sines, cosines);
 }
 
 /* The way that a slot's parent moves, or the unit vector `direction` if the parent is still. */

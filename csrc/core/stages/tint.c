@@ -24,7 +24,21 @@ PS_INLINE void tint_colors(const ps_stage *stage, const ps_run *run, const ps_wo
     const int last = (int)tint.count - 1;
     double *shares = work->spare[0];
     ps_draw_shares(run, PS_FOR_TINT, shares);
-    for (size_t i = 0; i < run->count; i++) {
+    /* A pass for each stretch of the gradient, which leaves the slots on the others as they are. */
+    for (int before = 0; tint.count <= PS_FEW_KEYS && before < PS_MAX(last, 1); before++) {
+        const double *from = tint.colors + 4 * before, *to = from + (last ? 4 : 0);
+        const double start[] = {from[0], from[1], from[2], from[3]},
+                     change[] = {to[0] - from[0], to[1] - from[1], to[2] - from[2],
+                                 to[3] - from[3]};
+        PS_FOR_EACH(i, run->count) {
+            const double along = shares[i] * last - before;
+            const bool is_inside = (along >= 0) & (along < 1);
+            PS_UNROLL
+            for (size_t part = 0; part < 4; part++)
+                work->colors[part][i] *= is_inside ? start[part] + change[part] * along : 1;
+        }
+    }
+    for (size_t i = 0; tint.count > PS_FEW_KEYS && i < run->count; i++) {
         const double place = shares[i] * last;
         const int before = (int)place, after = PS_MIN(before + 1, last);
         const double *from = tint.colors + 4 * (size_t)before,

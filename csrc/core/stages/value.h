@@ -30,29 +30,6 @@ PS_INLINE const double *ps_lives(const ps_run *run, const ps_workspace *work) {
     return work->lives;
 }
 
-enum { PS_FEW_KEYS = 8 }; /* up to here, a pass for each segment beats a search for each slot */
-
-/* Reads the curve's segment that starts at `key`, for the slots whose lives are on that segment.
-   `is_for_all` is a constant, which says that every slot is on the segment. */
-PS_INLINE void ps_read_segment(ps_curve curve, const size_t width, size_t key, const double *lives,
-                               size_t count, const bool is_for_all, double *const *out) {
-    const double from = curve.keys[key], to = curve.keys[key + 1];
-    double start[4], change[4];
-    for (size_t part = 0; part < width; part++) {
-        start[part] = curve.values[key * width + part];
-        change[part] = curve.values[(key + 1) * width + part] - start[part];
-    }
-    PS_FOR_EACH(i, count) {
-        double along = (lives[i] - from) / (to - from);
-        bool inside = is_for_all | ((from <= lives[i]) & (lives[i] < to));
-        PS_UNROLL
-        for (size_t part = 0; part < width; part++) {
-            double value = start[part] + change[part] * along, other = out[part][i];
-            out[part][i] = inside ? value : other;
-        }
-    }
-}
-
 /* Reads a curve of the fraction of life for each slot, into the columns out[width]. */
 PS_INLINE void ps_curve_by_life(ps_curve curve, const size_t width, const ps_run *run,
                                 const ps_workspace *work, double *const *out) {
@@ -62,30 +39,7 @@ PS_INLINE void ps_curve_by_life(ps_curve curve, const size_t width, const ps_run
         return;
     }
     PS_ASSERT(run->count);
-    const double *lives = ps_lives(run, work);
-    const ps_curve_place first = ps_curve_find(curve, lives[0]);
-    if (ps_all_between(lives, run->count, curve.keys[first.from], curve.keys[first.to])) {
-        ps_read_segment(curve, width, first.from, lives, run->count, true, out);
-        return;
-    }
-    if (curve.count > PS_FEW_KEYS) {
-        for (size_t i = 0; i < run->count; i++) {
-            double values[4];
-            ps_curve_read(curve, width, ps_curve_find(curve, lives[i]), values);
-            for (size_t part = 0; part < width; part++)
-                out[part][i] = values[part];
-        }
-        return;
-    }
-    const double *last = curve.values + (curve.count - 1) * width,
-                 end = curve.keys[curve.count - 1];
-    for (size_t part = 0; part < width; part++) {
-        const double before = curve.values[part] + 0, after = last[part] + 0;
-        PS_FOR_EACH(i, run->count)
-            out[part][i] = lives[i] < end ? before : after;
-    }
-    for (size_t key = 0; key + 1 < curve.count; key++)
-        ps_read_segment(curve, width, key, lives, run->count, false, out);
+    ps_read_curve_at(curve, width, ps_lives(run, work), run->count, out);
 }
 
 /* Writes each slot's value to `out`. A range is drawn on `channel`. */
