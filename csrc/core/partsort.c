@@ -68,6 +68,7 @@
 #include "stages/cone.c"
 #include "stages/cylinder.c"
 #include "stages/direction.c"
+#include "stages/draws.c"
 #include "stages/forces.c"
 #include "stages/inherit.c"
 #include "stages/kill_plane.c"

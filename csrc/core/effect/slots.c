@@ -82,8 +82,7 @@ PS_INLINE size_t sift_births(const ps_run *shared_run, size_t first, bool must_l
     if (range_us == 0) {
         ps_fill(lifetimes_us, count, least_us);
     } else {
-        ps_random_units(run.simd, ps_drawers_from(&run, first),
-                        ps_channel_of(&run, PS_FOR_LIFETIME), lifetimes_us);
+        ps_draw_shares_from(shared_run, first, PS_FOR_LIFETIME, lifetimes_us);
         PS_FOR_EACH(i, count)
             lifetimes_us[i] = least_us + range_us * lifetimes_us[i];
     }
@@ -122,8 +121,7 @@ static size_t thin_births(const ps_run *run, size_t first) {
                  epoch_us = steps.count ? (double)(run->instance->start_us + run->epoch_us) : 0;
     double *draws = run->work->spare[0];
     uint64_t *keep = run->work->spare_words[0], kept = 0;
-    ps_random_units(run->simd, ps_drawers_from(run, first), ps_channel_of(run, PS_FOR_CHANCE),
-                    draws);
+    ps_draw_shares_from(run, first, PS_FOR_CHANCE, draws);
     for (size_t i = 0; i < count; i++) {
         const bool is_stepped = steps.count && born_us[i] >= steps.keys[0] - epoch_us;
         const double share =

@@ -94,8 +94,8 @@ PS_INLINE bool find_tumbles(const ps_run *shared_run, double *const *shared_colu
     const ps_run run = ps_with_padding(shared_run);
     double *const columns[] = {shared_columns[0], shared_columns[1], shared_columns[2],
                                shared_columns[3]};
-    double *first = run.work->spare[PS_SPARE_COLUMNS - 2],
-           *second = run.work->spare[PS_SPARE_COLUMNS - 1];
+    double *const *spare = run.work->spare + PS_SPARE_COLUMNS - 4;
+    double *first = spare[0], *second = spare[1], *downs = spare[2], *arounds = spare[3];
 
     /* Two points on circles, whose squared radii sum to 1, are an evenly spread orientation. */
     ps_draw_shares(&run, PS_FOR_TUMBLE + 1, first);
@@ -108,7 +108,6 @@ PS_INLINE bool find_tumbles(const ps_run *shared_run, double *const *shared_colu
                                         columns[2][i] * far, columns[3][i] * far}});
     }
 
-    double downs[PS_LONGEST_RUN], arounds[PS_LONGEST_RUN];
     ps_draw_shares(&run, PS_FOR_TUMBLE + 4, downs);
     ps_draw_shares(&run, PS_FOR_TUMBLE + 5, arounds);
     ps_value_by_slot(run.plan->stages[PS_INDEX_OF_tumble]->tumble, PS_FOR_TUMBLE, &run, run.work,

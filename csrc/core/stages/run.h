@@ -64,7 +64,7 @@ typedef struct {
     /* See ps_lives. */
     double *lives;
     bool *has_lives;
-    /* See ps_mixed_seeds. */
+    /* Each slot's mixed seed, for draws.c. */
     uint64_t *mixed_seeds;
     ps_seed_owner *seed_owner;
     /* A stage may use these as it likes. The columns of doubles lie one after another in memory. */

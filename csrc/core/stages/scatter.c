@@ -23,7 +23,7 @@ static const char *scatter_fault(const ps_stage *stage, const ps_effect_def *eff
 PS_INLINE void try_ball(const ps_run *run, uint64_t channel, double radius, ps_drawers drawers,
                         ps_vectors offsets, uint64_t *missed) {
     for (unsigned axis = 0; axis < 3; axis++)
-        ps_random_units(run->simd, drawers, ps_channel_of(run, channel + axis), offsets.axis[axis]);
+        ps_draw_shares_at(run, drawers, channel + axis, offsets.axis[axis]);
     PS_FOR_EACH(i, drawers.count) {
         ps_vector point = ps_less(ps_scaled(ps_slot_vector(offsets, i), 2), (ps_vector){1, 1, 1});
         bool is_outside = ps_dot(point, point) > 1;
@@ -40,7 +40,7 @@ PS_INLINE void add_ball(const ps_run *run, const ps_workspace *work, uint64_t ch
     uint64_t *missed = work->spare_words[0], *slots = work->spare_words[1],
              *mixed_ids = work->spare_words[2];
     uint64_t *mixed_seeds = work->spare_words[3];
-    ps_drawers drawers = ps_drawers_from(run, 0);
+    ps_drawers drawers = ps_drawers_of(run);
     try_ball(run, channel, radius, drawers, offsets, missed);
     PS_FOR_EACH(i, run->count) {
         ps_add_to_slot(sums, i, ps_slot_vector(offsets, i));

@@ -115,49 +115,10 @@ PS_INLINE uint64_t ps_cohort_seed(const ps_run *run, size_t cohort) {
     return run->plan->effect->seed + (instance ? instance->seed : 0);
 }
 
-/* The column of each slot's mixed seed. It is filled only when the slots have changed. */
-PS_INLINE const uint64_t *ps_mixed_seeds(const ps_run *run) {
-    ps_seed_owner *owner = run->work->seed_owner;
-    uint64_t *seeds = run->work->mixed_seeds;
-    if (owner->plan == run->plan && owner->cohorts == run->cohorts)
-        return seeds;
-    *owner = (ps_seed_owner){run->plan, run->cohorts};
-    for (size_t cohort = 0; cohort < run->cohort_count; cohort++) {
-        const ps_slots slots = ps_cohort_slots(run, cohort);
-        const uint64_t seed = ps_mix(ps_cohort_seed(run, cohort));
-        for (size_t first = slots.begin; first < slots.end; first += PS_SLOT_GROUP)
-            ps_fill_group(seeds + first, &seed);
-    }
-    ps_pad_column(seeds, run->count);
-    return seeds;
-}
-
-/* The slots from `first` on, as they draw random numbers. */
-PS_INLINE ps_drawers ps_drawers_from(const ps_run *run, size_t first) {
-    return (ps_drawers){run->mixed_ids + first,
-                        run->cohort_count > 1 ? ps_mixed_seeds(run) + first : NULL,
-                        ps_mix(ps_cohort_seed(run, 0)), run->count - first};
-}
-
-PS_INLINE uint64_t ps_channel_of(const ps_run *run, uint64_t use) {
-    return PS_FIRST_CHANNEL + ((uint64_t)run->plan->effect->emitter_id << 16) + use;
-}
-
 /* A follower of the instance's path, which takes times as the run's columns hold them. */
 PS_INLINE ps_follower ps_path_follower(const ps_run *run) {
     return (ps_follower){.trajectory = &run->instance->path,
                          .epoch_us = (double)(run->instance->start_us + run->epoch_us)};
-}
-
-/* Writes each slot's random number in [0, 1) on a channel. */
-PS_INLINE void ps_draw_shares(const ps_run *run, uint64_t channel, double *shares) {
-    ps_random_units(run->simd, ps_drawers_from(run, 0), ps_channel_of(run, channel), shares);
-}
-
-/* Writes the sine and cosine of a random angle for each slot, on a channel. */
-PS_INLINE void ps_draw_angles(const ps_run *run, uint64_t channel, double *sines, double *cosines) {
-    ps_draw_shares(run, channel, sines);
-    ps_angles_of_turns(sines, run->count, sines, cosines);
 }
 
 /* The way that a slot's parent moves, or the unit vector `direction` if the parent is still. */
@@ -195,6 +156,27 @@ PS_PRIVATE void ps_advance(const ps_run *run);
 PS_PRIVATE void ps_find_survivors(const ps_run *run);
 PS_PRIVATE void ps_find_deaths(const ps_run *run);
 
+/* ---- draws.c ---- */
+
+/* Writes each slot's random number in [0, 1) on a channel, from the slot `first` on. It may
+   overwrite a group of slots after them. */
+PS_PRIVATE void ps_draw_shares_from(const ps_run *run, size_t first, uint64_t channel,
+                                    double *shares);
+
+PS_INLINE void ps_draw_shares(const ps_run *run, uint64_t channel, double *shares) {
+    ps_draw_shares_from(run, 0, channel, shares);
+}
+
+/* The same for a list of the run's particles. */
+PS_PRIVATE void ps_draw_shares_at(const ps_run *run, ps_drawers drawers, uint64_t channel,
+                                  double *shares);
+
+/* Writes the sine and cosine of a random angle for each slot, on a channel. */
+PS_PRIVATE void ps_draw_angles(const ps_run *run, uint64_t channel, double *sines, double *cosines);
+
+/* All of a run's slots, as they draw random numbers. */
+PS_PRIVATE ps_drawers ps_drawers_of(const ps_run *run);
+
 /* ---- carrier.c ---- */
 
 /* The present rotation of local space, for a run that has a carrier. */
@@ -207,7 +189,7 @@ PS_PRIVATE bool ps_births_may_differ(const ps_effect_def *effect);
 
 /* ---- rotation.c ---- */
 
-/* Writes the quaternion that turns each slot's quad, as four columns. It uses the last two spare
+/* Writes the quaternion that turns each slot's quad, as four columns. It uses the last four spare
    columns. */
 PS_PRIVATE void ps_find_orientations(const ps_run *run, double *const orientation[4]);
 
