@@ -110,6 +110,7 @@
 #include "draw/render_sprites.c"
 #include "draw/sprites.c"
 #include "draw/strip.c"
+#include "draw/texels.c"
 #include "draw/vertices.c"
 
 #include "scene/check.c"

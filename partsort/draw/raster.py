@@ -209,9 +209,9 @@ class Canvas:
         is_srgb: bool = False,
     ) -> None:
         width, height = size
-        self.planes = np.empty((3, height, width), np.float32)
+        self.planes = _core.empty(3 * height * width, np.float32).reshape(3, height, width)
         behind = np.reshape(background, (3, 1, 1))
-        self.planes[...] = linear_of(behind) if is_srgb else behind
+        self.planes[...] = np.asarray(linear_of(behind) if is_srgb else behind, np.float32)
         self._is_srgb = is_srgb
         self.coverage = np.zeros((height, width), np.float32) if covers else None
         self._camera = camera

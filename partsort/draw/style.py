@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable, Mapping
 from numbers import Number
 from pathlib import Path
@@ -22,6 +23,7 @@ DEFAULT_DISPLAY: Display = "srgb"
 #: A texture stands for a look that has only that texture.
 LookLike: TypeAlias = "Look | TextureLike | Mapping[int, Look | TextureLike | None]"
 SOFT = Look()
+_DROPPED_BITS = 11  # of a float32; they change its sRGB by at most a fiftieth of a level
 _BRIGHTEST_SRGB = 20  # decodes to more than the brightest light that is drawn
 
 
@@ -42,6 +44,25 @@ def srgb_of(linear: Array) -> Array:
     for _ in range(3):
         cube_root = (2 * cube_root + square_root / (cube_root * cube_root)) / 3
     return np.where(linear <= 0.0031308, linear * 12.92, 1.055 * fourth_root * cube_root - 0.055)
+
+
+@functools.cache
+def _srgb_levels_by_bits() -> Array:
+    """The level of each float32 from 0 to 1, by all but its last bits."""
+    count = (int(np.float32(1).view(np.uint32)) >> _DROPPED_BITS) + 1
+    bits = np.arange(count, dtype=np.uint32) << _DROPPED_BITS | 1 << (_DROPPED_BITS - 1)
+    linear = np.clip(bits.view(np.float32), 1e-6, 1)  # any less is black, and slow to work on
+    return np.asarray(np.rint(255 * srgb_of(linear)), np.uint8)
+
+
+def levels_of(plane: Array, is_srgb: bool) -> Array:
+    """Light as bytes, clipped at 1. With `is_srgb`, they are encoded for a screen."""
+    if is_srgb:
+        indices = np.right_shift(plane.view(np.int32), _DROPPED_BITS, dtype=np.intp)
+        return _srgb_levels_by_bits().take(indices, mode="clip")
+    scaled = np.minimum(plane, 1)
+    scaled *= 255
+    return np.asarray(np.rint(scaled, out=scaled), np.uint8)
 
 
 def make_linear(colors: Array, table: Table) -> None:

@@ -14,12 +14,12 @@ from ..base.arguments import Vector
 from ..base.arrays import Array
 from ..base.table import TableLike, point_table
 from ..draw.raster import BACKGROUND, Canvas, Sprites, picture_size, sprites_and_draws
-from ..draw.style import Display, LookLike, Style
+from ..draw.style import Display, LookLike, Style, levels_of
 from ..order.camera import Camera
 
 
-def _with_straight_alpha(canvas: Canvas, is_srgb: bool) -> Array:
-    """Red, green, blue and alpha, from colour that was drawn over black.
+def _make_straight(canvas: Canvas, is_srgb: bool) -> Array:
+    """Divides colour that was drawn over black by its alpha, and returns that alpha.
 
     A pixel that is brighter than its cover raises its alpha, to keep its colour over black.
     """
@@ -32,12 +32,7 @@ def _with_straight_alpha(canvas: Canvas, is_srgb: bool) -> Array:
             alpha, np.rint(255 * canvas.coverage) / 255 if is_srgb else canvas.coverage, out=alpha
         )
     np.divide(light, alpha, out=light, where=alpha > 0)
-    return np.concatenate([canvas.shown(), alpha[None]])
-
-
-def _with_premultiplied_alpha(canvas: Canvas) -> Array:
-    alpha = np.zeros_like(canvas.planes[0]) if canvas.coverage is None else canvas.coverage
-    return np.concatenate([canvas.shown(), alpha[None]])
+    return np.asarray(alpha)
 
 
 class Finish(NamedTuple):
@@ -73,13 +68,13 @@ def picture_of(
     canvas = Canvas(camera, size, behind, covers=covers, is_srgb=finish.is_srgb)
     canvas.draw(sprites, draws, additive=additive)
     if finish.background is not None:
-        planes = canvas.shown()
-    elif finish.premultiplied:
-        planes = _with_premultiplied_alpha(canvas)
+        alphas = []
+    elif not finish.premultiplied:
+        alphas = [_make_straight(canvas, finish.is_srgb)]
     else:
-        planes = _with_straight_alpha(canvas, finish.is_srgb)
-    planes *= 255
-    levels = np.rint(planes, out=planes).astype(np.uint8)
+        alphas = [np.zeros_like(canvas.planes[0]) if canvas.coverage is None else canvas.coverage]
+    levels = [levels_of(plane, finish.is_srgb) for plane in canvas.planes]
+    levels += [levels_of(alpha, is_srgb=False) for alpha in alphas]
     return Image.merge("RGBA"[: len(levels)], list(map(Image.fromarray, levels)))
 
 

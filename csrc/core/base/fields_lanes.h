@@ -10,10 +10,7 @@ PS_LANE_FUNCTION size_t PS_SIZED(weave)(const ps_field *const *columns, size_t r
             PS_UNROLL_FULLY
             for (size_t i = 0; i < 4; i++)
                 woven[i] = ps_lanes_load(columns[field + i] + row);
-            ps_lanes_zip(woven, woven + 2);
-            ps_lanes_zip(woven + 1, woven + 3);
-            ps_lanes_zip(woven, woven + 1);
-            ps_lanes_zip(woven + 2, woven + 3);
+            ps_lanes_transpose(woven);
             PS_UNROLL_FULLY
             for (size_t i = 0; i < 4; i++)
                 ps_lanes_store_quads(rows + (row + i) * stride + field * sizeof(ps_field),

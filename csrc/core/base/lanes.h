@@ -21,6 +21,8 @@
 #define ps_lanes_store PS_SIZED(ps_lanes_store)
 /* (address, bytes, lanes) stores each quad that many bytes after the one before. */
 #define ps_lanes_store_quads PS_SIZED(ps_lanes_store_quads)
+/* (items, item size, indices) loads quad n from the item at indices[4 * n]. */
+#define ps_lanes_load_quads PS_SIZED(ps_lanes_load_quads)
 /* (value) gives that value in every lane. */
 #define ps_lanes_of PS_SIZED(ps_lanes_of)
 /* (&a, &b) leaves the lesser of each two lanes in a, and the greater in b. */
@@ -30,6 +32,13 @@
 #define ps_lanes_zip PS_SIZED(ps_lanes_zip)
 /* (&a, &b) interleaves whole quads. The first half of them go to a, and the rest to b. */
 #define ps_lanes_zip_quads PS_SIZED(ps_lanes_zip_quads)
+/* (a, b, share) takes each unsigned 16-bit half of a lane share / 65536 of the way from a to b, to
+   within one. */
+#define ps_lanes_mix_halves PS_SIZED(ps_lanes_mix_halves)
+/* (vectors) transposes the four by four lanes that each quad of four vectors holds. */
+#define ps_lanes_transpose(vectors) \
+    (ps_lanes_zip(vectors, (vectors) + 2), ps_lanes_zip((vectors) + 1, (vectors) + 3), \
+     ps_lanes_zip(vectors, (vectors) + 1), ps_lanes_zip((vectors) + 2, (vectors) + 3))
 /* (table, size, indices) gives table[index] in each lane. The size is a constant power of two, and
    the table can be read for at least 32 values. */
 #define ps_lanes_look_up PS_SIZED(ps_lanes_look_up)
@@ -40,6 +49,10 @@
 #define PS_LANE_TRIPLETS(type, name, parameters, arguments) \
     PS_VARIANTS(type, name, parameters, name##_4 arguments, name##_8 arguments, \
                 name##_16 arguments, arguments)
+
+PS_INLINE const void *ps_quad_at(const void *items, size_t size, const int32_t *indices, int quad) {
+    return (const char *)items + size * (uint32_t)indices[4 * quad];
+}
 
 /* ---- Four lanes ---- */
 
@@ -74,6 +87,10 @@ PS_INLINE void ps_lanes_store_quads_4(char *to, size_t step, ps_lanes_4 lanes) {
     ps_lanes_store_4(to, lanes);
 }
 
+PS_INLINE ps_lanes_4 ps_lanes_load_quads_4(const void *items, size_t size, const int32_t *at) {
+    return ps_lanes_load_4(ps_quad_at(items, size, at, 0));
+}
+
 PS_INLINE ps_lanes_4 ps_lanes_of_4(int32_t value) { return PS_FOUR(value, value, value, value); }
 
 PS_INLINE void ps_lanes_order_4(ps_lanes_4 *a, ps_lanes_4 *b) {
@@ -97,6 +114,17 @@ PS_INLINE void ps_lanes_order_4(ps_lanes_4 *a, ps_lanes_4 *b) {
         PS_LANE(*b, lane) = PS_MAX(first, second);
     }
 #endif
+}
+
+PS_INLINE ps_lanes_4 ps_lanes_mix_halves_4(ps_lanes_4 a, ps_lanes_4 b, uint16_t share) {
+    uint16_t from[8], to[8];
+    ps_lanes_store_4(from, a);
+    ps_lanes_store_4(to, b);
+    PS_NO_UNROLL
+    for (int i = 0; i < 8; i++)
+        from[i] = (uint16_t)(from[i] - ((uint32_t)from[i] * share >> 16) +
+                             ((uint32_t)to[i] * share >> 16));
+    return ps_lanes_load_4(from);
 }
 
 PS_INLINE ps_lanes_4 ps_lanes_reverse_4(ps_lanes_4 a) {
@@ -148,12 +176,24 @@ PS_AVX2 PS_INLINE void ps_lanes_store_quads_8(char *to, size_t step, __m256i lan
     _mm_storeu_si128((void *)(to + step), _mm256_extracti128_si256(lanes, 1));
 }
 
+PS_AVX2 PS_INLINE __m256i ps_lanes_load_quads_8(const void *items, size_t size, const int32_t *at) {
+    const __m128i first = _mm_loadu_si128(ps_quad_at(items, size, at, 0));
+    return _mm256_inserti128_si256(_mm256_castsi128_si256(first),
+                                   _mm_loadu_si128(ps_quad_at(items, size, at, 1)), 1);
+}
+
 PS_AVX2 PS_INLINE __m256i ps_lanes_of_8(int32_t value) { return _mm256_set1_epi32(value); }
 
 PS_AVX2 PS_INLINE void ps_lanes_order_8(__m256i *a, __m256i *b) {
     const __m256i lesser = _mm256_min_epi32(*a, *b);
     *b = _mm256_max_epi32(*a, *b);
     *a = lesser;
+}
+
+PS_AVX2 PS_INLINE __m256i ps_lanes_mix_halves_8(__m256i a, __m256i b, uint16_t share) {
+    const __m256i shares = _mm256_set1_epi16((short)share);
+    return _mm256_add_epi16(_mm256_sub_epi16(a, _mm256_mulhi_epu16(a, shares)),
+                            _mm256_mulhi_epu16(b, shares));
 }
 
 PS_AVX2 PS_INLINE __m256i ps_lanes_reverse_8(__m256i lanes) {
@@ -210,12 +250,25 @@ PS_AVX512 PS_INLINE void ps_lanes_store_quads_16(char *to, size_t step, __m512i 
     _mm_storeu_si128((void *)(to + 3 * step), _mm512_extracti32x4_epi32(lanes, 3));
 }
 
+PS_AVX512 PS_INLINE __m512i ps_lanes_load_quads_16(const void *items, size_t size,
+                                                   const int32_t *at) {
+    __m512i lanes = _mm512_castsi256_si512(ps_lanes_load_quads_8(items, size, at));
+    lanes = _mm512_inserti32x4(lanes, _mm_loadu_si128(ps_quad_at(items, size, at, 2)), 2);
+    return _mm512_inserti32x4(lanes, _mm_loadu_si128(ps_quad_at(items, size, at, 3)), 3);
+}
+
 PS_AVX512 PS_INLINE __m512i ps_lanes_of_16(int32_t value) { return _mm512_set1_epi32(value); }
 
 PS_AVX512 PS_INLINE void ps_lanes_order_16(__m512i *a, __m512i *b) {
     const __m512i lesser = _mm512_min_epi32(*a, *b);
     *b = _mm512_max_epi32(*a, *b);
     *a = lesser;
+}
+
+PS_AVX512 PS_INLINE __m512i ps_lanes_mix_halves_16(__m512i a, __m512i b, uint16_t share) {
+    const __m512i shares = _mm512_set1_epi16((short)share);
+    return _mm512_add_epi16(_mm512_sub_epi16(a, _mm512_mulhi_epu16(a, shares)),
+                            _mm512_mulhi_epu16(b, shares));
 }
 
 PS_AVX512 PS_INLINE __m512i ps_lanes_reverse_16(__m512i lanes) {

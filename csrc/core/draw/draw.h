@@ -23,6 +23,10 @@ PS_INLINE double ps_clamped(double value, double least, double most) {
     return value > least ? PS_MIN(value, most) : least;
 }
 
+PS_INLINE float ps_clamped_float(float value, float least, float most) {
+    return PS_MIN(PS_MAX(value, least), most);
+}
+
 /* Decodes a level from 0 to 1. */
 PS_PRIVATE double ps_linear_of_srgb(double encoded);
 

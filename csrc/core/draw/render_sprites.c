@@ -1,15 +1,10 @@
 /* Sprites with looks, blended in exactly the order given. As in render.c, each thread takes a band
-   of the picture. A sprite is drawn a stretch of one line at a time: first where each pixel is on
-   the quad, then its texel, and then the blend. */
+   of the picture. A sprite is drawn a few stretches of its lines at a time: first where each pixel
+   is on the quad, then its texel, and then the blend. */
 #include "../base/arena.h"
 #include "../base/tasks.h"
 #include "projection.h"
-
-#if PS_HAS_AVX2
-#include <immintrin.h>
-#endif
-
-enum { STRETCH_PIXELS = 128 };
+#include "texels.h"
 
 typedef struct {
     const ps_sprite_list *list;
@@ -18,14 +13,6 @@ typedef struct {
     ps_projected_quad *quads;
     int simd;
 } sprite_render_job;
-
-/* Some pixels of one line. */
-typedef struct {
-    int count;
-    float a[STRETCH_PIXELS], b[STRETCH_PIXELS]; /* on the quad, from -1 to 1 */
-    float inside[STRETCH_PIXELS];               /* the share of the pixel that the quad covers */
-    float texels[STRETCH_PIXELS][4];            /* premultiplied, from 0 to 65535 */
-} pixel_stretch;
 
 static const ps_look *look_of(const ps_sprite_list *list, const ps_sprite *sprite) {
     return ps_look_of(list->looks, list->look_count, sprite);
@@ -108,44 +95,68 @@ PS_INLINE void find_span(const quad_edges *edges, double y, int width, int *left
     *right = (int)(PS_MAX(most, 0) + 0.5);
 }
 
-PS_INLINE float between_floats(float value, float least, float most) {
-    return PS_MIN(PS_MAX(value, least), most);
+#define CORNER_REACH 1.4 /* a circle as large as this cuts nearly nothing off a quad */
+
+/* Cuts a line's pixels [left, right) down to those within a circle, on a quad that does not lean.
+ */
+PS_INLINE void trim_span(const ps_projected_quad *quad, double reach, double y, int *left,
+                         int *right) {
+    const double a = value_at(quad->across, 0, y), a_step = quad->across.x,
+                 b = value_at(quad->upward, 0, y), b_step = quad->upward.x,
+                 radius = reach * quad->weight.z, speed = a_step * a_step + b_step * b_step;
+    if (!(speed > 1e-200)) /* the quad is so large that the line is all at one place on it */
+        return;
+    const double miss = a * b_step - b * a_step, per_speed = 1 / speed,
+                 middle = -(a * a_step + b * b_step) * per_speed,
+                 half = sqrt(PS_MAX(radius * radius * speed - miss * miss, 0.0)) * per_speed;
+    const int first = (int)(ps_clamped(middle - half, *left, *right) + 0.5);
+    *right = (int)(ps_clamped(middle + half, *left, *right) + 0.5);
+    *left = first;
 }
 
-/* For the pixels from the one whose centre is (x, y). */
+/* Adds `count` pixels, from the one whose centre is (x, y). `edges` is NULL if nothing shows near
+   the edges. */
 PS_INLINE void place_pixels(const ps_projected_quad *quad, const quad_edges *edges, double x,
-                            double y, pixel_stretch *restrict pixels) {
+                            double y, int count, ps_pixels *restrict pixels) {
+    float *a = pixels->a + pixels->count, *b = pixels->b + pixels->count,
+          *inside = pixels->inside + pixels->count;
+    pixels->count += count;
     const float across = (float)value_at(quad->across, x, y), across_step = (float)quad->across.x,
                 upward = (float)value_at(quad->upward, x, y), upward_step = (float)quad->upward.x,
                 weight = (float)value_at(quad->weight, x, y), weight_step = (float)quad->weight.x;
+    const float steady_per_weight = 1 / PS_MAX(weight, 1e-30f);
+    PS_INDEPENDENT
+    for (int i = 0; i < count; i++) {
+        const float step = (float)i,
+                    per_weight = weight_step == 0 ? steady_per_weight
+                                                  : 1 / PS_MAX(weight + weight_step * step, 1e-30f);
+        a[i] = (across + across_step * step) * per_weight;
+        b[i] = (upward + upward_step * step) * per_weight;
+    }
+    if (!edges) {
+        for (int i = 0; i < count; i++)
+            inside[i] = 1;
+        return;
+    }
     float starts[4], steps[4];
     for (int edge = 0; edge < 4; edge++) {
         starts[edge] = (float)value_at(edges->shares[edge], x, y);
         steps[edge] = (float)edges->shares[edge].x;
     }
-    for (int i = 0, count = pixels->count; i < count; i++) {
-        const float step = (float)i, per_weight = 1 / PS_MAX(weight + weight_step * step, 1e-30f);
-        pixels->a[i] = (across + across_step * step) * per_weight;
-        pixels->b[i] = (upward + upward_step * step) * per_weight;
+    for (int i = 0; i < count; i++) {
         float shares[4];
         PS_UNROLL
         for (int edge = 0; edge < 4; edge++)
-            shares[edge] = PS_MIN(starts[edge] + steps[edge] * step, 1.0f);
-        pixels->inside[i] =
+            shares[edge] = PS_MIN(starts[edge] + steps[edge] * (float)i, 1.0f);
+        inside[i] =
             PS_MAX(shares[0] + shares[1] - 1, 0.0f) * PS_MAX(shares[2] + shares[3] - 1, 0.0f);
     }
 }
 
-/* ---- Texels ---- */
+/* ---- Mipmaps ---- */
 
-/* The two mipmaps that suit a pixel, and the share of the smaller. */
-typedef struct {
-    ps_mipmap larger, smaller;
-    float mix;
-} mipmap_pair;
-
-static mipmap_pair mipmaps_at(const ps_projected_quad *quad, ps_texture texture, double x,
-                              double y) {
+static ps_mipmap_pair mipmaps_at(const ps_projected_quad *quad, ps_texture texture, double x,
+                                 double y) {
     /* The texels that one pixel's step covers, in whichever of x and y covers more. */
     const double weight = PS_MAX(value_at(quad->weight, x, y), 1e-100);
     const double a = ps_clamped(value_at(quad->across, x, y) / weight, -1, 1),
@@ -156,7 +167,7 @@ static mipmap_pair mipmaps_at(const ps_projected_quad *quad, ps_texture texture,
                                   texture.cell_height / (2 * weight));
     double texels = PS_FILTER_PIXELS * sqrt(PS_MAX(u.x * u.x + v.x * v.x, u.y * u.y + v.y * v.y));
 
-    mipmap_pair pair = {.larger = {0, texture.cell_width, texture.cell_height}};
+    ps_mipmap_pair pair = {.larger = {0, texture.cell_width, texture.cell_height}};
     for (; texels >= 2 && !ps_is_last_mipmap(pair.larger); texels /= 2)
         pair.larger = ps_next_mipmap(pair.larger);
     pair.smaller = pair.larger;
@@ -169,154 +180,52 @@ static mipmap_pair mipmaps_at(const ps_projected_quad *quad, ps_texture texture,
     return pair;
 }
 
-/* A cell, and its share. */
-typedef struct {
-    const ps_texel *texels;
-    float share;
-} weighted_cell;
-
-/* Where each pixel of a stretch falls among the texels of one or two cells. */
-typedef struct {
-    const ps_texel *cells[2];
-    float shares[2];
-    int cell_count, width;
-    int32_t indices[STRETCH_PIXELS]; /* of the upper left texel */
-    float rights[STRETCH_PIXELS], downs[STRETCH_PIXELS];
-} texel_places;
-
-#if PS_HAS_AVX2
-PS_AVX2 PS_INLINE __m256 two_texels(const ps_texel *left) {
-    return _mm256_cvtepi32_ps(_mm256_cvtepu16_epi32(_mm_loadu_si128((const __m128i *)left)));
-}
-
-PS_AVX2 PS_INLINE __m256 mixed_down(const texel_places *places, int cell, int pixel) {
-    const ps_texel *upper = places->cells[cell] + places->indices[pixel];
-    const __m256 share = _mm256_set1_ps(places->shares[cell]),
-                 lower_share = _mm256_mul_ps(share, _mm256_set1_ps(places->downs[pixel]));
-    return _mm256_add_ps(_mm256_mul_ps(two_texels(upper), _mm256_sub_ps(share, lower_share)),
-                         _mm256_mul_ps(two_texels(upper + places->width), lower_share));
-}
-
-/* The last loop of add_texels, with the same bits, for two pixels at a time. GCC leaves half of
-   each vector empty there. Returns how many pixels it has done. */
-PS_AVX2 static int add_texels_avx2(const texel_places *places, pixel_stretch *restrict pixels) {
-    const int count = pixels->count & ~1;
-    for (int i = 0; i < count; i += 2) {
-        __m256 first = mixed_down(places, 0, i), second = mixed_down(places, 0, i + 1);
-        if (places->cell_count == 2) {
-            first = _mm256_add_ps(first, mixed_down(places, 1, i));
-            second = _mm256_add_ps(second, mixed_down(places, 1, i + 1));
-        }
-        const __m256 lefts = _mm256_permute2f128_ps(first, second, 0x20),
-                     rights = _mm256_permute2f128_ps(first, second, 0x31),
-                     shares = _mm256_blend_ps(_mm256_set1_ps(places->rights[i]),
-                                              _mm256_set1_ps(places->rights[i + 1]), 0xF0),
-                     mixed =
-                         _mm256_add_ps(lefts, _mm256_mul_ps(_mm256_sub_ps(rights, lefts), shares));
-        _mm256_storeu_ps(pixels->texels[i],
-                         _mm256_add_ps(_mm256_loadu_ps(pixels->texels[i]), mixed));
-    }
-    return count;
-}
-#else
-#define add_texels_avx2(places, pixels) 0
-#endif
-
-/* Adds a mipmap of one or two cells, filtered bilinearly. A place is held within the centres of the
-   outer texels, so a neighbour past the edge is read but gets no weight. */
-PS_INLINE void add_texels(int simd, const weighted_cell *cells, const int cell_count,
-                          ps_mipmap mipmap, float share, pixel_stretch *restrict pixels) {
-    const int count = pixels->count, width = mipmap.width;
-    const float half_width = (float)width / 2, half_height = (float)mipmap.height / 2;
-    texel_places places;
-    places.cell_count = cell_count;
-    places.width = width;
-    for (int cell = 0; cell < cell_count; cell++) {
-        places.cells[cell] = cells[cell].texels + mipmap.offset;
-        places.shares[cell] = cells[cell].share * share;
-    }
-    for (int i = 0; i < count; i++) {
-        float u =
-            between_floats(pixels->a[i] * half_width + (half_width - 0.5f), 0, 2 * half_width - 1);
-        float v = between_floats((half_height - 0.5f) - pixels->b[i] * half_height, 0,
-                                 2 * half_height - 1);
-        int32_t column = (int32_t)u, row = (int32_t)v;
-        places.indices[i] = row * width + column;
-        places.rights[i] = u - (float)column;
-        places.downs[i] = v - (float)row;
-    }
-    for (int i = simd >= PS_SIMD_AVX2 ? add_texels_avx2(&places, pixels) : 0; i < count; i++) {
-        /* The left and the right texel, each mixed down the rows and across the cells. */
-        float pair[8] = {0};
-        PS_UNROLL
-        for (int cell = 0; cell < cell_count; cell++) {
-            const uint16_t *upper = (const uint16_t *)(places.cells[cell] + places.indices[i]),
-                           *lower = upper + 4 * width;
-            const float lower_share = places.shares[cell] * places.downs[i],
-                        upper_share = places.shares[cell] - lower_share;
-            PS_NO_UNROLL
-            for (int k = 0; k < 8; k++)
-                pair[k] += (float)upper[k] * upper_share + (float)lower[k] * lower_share;
-        }
-        PS_NO_UNROLL
-        for (int k = 0; k < 4; k++)
-            pixels->texels[i][k] += pair[k] + (pair[k + 4] - pair[k]) * places.rights[i];
-    }
-}
-
-PS_INLINE void add_mipmap(int simd, const weighted_cell cells[2], ps_mipmap mipmap, float share,
-                          pixel_stretch *restrict pixels) {
-    if (share != 0 && cells[1].share != 0)
-        add_texels(simd, cells, 2, mipmap, share, pixels);
-    else if (share != 0)
-        add_texels(simd, cells, 1, mipmap, share, pixels);
-}
-
-PS_INLINE void filter_texels(int simd, const weighted_cell cells[2], mipmap_pair mipmaps,
-                             pixel_stretch *restrict pixels) {
-    memset(pixels->texels, 0, (size_t)pixels->count * sizeof *pixels->texels);
-    add_mipmap(simd, cells, mipmaps.larger, 1 - mipmaps.mix, pixels);
-    add_mipmap(simd, cells, mipmaps.smaller, mipmaps.mix, pixels);
-}
-
 /* ---- Blending ---- */
 
 typedef struct {
     float color[4], cover, start, share;
 } sprite_paint;
 
+/* Some pixels of one line: where the first is in the picture, and where it is in a list. */
+typedef struct {
+    size_t pixel;
+    int first, count;
+} line_stretch;
+
 PS_INLINE void blend_pixels(const bool is_textured, const bool covers,
-                            const pixel_stretch *restrict pixels, sprite_paint paint,
-                            float *restrict red, float *restrict green, float *restrict blue,
-                            float *restrict coverage) {
-    for (int i = 0, count = pixels->count; i < count; i++) {
-        const float soft =
-            PS_MAX(1 - pixels->a[i] * pixels->a[i] - pixels->b[i] * pixels->b[i], 0.0f);
-        const float strength = paint.color[3] * (is_textured ? pixels->inside[i] * (1 / 65535.0f)
-                                                             : soft * soft * soft);
+                            const ps_pixels *restrict pixels, line_stretch stretch,
+                            sprite_paint paint, float *restrict red, float *restrict green,
+                            float *restrict blue, float *restrict coverage) {
+    const float *a = pixels->a + stretch.first, *b = pixels->b + stretch.first,
+                *inside = pixels->inside + stretch.first;
+    const float *texels[] = {pixels->texels[0] + stretch.first, pixels->texels[1] + stretch.first,
+                             pixels->texels[2] + stretch.first, pixels->texels[3] + stretch.first};
+    PS_INDEPENDENT
+    for (int i = 0; i < stretch.count; i++) {
+        const float soft = PS_MAX(1 - a[i] * a[i] - b[i] * b[i], 0.0f);
+        const float strength =
+            paint.color[3] * (is_textured ? inside[i] * (1 / 65535.0f) : soft * soft * soft);
         const float hidden =
-            PS_MIN(paint.cover * strength * (is_textured ? pixels->texels[i][3] : 1), 1.0f);
+            PS_MIN(paint.cover * strength * (is_textured ? texels[3][i] : 1), 1.0f);
         const float factor = paint.share / (1 - hidden * paint.start), light = strength * factor,
                     kept = 1 - hidden * factor;
-        red[i] = red[i] * kept + paint.color[0] * light * (is_textured ? pixels->texels[i][0] : 1);
-        green[i] =
-            green[i] * kept + paint.color[1] * light * (is_textured ? pixels->texels[i][1] : 1);
-        blue[i] =
-            blue[i] * kept + paint.color[2] * light * (is_textured ? pixels->texels[i][2] : 1);
+        red[i] = red[i] * kept + paint.color[0] * light * (is_textured ? texels[0][i] : 1);
+        green[i] = green[i] * kept + paint.color[1] * light * (is_textured ? texels[1][i] : 1);
+        blue[i] = blue[i] * kept + paint.color[2] * light * (is_textured ? texels[2][i] : 1);
         if (covers)
             coverage[i] = 1 - (1 - coverage[i]) * kept;
     }
 }
 
 PS_INLINE void blend_stretch(const bool is_textured, const sprite_render_job *job,
-                             const pixel_stretch *pixels, sprite_paint paint, size_t first_pixel) {
+                             const ps_pixels *pixels, sprite_paint paint, line_stretch stretch) {
     const size_t plane = (size_t)job->picture->width * (size_t)job->picture->height;
-    float *red = job->picture->planes + first_pixel;
+    float *red = job->picture->planes + stretch.pixel, *green = red + plane, *blue = green + plane;
     if (job->options.coverage)
-        blend_pixels(is_textured, true, pixels, paint, red, red + plane, red + 2 * plane,
-                     job->options.coverage + first_pixel);
+        blend_pixels(is_textured, true, pixels, stretch, paint, red, green, blue,
+                     job->options.coverage + stretch.pixel);
     else
-        blend_pixels(is_textured, false, pixels, paint, red, red + plane, red + 2 * plane, NULL);
+        blend_pixels(is_textured, false, pixels, stretch, paint, red, green, blue, NULL);
 }
 
 static sprite_paint paint_of(const sprite_render_job *job, size_t draw, const ps_sprite *sprite) {
@@ -331,51 +240,92 @@ static sprite_paint paint_of(const sprite_render_job *job, size_t draw, const ps
     return paint;
 }
 
-static weighted_cell cell_of(const ps_texel *atlas, ps_texture texture, int cell, float share) {
+static ps_cell_pair cells_of(const ps_texel *atlas, ps_texture texture, const ps_sprite *sprite) {
     if (!texture.cell_count)
-        return (weighted_cell){NULL, 0};
-    const size_t before = (size_t)PS_MIN(cell, texture.cell_count - 1) *
-                          ps_cell_texels(texture.cell_width, texture.cell_height);
-    return (weighted_cell){atlas + texture.first_texel + before, share};
+        return (ps_cell_pair){NULL, NULL, 0};
+    const ps_texel *cells = atlas + texture.first_texel;
+    const size_t size = ps_cell_texels(texture.cell_width, texture.cell_height);
+    const ps_texel *first = cells + size * (size_t)PS_MIN(sprite->cell, texture.cell_count - 1),
+                   *next = cells + size * (size_t)PS_MIN(sprite->next_cell, texture.cell_count - 1);
+    return sprite->mix == UINT8_MAX ? (ps_cell_pair){next, next, 0}
+                                    : (ps_cell_pair){first, next, (uint16_t)(257 * sprite->mix)};
+}
+
+/* Starts to fetch a stretch of the picture, which arrives while its texels are found. */
+PS_INLINE void fetch_stretch(const ps_picture *picture, line_stretch stretch) {
+    const size_t plane = (size_t)picture->width * (size_t)picture->height;
+    for (int i = 0; i < stretch.count; i += PS_CACHE_LINE / (int)sizeof(float))
+        for (size_t channel = 0; channel < 3; channel++)
+            PS_PREFETCH(picture->planes + channel * plane + stretch.pixel + i);
 }
 
 PS_INLINE void draw_sprite(const sprite_render_job *job, size_t draw, int top, int bottom,
-                           pixel_stretch *pixels) {
+                           ps_pixels *pixels, ps_reaches *reaches) {
     const ps_sprite sprite = job->list->sprites[row_of(job->list, draw)];
     const ps_projected_quad quad = job->quads[draw];
     const ps_texture texture = look_of(job->list, &sprite)->texture;
     const sprite_paint paint = paint_of(job, draw, &sprite);
-    const float mix = (float)sprite.mix / 255;
-    const weighted_cell cells[] = {cell_of(job->list->atlas, texture, sprite.cell, 1 - mix),
-                                   cell_of(job->list->atlas, texture, sprite.next_cell, mix)};
+    const ps_cell_pair cells = cells_of(job->list->atlas, texture, &sprite);
     const quad_edges edges = edges_of(&quad);
     const int width = job->picture->width;
     /* Unless the quad leans, every pixel of it is the same size. */
     const bool leans = quad.weight.x != 0 || quad.weight.y != 0;
-    mipmap_pair mipmaps = {.mix = 0};
-    if (texture.cell_count && !leans)
+    ps_mipmap_pair mipmaps = {.mix = 0};
+    double reach = texture.cell_count || leans ? INFINITY : 1;
+    if (texture.cell_count && !leans) {
         mipmaps = mipmaps_at(&quad, texture, 0, 0);
+        reach = ps_reach_of(cells, mipmaps, reaches);
+    }
 
-    for (int line = top; line < bottom; line++) {
-        int left, right;
-        const double y = line + 0.5;
-        find_span(&edges, y, width, &left, &right);
-        for (int x = left; x < right; x += STRETCH_PIXELS) {
-            /* Whole vectors are quicker than a ragged end, and the extra pixels get no alpha. */
-            const int whole_vectors = (right - x + PS_VECTOR_PIXELS - 1) & -PS_VECTOR_PIXELS;
-            pixels->count = PS_MIN(PS_MIN(whole_vectors, STRETCH_PIXELS), width - x);
-            place_pixels(&quad, &edges, x + 0.5, y, pixels);
-            const size_t first_pixel = (size_t)line * (size_t)width + (size_t)x;
-            if (!texture.cell_count) {
-                blend_stretch(false, job, pixels, paint, first_pixel);
+    const double pixel = PS_MAX(fabs(quad.across.x) + fabs(quad.across.y),
+                                fabs(quad.upward.x) + fabs(quad.upward.y)) /
+                         quad.weight.z;
+    const bool shows_edges = texture.cell_count && !(reach + pixel / 2 <= 1);
+
+    /* The texels of short lines are found together, so that they fill the vectors. */
+    line_stretch stretches[PS_MOST_PIXELS / PS_VECTOR_PIXELS];
+    const int most_stretches =
+        leans || !texture.cell_count ? 1 : (int)(sizeof stretches / sizeof *stretches);
+    for (int line = top - 1, x = 0, right = 0; line < bottom;) {
+        int stretch_count = 0;
+        pixels->count = 0;
+        while (stretch_count < most_stretches) {
+            if (x >= right) {
+                if (++line == bottom)
+                    break;
+                x = 0;
+                right = width;
+                if (shows_edges || leans)
+                    find_span(&edges, line + 0.5, width, &x, &right);
+                if (reach < CORNER_REACH)
+                    trim_span(&quad, reach, line + 0.5, &x, &right);
                 continue;
             }
-            if (leans)
+            /* Whole vectors are quicker than a ragged end, and the extra pixels get no alpha. */
+            const int whole_vectors = (right - x + PS_VECTOR_PIXELS - 1) & -PS_VECTOR_PIXELS,
+                      count = PS_MIN(whole_vectors, PS_MIN(PS_MOST_PIXELS, width - x));
+            /* A line is cut at the same places in any band, or the threads would show in its bits.
+             */
+            if (pixels->count + count > PS_MOST_PIXELS)
+                break;
+            stretches[stretch_count++] =
+                (line_stretch){(size_t)line * (size_t)width + (size_t)x, pixels->count, count};
+            fetch_stretch(job->picture, stretches[stretch_count - 1]);
+            if (leans && texture.cell_count)
                 mipmaps =
-                    mipmaps_at(&quad, texture, (x + PS_MIN(right, x + STRETCH_PIXELS)) / 2.0, y);
-            filter_texels(job->simd, cells, mipmaps, pixels);
-            blend_stretch(true, job, pixels, paint, first_pixel);
+                    mipmaps_at(&quad, texture, (x + PS_MIN(right, x + count)) / 2.0, line + 0.5);
+            place_pixels(&quad, shows_edges ? &edges : NULL, x + 0.5, line + 0.5, count, pixels);
+            x += count;
         }
+        if (!stretch_count)
+            break;
+        if (!texture.cell_count) {
+            blend_stretch(false, job, pixels, paint, stretches[0]);
+            continue;
+        }
+        ps_filter_texels(job->simd, cells, mipmaps, pixels);
+        for (int i = 0; i < stretch_count; i++)
+            blend_stretch(true, job, pixels, paint, stretches[i]);
     }
 }
 
@@ -402,8 +352,7 @@ static void find_triangle_span(const ps_vector edges[3], double y, int width, in
 /* A ribbon's colour changes along it, so the colour goes into the texels, and the paint is white.
  */
 PS_INLINE void tint_along(const bool is_textured, const ps_projected_triangle *triangle,
-                          const ps_rib ribs[2], double x, double y,
-                          pixel_stretch *restrict pixels) {
+                          const ps_rib ribs[2], double x, double y, ps_pixels *restrict pixels) {
     const float along = (float)value_at(triangle->along, x, y),
                 along_step = (float)triangle->along.x,
                 weight = (float)value_at(triangle->quad.weight, x, y),
@@ -411,14 +360,15 @@ PS_INLINE void tint_along(const bool is_textured, const ps_projected_triangle *t
     const ps_rib from = ribs[0], to = ribs[1];
     for (int i = 0, count = pixels->count; i < count; i++) {
         const float step = (float)i,
-                    share = between_floats((along + along_step * step) /
-                                               PS_MAX(weight + weight_step * step, 1e-30f),
-                                           0, 1),
+                    share = ps_clamped_float((along + along_step * step) /
+                                                 PS_MAX(weight + weight_step * step, 1e-30f),
+                                             0, 1),
                     soft = PS_MAX(1 - pixels->a[i] * pixels->a[i], 0.0f);
+        PS_UNROLL
         for (int channel = 0; channel < 4; channel++) {
             const float start = channel < 3 ? from.color[channel] : from.cover,
                         end = channel < 3 ? to.color[channel] : to.cover;
-            pixels->texels[i][channel] = (is_textured ? pixels->texels[i][channel] : 65535) *
+            pixels->texels[channel][i] = (is_textured ? pixels->texels[channel][i] : 65535) *
                                          (start + (end - start) * share);
         }
         pixels->inside[i] = (is_textured ? pixels->inside[i] : soft * soft * soft) *
@@ -427,16 +377,14 @@ PS_INLINE void tint_along(const bool is_textured, const ps_projected_triangle *t
 }
 
 PS_INLINE void draw_strip(const sprite_render_job *job, size_t draw, int top, int bottom,
-                          pixel_stretch *pixels) {
+                          ps_pixels *pixels) {
     const size_t row = row_of(job->list, draw);
     const ps_sprite sprite = job->list->sprites[row];
     const ps_projected_strip strip = ps_project_strip(job->list, row, job->picture, &job->options);
     const ps_texture texture = look_of(job->list, &sprite)->texture;
     const sprite_paint own = paint_of(job, draw, &sprite),
                        paint = {{1, 1, 1, 1}, 1, own.start, own.share};
-    const float mix = (float)sprite.mix / 255;
-    const weighted_cell cells[] = {cell_of(job->list->atlas, texture, sprite.cell, 1 - mix),
-                                   cell_of(job->list->atlas, texture, sprite.next_cell, mix)};
+    const ps_cell_pair cells = cells_of(job->list->atlas, texture, &sprite);
     const int width = job->picture->width;
     for (int half = 0; half < 2; half++) {
         const ps_projected_triangle *triangle = strip.triangles + half;
@@ -447,14 +395,16 @@ PS_INLINE void draw_strip(const sprite_render_job *job, size_t draw, int top, in
             int left, right;
             const double y = line + 0.5;
             find_triangle_span(triangle->edges, y, width, &left, &right);
-            for (int x = left; x < right; x += STRETCH_PIXELS) {
-                pixels->count = PS_MIN(right - x, STRETCH_PIXELS);
-                place_pixels(quad, &edges, x + 0.5, y, pixels);
+            for (int x = left; x < right; x += PS_MOST_PIXELS) {
+                const line_stretch stretch = {(size_t)line * (size_t)width + (size_t)x, 0,
+                                              PS_MIN(right - x, PS_MOST_PIXELS)};
+                pixels->count = 0;
+                place_pixels(quad, &edges, x + 0.5, y, stretch.count, pixels);
                 if (texture.cell_count)
-                    filter_texels(job->simd, cells,
-                                  mipmaps_at(quad, texture, x + pixels->count / 2.0, y), pixels);
+                    ps_filter_texels(job->simd, cells,
+                                     mipmaps_at(quad, texture, x + pixels->count / 2.0, y), pixels);
                 tint_along(texture.cell_count != 0, triangle, strip.shape.ribs, x + 0.5, y, pixels);
-                blend_stretch(true, job, pixels, paint, (size_t)line * (size_t)width + (size_t)x);
+                blend_stretch(true, job, pixels, paint, stretch);
             }
         }
     }
@@ -462,7 +412,8 @@ PS_INLINE void draw_strip(const sprite_render_job *job, size_t draw, int top, in
 
 PS_INLINE unsigned draw_band(void *argument, ps_span band) {
     const sprite_render_job *job = argument;
-    pixel_stretch pixels;
+    ps_pixels pixels;
+    ps_reaches reaches = {{NULL}, {0}};
     for (size_t draw = 0, count = draw_count_of(job->list); draw < count; draw++) {
         const int top = PS_MAX(job->quads[draw].top, (int)band.begin),
                   bottom = PS_MIN(job->quads[draw].bottom, (int)band.end);
@@ -471,11 +422,11 @@ PS_INLINE unsigned draw_band(void *argument, ps_span band) {
         if (look_of(job->list, job->list->sprites + row_of(job->list, draw))->is_ribbon)
             draw_strip(job, draw, top, bottom, &pixels);
         else
-            draw_sprite(job, draw, top, bottom, &pixels);
+            draw_sprite(job, draw, top, bottom, &pixels, &reaches);
     }
     return 0;
 }
-PS_SPAN_TWINS(draw_band)
+PS_SPAN_TRIPLETS(draw_band)
 
 size_t ps_render_sprites_scratch(size_t count) {
     ps_arena arena = {0};
@@ -492,5 +443,5 @@ void ps_render_sprites(const ps_context *context, const ps_sprite_list *list,
     ps_for_rows(context, draw_count_of(list), project_sprites, &job);
     size_t height = (size_t)picture->height;
     ps_for_spans(context, height, ps_span_count(context, height, PS_BAND_LINES),
-                 PS_PICK(context->simd, draw_band), &job);
+                 PS_PICK_WIDEST(context->simd, draw_band), &job);
 }
