@@ -91,10 +91,10 @@ void scratch_return(scratch *taken);
 
 /* ---- One table of functions for each topic ---- */
 
-extern PyMethodDef camera_functions[], effect_functions[], keys_functions[], look_functions[],
-    particles_functions[], player_functions[], radix_functions[], recycler_functions[],
-    render_functions[], scene_functions[], schedule_functions[], table_functions[],
-    trajectory_functions[], transpose_functions[];
+extern PyMethodDef camera_functions[], decimal_functions[], effect_functions[], keys_functions[],
+    look_functions[], particles_functions[], player_functions[], radix_functions[],
+    recycler_functions[], render_functions[], scene_functions[], schedule_functions[],
+    table_functions[], trajectory_functions[], transpose_functions[];
 extern PyType_Spec clock_spec;
 
 /* The scene in a capsule from _core.load_scene, or NULL with an exception set. */

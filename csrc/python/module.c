@@ -78,7 +78,7 @@ static int exec_module(PyObject *module) {
                              look_functions,      particles_functions, radix_functions,
                              render_functions,    schedule_functions,  table_functions,
                              transpose_functions, recycler_functions,  trajectory_functions,
-                             scene_functions,     player_functions};
+                             scene_functions,     player_functions,    decimal_functions};
     for (size_t i = 0; i < sizeof tables / sizeof *tables; i++)
         if (PyModule_AddFunctions(module, tables[i]) < 0)
             return -1;

@@ -9,7 +9,7 @@ from .columns import Columns
 from .record import Header, one_table
 from .text.layout import find_header, refusal
 from .text.reader import read_table
-from .text.writer import header_line, with_plain_colors, write_table
+from .text.writer import TextFormat, header_line, with_plain_colors, write_table
 
 
 def _read(path: Path) -> tuple[Array, Header]:
@@ -22,7 +22,8 @@ def _read(path: Path) -> tuple[Array, Header]:
 
 def _write(path: Path, columns: Columns, header: Header) -> None:
     separator = "\t" if path.suffix == ".tsv" else ","
-    write_table(path, header_line(columns, separator), with_plain_colors(columns), separator, _read)
+    form = TextFormat(separator, lambda count: header_line(columns, separator), _read)
+    write_table(path, with_plain_colors(columns), form)
 
 
 FORMAT = one_table("CSV", (".csv", ".tsv"), _read, _write, keeps=["any column"])

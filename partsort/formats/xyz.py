@@ -17,7 +17,7 @@ from .files import listed, log
 from .record import Header, one_table
 from .text.layout import find_bare_rows, find_header
 from .text.reader import read_table
-from .text.writer import header_line, with_plain_colors, write_table
+from .text.writer import TextFormat, header_line, with_plain_colors, write_table
 
 #: What follows the position in .pts, by the width of a row. No other bare column has a meaning.
 _PTS_COLUMNS: dict[int, tuple[str, ...]] = {4: ("intensity",), 7: ("intensity", *RGB)}
@@ -41,7 +41,7 @@ def _write_xyz(path: Path, columns: Columns, header: Header) -> None:
     # Other programs take the first three numbers, and pass over the header as a comment.
     is_plain = len(columns) == len(AXES) and len(columns["x"]) > 0
     names = None if is_plain else "//" + header_line(columns, " ")
-    write_table(path, names, columns, " ", partial(_read, {}))
+    write_table(path, columns, TextFormat(" ", lambda count: names, partial(_read, {})))
 
 
 def _unnamed(columns: Columns) -> Columns:
@@ -88,7 +88,7 @@ def _write_pts(path: Path, columns: Columns, header: Header) -> None:
             ".pts holds a position, an intensity and colour bytes, so it drops or converts: %s",
             listed(lost),
         )
-    write_table(path, str(table.count), kept, " ", partial(_read, _PTS_COLUMNS))
+    write_table(path, kept, TextFormat(" ", str, partial(_read, _PTS_COLUMNS)))
 
 
 FORMATS = (

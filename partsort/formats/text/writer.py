@@ -5,9 +5,11 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
+from ... import _core
 from ...base import schema
 from ...base.arguments import naming
 from ...base.arrays import Array
@@ -15,9 +17,12 @@ from ...base.table import Table
 from ..columns import Columns, standardized
 from ..files import listed, log
 from ..record import Header
+from .cells import EXACT_BELOW
 from .rows import escaped, quoted
 
 _CELLS_AT_ONCE = 1 << 17
+_FEW_ROWS = 100
+_WIDEST_TYPES = {"f": np.float64, "i": np.int64, "u": np.uint64, "b": np.uint64}
 
 
 def _cell(text: str, separator: str) -> str:
@@ -96,25 +101,62 @@ def _is_kept(written: Array, read: Array) -> bool:
         return np.array_equal(written, read.astype(written.dtype), equal_nan=True)
 
 
-def write_table(
-    path: Path,
-    first_line: str | None,
-    columns: Columns,
-    separator: str,
-    read: Callable[[Path], tuple[Array, Header]],
-) -> None:
-    """Writes the rows under `first_line`, and warns of the columns that `read` finds changed."""
-    count = len(next(iter(columns.values())))
-    step = max(_CELLS_AT_ONCE // len(columns), 16)
-    with path.open("w", encoding="utf-8", newline="") as file:
-        if first_line is not None:
-            file.write(first_line + "\r\n")
-        for start in range(0, count, step):
-            cells = [_cells(column[start : start + step], separator) for column in columns.values()]
-            file.write("\r\n".join(map(separator.join, zip(*cells, strict=True))) + "\r\n")
+def _is_numbers(column: Array) -> bool:
+    return column.ndim == 1 and column.dtype.kind in _WIDEST_TYPES and column.itemsize <= 8
 
+
+def _lines(columns: list[Array], separator: str) -> bytes:
+    if all(map(_is_numbers, columns)):
+        with np.errstate(invalid="ignore"):  # a signalling NaN
+            widened = tuple(column.astype(_WIDEST_TYPES[column.dtype.kind]) for column in columns)
+        return _core.number_lines(widened, separator.encode())
+    rows = zip(*(_cells(column, separator) for column in columns), strict=True)
+    return ("\r\n".join(map(separator.join, rows)) + "\r\n").encode()
+
+
+def _telling_rows(columns: Columns) -> list[int] | None:
+    """A few rows that a reader takes as it would take the whole table, or None if none are sure to.
+
+    A reader types a column of numbers by its range, and by whether all are whole and finite.
+    """
+    rows = {0}
+    for column in columns.values():
+        if not _is_numbers(column):
+            return None
+        with np.errstate(invalid="ignore"):
+            values = column.astype(np.float64)
+        is_finite = np.isfinite(values)
+        rows.add(int(is_finite.argmin()))
+        values[~is_finite] = 0
+        least, most = int(values.argmin()), int(values.argmax())
+        if max(-values[least], values[most]) >= EXACT_BELOW:
+            return None
+        rows |= {least, most, int((values == np.rint(values)).argmin())}
+    return sorted(rows)
+
+
+class TextFormat(NamedTuple):
+    """How a table is written as text, and read again."""
+
+    separator: str
+    #: From the number of rows to the line above them, or to None.
+    first_line: Callable[[int], str | None]
+    read: Callable[[Path], tuple[Array, Header]]
+
+
+def _write_rows(path: Path, columns: Columns, count: int, form: TextFormat) -> None:
+    step = max(_CELLS_AT_ONCE // len(columns), 16)
+    with path.open("wb") as file:
+        if (first_line := form.first_line(count)) is not None:
+            file.write(f"{first_line}\r\n".encode())
+        for start in range(0, count, step):
+            block = [column[start : start + step] for column in columns.values()]
+            file.write(_lines(block, form.separator))
+
+
+def _warn_of_changes(path: Path, columns: Columns, count: int, form: TextFormat) -> None:
     with naming("the table could not be read back"):
-        back = read(path)[0]
+        back = form.read(path)[0]
         standardized(back)
         if len(back) != count or len(back.dtype.names or ()) != len(columns):
             raise ValueError("some of its rows or columns would be taken for titles, or as empty")
@@ -124,3 +166,20 @@ def write_table(
     changed = [name for name, read_as in pairs if not _is_kept(columns[name], back[read_as])]
     if changed:
         log.warning("text has no types, so these will be read as other values: %s", listed(changed))
+
+
+def write_table(path: Path, columns: Columns, form: TextFormat) -> None:
+    """Writes the rows, and warns of the columns that would be read back changed."""
+    count = len(next(iter(columns.values())))
+    rows = _telling_rows(columns) if count > _FEW_ROWS else None
+    if rows:
+        # Reading takes longer than writing, so a few rows stand in for the rest.
+        sample = {name: column[rows] for name, column in columns.items()}
+        _write_rows(path, sample, len(rows), form)
+        try:
+            _warn_of_changes(path, sample, len(rows), form)
+        except ValueError:
+            rows = None  # the whole file gives the same error, with the right line
+    _write_rows(path, columns, count, form)
+    if not rows:
+        _warn_of_changes(path, columns, count, form)
