@@ -31,7 +31,7 @@ from .packed import ply as compressed
 from .packed.table import check_count, report_antialiased
 from .record import Header, Playback, Polygons, one_table
 from .splat import TRAINERS_UP, as_splat_ply, from_splat_ply
-from .text.numbers import BLOCK_CHARACTERS, Pile, all_below, parse_column, parse_plain
+from .text.numbers import BLOCK_CHARACTERS, Pile, all_below, number_lines, parse_column, parse_plain
 
 ENCODINGS: dict[str, Literal["<", ">", "="]] = {
     "binary_little_endian": "<",
@@ -482,7 +482,6 @@ def _legal_name(name: str) -> str:
 
 def write_rows(path: Path, first_lines: list[bytes], columns: Columns, encoding: str) -> None:
     """Writes a header of `first_lines` and the columns' declarations, and then the rows."""
-    records = join(columns)
     codes = {name: column.dtype.str[1:] for name, column in columns.items()}
     properties = (f"property {_NAMES[code]} {name}".encode() for name, code in codes.items())
     preamble = b"\n".join([*first_lines, *properties, b"end_header\n"])
@@ -493,9 +492,9 @@ def write_rows(path: Path, first_lines: list[bytes], columns: Columns, encoding:
     with path.open("wb") as file:
         file.write(preamble)
         if encoding == "ascii":
-            formats = [{"f4": "%.9g", "f8": "%.17g"}.get(code, "%d") for code in codes.values()]
-            np.savetxt(file, records, formats)
+            file.writelines(number_lines(list(columns.values()), " ", "\n", is_typed=True))
         else:
+            records = join(columns)
             dtype = records.dtype.newbyteorder(ENCODINGS[encoding])
             file.write(records.astype(dtype, copy=False).view(np.uint8).data)
 

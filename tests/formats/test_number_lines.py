@@ -12,8 +12,10 @@ pytestmark = pytest.mark.kernel
 
 
 def check(values):
-    lines = _core.number_lines((values,), b",").decode().split("\r\n")
-    assert lines == [*map(repr, values.tolist()), ""]
+    for precision in (0, 9, 17) if values.dtype.kind == "f" else (0,):
+        text = _core.number_lines(len(values), ((values, precision),), b",", False).decode()
+        show = f"%.{precision}g".__mod__ if precision else repr
+        assert text.split("\n") == [*map(show, values.tolist()), ""]
 
 
 def test_floats_of_any_bits():

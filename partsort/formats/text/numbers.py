@@ -1,21 +1,25 @@
-"""Lines of text to numbers, exactly, with errors that name the line."""
+"""Lines of text to numbers and back, exactly, with errors that name the line."""
 
 from __future__ import annotations
 
 import threading
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from decimal import Decimal, InvalidOperation
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 from numpy.typing import DTypeLike
 
+from ... import _core
 from ...base import arrays
 from ...base.arrays import Array
 
 #: Small enough to stay in cache, and large enough to hide the cost of a call.
 BLOCK_CHARACTERS = 1 << 18
+_CELLS_AT_ONCE = 1 << 17
+_WIDEST_TYPES = {"f": np.float64, "i": np.int64, "u": np.uint64, "b": np.uint64}
 _warning_filters = threading.Lock()
 
 
@@ -103,6 +107,37 @@ def parse_column(name: str, cells: Sequence[str], lines: Sequence[int], dtype: D
             problem = f"line {line}: {name} is {cell[:60]!r}, which is not {wanted} in {dtype}"
             raise ValueError(problem) from None
     raise ValueError(f"{name} holds numbers that do not fit {dtype}")
+
+
+def is_numbers(column: Array) -> bool:
+    """Whether `number_lines` can write a column."""
+    return column.ndim == 1 and column.dtype.kind in _WIDEST_TYPES and column.itemsize <= 8
+
+
+def blocks_of(columns: Sequence[Array]) -> Iterator[list[Array]]:
+    """The columns, a few rows at a time, so that their text takes little memory."""
+    step = max(_CELLS_AT_ONCE // len(columns), 16)
+    for start in range(0, len(columns[0]), step):
+        yield [column[start : start + step] for column in columns]
+
+
+def number_lines(
+    columns: Sequence[Array],
+    separator: str,
+    line_end: Literal["\n", "\r\n"],
+    *,
+    is_typed: bool = False,
+) -> Iterator[bytes]:
+    """Blocks of lines. A float has the fewest digits that give its float64 again.
+
+    If the file `is_typed`, a float has the digits that any value of its own type needs.
+    """
+    precisions = [(9 if column.itemsize < 8 else 17) if is_typed else 0 for column in columns]
+    for block in blocks_of(columns):
+        with np.errstate(invalid="ignore"):  # a signalling NaN
+            widened = [column.astype(_WIDEST_TYPES[column.dtype.kind]) for column in block]
+        pairs = tuple(zip(widened, precisions, strict=True))
+        yield _core.number_lines(len(block[0]), pairs, separator.encode(), line_end != "\n")
 
 
 class Pile:

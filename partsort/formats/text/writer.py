@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from ... import _core
 from ...base import schema
 from ...base.arguments import naming
 from ...base.arrays import Array
@@ -18,11 +17,10 @@ from ..columns import Columns, standardized
 from ..files import listed, log
 from ..record import Header
 from .cells import EXACT_BELOW
+from .numbers import blocks_of, is_numbers, number_lines
 from .rows import escaped, quoted
 
-_CELLS_AT_ONCE = 1 << 17
 _FEW_ROWS = 100
-_WIDEST_TYPES = {"f": np.float64, "i": np.int64, "u": np.uint64, "b": np.uint64}
 
 
 def _cell(text: str, separator: str) -> str:
@@ -101,17 +99,13 @@ def _is_kept(written: Array, read: Array) -> bool:
         return np.array_equal(written, read.astype(written.dtype), equal_nan=True)
 
 
-def _is_numbers(column: Array) -> bool:
-    return column.ndim == 1 and column.dtype.kind in _WIDEST_TYPES and column.itemsize <= 8
-
-
-def _lines(columns: list[Array], separator: str) -> bytes:
-    if all(map(_is_numbers, columns)):
-        with np.errstate(invalid="ignore"):  # a signalling NaN
-            widened = tuple(column.astype(_WIDEST_TYPES[column.dtype.kind]) for column in columns)
-        return _core.number_lines(widened, separator.encode())
-    rows = zip(*(_cells(column, separator) for column in columns), strict=True)
-    return ("\r\n".join(map(separator.join, rows)) + "\r\n").encode()
+def _lines(columns: list[Array], separator: str) -> Iterator[bytes]:
+    if all(map(is_numbers, columns)):
+        yield from number_lines(columns, separator, "\r\n")
+        return
+    for block in blocks_of(columns):
+        rows = zip(*(_cells(column, separator) for column in block), strict=True)
+        yield ("\r\n".join(map(separator.join, rows)) + "\r\n").encode()
 
 
 def _telling_rows(columns: Columns) -> list[int] | None:
@@ -121,7 +115,7 @@ def _telling_rows(columns: Columns) -> list[int] | None:
     """
     rows = {0}
     for column in columns.values():
-        if not _is_numbers(column):
+        if not is_numbers(column):
             return None
         with np.errstate(invalid="ignore"):
             values = column.astype(np.float64)
@@ -145,13 +139,10 @@ class TextFormat(NamedTuple):
 
 
 def _write_rows(path: Path, columns: Columns, count: int, form: TextFormat) -> None:
-    step = max(_CELLS_AT_ONCE // len(columns), 16)
     with path.open("wb") as file:
         if (first_line := form.first_line(count)) is not None:
             file.write(f"{first_line}\r\n".encode())
-        for start in range(0, count, step):
-            block = [column[start : start + step] for column in columns.values()]
-            file.write(_lines(block, form.separator))
+        file.writelines(_lines(list(columns.values()), form.separator))
 
 
 def _warn_of_changes(path: Path, columns: Columns, count: int, form: TextFormat) -> None:
