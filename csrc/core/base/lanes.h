@@ -39,8 +39,8 @@
 #define ps_lanes_transpose(vectors) \
     (ps_lanes_zip(vectors, (vectors) + 2), ps_lanes_zip((vectors) + 1, (vectors) + 3), \
      ps_lanes_zip(vectors, (vectors) + 1), ps_lanes_zip((vectors) + 2, (vectors) + 3))
-/* (table, size, indices) gives table[index] in each lane. The size is a constant power of two, and
-   the table can be read for at least 32 values. */
+/* (table, size, indices) gives table[index] in each lane. The size is a constant power of two up to
+   256, and the table can be read for at least 32 values. */
 #define ps_lanes_look_up PS_SIZED(ps_lanes_look_up)
 /* (a, b, indices) gives 2 * index, plus 1 where a > b: one step down a binary tree. */
 #define ps_lanes_descend PS_SIZED(ps_lanes_descend)
@@ -212,7 +212,8 @@ PS_AVX2 PS_INLINE void ps_lanes_zip_quads_8(__m256i *a, __m256i *b) {
     *a = early;
 }
 
-/* The gather instruction is slower than this on most CPUs. */
+/* The gather instruction is slower than this on most CPUs. No loop's condition has a shift, because
+   GCC warns that it cannot unroll such a loop under UBSan. */
 PS_AVX2 PS_INLINE __m256i ps_lanes_look_up_8(const int32_t *table, const int size, __m256i at) {
     __m256 found[32] = {{0}};
     PS_UNROLL_FULLY
@@ -220,10 +221,10 @@ PS_AVX2 PS_INLINE __m256i ps_lanes_look_up_8(const int32_t *table, const int siz
         found[i] =
             _mm256_castsi256_ps(_mm256_permutevar8x32_epi32(ps_lanes_load_8(table + 8 * i), at));
     PS_UNROLL_FULLY
-    for (int bit = 3; 1 << bit < size; bit++) {
+    for (int bit = 3; bit < 8; bit++) {
         const __m256 is_odd = _mm256_castsi256_ps(_mm256_slli_epi32(at, 31 - bit));
         PS_UNROLL_FULLY
-        for (int i = 0; i < size >> (bit + 1); i++)
+        for (int i = 0, pairs = size >> (bit + 1); i < pairs; i++)
             found[i] = _mm256_blendv_ps(found[2 * i], found[2 * i + 1], is_odd);
     }
     return _mm256_castps_si256(found[0]);
@@ -296,10 +297,10 @@ PS_AVX512 PS_INLINE __m512i ps_lanes_look_up_16(const int32_t *table, const int 
         found[i] = _mm512_permutex2var_epi32(ps_lanes_load_16(table + 32 * i), at,
                                              ps_lanes_load_16(table + 32 * i + 16));
     PS_UNROLL_FULLY
-    for (int bit = 5; 1 << bit < size; bit++) {
+    for (int bit = 5; bit < 8; bit++) {
         const __mmask16 is_odd = _mm512_test_epi32_mask(at, _mm512_set1_epi32(1 << bit));
         PS_UNROLL_FULLY
-        for (int i = 0; i < size >> (bit + 1); i++)
+        for (int i = 0, pairs = size >> (bit + 1); i < pairs; i++)
             found[i] = _mm512_mask_blend_epi32(is_odd, found[2 * i], found[2 * i + 1]);
     }
     return found[0];

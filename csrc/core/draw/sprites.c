@@ -127,7 +127,7 @@ PS_INLINE void make_look_fields(const ps_sprite_values *values, const ps_look *l
         fields[LOOK_CELL_FIELD][i] = look_index;
         fields[NEXT_MIX_COVER_FIELD][i] = steady_cover;
     }
-    if (additive.count > 1) {
+    if (additive.count > 1 && values->padded_count) { /* a curve's reader needs a first life */
         double lives[PS_SPRITES_AT_ONCE], shares[PS_SPRITES_AT_ONCE];
         PS_FOR_EACH(i, values->padded_count)
             lives[i] = life_of(values, i);
