@@ -19,7 +19,7 @@ check() {
     shift
     echo "== core: $*"
     "$@" "${warnings[@]}" -c csrc/core/partsort.c -o "$work/core.o"
-    for program in examples/embed.c tests/c/{contracts,stored_scene}.c; do
+    for program in examples/embed.c tests/c/{contracts,sorts,stored_scene}.c; do
         "$@" "${warnings[@]}" "$program" "$work/core.o" -lm -o "$work/program.exe"
         # shellcheck disable=SC2086
         quietly $runner "$work/program.exe"
@@ -50,6 +50,9 @@ done
 for compiler in gcc clang; do
     $compiler -std=c99 "${warnings[@]}" -fsyntax-only -include partsort.h -x c /dev/null
 done
+
+# Lanes as plain structs, which is what a compiler without GNU vectors gets.
+check env gcc -std=c11 -O1 -DPS_PLAIN_LANES
 
 sanitizers=("-fsanitize=address,undefined,float-cast-overflow" -fno-sanitize-recover=all)
 check env gcc -std=c11 -O1 "${sanitizers[@]}"
