@@ -21,7 +21,7 @@ import partsort
 from partsort import Camera, Look, _core, viz
 from partsort.base.table import Table
 from partsort.draw.quads import variants_for
-from partsort.draw.style import linear_of, srgb_of
+from partsort.draw.style import levels_of, linear_of, srgb_of
 
 ABOVE = Camera((1, 3, 3), (-1, -3, -3))
 CAMERAS = {
@@ -516,3 +516,17 @@ def test_the_variants_that_blender_gets_are_those_that_pick_the_cells():
     table = Table("the frame", {"id": [3, 8], "age_us": 5, "lifetime_us": 9})
     assert_same(variants_for(table, partsort.Look("smoke", play=4)), partsort.id_random([3, 8]))
     assert variants_for(table, partsort.Look("smoke", play="life")) is None
+
+
+@pytest.mark.parametrize("camera", CAMERAS.values(), ids=CAMERAS)
+def test_skipping_clear_corners_loses_nothing(camera):
+    texture = patchwork(4, cell=(9, 9))
+    texture[np.hypot(*np.indices((9, 9)) - 4) > 2.5, 3] = 0
+    assert_as_defined(cloud() | {"size": 3.0}, camera, Look(texture))
+
+
+@pytest.mark.parametrize("is_srgb", [False, True])
+def test_levels_are_those_of_the_plain_formula(is_srgb):
+    light = np.r_[0, np.geomspace(1e-9, 9, 9999), np.linspace(0, 1, 9999), np.inf].astype("f4")
+    exact = 255 * (encoded(light.astype("f8")) if is_srgb else np.minimum(light, 1))
+    assert np.abs(levels_of(light, is_srgb) - exact).max() <= (0.52 if is_srgb else 0.5)

@@ -15,6 +15,7 @@ static void stop_at_plane(const ps_run *run, uint64_t *is_stopped) {
         if (run->marks[i] & PS_IS_PARTNER)
             is_stopped[i - 1] &= is_stopped[i];
     }
+    ps_pad_column(run->ages_us, run->count); /* or the padding would fly on, and might overflow */
 }
 
 PS_INLINE int64_t row_id(int64_t id, uint64_t marks) {

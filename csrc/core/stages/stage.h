@@ -77,6 +77,9 @@ PS_STAGE_CLASSES(PS_DECLARE_CLASS)
 PS_INLINE ps_run ps_with_padding(const ps_run *run) {
     ps_run padded = *run;
     padded.count = ps_padded(run->count);
+    /* The padding copies the last slot, so an empty cohort after that slot must not get it. */
+    while (padded.cohort_count > 1 && run->cohorts[padded.cohort_count - 1].begin >= run->count)
+        padded.cohort_count--;
     return padded;
 }
 
