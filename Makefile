@@ -6,7 +6,7 @@ C_FILES := $(SOURCES) $(wildcard benchmarks/*.c* tests/c/*.c examples/*.[ch])
 PYTEST := $(BIN)/python -m pytest --numprocesses 2 --dist worksteal
 # The marks of the tests that wait on other programs, or repeat one thing for a long time.
 LONG := cluster or jupyter or soak
-JS_FOLDERS := partsort examples tests
+JS_FOLDERS := partsort examples tests benchmarks
 WARNINGS := -std=c11 -Wall -Wextra -Wshadow -Wconversion -Werror -fsyntax-only -Icsrc/core
 
 unexport PYTHONDONTWRITEBYTECODE

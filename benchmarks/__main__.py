@@ -12,52 +12,17 @@ import numpy as np
 
 import partsort
 
-from . import (
-    effects,
-    engines,
-    files,
-    kernels,
-    memory,
-    pictures,
-    player,
-    pops,
-    sorts,
-    stages,
-    steady,
-    vqsort,
-    web,
-)
+from . import calls, engines, gallery, pops, sorts
 
 TABLES = (
-    sorts.peers,
-    vqsort.vqsort,
-    sorts.types,
     sorts.shapes,
-    sorts.packing,
-    sorts.growth,
-    sorts.several,
-    player.player,
-    player.from_c,
-    player.many_scenes,
-    player.ribbons,
+    sorts.peers,
     engines.engines,
-    kernels.frame,
-    kernels.steps,
-    kernels.layouts,
+    gallery.gallery,
+    gallery.jobs,
+    calls.calls,
     pops.pops,
-    pops.fading,
-    steady.steady,
-    effects.effects,
-    stages.stages,
-    effects.counts,
-    files.files,
-    files.text,
-    memory.memory,
-    pictures.pictures,
-    pictures.looks,
-    web.web,
-    sorts.plot,
-    pictures.gallery,
+    pops.frame_rates,
 )
 
 

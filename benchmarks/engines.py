@@ -16,7 +16,7 @@ import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from partsort import Camera, Effect, io
+from partsort import Camera, Effect, Order, io
 
 from .timing import ROOT, on_one_thread, print_table, ratio
 
@@ -26,7 +26,7 @@ PEERS = ROOT / "benchmarks" / "peers"
 Turn = Callable[[], tuple[int, float]]
 
 
-def _player() -> Turn:
+def _player(order: Order) -> Turn:
     fountain = Effect(
         ALIVE // 2,
         lifetime_us=2_000_000,
@@ -36,7 +36,7 @@ def _player() -> Turn:
         size=[(0, 0.1), (1, 0.5)],
         color=[(0, (1, 0.8, 0.2, 1)), (1, (0.3, 0.3, 0.3, 0))],
     )
-    player, camera = io.Scene(fountain).player("exact"), Camera((0, 0, 30), (0, 0, -1))
+    player, camera = io.Scene(fountain).player(order), Camera((0, 0, 30), (0, 0, -1))
     times_us = itertools.count(4_000_000, FRAME_US)
 
     def turn() -> tuple[int, float]:
@@ -73,8 +73,10 @@ def engines() -> None:
         _engine(sys.executable, PEERS / "panda_fountain.py") as in_panda,
     ):
         turns: dict[str, Callable[[], object]] = {
-            "partsort's player, 1 thread": on_one_thread(_player()),
-            "partsort's player": _player(),
+            "exact": on_one_thread(_player(Order("exact"))),
+            "exact, all threads": _player(Order("exact")),
+            "steady": on_one_thread(_player(Order("steady"))),
+            "cross-fade": on_one_thread(_player(Order("crossfade", depth_step=0.05))),
             "Godot's CPUParticles3D, by view depth": in_godot,
             "Panda3D's ParticleSystem, not sorted": in_panda,
         }
@@ -85,6 +87,6 @@ def engines() -> None:
             assert abs(result[0] - ALIVE) < ALIVE / 50, f"{name} has {result[0]} particles"
             seconds[name].append(result[1])
     medians = {name: statistics.median(each) for name, each in seconds.items()}
-    ours = medians["partsort's player, 1 thread"]
+    ours = medians["exact"]
     rows = [(name, median * 1e3, ratio(median / ours)) for name, median in medians.items()]
-    print_table("A frame of 200,000 particles", ["by", "ms", "against 1 thread"], rows)
+    print_table("A frame of 200,000 particles", ["by", "ms", "time against exact"], rows)

@@ -1,4 +1,4 @@
-"""What each order looks like in motion, in pixels; and what a cross-fade costs."""
+"""What each order looks like in motion, in pixels."""
 
 from __future__ import annotations
 
@@ -22,15 +22,14 @@ from partsort.jobs.source import Source
 from partsort.look.look import pixels_of
 from partsort.order.draws import as_draws
 
-from .kernels import shuffled_particles
-from .timing import ROOT, Rows, print_table, race, size
+from .timing import ROOT, Rows, print_table
 
-FRAMES, SIZE = 60, (640, 480)
+FRAMES, SHOT_FPS, SIZE = 60, 24, (640, 480)
 
 
 class Shot(NamedTuple):
     name: str
-    at: Callable[[int], TableLike]
+    at: Callable[[float], TableLike]
     centre: tuple[float, float, float]
     distance: float
     step: float  # of the buckets and the cross-fade
@@ -48,23 +47,21 @@ def _smoke(count: int, alpha: float) -> dict[str, object]:
     return {"id": np.arange(count), "position": ball, "size": 1.2, "rotation_deg": turns} | colors
 
 
-def _still(table: TableLike) -> Callable[[int], TableLike]:
+def _still(table: TableLike) -> Callable[[float], TableLike]:
     """The same table at every frame."""
     return lambda frame: table
 
 
 def _shots() -> Iterator[Shot]:
-    for count, alpha in ((60, 0.8), (300, 0.5)):
-        smoke = _smoke(count, alpha)
-        yield Shot(
-            f"{count} large sprites",
-            _still(smoke),
-            centre=(0, 0, 0),
-            distance=4,
-            step=0.1,
-            tolerance=0.01,
-            style=Style(Look("smoke", play="random"), "raw"),
-        )
+    yield Shot(
+        "300 puffs",
+        _still(_smoke(300, alpha=0.5)),
+        centre=(0, 0, 0),
+        distance=4,
+        step=0.1,
+        tolerance=0.01,
+        style=Style(Look("smoke", play="random"), "raw"),
+    )
     for name, height, distance in (("campfire", 1, 3.9), ("explosion", 2.4, 12.5)):
         scene = io.read_scene(ROOT / "partsort" / "scenes" / f"{name}.toml")
         assert isinstance(scene.order, partsort.Order)
@@ -87,12 +84,12 @@ def _shots() -> Iterator[Shot]:
         )
 
 
-def _camera(shot: Shot, motion: str, frame: int) -> Camera:
+def _camera(shot: Shot, motion: str, frame: float) -> Camera:
     turn = np.radians(0.5 * frame if motion == "orbit" else 0)
     forward = -np.array([np.sin(turn), 0, np.cos(turn)])
-    eye = shot.centre - forward * shot.distance * (1 - 0.003 * frame if motion == "dolly" else 1)
+    eye = shot.centre - forward * shot.distance
     if motion == "tremble":
-        rng = np.random.default_rng(frame)
+        rng = np.random.default_rng(int(frame))
         eye, forward = rng.normal(eye, 0.001), rng.normal(forward, np.radians(0.02))
     return Camera(eye, forward, up=shot.up)
 
@@ -135,77 +132,59 @@ def _additive_looks(style: Style) -> tuple[Look | None, Look | None]:
     return added(style.look.texture), added(white)
 
 
+def _sorts(shot: Shot) -> dict[str, Callable[..., Array]]:
+    return {
+        "buckets": partial(partsort.sort_particles, depth_step=shot.step),
+        "exact": partsort.sort_particles,
+        "steady": partsort.SteadySorter(shot.tolerance).sort,
+        "cross-fade": partial(partsort.crossfade, depth_step=shot.step, pivot=shot.centre),
+    }
+
+
+def _audit(
+    shot: Shot, sort: Callable[..., Array], tables: list[TableLike], cameras: list[Camera]
+) -> Array:
+    frames = [
+        (table, sort(table, camera=camera)) for table, camera in zip(tables, cameras, strict=True)
+    ]
+    return partsort.audit_pixels(
+        frames, camera=cameras, size=SIZE, look=shot.style.look, display=shot.style.display
+    )
+
+
 def _pop_rows() -> Rows:
-    for shot, motion in itertools.product(_shots(), ("tremble", "orbit", "dolly")):
+    for shot, motion in itertools.product(_shots(), ("tremble", "orbit")):
         tables = [shot.at(frame + 1) for frame in range(FRAMES)]
         cameras = [_camera(shot, motion, frame) for frame in range(FRAMES)]
-        sorts: list[Callable[..., Array]] = [
-            partial(partsort.sort_particles, depth_step=shot.step),
-            partsort.sort_particles,
-            partsort.SteadySorter(shot.tolerance).sort,
-            partial(partsort.crossfade, depth_step=shot.step, pivot=shot.centre),
+        reports = [_audit(shot, sort, tables, cameras) for sort in _sorts(shot).values()]
+        cells = [
+            f"{report['worst'].max():.1f} ({report['error'].mean():.1f})" for report in reports
         ]
-        cells = []
-        for sort in sorts:
-            frames = [
-                (table, sort(table, camera=camera))
-                for table, camera in zip(tables, cameras, strict=True)
-            ]
-            report = partsort.audit_pixels(
-                frames, camera=cameras, size=SIZE, look=shot.style.look, display=shot.style.display
-            )
-            changed, error = report["changed"][1:].mean(), report["error"].mean()
-            cells.append(f"{report['worst'].max():.1f} / {changed:,.0f} / {error:.1f}")
-        # The last of the sorts is the cross-fade, so `frames` holds its draws.
-        particles = sum(Table("the frame", table).count for table in tables)
-        draws = sum(len(order) for _, order in frames) / particles
         peer = ""
         if not shot.style.is_srgb:  # a weighted average has no place for the scenes' additive light
             errors = map(partial(_weighted_blend_error, shot.style), tables[::10], cameras[::10])
-            peer = f"0 / 0 / {np.mean(list(errors)):.1f}"
-        yield f"{shot.name}, {motion}", *cells, f"{draws:.2f}", peer
+            peer = f"0 ({np.mean(list(errors)):.1f})"
+        yield f"{shot.name}, {motion}", *cells, peer
 
 
 def pops() -> None:
-    header = [
-        "scene",
-        "buckets",
-        "exact",
-        "steady",
-        "cross-fade",
-        "its draws a particle",
-        "weighted OIT",
-    ]
-    print_table("Worst pop / changed pixels a frame / error", header, _pop_rows())
+    header = ["scene", "buckets", "exact", "steady", "cross-fade", "weighted OIT"]
+    print_table("The worst pop, and the mean error", header, _pop_rows())
 
 
-def fading() -> None:
+def frame_rates() -> None:
+    """The same second of the same orbit, at each rate."""
+    rates = (30, 60, 120, 240)
+
     def rows() -> Rows:
-        for count, ids, slices in itertools.product(
-            (200_000, 10**6), ("rising", "shuffled"), (100, 10_000, 10**6)
-        ):
-            particles = shuffled_particles(count)
-            if ids == "rising":
-                particles = particles[np.argsort(particles["emission_order"])]
-            step = float(np.ptp(particles["view_depth"])) / slices
-            calls = {
-                sort.__name__: partial(sort, particles, step)
-                for sort in (partsort.sort_particles, partsort.crossfade)
-            }
-            plain, faded = race(calls, agree=None).values()
-            draws = partsort.crossfade(particles, step)
-            if np.abs(np.bincount(draws["row"], draws["end"] - draws["start"]) - 1).max() > 1e-6:
-                raise AssertionError("a particle's shares do not add up to 1")
-            yield (
-                f"{size(count)}, {ids} ids",
-                size(slices),
-                plain * 1e3,
-                faded * 1e3,
-                f"{faded / plain:.2f}",
-            )
+        for shot in itertools.islice(_shots(), 3):
+            for name in ("exact", "cross-fade"):
+                pops = []
+                for rate in rates:
+                    frames = np.arange(rate) * SHOT_FPS / rate
+                    tables = [shot.at(float(frame) + 1) for frame in frames]
+                    cameras = [_camera(shot, "orbit", frame) for frame in frames]
+                    pops.append(_audit(shot, _sorts(shot)[name], tables, cameras)["worst"].max())
+                yield f"{shot.name}, {name}", *(f"{pop:.1f}" for pop in pops)
 
-    print_table(
-        "A cross-fade, ms",
-        ["particles", "slices", "`sort_particles`", "`crossfade`", "ratio"],
-        rows(),
-    )
+    print_table("The worst pop by frames a second", ["scene", *map(str, rates)], rows())

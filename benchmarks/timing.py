@@ -82,13 +82,6 @@ def _seconds(call: Call, repeats: int) -> float:
     return elapsed / repeats
 
 
-def race_threads(
-    ours: Call, peers: Mapping[str, Call], agree: Agreement | None = same, rounds: int = ROUNDS
-) -> dict[str, float]:
-    """As `race`, with partsort as "all" threads and as "one"."""
-    return race({"all": ours, "one": on_one_thread(ours), **peers}, agree, rounds)
-
-
 def size(count: int) -> str:
     """A count as the tables write it, such as 200k or 1M."""
     if count >= 10**6:
@@ -99,7 +92,7 @@ def size(count: int) -> str:
 
 
 def ratio(value: float) -> str:
-    return f"{value:.1f}x"
+    return f"{value:.2f}x" if value < 2 else f"{value:.1f}x"
 
 
 def _cell_text(cell: str | float) -> str:

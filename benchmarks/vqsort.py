@@ -1,22 +1,19 @@
-"""radix_argsort against Highway's vqsort, from conda-forge, at each SIMD level."""
+"""Highway's vqsort, from conda-forge, as a stable argsort of 32-bit keys."""
 
 from __future__ import annotations
 
 import ctypes
-import itertools
+import functools
 import subprocess
-from functools import partial
 
 import numpy as np
 
-import partsort
 from partsort.base.arrays import Array
-from partsort.base.runtime import SIMD_LEVELS
 
-from .sorts import depth_keys, random_keys
-from .timing import ROOT, Rows, print_table, race_threads, ratio, size
+from .timing import ROOT, Call
 
 
+@functools.cache
 def _library() -> ctypes.CDLL:
     prefix = ROOT / ".hosts" / "highway"
     if not prefix.exists():
@@ -30,32 +27,15 @@ def _library() -> ctypes.CDLL:
     return ctypes.CDLL(str(prefix / "peer.so"))
 
 
-def _packed(library: ctypes.CDLL, keys: Array, words: Array, order: Array) -> Array:
-    pointers = [ctypes.c_void_p(array.ctypes.data) for array in (keys, words, order)]
-    library.argsort(pointers[0], ctypes.c_size_t(len(keys)), *pointers[1:])
-    return order
-
-
-def _rows() -> Rows:
+def packed_vqsort(keys: Array, *, uses_avx512: bool) -> Call:
+    """Sorts key << 32 | row, in buffers that each call reuses."""
     library = _library()
-    _, highest = partsort._core.settings()
-    for level, dtype, count in itertools.product(
-        range(highest, 0, -1), ("uint32", "float32"), (20_000, 200_000, 10**6, 10**7)
-    ):
-        partsort._core.set_simd(level)
-        library.use_avx512(SIMD_LEVELS[level] == "avx512")
-        keys = random_keys(count) if dtype == "uint32" else depth_keys(count)
-        peer = partial(_packed, library, keys, np.empty(count, "u8"), np.empty(count, "u4"))
-        times = race_threads(partial(partsort.radix_argsort, keys), {"peer": peer}, rounds=5)
-        yield (
-            f"{SIMD_LEVELS[level]}, {dtype}, {size(count)}",
-            *(seconds / count * 1e9 for seconds in times.values()),
-            ratio(times["peer"] / times["all"]),
-            ratio(times["peer"] / times["one"]),
-        )
-    partsort._core.set_simd(highest)
+    library.use_avx512(uses_avx512)
+    words, order = np.empty(len(keys), np.uint64), np.empty(len(keys), np.uint32)
+    count, are_floats = ctypes.c_size_t(len(keys)), keys.dtype.kind == "f"
 
+    def sort() -> Array:
+        library.argsort(keys.ctypes, count, are_floats, words.ctypes, order.ctypes)
+        return order
 
-def vqsort() -> None:
-    header = ["keys", "partsort", "1 thread", "vqsort", "ratio", "on 1 thread"]
-    print_table("Against packed vqsort, ns a key", header, _rows())
+    return sort

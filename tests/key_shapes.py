@@ -41,7 +41,8 @@ def _packed(dice: Dice) -> Array:
 
 
 def _fields(dice: Dice) -> Array:
-    return dice.below(5) << (dice.bits - 4) | dice.below(40) << (dice.bits // 2) | dice.below(2000)
+    high = dice.below(5) << (dice.bits - 4) | dice.below(40) << (dice.bits // 2)
+    return np.asarray(high | dice.below(2000))
 
 
 def _puffs(dice: Dice) -> Array:
