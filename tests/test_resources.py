@@ -109,7 +109,8 @@ def test_scratch_is_16_bytes_a_key(dtype):
     with traced() as memory:
         partsort.radix_argsort(keys)
         # The pool reserves a sixteenth more, which the newest NumPy counts.
-        assert memory()[1] < (4 + 16) * len(keys) * 17 / 16 + 300_000
+        # The threads' benches take less than a quarter of a byte a key.
+        assert memory()[1] < (4 + 16.25) * len(keys) * 17 / 16
 
 
 def test_memory_is_used_again_only_when_nobody_holds_it():
