@@ -15,7 +15,7 @@ from . import arguments
 from .arguments import Integer
 from .cpus import usable_cpus
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 
 SIMD_LEVELS = ("portable", "avx2", "avx512")  # as PS_SIMD_NONE and the rest
 
