@@ -1,4 +1,4 @@
-"""Runs each command of the manual's page of engines, and compares the card that it prints."""
+"""Runs each command of the adapters' page, and compares the card that it prints."""
 
 import os
 import re
@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[2]
-PAGE = (ROOT / "docs/engines.md").read_text("utf-8")
+PAGE = (ROOT / "examples/engines/README.md").read_text("utf-8")
 COMMANDS = re.findall(r"(?ms)^```sh\n(.*?)^```\n(?:\n```text\n(.*?)^```)?", PAGE)
 BUILDS = [command for command, card in COMMANDS if not card]
 # A card's engine is the section that it stands in.
@@ -46,9 +46,10 @@ def test_every_check_has_a_card():
 
 
 def test_the_table_says_what_the_cards_do():
-    header, _, *rows = [line.split("|")[1:-1] for line in re.findall(r"(?m)^\|.*", PAGE)]
+    manual = (ROOT / "docs/engines.md").read_text("utf-8")
+    header, _, *rows = [line.split("|")[1:-1] for line in re.findall(r"(?m)^\|.*", manual)]
     in_table = {
-        (re.search(r"\[(.*)\]", row[0])[1], rule.strip(" `")): cell.strip(" *")
+        (row[0].strip(), rule.strip(" `")): cell.strip(" *")
         for row in rows
         for rule, cell in zip(header[1:], row[1:], strict=True)
         if cell.strip()
