@@ -63,17 +63,10 @@ plugins:
 nav:
   - Home: index.md
   - Tutorial: tutorial.md
-  - Gallery: gallery.md
-  - Ways in:
-      - In a notebook: start/notebook.md
-      - In a pipeline: start/pipeline.md
-      - Testing an engine: start/testing.md
-      - Embedding: start/embedding.md
   - Particles:
       - emission.md
       - looks.md
       - particle-order.md
-      - cameras.md
       - sort-keys.md
       - pictures.md
   - Pipelines:

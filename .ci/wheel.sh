@@ -38,7 +38,7 @@ rm -rf source/partsort # so that only a wheel can be imported
 cd source
 
 for builder in 3.12 newest; do
-    echo "== the wheel from $builder on Python 3.10, with no extras: the README's commands and loop"
+    echo "== the wheel from $builder on Python 3.10, with no extras: the README's commands, and a frame loop"
     ../oldest/bin/python -m pip install --only-binary :all: "$(wheel_from $builder)" "numpy==1.23.*" pytest
     rm -rf out campfire.toml
     commands=$(grep -E '^partsort (new|bake|sort|audit) ' README.md)

@@ -19,7 +19,7 @@ import pytest
 from support import ROOT
 
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglob("*.md"))]
-IN_HOSTS = ("blender", "engines")  # pages that are run by the files of those names in hosts/
+IN_HOSTS = ("blender",)  # pages that are run by the files of those names in hosts/
 BLOCK = re.compile(r'^```(\w+)(?: title="(.+)")?\n((?s:.*?))^```$', re.MULTILINE)
 
 

@@ -47,7 +47,7 @@ def change_in_references(work, times):
 
 @pytest.mark.soak
 @in_a_fresh_python
-def test_100_000_frames_of_the_readmes_loop():
+def test_100_000_frames_of_an_effect_and_a_sorter():
     smoke = partsort.Effect(5, lifetime_us=2_000_000, velocity=(0, 1, 0), velocity_spread=0.3)
     camera = partsort.Camera.look_at((0, 1, 5), (0, 1, 0))
     sorter = partsort.SteadySorter(tolerance=0.01)

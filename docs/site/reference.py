@@ -38,7 +38,7 @@ how one is put together, and how an editor can complete these keys.
 #: Each table's heading, its keys, and the guide that explains them.
 _SCENE_TABLES = (
     ("The top of the file", schema.TOP, "files.md#scene-files"),
-    ("`[camera]`", schema.CAMERA, "cameras.md"),
+    ("`[camera]`", schema.CAMERA, "particle-order.md#cameras"),
     ("`[sort]`", schema.SORT, "particle-order.md#asking-for-an-order"),
     ("`[[effect]]`", schema.EFFECT, "emission.md#effect"),
     ("`origin`", schema.ORIGIN, "emission.md#moving-emitters"),
