@@ -74,7 +74,7 @@ def _replayed_inputs(path: Path, subject: str) -> list[object]:
         if not (isinstance(held, dict) and "rules" in held):
             return held if isinstance(held, list) else [held]
         if held.get("subject") != subject:
-            raise ValueError(f"it is the report of a {held.get('subject')}, not of a {subject}")
+            raise ValueError(f"its subject is {held.get('subject')!r}, not {subject!r}")
         inputs = [rule["input"] for rule in held["rules"].values() if rule.get("input")]
         if not inputs:
             raise ValueError("the report has no broken rule with an input to replay")

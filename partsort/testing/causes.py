@@ -241,6 +241,7 @@ class Diagnosis:
         #: The habits that still fit the counts, and each thing that shows times or ages.
         self._fitting: dict[str, list[_Habit]] = {}
         self._clamps = [_Clamp(catches_up=False), _Clamp(catches_up=True)]
+        self._counts_nearly = True
 
     def observe(self, shown_by: str, log: StepLog, column: str) -> None:
         """Rules out the habits that would not have given this column of `log`."""
@@ -255,6 +256,7 @@ class Diagnosis:
 
     def observe_counts(self, log: StepLog, *, has_changes: bool) -> None:
         self.observe("count", log, "births")
+        self._counts_nearly &= not (log.count_fault and loosened(log).count_fault)
         # A clamp's clock is not known after a skip, nor where a change of rate falls on it.
         if log.steps[0].start_us is None and not has_changes:
             for clamp in self._clamps:
@@ -273,6 +275,8 @@ class Diagnosis:
     def of_counts(self, rule: str) -> str:
         """The one habit that explains a fault in count, ids or partition, or else ""."""
         habits = self._counting_habits(rule)
+        if rule == "count" and not habits and self._counts_nearly:
+            return ROUNDING
         return habits[0] if len(habits) == 1 else ""
 
     def of_times(self, shown_by: str) -> str:

@@ -112,6 +112,8 @@ class Emitters(Subject):
         self, rule: str, fault: Fault, log: StepLog, *, on: str = "", explained_by: str = ""
     ) -> Broken:
         words = self.rules[rule] if rule == "trail" else _WORDS[fault.kind]
+        if rule == "ids" and fault.kind != "repeated":
+            words = "the ids rise by one from 1"
         if rule == "time" and (self._options.first_birth == "start" or self.name == "schedule"):
             words = f"{self.rules[rule]}, however time is cut"
         result = f"frame {fault.step}, to {log.steps[fault.step].end_us} us: {fault.words}"
@@ -356,6 +358,8 @@ class Emitters(Subject):
             words = self._diagnosis.of_times("trail").removesuffix(", and aged by the whole frame")
         else:
             words = self._diagnosis.of_times(fault.on)
+        if words == ROUNDING and fault.rule == "count" and fault.words not in _WORDS.values():
+            return ""  # the engine gave no count, so it rounded none
         # Rounding strikes only now and then. It is confirmed by every case holding within 100 us.
         return words if is_repeated or words == ROUNDING else ""
 

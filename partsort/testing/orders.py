@@ -223,7 +223,10 @@ class Sorters(_Particles):
             if not rises(levels, order[::-1]):
                 words = "far is drawn before near"
                 if step:
-                    words += ", by the bucket: depth / depth_step in float32, halves to even"
+                    words += (
+                        ", by the bucket: depth / depth_step in float32, halves to even (for "
+                        "buckets of your own, give depth_step=None and a tolerance)"
+                    )
                 yield Broken("depth", words, result, (given, expected))
         for tied in ties(order, levels):
             yield "ties"

@@ -84,7 +84,7 @@ class Process:
         except OSError as error:
             if self._listener:
                 self._listener.close()
-            raise ProgramError(f"{command[0]} could not be started: {error.strerror}") from None
+            raise ProgramError(f"{command[0]} could not be started: {error.strerror}.") from None
         self._child = child
         self._channel: _Channel | None = None  # with a socket, until the program connects
         if child.stdin and child.stdout:

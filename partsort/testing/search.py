@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import itertools
+import json
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -12,7 +13,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 from ..base import arguments
 from .host_run import find_smallest
 from .options import Options
-from .pasting import as_code
+from .pasting import as_code, as_plain
 from .process import ProgramError
 from .report import Grade, Report
 
@@ -246,6 +247,11 @@ class _Search:
         except ProgramError as error:
             message, *logs = error.args
             shown = self.subject.show(case)[:2000]
+            if (
+                len(example := json.dumps(as_plain(self.subject.input_of(case))))
+                <= _LONGEST_EXAMPLE
+            ):
+                shown += f"\nAs JSON, for a file to --replay: {example}"
             raise ProgramError(f"{message}\nInput: {shown}", *logs) from None
         self.case_count += 1
         for kind, fault in faults.items():
@@ -478,7 +484,7 @@ def check(subject: Subject, options: Options) -> None:
     search.try_cases(until_broken=True)
     if kinds := search.to_report():
         broken = search.describe(kinds[0])
-        description = f"Broken rule: {broken.detail}"
+        description = f"Broken rule: {broken.detail}\nThe rule's name is {kinds[0].rule!r}."
         if len(example := as_code(broken.input)) <= _LONGEST_EXAMPLE:
             description += f"\nTo try this first from now on, pass examples=[{example}]"
         raise AssertionError(description) from search.failures[kinds[0]].fault.__cause__

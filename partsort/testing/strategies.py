@@ -37,7 +37,7 @@ __all__ = [
 ]
 
 _MOST_GENERATIONS = 8
-_MOST_FIRST_BIRTHS = 100_000
+_MOST_FIRST_BIRTHS = 4096  # an Emitter's default budget
 _FLOAT32_MAX = float(np.finfo(np.float32).max)
 
 
@@ -239,8 +239,9 @@ def partitions(
 ) -> st.SearchStrategy[list[int]]:
     """Lists of frame ends that never fall, with cuts on and beside births, keys and bursts.
 
-    The first step has at most 100,000 births, and each later one at most `max_births`. With
-    `max_time_us`, the first end may be anywhere up to that time, so reach that end with `skip_to`.
+    The first step has at most 4,096 births, or `max_births` if that is more, and each later one at
+    most `max_births`. With `max_time_us`, the first end may be anywhere up to that time, so reach
+    that end with `skip_to`.
     """
     schedule = as_schedule(rate)
     least, most = _sizes(min_size, max_size)
@@ -251,7 +252,7 @@ def partitions(
     )
     last_start_us = last_us
     if max_time_us is None:
-        last_start_us = _last_time_with(schedule, _MOST_FIRST_BIRTHS - budget, 0, last_us)
+        last_start_us = _last_time_with(schedule, max(_MOST_FIRST_BIRTHS - budget, 0), 0, last_us)
     keys, loop_us = schedule.rates, schedule.loop_us
     key_times = sorted({loop_us or 0, *(time for time, _ in keys)})
 

@@ -344,5 +344,22 @@ class TestStrategies:
 
 @given(strategies.partitions(60))
 def test_a_plain_emitter_can_take_every_step_of_a_partition(ends):
-    emitter = partsort.Emitter(60, max_births=100_000)
+    emitter = partsort.Emitter(60)
     assert sum(len(emitter.step(end_us)) for end_us in ends) == ends[-1] * 60 // 10**6
+
+
+class SumsSeconds:
+    def __init__(self, rate):
+        self.rate, self.last_us, self.owed = rate, 0, 0.0
+
+    def step(self, end_us):
+        self.owed += (end_us - self.last_us) / 1e6 * self.rate
+        self.last_us, count = end_us, int(self.owed)
+        self.owed -= count
+        return count
+
+
+def test_a_check_names_its_rule_and_the_tolerance_that_a_float_clock_needs():
+    with pytest.raises(AssertionError, match="state a tolerance_us\nThe rule's name is 'count'"):
+        check_emitter(SumsSeconds, max_examples=5)
+    check_emitter(SumsSeconds, tolerance_us=20, max_examples=5)

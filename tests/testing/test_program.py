@@ -309,3 +309,22 @@ def test_the_command_replays_a_report_and_takes_rules(command):
     assert command(f"check argsort {engine}")[0] == 0
     code, _, error = command(f"check pack-key --replay report.json {engine}")
     assert (code, "report.json" in error, "argsort" in error) == (2, True, True)
+
+
+def test_the_input_of_a_crash_can_be_replayed(command):
+    Path("dies.py").write_text(
+        "import json, sys\n"
+        "for line in sys.stdin:\n"
+        "    keys = json.loads(line)['keys']\n"
+        "    open('asked', 'a').write(line)\n"
+        "    assert len(keys) < 3\n"
+        "    order = sorted(range(len(keys)), key=keys.__getitem__)\n"
+        "    print(json.dumps({'order': order}), flush=True)\n"
+    )
+    program = f"-- {shlex.quote(sys.executable)} dies.py"
+    errors = command(f"check argsort {program}")[2]
+    fatal = Path("asked").read_text().splitlines()[-1]
+    Path("asked").unlink()
+    Path("crash.json").write_text(errors.partition("--replay: ")[2])
+    assert command(f"check argsort --replay crash.json {program}")[0] == 2
+    assert Path("asked").read_text().splitlines() == [fatal]

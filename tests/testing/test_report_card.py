@@ -168,7 +168,8 @@ def test_a_cause_is_named_only_if_it_alone_fits():
 
     assert "total so far" in cause(totals)
     assert "loses its fraction" in cause(kit.FloorsRateTimesDt)
-    assert cause(rounds_up) == cause(kit.AccumulatesInAFloat) == ""
+    assert "state a tolerance_us" in cause(kit.AccumulatesInAFloat)
+    assert cause(rounds_up) == cause(lambda rate: SimpleNamespace(step=lambda end: 1 / 0)) == ""
     assert cause(edited(lambda k, t, a, end: [(k, t, a * (k != 1))]), "age") == ""
 
 
