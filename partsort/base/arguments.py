@@ -102,7 +102,7 @@ def microseconds(name: str, value: object, least: int | None = None) -> int:
     if time.denominator != 1:
         raise ValueError(
             f"{name} must be whole microseconds, not {brief(value)}; "
-            "frame_time_us(frame, fps) gives the time of a frame"
+            "use round(seconds * 1e6), or frame_time_us(frame, fps) for a frame"
         )
     if least is not None and time < least and wording.is_in_seconds():
         wanted = "a positive number of seconds" if least else "at least 0 seconds"
@@ -208,7 +208,8 @@ def choice(name: str, value: _Value, options: Collection[_Value]) -> _Value:
 def instance(name: str, value: object, kind: type[_Value]) -> _Value:
     """`value`, which must be of the class `kind`."""
     if not isinstance(value, kind):
-        raise TypeError(f"{name} must be a {kind.__name__}, not {type(value).__name__}")
+        article = "an" if kind.__name__[0] in "AEIOUaeiou" else "a"
+        raise TypeError(f"{name} must be {article} {kind.__name__}, not {type(value).__name__}")
     return value
 
 

@@ -214,7 +214,7 @@ def checked_integers(what: str, values: object, least: int, most: int) -> Array:
 def whole_times(what: str, times_us: Array) -> NDArray[np.int64]:
     """Numbers as whole microseconds. A float may be off by its own rounding."""
     if times_us.dtype.kind == "f":
-        problem = "is not whole microseconds; multiply seconds by 1_000_000, or use frame_time_us"
+        problem = "is not whole microseconds; use np.rint(seconds * 1e6), or frame_time_us"
         refuse_rows(what, times_us, ~is_nearly_whole(times_us), problem)
         times_us = np.rint(times_us)
     return checked_integers(what, times_us, INT64_MIN, INT64_MAX).astype(np.int64)

@@ -46,14 +46,27 @@ SIGMAS_ACROSS = 6
 COLOR_VECTORS = ("color", "displaycolor", "col", "cd")
 _ANY_COLOR_VECTORS = (*COLOR_VECTORS, "colors", "colour", "colours", "rgba", "rgb")
 _RGB_ALIASES = (RGB, ("diffuse_red", "diffuse_green", "diffuse_blue"), ("r", "g", "b"))
+#: How a format with one number a column names a part of a vector, as `Cd.r` or `v[0]`. The
+#: last form is what USD makes of brackets.
+_PART_FORMS = ("{}_{}", "{}.{}", "{}[{}]", "{}_{}_")
+
+
+def _split_names(vectors: Iterable[str], parts: str, forms: Iterable[str]) -> list[tuple[str, ...]]:
+    """For each vector and each form, the names of the vector's parts."""
+    return [
+        tuple(form.format(vector, part) for part in parts) for vector in vectors for form in forms
+    ]
+
+
 #: CloudCompare's floats, and a vector as formats with one number a column split it. A fourth
 #: name is alpha only beside its own three, and a fifth shows that the columns are no colour.
 _CHANNEL_SETS = (
-    ("rf", "gf", "bf", "af", None),
-    *(tuple(f"{vector}_{index}" for index in range(5)) for vector in _ANY_COLOR_VECTORS),
-    *((*(f"{vector}.{part}" for part in "xyzw"), None) for vector in _ANY_COLOR_VECTORS),
-    ("cd.r", "cd.g", "cd.b", "cd.a", None),
-    tuple(f"cd[{index}]" for index in range(5)),
+    ("rf", "gf", "bf", "af"),
+    *_split_names(_ANY_COLOR_VECTORS, "01234", _PART_FORMS),
+    *_split_names(_ANY_COLOR_VECTORS, "xyzw", ["{}.{}"]),  # col_x may well be a collision's
+    *_split_names(_ANY_COLOR_VECTORS, "rgba", _PART_FORMS),
+    *_split_names(["cd"], "xyzw", [*_PART_FORMS, "{}{}"]),
+    *_split_names(["cd"], "rgba", ["{}{}"]),
 )
 _ALPHA_ALIASES = ("alpha", "diffuse_alpha")
 #: These columns stand for alpha in a table that has no other alpha, and is not a trainer's.
@@ -66,9 +79,8 @@ VELOCITY_VECTORS = ("velocity", "v")
 RADII = ("radius", "pscale")
 #: The ways in which a file that has no vectors splits a velocity into columns.
 _SPLIT_VELOCITIES = [
-    tuple(vector + ending for ending in endings)
-    for vector in VELOCITY_VECTORS
-    for endings in (("_0", "_1", "_2"), (".x", ".y", ".z"), ("[0]", "[1]", "[2]"))
+    *_split_names(VELOCITY_VECTORS, "012", _PART_FORMS),
+    *_split_names(VELOCITY_VECTORS, "xyz", _PART_FORMS),
 ]
 
 #: Blender's attributes, and the columns that each gives. A radius is half a size.
@@ -179,11 +191,11 @@ def _color_columns_by_alias(names: list[str], spellings: dict[str, str]) -> dict
             return {channel: spellings[alias] for channel, alias in zip(RGB, aliases, strict=True)}
     if HARMONICS[0] in names:
         return {}
-    for *parts, fifth in _CHANNEL_SETS:
-        if all(part in spellings for part in parts[:3]) and fifth not in spellings:
+    for parts in _CHANNEL_SETS:
+        if all(part in spellings for part in parts[:3]) and spellings.keys().isdisjoint(parts[4:]):
             return {
                 channel: spellings[part]
-                for channel, part in zip(RGBA, parts, strict=True)
+                for channel, part in zip(RGBA, parts, strict=False)
                 if part in spellings
             }
     return {}

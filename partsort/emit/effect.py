@@ -215,7 +215,9 @@ class Effect(Value):
         NUMBER, "The share that a particle takes of its origin's, parent's or mesh's own velocity."
     )
     acceleration = Field(
-        VECTOR, "A steady force in world space, such as gravity.", unit="units a second squared"
+        VECTOR,
+        "A steady force, such as gravity. It turns only with an instance or with local space.",
+        unit="units a second squared",
     )
     size = Field(_SIZES.checked_by(_size), "The diameter of a particle.")
     color: Field[Rgba | list[tuple[float, Rgba]]] = Field(

@@ -91,7 +91,8 @@ def _parse_range(text: str) -> list[int]:
     # fileseq drops spaces, so that "1 2 3" would be frame 123.
     tidy = re.sub(r"(?<=\d)\s+(?=\d|-\d)", ",", text.strip())
     # A stagger only changes the order, which is not kept, and takes as long as its number.
-    tidy = re.sub(r"\.0+(?!\d)|\s+|:0*[1-9]\d*", "", tidy)
+    tidy = re.sub(r"\.0+(?!\d)|\s+", "", tidy)
+    tidy = re.sub(r"(?<=\d)(--?\d{1,18}):0*[1-9]\d*", r"\1", tidy)
     parts = [_PART.fullmatch(part) for part in tidy.split(",") if part]
     # fileseq spells out a range before it can be measured.
     if sum(_span(part) for part in parts if part) > MAX_FRAMES:

@@ -43,6 +43,7 @@ def audit_files(
     if (pixels or cache.scene) and not cache.has_camera:
         audited = "pixels" if pixels else "a scene"
         raise ValueError(f"an audit of {audited} needs a camera: --eye and --target, or --camera")
+    cache.refuse_lost_frames()
     # The audit measures by `metric`, so that is no mistake beside an order that has no metric.
     has_metric = takes(cache.own_order or "exact", "metric")
     (order,) = cache.choose_orders([None], {"metric": metric} if has_metric else {})

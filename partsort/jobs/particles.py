@@ -68,6 +68,8 @@ class Particles(NamedTuple):
     records: Array
     #: If the frame's rows were a cross-fade's draws, those draws as DRAW rows of `records`.
     own_draws: Array | None
+    #: Whether the frame had no ids, so that its row numbers stand for ids.
+    has_row_ids: bool = False
 
     @classmethod
     def of(cls, frame: Frame) -> Particles:
@@ -80,7 +82,7 @@ class Particles(NamedTuple):
             records = np.delete(records, bad_rows)
             frame = Frame.decoded(records, frame.header)
         if frame.main_rows is None or not has_identity(given):
-            return cls(records, None)
+            return cls(records, None, has_row_ids=not has_identity(given))
         faded = Table("the frame", records)
         once = Table("the frame", frame.particles(always_drops_fades=True))
         draws = as_draws(faded, None)

@@ -53,6 +53,10 @@ class Reader(abc.ABC):
     def check_frames(self, frames: Sequence[int]) -> None:  # noqa: B027
         """Refuses frames that the source does not have."""
 
+    def lost_frames(self) -> Sequence[FrameNumber]:
+        """The frames that a record lists, and that have no file."""
+        return ()
+
     def stage(self, frames: Sequence[FrameNumber]) -> StageInfo | None:
         """The rate, up axis and unit, if the source states them."""
         return None
@@ -168,6 +172,9 @@ class SequenceReader(Reader):
                 f"{self._foreign_frames(foreign)}; bake them again, or delete that record to open "
                 "all the frames as plain points"
             )
+
+    def lost_frames(self) -> Sequence[FrameNumber]:
+        return sorted(set(self.record.cameras) - set(self._own_frames)) if self.record else ()
 
     def _open(self, frame: FrameNumber) -> Contents:
         return open_file(self._pattern.at(frame), self._prim)

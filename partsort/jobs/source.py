@@ -27,7 +27,7 @@ from ..formats.columns import join
 from ..formats.files import PathLike
 from ..formats.pcache import with_times_restored
 from ..formats.record import Header, StageInfo, Up, stated_stage
-from ..formats.sequence import MAX_FRAMES, Frames, Pattern, chosen_frames
+from ..formats.sequence import MAX_FRAMES, Frames, Pattern, chosen_frames, show_frames
 from ..formats.usd.tracks import UsdCamera
 from ..order.camera import Camera
 from ..order.choice import ChosenOrder, OrderLike, Settings, choose_orders
@@ -209,6 +209,14 @@ class Source:
             raise ValueError(f"say which frames of {self.name}, such as {advice}")
         return self._chosen_frames
 
+    def refuse_lost_frames(self) -> None:
+        """Refuses a cache that lacks some of its record's frames, unless frames were asked for."""
+        if not self._has_asked_frames and (lost := self._reader.lost_frames()):
+            raise ValueError(
+                f"frames {show_frames(lost)} of {self.name} are missing, though its record lists "
+                "them; bake them again with --resume, or name the others with --frames"
+            )
+
     def choose_frames_to_preview(self) -> None:
         """If a scene states no frames, chooses enough frames to watch its effects."""
         self._is_previewed = True
@@ -316,6 +324,13 @@ class Source:
     @property
     def fps(self) -> Fraction:
         return exact_fps(self.stage.fps)
+
+    def warn_of_unused_rate(self) -> None:
+        if self._given_rate and exact_fps(self._given_rate["fps"]) != self.fps:
+            arguments.warn(
+                f"fps is not used, since {self.name} has its own rate of {float(self.fps):g}; "
+                "change a scene's rate with scene.replace(fps=...)"
+            )
 
     @functools.cached_property
     def up_of_format(self) -> Up | None:

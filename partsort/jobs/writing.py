@@ -25,7 +25,7 @@ def check_can_split(order: ChosenOrder) -> None:
     if has_history(order):
         raise ValueError(
             "an order with a history, as the steady one has, needs its frames in sequence, so it "
-            "cannot be split among workers"
+            "cannot be split among workers; use one, or give --order exact"
         )
 
 

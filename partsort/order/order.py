@@ -73,7 +73,8 @@ class Order(Value):
                 raise ValueError(f"the order {kind!r} has no {name}, which is for {users}")
         if "depth_step" in used and self.depth_step is None:
             raise ValueError(
-                f"the order {kind!r} needs a depth_step; try a tenth of a sprite's width"
+                f"the order {kind!r} needs a depth_step, as in Order({kind!r}, depth_step=0.1); "
+                "try a tenth of a sprite's width"
             )
         settled = self._kept | _USUAL | self._stated()
         self._settings = {name: settled[name] for name in used}

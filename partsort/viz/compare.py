@@ -114,10 +114,15 @@ def compare_orders(
     columns = [("order", f"U{max(map(len, names))}"), *((n, "f8") for n in ("worst", *_MEANS))]
     report = np.zeros(len(chosen), columns)
     report["order"] = names
-    has_particles = False
+    most_rows = 0
     for frame in preview.frames:
         particles, seen_from = preview.source.particles(frame), preview.camera_at(frame)
-        has_particles |= len(particles.records) > 0
+        if particles.has_row_ids and 0 < len(particles.records) < most_rows:
+            raise ValueError(
+                f"{preview.source.place(frame)} has fewer rows than an earlier frame, and no "
+                "column 'id', so its particles cannot be followed"
+            )
+        most_rows = max(most_rows, len(particles.records))
         for row, drawing, auditor in zip(report, drawings, auditors, strict=True):
             with naming(f"{preview.source.place(frame)}, in the order {row['order']}"):
                 started = time.perf_counter()
@@ -128,6 +133,6 @@ def compare_orders(
             for name, value in zip(_MEANS, (changed, error, len(draws), ms), strict=True):
                 row[name] += value / len(preview.frames)
     if not auditors[0].has_seen_any:
-        cause = "the camera sees no particle in" if has_particles else "there is no particle in"
+        cause = "the camera sees no particle in" if most_rows else "there is no particle in"
         raise ValueError(f"{preview.source.name}: {cause} any frame, so no order can be judged")
     return report.view(_Comparison)

@@ -87,9 +87,9 @@ def _write_mp4(path: Path, pictures: Iterator[Image.Image], rate: Fraction) -> N
             options = {"crf": "15", "b": "0", "cpu-used": "5", "row-mt": "1", "g": "120"}
             stream = file.add_stream("libvpx-vp9", rate.limit_denominator(65535), options)
             assert isinstance(stream, av.VideoStream)
-            stream.width, stream.height, stream.pix_fmt = *first.size, "yuv420p"
-            # The codes of H.273: BT.709's matrix and primaries, and sRGB's curve. In limited range.
             codec = stream.codec_context
+            codec.width, codec.height, codec.pix_fmt = *first.size, "yuv420p"
+            # The codes of H.273: BT.709's matrix and primaries, and sRGB's curve. In limited range.
             codec.colorspace, codec.color_primaries, codec.color_trc = 1, 1, 13
             codec.color_range = 1
             for picture in itertools.chain([first], pictures):

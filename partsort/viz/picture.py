@@ -16,6 +16,7 @@ from ..base.table import TableLike, point_table
 from ..draw.raster import BACKGROUND, Canvas, Sprites, picture_size, sprites_and_draws
 from ..draw.style import Display, LookLike, Style, levels_of
 from ..order.camera import Camera
+from ..order.order import Order
 
 
 def _make_straight(canvas: Canvas, is_srgb: bool) -> Array:
@@ -109,7 +110,8 @@ def render(
         Red, green and blue from 0 to 1. None gives a fourth channel, with straight alpha. A
         pixel that is brighter than its cover raises its alpha, to keep its colour over black.
     order
-        Row numbers, or the DRAW rows of `crossfade`. The default is the order of the rows.
+        Row numbers, or the DRAW rows of `crossfade`. A row that is not named is not drawn. The
+        default is the order of the rows.
     blend
         ``"over"`` is alpha blending. ``"add"`` adds each colour times its alpha, and with no
         background its alpha is the brightest channel. It does not go with a look.
@@ -126,6 +128,11 @@ def render(
         linear light.
     """
     arguments.instance("camera", camera, Camera)
+    if isinstance(order, str | Order) or callable(order):
+        raise TypeError(
+            "render does not sort, so order must be row numbers or DRAW rows, such as "
+            "sort_particles(points, camera=camera); render_frames takes an Order or its name"
+        )
     additive = arguments.choice("blend", blend, ("over", "add")) == "add"
     style = Style(look, display).suited_to(point_table("points", points, ()))
     finish = checked_finish(background, premultiplied, style)

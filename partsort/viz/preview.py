@@ -40,6 +40,7 @@ class Preview:
         """`up` names an axis, such as "-y", to use in place of the source's and the camera's up."""
         self._given_up = None if up is None else _axis_vector(up)
         source.choose_frames_to_preview()
+        source.warn_of_unused_rate()
         self.source = source
 
     @property

@@ -50,6 +50,11 @@ CASES = {
     "bytes of 0 and 1": (channels("red green blue", np.uint8([(1, 0, 1)])), (1, 0, 1, 255)),
     "a 1 among bytes": ({"red": 1, "green": [200], "blue": 0}, (1, 200, 0, 255)),
     "Houdini's": ({"Cd": unit(ORANGE[:3]), "Alpha": 0.2}, FAINT_ORANGE),
+    **{
+        names: (channels(names, unit(ORANGE[:3])), ORANGE)
+        for names in ("Cd[r] Cd[g] Cd[b]", "Cdr Cdg Cdb", "Cdx Cdy Cdz", "color_r color_g color_b")
+    },
+    "a collision": (channels("col_x col_y col_z", unit(ORANGE[:3])), (255, 255, 255, 255)),
     "opacity 0": ({"opacity": 0}, (0, 0, 0, 0)),
     "opacity 1": ({"opacity": 1}, (255, 255, 255, 255)),
     "alpha before opacity": ({"rgba": unit(FAINT_ORANGE), "opacity": 0.9}, FAINT_ORANGE),
@@ -125,3 +130,20 @@ def test_the_unnamed_columns_of_pts_are_written_back(folder, row):
     io.write_points("b.pts", io.read_points("a.pts"))
     assert_same(np.loadtxt("b.pts", skiprows=1), np.array(row.split(), float))
     assert_same_table(io.read_points("b.pts"), io.read_points("a.pts"))
+
+
+@pytest.mark.parametrize(
+    "names", ["v[x] v[y] v[z]", "v_x v_y v_z", "velocity.0 velocity.1 velocity.2"]
+)
+def test_a_split_velocity_makes_the_same_streak(names):
+    def streak(names):
+        table = (
+            POINT
+            | {"size": 0.5, "age_us": 5e5, "lifetime_us": 1e6}
+            | channels(names, [(4.0, 1, 0)])
+        )
+        camera, look = Camera((0, 0, 5), (0, 0, -1)), partsort.Look("spark", stretch_us=500_000)
+        return np.asarray(viz.render(table, camera, size=(32, 32), look=look))
+
+    assert_same(streak(names), streak("vx vy vz"))
+    assert (streak(names) != streak("vy vx vz")).any()

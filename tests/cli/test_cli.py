@@ -222,6 +222,13 @@ def test_frames_as_people_type_them(command, trembling, frames, count):
     )
 
 
+@pytest.mark.parametrize("frames", ["0:2", "0:2:1", "0,1:2", "-1:2"])
+def test_a_slice_is_not_taken_for_its_first_frame(command, trembling, frames):
+    code, _, errors = command(f"sort a.#.ply -o b.#.ply {VIEW} --frames={frames}")
+    assert code == 2
+    assert "a range such as 1-240" in errors
+
+
 def test_a_row_that_is_not_finite_is_blamed_on_its_column(command):
     cloud("a.csv", [1, 2], 0.0, y=[0, np.nan], view_depth=[np.inf, 0])
     assert "'y' is not finite in float32 at row 1" in command(f"sort a.csv -o b.csv {VIEW}")[2]

@@ -184,7 +184,7 @@ def test_an_error_in_a_worker_is_one_line(scene, command):
         ("start_frame = 1", "sort = { steady = true }", "steady must be a number"),
         ("per_unit = 30", "", "emits nothing"),
         ("per_unit = 30", "per_unit = 30\nloop = 1", "per_unit"),
-        ("per_unit = 30", "per_unit = 30\nemitter_id = 0", "emitter_id 0 is taken"),
+        ("[[effect]]", "[[effect]]\nemitter_id = 0", "emitter_id 0 is taken"),
         ("fps = 23.976", "fps = 23,976", "line 2"),
         pytest.param("23.976", "[" * 5000 + "]" * 5000, "nested", id="deep"),
     ],

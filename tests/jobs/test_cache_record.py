@@ -156,3 +156,13 @@ def test_a_record_that_is_cut_short_is_refused(folder):
         RECORD.write_bytes(whole[:length])
         with pytest.raises(ValueError, match="record cannot be used"):
             frames_of("a.#.ply")
+
+
+@pytest.mark.parametrize("lost", [1, 3, 4])
+def test_an_audit_misses_no_frame_of_the_record(command, lost):
+    io.bake(A, "a.#.ply", frames="1-4")
+    Path(f"a.{lost}.ply").unlink()
+    code, _, errors = command("audit a.#.ply")
+    assert code == 2
+    assert f"frames {lost} of a.#.ply are missing" in errors
+    assert command("audit a.#.ply --frames 2")[0] == command("audit a.2.ply")[0] == 0

@@ -219,3 +219,31 @@ def test_an_effect_is_written_as_a_scene_and_an_override_may_be_a_value():
     swirl = partsort.Turbulence(1, 2)
     io.write_scene("a.toml", effect(turbulence=swirl))
     assert io.read_scene("a.toml") == Scene(effect()).override({"effect.1.turbulence": swirl})
+
+
+@pytest.mark.parametrize("path", GALLERY, ids=lambda path: path.stem)
+def test_an_effect_can_be_added_to_a_file_whatever_ids_it_states(path):
+    added = "\n[[effect]]\nrate = 5\nlifetime = 1\n"
+    shutil.copytree(path.parent, "scenes")
+    Path("scenes/more.toml").write_text(path.read_text() + 2 * added)
+    before, after = io.read_scene(path), io.read_scene("scenes/more.toml")
+    assert after.effects[:-2] == before.effects
+    assert len(set(ids(after))) == len(before.effects) + 2
+
+
+def test_an_effect_whose_place_is_stated_by_another_takes_the_lowest_free_id():
+    table = "[[effect]]\nrate = 5\nlifetime = 1\n"
+    Path("a.toml").write_text(f"fps = 24\n{table}{table}emitter_id = 0\n{table}{table}parent = 1\n")
+    scene = io.read_scene("a.toml")
+    assert ids(scene) == [1, 0, 2, 3]
+    assert scene.effects[3].parent == scene.effects[0]
+
+
+def test_an_override_takes_a_look():
+    look = Look("spark", additive=1)
+    assert Scene(effect(name="a")).override({"a.look": look}).effects[0].look == look
+
+
+def test_write_scene_names_swapped_arguments():
+    with pytest.raises(TypeError, match="the path first"):
+        io.write_scene(Scene(effect()), "a.toml")

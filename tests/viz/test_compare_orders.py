@@ -109,3 +109,24 @@ def test_the_result_prints_as_a_table_and_is_still_an_array():
     assert str(report[::-1]).splitlines()[1].startswith("crossfade")
     assert report[0]["draws"] == 50
     assert type(report["worst"]) is type(pickle.loads(pickle.dumps(report))) is np.ndarray
+
+
+def test_rows_stand_for_ids_only_while_none_is_lost():
+    cloud = np.random.default_rng(0).normal(size=(20, 3))
+    assert len(viz.compare_orders([cloud[:10], cloud], "exact", camera=CAMERA, size=SIZE)) == 1
+    with pytest.raises(ValueError, match=r"frame 1 has fewer rows .* no column 'id'"):
+        viz.compare_orders([cloud, cloud[10:]], "exact", camera=CAMERA, size=SIZE)
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_rate_that_is_not_used_gets_a_warning():
+    viz.compare_orders(SCENE, "exact", size=SIZE, fps=24)
+    viz.compare_orders(SMOKE, "exact", frames="24-25", size=SIZE, fps="30000/1001")
+    with pytest.warns(UserWarning, match="fps is not used.* 24;"):
+        viz.compare_orders(SCENE, "exact", size=SIZE, fps=60)
+
+
+@pytest.mark.parametrize("order", ["exact", FADE, partsort.sort_particles])
+def test_render_says_that_it_does_not_sort(order):
+    with pytest.raises(TypeError, match="render does not sort"):
+        viz.render(SCENE.at(24), CAMERA, order=order)

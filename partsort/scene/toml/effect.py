@@ -47,6 +47,8 @@ def _schedule(keys: dict[str, Any], origin: Any) -> Schedule:
 
 
 def _look(context: SceneContext, keys: Any) -> Look:
+    if isinstance(keys, Look):
+        return keys
     textured = keys.get("texture") if isinstance(keys, dict) else None
     if not isinstance(textured, Look):
         return read_look(context, keys)

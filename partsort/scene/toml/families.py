@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections import defaultdict
 from typing import Any
 
@@ -20,17 +21,29 @@ def _place_of(index: int, table: Any) -> str:
     return f"[[effect]] {index + 1}{name}"
 
 
-def _parents(tables: list[Any]) -> dict[int, int]:
+def _emitter_ids(tables: list[Any]) -> list[Any]:
+    """Each effect's stated id, or its place, or if another states that, the lowest free id."""
+    ids = [
+        table.get("emitter_id", index) if isinstance(table, dict) else index
+        for index, table in enumerate(tables)
+    ]
+    is_stated = [isinstance(table, dict) and "emitter_id" in table for table in tables]
+    stated = {repr(emitter_id) for emitter_id in itertools.compress(ids, is_stated)}
+    taken = set(map(repr, ids))
+    free_ids = (number for number in itertools.count() if repr(number) not in taken)
+    return [
+        next(free_ids) if not states and repr(emitter_id) in stated else emitter_id
+        for emitter_id, states in zip(ids, is_stated, strict=True)
+    ]
+
+
+def _parents(tables: list[Any], emitter_ids: list[Any]) -> dict[int, int]:
     """From the index of each effect that has a parent, to the parent's index."""
     indices_by_name = defaultdict(list)
     for index, table in enumerate(tables):
         if isinstance(table, dict) and "name" in table:
             indices_by_name[repr(table["name"])].append(index)
-    indices_by_id = {
-        repr(table.get("emitter_id", index)): [index]
-        for index, table in enumerate(tables)
-        if isinstance(table, dict)
-    }
+    indices_by_id = {repr(emitter_id): [index] for index, emitter_id in enumerate(emitter_ids)}
     parents = {}
     for index, table in enumerate(tables):
         if isinstance(table, dict) and not isinstance(table.get("parent"), Effect | None):
@@ -61,7 +74,8 @@ def read_effects(context: SceneContext, tables: Any) -> tuple[Effect, ...]:
     if not isinstance(tables, list) or not tables:
         raise ValueError("each effect needs a table headed [[effect]], with two brackets")
     places = [_place_of(index, table) for index, table in enumerate(tables)]
-    parents, lineages = _parents(tables), []
+    emitter_ids = _emitter_ids(tables)
+    parents, lineages = _parents(tables, emitter_ids), []
     for index, place in enumerate(places):
         with in_file(place):
             lineages.append(_lineage(index, parents))
@@ -71,7 +85,8 @@ def read_effects(context: SceneContext, tables: Any) -> tuple[Effect, ...]:
     families = defaultdict(list)
     for index in parents_first:
         with in_file(places[index]):
-            given[index] = {"emitter_id": index} | effect_arguments(context, tables[index])
+            stated = effect_arguments(context, tables[index])
+            given[index] = {"emitter_id": emitter_ids[index]} | stated
         families[lineages[index][-1]].append(given[index])
 
     made: dict[int, Effect] = {}

@@ -48,15 +48,13 @@ class SceneContext:
 
 def read_camera(context: SceneContext, value: Any, up_axis: Any) -> Camera | UsdCamera:
     keys = checked_table(value, schema.CAMERA)
-    if "usd" in keys and not keys.keys() - {"usd", "prim"}:
+    if "usd" in keys:
+        if others := keys.keys() - {"usd", "prim"}:
+            raise ValueError(f"{min(others)} does not go with usd, which gives the whole camera")
         camera = UsdCamera(context.path_of("usd", keys["usd"]), keys.get("prim"))
         context.paths += camera.paths
         return camera
-    if (
-        "eye" not in keys
-        or ("target" in keys) == ("forward" in keys)
-        or keys.keys() & {"usd", "prim"}
-    ):
+    if "eye" not in keys or ("target" in keys) == ("forward" in keys) or "prim" in keys:
         raise ValueError("give either eye with one of target and forward, or usd")
     keys = {"up": (0, 0, 1) if up_axis == "Z" else (0, 1, 0)} | keys
     return Camera.look_at(**keys) if "target" in keys else Camera(**keys)

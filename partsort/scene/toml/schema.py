@@ -144,7 +144,8 @@ EFFECT = _with_forms(
         **{name: key for name, key in keys_of(Effect).items() if name != "rate"},
         "emitter_id": Key(
             Effect.emitter_id.type,
-            f"{Effect.emitter_id.meaning} The default is the effect's place in the file, from 0. "
+            f"{Effect.emitter_id.meaning} The default is the effect's place in the file, from 0, "
+            "or the lowest free number if another effect states that one. "
             "State it, and deleting one effect changes no other's random numbers.",
         ),
     },

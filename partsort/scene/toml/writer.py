@@ -150,6 +150,8 @@ def write_scene(path: PathLike, scene: Scene | Effect) -> None:
     instances go into files beside it, so the folder can be moved. Either every file is written, or
     none is. An order that is a function is refused, and so is a parent that is not in the scene.
     """
+    if isinstance(path, Scene | Effect):
+        raise TypeError("write_scene takes the path first, and then the scene")
     target = Path(path)
     if target.suffix.lower() != ".toml":
         raise ValueError(f"{target}: a scene is written as .toml; for a .pscene, use scene.pack()")
