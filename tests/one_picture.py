@@ -1,10 +1,11 @@
 """What every renderer is held to: the gallery, as `render` draws it with default settings."""
 
 import functools
+from pathlib import Path
 
 import numpy as np
-from support import ROOT
 
+import partsort
 from partsort import io, viz
 
 #: A frame of each scene in which much is happening.
@@ -26,7 +27,7 @@ BLACK = (0, 0, 0)
 
 @functools.cache
 def gallery_scene(name):
-    return io.read_scene(ROOT / "partsort" / "scenes" / f"{name}.toml")
+    return io.read_scene(Path(partsort.__file__).parent / "scenes" / f"{name}.toml")
 
 
 def reference(scene, frame, size=SIZE, background=BLACK, camera=None):

@@ -48,7 +48,7 @@ fi
 echo "== Windows: the README's commands"
 run_readme() {
     rm -rf out campfire.toml
-    grep -E '^partsort (new|bake|sort|audit) ' README.md | while read -r _ arguments; do
+    grep -E '^partsort (new|bake|sort|audit) ' README.md | sed 's,  #.*,,' | while read -r _ arguments; do
         # shellcheck disable=SC2086
         "$@" $arguments >/dev/null
     done
