@@ -95,3 +95,8 @@ def test_links_lead_somewhere(page):
             re.sub(r"[^\w -]", "", h).lower().replace(" ", "-")
             for h in re.findall(r"(?m)^#+ (.*)", path.read_text("utf-8"))
         ]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
+def test_every_table_has_rows(page):
+    assert not re.search(r"(?m)^\|[-|: ]+\|\n(?!\|)", page.read_text("utf-8"))
