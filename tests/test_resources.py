@@ -104,13 +104,13 @@ def traced():
 
 
 @pytest.mark.parametrize("dtype", ["u4", "f8"])
-def test_scratch_is_16_bytes_a_key(dtype):
+def test_scratch_is_about_17_bytes_a_key(dtype):
     keys = np.random.default_rng(0).permutation(3_000_000).astype(dtype)
     with traced() as memory:
         partsort.radix_argsort(keys)
         # The pool reserves a sixteenth more, which the newest NumPy counts.
-        # The threads' benches take less than a quarter of a byte a key.
-        assert memory()[1] < (4 + 16.25) * len(keys) * 17 / 16
+        # The words take 16 bytes a key, and the benches of the most threads 1.4 at this size.
+        assert memory()[1] < (4 + 17.5) * len(keys) * 17 / 16
 
 
 def test_memory_is_used_again_only_when_nobody_holds_it():
